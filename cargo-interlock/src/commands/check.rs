@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use interlock_broker::Error;
+use interlock_broker::policy_file::Loaded;
+use interlock_ir::text::counted;
+use serde_json::json;
+
+use crate::exit::{self, Exit};
+use crate::ui;
+
+/// Validate a spec or IR, and print its hash
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Exits 0 if the policy is valid and 2 if it does not load.\n\nExample:\n  interlock check .interlock/policy.json"
+)]
+pub struct Args {
+    /// A policy file or builtin:NAME [default: the project's]
+    policy: Option<PathBuf>,
+    /// Write the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        match super::load_policy(self.policy) {
+            Ok(loaded) if self.json => ui::json(&summary(&loaded)),
+            Ok(loaded) => print(&loaded),
+            Err(error) => {
+                match &error {
+                    Error::Invalid(found) if self.json => {
+                        ui::json(&json!({"valid": false, "diagnostics": found.list()}))
+                    }
+                    other if self.json => {
+                        ui::json(&json!({"valid": false, "diagnostics": [], "error": other.to_string()}))
+                    }
+                    _ => _ = exit::report(&error.into()),
+                }
+                return Ok(Exit::BROKEN);
+            }
+        }
+        Ok(Exit::YES)
+    }
+}
+
+fn summary(loaded: &Loaded) -> serde_json::Value {
+    let policy = &loaded.policy;
+    let rules = policy.rules().iter().zip(&loaded.inherited_from);
+    let rules: Vec<_> =
+        rules.map(|(rule, from)| json!({"id": rule.id, "locked": rule.locked, "inherited_from": from})).collect();
+    json!({
+        "valid": true,
+        "policy_id": policy.id(),
+        "protocol": policy.protocol(),
+        "policy_hash": policy.hash(),
+        "rules": rules,
+        "disabled": loaded.disabled,
+        "diagnostics": loaded.warnings.list(),
+    })
+}
+
+fn print(Loaded { policy, warnings, disabled, .. }: &Loaded) {
+    const MOST_NAMED: usize = 60;
+    ui::rendered_to_stderr(&warnings.render());
+    say!(ui::GOOD, "valid", "{} {}", policy.hash(), policy.id());
+    let sizes =
+        [(policy.actors().len(), "actor"), (policy.resources().len(), "resource"), (policy.rules().len(), "rule")];
+    say!("{}: {}", policy.protocol(), sizes.map(|(count, noun)| counted(count, noun)).join(", "));
+    let ids = |is_locked| {
+        policy.rules().iter().filter(|rule| rule.locked == is_locked).map(|rule| rule.id.as_str()).collect()
+    };
+    let lists: [(_, Vec<_>); 3] =
+        [("locked:", ids(true)), ("rules:", ids(false)), ("disabled:", disabled.iter().map(String::as_str).collect())];
+    for (label, ids) in lists.iter().filter(|(_, ids)| !ids.is_empty()) {
+        say!(
+            ui::DIM,
+            label,
+            "{}{}",
+            ids[..ids.len().min(MOST_NAMED)].join(", "),
+            if ids.len() > MOST_NAMED { ", …" } else { "" }
+        );
+    }
+}

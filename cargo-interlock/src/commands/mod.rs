@@ -1,0 +1,109 @@
+//! The command line, a module per command.
+
+mod check;
+mod compile;
+mod completions;
+mod decide;
+mod diff;
+mod explain;
+mod init;
+mod policy;
+mod publish;
+mod replay;
+mod simulate;
+mod test;
+mod verify;
+mod version;
+mod why;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use interlock_broker::files::{self, Lines};
+use interlock_broker::policy_file::{self, Loaded};
+use interlock_broker::{IoContext, project};
+
+use crate::exit::Exit;
+use crate::{Launcher, ui};
+
+/// Policy as Rust code, for the coding agents that work in your repository
+#[derive(Debug, clap::Parser)]
+#[command(name = "interlock", version, max_term_width = 110, after_help = EXAMPLE)]
+pub struct Cli {
+    /// Print no colour
+    #[arg(long, global = true)]
+    no_color: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLE: &str = "Example:
+  cargo interlock init       # write a policy crate
+  cargo interlock compile    # check it, and write .interlock/policy.json
+  cargo interlock test
+  cargo interlock verify     # in CI";
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    Init(init::Args),
+    Compile(compile::Args),
+    Test(test::Args),
+    Verify(verify::Args),
+    Check(check::Args),
+    Explain(explain::Args),
+    Why(why::Args),
+    Diff(diff::Args),
+    Decide(decide::Args),
+    Simulate(simulate::Args),
+    Replay(replay::Args),
+    Publish(publish::Args),
+    Policy(policy::Args),
+    Version(version::Args),
+    Completions(completions::Args),
+}
+
+impl Cli {
+    pub fn run(self, launcher: Launcher) -> Result<Exit> {
+        if self.no_color {
+            anstream::ColorChoice::Never.write_global();
+        }
+        match self.command {
+            Command::Init(args) => args.run(launcher),
+            Command::Compile(args) => args.run(),
+            Command::Test(args) => args.run(),
+            Command::Verify(args) => args.run(),
+            Command::Check(args) => args.run(),
+            Command::Explain(args) => args.run(),
+            Command::Why(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Decide(args) => args.run(),
+            Command::Simulate(args) => args.run(),
+            Command::Replay(args) => args.run(),
+            Command::Publish(args) => args.run(),
+            Command::Policy(args) => args.run(),
+            Command::Version(args) => args.run(),
+            Command::Completions(args) => args.run(),
+        }
+    }
+}
+
+/// The given policy file, or else the project's.
+fn policy_path(given: Option<PathBuf>) -> interlock_broker::Result<PathBuf> {
+    given.map_or_else(|| Ok(ui::short(&project::find_policy(&project::current_dir()?)?)), Ok)
+}
+
+fn load_policy(given: Option<PathBuf>) -> interlock_broker::Result<Loaded> {
+    policy_file::load(&policy_path(given)?)
+}
+
+/// The given folder, or else the current one, as a real and absolute path.
+fn folder(given: Option<&Path>) -> interlock_broker::Result<PathBuf> {
+    given.map_or_else(project::current_dir, |path| path.canonicalize().doing("open", path))
+}
+
+/// The lines of a file, with a progress bar if it is large.
+fn lines_with_progress(path: &Path) -> Result<Lines<impl Read + use<>>> {
+    let length = path.metadata().map_or(0, |found| found.len());
+    Ok(Lines::new(path, ui::progress(length).wrap_read(files::open(path)?)))
+}

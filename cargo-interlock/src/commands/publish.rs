@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use interlock_broker::{files, policy_file, project, publish};
+
+use crate::exit::Exit;
+use crate::ui;
+
+/// Put a staged file in place, if the policy allows it on the evidence
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  interlock publish .interlock/policy.json publish-request.json")]
+pub struct Args {
+    /// A policy file
+    policy: PathBuf,
+    /// A publish request, or - for standard input
+    request: PathBuf,
+    /// The folder that repo:// stands for [default: the work tree, or else the current directory]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Write JSON, as it always does
+    #[arg(long = "json")]
+    _json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let policy = policy_file::load(&self.policy)?.policy;
+        let request = files::parse(&self.request, &files::read_text(&self.request)?)?;
+        let here = project::current_dir()?;
+        let root = self.root.as_deref().or(project::work_tree(&here)).unwrap_or(&here);
+        let spinner = ui::spinner("publishing");
+        let result = publish::publish(&policy, root, &request)?;
+        drop(spinner);
+        ui::json(&result);
+        result.refusal.map_or(Ok(Exit::YES), |why| Err(Exit::NO.because(format!("nothing was published: {why}"))))
+    }
+}

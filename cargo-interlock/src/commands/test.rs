@@ -1,0 +1,95 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use interlock_broker::{files, policy_file, project};
+use interlock_engine::vectors::{self, Report};
+use interlock_ir::Policy;
+
+use crate::exit::Exit;
+use crate::policy_crate::{self, CargoArgs, Placement};
+use crate::ui;
+
+/// Decide the policy's test vectors
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  cargo interlock test")]
+pub struct Args {
+    /// The project, or a folder with policy.json and tests.jsonl [default: the current directory]
+    dir: Option<PathBuf>,
+    /// Write the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cargo: CargoArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let report = self.report()?;
+        if self.json {
+            ui::json(&report);
+            return Ok(Exit::yes_if(report.passed));
+        }
+        for result in &report.results {
+            if result.passed {
+                say!(ui::GOOD, "PASS", "{}", result.name);
+            } else {
+                say!(ui::BAD, "FAIL", "{}", result.name);
+                say!("     expected: {}", result.expected);
+                say!("     actual:   {} ({})", result.actual, result.reason);
+            }
+        }
+        if report.results.is_empty() {
+            say!("There is no test vector. Add a `test` line to the policy, or a line to {}.", project::TESTS);
+        } else if !report.unreached.is_empty() {
+            say!();
+            say!(ui::WARN, "No test reaches:", "{}", report.unreached.join(", "));
+        }
+        let passes = report.results.iter().filter(|result| result.passed).count();
+        let (style, verdict) = if report.passed { (ui::GOOD, "RESULT: PASS") } else { (ui::BAD, "RESULT: FAIL") };
+        say!();
+        say!(style, verdict, " ({passes}/{})", report.results.len());
+        Ok(Exit::yes_if(report.passed))
+    }
+
+    fn report(&self) -> Result<Report> {
+        let start = super::folder(self.dir.as_deref())?;
+        if self.dir.is_some() && start.join(project::TESTS).is_file() {
+            return committed(&start.join(project::POLICY));
+        }
+        let may_have_crate = self.cargo.manifest_path.is_some() || !policy_crate::manifests(&start)?.is_empty();
+        let crates = if may_have_crate && policy_crate::has_cargo() {
+            policy_crate::find(&start, &self.cargo)?
+        } else {
+            Vec::new()
+        };
+        if crates.is_empty() {
+            return committed(&ui::short(&project::find_policy(&start)?));
+        }
+        let mut whole = Report { passed: true, results: Vec::new(), unreached: Vec::new() };
+        for source in &crates {
+            let built = source.build(&self.cargo, Placement::Usual)?;
+            if !policy_file::load(&source.policy_path()).is_ok_and(|loaded| loaded.policy.hash() == built.policy.hash())
+            {
+                note!(
+                    "{} is behind its source; run `cargo interlock compile`",
+                    ui::short(&source.policy_path()).display()
+                );
+            }
+            let report = run(&built.policy, &source.tests_path(), &built.emitted.tests)?;
+            whole.passed &= report.passed;
+            whole.results.extend(report.results);
+            whole.unreached.extend(report.unreached);
+        }
+        Ok(whole)
+    }
+}
+
+/// Runs the vectors that lie beside a policy file.
+pub fn committed(policy: &Path) -> Result<Report> {
+    let tests = policy.with_file_name(project::TESTS);
+    run(&policy_file::load(policy)?.policy, &tests, &files::read_text_if_there(&tests)?.unwrap_or_default())
+}
+
+pub fn run(policy: &Policy, path: &Path, text: &str) -> Result<Report> {
+    Ok(vectors::run(policy, &files::parse_lines(path, text)?))
+}

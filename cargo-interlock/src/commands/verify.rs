@@ -1,0 +1,167 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use interlock_broker::{files, policy_file, project};
+use interlock_engine::vectors::{Report, Vector};
+use interlock_ir::text::{counted, quoted_list};
+use interlock_ir::{Policy, VERSION};
+use serde_json::json;
+
+use crate::diff_report;
+use crate::exit::Exit;
+use crate::policy_crate::{self, Built, CargoArgs, Placement, PolicyCrate};
+use crate::proof::{self, Claim, Status};
+use crate::scaffold::vendor;
+use crate::ui::{self, Format, FormatArgs, markdown_code};
+
+pub const ORDER_HELP: &str = "look for a clock, a random number, or a loop over a hash map or a folder";
+
+/// Check that the committed IR is current, its tests pass, and this program keeps its promises
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  cargo interlock verify --format markdown >> \"$GITHUB_STEP_SUMMARY\"")]
+pub struct Args {
+    /// The project [default: the current directory]
+    dir: Option<PathBuf>,
+    /// Run only the release proof, which needs no project
+    #[arg(long, conflicts_with = "dir")]
+    proof_only: bool,
+    #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
+    cargo: CargoArgs,
+}
+
+#[derive(Default)]
+struct Findings {
+    claims: Vec<Claim>,
+    /// Each committed policy that is behind, with the one that its source gives.
+    stale: Vec<(Policy, Policy)>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let mut findings = Findings::default();
+        if !self.proof_only {
+            self.project(&mut findings)?;
+        }
+        findings.claims.extend(proof::run());
+        let passed = findings.claims.iter().all(|claim| claim.status != Status::Fail);
+        findings.print(self.format.get(), if passed { Status::Pass } else { Status::Fail });
+        Ok(Exit::yes_if(passed))
+    }
+
+    fn project(&self, findings: &mut Findings) -> Result<()> {
+        let start = super::folder(self.dir.as_deref())?;
+        let crates = policy_crate::find(&start, &self.cargo)?;
+        if crates.is_empty() {
+            findings.without_crate(&ui::short(&project::find_policy(&start)?));
+        }
+        for source in &crates {
+            match source.build(&self.cargo, Placement::Outside) {
+                Ok(built) => findings.of_crate(source, built),
+                Err(error) => findings.claims.push(Claim::new("The policy crate builds", Err(error))),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Findings {
+    fn without_crate(&mut self, path: &Path) {
+        let loaded = policy_file::load(path);
+        if loaded.as_ref().is_ok_and(|loaded| loaded.is_compiled) {
+            let detail = format!("no policy crate was found for {}; name it with --manifest-path", path.display());
+            self.claims.push(Claim { claim: "The committed IR is current", status: Status::Warn, detail });
+        }
+        let is_valid = loaded.is_ok();
+        let summary = loaded.map(|loaded| format!("{} {}", loaded.policy.id(), loaded.policy.hash()));
+        self.claims.push(Claim::new("The policy is valid", summary.map_err(Into::into)));
+        if is_valid {
+            self.tests(super::test::committed(path));
+        }
+    }
+
+    fn of_crate(&mut self, source: &PolicyCrate, built: Built) {
+        let is_repeatable = source.is_repeatable(&built).and_then(|is_same| {
+            anyhow::ensure!(is_same, "two runs of `{}` differ; {ORDER_HELP}", source.name);
+            Ok(format!("{} twice", built.policy.id()))
+        });
+        self.claims.push(Claim::new("The source compiles the same each time", is_repeatable));
+        self.tests(super::test::run(&built.policy, &source.tests_path(), &built.emitted.tests));
+
+        let theirs = &built.emitted.version;
+        let (status, detail) = match vendor::folder_of(&source.folder) {
+            Some(folder) if !vendor::is_current(&folder) => (
+                Status::Warn,
+                format!(
+                    "version skew: the vendored DSL ({theirs}) is not this program's ({VERSION}); run `cargo interlock init --update`"
+                ),
+            ),
+            _ if theirs != VERSION => {
+                (Status::Warn, format!("version skew: the crate has {theirs} and this program is {VERSION}"))
+            }
+            _ => (Status::Pass, VERSION.into()),
+        };
+        self.claims.push(Claim { claim: "The DSL is this version", status, detail });
+        let is_current =
+            self.compare(source, built).map_err(|error| anyhow::anyhow!("{error}; run `cargo interlock compile`"));
+        self.claims.push(Claim::new("The committed IR is current", is_current));
+    }
+
+    fn compare(&mut self, source: &PolicyCrate, built: Built) -> Result<String> {
+        let (policy_path, tests_path) = (ui::short(&source.policy_path()), ui::short(&source.tests_path()));
+        let committed = policy_file::load(&policy_path)?.policy;
+        let hash = *committed.hash();
+        if hash != *built.policy.hash() {
+            self.stale.push((committed, built.policy));
+            anyhow::bail!("{} is stale", policy_path.display());
+        }
+        let tests = files::read_text(&tests_path)?;
+        let [old, new] = [&tests, &built.emitted.tests].map(|text| files::parse_lines::<Vector<'_>>(&tests_path, text));
+        anyhow::ensure!(old? == new?, "{} is stale", tests_path.display());
+        Ok(hash.to_string())
+    }
+
+    fn tests(&mut self, report: Result<Report>) {
+        let summary = report.and_then(|report| {
+            let failed: Vec<_> =
+                report.results.iter().filter(|result| !result.passed).map(|result| &result.name).collect();
+            anyhow::ensure!(!report.results.is_empty(), "there is no test vector");
+            anyhow::ensure!(failed.is_empty(), "{} failed; `interlock test` says why", quoted_list(failed, "and"));
+            Ok(counted(report.results.len(), "vector"))
+        });
+        self.claims.push(Claim::new("The policy's tests pass", summary));
+    }
+
+    fn print(&self, format: Format, result: Status) {
+        let diffs: Vec<_> = self.stale.iter().map(|(old, new)| diff_report::compare(old, new)).collect();
+        match format {
+            Format::Json => {
+                let changes: Vec<_> = diffs.iter().flatten().flat_map(|diff| &diff.changes).collect();
+                ui::json(&json!({"result": result, "version": VERSION, "claims": self.claims, "changes": changes}));
+            }
+            Format::Markdown => {
+                let mut text = format!("## Interlock: {result}\n\n| Claim | Result | Evidence |\n|---|---|---|\n");
+                for Claim { claim, status, detail } in &self.claims {
+                    text += &format!("| {claim} | {status} | {} |\n", markdown_code(detail));
+                }
+                for diff in &diffs {
+                    text += &format!("\n{}", diff.as_ref().map_or_else(ToString::to_string, diff_report::markdown));
+                }
+                ui::document(text);
+            }
+            Format::Text => {
+                for Claim { claim, status, detail } in &self.claims {
+                    say!(status.style(), status.name(), "{claim}: {detail}");
+                }
+                for diff in &diffs {
+                    say!();
+                    say!("From the committed IR to its source:");
+                    diff_report::print_aside(diff);
+                }
+                say!();
+                say!(result.style(), &format!("RESULT: {result}"), " (Interlock {VERSION})");
+            }
+        }
+    }
+}

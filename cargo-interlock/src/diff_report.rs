@@ -1,0 +1,82 @@
+//! The summary of a policy change, for a terminal or a pull request.
+
+use interlock_engine::diff::{Diff, Direction};
+use interlock_engine::explain;
+use interlock_ir::Policy;
+use interlock_ir::regions::{Budget, Undecided};
+use interlock_ir::text::quoted_list;
+
+use crate::ui::{self, markdown_code};
+
+/// The most changes of one direction that are spelt out.
+const MOST_SHOWN: usize = 40;
+const ALIKE: &str = "The two policies decide every request alike.";
+
+pub fn compare<'p>(old: &'p Policy, new: &'p Policy) -> Result<Diff<'p>, Undecided> {
+    interlock_engine::diff::diff(old, new, &mut Budget::default())
+}
+
+fn title(direction: Direction) -> &'static str {
+    match direction {
+        Direction::NewlyAllowed => "Newly allowed",
+        Direction::NewlyStopped => "Newly stopped",
+        Direction::DifferentEvidence => "Needs different evidence",
+    }
+}
+
+fn sections<'d, 'p>(diff: &'d Diff<'p>) -> impl Iterator<Item = &'d [interlock_engine::diff::Change<'p>]> {
+    diff.changes.chunk_by(|a, b| a.change == b.change)
+}
+
+fn left_out(total: usize) -> Option<String> {
+    (total > MOST_SHOWN).then(|| format!("and {} more, which `interlock diff --json` lists", total - MOST_SHOWN))
+}
+
+pub fn print(diff: &Diff<'_>) {
+    if diff.is_empty() {
+        say!("{ALIKE}");
+    }
+    for changes in sections(diff) {
+        let style = if changes[0].change == Direction::NewlyStopped { ui::BOLD } else { ui::WARN };
+        say!(style, title(changes[0].change), "({})", changes.len());
+        for change in changes.iter().take(MOST_SHOWN) {
+            let [before, after] = explain::changed_answers(change);
+            say!("  {}", explain::changed_request(change));
+            say!(ui::DIM, "      was", "{before}");
+            say!(ui::DIM, "      now", "{after}");
+        }
+        left_out(changes.len()).inspect(|more| say!("  {more}"));
+    }
+    if !diff.detectors.is_empty() {
+        say!(ui::WARN, "Detector settings differ:", "{}", quoted_list(&diff.detectors, "and"));
+    }
+}
+
+/// Prints the summary where it is an aside, so that being undecided is no failure.
+pub fn print_aside(compared: &Result<Diff<'_>, Undecided>) {
+    match compared {
+        Ok(diff) => print(diff),
+        Err(undecided) => say!("What the change permits is {undecided}"),
+    }
+}
+
+pub fn markdown(diff: &Diff<'_>) -> String {
+    let mut text = if diff.is_empty() { format!("{ALIKE}\n") } else { String::new() };
+    for changes in sections(diff) {
+        text += &format!(
+            "### {} ({})\n\n| For example | Was | Now |\n|---|---|---|\n",
+            title(changes[0].change),
+            changes.len()
+        );
+        for change in changes.iter().take(MOST_SHOWN) {
+            let [before, after] =
+                explain::changed_answers(change).map(|answer| markdown_code(&answer.replace('`', "\"")));
+            text += &format!("| {} | {before} | {after} |\n", markdown_code(&explain::changed_request(change)));
+        }
+        text += &left_out(changes.len()).map_or("\n".into(), |more| format!("\n…{more}.\n\n"));
+    }
+    if !diff.detectors.is_empty() {
+        text += &format!("### Detector settings differ\n\n{}\n", quoted_list(&diff.detectors, "and"));
+    }
+    text
+}

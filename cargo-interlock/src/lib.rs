@@ -1,0 +1,55 @@
+//! The commands of Interlock: argument parsing and output, over the libraries.
+
+#[macro_use]
+mod ui;
+
+mod commands;
+mod diff_report;
+mod exit;
+mod policy_crate;
+mod proof;
+mod scaffold;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+
+use crate::commands::Cli;
+use crate::exit::Exit;
+
+/// How the program was started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launcher {
+    /// As `cargo interlock`.
+    Cargo,
+    /// As `interlock`.
+    Direct,
+}
+
+impl Launcher {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Cargo => "cargo interlock",
+            Self::Direct => "interlock",
+        }
+    }
+}
+
+/// Runs the command line of this process.
+pub fn main(launcher: Launcher) -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // Cargo passes the subcommand's name first.
+    if launcher == Launcher::Cargo && arguments.get(1).is_some_and(|first| first == "interlock") {
+        arguments.remove(1);
+    }
+    let matches = Cli::command().bin_name(launcher.name()).try_get_matches_from(arguments);
+    let exit = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli.run(launcher).unwrap_or_else(|error| exit::report(&error)),
+        Err(error) => match (error.print(), error.use_stderr()) {
+            (_, true) => Exit::USAGE,
+            (Ok(()), false) => Exit::YES,
+            (Err(_), false) => Exit::UNREADABLE,
+        },
+    };
+    ui::finish(exit).into()
+}

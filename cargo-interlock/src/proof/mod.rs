@@ -1,0 +1,191 @@
+//! The release proof: a frozen corpus, run through this program's own engine, broker and chain.
+//!
+//! A later version may add to the corpus. A changed hash or decision in it is a breaking change.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use interlock_broker::chain;
+use interlock_broker::files::{self, Lines};
+use interlock_broker::policy_file::{self, Disk};
+use interlock_broker::publish::envelope::Envelope;
+use interlock_broker::publish::{self, PublishRequest, Upstream};
+use interlock_engine::vectors;
+use interlock_ir::text::counted;
+use interlock_ir::{Hash, Policy, canonical, named_enum, packs};
+use serde::Serialize;
+
+use crate::ui;
+
+named_enum! {
+    /// How a claim fared.
+    pub enum Status {
+        /// It holds.
+        Pass = "PASS",
+        /// Something deserves a look, and nothing failed.
+        Warn = "WARN",
+        /// It does not hold.
+        Fail = "FAIL",
+    }
+}
+
+impl Status {
+    pub fn style(self) -> anstyle::Style {
+        match self {
+            Self::Pass => ui::GOOD,
+            Self::Warn => ui::WARN,
+            Self::Fail => ui::BAD,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Claim {
+    pub claim: &'static str,
+    pub status: Status,
+    pub detail: String,
+}
+
+impl Claim {
+    pub fn new(claim: &'static str, evidence: Result<String>) -> Self {
+        match evidence {
+            Ok(detail) => Self { claim, status: Status::Pass, detail },
+            Err(error) => Self { claim, status: Status::Fail, detail: format!("{error:#}") },
+        }
+    }
+}
+
+struct Frozen {
+    spec: &'static str,
+    ir: &'static str,
+    vectors: &'static str,
+}
+
+macro_rules! frozen {
+    ($name:literal) => {
+        Frozen {
+            spec: include_str!(concat!("corpus/", $name, ".spec.json")),
+            ir: include_str!(concat!("corpus/", $name, ".ir.json")),
+            vectors: include_str!(concat!("corpus/", $name, ".tests.jsonl")),
+        }
+    };
+}
+
+const FIRST: Frozen = frozen!("v1");
+const POLICIES: [Frozen; 2] = [FIRST, frozen!("v2")];
+const REQUESTS: &str = include_str!("corpus/v1.requests.jsonl");
+const RECEIPTS: &str = include_str!("corpus/v1.receipts.jsonl");
+
+pub fn run() -> Vec<Claim> {
+    vec![
+        Claim::new("Canonical IR is unchanged", canonical_ir()),
+        Claim::new("Decisions are unchanged", decisions(POLICIES.iter().map(|frozen| (frozen.ir, frozen.vectors)))),
+        Claim::new(
+            "The built-in packs pass their tests",
+            decisions(packs::ALL.iter().map(|pack| (pack.ir, pack.tests))),
+        ),
+        Claim::new("The broker publishes exact bytes, on true evidence only", broker()),
+        Claim::new("A changed chain of receipts is caught", receipts()),
+    ]
+}
+
+fn policy(text: &str) -> Result<Policy> {
+    Ok(policy_file::parse(&Disk, Path::new("corpus"), text)?.policy)
+}
+
+fn canonical_ir() -> Result<String> {
+    let pairs =
+        POLICIES.iter().map(|frozen| (frozen.spec, frozen.ir)).chain(packs::ALL.iter().map(|pack| (pack.ir, pack.ir)));
+    for (source, ir) in pairs.clone() {
+        let policy = policy(source)?;
+        ensure!(policy.canonical() == ir, "`{}` compiles to other bytes", policy.id());
+    }
+    Ok(format!("{} frozen policies", pairs.count()))
+}
+
+fn decisions<'c>(suites: impl Iterator<Item = (&'c str, &'c str)>) -> Result<String> {
+    let mut total = 0;
+    for (ir, tests) in suites {
+        let policy = policy(ir)?;
+        let report = vectors::run(&policy, &files::parse_lines(Path::new("corpus"), tests)?);
+        let failed = report.results.iter().find(|result| !result.passed);
+        ensure!(report.passed, "`{}` fails: {}", policy.id(), failed.map_or("it has no test", |result| &result.name));
+        total += report.results.len();
+    }
+    Ok(counted(total, "vector"))
+}
+
+fn broker() -> Result<String> {
+    const CONTENT: &[u8] = b"built\r\n\0\xff";
+    type Spoil = fn(&mut PublishRequest, &mut Envelope);
+    let spoiled: [(&str, Spoil); 8] = [
+        ("the agent as publisher", |request, _| request.actor = "agent".into()),
+        ("no envelope", |request, _| request.upstream.clear()),
+        ("another target", |request, _| request.target_path = "site/other.tar".into()),
+        ("a target that is not as expected", |request, _| request.expected_target_hash = Hash::of(b"old").to_string()),
+        ("an envelope from another run", |_, envelope| envelope.run_id = "earlier".into()),
+        ("an envelope for other bytes", |_, envelope| envelope.artifact_sha256 = Hash::of(b"other")),
+        ("an envelope of another schema", |_, envelope| envelope.schema = "lint.v1".into()),
+        ("a failed status", |_, envelope| envelope.status = "failed".into()),
+    ];
+    let policy = policy(FIRST.ir)?;
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let root = folder.path();
+    let (staged_path, envelope_path) = (root.join("candidate"), root.join("envelope.json"));
+    fs::write(&staged_path, CONTENT)?;
+    let attempt = |spoil: Spoil| -> Result<bool> {
+        let mut request = PublishRequest {
+            run_id: "proof".into(),
+            actor: "deployer".into(),
+            resource_uri: "repo://site/bundle.tar".into(),
+            kind: "file".into(),
+            staged_path: staged_path.clone(),
+            target_path: "site/bundle.tar".into(),
+            upstream: vec![Upstream { path: envelope_path.clone() }],
+            ..PublishRequest::default()
+        };
+        let mut envelope = Envelope {
+            artifact_sha256: Hash::of(CONTENT),
+            run_id: "proof".into(),
+            schema: "smoke.v1".into(),
+            status: "green".into(),
+        };
+        spoil(&mut request, &mut envelope);
+        fs::write(&envelope_path, canonical::to_line(&envelope))?;
+        Ok(publish::publish(&policy, root, &request).is_ok_and(|result| result.published_to.is_some()))
+    };
+    for (what, spoil) in spoiled {
+        ensure!(!attempt(spoil)? && !root.join("site").exists(), "it published with {what}");
+    }
+    ensure!(
+        attempt(|_, _| ())? && fs::read(root.join("site/bundle.tar"))? == CONTENT,
+        "it did not publish a good candidate"
+    );
+    Ok(format!("1 publish, {} refusals", spoiled.len()))
+}
+
+fn receipts() -> Result<String> {
+    let policy = policy(FIRST.ir)?;
+    let requests = || Lines::new("corpus", REQUESTS.as_bytes());
+    let mut written = Vec::new();
+    let head = chain::simulate(&policy, requests(), "proof", |line| {
+        written.extend_from_slice(line);
+        Ok(())
+    })?
+    .head();
+    ensure!(written == RECEIPTS.as_bytes(), "the frozen requests give other receipts");
+
+    let replay = |receipts: &str| chain::replay(&policy, requests(), Lines::new("corpus", receipts.as_bytes()), head);
+    replay(RECEIPTS)?;
+    let lines: Vec<_> = RECEIPTS.lines().collect();
+    let changed = [
+        RECEIPTS.replacen("\"deny\"", "\"allow\"", 1),
+        RECEIPTS.replacen("\"proof\"", "\"other\"", 1),
+        lines[1..].join("\n"),
+        lines[..lines.len() - 1].join("\n"),
+        lines.iter().rev().copied().collect::<Vec<_>>().join("\n"),
+    ];
+    ensure!(changed.iter().all(|receipts| replay(receipts).is_err()), "a changed chain verified");
+    Ok(format!("{}, {}", counted(lines.len(), "receipt"), counted(changed.len(), "change")))
+}

@@ -1,0 +1,95 @@
+//! The starting policies. Each is a draft, so one source gives both the Rust and the JSON.
+
+use anyhow::Result;
+use interlock_engine::draft::{Checked, Draft};
+
+use crate::exit::Exit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Template {
+    /// Generated code, which only its generator may change
+    Generated,
+    /// The main branch: no force push, and a push only with approval
+    MainBranch,
+    /// A release artifact, which only the broker publishes after tests pass
+    ReleaseArtifact,
+    /// A folder of your choice, which the agent may read but not change
+    Custom,
+    /// Nothing yet: start from a policy that denies everything
+    Empty,
+}
+
+/// Something in a template that differs between projects.
+pub struct Blank {
+    key: &'static str,
+    pub question: &'static str,
+    pub default: &'static str,
+}
+
+impl Template {
+    fn text(self) -> &'static str {
+        match self {
+            Self::Generated => include_str!("../../templates/policies/generated.json"),
+            Self::MainBranch => include_str!("../../templates/policies/main-branch.json"),
+            Self::ReleaseArtifact => include_str!("../../templates/policies/release-artifact.json"),
+            Self::Custom => include_str!("../../templates/policies/custom.json"),
+            Self::Empty => include_str!("../../templates/policies/empty.json"),
+        }
+    }
+
+    fn blanks(self) -> &'static [Blank] {
+        match self {
+            Self::Generated => &[
+                Blank { key: "{folder}", question: "Which folder is generated?", default: "generated" },
+                Blank { key: "{command}", question: "Which command makes it?", default: "make generate" },
+            ],
+            Self::MainBranch => &[Blank { key: "{branch}", question: "What is the branch called?", default: "main" }],
+            Self::ReleaseArtifact => {
+                &[Blank { key: "{artifact}", question: "Which file ships?", default: "release/artifact.tar.gz" }]
+            }
+            Self::Custom => {
+                &[Blank { key: "{protected}", question: "Which folder is protected?", default: "protected" }]
+            }
+            Self::Empty => &[],
+        }
+    }
+}
+
+/// One draft that has all of these templates, with each blank filled by `answer`.
+pub fn combine(
+    name: String,
+    templates: &[Template],
+    mut answer: impl FnMut(&Blank) -> Result<String>,
+) -> Result<Draft> {
+    if templates.len() > 1 && templates.contains(&Template::Empty) {
+        return Err(Exit::USAGE.because("`empty` denies everything, so it cannot be combined with another template"));
+    }
+    let mut whole = Draft::named(name);
+    for template in templates {
+        let mut text = template.text().to_owned();
+        for blank in template.blanks() {
+            let given = answer(blank)?;
+            let given = if blank.key == "{command}" {
+                &given
+            } else {
+                given.trim().trim_start_matches("./").trim_end_matches('/')
+            };
+            let quoted = serde_json::to_string(given)?;
+            text = text.replace(blank.key, &quoted[1..quoted.len() - 1]);
+        }
+        let Draft { spec, tests, never } = serde_json::from_str(&text)?;
+        whole.spec.extends = spec.extends;
+        let new_actors: Vec<_> = spec.actors.into_iter().filter(|actor| !whole.spec.actors.contains(actor)).collect();
+        whole.spec.actors.extend(new_actors);
+        whole.spec.resources.extend(spec.resources);
+        whole.spec.rules.extend(spec.rules);
+        whole.tests.extend(tests);
+        whole.never.extend(never);
+    }
+    Ok(whole)
+}
+
+/// Refuses answers that would make an invalid policy.
+pub fn check(draft: &Draft) -> Result<Checked> {
+    draft.check().map_err(|problems| Exit::NO.because(format!("{}; {}", problems[0].message, problems[0].help)))
+}

@@ -1,0 +1,150 @@
+//! All output goes through here, so that users' text reaches a terminal only as text.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use interlock_engine::Outcome;
+use interlock_ir::text::inert;
+use serde::Serialize;
+
+use crate::exit::Exit;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+/// The first write to standard output that failed.
+static FAILURE: Mutex<Option<io::Error>> = Mutex::new(None);
+
+/// Prints a line, with or without a styled word at its start.
+macro_rules! say {
+    () => { $crate::ui::line(anstyle::Style::new(), "", "") };
+    ($text:literal $($rest:tt)*) => { $crate::ui::line(anstyle::Style::new(), "", &format!($text $($rest)*)) };
+    ($style:expr, $head:expr) => { $crate::ui::line($style, $head, "") };
+    ($style:expr, $head:expr, $($text:tt)+) => { $crate::ui::line($style, $head, &format!($($text)+)) };
+}
+
+/// Prints a remark to standard error.
+macro_rules! note {
+    ($($text:tt)+) => { $crate::ui::to_stderr($crate::ui::BOLD, "note:", &format!($($text)+)) };
+}
+
+/// How a report is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct FormatArgs {
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl FormatArgs {
+    pub fn get(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
+pub fn style_of(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Allow => GOOD,
+        Outcome::Require => WARN,
+        Outcome::Deny | Outcome::Fault => BAD,
+    }
+}
+
+fn styled(style: Style, head: &str, text: &str) -> String {
+    let gap = if head.is_empty() || text.is_empty() { "" } else { " " };
+    format!("{style}{}{style:#}{gap}{}\n", inert(head), inert(text))
+}
+
+fn remember(result: io::Result<()>) {
+    if let Err(error) = result {
+        FAILURE.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+    }
+}
+
+pub fn line(style: Style, head: &str, text: &str) {
+    remember(anstream::stdout().write_all(styled(style, head, text).as_bytes()));
+}
+
+/// Prints bytes that are a document of their own, such as IR.
+pub fn document(bytes: impl AsRef<[u8]>) {
+    remember(io::stdout().write_all(bytes.as_ref()));
+}
+
+pub fn json(value: &impl Serialize) {
+    let text = serde_json::to_string_pretty(value).expect("reports have string keys");
+    document(interlock_ir::text::inert_json(&text).into_owned() + "\n");
+}
+
+pub fn to_stderr(style: Style, head: &str, text: &str) {
+    rendered_to_stderr(&styled(style, head, text));
+}
+
+/// Prints lines whose users' text has been made inert already.
+pub fn rendered_to_stderr(text: &str) {
+    // There is nowhere left to report this failure.
+    _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Output that was lost turns a success into a failure.
+pub fn finish(exit: Exit) -> Exit {
+    remember(io::stdout().flush());
+    let Some(error) = FAILURE.lock().unwrap_or_else(PoisonError::into_inner).take() else { return exit };
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        to_stderr(BAD, "error:", &format!("cannot write the output: {error}"));
+    }
+    if exit == Exit::YES { Exit::UNREADABLE } else { exit }
+}
+
+/// Whether a person is there to answer a question.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// A bar over this many bytes, drawn on a terminal only and cleared at the end.
+pub fn progress(bytes: u64) -> ProgressBar {
+    const WORTH_SHOWING: u64 = 32 << 20;
+    let target =
+        if bytes < WORTH_SHOWING { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr_with_hz(5) };
+    let style =
+        ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left").expect("the template is valid");
+    ProgressBar::with_draw_target(Some(bytes), target).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// A spinner for work of unknown length, drawn on a terminal only and cleared at the end.
+pub fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(150));
+    }
+    spinner
+}
+
+/// Text for a markdown table's cell. In a code span nothing is markup, a link or a mention.
+pub fn markdown_code(text: &str) -> String {
+    let text = inert(text).replace('|', "\\|");
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    if fence.len() > 1 || text.is_empty() { format!("{fence} {text} {fence}") } else { format!("`{text}`") }
+}
+
+/// A path from the current directory where it is beneath it, as people would type it.
+pub fn short(path: &std::path::Path) -> std::path::PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(&here).ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).into()
+}

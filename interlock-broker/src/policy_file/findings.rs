@@ -1,0 +1,127 @@
+//! The validator's findings, placed in their files and ready to show.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use interlock_ir::text::inert;
+use interlock_ir::{Diagnostic, Severity};
+use serde::Serialize;
+
+use super::Syntax;
+use super::locate::Outline;
+
+/// How many findings are shown with their source. The others take a line each.
+const MOST_QUOTED: usize = 50;
+
+/// A diagnostic at a line and column.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding<'f> {
+    /// The file.
+    pub file: &'f str,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    /// Whether it stops the policy from loading.
+    pub severity: Severity,
+    /// What the validator said.
+    #[serde(flatten)]
+    pub diagnostic: &'f Diagnostic,
+    #[serde(skip)]
+    text: &'f str,
+    #[serde(skip)]
+    range: Range<usize>,
+}
+
+/// Findings in one or more files. They are placed only when asked for, as most loads show none.
+#[derive(Clone, Debug, Default)]
+pub struct Findings(Vec<Arc<InFile>>);
+
+#[derive(Debug)]
+struct InFile {
+    file: String,
+    text: String,
+    syntax: Syntax,
+    diagnostics: Vec<Diagnostic>,
+    ranges: OnceLock<Vec<Range<usize>>>,
+}
+
+impl Findings {
+    pub(super) fn locate(path: &Path, syntax: Syntax, text: &str, diagnostics: Vec<Diagnostic>) -> Self {
+        if diagnostics.is_empty() {
+            return Self::default();
+        }
+        let file = inert(&path.to_string_lossy()).into();
+        Self(vec![Arc::new(InFile { file, text: text.into(), syntax, diagnostics, ranges: OnceLock::new() })])
+    }
+
+    pub(super) fn at(path: &Path, text: &str, offset: usize, diagnostic: Diagnostic) -> Self {
+        let findings = Self::locate(path, Syntax::Json, text, vec![diagnostic]);
+        findings.0[0].ranges.get_or_init(|| std::iter::once(offset..offset).collect());
+        findings
+    }
+
+    pub(super) fn append(&mut self, mut more: Self) {
+        self.0.append(&mut more.0);
+    }
+
+    /// Each finding, file by file and from the top.
+    pub fn list(&self) -> Vec<Finding<'_>> {
+        let mut all = Vec::new();
+        for InFile { file, text, syntax, diagnostics, ranges } in self.0.iter().map(Arc::as_ref) {
+            let ranges = ranges.get_or_init(|| {
+                let outline = Outline::new(*syntax, text);
+                diagnostics.iter().map(|diagnostic| outline.find(&diagnostic.pointer)).collect()
+            });
+            let mut placed: Vec<_> = ranges.iter().zip(diagnostics).collect();
+            placed.sort_by_key(|(range, _)| range.start);
+            let (mut counted, mut line, mut column) = (0, 1, 1);
+            for (range, diagnostic) in placed {
+                let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
+                for c in text[counted..range.start].chars() {
+                    (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+                }
+                counted = range.start;
+                all.push(Finding { file, line, column, severity: diagnostic.code.severity(), diagnostic, text, range });
+            }
+        }
+        all
+    }
+
+    /// The findings as a compiler would show them, with colour codes.
+    pub fn render(&self) -> String {
+        let shown = self.list().into_iter().enumerate().map(|(count, finding)| {
+            if count >= MOST_QUOTED {
+                return format!("{finding}\n");
+            }
+            let Diagnostic { code, message, help, .. } = finding.diagnostic;
+            let level = if finding.diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+            let mark = AnnotationKind::Primary.span(finding.range.clone());
+            let source = Snippet::source(finding.text).path(finding.file).annotation(mark);
+            let report =
+                level.primary_title(message).id(code.name()).element(source).element(Level::HELP.message(help));
+            Renderer::styled().term_width(120).render(&[report]) + "\n\n"
+        });
+        shown.collect()
+    }
+}
+
+impl fmt::Display for Finding<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}: {}", self.file, self.line, self.column, self.diagnostic)
+    }
+}
+
+/// The first finding, on one line.
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.list().as_slice() {
+            [] => Ok(()),
+            [only] => write!(f, "{only}"),
+            [first, rest @ ..] => write!(f, "{first} (and {} more)", rest.len()),
+        }
+    }
+}

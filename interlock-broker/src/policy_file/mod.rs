@@ -1,0 +1,214 @@
+//! Loads a spec or IR, in JSON or YAML, with the files that it extends. Every load validates.
+
+mod findings;
+mod locate;
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use interlock_ir::{Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs};
+
+pub use self::findings::{Finding, Findings};
+use crate::{Error, IoContext, Result, files};
+
+/// The most files that one policy may draw on.
+const MOST_FILES: usize = 64;
+
+/// Somewhere that policy files are read from.
+pub trait Store {
+    /// A file's text, if it exists.
+    fn read(&self, path: &Path) -> Result<Option<String>>;
+
+    /// A path that is equal for all spellings of one file.
+    fn identity(&self, path: &Path) -> PathBuf;
+
+    /// What messages call the file.
+    fn label(&self, path: &Path) -> PathBuf {
+        path.into()
+    }
+}
+
+/// The file system.
+pub struct Disk;
+
+impl Store for Disk {
+    fn read(&self, path: &Path) -> Result<Option<String>> {
+        files::read_text_if_there(path)
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| path.into())
+    }
+}
+
+/// A policy, with what its files said besides.
+#[derive(Debug)]
+pub struct Loaded {
+    /// The policy.
+    pub policy: Policy,
+    /// Problems that did not stop it from loading.
+    pub warnings: Findings,
+    /// Whether the file is a compiler's output.
+    pub is_compiled: bool,
+    /// For each rule, the name in `extends` that it came through.
+    pub inherited_from: Vec<Option<String>>,
+    /// The inherited rules that it leaves out.
+    pub disabled: Vec<String>,
+    /// The files that it extends, directly or not.
+    pub parents: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Syntax {
+    Json,
+    Yaml,
+}
+
+impl Syntax {
+    fn of(path: &Path) -> Self {
+        let is_yaml =
+            path.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
+        if is_yaml { Self::Yaml } else { Self::Json }
+    }
+}
+
+/// Loads a file, standard input for `-`, or a pack for `builtin:NAME`.
+pub fn load(path: &Path) -> Result<Loaded> {
+    match path.to_str().filter(|name| name.starts_with(packs::PREFIX)) {
+        Some(name) => parse(&Disk, path, pack(name)?.ir),
+        None => parse(&Disk, path, &files::read_text(path)?),
+    }
+}
+
+/// The pack called `builtin:NAME`.
+pub fn pack(name: &str) -> Result<&'static packs::Pack> {
+    packs::find(name).map_err(|error| Error::Unavailable(format!("{}; {}", error.message, error.help)))
+}
+
+/// Loads a file from a store, if it is there.
+pub fn load_from(store: &dyn Store, path: &Path) -> Result<Option<Loaded>> {
+    store.read(path)?.map(|text| parse(store, path, &text)).transpose()
+}
+
+/// Loads this text as if it were the file at `path`.
+pub fn parse(store: &dyn Store, path: &Path, text: &str) -> Result<Loaded> {
+    let loader = Loader { store, files_read: Cell::new(0) };
+    let mut parents = Vec::new();
+    let (spec, mut compiled) =
+        loader.compile(&[], path, text, &mut parents).map_err(|found| Error::Invalid(found.into()))?;
+    let inherited_from = compiled.origins.iter().map(|origin| match origin {
+        Origin::Inherited(at) => Some(spec.extends[*at].clone()),
+        _ => None,
+    });
+    Ok(Loaded {
+        inherited_from: inherited_from.collect(),
+        warnings: Findings::locate(&store.label(path), Syntax::of(path), text, std::mem::take(&mut compiled.warnings)),
+        is_compiled: Protocol::from_name(&spec.protocol).is_some_and(Protocol::is_compiled),
+        policy: compiled.policy,
+        disabled: spec.disable,
+        parents,
+    })
+}
+
+struct Loader<'s> {
+    store: &'s dyn Store,
+    files_read: Cell<usize>,
+}
+
+impl Loader<'_> {
+    /// `children` are the files that are waiting for this one, outermost first.
+    fn compile(
+        &self,
+        children: &[&Path],
+        path: &Path,
+        text: &str,
+        parents: &mut Vec<PathBuf>,
+    ) -> Result<(Spec, Compiled), Findings> {
+        let (label, syntax) = (self.store.label(path), Syntax::of(path));
+        let spec = read_spec(syntax, text).map_err(|(offset, problem)| Findings::at(&label, text, offset, problem))?;
+        let lineage = [children, &[path]].concat();
+        let mut inherited = Findings::default();
+        let compiled = interlock_ir::compile(&spec, &mut |name| {
+            if name.starts_with(packs::PREFIX) {
+                return interlock_ir::builtin_parent(name);
+            }
+            self.parent(&lineage, &path.with_file_name(name), parents, &mut inherited)
+        });
+        match compiled {
+            Ok(compiled) => Ok((spec, compiled)),
+            Err(problems) => {
+                inherited.append(Findings::locate(&label, syntax, text, problems));
+                Err(inherited)
+            }
+        }
+    }
+
+    fn parent(
+        &self,
+        children: &[&Path],
+        path: &Path,
+        parents: &mut Vec<PathBuf>,
+        problems: &mut Findings,
+    ) -> Result<Parent, ParentError> {
+        let bad = |message: String, help: &str| ParentError { code: Code::BadParent, message, help: help.into() };
+        let identity = self.store.identity(path);
+        if let Some(start) = children.iter().position(|child| self.store.identity(child) == identity) {
+            let circle: Vec<_> =
+                children[start..].iter().chain([&path]).map(|file| file.display().to_string()).collect();
+            let message = format!("these policies extend one another: {}", circle.join(" -> "));
+            return Err(ParentError { code: Code::ExtendsCycle, message, help: "remove one of the links".into() });
+        }
+        if self.files_read.replace(self.files_read.get() + 1) >= MOST_FILES {
+            return Err(bad(format!("the policy draws on more than {MOST_FILES} files"), "merge some of them"));
+        }
+        let help = "give `builtin:NAME`, or a path from this file's folder";
+        let text = self.store.read(path).and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
+        let text = text.map_err(|error| bad(error.to_string(), help))?;
+        parents.push(identity);
+        match self.compile(children, path, &text, parents) {
+            Ok((_, compiled)) => Ok(Parent::file(compiled)),
+            Err(found) => {
+                problems.append(found);
+                Err(bad(format!("{} is invalid", path.display()), "fix the problems in it"))
+            }
+        }
+    }
+}
+
+/// The spec, or a problem with its byte offset.
+fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
+    let (line, column, message, help) = match syntax {
+        Syntax::Json => match serde_json::from_str(text) {
+            Ok(spec) => return Ok(spec),
+            Err(error) if error.is_data() => {
+                (error.line(), error.column(), crate::error::without_position(&error), "correct this value")
+            }
+            Err(error) => {
+                let help = "JSON has no comments or trailing commas; a `.yaml` spec can have both";
+                (error.line(), error.column(), crate::error::without_position(&error), help)
+            }
+        },
+        Syntax::Yaml => match serde_saphyr::from_str_with_options(text, locate::yaml_options()) {
+            Ok(spec) => return Ok(spec),
+            Err(error) => {
+                let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+                (line, column, error.without_snippet().to_string(), "correct the YAML here")
+            }
+        },
+    };
+    // A later protocol may have changed any shape, and then the shape is not the problem.
+    #[derive(serde::Deserialize)]
+    struct Stamp {
+        protocol: String,
+    }
+    if let Ok(Stamp { protocol }) = serde_json::from_str(text)
+        && Protocol::from_name(&protocol).is_none()
+    {
+        return Ok(Spec { protocol, policy_id: "unread".into(), ..Spec::default() });
+    }
+    let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    Err((
+        text.floor_char_boundary(line_start + column.saturating_sub(1)),
+        Diagnostic::new(Code::Syntax, "", message, help),
+    ))
+}

@@ -1,0 +1,67 @@
+//! Copies a stream once while hashing it, so that the hash is of the very bytes that are written.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::sync::mpsc;
+use std::thread;
+
+use interlock_ir::Hash;
+use interlock_ir::canonical::Hasher;
+
+const CHUNK: usize = 512 << 10;
+const CHUNKS_IN_FLIGHT: usize = 8;
+/// How often the disk is told to start on what has been written, in chunks.
+const FLUSH_EVERY: usize = 32;
+
+pub(super) enum CopyError {
+    Read(io::Error),
+    Write(io::Error),
+}
+
+fn fill(source: &mut impl Read, chunk: &mut Vec<u8>) -> Result<bool, CopyError> {
+    chunk.clear();
+    Ok(source.take(CHUNK as u64).read_to_end(chunk).map_err(CopyError::Read)? == CHUNK)
+}
+
+/// Past the first chunk, hashing, writing and flushing each get a thread, and overlap.
+pub(super) fn hashing(mut source: impl Read, mut destination: &File) -> Result<Hash, CopyError> {
+    let mut hasher = Hasher::default();
+    let mut chunk = Vec::with_capacity(CHUNK);
+    let has_more = fill(&mut source, &mut chunk)?;
+    hasher.update(&chunk);
+    destination.write_all(&chunk).map_err(CopyError::Write)?;
+    if !has_more {
+        return Ok(hasher.finish());
+    }
+
+    thread::scope(|scope| {
+        let (to_hash, unhashed) = mpsc::channel::<Vec<u8>>();
+        let (recycle, spare) = mpsc::channel();
+        let (to_flush, flushes) = mpsc::sync_channel::<()>(1);
+        (0..CHUNKS_IN_FLIGHT).for_each(|_| _ = recycle.send(Vec::with_capacity(CHUNK)));
+        let hashing = scope.spawn(move || {
+            for chunk in unhashed {
+                hasher.update(&chunk);
+                _ = recycle.send(chunk);
+            }
+            hasher.finish()
+        });
+        let flushing = scope.spawn(move || flushes.iter().try_for_each(|()| destination.sync_data()));
+
+        for (count, mut chunk) in (1..).zip(&spare) {
+            let has_more = fill(&mut source, &mut chunk)?;
+            destination.write_all(&chunk).map_err(CopyError::Write)?;
+            to_hash.send(chunk).expect("the hashing thread outlives its sender");
+            if !has_more {
+                break;
+            }
+            if count % FLUSH_EVERY == 0 {
+                // A flush that is already waiting will cover these bytes too.
+                _ = to_flush.try_send(());
+            }
+        }
+        drop((to_hash, to_flush));
+        flushing.join().expect("flushing does not panic").map_err(CopyError::Write)?;
+        Ok(hashing.join().expect("hashing does not panic"))
+    })
+}

@@ -1,0 +1,246 @@
+//! Every way in which two policies decide differently.
+
+use std::collections::BTreeSet;
+
+use interlock_ir::regions::{self, Budget, Entry, Undecided, Winners};
+use interlock_ir::{Operation, Operations, Policy, Requirement, Rule, View, named_enum};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::{Outcome, Request, first_match, witness};
+
+named_enum! {
+    /// The direction of a change.
+    pub enum Direction {
+        /// The outcome is less strict than it was.
+        NewlyAllowed = "newly-allowed",
+        /// The outcome is stricter than it was.
+        NewlyStopped = "newly-stopped",
+        /// Evidence is still needed, but not the same.
+        DifferentEvidence = "different-evidence",
+    }
+}
+
+/// The requests of one actor that move from one rule to another and so get another answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change<'p> {
+    /// One of them, with no evidence.
+    pub request: Request<'p>,
+    /// Its outcome under the old policy.
+    pub before: Outcome,
+    /// Its outcome under the new policy.
+    pub after: Outcome,
+    /// The direction.
+    pub change: Direction,
+    /// Whether something that was stopped can now pass.
+    pub loosens: bool,
+    /// The operations for which the example changes in this way.
+    pub operations: Operations,
+    /// The rule that decided.
+    pub before_rule: Option<&'p str>,
+    /// The rule that decides now.
+    pub after_rule: Option<&'p str>,
+    /// The evidence that was needed.
+    pub before_requires: &'p [Requirement],
+    /// The evidence that is needed now.
+    pub after_requires: &'p [Requirement],
+    /// Where the change shows: in `full`, or only where `hook_only` rules are skipped.
+    pub view: View,
+}
+
+/// How two policies differ.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diff<'p> {
+    /// The changes in decisions, those that allow more first.
+    pub changes: Vec<Change<'p>>,
+    /// The detectors whose settings differ. They change which requests a call makes.
+    pub detectors: Vec<&'p str>,
+}
+
+impl Diff<'_> {
+    /// Whether the two decide every request alike.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.detectors.is_empty()
+    }
+
+    /// Whether it is proved that nothing passes now that did not before.
+    pub fn only_tightens(&self) -> bool {
+        self.detectors.is_empty() && !self.changes.iter().any(|change| change.loosens)
+    }
+}
+
+/// Compares two policies over every possible request.
+pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result<Diff<'p>, Undecided> {
+    let mut comparison =
+        Comparison { policies: [old, new], is_edited: edited(old.rules(), new.rules()), changes: Vec::new() };
+    let edited_rules = || {
+        let sides = [old, new].into_iter().zip(&comparison.is_edited);
+        sides
+            .flat_map(|(policy, flags)| policy.rules().iter().zip(flags))
+            .filter_map(|(rule, &flag)| flag.then_some(rule))
+    };
+    let actors: BTreeSet<_> = edited_rules().map(|rule| rule.actor.as_str()).collect();
+    let has_hook_only = old.rules().iter().chain(new.rules()).any(|rule| rule.hook_only);
+    for actor in actors {
+        let mut reported = FxHashMap::default();
+        comparison.actor(actor, View::Full, Operations::ALL, &mut reported, budget)?;
+        if has_hook_only {
+            comparison.actor(actor, View::SandboxAndGate, Operations::FILESYSTEM, &mut reported, budget)?;
+        }
+    }
+    let mut changes = comparison.changes;
+    changes.sort_by_key(|change| change.change);
+    let names: BTreeSet<_> = old.detectors().keys().chain(new.detectors().keys()).map(String::as_str).collect();
+    let detectors = names.into_iter().filter(|&name| old.detectors().get(name) != new.detectors().get(name)).collect();
+    Ok(Diff { changes, detectors })
+}
+
+struct Comparison<'p> {
+    policies: [&'p Policy; 2],
+    is_edited: [Vec<bool>; 2],
+    changes: Vec<Change<'p>>,
+}
+
+impl<'p> Comparison<'p> {
+    fn rules(&self, winners: Winners) -> [Option<&'p Rule>; 2] {
+        [0, 1].map(|side| winners[side].map(|at| &self.policies[side].rules()[at]))
+    }
+
+    /// `reported` holds the operations for which each pair of rules has been reported.
+    fn actor(
+        &mut self,
+        actor: &'p str,
+        view: View,
+        operations: Operations,
+        reported: &mut FxHashMap<Winners, (Operations, usize)>,
+        budget: &mut Budget,
+    ) -> Result<(), Undecided> {
+        for (operations, entries) in self.tables(actor, view, operations) {
+            let operation = plainest(operations);
+            let differs = |winners| {
+                let [before, after] = self.rules(winners);
+                is_weaker(before, after) || is_weaker(after, before)
+            };
+            for region in regions::split(operation.domain(), &entries, budget, differs)? {
+                let known = reported.get(&region.winners).copied();
+                let operations = operations.without(known.map_or(Operations::NONE, |known| known.0));
+                if operations.is_empty() {
+                    continue;
+                }
+                let operation = plainest(operations);
+                let is_alike =
+                    |uri: &str| self.policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners;
+                // Operations with different tables often share an example, and then read as one change.
+                if let Some((all, at)) = known
+                    && self.changes[at].view == view
+                    && plainest(all).domain() == operation.domain()
+                    && is_alike(&self.changes[at].request.resource.uri)
+                {
+                    self.changes[at].operations = self.changes[at].operations | operations;
+                    reported.insert(region.winners, (all | operations, at));
+                    continue;
+                }
+                let uri = witness::readable(operation.domain(), region.example, is_alike);
+                let all = known.map_or(operations, |known| known.0 | operations);
+                reported.insert(region.winners, (all, self.changes.len()));
+                self.changes.push(change(
+                    Request::new(actor, operation, uri),
+                    operations,
+                    view,
+                    self.rules(region.winners),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The patterns for each operation that an edit touches, with operations that have the same ones together.
+    fn tables(&self, actor: &'p str, view: View, operations: Operations) -> Vec<(Operations, Vec<Entry<'p>>)> {
+        let mut tables: Vec<(Operations, Vec<Entry<'p>>)> = Vec::new();
+        for operation in operations.iter() {
+            let sides =
+                [0, 1].into_iter().flat_map(|side| witness::entries(self.policies[side], view, actor, operation, side));
+            let entries: Vec<_> =
+                sides.map(|entry| Entry { focus: self.is_edited[entry.list][entry.rule], ..entry }).collect();
+            let key = |entry: &Entry<'_>| (entry.list, entry.rule, std::ptr::from_ref(entry.pattern));
+            let twin = tables.iter_mut().find(|(others, theirs)| {
+                plainest(*others).domain() == operation.domain() && theirs.iter().map(key).eq(entries.iter().map(key))
+            });
+            match twin {
+                Some((others, _)) => *others = *others | operation.into(),
+                None if entries.iter().any(|entry| entry.focus) => tables.push((operation.into(), entries)),
+                None => {}
+            }
+        }
+        tables
+    }
+}
+
+/// The operation that makes the plainest example.
+fn plainest(operations: Operations) -> Operation {
+    let preferred = [Operation::Write, Operation::Read, Operation::Push];
+    let first = preferred.into_iter().chain(operations.iter()).find(|&operation| operations.contains(operation));
+    first.expect("a change has an operation")
+}
+
+/// Whether some evidence passes `a` and not `b`, where no rule is a deny.
+fn is_weaker(a: Option<&Rule>, b: Option<&Rule>) -> bool {
+    a.is_some_and(|a| b.map_or(a.effect == interlock_ir::Effect::Allow, |b| a.is_weaker_than(b)))
+}
+
+fn change<'p>(
+    request: Request<'p>,
+    operations: Operations,
+    view: View,
+    [old, new]: [Option<&'p Rule>; 2],
+) -> Change<'p> {
+    let (before, after) = (Outcome::without_evidence(old), Outcome::without_evidence(new));
+    let change = match after.cmp(&before) {
+        std::cmp::Ordering::Less => Direction::NewlyAllowed,
+        std::cmp::Ordering::Greater => Direction::NewlyStopped,
+        std::cmp::Ordering::Equal => Direction::DifferentEvidence,
+    };
+    let [before_rule, after_rule] = [old, new].map(|rule| rule.map(|rule| rule.id.as_str()));
+    let [before_requires, after_requires] = [old, new].map(|rule| rule.map_or(&[][..], |rule| &rule.requires));
+    let loosens = is_weaker(new, old);
+    Change {
+        request,
+        before,
+        after,
+        change,
+        loosens,
+        operations,
+        before_rule,
+        after_rule,
+        before_requires,
+        after_requires,
+        view,
+    }
+}
+
+/// Marks the rules outside a common subsequence. A request that matches none of them meets the
+/// same rules in the same order in both policies, so the search can leave it out.
+fn edited(old: &[Rule], new: &[Rule]) -> [Vec<bool>; 2] {
+    fn meaning(rule: &Rule) -> impl Eq + std::hash::Hash {
+        let patterns: Vec<_> = rule.patterns().map(|pattern| (pattern, pattern.operations())).collect();
+        (&rule.actor, rule.effect, rule.operations, &rule.requires, rule.hook_only, rule.monitor, patterns)
+    }
+    let old_positions: FxHashMap<_, _> = old.iter().enumerate().map(|(at, rule)| (meaning(rule), at)).collect();
+    let pairs: Vec<_> =
+        new.iter().enumerate().filter_map(|(at, rule)| Some([*old_positions.get(&meaning(rule))?, at])).collect();
+
+    // The longest run of pairs whose old positions rise: `ends[n]` is the best end of a run of n + 1.
+    let mut ends: Vec<usize> = Vec::new();
+    let mut previous = Vec::with_capacity(pairs.len());
+    for (at, pair) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|&end| pairs[end][0] < pair[0]);
+        previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        if length == ends.len() { ends.push(at) } else { ends[length] = at }
+    }
+    let mut is_edited = [vec![true; old.len()], vec![true; new.len()]];
+    for at in std::iter::successors(ends.last().copied(), |&at| previous[at]) {
+        is_edited[0][pairs[at][0]] = false;
+        is_edited[1][pairs[at][1]] = false;
+    }
+    is_edited
+}

@@ -1,0 +1,187 @@
+//! A policy and its answers, in plain words.
+
+use interlock_ir::{Effect, Kind, Operation, Policy, Requirement, Resource, Rule, View, uri};
+use serde::Serialize;
+
+use crate::diff::Change;
+use crate::{Decision, Outcome};
+
+/// The most near misses that are worth reading.
+const MOST_NEAR_MISSES: usize = 6;
+
+fn sentence_list(items: &[impl AsRef<str>], conjunction: &str) -> String {
+    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// What would meet a requirement.
+pub fn requirement(requirement: &Requirement) -> String {
+    match requirement {
+        Requirement::PolicyHashMatch => "this policy's hash".into(),
+        Requirement::StagedHashMatch => "the staged file's hash".into(),
+        Requirement::TargetHashMatch => "the expected target".into(),
+        Requirement::ReceiptStatus { receipt, status } => format!("a `{receipt}` envelope with status `{status}`"),
+        Requirement::HumanApproval(id) => format!("a person's approval (`{id}`)"),
+        Requirement::Redacted => "masking of what was found".into(),
+        Requirement::Snapshot => "a snapshot of the work".into(),
+        Requirement::NotMerged => "a path that is not merged yet".into(),
+        Requirement::GeneratedBy(command) => format!("the output of `{command}`"),
+        Requirement::SignedBy(keys) if keys.len() == 1 => format!("a signature by `{}`", keys[0]),
+        Requirement::SignedBy(keys) => format!("a signature by any of {}", interlock_ir::text::quoted_list(keys, "or")),
+    }
+}
+
+/// What would meet all of these requirements.
+pub fn requirements<'r>(all: impl IntoIterator<Item = &'r Requirement>) -> String {
+    sentence_list(&all.into_iter().map(requirement).collect::<Vec<_>>(), "and")
+}
+
+/// What a resource names.
+pub fn resource(resource: &Resource) -> String {
+    match uri::command_words(&resource.uri) {
+        Some(words) if resource.kind == Kind::Glob => format!("`{words}`"),
+        _ if resource.uri == "**" => "anything".into(),
+        _ => resource.uri.clone(),
+    }
+}
+
+/// A rule as a sentence, without its reason.
+pub fn rule(rule: &Rule) -> String {
+    let may = if rule.effect == Effect::Allow { "may" } else { "may not" };
+    let conjunction = if rule.effect == Effect::Allow { "and" } else { "or" };
+    let resources: Vec<_> = rule.resources.iter().map(|named| resource(named)).collect();
+    let mut text = if rule.is_allow_rest() {
+        format!("{} may do anything else, except publish", rule.actor)
+    } else {
+        let verbs = sentence_list(&rule.operations.verbs(), conjunction);
+        format!("{} {may} {verbs} {}", rule.actor, sentence_list(&resources, conjunction))
+    };
+    if !rule.requires.is_empty() {
+        text += &format!(", given {}", requirements(&rule.requires));
+    }
+    let flags =
+        [(rule.locked, "locked"), (rule.hook_only, "hook only"), (rule.monitor, "monitor: recorded, not enforced")];
+    for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
+        text += &format!(" [{flag}]");
+    }
+    text
+}
+
+/// One rule of the table.
+#[derive(Clone, Debug, Serialize)]
+pub struct Row<'p> {
+    /// Its place in the table, from 1.
+    pub position: usize,
+    /// Its id.
+    pub id: &'p str,
+    /// Its outcome for a request with no evidence.
+    pub outcome: Outcome,
+    /// The rule as a sentence.
+    pub text: String,
+    /// Its reason.
+    pub reason: &'p str,
+    /// The earlier rules that may decide some of its requests otherwise.
+    pub except: Vec<&'p str>,
+}
+
+/// The table, or the part of it that is about one actor, with the exceptions to each rule.
+pub fn table<'p>(policy: &'p Policy, actor: Option<&str>) -> Vec<Row<'p>> {
+    let rules: Vec<_> = policy.rules().iter().enumerate().filter(|(_, r)| actor.is_none_or(|a| a == r.actor)).collect();
+    let rows = rules.iter().enumerate().map(|(shown, &(at, own))| {
+        let earlier = rules[..if actor.is_some() { shown } else { 0 }].iter().map(|(_, earlier)| *earlier);
+        let except = earlier.filter(|earlier| {
+            !earlier.monitor
+                && !(earlier.operations & own.operations).is_empty()
+                && (earlier.is_weaker_than(own) || own.is_weaker_than(earlier))
+                && earlier.patterns().any(|theirs| own.patterns().any(|ours| ours.may_overlap(theirs)))
+        });
+        Row {
+            position: at + 1,
+            id: &own.id,
+            outcome: Outcome::without_evidence(Some(own)),
+            text: rule(own),
+            reason: &own.reason,
+            except: except.map(|earlier| earlier.id.as_str()).collect(),
+        }
+    });
+    rows.collect()
+}
+
+/// A rule that almost decided a request.
+#[derive(Clone, Debug, Serialize)]
+pub struct NearMiss<'p> {
+    /// Its id.
+    pub rule_id: &'p str,
+    /// The rule as a sentence.
+    pub text: String,
+    /// Why it did not decide.
+    pub why_not: &'static str,
+}
+
+/// The rules that would have decided had one thing been different, the nearest first.
+pub fn near_misses<'p>(decision: &Decision<'p, '_>) -> Vec<NearMiss<'p>> {
+    let request = decision.request;
+    let Some(operation) = Operation::from_name(&request.operation).filter(|_| decision.fault.is_none()) else {
+        return Vec::new();
+    };
+    let (root, body) = uri::split(&request.resource.uri);
+    let first_segment = |body: &str| body.split('/').next().map(str::to_lowercase);
+    let mut misses = Vec::new();
+    for candidate in decision.policy.rules().iter().filter(|rule| rule.id != decision.rule_id()) {
+        let names_it = candidate.patterns().any(|pattern| pattern.matches(&request.resource.uri));
+        let is_specific = candidate.resources.iter().any(|resource| resource.uri != "**");
+        let is_nearby = || {
+            let mut patterns = candidate.patterns_for(View::Full, operation);
+            patterns.any(|pattern| pattern.root() == Some(root) && first_segment(pattern.body()) == first_segment(body))
+        };
+        let (distance, why_not) =
+            match (candidate.actor == request.actor, candidate.operations.contains(operation), names_it) {
+                (true, true, true) if candidate.monitor => (0, "it matches, but only records"),
+                (true, true, true) => (0, "it matches, but comes later"),
+                (true, false, true) if is_specific => (1, "it is for other operations"),
+                (false, true, true) => (2, "it is for another actor"),
+                (true, true, false) if is_nearby() => (3, "it names something nearby"),
+                _ => continue,
+            };
+        misses.push((distance, candidate, why_not));
+    }
+    misses.sort_by_key(|(distance, ..)| *distance);
+    let nearest = misses.into_iter().take(MOST_NEAR_MISSES);
+    nearest.map(|(_, missed, why_not)| NearMiss { rule_id: &missed.id, text: rule(missed), why_not }).collect()
+}
+
+/// What a change is about, as in "agent to write, delete on repo://src/x".
+pub fn changed_request(change: &Change<'_>) -> String {
+    let request = &change.request;
+    let place = if change.view == View::SandboxAndGate { ", in the sandbox and the gate" } else { "" };
+    format!("{} to {} on {}{place}", request.actor, change.operations.verbs().join(", "), request.resource.uri)
+}
+
+/// The answers before and after a change.
+pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
+    let sides = [
+        (change.before, change.before_rule, change.before_requires),
+        (change.after, change.after_rule, change.after_requires),
+    ];
+    sides.map(|(outcome, rule, required)| match rule {
+        None => "deny by default".into(),
+        Some(id) if outcome == Outcome::Require => format!("needs {} by `{id}`", requirements(required)),
+        Some(id) => format!("{outcome} by `{id}`"),
+    })
+}
+
+/// Why a request did not pass: the rule, its reason, and the evidence that is missing.
+pub fn refusal(decision: &Decision<'_, '_>) -> String {
+    let reason = decision.reason();
+    match decision.rule {
+        Some(rule) if decision.outcome == Outcome::Require => {
+            let why = if rule.reason.is_empty() { String::new() } else { format!(" ({reason})") };
+            format!("rule `{}` needs {}{why}", rule.id, requirements(decision.missing()))
+        }
+        Some(rule) => format!("rule `{}`: {reason}", rule.id),
+        None => reason.into(),
+    }
+}

@@ -1,0 +1,197 @@
+//! Checks what a spec declares: actors, resources and detector settings.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::inherit::Inheritance;
+use super::{Checker, child, sort_by_id};
+use crate::hazard::{Preset, Setting, Settings};
+use crate::spec::ResourceSpec;
+use crate::{Code, Diagnostic, Hazard, Kind, Pattern, Resource, Spec, uri};
+
+/// The names that rules may use, each with whether one has.
+pub(super) struct Declarations<'s> {
+    actors: FxHashMap<String, bool>,
+    /// `None` for a resource whose problem has been reported, so that its uses report nothing more.
+    resources: FxHashMap<&'s str, (Option<Arc<Resource>>, bool)>,
+    /// A parent did not load, and might have declared any actor.
+    actors_are_partial: bool,
+    spec: &'s Spec,
+}
+
+impl<'s> Declarations<'s> {
+    pub fn new(spec: &'s Spec, inheritance: &Inheritance, checker: &mut Checker) -> Self {
+        let mut actors = FxHashMap::default();
+        for (at, actor) in spec.actors.iter().enumerate() {
+            let pointer = || format!("/actors/{at}");
+            let is_named = checker.id("actor", actor, pointer);
+            if actors.insert(actor.clone(), false).is_some() && is_named {
+                checker.duplicate("an actor", actor, pointer());
+            }
+        }
+        actors.extend(inheritance.actors.iter().map(|actor| (actor.clone(), true)));
+
+        let mut resources = FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
+        for (at, written) in spec.resources.iter().enumerate() {
+            let pointer = |field: &str| format!("/resources/{at}{field}");
+            checker.unknown_keys(&written.unknown, &["id", "kind", "uri"], || pointer(""));
+            let is_named = checker.id("resource", &written.id, || pointer("/id"));
+            let resource = resource(written, pointer, checker).map(Arc::new);
+            if resources.insert(written.id.as_str(), (resource, false)).is_some() && is_named {
+                checker.duplicate("a resource", &written.id, pointer("/id"));
+                resources.insert(written.id.as_str(), (None, false));
+            }
+        }
+        Self { actors, resources, actors_are_partial: inheritance.is_partial, spec }
+    }
+
+    /// Notes a use of an actor, and says whether it is declared.
+    pub fn actor(&mut self, name: &str, pointer: impl Fn() -> String, checker: &mut Checker) -> bool {
+        let found = self.actors.get_mut(name).map(|is_used| *is_used = true).is_some();
+        if !found && !self.actors_are_partial {
+            let known = self.actors.keys().map(String::as_str);
+            checker.problems.push(Diagnostic::unknown(Code::UnknownActor, pointer(), "actor", name, known));
+        }
+        found
+    }
+
+    /// Declares an actor that shorthand needs.
+    pub fn imply_actor(&mut self, name: &str) {
+        self.actors.insert(name.into(), true);
+    }
+
+    pub fn actor_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.actors.keys().cloned().collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// Notes a use of a resource, and returns it if it is declared and valid.
+    pub fn resource(&mut self, id: &str, pointer: impl Fn() -> String, checker: &mut Checker) -> Option<Arc<Resource>> {
+        if let Some((resource, is_used)) = self.resources.get_mut(id) {
+            *is_used = true;
+            return resource.clone();
+        }
+        let known = self.spec.resources.iter().map(|resource| resource.id.as_str());
+        checker.problems.push(Diagnostic::unknown(Code::UnknownResource, pointer(), "resource", id, known));
+        None
+    }
+
+    pub fn warn_of_unused(&self, spec: &Spec, checker: &mut Checker) {
+        let help = "name it in a rule, or remove it";
+        for (at, actor) in spec.actors.iter().enumerate().filter(|(_, actor)| !self.actors[*actor]) {
+            checker.report(
+                Code::UnusedActor,
+                format!("/actors/{at}"),
+                format!("no rule names the actor `{actor}`"),
+                help,
+            );
+        }
+        for (at, resource) in spec.resources.iter().enumerate().filter(|(_, r)| !self.resources[r.id.as_str()].1) {
+            let message = format!("no rule names the resource `{}`", resource.id);
+            checker.report(Code::UnusedResource, format!("/resources/{at}/id"), message, help);
+        }
+    }
+
+    pub fn into_sorted(self) -> (Vec<String>, Vec<Arc<Resource>>) {
+        let actors = self.actor_names();
+        let mut resources: Vec<_> = self.resources.into_values().filter_map(|(resource, _)| resource).collect();
+        sort_by_id(&mut resources);
+        (actors, resources)
+    }
+}
+
+fn resource(written: &ResourceSpec, pointer: impl Fn(&str) -> String, checker: &mut Checker) -> Option<Resource> {
+    let (kind, uri) = match Kind::from_name(&written.kind) {
+        Some(kind) => {
+            if !kind.is_v1() {
+                checker.needs_v2(&format!("the kind `{kind}`"), || pointer("/kind"));
+            }
+            (kind, written.uri.clone())
+        }
+        None if written.kind == "command" => {
+            checker.needs_spec_v2("the kind `command`", || pointer("/kind"));
+            if let Some(why) = command_flaw(&written.uri) {
+                let help = "write its first words, as in `git push`; `**` skips words";
+                checker.report(
+                    Code::BadPattern,
+                    pointer("/uri"),
+                    format!("`{}` is no command: {why}", written.uri),
+                    help,
+                );
+                return None;
+            }
+            (Kind::Glob, uri::command_glob(&written.uri))
+        }
+        None => {
+            let known = Kind::names().chain(["command"]);
+            checker.problems.push(Diagnostic::unknown(
+                Code::UnknownKind,
+                pointer("/kind"),
+                "kind",
+                &written.kind,
+                known,
+            ));
+            return None;
+        }
+    };
+    match Pattern::parse(kind, &uri) {
+        Ok(patterns) => Some(Resource { id: written.id.clone(), kind, uri, patterns }),
+        Err(error) => {
+            checker.report(error.code, pointer("/uri"), error.message, error.help);
+            None
+        }
+    }
+}
+
+/// Why no command that the guard lowers could start with these words.
+fn command_flaw(words: &str) -> Option<&'static str> {
+    match words.split_whitespace().next() {
+        None => Some("it is empty"),
+        Some(program) if program.contains('/') => Some("a program is named without its folder or a scheme"),
+        _ if words.contains(['"', '\'']) => Some("commands are matched after their quotes are removed"),
+        _ if words.split_whitespace().any(|word| matches!(word, "|" | "||" | "&&" | ";" | ">" | ">>" | "<")) => {
+            Some("each part of a pipeline or list is matched on its own")
+        }
+        _ => None,
+    }
+}
+
+/// The inherited settings, overridden by the spec's own.
+pub(super) fn detectors(spec: &Spec, mut settings: Settings, checker: &mut Checker) -> Settings {
+    if !spec.detectors.is_empty() {
+        checker.needs_v2("`detectors`", || "/detectors".into());
+    }
+    for (name, values) in &spec.detectors {
+        let pointer = child("/detectors", name);
+        let Some(hazard) = Hazard::from_name(name) else {
+            checker.problems.push(Diagnostic::unknown(Code::UnknownHazard, pointer, "hazard", name, Hazard::names()));
+            continue;
+        };
+        for (key, value) in values {
+            let pointer = child(&pointer, key);
+            let Some(parameter) = hazard.parameters().iter().find(|parameter| parameter.name == key) else {
+                let known = hazard.parameters().iter().map(|parameter| parameter.name);
+                checker.problems.push(Diagnostic::unknown(Code::BadSetting, pointer, "parameter", key, known));
+                continue;
+            };
+            let is_usable = |text: &String| match hazard {
+                Hazard::ForbiddenOrder => Pattern::parse(Kind::Glob, text).is_ok(),
+                _ => !text.is_empty(),
+            };
+            let wanted = match (parameter.default, value) {
+                (Preset::Count(_), Setting::Count(1..)) => None,
+                (Preset::Texts(_), Setting::Texts(texts)) if texts.iter().all(is_usable) => None,
+                (Preset::Count(_), _) => Some("a whole number above zero"),
+                (Preset::Texts(_), _) => Some("a list of strings"),
+            };
+            if let Some(wanted) = wanted {
+                let help = format!("give {wanted}: {}", parameter.about);
+                checker.report(Code::BadSetting, pointer, format!("`{key}` of `{name}` cannot take this value"), help);
+            }
+            settings.entry(name.clone()).or_default().insert(key.clone(), value.clone());
+        }
+    }
+    settings
+}

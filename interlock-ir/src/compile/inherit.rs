@@ -1,0 +1,203 @@
+//! Flattens `extends` and `disable` into one ordered table.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Checker, Compiled, Origin, Row, sort_by_id};
+use crate::hazard::Settings;
+use crate::{AGENT, Code, Diagnostic, Effect, Operation, Operations, Resource, Rule, Spec, packs};
+
+/// A policy that another extends.
+#[derive(Debug)]
+pub struct Parent {
+    /// The policy.
+    pub compiled: Compiled,
+    /// The ids of its rules that come from a built-in pack.
+    builtin_rules: FxHashSet<String>,
+}
+
+/// Why a parent did not load.
+#[derive(Debug)]
+pub struct ParentError {
+    /// [`Code::BadParent`] or [`Code::ExtendsCycle`].
+    pub code: Code,
+    /// What is wrong.
+    pub message: String,
+    /// How to fix it.
+    pub help: String,
+}
+
+impl Parent {
+    /// A parent that was read from a file.
+    pub fn file(compiled: Compiled) -> Self {
+        let locked = || compiled.policy.rules.iter().filter(|rule| rule.locked);
+        let mut builtin_rules = FxHashSet::default();
+        if locked().next().is_some() {
+            for pack in packs::ALL.iter().map(packs::Pack::compile) {
+                builtin_rules
+                    .extend(locked().filter(|rule| pack.policy.rules.contains(rule)).map(|rule| rule.id.clone()));
+            }
+        }
+        Self { compiled, builtin_rules }
+    }
+}
+
+/// Finds a parent among the built-in packs, for callers that read no files.
+pub fn builtin_parent(name: &str) -> Result<Parent, ParentError> {
+    let compiled = packs::find(name)?.compile();
+    let builtin_rules = compiled.policy.rules.iter().map(|rule| rule.id.clone()).collect();
+    Ok(Parent { compiled, builtin_rules })
+}
+
+/// All that a spec's parents give it.
+#[derive(Default)]
+pub(super) struct Inheritance {
+    pub actors: Vec<String>,
+    pub detectors: Settings,
+    /// A parent did not load.
+    pub is_partial: bool,
+    rows: Vec<Row>,
+}
+
+pub(super) fn gather(
+    spec: &Spec,
+    load: &mut dyn FnMut(&str) -> Result<Parent, ParentError>,
+    checker: &mut Checker,
+) -> Inheritance {
+    let mut inheritance = Inheritance::default();
+    for (is_used, field) in [(!spec.extends.is_empty(), "extends"), (!spec.disable.is_empty(), "disable")] {
+        if is_used {
+            checker.needs_spec_v2(&format!("`{field}`"), || format!("/{field}"));
+        }
+    }
+    for (at, name) in spec.extends.iter().enumerate() {
+        match load(name) {
+            Ok(parent) => inheritance.add(at, parent),
+            Err(error) => {
+                inheritance.is_partial = true;
+                checker.report(error.code, format!("/extends/{at}"), error.message, error.help);
+            }
+        }
+    }
+    inheritance.disable(spec, checker);
+    inheritance
+}
+
+impl Inheritance {
+    fn add(&mut self, at: usize, Parent { compiled, builtin_rules }: Parent) {
+        let Compiled { policy, hidden, .. } = compiled;
+        let mut rules = policy.rules;
+        for (position, rule) in hidden {
+            rules.insert(position, rule);
+        }
+        self.actors.extend(policy.actors);
+        for (hazard, values) in policy.detectors {
+            // Like rules, the settings of an earlier parent come first.
+            let settings = self.detectors.entry(hazard).or_default();
+            values.into_iter().for_each(|(key, value)| _ = settings.entry(key).or_insert(value));
+        }
+        let row =
+            |rule: Rule| Row { is_builtin: builtin_rules.contains(&rule.id), rule, origin: Origin::Inherited(at) };
+        self.rows.extend(rules.into_iter().map(row));
+    }
+
+    fn disable(&mut self, spec: &Spec, checker: &mut Checker) {
+        for (at, id) in spec.disable.iter().enumerate() {
+            let pointer = format!("/disable/{at}");
+            let mut named = self.rows.iter().filter(|row| row.rule.id == *id).peekable();
+            if named.peek().is_none() && !self.is_partial {
+                let known = self.rows.iter().map(|row| row.rule.id.as_str());
+                checker.problems.push(Diagnostic::unknown(Code::UnknownRule, pointer, "inherited rule", id, known));
+            } else if named.any(|row| row.rule.locked) {
+                let help = "only the policy that defines it can unlock it";
+                checker.report(
+                    Code::LockedRule,
+                    pointer,
+                    format!("rule `{id}` is locked and cannot be disabled"),
+                    help,
+                );
+            }
+        }
+        self.rows.retain(|row| row.rule.locked || !spec.disable.contains(&row.rule.id));
+    }
+
+    /// The parents' locked rules, then the spec's own, the parents' others, and `allow-rest`.
+    pub fn arrange(self, own: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
+        if self.rows.is_empty() {
+            return own;
+        }
+        let mut by_id: FxHashMap<&str, &Row> = own.iter().map(|row| (row.rule.id.as_str(), row)).collect();
+        let mut is_new = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            let id = row.rule.id.as_str();
+            let earlier = by_id.insert(id, row);
+            is_new.push(earlier.is_none());
+            match (earlier.map(|earlier| (earlier.origin, &earlier.rule)), row.origin) {
+                (Some((Origin::Own(at) | Origin::Implied(at), _)), _) => {
+                    let help = format!("rename yours, or add `{id}` to `disable` to replace the inherited one");
+                    checker.report(
+                        Code::DuplicateId,
+                        format!("/rules/{at}/id"),
+                        format!("a parent has a rule `{id}`"),
+                        help,
+                    );
+                }
+                // The same rule through two parents is one rule.
+                (Some((_, earlier)), Origin::Inherited(at)) if !is_same(earlier, &row.rule) => {
+                    let message = format!("two parents have different rules called `{id}`");
+                    checker.report(Code::DuplicateId, format!("/extends/{at}"), message, "rename one of them");
+                }
+                _ => {}
+            }
+        }
+        let inherited = self.rows.into_iter().zip(is_new).filter_map(|(row, is_new)| is_new.then_some(row));
+        let mut rows: Vec<_> = own.into_iter().chain(inherited).collect();
+        rows.sort_by_key(|row| match row.origin {
+            Origin::Inherited(_) if row.rule.is_allow_rest() => 3,
+            Origin::Inherited(_) if row.rule.locked => 0,
+            Origin::Inherited(_) => 2,
+            _ => 1,
+        });
+        rows
+    }
+}
+
+/// Equal but for the ids of their resources, which flattening may have changed.
+fn is_same(a: &Rule, b: &Rule) -> bool {
+    let bare = |rule: &Rule| Rule { resources: Vec::new(), ..rule.clone() };
+    bare(a) == bare(b) && a.patterns().collect::<FxHashSet<_>>() == b.patterns().collect()
+}
+
+impl Rule {
+    /// Whether this is the rule of `builtin:allow-rest`.
+    pub fn is_allow_rest(&self) -> bool {
+        self.id == packs::ALLOW_REST.name
+            && self.effect == Effect::Allow
+            && self.actor == AGENT
+            && self.operations == Operations::ALL.without(Operation::Publish.into())
+            && self.resources.iter().all(|resource| resource.uri == "**")
+    }
+}
+
+/// Adds the resources of inherited rules, under new ids where theirs are taken.
+pub(super) fn adopt_resources(rules: &mut [Rule], origins: &[Origin], resources: &mut Vec<Arc<Resource>>) {
+    let mut taken: FxHashSet<_> = resources.iter().map(|resource| resource.id.clone()).collect();
+    // Each original stays alive here, so that no other resource gets its address.
+    let mut adopted: FxHashMap<_, (Arc<Resource>, Arc<Resource>)> = FxHashMap::default();
+    let inherited = rules.iter_mut().zip(origins).filter(|(_, origin)| matches!(origin, Origin::Inherited(_)));
+    for resource in inherited.flat_map(|(rule, _)| &mut rule.resources) {
+        let (_, renamed) = adopted.entry(Arc::as_ptr(resource)).or_insert_with(|| {
+            let mut renamed = Arc::clone(resource);
+            let mut suffix = 1;
+            while !taken.insert(renamed.id.clone()) {
+                suffix += 1;
+                Arc::make_mut(&mut renamed).id = format!("{}-{suffix}", resource.id);
+            }
+            resources.push(Arc::clone(&renamed));
+            (Arc::clone(resource), renamed)
+        });
+        *resource = Arc::clone(renamed);
+    }
+    sort_by_id(resources);
+}

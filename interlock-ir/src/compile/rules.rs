@@ -1,0 +1,332 @@
+//! Checks each rule on its own, and expands shorthand.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::declarations::Declarations;
+use super::{Checker, Origin, Row};
+use crate::spec::RuleSpec;
+use crate::text::quoted_list;
+use crate::{AGENT, Code, Diagnostic, Domain, Effect, Operation, Operations, Requirement, Resource, Rule, Spec};
+
+/// The actor that `generated` lets publish.
+const GENERATOR: &str = "generator";
+
+const FIELDS: [&str; 12] = [
+    "id",
+    "effect",
+    "actor",
+    "operations",
+    "resource",
+    "requires",
+    "reason",
+    "locked",
+    "hook_only",
+    "monitor",
+    "generated",
+    "by",
+];
+
+/// The spec's own rules, less those with a problem.
+pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut Checker) -> Vec<Row> {
+    let mut rows = Vec::with_capacity(spec.rules.len());
+    let mut ids = FxHashSet::with_capacity_and_hasher(spec.rules.len(), Default::default());
+    for (at, written) in spec.rules.iter().enumerate() {
+        let problems_before = checker.problems.len();
+        let rows_before = rows.len();
+        let mut lowering = Lowering { written, at, declared, checker };
+        lowering.check_fields();
+        if written.generated.is_some() || written.by.is_some() {
+            rows.extend(lowering.generated().into_iter().flatten());
+            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(row.rule.id.clone()));
+            if let Some(row) = repeated {
+                checker.duplicate("a rule", &row.rule.id, format!("/rules/{at}/generated"));
+            }
+        } else {
+            rows.extend(lowering.rule().map(|rule| Row { rule, origin: Origin::Own(at), is_builtin: false }));
+            let pointer = || format!("/rules/{at}/id");
+            if checker.id("rule", &written.id, pointer) && !ids.insert(written.id.clone()) {
+                checker.duplicate("a rule", &written.id, pointer());
+            }
+        }
+        if checker.problems.len() > problems_before {
+            rows.truncate(rows_before);
+        }
+    }
+    drop_conflicts(rows, checker)
+}
+
+/// Two rules that share an actor, a resource and an operation say two things about one request.
+fn drop_conflicts(mut rows: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
+    let mut claimed: FxHashMap<_, Vec<&Rule>> = FxHashMap::with_capacity_and_hasher(rows.len(), Default::default());
+    let mut keep = Vec::with_capacity(rows.len());
+    for Row { rule, origin, .. } in &rows {
+        let key = |resource: &Arc<Resource>| (rule.actor.as_str(), Arc::as_ptr(resource), rule.hook_only);
+        let conflict = rule.resources.iter().filter(|_| !rule.monitor).find_map(|resource| {
+            let shared = |earlier: &Rule| earlier.operations & rule.operations & resource.operations();
+            let earlier = claimed.get(&key(resource))?.iter().find(|earlier| !shared(earlier).is_empty())?;
+            Some((earlier, resource, shared(earlier)))
+        });
+        keep.push(conflict.is_none());
+        match (conflict, origin) {
+            (Some((earlier, resource, shared)), Origin::Own(at)) => checker.report(
+                Code::ConflictingRules,
+                format!("/rules/{at}/id"),
+                format!(
+                    "rules `{}` and `{}` both decide whether `{}` may {} `{}`",
+                    earlier.id,
+                    rule.id,
+                    rule.actor,
+                    shared.verbs().join(", "),
+                    resource.id
+                ),
+                "only the first would fire; take the operation out of one of them",
+            ),
+            (None, _) if !rule.monitor => {
+                rule.resources.iter().for_each(|r| claimed.entry(key(r)).or_default().push(rule))
+            }
+            _ => {}
+        }
+    }
+    let mut keep = keep.into_iter();
+    rows.retain(|_| keep.next() == Some(true));
+    rows
+}
+
+struct Lowering<'a, 's> {
+    written: &'a RuleSpec,
+    at: usize,
+    declared: &'a mut Declarations<'s>,
+    checker: &'a mut Checker,
+}
+
+impl Lowering<'_, '_> {
+    fn pointer(&self, field: &'static str) -> impl Fn() -> String + use<> {
+        let at = self.at;
+        move || format!("/rules/{at}{field}")
+    }
+
+    fn item_pointer(&self, field: &'static str, item: usize) -> impl Fn() -> String + Copy + use<> {
+        let at = self.at;
+        move || format!("/rules/{at}{field}/{item}")
+    }
+
+    fn check_fields(&mut self) {
+        let written = self.written;
+        self.checker.unknown_keys(&written.unknown, &FIELDS, self.pointer(""));
+        for (is_set, field) in
+            [(written.locked, "/locked"), (written.hook_only, "/hook_only"), (written.monitor, "/monitor")]
+        {
+            if is_set {
+                self.checker.needs_v2(&format!("`{}`", &field[1..]), self.pointer(field));
+            }
+        }
+    }
+
+    fn rule(&mut self) -> Option<Rule> {
+        let written = self.written;
+        let effect = self.effect();
+        let has_actor = self.declared.actor(&written.actor, self.pointer("/actor"), self.checker);
+        let operations = self.operations();
+        let resources = self.resources();
+        let mut requires = self.requirements(effect);
+        if written.effect == "ask" {
+            requires.insert(0, Requirement::HumanApproval(written.id.clone()));
+        }
+        let (effect, operations, resources) = (effect?, operations?, resources?);
+        self.check_fit(operations, &resources);
+        has_actor
+            .then(|| self.finish(written.id.clone(), effect, written.actor.clone(), operations, resources, requires))
+    }
+
+    fn finish(
+        &self,
+        id: String,
+        effect: Effect,
+        actor: String,
+        operations: Operations,
+        resources: Vec<Arc<Resource>>,
+        requires: Vec<Requirement>,
+    ) -> Rule {
+        let RuleSpec { locked, hook_only, monitor, .. } = *self.written;
+        let reason = self.written.reason.clone();
+        Rule { id, effect, actor, operations, resources, requires, reason, locked, hook_only, monitor }
+    }
+
+    fn effect(&mut self) -> Option<Effect> {
+        let name = self.written.effect.as_str();
+        if name == "ask" {
+            self.checker.needs_spec_v2("the effect `ask`", self.pointer("/effect"));
+            return Some(Effect::Allow);
+        }
+        let effect = Effect::from_name(name);
+        if effect.is_none() {
+            let (pointer, known) = (self.pointer("/effect")(), Effect::names().chain(["ask"]));
+            self.checker.problems.push(Diagnostic::unknown(Code::UnknownEffect, pointer, "effect", name, known));
+        }
+        effect
+    }
+
+    fn operations(&mut self) -> Option<Operations> {
+        let words = &self.written.operations;
+        if words.is_empty() {
+            let pointer = self.pointer("/operations")();
+            self.checker.report(Code::NoOperation, pointer, "the rule has no operation", "name at least one");
+            return None;
+        }
+        let (mut all, mut are_known) = (Operations::NONE, true);
+        for (item, word) in words.iter().enumerate() {
+            let pointer = self.item_pointer("/operations", item);
+            let Some(operations) = Operations::from_word(word) else {
+                self.checker.problems.push(Diagnostic::unknown_operation(pointer(), word, self.checker.protocol));
+                are_known = false;
+                continue;
+            };
+            if !word.contains('.') {
+                self.checker.needs_spec_v2("verbs in place of operations", pointer);
+            }
+            if !(all & operations).is_empty() {
+                let message = format!("the rule already has {}", quoted_list((all & operations).verbs(), "and"));
+                self.checker.report(Code::Repeated, pointer(), message, "name each operation once");
+            }
+            all = all | operations;
+        }
+        are_known.then_some(all)
+    }
+
+    fn resources(&mut self) -> Option<Vec<Arc<Resource>>> {
+        let ids = &self.written.resource.0;
+        match ids.len() {
+            0 => return self.declared.resource("", self.pointer("/resource"), self.checker).and(None),
+            1 => {}
+            _ => self.checker.needs_v2("rules over several resources", self.pointer("/resource")),
+        }
+        let mut resources = Vec::with_capacity(ids.len());
+        let mut seen = FxHashSet::default();
+        for (item, id) in ids.iter().enumerate() {
+            let pointer = self.item_pointer("/resource", item);
+            if ids.len() > 1 && !seen.insert(id) {
+                self.checker.report(Code::Repeated, pointer(), format!("the rule already has `{id}`"), "name it once");
+            }
+            resources.extend(self.declared.resource(id, pointer, self.checker));
+        }
+        (resources.len() == ids.len()).then_some(resources)
+    }
+
+    fn requirements(&mut self, effect: Option<Effect>) -> Vec<Requirement> {
+        if effect == Some(Effect::Deny) && !self.written.requires.is_empty() {
+            let help = "write an `allow` with these requirements: it stops the request until they are met";
+            self.checker.report(
+                Code::RequirementOnDeny,
+                self.pointer("/requires")(),
+                "a deny takes no requirement",
+                help,
+            );
+            return Vec::new();
+        }
+        let mut requires = Vec::new();
+        for (item, written) in self.written.requires.iter().enumerate() {
+            let pointer = self.item_pointer("/requires", item);
+            self.checker.unknown_keys(
+                &written.unknown,
+                &["kind", "receipt", "status", "approval", "command", "keys"],
+                pointer,
+            );
+            match Requirement::from_spec(written, pointer) {
+                Ok(requirement) => {
+                    if !requirement.is_v1() {
+                        self.checker.needs_v2(&format!("the requirement `{}`", requirement.kind()), pointer);
+                    }
+                    requires.push(requirement);
+                }
+                Err(problem) => self.checker.problems.push(problem),
+            }
+        }
+        requires
+    }
+
+    /// Each operation must act on one of the resources, and each resource must be acted on.
+    fn check_fit(&mut self, operations: Operations, resources: &[Arc<Resource>]) {
+        let possible = resources.iter().fold(Operations::NONE, |all, resource| all | resource.operations());
+        let misfit = |word: &String| Operations::from_word(word).is_some_and(|named| (named & possible).is_empty());
+        let (pointer, resource, misfits) = if let Some(item) = self.written.operations.iter().position(misfit) {
+            (self.item_pointer("/operations", item), &resources[0], operations.without(possible))
+        } else if let Some(item) = resources.iter().position(|resource| (resource.operations() & operations).is_empty())
+        {
+            (self.item_pointer("/resource", item), &resources[item], operations)
+        } else {
+            return;
+        };
+        self.checker.problems.push(Diagnostic::inapplicable(pointer(), misfits, resource));
+    }
+
+    /// A deny on edits for every actor, and an allow for the broker to publish the command's output.
+    fn generated(&mut self) -> Option<Vec<Row>> {
+        let written = self.written;
+        let pointer = self.pointer("/generated");
+        self.checker.needs_spec_v2("`generated`", &pointer);
+        let has_rule_fields = [&written.id, &written.effect, &written.actor].iter().any(|field| !field.is_empty())
+            || !(written.operations.is_empty() && written.resource.0.is_empty() && written.requires.is_empty());
+        if has_rule_fields {
+            let help = "give `generated` and `by` alone, or write a rule without them";
+            self.checker.report(Code::UnknownField, pointer(), "`generated` makes its own rules", help);
+        }
+        let command = written.by.as_deref().unwrap_or_default();
+        if command.trim().is_empty() {
+            let (pointer, help) = (self.pointer("/by")(), "give the shell command that makes the files in `by`");
+            self.checker.report(Code::IncompleteRequirement, pointer, "the generator has no command", help);
+        }
+        let resource =
+            self.declared.resource(written.generated.as_deref().unwrap_or_default(), &pointer, self.checker)?;
+        if (resource.operations() & Domain::Path.operations()).is_empty() {
+            self.checker.problems.push(Diagnostic::inapplicable(pointer(), Operation::Publish.into(), &resource));
+        }
+
+        self.declared.imply_actor(AGENT);
+        self.declared.imply_actor(GENERATOR);
+        let (name, publish) = (&resource.id, Operations::from(Operation::Publish));
+        let row = |id, effect, actor, operations, requires, origin| {
+            let mut rule = self.finish(id, effect, actor, operations, vec![Arc::clone(&resource)], requires);
+            if rule.reason.is_empty() {
+                rule.reason =
+                    format!("`{command}` makes these files; change its sources and run `interlock generate {name}`");
+            }
+            Row { rule, origin, is_builtin: false }
+        };
+        let (own, implied) = (Origin::Own(self.at), Origin::Implied(self.at));
+        let rows = self.declared.actor_names().into_iter().map(|actor| match actor.as_str() {
+            GENERATOR => {
+                let requires = vec![Requirement::GeneratedBy(command.into())];
+                row(format!("generate-{name}"), Effect::Allow, actor, publish, requires, own)
+            }
+            AGENT => {
+                row(format!("{name}-is-generated"), Effect::Deny, actor, Operations::MODIFY | publish, vec![], own)
+            }
+            _ => {
+                let id = format!("{name}-is-generated-for-{actor}");
+                row(id, Effect::Deny, actor, Operations::MODIFY | publish, vec![], implied)
+            }
+        });
+        Some(rows.collect())
+    }
+}
+
+impl Diagnostic {
+    /// A word that is neither a verb nor an operation.
+    pub fn unknown_operation(pointer: String, word: &str, protocol: crate::Protocol) -> Self {
+        if word.contains('.') || protocol != crate::Protocol::SpecV2 {
+            Self::unknown(Code::UnknownOperation, pointer, "operation", word, Operation::names())
+        } else {
+            Self::unknown(Code::UnknownOperation, pointer, "verb", word, Operations::all_verbs())
+        }
+    }
+
+    /// Operations that cannot act on a resource.
+    pub fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
+        let verbs = quoted_list(operations.verbs(), "or");
+        let message = format!("nothing can {verbs} the {} `{}`", resource.kind, resource.id);
+        let help = format!("it takes {}", quoted_list(resource.operations().verbs(), "or"));
+        Self::new(Code::InapplicableOperation, pointer, message, help)
+    }
+}

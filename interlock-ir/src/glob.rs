@@ -1,0 +1,145 @@
+//! The wildcard part of a pattern: its syntax, and the automaton that matches it.
+
+use std::sync::OnceLock;
+
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::{Anchored, Input};
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
+
+/// The most alternatives that the braces of one glob may stand for.
+const MOST_ALTERNATIVES: usize = 1024;
+/// The most wildcards in one alternative, which bounds the size of its automaton.
+const MOST_WILDCARDS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Token {
+    Literal(char),
+    /// `?`: one character other than `/`.
+    One,
+    /// `*`: any run of characters other than `/`.
+    Star,
+    /// `**`: any run of characters.
+    Any,
+    /// `**/` at the start of a segment: any number of whole segments.
+    Segments,
+}
+
+/// Every spelling that the braces in a glob stand for.
+pub(crate) fn expand_braces(glob: &str) -> Result<Vec<String>, String> {
+    // One frame per open brace: the text before it, and its finished alternatives.
+    let mut open: Vec<(Vec<String>, Vec<String>)> = Vec::new();
+    let mut current = vec![String::new()];
+    for c in glob.chars() {
+        match (c, open.last_mut()) {
+            ('{', _) => open.push((std::mem::replace(&mut current, vec![String::new()]), Vec::new())),
+            (',', Some((_, finished))) => finished.append(&mut std::mem::replace(&mut current, vec![String::new()])),
+            ('}', _) => {
+                let (before, mut endings) = open.pop().ok_or("a `}` closes nothing")?;
+                endings.append(&mut current);
+                if before.len() * endings.len() > MOST_ALTERNATIVES {
+                    return Err(format!("its braces stand for more than {MOST_ALTERNATIVES} alternatives"));
+                }
+                current = before.iter().flat_map(|start| endings.iter().map(move |end| start.clone() + end)).collect();
+            }
+            _ => current.iter_mut().for_each(|text| text.push(c)),
+        }
+    }
+    if open.is_empty() { Ok(current) } else { Err("a `{` is never closed".into()) }
+}
+
+/// A pattern for the end of a URI, from the start of a segment on.
+#[derive(Debug)]
+pub(crate) struct Wildcard {
+    pub tokens: Vec<Token>,
+    /// The literal text that every match ends with.
+    suffix: String,
+    /// The longest other literal text that every match holds.
+    infix: String,
+    automaton: OnceLock<Box<dense::DFA<Vec<u32>>>>,
+}
+
+impl Wildcard {
+    /// Reads text that has no braces.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut tokens = Vec::new();
+        let mut literals = vec![String::new()];
+        let mut chars = text.chars().peekable();
+        while let Some(c) = chars.next() {
+            let starts_segment = matches!(tokens.last(), None | Some(Token::Literal('/') | Token::Segments));
+            let token = match c {
+                '?' => Token::One,
+                '*' if chars.next_if_eq(&'*').is_none() => Token::Star,
+                '*' if starts_segment && chars.next_if_eq(&'/').is_some() => Token::Segments,
+                '*' => Token::Any,
+                _ => Token::Literal(c),
+            };
+            match (token, literals.last_mut()) {
+                (Token::Literal(c), Some(run)) => run.push(c),
+                _ => literals.push(String::new()),
+            }
+            tokens.push(token);
+        }
+        if literals.len() > MOST_WILDCARDS + 1 {
+            return Err(format!("it has more than {MOST_WILDCARDS} wildcards"));
+        }
+        let suffix = literals.pop().unwrap_or_default();
+        let infix = literals.into_iter().max_by_key(String::len).unwrap_or_default();
+        Ok(Self { tokens, suffix, infix, automaton: OnceLock::new() })
+    }
+
+    /// The [`ending`] of every match, if they all have the same.
+    pub fn ending(&self) -> Option<&str> {
+        let before_suffix = self.tokens.iter().rfind(|token| !matches!(token, Token::Literal(_)));
+        let is_whole = self.suffix.contains(['.', '/']) || before_suffix == Some(&Token::Segments);
+        is_whole.then(|| ending(&self.suffix))
+    }
+
+    #[inline]
+    pub fn matches(&self, text: &str) -> bool {
+        // The literals rule out most texts, so a process that decides once seldom builds an automaton.
+        text.ends_with(&self.suffix)
+            && (self.infix.is_empty() || text.contains(&self.infix))
+            && self
+                .automaton()
+                .try_search_fwd(&Input::new(text).anchored(Anchored::Yes).earliest(true))
+                .expect("the automaton is anchored and has no quit bytes")
+                .is_some()
+    }
+
+    pub fn automaton(&self) -> &dense::DFA<Vec<u32>> {
+        self.automaton.get_or_init(|| {
+            let hir = Hir::concat(self.tokens.iter().map(|token| token.hir()).chain([Hir::look(Look::End)]).collect());
+            let config = thompson::Config::new().utf8(false).which_captures(WhichCaptures::None);
+            let nfa = thompson::Compiler::new().configure(config).build_from_hir(&hir).expect("no size limit is set");
+            let config = dense::Config::new().start_kind(StartKind::Anchored).accelerate(false);
+            Box::new(dense::Builder::new().configure(config).build_from_nfa(&nfa).expect("no size limit is set"))
+        })
+    }
+}
+
+/// What follows the last `.` or `/`: an extension, or a name that has none.
+#[inline]
+pub(crate) fn ending(text: &str) -> &str {
+    &text[text.bytes().rposition(|b| b == b'.' || b == b'/').map_or(0, |at| at + 1)..]
+}
+
+impl Token {
+    /// Byte classes keep the automaton far smaller than Unicode classes would.
+    fn hir(self) -> Hir {
+        let bytes = |ranges: &[(u8, u8)]| {
+            Hir::class(Class::Bytes(ClassBytes::new(ranges.iter().map(|&(from, to)| ClassBytesRange::new(from, to)))))
+        };
+        let repeat = |sub, max| Hir::repetition(Repetition { min: 0, max, greedy: true, sub: Box::new(sub) });
+        match self {
+            Self::Literal(c) => Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            Self::One => {
+                let first_byte = bytes(&[(0, b'/' - 1), (b'/' + 1, 0x7F), (0xC0, 0xFF)]);
+                Hir::concat(vec![first_byte, repeat(bytes(&[(0x80, 0xBF)]), None)])
+            }
+            Self::Star => repeat(bytes(&[(0, b'/' - 1), (b'/' + 1, 0xFF)]), None),
+            Self::Any => repeat(bytes(&[(0, 0xFF)]), None),
+            Self::Segments => repeat(Hir::concat(vec![Self::Any.hir(), Hir::literal(*b"/")]), Some(1)),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Finds the first rule that matches, in time that follows the URI's depth and not the policy's size.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::glob::{self, Wildcard};
+use crate::pattern::Tail;
+use crate::{Operation, Operations, Pattern, Rule, View};
+
+/// The rules of a policy, by actor and then by the segments of their patterns. It skips monitors.
+#[derive(Debug, Default)]
+pub struct Index {
+    actors: FxHashMap<Box<str>, Roots>,
+}
+
+#[derive(Debug, Default)]
+struct Roots {
+    /// A policy has a handful of roots at most.
+    named: Vec<(Box<str>, Folder)>,
+    any: Option<Folder>,
+}
+
+#[derive(Debug, Default)]
+struct Folder {
+    /// Rules for all that lies beneath.
+    beneath: Vec<Entry>,
+    /// Rules for exactly the path that leads here.
+    exact: Vec<Entry>,
+    wild: Option<Box<Wildcards>>,
+    children: FxHashMap<Box<str>, Folder>,
+}
+
+#[derive(Debug, Default)]
+struct Wildcards {
+    by_ending: FxHashMap<Box<str>, Vec<(Entry, Arc<Wildcard>)>>,
+    others: Vec<(Entry, Arc<Wildcard>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    rule: usize,
+    /// By view.
+    operations: [Operations; 2],
+}
+
+/// One lookup, with the best rule so far. Every list of entries is in rule order.
+struct Search {
+    operation: Operation,
+    view: View,
+    best: usize,
+}
+
+impl Index {
+    /// Indexes the rules. Automata for globs are built when first needed.
+    pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Self {
+        let mut index = Self::default();
+        let mut shared = FxHashMap::default();
+        for (position, rule) in rules.into_iter().enumerate().filter(|(_, rule)| !rule.monitor) {
+            let roots = index.actors.entry(rule.actor.as_str().into()).or_default();
+            for pattern in rule.patterns() {
+                let operations = View::ALL.map(|view| rule.operations_in(view) & pattern.operations);
+                let entry = Entry { rule: position, operations };
+                let folder = roots.folder_of(pattern);
+                match &pattern.tail {
+                    Tail::End => folder.exact.push(entry),
+                    Tail::Anything => folder.beneath.push(entry),
+                    Tail::Wild(wildcard) => {
+                        let wild = folder.wild.get_or_insert_default();
+                        let list = match wildcard.ending() {
+                            Some(ending) => wild.by_ending.entry(ending.into()).or_default(),
+                            None => &mut wild.others,
+                        };
+                        list.push((entry, Arc::clone(shared.entry(&wildcard.tokens).or_insert(wildcard))));
+                    }
+                }
+            }
+        }
+        index
+    }
+
+    /// Builds every automaton now, so that no later lookup allocates.
+    pub fn warm(&self) {
+        let roots = self.actors.values();
+        let mut pending: Vec<_> = roots.flat_map(|r| r.named.iter().map(|(_, folder)| folder).chain(&r.any)).collect();
+        while let Some(folder) = pending.pop() {
+            pending.extend(folder.children.values());
+            for (_, wildcard) in
+                folder.wild.iter().flat_map(|wild| wild.by_ending.values().flatten().chain(&wild.others))
+            {
+                wildcard.automaton();
+            }
+        }
+    }
+
+    /// The position of the first rule before `limit` that matches a URI, given as root and body.
+    #[inline]
+    pub fn first(
+        &self,
+        view: View,
+        actor: &str,
+        operation: Operation,
+        (root, body): (&str, &str),
+        limit: usize,
+    ) -> Option<usize> {
+        let roots = self.actors.get(actor)?;
+        let mut search = Search { operation, view, best: limit };
+        if let Some((_, folder)) = roots.named.iter().find(|(name, _)| **name == *root) {
+            search.descend(folder, body);
+        }
+        if let Some(folder) = &roots.any {
+            search.descend(folder, body);
+        }
+        (search.best < limit).then_some(search.best)
+    }
+}
+
+impl Roots {
+    fn folder_of(&mut self, pattern: &Pattern) -> &mut Folder {
+        let top = match pattern.root() {
+            None => self.any.get_or_insert_default(),
+            Some(root) => {
+                let known = self.named.iter().position(|(name, _)| **name == *root);
+                let at = known.unwrap_or_else(|| {
+                    self.named.push((root.into(), Folder::default()));
+                    self.named.len() - 1
+                });
+                &mut self.named[at].1
+            }
+        };
+        let mut segments = pattern.body().split('/');
+        if !pattern.is_exact() {
+            segments.next_back();
+        }
+        segments.fold(top, |folder, segment| folder.children.entry(segment.into()).or_default())
+    }
+}
+
+impl Search {
+    #[inline]
+    fn descend(&mut self, mut folder: &Folder, mut rest: &str) {
+        loop {
+            self.take_first(&folder.beneath);
+            if let Some(wild) = &folder.wild {
+                self.take_first_wild(&wild.others, rest);
+                if let Some(entries) = wild.by_ending.get(glob::ending(rest)) {
+                    self.take_first_wild(entries, rest);
+                }
+            }
+            if folder.children.is_empty() {
+                return;
+            }
+            let slash = rest.bytes().position(|b| b == b'/');
+            let Some(child) = folder.children.get(&rest[..slash.unwrap_or(rest.len())]) else { return };
+            let Some(slash) = slash else { return self.take_first(&child.exact) };
+            (folder, rest) = (child, &rest[slash + 1..]);
+        }
+    }
+
+    #[inline]
+    fn applies(&self, entry: &Entry) -> bool {
+        entry.operations[self.view as usize].contains(self.operation)
+    }
+
+    #[inline]
+    fn take_first(&mut self, entries: &[Entry]) {
+        if let Some(entry) = entries.iter().find(|entry| self.applies(entry)) {
+            self.best = self.best.min(entry.rule);
+        }
+    }
+
+    fn take_first_wild(&mut self, entries: &[(Entry, Arc<Wildcard>)], rest: &str) {
+        let mut earlier = entries.iter().take_while(|(entry, _)| entry.rule < self.best);
+        if let Some((entry, _)) = earlier.find(|(entry, wildcard)| self.applies(entry) && wildcard.matches(rest)) {
+            self.best = entry.rule;
+        }
+    }
+}

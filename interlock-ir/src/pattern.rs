@@ -1,0 +1,232 @@
+//! The sets of URIs that resources stand for.
+
+use std::sync::Arc;
+
+use crate::glob::{self, Token, Wildcard};
+use crate::{Code, Domain, Hazard, Kind, Operations, suggest, uri};
+
+/// The longest URI in a policy, in bytes.
+const LONGEST_URI: usize = 4096;
+
+/// A set of URIs: literal text, then nothing, anything, or a wildcard.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    /// A root and some of a body. It ends at a `/` unless the tail is [`Tail::End`].
+    literal: String,
+    /// Where the body starts in `literal`, or `None` if the pattern holds under every root.
+    root_length: Option<usize>,
+    pub(crate) tail: Tail,
+    /// The operations that can act on what it names.
+    pub(crate) operations: Operations,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Tail {
+    End,
+    Anything,
+    Wild(Arc<Wildcard>),
+}
+
+/// Why a resource's URI stands for nothing.
+#[derive(Debug)]
+pub struct PatternError {
+    /// The kind of problem.
+    pub code: Code,
+    /// What is wrong.
+    pub message: String,
+    /// How to fix it.
+    pub help: String,
+}
+
+fn error<T>(code: Code, message: impl Into<String>, help: impl Into<String>) -> Result<T, PatternError> {
+    Err(PatternError { code, message: message.into(), help: help.into() })
+}
+
+impl Pattern {
+    /// The patterns whose union is this resource.
+    pub fn parse(kind: Kind, text: &str) -> Result<Vec<Self>, PatternError> {
+        if text.len() > LONGEST_URI {
+            return error(Code::BadUri, format!("the URI is longer than {LONGEST_URI} bytes"), "shorten it");
+        }
+        if text.trim() != text {
+            return error(Code::BadUri, format!("`{text}` starts or ends with white space"), "remove it");
+        }
+        let Some(domain) = kind.domain() else {
+            let alternatives = glob::expand_braces(text).or_else(|why| bad_glob(text, &why))?;
+            return alternatives.iter().map(|alternative| Self::parse_glob(alternative)).collect();
+        };
+        let literal = text.strip_suffix("**").filter(|rest| kind == Kind::Tree && rest.ends_with('/')).unwrap_or(text);
+        if literal.contains('*') {
+            let help = if domain == Domain::Process { "`command` or `glob`" } else { "`glob`" };
+            let message = format!("the `*` in `{text}` is no wildcard in a {kind}");
+            return error(Code::StrayWildcard, message, format!("declare it as a {help}"));
+        }
+        check_spelling(domain, literal, text)?;
+        let pattern = |literal: String, tail| Self {
+            root_length: Some(uri::split(&literal).0.len()),
+            literal,
+            tail,
+            operations: domain.operations(),
+        };
+        let patterns = match kind {
+            Kind::Tree if literal.ends_with('/') => vec![pattern(literal.into(), Tail::Anything)],
+            Kind::Tree => vec![pattern(format!("{literal}/"), Tail::Anything), pattern(literal.into(), Tail::End)],
+            _ => vec![pattern(literal.into(), Tail::End)],
+        };
+        patterns[0].check_reachable(text)?;
+        Ok(patterns)
+    }
+
+    fn parse_glob(text: &str) -> Result<Self, PatternError> {
+        let (root, _) = uri::split(text);
+        let (literal, tail) = match text.find(['*', '?']) {
+            None => (text, Tail::End),
+            Some(first) => match text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1)) {
+                (literal, "**") => (literal, Tail::Anything),
+                (_, rest) if rest.split('/').any(|part| part.contains(['*', '?']) && has_class(part)) => {
+                    return bad_glob(text, "`[…]` is literal text, not a class of characters");
+                }
+                (literal, rest) => {
+                    (literal, Tail::Wild(Wildcard::parse(rest).or_else(|why| bad_glob(text, &why))?.into()))
+                }
+            },
+        };
+        let under_any_root = text == "**" || text.starts_with("**/");
+        let domain = [Domain::Process, Domain::Host, Domain::Tool, Domain::Hazard]
+            .into_iter()
+            .find(|domain| domain.roots().contains(&root))
+            .unwrap_or(Domain::Path);
+        let names_branches = root == uri::REPO
+            && (literal.starts_with(uri::BRANCH) || !matches!(tail, Tail::End) && uri::BRANCH.starts_with(literal));
+        let operations = match text {
+            "**" => Operations::ALL,
+            _ if names_branches => domain.operations() | Domain::Branch.operations(),
+            _ => domain.operations(),
+        };
+        let root_length = (!under_any_root).then_some(root.len());
+        let pattern = Self { literal: literal.into(), root_length, tail, operations };
+        check_spelling(domain, &pattern.example(domain, 'x'), text)?;
+        pattern.check_reachable(text)?;
+        Ok(pattern)
+    }
+
+    /// Refuses well-formed spellings that nothing real has.
+    fn check_reachable(&self, text: &str) -> Result<(), PatternError> {
+        match self.root() {
+            Some("hazard://") if !Hazard::ALL.iter().any(|hazard| self.matches(&hazard.uri())) => {
+                let name = uri::split(text).1;
+                let help = suggest("hazard", name, Hazard::names());
+                error(Code::UnknownHazard, format!("unknown hazard `{name}`"), help)
+            }
+            Some("net://") if uri::split(text).1.contains('/') => {
+                error(Code::BadUri, format!("`{text}` has a path"), "name the host alone, as in `net://example.org`")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The root that it holds under, or `None` for every root.
+    pub fn root(&self) -> Option<&str> {
+        self.root_length.map(|length| &self.literal[..length])
+    }
+
+    /// The literal start of the body.
+    pub fn body(&self) -> &str {
+        &self.literal[self.root_length.unwrap_or(0)..]
+    }
+
+    /// Whether it names one URI.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.tail, Tail::End)
+    }
+
+    /// Whether it names everything beneath its literal text.
+    pub fn is_tree(&self) -> bool {
+        matches!(self.tail, Tail::Anything)
+    }
+
+    /// The operations that can act on what it names.
+    pub fn operations(&self) -> Operations {
+        self.operations
+    }
+
+    /// Whether the set holds this URI.
+    pub fn matches(&self, uri: &str) -> bool {
+        let (root, body) = uri::split(uri);
+        self.root().is_none_or(|own| own == root)
+            && body.strip_prefix(self.body()).is_some_and(|rest| match &self.tail {
+                Tail::End => rest.is_empty(),
+                Tail::Anything => true,
+                Tail::Wild(wildcard) => wildcard.matches(rest),
+            })
+    }
+
+    /// Whether the two could share a URI, judged by their literal text alone.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let reaches =
+            |a: &Self, b: &Self| if a.is_exact() { a.body() == b.body() } else { b.body().starts_with(a.body()) };
+        self.root().zip(other.root()).is_none_or(|(a, b)| a == b) && (reaches(self, other) || reaches(other, self))
+    }
+
+    /// A member of the set, with `fill` in place of each wildcard.
+    pub fn example(&self, domain: Domain, fill: char) -> String {
+        let mut example = [self.root().unwrap_or(domain.roots()[0]), self.body()].concat();
+        match &self.tail {
+            Tail::End => {}
+            Tail::Anything => example.push(fill),
+            Tail::Wild(wildcard) => example.extend(wildcard.tokens.iter().filter_map(|token| match token {
+                Token::Literal(c) => Some(*c),
+                Token::Segments => None,
+                Token::One | Token::Star | Token::Any => Some(fill),
+            })),
+        }
+        example
+    }
+
+    /// What makes two patterns the same set.
+    pub(crate) fn identity(&self) -> (Option<&str>, &str, &[Token]) {
+        let tokens: &[Token] = match &self.tail {
+            Tail::End => &[],
+            Tail::Anything => &[Token::Any],
+            Tail::Wild(wildcard) => &wildcard.tokens,
+        };
+        (self.root(), self.body(), tokens)
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Pattern {}
+
+impl std::hash::Hash for Pattern {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+/// `*.[ch]` is a habit from other globs, while `[id]/*` is a real folder in some web frameworks.
+fn has_class(segment: &str) -> bool {
+    segment.split_once('[').is_some_and(|(_, rest)| rest.contains(']'))
+}
+
+fn bad_glob<T>(text: &str, why: &str) -> Result<T, PatternError> {
+    error(Code::BadPattern, format!("`{text}` is no glob: {why}"), "a glob has `*`, `?`, `**` and `{a,b}`")
+}
+
+/// Checks `example` as a request's URI would be, and words the error for `text`.
+fn check_spelling(domain: Domain, example: &str, text: &str) -> Result<(), PatternError> {
+    let Err(flaw) = uri::check(domain, example) else { return Ok(()) };
+    let usual_root = domain.roots()[0];
+    let help = match (flaw, uri::split(text)) {
+        (uri::Flaw::Empty, _) => format!("write one that starts with `{usual_root}`"),
+        (uri::Flaw::Scheme, ("", _)) => format!("did you mean `{usual_root}{}`?", text.trim_start_matches(['.', '/'])),
+        (uri::Flaw::Scheme, (root, _)) => suggest("scheme", root, domain.roots().iter().copied()),
+        (uri::Flaw::Segment, _) => "write the path from its root, with one `/` between names".into(),
+        (uri::Flaw::Case, _) => format!("write `{}`", text.to_ascii_lowercase()),
+    };
+    error(Code::BadUri, format!("no request can name `{text}`: {flaw}"), help)
+}

@@ -1,0 +1,212 @@
+//! Many wildcards at once, as a deterministic automaton that knows which rule comes first.
+//!
+//! A state lists what is left of each wildcard that can still match. Equal remainders merge and
+//! keep only the first rule. A plain product of automata would instead remember every subset of
+//! the wildcards that has matched, and grow exponentially on globs such as `**/name/**`.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Budget, Ranks, Undecided};
+use crate::glob::Token;
+
+pub(super) type StateId = u32;
+
+/// An index into `Automaton::remainders`.
+type Remainder = u32;
+/// Nothing is left to match.
+const DONE: Remainder = 0;
+/// Only `**` is left.
+const ANYTHING: Remainder = 1;
+
+type Threads = Rc<[(Remainder, Ranks)]>;
+
+/// What the current segment holds so far. It keeps ill-formed paths out of the regions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Segment {
+    Empty,
+    Dot,
+    DotDot,
+    Name,
+    /// The URI has no rules for its segments.
+    Free,
+}
+
+impl Segment {
+    fn then(self, c: char) -> Option<Self> {
+        match (self, c) {
+            (Self::Free, _) => Some(Self::Free),
+            (Self::Name, '/') => Some(Self::Empty),
+            (_, '/') => None,
+            (Self::Empty, '.') => Some(Self::Dot),
+            (Self::Dot, '.') => Some(Self::DotDot),
+            _ => Some(Self::Name),
+        }
+    }
+}
+
+struct State {
+    threads: Threads,
+    segment: Segment,
+    /// The characters that it tells apart from the rest, sorted, each with its successor once known.
+    named: Vec<(char, Option<Option<StateId>>)>,
+    /// The successor on any other character, once known.
+    other: Option<Option<StateId>>,
+}
+
+pub(super) struct Automaton<'b> {
+    pub budget: &'b mut Budget,
+    /// Each is a token and what follows it, so that equal ends of wildcards share an index.
+    remainders: Vec<(Token, Remainder)>,
+    remainder_ids: FxHashMap<(Token, Remainder), Remainder>,
+    states: Vec<State>,
+    state_ids: FxHashMap<(Threads, Segment), StateId>,
+    /// The threads of the state being built, by remainder, and the remainders that are set.
+    building: Vec<Ranks>,
+    touched: Vec<Remainder>,
+}
+
+impl<'b> Automaton<'b> {
+    pub fn new(budget: &'b mut Budget) -> Self {
+        Self {
+            budget,
+            remainders: vec![(Token::One, DONE), (Token::Any, DONE)],
+            remainder_ids: [((Token::Any, DONE), ANYTHING)].into_iter().collect(),
+            states: Vec::new(),
+            state_ids: FxHashMap::default(),
+            building: vec![Ranks::NONE; 2],
+            touched: Vec::new(),
+        }
+    }
+
+    /// The state at the start of a body, with no wildcard.
+    pub fn start(&mut self, strict: bool) -> Result<StateId, Undecided> {
+        self.finish(if strict { Segment::Empty } else { Segment::Free })
+    }
+
+    /// The state in which these wildcards start as well.
+    pub fn with(&mut self, state: StateId, wildcards: &[(&[Token], Ranks)]) -> Result<StateId, Undecided> {
+        if wildcards.is_empty() {
+            return Ok(state);
+        }
+        for &(remainder, ranks) in Rc::clone(&self.states[state as usize].threads).iter() {
+            self.set(remainder, ranks);
+        }
+        for (tokens, ranks) in wildcards {
+            let remainder = tokens.iter().rfold(DONE, |next, &token| {
+                *self.remainder_ids.entry((token, next)).or_insert_with(|| {
+                    self.remainders.push((token, next));
+                    self.building.push(Ranks::NONE);
+                    self.remainders.len() as Remainder - 1
+                })
+            });
+            self.enter(remainder, *ranks);
+        }
+        self.finish(self.states[state as usize].segment)
+    }
+
+    /// The first rules that match whatever follows. Later states forget them, so the caller keeps them.
+    pub fn certain(&self, state: StateId) -> Ranks {
+        self.ranks_of(state, ANYTHING)
+    }
+
+    /// The first rules that match if the URI ends here, or `None` if it may not.
+    pub fn ending(&self, state: StateId) -> Option<Ranks> {
+        let may_end = !matches!(self.states[state as usize].segment, Segment::Dot | Segment::DotDot);
+        may_end.then(|| self.ranks_of(state, DONE))
+    }
+
+    fn ranks_of(&self, state: StateId, remainder: Remainder) -> Ranks {
+        let mut first_two = self.states[state as usize].threads.iter().take(2);
+        first_two.find(|thread| thread.0 == remainder).map_or(Ranks::NONE, |thread| thread.1)
+    }
+
+    /// One step for each class of characters, leaving out those in `taken`.
+    pub fn steps_except(&mut self, state: StateId, taken: &[char]) -> Result<Vec<(char, StateId)>, Undecided> {
+        let named = &self.states[state as usize].named;
+        let is_fresh = |c: &char| !taken.contains(c) && named.binary_search_by_key(c, |edge| edge.0).is_err();
+        let fresh = ('x'..='z').chain('a'..='w').chain('0'..='9').chain('\u{e0}'..=char::MAX).find(is_fresh);
+        let chars: Vec<_> =
+            fresh.into_iter().chain(named.iter().map(|edge| edge.0).filter(|c| !taken.contains(c))).collect();
+        self.budget.spend(chars.len())?;
+        chars.into_iter().filter_map(|c| self.step(state, c).map(|next| Some((c, next?))).transpose()).collect()
+    }
+
+    /// The state after one character, or `None` if no URI goes on like that.
+    pub fn step(&mut self, from: StateId, c: char) -> Result<Option<StateId>, Undecided> {
+        let state = &self.states[from as usize];
+        let named = state.named.binary_search_by_key(&c, |edge| edge.0).ok();
+        if let Some(known) = named.map_or(state.other, |at| state.named[at].1) {
+            return Ok(known);
+        }
+        let next = match state.segment.then(c) {
+            None => None,
+            Some(segment) => {
+                let threads = Rc::clone(&state.threads);
+                self.budget.spend(threads.len())?;
+                for &(remainder, ranks) in threads.iter().filter(|thread| thread.0 > ANYTHING) {
+                    self.advance(remainder, ranks, c);
+                }
+                Some(self.finish(segment)?)
+            }
+        };
+        let state = &mut self.states[from as usize];
+        *named.map_or(&mut state.other, |at| &mut state.named[at].1) = Some(next);
+        Ok(next)
+    }
+
+    fn advance(&mut self, remainder: Remainder, ranks: Ranks, c: char) {
+        match self.remainders[remainder as usize] {
+            (Token::Literal(expected), next) if expected == c => self.enter(next, ranks),
+            (Token::One, next) if c != '/' => self.enter(next, ranks),
+            (Token::Star, _) if c != '/' => self.enter(remainder, ranks),
+            (Token::Any, _) => self.enter(remainder, ranks),
+            (Token::Segments, _) if c == '/' => self.enter(remainder, ranks),
+            (Token::Segments, _) => self.set(remainder, ranks),
+            _ => {}
+        }
+    }
+
+    /// Adds a remainder, and those that follow its tokens that can match nothing.
+    fn enter(&mut self, mut remainder: Remainder, ranks: Ranks) {
+        self.set(remainder, ranks);
+        while let (Token::Star | Token::Any | Token::Segments, next) = self.remainders[remainder as usize] {
+            remainder = next;
+            self.set(remainder, ranks);
+        }
+    }
+
+    fn set(&mut self, remainder: Remainder, ranks: Ranks) {
+        let slot = &mut self.building[remainder as usize];
+        if *slot == Ranks::NONE {
+            self.touched.push(remainder);
+        }
+        *slot = slot.first(ranks);
+    }
+
+    /// The id of the state that was being built.
+    fn finish(&mut self, segment: Segment) -> Result<StateId, Undecided> {
+        self.touched.sort_unstable();
+        let take =
+            |remainder: Remainder| (remainder, std::mem::replace(&mut self.building[remainder as usize], Ranks::NONE));
+        let threads: Threads = self.touched.drain(..).map(take).collect();
+        let key = (threads, segment);
+        if let Some(&known) = self.state_ids.get(&key) {
+            return Ok(known);
+        }
+        // A new state costs memory as well as time.
+        self.budget.spend(64 + 4 * key.0.len())?;
+        let literals = key.0.iter().filter_map(|thread| match self.remainders[thread.0 as usize] {
+            (Token::Literal(c), _) => Some(c),
+            _ => None,
+        });
+        let mut named: Vec<_> = literals.chain(['/', '.']).map(|c| (c, None)).collect();
+        named.sort_unstable();
+        named.dedup();
+        let id = self.states.len() as StateId;
+        self.states.push(State { threads: Rc::clone(&key.0), segment, named, other: None });
+        self.state_ids.insert(key, id);
+        Ok(id)
+    }
+}

@@ -1,0 +1,289 @@
+//! Splits all possible URIs into regions that two ordered lists of patterns each treat alike.
+//!
+//! The literal starts of the patterns form a trie, which is walked once. Wildcards run beside the
+//! walk as one lazily built automaton. What can follow a step off the trie depends only on that
+//! automaton's state, so it is worked out once and reused. The result is exact.
+
+mod automaton;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::automaton::{Automaton, StateId};
+use crate::pattern::Tail;
+use crate::{Domain, Pattern};
+
+/// The steps that one analysis may take: about a second of work.
+pub const BUDGET: usize = 100_000_000;
+
+/// The steps that an analysis has left.
+#[derive(Debug)]
+pub struct Budget(usize);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(BUDGET)
+    }
+}
+
+impl Budget {
+    /// A budget of this many steps.
+    pub fn of(steps: usize) -> Self {
+        Self(steps)
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Undecided> {
+        let left = self.0.checked_sub(steps);
+        self.0 = left.unwrap_or(0);
+        left.map(drop).ok_or(Undecided)
+    }
+}
+
+/// The analysis ran out of its budget, so nothing is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Undecided;
+
+impl Undecided {
+    /// What to change so that the analysis finishes.
+    pub const HELP: &str = "start the globs with a folder, or use fewer with `**` in two places";
+}
+
+impl fmt::Display for Undecided {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "undecided: the analysis needs more than its budget of {BUDGET} steps")
+    }
+}
+
+impl std::error::Error for Undecided {}
+
+/// A pattern in one of the two lists.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// What it matches.
+    pub pattern: &'a Pattern,
+    /// Which list: 0 or 1.
+    pub list: usize,
+    /// Its rule's position. The lowest that matches wins.
+    pub rule: usize,
+    /// Only regions inside some focused pattern are sure to be found.
+    pub focus: bool,
+}
+
+/// The first rule that matches in each list.
+pub type Winners = [Option<usize>; 2];
+
+/// The URIs that have the same winners.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    /// The first rule that matches in each list.
+    pub winners: Winners,
+    /// One of the URIs.
+    pub example: String,
+}
+
+/// Rule positions by list, with `u32::MAX` for none, so that the first match is the minimum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Ranks([u32; 2]);
+
+impl Ranks {
+    const NONE: Self = Self([u32::MAX; 2]);
+
+    fn of(entry: &Entry<'_>) -> Self {
+        let mut ranks = Self::NONE;
+        ranks.0[entry.list] = u32::try_from(entry.rule).expect("a policy has fewer than 2^32 rules");
+        ranks
+    }
+
+    fn first(self, other: Self) -> Self {
+        Self([self.0[0].min(other.0[0]), self.0[1].min(other.0[1])])
+    }
+
+    fn winners(self) -> Winners {
+        self.0.map(|rank| (rank != u32::MAX).then_some(rank as usize))
+    }
+}
+
+/// Every region within the focused patterns whose winners are `wanted`.
+pub fn split(
+    domain: Domain,
+    entries: &[Entry<'_>],
+    budget: &mut Budget,
+    wanted: impl FnMut(Winners) -> bool,
+) -> Result<Vec<Region>, Undecided> {
+    let mut roots = domain.roots().to_vec();
+    if domain.takes_any_root() {
+        // The empty root also stands for every scheme that no pattern names.
+        let mut seen: FxHashSet<_> = roots.iter().copied().collect();
+        roots.extend(
+            entries.iter().filter_map(|entry| entry.pattern.root()).chain([""]).filter(|root| seen.insert(root)),
+        );
+    }
+    let mut walk = Walk {
+        automaton: Automaton::new(budget),
+        continuations: FxHashMap::default(),
+        found: Found { wanted, seen: FxHashSet::default(), regions: Vec::new() },
+    };
+    for root in roots {
+        let mut under_root: Vec<_> =
+            entries.iter().filter(|e| e.pattern.root().is_none_or(|own| own == root)).collect();
+        walk.automaton.budget.spend(entries.len())?;
+        if under_root.iter().any(|entry| entry.focus) {
+            under_root.sort_unstable_by_key(|entry| entry.pattern.body());
+            walk.trie(root, domain.is_strict_under(root), &under_root)?;
+        }
+    }
+    Ok(walk.found.regions)
+}
+
+struct Walk<'b, F> {
+    automaton: Automaton<'b>,
+    continuations: FxHashMap<Vec<StateId>, Rc<[Continuation]>>,
+    found: Found<F>,
+}
+
+struct Found<F> {
+    wanted: F,
+    seen: FxHashSet<Ranks>,
+    regions: Vec<Region>,
+}
+
+impl<F: FnMut(Winners) -> bool> Found<F> {
+    fn offer(&mut self, ranks: Ranks, example: impl FnOnce() -> String) {
+        if (self.wanted)(ranks.winners()) && self.seen.insert(ranks) {
+            self.regions.push(Region { winners: ranks.winners(), example: example() });
+        }
+    }
+}
+
+/// A place in the trie.
+struct Node<'e, 'p> {
+    /// The entries whose literal text starts with `path`.
+    entries: &'e [&'e Entry<'p>],
+    path: &'p str,
+    state: StateId,
+    /// The first rules that match whatever follows.
+    certain: Ranks,
+    in_focus: bool,
+}
+
+/// A step off the trie.
+struct Exit<'p> {
+    path: &'p str,
+    step: char,
+    state: StateId,
+}
+
+/// A way to finish a URI from one of several states, and the wildcards that then match first.
+struct Continuation {
+    ranks: Ranks,
+    start: usize,
+    suffix: String,
+}
+
+impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
+    fn trie(&mut self, root: &str, strict: bool, entries: &[&Entry<'_>]) -> Result<(), Undecided> {
+        let state = self.automaton.start(strict)?;
+        let mut pending = vec![Node { entries, path: "", state, certain: Ranks::NONE, in_focus: false }];
+        let mut exits: Vec<(Ranks, Vec<Exit<'_>>)> = Vec::new();
+        let mut exits_by_certain = FxHashMap::default();
+        let mut seen_exits = FxHashSet::default();
+        let mut taken = Vec::new();
+
+        while let Some(Node { entries, path, state, mut certain, mut in_focus }) = pending.pop() {
+            self.automaton.budget.spend(8)?;
+            let (here, mut deeper) =
+                entries.split_at(entries.partition_point(|e| e.pattern.body().len() == path.len()));
+            let mut exact = Ranks::NONE;
+            let mut wildcards = Vec::new();
+            for entry in here {
+                in_focus |= entry.focus && !entry.pattern.is_exact();
+                match &entry.pattern.tail {
+                    Tail::End => exact = exact.first(Ranks::of(entry)),
+                    Tail::Anything => certain = certain.first(Ranks::of(entry)),
+                    Tail::Wild(wildcard) => wildcards.push((wildcard.tokens.as_slice(), Ranks::of(entry))),
+                }
+            }
+            let state = self.automaton.with(state, &wildcards)?;
+            certain = certain.first(self.automaton.certain(state));
+            if let Some(ending) = self.automaton.ending(state).filter(|_| !(root.is_empty() && path.is_empty())) {
+                self.found.offer(certain.first(exact).first(ending), || [root, path].concat());
+            }
+
+            taken.clear();
+            let first_child = pending.len();
+            while let Some(body) = deeper.first().map(|entry| entry.pattern.body()) {
+                let step = body[path.len()..].chars().next().expect("a deeper entry is longer than the path");
+                let path = &body[..path.len() + step.len_utf8()];
+                let (entries, rest) = deeper.split_at(deeper.partition_point(|e| e.pattern.body().starts_with(path)));
+                deeper = rest;
+                taken.push(step);
+                if (in_focus || entries.iter().any(|entry| entry.focus))
+                    && let Some(state) = self.automaton.step(state, step)?
+                {
+                    pending.push(Node { entries, path, state, certain, in_focus });
+                }
+            }
+            pending[first_child..].reverse();
+
+            if in_focus {
+                for (step, state) in self.automaton.steps_except(state, &taken)? {
+                    if seen_exits.insert((certain, state)) {
+                        let group = *exits_by_certain.entry(certain).or_insert_with(|| {
+                            exits.push((certain, Vec::new()));
+                            exits.len() - 1
+                        });
+                        exits[group].1.push(Exit { path, step, state });
+                    }
+                }
+            }
+        }
+
+        for (certain, exits) in exits {
+            let continuations = self.continuations(exits.iter().map(|exit| exit.state).collect())?;
+            self.automaton.budget.spend(continuations.len())?;
+            for Continuation { ranks, start, suffix } in continuations.iter() {
+                let Exit { path, step, .. } = &exits[*start];
+                self.found.offer(certain.first(*ranks), || format!("{root}{path}{step}{suffix}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A shortest continuation for each result that the wildcards can reach from these states.
+    fn continuations(&mut self, starts: Vec<StateId>) -> Result<Rc<[Continuation]>, Undecided> {
+        if let Some(known) = self.continuations.get(&starts) {
+            return Ok(Rc::clone(known));
+        }
+        // Each visit after the starts keeps the visit that it came from, and the step.
+        let mut trail: Vec<Option<(usize, char)>> = vec![None; starts.len()];
+        let mut queue: VecDeque<_> =
+            starts.iter().enumerate().map(|(visit, &state)| (visit, state, Ranks::NONE)).collect();
+        let mut visited = FxHashSet::default();
+        let mut reached = FxHashSet::default();
+        let mut found = Vec::new();
+        while let Some((visit, state, certain)) = queue.pop_front() {
+            let certain = certain.first(self.automaton.certain(state));
+            if let Some(ranks) = self.automaton.ending(state).map(|ending| certain.first(ending))
+                && reached.insert(ranks)
+            {
+                let (mut start, mut backwards) = (visit, Vec::new());
+                while let Some((previous, step)) = trail[start] {
+                    backwards.push(step);
+                    start = previous;
+                }
+                found.push(Continuation { ranks, start, suffix: backwards.iter().rev().collect() });
+            }
+            for (step, next) in self.automaton.steps_except(state, &[])? {
+                if visited.insert((next, certain)) {
+                    self.automaton.budget.spend(16)?;
+                    queue.push_back((trail.len(), next, certain));
+                    trail.push(Some((visit, step)));
+                }
+            }
+        }
+        Ok(Rc::clone(self.continuations.entry(starts).or_insert(found.into())))
+    }
+}

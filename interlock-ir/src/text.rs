@@ -1,0 +1,46 @@
+//! Showing users' text without letting it act.
+
+use std::borrow::Cow;
+
+/// Whether a terminal or an editor would act on this character rather than show it.
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with control and direction-changing characters written as escapes.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(acts) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}
+
+/// The names in backticks, as in "`a`, `b` and `c`".
+pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, conjunction: &str) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.split_last() {
+        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+/// A number with its noun, as in "1 rule" or "2 rules".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The same JSON, with the characters that JSON leaves raw but a terminal acts on escaped too.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    let is_raw = |c: char| c >= '\u{7f}' && acts(c);
+    if !json.chars().any(is_raw) {
+        return json.into();
+    }
+    json.chars()
+        .map(|c| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect::<String>()
+        .into()
+}

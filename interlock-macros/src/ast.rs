@@ -1,0 +1,103 @@
+//! The statements of `policy!`, with the user's own tokens. A part that did not parse is absent.
+
+use interlock_ir::hazard::Setting;
+use proc_macro2::{Ident, Span};
+
+/// A string literal.
+pub struct Text {
+    pub value: String,
+    pub span: Span,
+}
+
+#[derive(Default)]
+pub struct Source {
+    pub names: Vec<Text>,
+    pub extends: Vec<Ident>,
+    pub disable: Vec<Text>,
+    pub actors: Vec<Declared>,
+    pub resources: Vec<Resource>,
+    pub rules: Vec<Rule>,
+    pub tests: Vec<Test>,
+    pub never: Vec<Never>,
+    pub detectors: Vec<Detector>,
+    /// The words that start statements, known or not.
+    pub keywords: Vec<Ident>,
+    /// The parts of the statements that have a syntax error.
+    pub broken: Vec<Clause>,
+    /// Words of broken statements that may have been meant as declarations.
+    pub strays: Vec<String>,
+}
+
+/// `name`, or `name as "id"`.
+pub struct Declared {
+    pub name: Ident,
+    pub id: Option<Text>,
+}
+
+pub struct Resource {
+    pub kind: Ident,
+    pub declared: Declared,
+    pub uri: Option<Text>,
+}
+
+/// `ACTOR to VERBS on RESOURCES requiring REQUIREMENTS`, as far as a statement has them.
+#[derive(Default)]
+pub struct Clause {
+    pub actor: Option<Ident>,
+    pub verbs: Vec<Ident>,
+    pub resources: Vec<Ident>,
+    pub requiring: Option<Span>,
+    pub requirements: Vec<Requirement>,
+}
+
+pub struct Requirement {
+    pub kind: Ident,
+    pub arguments: Vec<Text>,
+}
+
+pub struct Rule {
+    pub flags: Vec<Ident>,
+    /// `allow`, `deny`, `ask` or `generated`.
+    pub effect: Ident,
+    /// The rule's id, or for `generated` its command.
+    pub label: Text,
+    pub clause: Clause,
+    pub reason: Option<Text>,
+}
+
+pub struct Test {
+    pub name: Text,
+    pub clause: Clause,
+    pub uri: Option<Text>,
+    pub expect: Ident,
+    pub rule: Option<Text>,
+}
+
+pub struct Never {
+    pub keyword: Span,
+    pub clause: Clause,
+}
+
+pub struct Detector {
+    pub hazard: Text,
+    pub settings: Vec<(Ident, Setting)>,
+}
+
+/// An identifier as text, without the `r#` of a raw one.
+pub fn word(ident: &Ident) -> String {
+    let mut text = ident.to_string();
+    if text.starts_with("r#") {
+        text.drain(..2);
+    }
+    text
+}
+
+impl Declared {
+    pub fn id(&self) -> String {
+        self.id.as_ref().map_or_else(|| word(&self.name), |id| id.value.clone())
+    }
+
+    pub fn id_span(&self) -> Span {
+        self.id.as_ref().map_or(self.name.span(), |id| id.span)
+    }
+}

@@ -1,0 +1,33 @@
+//! The `policy!` macro: parse, validate, expand. It is documented in `interlock-dsl`.
+//!
+//! The rules of validity are not here. The macro hands a draft to the same validator as every
+//! other front end, and turns the pointers in its findings back into spans.
+
+mod ast;
+mod expand;
+mod lower;
+mod mentions;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use proc_macro::TokenStream;
+
+/// Checks a policy while the crate builds, and yields it as a builder.
+#[proc_macro]
+pub fn policy(input: TokenStream) -> TokenStream {
+    expand::policy(input.into()).into()
+}
+
+/// This crate's files, as an array of paths and texts. A macro crate can export nothing else.
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn sources(_: TokenStream) -> TokenStream {
+    static SOURCES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+    let files = SOURCES.files().map(|file| {
+        let (path, text) = (file.path().to_string_lossy(), String::from_utf8_lossy(file.contents()));
+        quote::quote!((#path, #text))
+    });
+    quote::quote!([#(#files),*]).into()
+}

@@ -42,8 +42,8 @@ pub fn print(diff: &Diff<'_>) {
         for change in changes.iter().take(MOST_SHOWN) {
             let [before, after] = explain::changed_answers(change);
             say!("  {}", explain::changed_request(change));
-            say!(ui::DIM, "      was", "{before}");
-            say!(ui::DIM, "      now", "{after}");
+            say!(ui::DIM, "      before:", "{before}");
+            say!(ui::DIM, "      after: ", "{after}");
         }
         left_out(changes.len()).inspect(|more| say!("  {more}"));
     }
@@ -64,7 +64,7 @@ pub fn markdown(diff: &Diff<'_>) -> String {
     let mut text = if diff.is_empty() { format!("{ALIKE}\n") } else { String::new() };
     for changes in sections(diff) {
         text += &format!(
-            "### {} ({})\n\n| For example | Was | Now |\n|---|---|---|\n",
+            "### {} ({})\n\n| For example | Before | After |\n|---|---|---|\n",
             title(changes[0].change),
             changes.len()
         );

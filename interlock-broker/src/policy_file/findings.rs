@@ -103,7 +103,9 @@ impl Findings {
             let source = Snippet::source(finding.text).path(finding.file).annotation(mark);
             let report =
                 level.primary_title(message).id(code.name()).element(source).element(Level::HELP.message(help));
-            Renderer::styled().term_width(120).render(&[report]) + "\n\n"
+            // The renderer replaces the first 32 control characters in quoted source, and leaves the others.
+            let rendered = Renderer::styled().term_width(120).render(&[report]);
+            rendered.replace(|c: char| c.is_control() && !c.is_ascii(), "\u{fffd}") + "\n\n"
         });
         shown.collect()
     }

@@ -1,0 +1,143 @@
+//! `init`, `compile`, `test` and `verify`.
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::scratch::Scratch;
+
+const ALL_TEMPLATES: &str = "--template generated --template main-branch --template release-artifact --template custom";
+
+/// Cargo locks a target folder while it builds, but not while the program that it built runs.
+pub fn target_folder() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn edit(scratch: &Scratch, from: &str, to: &str) {
+    let source = scratch.read("policy/src/main.rs");
+    assert!(source.contains(from), "{source}");
+    scratch.write("policy/src/main.rs", source.replace(from, to));
+}
+
+#[test]
+fn each_json_template_passes_its_tests_and_nothing_is_overwritten() {
+    for templates in [
+        "",
+        "--template generated",
+        "--template release-artifact",
+        "--template custom",
+        "--template empty",
+        ALL_TEMPLATES,
+    ] {
+        let scratch = Scratch::new();
+        scratch.run(&format!("init {templates}")).ok();
+        scratch.run("test").ok().says("RESULT: PASS  (");
+        assert_eq!(scratch.run("check").ok().err.is_empty(), !templates.ends_with("empty"));
+        scratch.run("verify --format markdown").ok().says("| The policy's tests pass | PASS |");
+        scratch.run("why agent write src/main.rs").exits(i32::from(templates.ends_with("empty")));
+        let before = scratch.read(".interlock/policy.json");
+        scratch.run("init --authoring rust").exits(1).says("never overwrites");
+        assert!(scratch.read(".interlock/policy.json") == before && !scratch.has("policy"));
+    }
+    Scratch::new().run("init --template empty --template custom").exits(64);
+}
+
+#[test]
+fn failing_and_missing_tests_fail() {
+    let scratch = Scratch::new();
+    scratch.run("init").ok();
+    scratch
+        .write(".interlock/policy.json", scratch.read(".interlock/policy.json").replace("branch/main", "branch/trunk"));
+    scratch
+        .run("test")
+        .exits(1)
+        .says("expected: deny")
+        .says("actual:   allow")
+        .says("No test reaches: keep-history")
+        .says("RESULT: FAIL  (2/4)");
+    scratch.run("verify").exits(1);
+    scratch.write(".interlock/tests.jsonl", "# none yet\n").run("test").exits(1).says("no test vector");
+}
+
+#[test]
+fn a_crate_goes_from_init_to_a_teammates_verify() {
+    let _turn = target_folder();
+    let scratch = Scratch::new();
+    scratch.write(".gitignore", "vendor/\nCargo.lock\n").write("src/lib.rs", "");
+    scratch.write("Cargo.toml", "[workspace]\n[package]\nname = \"app\"\nversion = \"1.0.0\"\nedition = \"2024\"\n");
+    scratch
+        .sh(&format!("cargo interlock init {ALL_TEMPLATES} --ci github"))
+        .ok()
+        .says(".github/workflows/interlock.yml");
+    edit(&scratch, "    policy! {", "    println!(\"stray\");\n    policy! {");
+    scratch.sh("cargo interlock compile").ok().lacks("warning");
+    scratch.sh("cd src && cargo interlock test").ok().says("RESULT: PASS  (13/13)");
+
+    let json = Scratch::new();
+    json.run(&format!("init {ALL_TEMPLATES}")).ok();
+    assert_eq!(json.run("compile").ok().out, scratch.sh("cargo interlock compile -o -").ok().out);
+
+    scratch.commit();
+    scratch.sh("git clone -q . ../teammate && cd ../teammate && cargo interlock verify && git status --porcelain --ignored").ok().lacks("WARN").lacks("!!").lacks("??");
+
+    edit(&scratch, "repo://protected/**", "repo://protected/inner/**");
+    scratch.run("verify").exits(1).says("is stale").says("Newly allowed").says("repo://protected/x");
+    scratch.run("compile").ok().says("Newly allowed");
+    scratch.write(
+        "policy/vendor/interlock-ir/src/text.rs",
+        scratch.read("policy/vendor/interlock-ir/src/text.rs") + "// older\n",
+    );
+    scratch.run("verify").ok().says("version skew");
+    scratch.run("init --update").ok();
+    scratch.sh("git diff --exit-code policy/vendor").ok();
+}
+
+#[test]
+fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
+    let _turn = target_folder();
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", "[workspace]\nresolver = \"3\"\nmembers = [\"p*\"]\n");
+    scratch.sh("cargo interlock init && cargo interlock compile").ok();
+    let ir = scratch.read(".interlock/policy.json");
+    let compile = |body: &str| {
+        scratch.write(
+            "policy/src/main.rs",
+            format!("use interlock_dsl::*;\nfn main() -> std::process::ExitCode {{\n{body}\n}}"),
+        );
+        scratch.run("compile").exits(1)
+    };
+    compile("policy! { name \"p\"; actor agent; file a = \"repo://a\"; deny \"x\": agnt to read on a; }.emit()")
+        .says("did you mean `agent`?");
+    compile("let mut p = Policy::new(\"p\");\np.tree(\"t\", \"repo://*/a\");\np.emit()")
+        .says("stray-wildcard")
+        .says("src/main.rs:4:3");
+    compile("Policy::new(std::process::id().to_string()).emit()").says("two runs");
+    compile("_ = Policy::new(\"p\"); std::process::ExitCode::SUCCESS").says("emitted nothing");
+    assert_eq!(scratch.read(".interlock/policy.json"), ir);
+
+    scratch.write(".interlock/policy.json", ir.replace("interlock.policy.", "interlock.spec."));
+    scratch.run("compile --manifest-path policy/Cargo.toml").exits(1).says("is a spec");
+}
+
+#[test]
+fn the_examples_and_packs_match_their_sources() {
+    let _turn = target_folder();
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let report = Scratch::new().run(&format!("verify --json {}", workspace.display())).ok().json();
+    let current =
+        report["claims"].as_array().unwrap().iter().filter(|claim| claim["claim"] == "The committed IR is current");
+    assert_eq!(current.count(), 4 + interlock_ir::packs::ALL.len());
+}
+
+#[test]
+fn vendored_manifests_ask_for_what_the_workspace_does() {
+    let workspace: toml_edit::DocumentMut = include_str!("../../../Cargo.toml").parse().unwrap();
+    let vendored: toml_edit::DocumentMut = include_str!("../../templates/vendor.toml").parse().unwrap();
+    for (name, wanted) in vendored.iter().flat_map(|(_, tables)| tables["dependencies"].as_table().unwrap()) {
+        assert!(
+            name.starts_with("interlock")
+                || workspace["workspace"]["dependencies"][name].to_string() == wanted.to_string(),
+            "{name}"
+        );
+    }
+}

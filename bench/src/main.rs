@@ -1,0 +1,56 @@
+//! Measures Interlock against its speed targets. `docs/performance.md` has the method and figures.
+//!
+//! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
+
+mod decision;
+mod diff;
+mod policy_macro;
+mod publish;
+mod receipts;
+mod support;
+mod validation;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+use crate::support::process;
+use crate::support::report::Report;
+
+type Benchmark = fn(&mut Report) -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("decision", decision::run),
+    ("validation", validation::run),
+    ("diff", diff::run),
+    ("receipts", receipts::run),
+    ("publish", publish::run),
+    ("macro", policy_macro::run),
+];
+
+/// Measure Interlock against its speed targets. Exits 1 if one is missed
+#[derive(Parser)]
+#[command(after_help = "INTERLOCK_BIN names a built `interlock`, or its folder. Without it, one is built.")]
+struct Args {
+    /// The benchmarks to run [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(BENCHMARKS.iter().map(|(name, _)| name)))]
+    names: Vec<String>,
+}
+
+fn main() -> Result<ExitCode> {
+    if let Some(code) = process::serve_as_launcher()? {
+        return Ok(code);
+    }
+    let Args { names } = Args::parse();
+    let mut report = Report::default();
+    for (name, run) in BENCHMARKS {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            eprintln!("measuring {name}");
+            run(&mut report).with_context(|| format!("`{name}` could not be measured"))?;
+        }
+    }
+    println!("{report}");
+    Ok(if report.has_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

@@ -1,0 +1,6 @@
+//! What the benchmarks share.
+
+pub mod policies;
+pub mod process;
+pub mod report;
+pub mod timing;

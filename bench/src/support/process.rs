@@ -1,0 +1,107 @@
+//! Whole processes: a scratch folder to run them in, their time and their peak memory.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{UsageWho, getrusage};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+/// The first argument that makes this program a launcher.
+const LAUNCH: &str = "--launch";
+/// The bytes in one unit of `ru_maxrss`.
+const RSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+
+/// What a process cost.
+#[derive(Serialize, Deserialize)]
+pub struct Usage {
+    /// From spawn to exit.
+    pub seconds: f64,
+    /// Peak resident memory.
+    pub bytes: u64,
+}
+
+impl Usage {
+    /// The seconds, once `peak` has been raised to this run's memory.
+    pub fn seconds_noting(self, peak: &mut u64) -> f64 {
+        *peak = self.bytes.max(*peak);
+        self.seconds
+    }
+}
+
+/// A folder that is the working directory of its commands, and holds their home.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    /// It lies beside this program, as `/tmp` is often in memory, where `fsync` costs nothing.
+    pub fn new() -> Result<Self> {
+        let folder = TempDir::with_prefix_in("scratch-", env::current_exe()?.with_file_name(""))?;
+        std::fs::create_dir(folder.path().join("home"))?;
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Runs the release build of `interlock`.
+    pub fn interlock(&self, arguments: &[&str]) -> Result<Usage> {
+        self.run(interlock()?, arguments)
+    }
+
+    /// Runs a program, which must succeed, in a clean environment and with its output discarded.
+    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Usage> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg(LAUNCH).arg(program).args(arguments).current_dir(self.0.path());
+        command.env_clear().env("HOME", self.path("home"));
+        // These lead to the toolchain. Rustup sets its own for `cargo run`.
+        for name in ["PATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+            command.envs(env::var_os(name).map(|value| (name, value)));
+        }
+        let output = command.output()?;
+        ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+}
+
+/// Runs the command in this program's arguments and prints its [`Usage`], if asked to.
+///
+/// On Linux a child's peak memory starts at its parent's, so the parent has to be a fresh process.
+pub fn serve_as_launcher() -> Result<Option<ExitCode>> {
+    let mut arguments = env::args_os().skip(1);
+    if arguments.next().is_none_or(|first| first != LAUNCH) {
+        return Ok(None);
+    }
+    let mut command = Command::new(arguments.next().context("there is no program to launch")?);
+    command.args(arguments).stdout(Stdio::null());
+    let start = Instant::now();
+    let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let seconds = start.elapsed().as_secs_f64();
+    let bytes = u64::try_from(getrusage(UsageWho::RUSAGE_CHILDREN)?.max_rss())? * RSS_UNIT;
+    println!("{}", serde_json::to_string(&Usage { seconds, bytes })?);
+    Ok(Some(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+}
+
+/// The program under test, built on first use unless `INTERLOCK_BIN` names it.
+fn interlock() -> Result<&'static Path> {
+    static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(program) = PROGRAM.get() {
+        return Ok(program);
+    }
+    let program = match env::var_os("INTERLOCK_BIN").map(std::path::absolute).transpose()? {
+        Some(folder) if folder.is_dir() => folder.join("interlock"),
+        Some(program) => program,
+        None => {
+            eprintln!("building interlock");
+            let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../cargo-interlock/Cargo.toml");
+            let build = escargot::CargoBuild::new().manifest_path(manifest).bin("interlock").release();
+            build.arg("--quiet").run().context("`cargo build --release` shows why")?.path().into()
+        }
+    };
+    Ok(PROGRAM.get_or_init(|| program))
+}

@@ -15,6 +15,10 @@ macro_rules! words {
         $(#[$about])*
         pub mod $module {
             $($(#[$doc])* pub const $word: super::$kind = super::$kind;)+
+
+            /// Stands where a word is still to be typed.
+            #[doc(hidden)]
+            pub const __empty_slot: () = ();
         }
     };
 }
@@ -68,6 +72,24 @@ words! {
         test,
         /// `never ACTOR to VERBS on RESOURCES;` is proved over every request, with any evidence.
         never,
+    }
+}
+
+words! {
+    /// What joins the parts of a statement.
+    connectives: Connective {
+        /// `to read, write`: the verbs.
+        to,
+        /// `on source, manifest`: the resources, or in a test one resource or a URI.
+        on,
+        /// `requiring not_merged`: the outcome is `require` until a request has this evidence.
+        requiring,
+        /// `because "reason"`: why, and what to do instead. The agent reads this.
+        because,
+        /// `with snapshot`: the evidence that a test's request has.
+        with,
+        /// `by "text"`: the command of `generated`, or the rule that must decide a test.
+        by,
     }
 }
 

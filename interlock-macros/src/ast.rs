@@ -1,7 +1,7 @@
 //! The statements of `policy!`, with the user's own tokens. A part that did not parse is absent.
 
 use interlock_ir::hazard::Setting;
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenTree};
 
 /// A string literal.
 pub struct Text {
@@ -20,10 +20,10 @@ pub struct Source {
     pub tests: Vec<Test>,
     pub never: Vec<Never>,
     pub detectors: Vec<Detector>,
-    /// The words that start statements, known or not.
-    pub keywords: Vec<Ident>,
-    /// The parts of the statements that have a syntax error.
-    pub broken: Vec<Clause>,
+    /// The whole input, the broken statements too.
+    pub tokens: Vec<TokenTree>,
+    /// Whether a statement has a syntax error.
+    pub is_broken: bool,
     /// Words of broken statements that may have been meant as declarations.
     pub strays: Vec<String>,
 }

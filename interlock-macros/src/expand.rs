@@ -23,8 +23,9 @@ pub fn policy(input: TokenStream) -> TokenStream {
     let state = serde_json::to_string(&(draft, lines(&source))).expect("a draft has string keys");
     let mentions = is_in_ide().then(|| mentions::block(&source));
     quote! {{
-        #(#errors)*
+        // First, because completion needs all that is before the cursor to expand alike as one types.
         #mentions
+        #(#errors)*
         ::interlock_dsl::Policy::from_macro(#state)
     }}
 }

@@ -144,7 +144,7 @@ pub fn locate(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
     let Diagnostic { code, pointer, message, mut help } = diagnostic;
     let path: Vec<_> = pointer.split('/').skip(1).collect();
     let at = path.get(1).and_then(|at| at.parse::<usize>().ok()).unwrap_or_default();
-    let has_syntax_error = !source.broken.is_empty();
+    let has_syntax_error = source.is_broken;
     let clause = match path[0] {
         "rules" => source.rules.get(at).map(|rule| &rule.clause),
         "tests" => source.tests.get(at).map(|test| &test.clause),
@@ -177,7 +177,8 @@ pub fn locate(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
         ["resources", _, "uri"] => Some(source.resources[at].uri.as_ref()?.span),
         ["resources", ..] => Some(source.resources[at].declared.id_span()),
         ["detectors", hazard, rest @ ..] => {
-            let mut statements = source.detectors.iter().filter(|detector| detector.hazard.value == *hazard);
+            let hazard = hazard.replace("~1", "/").replace("~0", "~");
+            let mut statements = source.detectors.iter().filter(|detector| detector.hazard.value == hazard);
             match rest {
                 [key] => {
                     statements.flat_map(|d| &d.settings).find(|(name, _)| name == key).map(|(name, _)| name.span())

@@ -1,11 +1,16 @@
 //! Real items and paths for the user's names, so that an IDE can complete, show, find and rename them.
+//!
+//! To complete, rust-analyzer expands the macro twice, once with a made-up word at the cursor, and
+//! looks at the same offset in both expansions. So mentions are in source order, ahead of all else,
+//! and an empty slot gets one too. They come from the tokens, as the statement at the cursor seldom parses.
 
 use std::collections::HashSet;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 
 use crate::ast::{Declared, Source, word};
+use crate::parse::{CONNECTIVES, EFFECTS, FLAGS, is_keyword, starts_statement};
 
 /// A block that declares each actor and resource and mentions each use, whether or not it is right.
 pub fn block(source: &Source) -> TokenStream {
@@ -17,28 +22,108 @@ pub fn block(source: &Source) -> TokenStream {
     });
     let resources = declare(resources, &quote!(Resource));
 
-    let clauses = || {
-        let rules = source.rules.iter().map(|rule| &rule.clause);
-        let claims = source.tests.iter().map(|test| &test.clause).chain(source.never.iter().map(|line| &line.clause));
-        rules.chain(claims).chain(&source.broken)
-    };
-    let words = quote!(::interlock_dsl::words);
-    let mentions = [
-        mention(&quote!(actors), clauses().flat_map(|clause| &clause.actor)),
-        mention(&quote!(resources), clauses().flat_map(|clause| &clause.resources)),
-        mention(&quote!(#words::verbs), clauses().flat_map(|clause| &clause.verbs)),
-        mention(&quote!(#words::requirements), clauses().flat_map(|clause| &clause.requirements).map(|r| &r.kind)),
-        mention(&quote!(#words::statements), source.keywords.iter()),
-        mention(&quote!(#words::outcomes), source.tests.iter().map(|test| &test.expect)),
-        mention(&quote!(#words::packs), source.extends.iter()),
-    ];
+    let mentions = mentions(&source.tokens);
     quote! {{
-        #[allow(non_upper_case_globals)]
-        mod actors { #actors }
-        #[allow(non_upper_case_globals)]
-        mod resources { #resources }
-        #(#mentions)*
+        #mentions
+        #[allow(non_upper_case_globals, dead_code)]
+        mod actors { const __empty_slot: () = (); #actors }
+        #[allow(non_upper_case_globals, dead_code)]
+        mod resources { const __empty_slot: () = (); #resources }
     }}
+}
+
+/// What can stand at a place in a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Slot {
+    Statement,
+    Pack,
+    /// The id and colon ahead of an actor.
+    Label,
+    Actor,
+    Verb,
+    Resource,
+    Requirement,
+    Outcome,
+    Connective,
+    /// The rest of a statement that uses no names.
+    Other,
+}
+
+fn mentions(tokens: &[TokenTree]) -> TokenStream {
+    let mut mentions = TokenStream::new();
+    // `listed` is the slot that a comma opens again.
+    let (mut slot, mut listed) = (Slot::Statement, Slot::Other);
+    for (at, token) in tokens.iter().enumerate() {
+        let TokenTree::Ident(ident) = token else {
+            mentions.extend(slot.mention(None));
+            slot = match (token.to_string().as_str(), slot) {
+                (";", _) => Slot::Statement,
+                (_, Slot::Other | Slot::Statement) => slot,
+                (":", _) => Slot::Actor,
+                (",", _) => listed,
+                (">", _) => Slot::Outcome,
+                (_, Slot::Label) => slot,
+                _ => Slot::Connective,
+            };
+            continue;
+        };
+        let text = ident.to_string();
+        let actual = match slot {
+            _ if starts_statement(&tokens[at..]) => Slot::Statement,
+            Slot::Statement | Slot::Other => slot,
+            _ if CONNECTIVES.contains(&text.as_str()) => Slot::Connective,
+            Slot::Label => Slot::Actor,
+            _ => slot,
+        };
+        if actual != slot {
+            mentions.extend(slot.mention(None));
+        }
+        mentions.extend(actual.mention(Some(ident)));
+        slot = actual.after(&text);
+        if slot != Slot::Connective {
+            listed = slot;
+        }
+    }
+    mentions.extend(slot.mention(None));
+    mentions
+}
+
+impl Slot {
+    /// The slot that follows this word.
+    fn after(self, word: &str) -> Self {
+        match (self, word) {
+            (Self::Statement, _) if FLAGS.contains(&word) => Self::Statement,
+            (Self::Statement, "extends") => Self::Pack,
+            (Self::Statement, "never") => Self::Actor,
+            (Self::Statement, "generated") | (Self::Connective, "on") => Self::Resource,
+            (Self::Statement, _) if word == "test" || EFFECTS.contains(&word) => Self::Label,
+            // A rule with a misspelt effect still uses names.
+            (Self::Statement, _) if !is_keyword(word) => Self::Connective,
+            (Self::Statement | Self::Other, _) => Self::Other,
+            (Self::Connective, "to") => Self::Verb,
+            (Self::Connective, "requiring" | "with") => Self::Requirement,
+            _ => Self::Connective,
+        }
+    }
+
+    fn mention(self, name: Option<&Ident>) -> Option<TokenStream> {
+        let words = quote!(::interlock_dsl::words);
+        let module = match self {
+            Self::Actor => quote!(actors),
+            Self::Resource => quote!(resources),
+            Self::Statement => quote!(#words::statements),
+            Self::Pack => quote!(#words::packs),
+            Self::Verb => quote!(#words::verbs),
+            Self::Requirement => quote!(#words::requirements),
+            Self::Outcome => quote!(#words::outcomes),
+            Self::Connective => quote!(#words::connectives),
+            Self::Label | Self::Other => return None,
+        };
+        Some(match name.filter(|name| is_plain(name)) {
+            Some(name) => quote!(let _ = #module::#name;),
+            None => quote!(let _ = #module::__empty_slot;),
+        })
+    }
 }
 
 /// Whether Rust takes it as a name. `policy!` also takes keywords, which get no help from an IDE.
@@ -56,8 +141,4 @@ fn declare<'a>(declarations: impl Iterator<Item = (&'a Declared, String)>, kind:
         }
     });
     items.collect()
-}
-
-fn mention<'a>(module: &TokenStream, names: impl Iterator<Item = &'a Ident>) -> TokenStream {
-    names.filter(|name| is_plain(name)).map(|name| quote!(let _ = #module::#name;)).collect()
 }

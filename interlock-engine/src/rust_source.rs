@@ -17,8 +17,11 @@ const RESERVED: &str = "as async await box break by const continue crate do dyn 
 /// A `main.rs` whose `policy!` says what the draft says.
 pub fn main_rs(draft: &Draft) -> String {
     let spec = &draft.spec;
-    let actors = Names::new(spec.actors.iter());
-    let resources = Names::new(spec.resources.iter().map(|resource| &resource.id));
+    // A pack or `generated` may declare an actor, and no other may take its name.
+    let used = spec.rules.iter().map(|rule| &rule.actor).chain(draft.tests.iter().map(|test| &test.actor));
+    let implied = used.chain(draft.never.iter().map(|line| &line.actor)).filter(|id| !spec.actors.contains(id));
+    let actors = Names::new(spec.actors.iter(), implied);
+    let resources = Names::new(spec.resources.iter().map(|resource| &resource.id), []);
     let writer = Writer { actors, resources };
 
     let mut head = vec![format!("name {:?};", spec.policy_id)];
@@ -31,7 +34,7 @@ pub fn main_rs(draft: &Draft) -> String {
     head.extend(spec.actors.iter().map(|actor| format!("actor {};", writer.actors.declare(actor))));
     let declarations =
         spec.resources.iter().map(|r| format!("{} {} = {:?};", r.kind, writer.resources.declare(&r.id), r.uri));
-    let detectors = spec.detectors.iter().map(|(hazard, values)| {
+    let detectors = spec.detectors.iter().filter(|(_, values)| !values.is_empty()).map(|(hazard, values)| {
         let values = values.iter().map(|(key, value)| match value {
             Setting::Count(count) => format!("{key} = {count}"),
             Setting::Texts(texts) => format!("{key} = {texts:?}"),
@@ -64,8 +67,9 @@ fn join(items: impl Iterator<Item = impl Into<String>>) -> String {
 struct Names<'d>(FxHashMap<&'d str, String>);
 
 impl<'d> Names<'d> {
-    fn new(ids: impl Iterator<Item = &'d String>) -> Self {
+    fn new(ids: impl Iterator<Item = &'d String>, implied: impl IntoIterator<Item = &'d String>) -> Self {
         let mut taken: FxHashSet<String> = RESERVED.split_whitespace().map(String::from).collect();
+        taken.extend(implied.into_iter().cloned());
         let names = ids.map(|id| {
             let mut name = id.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {

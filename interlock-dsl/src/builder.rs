@@ -28,6 +28,20 @@ impl<'r> IntoIterator for &'r Resource {
     }
 }
 
+/// `&resource`, or a list of such. It exists to give a plain error for anything else.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a resource", label = "give `&resource`, or `[&one, &other]`")]
+pub trait Resources {
+    /// Their ids.
+    fn ids(self) -> Vec<String>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'r, List: IntoIterator<Item = &'r Resource>> Resources for List {
+    fn ids(self) -> Vec<String> {
+        self.into_iter().map(|resource| resource.0.clone()).collect()
+    }
+}
+
 /// A policy being built.
 #[derive(Clone, Debug)]
 #[must_use = "end `main` with `.emit()`"]
@@ -180,17 +194,17 @@ impl Policy {
 
     /// Claims that nothing permits these requests, with any evidence. It is proved on the final policy.
     #[track_caller]
-    pub fn never<'r>(
+    pub fn never(
         &mut self,
         actor: &Actor,
         verbs: impl IntoIterator<Item = Verb>,
-        resources: impl IntoIterator<Item = &'r Resource>,
+        resources: impl Resources,
     ) -> &mut Self {
         self.note("never", self.draft.never.len());
         self.draft.never.push(Never {
             actor: actor.0.clone(),
             operations: verbs.into_iter().map(Verb::word).collect(),
-            resource: resources.into_iter().map(|resource| resource.0.clone()).collect(),
+            resource: resources.ids(),
         });
         self
     }

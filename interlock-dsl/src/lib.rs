@@ -29,7 +29,7 @@ mod emit;
 mod rule;
 pub mod words;
 
-pub use builder::{Actor, Policy, Resource};
+pub use builder::{Actor, Policy, Resource, Resources};
 pub use emit::Problem;
 pub use interlock_engine::Outcome;
 pub use interlock_engine::draft::Checked;

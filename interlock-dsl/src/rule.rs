@@ -7,7 +7,7 @@ use interlock_ir::Requirement;
 use interlock_ir::spec::RuleSpec;
 
 use self::stage::{Complete, NeedsActor, NeedsResource, NeedsVerb};
-use crate::{Actor, Resource};
+use crate::{Actor, Resource, Resources};
 
 /// What a rule or a test still lacks.
 pub mod stage {
@@ -141,8 +141,8 @@ impl<E> Rule<E, NeedsVerb> {
 
 impl<E> Rule<E, NeedsResource> {
     /// The resource or resources that it matches.
-    pub fn on<'r>(self, resources: impl IntoIterator<Item = &'r Resource>) -> Rule<E> {
-        self.with(|spec| spec.resource.0 = resources.into_iter().map(|resource| resource.0.clone()).collect())
+    pub fn on(self, resources: impl Resources) -> Rule<E> {
+        self.with(|spec| spec.resource.0 = resources.ids())
     }
 }
 

@@ -26,7 +26,10 @@ pub fn policy(input: TokenStream) -> TokenStream {
 pub fn sources(_: TokenStream) -> TokenStream {
     static SOURCES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
     let files = SOURCES.files().map(|file| {
-        let (path, text) = (file.path().to_string_lossy(), String::from_utf8_lossy(file.contents()));
+        let path = file.path().to_string_lossy();
+        // The tests need crates that a vendored copy lacks, but rustfmt needs the module to be there.
+        let contents = if path == "tests.rs" { b"//! The tests are not vendored.\n" } else { file.contents() };
+        let text = String::from_utf8_lossy(contents);
         quote::quote!((#path, #text))
     });
     quote::quote!([#(#files),*]).into()

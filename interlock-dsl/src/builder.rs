@@ -19,7 +19,7 @@ pub struct Actor(pub(crate) String);
 pub struct Resource(pub(crate) String);
 
 /// Lets one resource stand where a list of them can.
-impl<'r> IntoIterator for &'r Resource {
+impl IntoIterator for &Resource {
     type Item = Self;
     type IntoIter = std::iter::Once<Self>;
 

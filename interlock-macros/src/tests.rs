@@ -360,7 +360,9 @@ fn token_soup_never_panics() {
 /// Soup seldom gets past the parser, and these do.
 #[test]
 fn a_policy_with_a_few_wrong_tokens_never_panics() {
-    let property = |(model, edits): (Model, Vec<(Index, usize, Option<&str>)>)| {
+    /// A place, how many tokens to remove there, and what to put in.
+    type Edit = (Index, usize, Option<&'static str>);
+    let property = |(model, edits): (Model, Vec<Edit>)| {
         let mut tokens = Vec::from_iter((model.as_macro() + &model.claims()).parse::<TokenStream>().unwrap());
         for (place, removed, added) in edits {
             let at = place.index(tokens.len());

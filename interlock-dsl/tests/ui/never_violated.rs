@@ -1,0 +1,10 @@
+fn main() {
+    let _ = interlock_dsl::policy! {
+        name "case.v1";
+        actor agent;
+        tree source = "repo://src/**";
+        file secret = "repo://src/secret.rs";
+        allow "edit": agent to write on source requiring human_approval("edit");
+        never agent to modify on secret; // wrong
+    };
+}

@@ -1,0 +1,8 @@
+fn main() {
+    let _ = interlock_dsl::policy! {
+        name "case.v1";
+        actor agent;
+        tree source = "repo://src/**";
+        allow "edit": agent to write on source requiring not_merge; // wrong
+    };
+}

@@ -17,6 +17,8 @@ impl Exit {
     pub const BROKEN: Self = Self(2);
     pub const UNREADABLE: Self = Self(3);
     pub const USAGE: Self = Self(64);
+    /// As a shell reports a command that it cannot start.
+    pub const NOT_STARTED: Self = Self(127);
 
     pub fn yes_if(condition: bool) -> Self {
         if condition { Self::YES } else { Self::NO }
@@ -52,7 +54,13 @@ impl std::error::Error for Stop {}
 pub fn report(error: &anyhow::Error) -> Exit {
     match error.downcast_ref::<Error>() {
         Some(Error::Invalid(findings)) => ui::rendered_to_stderr(&findings.render()),
-        _ => ui::to_stderr(ui::BAD, "error:", &format!("{error:#}")),
+        _ => {
+            // Later lines are set in, so that none can pass for a message of its own.
+            let text = format!("{error:#}");
+            let mut lines = text.lines();
+            ui::to_stderr(ui::BAD, "error:", lines.next().unwrap_or_default());
+            lines.for_each(|line| ui::to_stderr(ui::DIM, "     |", line));
+        }
     }
     match (error.downcast_ref::<Stop>(), error.downcast_ref::<Error>()) {
         (Some(stop), _) => stop.exit,

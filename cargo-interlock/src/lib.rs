@@ -3,6 +3,7 @@
 #[macro_use]
 mod ui;
 
+mod admin;
 mod commands;
 mod diff_report;
 mod exit;
@@ -41,6 +42,10 @@ pub fn main(launcher: Launcher) -> ExitCode {
     // Cargo passes the subcommand's name first.
     if launcher == Launcher::Cargo && arguments.get(1).is_some_and(|first| first == "interlock") {
         arguments.remove(1);
+    }
+    // The first program in every sandbox. It is no command for people, and must start at once.
+    if let Some(command) = interlock_broker::sandbox::entry_command(&arguments) {
+        return exit::report(&interlock_broker::sandbox::enter(command).into()).max(Exit::NOT_STARTED).into();
     }
     let matches = Cli::command().bin_name(launcher.name()).try_get_matches_from(arguments);
     let exit = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {

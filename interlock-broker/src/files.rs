@@ -50,11 +50,16 @@ pub fn bytes_from(reader: impl Read) -> io::Result<Vec<u8>> {
 
 /// All of a stream as text, without a byte-order mark.
 pub fn text_from(reader: impl Read) -> io::Result<String> {
-    let mut text = String::from_utf8(bytes_from(reader)?).map_err(|error| not_utf8(error.utf8_error()))?;
+    let mut text = exact_text_from(reader)?;
     if text.starts_with(BYTE_ORDER_MARK) {
         text.drain(..BYTE_ORDER_MARK.len());
     }
     Ok(text)
+}
+
+/// All of a stream as text, byte for byte.
+pub fn exact_text_from(reader: impl Read) -> io::Result<String> {
+    String::from_utf8(bytes_from(reader)?).map_err(|error| not_utf8(error.utf8_error()))
 }
 
 fn not_utf8(error: std::str::Utf8Error) -> io::Error {

@@ -45,13 +45,47 @@ impl Repo {
         })
     }
 
-    fn unshallow(&self) -> &'static str {
+    pub(crate) fn unshallow(&self) -> &'static str {
         if self.git.is_shallow() { "--unshallow " } else { "" }
     }
 
     /// The commit with this name, in any of git's spellings.
     pub fn revision(&self, name: &str) -> Result<Revision<'_>> {
-        Ok(Revision { repo: self, name: name.into(), tree: self.commit(name)?.tree()? })
+        self.revision_of(name, &self.commit(name)?)
+    }
+
+    pub(crate) fn revision_of<'r>(&'r self, name: &str, commit: &Commit<'r>) -> Result<Revision<'r>> {
+        Ok(Revision { repo: self, name: name.into(), tree: commit.tree()? })
+    }
+
+    /// The library's own handle, for questions that only one caller asks.
+    pub fn library(&self) -> &Repository {
+        &self.git
+    }
+
+    /// The branch that a remote's HEAD names, as far as this clone knows.
+    pub fn default_branch(&self, remote: &str) -> Option<String> {
+        let head = self.git.find_reference(&format!("refs/remotes/{remote}/HEAD")).ok()?;
+        let target = String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned();
+        target.strip_prefix(&format!("refs/remotes/{remote}/")).map(String::from)
+    }
+
+    /// What has been merged: the default branch, here and on `origin`, or HEAD if there is none.
+    pub fn merged(&self) -> Merged<'_> {
+        let branches = self.default_branch("origin").map_or(vec!["main".into(), "master".into()], |name| vec![name]);
+        let names =
+            branches.iter().flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")]);
+        let tree = |name: String| match self.git.find_reference(&name).and_then(|found| found.peel_to_tree()) {
+            Err(error)
+                if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch)
+                    && error.class() == git2::ErrorClass::Reference =>
+            {
+                None
+            }
+            found => Some(found.ok()),
+        };
+        let trees: Vec<_> = names.filter_map(tree).collect();
+        Merged(if trees.is_empty() { tree("HEAD".into()).into_iter().collect() } else { trees })
     }
 }
 
@@ -99,5 +133,61 @@ impl Store for Revision<'_> {
 
     fn label(&self, path: &Path) -> PathBuf {
         format!("{}:{}", self.name, path.display()).into()
+    }
+}
+
+/// The files of the default branch. A tree that cannot be read is `None`, and holds every path.
+pub struct Merged<'r>(Vec<Option<Tree<'r>>>);
+
+impl Merged<'_> {
+    /// Whether this path, from the root, is on the default branch or cannot be shown not to be.
+    pub fn contains(&self, relative: &Path) -> bool {
+        let is_absent = |tree: &Tree<'_>| {
+            tree.get_path(relative)
+                .is_err_and(|error| error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree)
+        };
+        relative.as_os_str().is_empty() || !self.0.iter().all(|tree| tree.as_ref().is_some_and(is_absent))
+    }
+}
+
+/// Where a work tree's repository is, read from git's own small files.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The folder that all of the repository's work trees share.
+    pub common: PathBuf,
+    /// This work tree's own git folder.
+    pub own: PathBuf,
+}
+
+impl Layout {
+    /// The layout of the work tree at `root`.
+    pub fn of(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        if dot_git.is_dir() {
+            let own = dot_git.canonicalize().ok()?;
+            return Some(Self { common: own.clone(), own });
+        }
+        let own =
+            root.join(std::fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+        // The `commondir` file could be made to name any folder, so the place of `own` decides.
+        let is_linked = own.parent()?.ends_with("worktrees") && own.join("commondir").exists();
+        let common = if is_linked { own.parent()?.parent()?.into() } else { own.clone() };
+        own.join("HEAD").exists().then_some(Self { common, own })
+    }
+
+    /// The repository's main work tree, if it has one.
+    pub fn main_work_tree(&self) -> Option<&Path> {
+        self.common.parent().filter(|_| self.common.ends_with(".git"))
+    }
+
+    /// All of the repository's work trees.
+    pub fn work_trees(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let linked = entries.filter_map(|entry| {
+            let dot_git = entry.path().join(std::fs::read_to_string(entry.path().join("gitdir")).ok()?.trim());
+            let root = dot_git.parent()?.canonicalize().ok()?;
+            (Self::of(&root)?.common == self.common).then_some(root)
+        });
+        self.main_work_tree().map(Path::to_owned).into_iter().chain(linked).collect()
     }
 }

@@ -5,10 +5,20 @@
 pub mod chain;
 mod error;
 pub mod files;
+pub mod gate;
+pub mod generate;
 pub mod git;
+pub mod home;
+pub mod ledger;
+pub mod places;
 pub mod policy_file;
 pub mod project;
+pub mod proposal;
 pub mod publish;
-mod sys;
+pub mod sandbox;
+pub mod server;
+pub mod signing;
+#[allow(missing_docs, reason = "thin wrappers, named for what they do")]
+pub mod sys;
 
 pub use error::{Error, IoContext, Result};

@@ -2,8 +2,6 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use interlock_ir::uri;
-
 use crate::{Error, IoContext, Result};
 
 /// The folder that holds a project's policy, and the user's in the home folder.
@@ -65,44 +63,33 @@ pub fn uri_body(relative: &Path) -> String {
     names.map(|name| name.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
-/// The folders that the roots of path URIs stand for.
-#[derive(Clone, Debug)]
-pub struct Places {
-    /// `repo://`
-    pub repo: PathBuf,
-    /// `home://`
-    pub home: Option<PathBuf>,
-    /// `tmp://`
-    pub temporary: Vec<PathBuf>,
+/// The folder that `repo://` stands for from here: the work tree, or else the folder with a policy, or else this one.
+pub fn root(start: &Path) -> &Path {
+    work_tree(start).or_else(|| folders_up(start).find(|folder| policy_path(folder).exists())).unwrap_or(start)
 }
 
-impl Places {
-    /// This work tree, with the home and temporary folders of this process.
-    pub fn of_this_user(repo: PathBuf) -> Self {
-        let usual = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/dev/shm"].map(PathBuf::from);
-        Self { repo, home: std::env::home_dir(), temporary: [std::env::temp_dir()].into_iter().chain(usual).collect() }
-    }
+/// The policy crate in its usual place, if the project has one there.
+pub fn policy_crate(root: &Path) -> Option<PathBuf> {
+    let manifest = std::fs::read_to_string(root.join(CRATE).join("Cargo.toml")).ok()?;
+    manifest.contains("interlock").then(|| root.join(CRATE))
+}
 
-    /// A path that starts with `~`, in the home folder.
-    pub fn expand_home(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.home.as_ref()?.join(path.strip_prefix("~").ok()?))
-    }
-
-    /// The URI of an absolute, normalised path, under the nearest root that holds it.
-    pub fn uri(&self, path: &Path, is_folder: bool) -> String {
-        let temporary = self.temporary.iter().map(|folder| (uri::TMP, folder));
-        let roots = temporary.chain(self.home.iter().map(|home| (uri::HOME, home))).chain([(uri::REPO, &self.repo)]);
-        let nearest =
-            roots.filter(|(_, folder)| path.starts_with(folder)).max_by_key(|(_, folder)| folder.components().count());
-        match nearest {
-            Some((root, folder)) => uri_under(root, path.strip_prefix(folder).unwrap_or(path), is_folder),
-            None => uri_under(uri::FILE, path, is_folder),
+/// A path with every symlink followed, as far as it exists. A link to nothing is followed too.
+pub fn resolve(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let mut pending: Vec<_> = path.components().rev().map(|part| part.as_os_str().to_owned()).collect();
+    let (mut real, mut links) = (PathBuf::new(), 0);
+    while let Some(name) = pending.pop() {
+        if name == ".." {
+            real.pop();
+        } else if name != "." {
+            real.push(name);
+            if let Some(target) = real.read_link().ok().filter(|_| links < MOST_LINKS) {
+                links += 1;
+                real.pop();
+                pending.extend(target.components().rev().map(|part| part.as_os_str().to_owned()));
+            }
         }
     }
-}
-
-/// The URI of a path under a root.
-pub fn uri_under(root: &str, relative: &Path, is_folder: bool) -> String {
-    let body = uri_body(relative);
-    format!("{root}{body}{}", if is_folder && !body.is_empty() { "/" } else { "" })
+    real
 }

@@ -1,19 +1,75 @@
 //! What differs between operating systems, confinement aside.
 
-use std::fs::File;
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
+use std::path::Path;
+use std::process::Command;
 
 use cap_std::fs::Dir;
 
+/// Which file a path leads to, and how many names it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Inode {
+    /// Its device and number.
+    pub id: (u64, u64),
+    /// Its hard links.
+    pub links: u64,
+}
+
 #[cfg(unix)]
 mod imp {
-    use std::os::unix::fs::PermissionsExt;
+    pub use std::os::unix::fs::symlink;
+    use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+    pub use std::os::unix::net::{UnixListener, UnixStream};
 
-    use super::{Dir, File, io};
+    use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
     pub fn with_mode<'a, 'b>(mut builder: tempfile::Builder<'a, 'b>, mode: u32) -> tempfile::Builder<'a, 'b> {
         builder.permissions(PermissionsExt::from_mode(mode));
         builder
+    }
+
+    pub fn private_file() -> OpenOptions {
+        let mut options = File::options();
+        options.mode(0o600);
+        options
+    }
+
+    pub fn private_folder() -> DirBuilder {
+        let mut builder = DirBuilder::new();
+        builder.mode(0o700).recursive(true);
+        builder
+    }
+
+    pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode))
+    }
+
+    pub fn is_executable(metadata: &Metadata) -> bool {
+        metadata.mode() & 0o100 != 0
+    }
+
+    /// Whoever may read the file may then run it, or nobody may.
+    pub fn set_executable(file: &File, is_executable: bool) -> io::Result<()> {
+        let mode = file.metadata()?.mode();
+        let wanted = if is_executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+        if (mode & 0o100 != 0) == is_executable {
+            Ok(())
+        } else {
+            file.set_permissions(PermissionsExt::from_mode(wanted))
+        }
+    }
+
+    pub fn inode(metadata: &Metadata) -> Inode {
+        Inode { id: (metadata.dev(), metadata.ino()), links: metadata.nlink() }
+    }
+
+    pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        file.read_at(buffer, offset)
+    }
+
+    pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        file.write_all_at(bytes, offset)
     }
 
     pub fn lock_handle(folder: &Dir) -> io::Result<File> {
@@ -23,14 +79,62 @@ mod imp {
     pub fn sync_folder(folder: &Dir) -> io::Result<()> {
         folder.open(".")?.sync_all()
     }
+
+    pub fn shell(script: &str) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]);
+        command
+    }
 }
 
 #[cfg(windows)]
 mod imp {
-    use super::{Dir, File, io};
+    pub use std::os::windows::fs::symlink_file as symlink;
+    use std::os::windows::fs::{FileExt, MetadataExt};
+    use std::os::windows::process::CommandExt;
+
+    pub use uds_windows::{UnixListener, UnixStream};
+
+    use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
     pub fn with_mode<'a, 'b>(builder: tempfile::Builder<'a, 'b>, _: u32) -> tempfile::Builder<'a, 'b> {
         builder
+    }
+
+    /// Files in a user's profile inherit its private access list.
+    pub fn private_file() -> OpenOptions {
+        File::options()
+    }
+
+    pub fn private_folder() -> DirBuilder {
+        let mut builder = DirBuilder::new();
+        builder.recursive(true);
+        builder
+    }
+
+    pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn is_executable(_: &Metadata) -> bool {
+        false
+    }
+
+    pub fn set_executable(_: &File, _: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn inode(metadata: &Metadata) -> Inode {
+        Inode { id: (0, metadata.creation_time()), links: 1 }
+    }
+
+    pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        file.seek_read(buffer, offset)
+    }
+
+    pub fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+        io::Write::write_all(&mut file, bytes)
     }
 
     /// A folder cannot be locked here, so all of a user's publishers share one lock.
@@ -42,6 +146,12 @@ mod imp {
     pub fn sync_folder(_: &Dir) -> io::Result<()> {
         Ok(())
     }
+
+    pub fn shell(script: &str) -> Command {
+        let mut command = Command::new("cmd");
+        command.arg("/C").raw_arg(script);
+        command
+    }
 }
 
-pub(crate) use imp::*;
+pub use imp::*;

@@ -189,7 +189,13 @@ impl<'d> Claims<'d> {
     }
 
     /// Refuses a claim that would hold only because no request can have this form.
-    fn check_fit(&mut self, operations: Operations, resources: &[&Resource], line: &str) -> Option<()> {
+    fn check_fit(
+        &mut self,
+        words: &[String],
+        operations: Operations,
+        resources: &[&Resource],
+        line: &str,
+    ) -> Option<()> {
         let possible = resources.iter().fold(Operations::NONE, |all, resource| all | resource.operations());
         let idle = resources.iter().find(|resource| (resource.operations() & operations).is_empty());
         let (misfits, resource) = match idle {
@@ -197,7 +203,9 @@ impl<'d> Claims<'d> {
             None if operations.without(possible).is_empty() => return Some(()),
             None => (operations.without(possible), resources.first()?),
         };
-        self.problems.push(Diagnostic::inapplicable(format!("{line}/operations/0"), misfits, resource));
+        let is_misfit = |word: &String| Operations::from_word(word).is_some_and(|named| !(named & misfits).is_empty());
+        let item = words.iter().position(is_misfit).unwrap_or_default();
+        self.problems.push(Diagnostic::inapplicable(format!("{line}/operations/{item}"), misfits, resource));
         None
     }
 
@@ -240,7 +248,7 @@ impl<'d> Claims<'d> {
         let ((), operations, expect) = (actor?, operations?, expect?);
         let resource = resource.map_or(Some(None), |found| found.map(Some))?;
         if let Some(resource) = resource {
-            self.check_fit(operations, &[resource], &line)?;
+            self.check_fit(&test.operations, operations, &[resource], &line)?;
         }
         let vectors = operations.iter().map(|operation| {
             let pattern =
@@ -270,7 +278,7 @@ impl<'d> Claims<'d> {
         let ids = claim.resource.iter().enumerate();
         let resources: Vec<_> = ids.map(|(item, id)| self.resource(id, format!("{line}/resource/{item}"))).collect();
         let ((), operations, resources) = (actor?, operations?, resources.into_iter().collect::<Option<Vec<_>>>()?);
-        self.check_fit(operations, &resources, &line)?;
+        self.check_fit(&claim.operations, operations, &resources, &line)?;
 
         let policy = &self.compiled?.policy;
         let patterns: Vec<_> = resources.iter().flat_map(|resource| &resource.patterns).collect();

@@ -66,10 +66,8 @@ impl Args {
         };
         let authoring =
             self.authoring.unwrap_or(if launcher == Launcher::Cargo { Authoring::Rust } else { Authoring::Json });
-        let manifest = root.join(project::CRATE).join("Cargo.toml");
-        let has_crate = std::fs::read_to_string(&manifest).is_ok_and(|text| text.contains("interlock"));
         if let Some(existing) =
-            has_crate.then_some(manifest).or(Some(project::policy_path(&root)).filter(|path| path.exists()))
+            project::policy_crate(&root).or(Some(project::policy_path(&root)).filter(|path| path.exists()))
         {
             if self.ci.is_none() || !self.template.is_empty() {
                 return Err(

@@ -1,15 +1,23 @@
 //! The command line, a module per command.
 
+mod attest;
 mod check;
 mod compile;
 mod completions;
 mod decide;
 mod diff;
 mod explain;
+mod gate;
+mod generate;
 mod init;
 mod policy;
+mod propose;
 mod publish;
 mod replay;
+mod report;
+mod run;
+mod serve;
+mod shared;
 mod simulate;
 mod test;
 mod verify;
@@ -58,6 +66,13 @@ enum Command {
     Simulate(simulate::Args),
     Replay(replay::Args),
     Publish(publish::Args),
+    Run(run::Args),
+    Propose(propose::Args),
+    Generate(generate::Args),
+    Attest(attest::Args),
+    Gate(gate::Args),
+    Serve(serve::Args),
+    Report(report::Args),
     Policy(policy::Args),
     Version(version::Args),
     Completions(completions::Args),
@@ -81,6 +96,13 @@ impl Cli {
             Command::Simulate(args) => args.run(),
             Command::Replay(args) => args.run(),
             Command::Publish(args) => args.run(),
+            Command::Run(args) => args.run(),
+            Command::Propose(args) => args.run(),
+            Command::Generate(args) => args.run(),
+            Command::Attest(args) => args.run(),
+            Command::Gate(args) => args.run(),
+            Command::Serve(args) => args.run(),
+            Command::Report(args) => args.run(),
             Command::Policy(args) => args.run(),
             Command::Version(args) => args.run(),
             Command::Completions(args) => args.run(),

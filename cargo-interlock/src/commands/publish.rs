@@ -1,7 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::{files, policy_file, project, publish};
+use interlock_broker::publish::Broker;
+use interlock_broker::{files, policy_file, project};
+
+use super::shared::{LedgerArgs, open_signer};
 
 use crate::exit::Exit;
 use crate::ui;
@@ -20,6 +23,11 @@ pub struct Args {
     /// Write JSON, as it always does
     #[arg(long = "json")]
     _json: bool,
+    /// Vouch for the publish with this SSH key, and sign a record of it for the gate
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+    #[command(flatten)]
+    ledger: LedgerArgs,
 }
 
 impl Args {
@@ -28,8 +36,10 @@ impl Args {
         let request = files::parse(&self.request, &files::read_text(&self.request)?)?;
         let here = project::current_dir()?;
         let root = self.root.as_deref().or(project::work_tree(&here)).unwrap_or(&here);
+        let (signer, ledger) = (self.sign.as_deref().map(open_signer).transpose()?, self.ledger.open()?);
         let spinner = ui::spinner("publishing");
-        let result = publish::publish(&policy, root, &request)?;
+        let result =
+            Broker { policy: &policy, root, ledger: ledger.as_ref(), signer: signer.as_ref() }.publish(&request)?;
         drop(spinner);
         ui::json(&result);
         result.refusal.map_or(Ok(Exit::YES), |why| Err(Exit::NO.because(format!("nothing was published: {why}"))))

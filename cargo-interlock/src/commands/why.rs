@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use interlock_broker::places::Places;
 use interlock_broker::project;
 use interlock_engine::{Outcome, Request, decide, explain, monitors};
 use interlock_ir::{Domain, Operations, suggest, uri};
@@ -88,12 +89,10 @@ impl Args {
     }
 }
 
-fn path_uri(path: &Path) -> Result<String> {
+pub fn path_uri(path: &Path) -> Result<String> {
     let here = project::current_dir()?;
-    let project_root = project::find_policy(&here).ok().and_then(|policy| Some(policy.parent()?.parent()?.to_owned()));
-    let root = project::work_tree(&here).map(Path::to_owned).or(project_root).unwrap_or_else(|| here.clone());
-    let places = project::Places::of_this_user(root);
+    let places = Places::of_this_user(vec![project::root(&here).into()]);
     let absolute = project::normalize(&places.expand_home(path).unwrap_or_else(|| here.join(path)));
     let is_folder = absolute.is_dir() || path.to_string_lossy().ends_with('/');
-    Ok(places.uri(&absolute, is_folder))
+    Ok(places.names(&absolute, is_folder).swap_remove(0))
 }

@@ -10,7 +10,7 @@ use interlock_broker::chain;
 use interlock_broker::files::{self, Lines};
 use interlock_broker::policy_file::{self, Disk};
 use interlock_broker::publish::envelope::Envelope;
-use interlock_broker::publish::{self, PublishRequest, Upstream};
+use interlock_broker::publish::{Broker, PublishRequest, Upstream};
 use interlock_engine::vectors;
 use interlock_ir::text::counted;
 use interlock_ir::{Hash, Policy, canonical, named_enum, packs};
@@ -153,7 +153,9 @@ fn broker() -> Result<String> {
         };
         spoil(&mut request, &mut envelope);
         fs::write(&envelope_path, canonical::to_line(&envelope))?;
-        Ok(publish::publish(&policy, root, &request).is_ok_and(|result| result.published_to.is_some()))
+        Ok(Broker { policy: &policy, root, ledger: None, signer: None }
+            .publish(&request)
+            .is_ok_and(|result| result.published_to.is_some()))
     };
     for (what, spoil) in spoiled {
         ensure!(!attempt(spoil)? && !root.join("site").exists(), "it published with {what}");

@@ -119,8 +119,12 @@ pub fn workflow(dependency: &Dependency) -> (PathBuf, Vec<u8>) {
         Dependency::Git { url, .. } => serde_json::Value::from(url.as_str()).to_string(),
         _ => "${{ vars.INTERLOCK_GIT }}".into(),
     };
-    let text =
-        include_str!("../../templates/workflow.yml").replace("{version}", interlock_ir::VERSION).replace("{git}", &git);
+    // It comes before the checkout, so that no cargo configuration in the change can bear on it.
+    let install = r#"cargo install --locked --git "${INTERLOCK_GIT:?set this repository variable}" --tag "v$INTERLOCK_VERSION" cargo-interlock"#;
+    let text = include_str!("../../templates/workflow.yml")
+        .replace("{install}", install)
+        .replace("{version}", interlock_ir::VERSION)
+        .replace("{git}", &git);
     file(".github/workflows", "interlock.yml", text)
 }
 

@@ -4,8 +4,14 @@
 //! crate share one target folder, and take turns with it.
 
 mod authoring;
+mod confinement;
 mod decisions;
 mod diffs;
+mod gating;
+mod generating;
+mod ledger;
+mod proposals;
 mod publishing;
 mod scratch;
+mod serving;
 mod validation;

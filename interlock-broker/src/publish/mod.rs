@@ -2,18 +2,24 @@
 
 mod copy;
 pub mod envelope;
+pub mod record;
 mod target;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use interlock_engine::receipt::{Chain, Receipt};
-use interlock_engine::{Evidence, Observation, Outcome, Request, decide};
+use interlock_engine::{Evidence, Observation, Outcome, Request, decide, explain, first_match};
 use interlock_ir::spec::or_empty;
-use interlock_ir::{Hash, Operation, Policy};
+use interlock_ir::{Effect, Hash, Operation, Policy, Requirement, Rule, View};
 use serde::{Deserialize, Serialize};
 
-use self::target::Target;
+use self::envelope::Presented;
+use self::record::PublishRecord;
+pub(crate) use self::target::{Staged, Target};
+use crate::ledger::{Durability, Enforced, Entry, Kind, Ledger};
+use crate::signing::Signer;
 use crate::{Error, IoContext, Result};
 
 /// A publish request, as it is on the wire. Relative paths are from the current directory, but
@@ -65,57 +71,209 @@ pub struct PublishResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub published_hash: Option<Hash>,
     /// The hash of the candidate.
-    pub staged_hash: Hash,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub staged_hash: Option<Hash>,
     /// Why nothing was written, in words.
     #[serde(skip)]
     pub refusal: Option<String>,
 }
 
-/// Publishes a candidate under `root`, if the policy allows it on the evidence.
-pub fn publish(policy: &Policy, root: &Path, asked: &PublishRequest) -> Result<PublishResult> {
-    let target = Target::open(root, &asked.resource_uri)?;
-    target.confirm_path(&asked.target_path)?;
-    let expected = Some(&asked.expected_target_hash).filter(|text| !text.is_empty()).map(|text| text.parse::<Hash>());
-    let expected = expected.transpose().map_err(|why| Error::Refused(format!("`expected_target_hash`: {why}")))?;
+/// The authority to publish under one root.
+#[derive(Clone, Copy)]
+pub struct Broker<'a> {
+    /// What may be published, and on what evidence.
+    pub policy: &'a Policy,
+    /// The folder that `repo://` stands for.
+    pub root: &'a Path,
+    /// Where each decision is made durable before it takes effect.
+    pub ledger: Option<&'a Ledger>,
+    /// The key that vouches for each publish, and signs a record of it.
+    pub signer: Option<&'a Signer>,
+}
 
-    let staged = target.stage(open_regular(&asked.staged_path)?, &asked.staged_path)?;
-    let staged_hash = staged.hash;
-    let mut evidence = vec![
-        Evidence::new("staged_hash_match", staged_hash.as_str()),
-        Evidence::new("target_hash_match", asked.expected_target_hash.as_str()),
-    ];
-    for Upstream { path } in &asked.upstream {
-        evidence.extend(envelope::evidence(path, &asked.run_id, staged_hash)?);
-    }
-    let mut request = Request {
-        request_id: asked.request_id.as_str().into(),
-        run_id: asked.run_id.as_str().into(),
-        observation: Observation { source: "interlock.broker".into(), fidelity: "brokered".into() },
-        claimed_policy_hash: policy.hash().as_str().into(),
-        evidence,
-        ..Request::new(asked.actor.as_str(), Operation::Publish, asked.resource_uri.as_str())
-    };
-    request.resource.kind = asked.kind.as_str().into();
+/// Who wants what published.
+#[derive(Clone, Copy)]
+pub(crate) struct Order<'a> {
+    pub run_id: &'a str,
+    pub request_id: &'a str,
+    pub actor: &'a str,
+    pub uri: &'a str,
+    pub kind: &'a str,
+    /// What the target holds now, or `None` if it must not exist.
+    pub expected: Option<Hash>,
+    /// The executable bit to set, or `None` to keep the target's.
+    pub is_executable: Option<bool>,
+}
 
-    let decision = decide(policy, &request);
-    let is_allowed = decision.outcome == Outcome::Allow;
-    if is_allowed {
-        staged.replace(expected)?;
+impl Broker<'_> {
+    /// Publishes a candidate, if the policy allows it on the evidence.
+    pub fn publish(&self, asked: &PublishRequest) -> Result<PublishResult> {
+        let expected =
+            Some(&asked.expected_target_hash).filter(|text| !text.is_empty()).map(|text| text.parse::<Hash>());
+        let order = Order {
+            run_id: &asked.run_id,
+            request_id: &asked.request_id,
+            actor: &asked.actor,
+            uri: &asked.resource_uri,
+            kind: &asked.kind,
+            expected: expected.transpose().map_err(|why| Error::Refused(format!("`expected_target_hash`: {why}")))?,
+            is_executable: None,
+        };
+        self.recording_failure(&order, || {
+            let target = Target::open(self.root, order.uri)?;
+            target.confirm_path(&asked.target_path)?;
+            let staged = target.stage(open_regular(&asked.staged_path)?, &asked.staged_path)?;
+            let mut evidence = Vec::new();
+            for Upstream { path } in &asked.upstream {
+                // Where keys are named, an envelope needs one of them, or a publisher who holds one.
+                let keys = self.keys_for(&order);
+                let counts = |signer: Option<&String>| {
+                    let holder = self.signer.map(Signer::public);
+                    keys.is_empty() || signer.into_iter().chain(&holder).any(|key| keys.contains(&key))
+                };
+                evidence.extend(Presented::read(path)?.evidence(order.run_id, staged.hash, counts)?);
+            }
+            self.settle(&order, &target, Some(staged), evidence)
+        })
     }
-    Ok(PublishResult {
-        decision: serde_json::value::to_raw_value(&decision).expect("a decision has string keys"),
-        receipt: Chain::new(&asked.run_id).receipt(&decision),
-        published_to: is_allowed.then(|| target.path()),
-        published_hash: is_allowed.then_some(staged_hash),
-        staged_hash,
-        refusal: (!is_allowed).then(|| interlock_engine::explain::refusal(&decision)),
+
+    /// The keys that the deciding rule names.
+    pub(crate) fn keys_for(&self, order: &Order<'_>) -> Vec<&String> {
+        let rule = first_match(View::Full, self.policy, order.actor, Operation::Publish, order.uri);
+        rule.into_iter().flat_map(|at| signing_keys(&self.policy.rules()[at])).collect()
+    }
+
+    fn request<'r>(&'r self, order: &Order<'r>, evidence: Vec<Evidence<'r>>) -> Request<'r> {
+        let mut request = Request {
+            request_id: order.request_id.into(),
+            run_id: order.run_id.into(),
+            observation: Observation { source: "interlock.broker".into(), fidelity: "brokered".into() },
+            claimed_policy_hash: self.policy.hash().as_str().into(),
+            evidence,
+            ..Request::new(order.actor, Operation::Publish, order.uri)
+        };
+        request.resource.kind = order.kind.into();
+        request
+    }
+
+    /// The evidence that the broker makes itself, with what it has gathered.
+    fn evidence<'e>(&self, order: &Order<'_>, staged: Option<Hash>, gathered: Vec<Evidence<'e>>) -> Vec<Evidence<'e>> {
+        let text = |hash: Option<Hash>| hash.map(|hash| hash.to_string()).unwrap_or_default();
+        let own = [
+            Evidence::new("staged_hash_match", text(staged)),
+            Evidence::new("target_hash_match", text(order.expected)),
+        ];
+        own.into_iter()
+            .chain(gathered)
+            .chain(self.signer.map(|signer| Evidence::new("signed_by", signer.public())))
+            .collect()
+    }
+
+    /// What the policy would still ask for, given this evidence and the broker's own.
+    pub(crate) fn foresee(
+        &self,
+        order: &Order<'_>,
+        gathered: Vec<Evidence<'_>>,
+    ) -> Result<(), (Vec<Requirement>, String)> {
+        let request = self.request(order, self.evidence(order, None, gathered));
+        let decision = decide(self.policy, &request);
+        if decision.outcome == Outcome::Allow {
+            Ok(())
+        } else {
+            Err((decision.missing().cloned().collect(), explain::refusal(&decision)))
+        }
+    }
+
+    /// Decides, records, and then puts the copy in place. Without a copy it removes the target.
+    pub(crate) fn settle(
+        &self,
+        order: &Order<'_>,
+        target: &Target,
+        staged: Option<Staged<'_>>,
+        gathered: Vec<Evidence<'_>>,
+    ) -> Result<PublishResult> {
+        let started = Instant::now();
+        let staged_hash = staged.as_ref().map(|staged| staged.hash);
+        let request = self.request(order, self.evidence(order, staged_hash, gathered));
+        let decision = decide(self.policy, &request);
+        let is_allowed = decision.outcome == Outcome::Allow;
+        let mut entry =
+            Entry { micros: started.elapsed().as_micros() as u64, ..Entry::of_decision(Kind::Publish, &decision) };
+        entry.note = staged_hash.map_or("removed".into(), |hash| hash.to_string().into());
+        if is_allowed {
+            target.change(order.expected, staged, order.is_executable, |is_executable| {
+                self.record(entry, &request)?;
+                let record = PublishRecord::new(order.uri, order.expected, staged_hash, is_executable);
+                self.signer.map_or(Ok(()), |signer| record.sign_and_save(signer, self.root))
+            })?;
+        } else {
+            self.record(entry, &request)?;
+        }
+        Ok(PublishResult {
+            decision: serde_json::value::to_raw_value(&decision).expect("a decision has string keys"),
+            receipt: Chain::new(order.run_id).receipt(&decision),
+            published_to: is_allowed.then(|| target.path()),
+            published_hash: staged_hash.filter(|_| is_allowed),
+            staged_hash,
+            refusal: (!is_allowed).then(|| explain::refusal(&decision)),
+        })
+    }
+
+    fn record(&self, entry: Entry<'_>, request: &Request<'_>) -> Result<()> {
+        let Some(ledger) = self.ledger else { return Ok(()) };
+        let digest = ledger.key().digest(interlock_ir::canonical::to_line(request).as_bytes()).into();
+        ledger.append(&Entry { digest, ..entry }, Durability::Synced)
+    }
+
+    /// Records a publish that the broker refused on its own grounds, or that failed.
+    pub(crate) fn recording_failure<T>(&self, order: &Order<'_>, attempt: impl FnOnce() -> Result<T>) -> Result<T> {
+        attempt().inspect_err(|error| {
+            let request = self.request(order, Vec::new());
+            let note = if matches!(error, Error::Refused(_)) {
+                "the broker refused the evidence or the target"
+            } else {
+                "the publish failed"
+            };
+            let decision = decide(self.policy, &request);
+            let entry = Entry {
+                enforced: Some(Enforced::Deny),
+                note: note.into(),
+                ..Entry::of_decision(Kind::Publish, &decision)
+            };
+            // The first error is the one to report, and the ledger counts what it cannot write.
+            _ = self.record(entry, &request);
+        })
+    }
+}
+
+/// The rules that let some actor publish this URI, in the policy's order.
+pub fn publishing_rules<'p>(policy: &'p Policy, uri: &str) -> Vec<&'p Rule> {
+    let mut found: Vec<_> = policy
+        .actors()
+        .iter()
+        .filter_map(|actor| first_match(View::Full, policy, actor, Operation::Publish, uri))
+        .collect();
+    found.sort_unstable();
+    found.into_iter().map(|at| &policy.rules()[at]).filter(|rule| rule.effect == Effect::Allow).collect()
+}
+
+/// The keys that a rule's `signed_by` requirements name.
+pub(crate) fn signing_keys(rule: &Rule) -> impl Iterator<Item = &String> {
+    rule.requires.iter().flat_map(|requirement| match requirement {
+        Requirement::SignedBy(keys) => keys.as_slice(),
+        _ => &[],
     })
 }
 
 /// Opens a file that is no pipe or device, which could stall the broker or never end.
-fn open_regular(path: &Path) -> Result<File> {
+pub fn open_regular(path: &Path) -> Result<File> {
     if !path.metadata().doing("read", path)?.is_file() {
         return Err(Error::Refused(format!("{} is not a regular file", path.display())));
     }
     File::open(path).doing("read", path)
+}
+
+/// The hash of a file's content.
+pub fn hash_file(path: &Path) -> Result<Hash> {
+    target::hash_stream(open_regular(path)?).doing("read", path)
 }

@@ -26,7 +26,6 @@ pub(crate) struct Target {
 
 /// The broker's own copy of a candidate. On Linux it has no name until it is put in place.
 pub(crate) struct Staged<'t> {
-    target: &'t Target,
     file: TempFile<'t>,
     pub hash: Hash,
 }
@@ -40,6 +39,9 @@ impl Target {
         let is_name = |name: &String| Path::new(name).components().eq([Component::Normal(name.as_ref())]);
         if scheme != uri::REPO || !names.iter().all(is_name) {
             return Err(refuse(&"it is not the `repo://` URI of a file"));
+        }
+        if names.iter().any(|name| [".git", crate::project::FOLDER].iter().any(|own| name.eq_ignore_ascii_case(own))) {
+            return Err(refuse(&"git's and Interlock's own files are never published"));
         }
         let root = root.canonicalize().doing("open", root)?;
         let nearest = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
@@ -91,7 +93,7 @@ impl Target {
         let file = TempFile::new(&self.nearest).doing("write", self.path())?;
         let handle = file.as_file().try_clone().doing("write", self.path())?.into_std();
         match copy::hashing(candidate, &handle) {
-            Ok(hash) => Ok(Staged { target: self, file, hash }),
+            Ok(hash) => Ok(Staged { file, hash }),
             Err(CopyError::Read(cause)) => Err(cause).doing("read", label),
             Err(CopyError::Write(cause)) => Err(cause).doing("write", self.path()),
         }
@@ -125,10 +127,59 @@ impl Target {
             .doing("read", self.path())
     }
 
-    fn hash(&self, file: &File) -> Result<Hash> {
-        let mut hasher = Hasher::default();
-        io::copy(&mut io::BufReader::with_capacity(256 << 10, file), &mut hasher).doing("read", self.path())?;
-        Ok(hasher.finish())
+    /// The hash of what the target holds now, if it exists.
+    pub fn current(&self) -> Result<Option<Hash>> {
+        let existing = if self.missing.is_empty() { self.existing(&self.nearest)? } else { None };
+        existing.map(hash_stream).transpose().doing("read", self.path())
+    }
+
+    /// Puts a copy in place, or without one removes the target, if the target is as expected.
+    /// Publishers take turns for both steps. `commit` runs between them, with the new executable bit.
+    pub fn change(
+        &self,
+        expected: Option<Hash>,
+        staged: Option<Staged<'_>>,
+        is_executable: Option<bool>,
+        commit: impl FnOnce(bool) -> Result<()>,
+    ) -> Result<()> {
+        let path = self.path();
+        if expected.is_some() && !self.missing.is_empty() {
+            return Err(self.mismatch(expected, None));
+        }
+        let folder = self.folder()?;
+        let turn = sys::lock_handle(&folder).doing("lock", &path)?;
+        turn.lock().doing("lock", &path)?;
+
+        let existing = self.existing(&folder)?;
+        let found = existing.as_ref().map(hash_stream).transpose().doing("read", &path)?;
+        if found != expected {
+            return Err(self.mismatch(expected, found));
+        }
+        let Some(Staged { file, .. }) = staged else {
+            commit(false)?;
+            return folder.remove_file(&self.name).and_then(|()| sys::sync_folder(&folder)).doing("remove", &path);
+        };
+        let finish_copy = || {
+            if let Some(existing) = existing {
+                file.as_file().set_permissions(existing.metadata()?.permissions())?;
+            }
+            let handle = file.as_file().try_clone()?.into_std();
+            is_executable.map_or(Ok(()), |wanted| sys::set_executable(&handle, wanted))?;
+            handle.sync_all()?;
+            io::Result::Ok(sys::is_executable(&handle.metadata()?))
+        };
+        commit(finish_copy().doing("write", &path)?)?;
+        self.put_in_place(file, &folder).and_then(|()| sys::sync_folder(&folder)).doing("write", &path)
+    }
+
+    fn put_in_place(&self, file: TempFile<'_>, folder: &Dir) -> io::Result<()> {
+        if self.missing.is_empty() {
+            return file.replace(&self.name);
+        }
+        // The copy was made before its folder, so that a refusal would leave none behind.
+        let passing = format!(".interlock-{}", Hash::of(self.path().as_os_str().as_encoded_bytes()).digits());
+        file.replace(&passing)?;
+        self.nearest.rename(&passing, folder, &self.name).inspect_err(|_| _ = self.nearest.remove_file(&passing))
     }
 
     fn mismatch(&self, expected: Option<Hash>, found: Option<Hash>) -> Error {
@@ -143,41 +194,8 @@ impl Target {
     }
 }
 
-impl Staged<'_> {
-    /// Puts the copy in place if the target is as expected. Publishers take turns for both steps.
-    pub fn replace(self, expected: Option<Hash>) -> Result<()> {
-        let Self { target, file, .. } = self;
-        let path = target.path();
-        if expected.is_some() && !target.missing.is_empty() {
-            return Err(target.mismatch(expected, None));
-        }
-        let folder = target.folder()?;
-        let turn = sys::lock_handle(&folder).doing("lock", &path)?;
-        turn.lock().doing("lock", &path)?;
-
-        let existing = target.existing(&folder)?;
-        let found = existing.as_ref().map(|file| target.hash(file)).transpose()?;
-        if found != expected {
-            return Err(target.mismatch(expected, found));
-        }
-        let put_in_place = || {
-            if let Some(existing) = existing {
-                file.as_file().set_permissions(existing.metadata()?.permissions())?;
-            }
-            file.as_file().sync_all()?;
-            if target.missing.is_empty() {
-                file.replace(&target.name)?;
-            } else {
-                // The copy was made before its folder, so that a refusal would leave none behind.
-                let passing = format!(".interlock-{}", Hash::of(path.as_os_str().as_encoded_bytes()).digits());
-                file.replace(&passing)?;
-                target
-                    .nearest
-                    .rename(&passing, &folder, &target.name)
-                    .inspect_err(|_| _ = target.nearest.remove_file(&passing))?;
-            }
-            sys::sync_folder(&folder)
-        };
-        put_in_place().doing("write", &path)
-    }
+pub(super) fn hash_stream(stream: impl Read) -> io::Result<Hash> {
+    let mut hasher = Hasher::default();
+    io::copy(&mut io::BufReader::with_capacity(256 << 10, stream), &mut hasher)?;
+    Ok(hasher.finish())
 }

@@ -16,7 +16,7 @@ use self::automaton::{Automaton, StateId};
 use crate::pattern::Tail;
 use crate::{Domain, Pattern};
 
-/// The steps that one analysis may take: about a second of work.
+/// The steps that one analysis may take: about a second in an optimised build.
 pub const BUDGET: usize = 100_000_000;
 
 /// The steps that an analysis has left.
@@ -48,7 +48,7 @@ pub struct Undecided;
 
 impl Undecided {
     /// What to change so that the analysis finishes.
-    pub const HELP: &str = "start the globs with a folder, or use fewer with `**` in two places";
+    pub const HELP: &str = "start the globs with a folder, or give them fewer wildcards";
 }
 
 impl fmt::Display for Undecided {

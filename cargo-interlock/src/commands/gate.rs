@@ -1,0 +1,210 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use interlock_broker::gate::{self, Finding, Question, Scope, Verdict};
+use interlock_broker::git::Repo;
+use interlock_broker::project;
+use interlock_ir::text::{counted, inert};
+
+use crate::diff_report;
+use crate::exit::Exit;
+use crate::ui::{self, markdown_code};
+
+/// The most findings that text and markdown spell out. JSON has them all.
+const MOST_SHOWN: usize = 200;
+
+/// Judge a change by the policy of its base, for CI
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  interlock gate --base origin/main --regenerate")]
+pub struct Args {
+    /// The commit that the change is to merge into, whose policy decides
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// The commit to judge
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    head: String,
+    /// Who is taken to have made the change
+    #[arg(long, default_value = interlock_ir::AGENT)]
+    actor: String,
+    /// Run the base's generators, confined, on the head; nothing else runs code from the change
+    #[arg(long)]
+    regenerate: bool,
+    /// Vouch that this person approved the head; an empty name vouches for nobody
+    #[arg(long, value_name = "NAME")]
+    approved_by: Option<String>,
+    /// Split the work between two jobs: one judges only generated files, and one skips them
+    #[arg(long, value_enum)]
+    generated: Option<Generated>,
+    /// The policy's file, from the repository's root
+    #[arg(long, value_name = "FILE", default_value = ".interlock/policy.json")]
+    policy: PathBuf,
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Generated {
+    Only,
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let question = Question {
+            base: &self.base,
+            head: &self.head,
+            actor: &self.actor,
+            policy: &project::normalize(&self.policy),
+            regenerate: self.regenerate,
+            approved_by: self.approved_by.as_deref().map(str::trim).filter(|name| !name.is_empty()),
+            scope: match self.generated {
+                None => Scope::All,
+                Some(Generated::Only) => Scope::Generated,
+                Some(Generated::Skip) => Scope::NotGenerated,
+            },
+        };
+        let spinner = self.regenerate.then(|| ui::spinner("regenerating"));
+        let mut verdict = gate::judge(&Repo::discover(&project::current_dir()?)?, &question)?;
+        drop(spinner);
+        verdict.findings.sort_by_key(|finding| finding.passed_by.is_some());
+        match if self.json { Format::Json } else { self.format } {
+            Format::Json => ui::json(&verdict),
+            Format::Text => print(&verdict),
+            Format::Markdown => ui::document(markdown(&verdict)),
+            Format::Github => ui::document(annotations(&verdict)),
+        }
+        Ok(Exit::yes_if(verdict.passed))
+    }
+}
+
+fn totals(verdict: &Verdict) -> String {
+    let stopped = verdict.findings.iter().filter(|finding| finding.passed_by.is_none()).count();
+    let mut text = format!(
+        "{} changed, {} protected, {stopped} stopped",
+        counted(verdict.changed, "path"),
+        verdict.findings.len()
+    );
+    text.extend(verdict.approved_by.iter().map(|name| format!(", approved by {name}")));
+    text.extend(verdict.policy_hash.is_none().then_some(", and the base has no policy"));
+    text
+}
+
+fn why(finding: &Finding) -> String {
+    finding.rule.as_ref().map_or_else(|| finding.reason.clone(), |rule| format!("rule `{rule}`: {}", finding.reason))
+}
+
+fn way(finding: &Finding) -> String {
+    finding.passed_by.map_or_else(|| format!("to pass: {}", finding.remedy), |way| format!("passes: {way}"))
+}
+
+fn left_out(verdict: &Verdict) -> Option<String> {
+    verdict
+        .findings
+        .len()
+        .checked_sub(MOST_SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more, which --json lists"))
+}
+
+const POLICY_REMEDY: &str = "To pass, have someone with write access approve this commit.";
+
+fn print(verdict: &Verdict) {
+    for finding in verdict.findings.iter().take(MOST_SHOWN) {
+        let (style, head) = if finding.passed_by.is_some() { (ui::GOOD, "PASS") } else { (ui::BAD, "FAIL") };
+        say!(style, head, "{} ({}): {}", finding.path, finding.change, why(finding));
+        say!("     {}", way(finding));
+        finding.diff.iter().flat_map(|diff| diff.lines()).for_each(|line| say!("     | {line}"));
+    }
+    left_out(verdict).inspect(|more| say!("{more}"));
+    if let Some(change) = &verdict.policy_change {
+        let fails = change.needs_approval() && verdict.approved_by.is_none();
+        let (style, head, remedy) = if fails { (ui::BAD, "FAIL", POLICY_REMEDY) } else { (ui::GOOD, "PASS", "") };
+        say!(style, head, "{}", format!("{} {remedy}", change.summary()).trim_end());
+        change.diff().inspect(diff_report::print_aside);
+    }
+    let (style, result) = if verdict.passed { (ui::GOOD, "RESULT: PASS") } else { (ui::BAD, "RESULT: FAIL") };
+    say!(style, result, " ({})", totals(verdict));
+}
+
+fn markdown(verdict: &Verdict) -> String {
+    let cell = |text: &str| markdown_code(&text.replace('`', "\""));
+    let mut text = format!(
+        "## Interlock gate: {}\n\n{}\n\n",
+        if verdict.passed { "PASS" } else { "FAIL" },
+        cell(&totals(verdict))
+    );
+    let shown = &verdict.findings[..verdict.findings.len().min(MOST_SHOWN)];
+    if !shown.is_empty() {
+        text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
+    }
+    for finding in shown {
+        let result = if finding.passed_by.is_some() { "PASS" } else { "FAIL" };
+        text += &format!(
+            "| {result} | {} | {} | {} | {} |\n",
+            markdown_code(&finding.path),
+            finding.change,
+            cell(&why(finding)),
+            cell(&way(finding))
+        );
+    }
+    text.extend(left_out(verdict).map(|more| format!("\n…{more}.\n")));
+    for (finding, diff) in shown.iter().filter_map(|finding| Some((finding, finding.diff.as_ref()?))) {
+        // An indented block cannot be closed by anything in it.
+        text += &format!("\n{}\n\n", markdown_code(&finding.path));
+        text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
+    }
+    if let Some(change) = &verdict.policy_change {
+        text += &format!("\n{}\n\n", cell(&change.summary()));
+        text.extend(
+            change
+                .diff()
+                .map(|diff| diff.map_or_else(|undecided| undecided.to_string(), |diff| diff_report::markdown(&diff))),
+        );
+    }
+    text
+}
+
+fn annotations(verdict: &Verdict) -> String {
+    let data = |text: &str| text.lines().map(|line| inert(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
+    let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
+    let mut text = String::new();
+    for finding in &verdict.findings {
+        let level = if finding.passed_by.is_some() { "notice" } else { "error" };
+        let message = format!(
+            "{}: {}\n{}\n{}",
+            finding.change,
+            why(finding),
+            way(finding),
+            finding.diff.as_deref().unwrap_or_default()
+        );
+        text += &format!("::{level} file={},title=Interlock::{}\n", property(&finding.path), data(&message));
+    }
+    if let Some(change) = &verdict.policy_change {
+        let (level, remedy) = if change.needs_approval() && verdict.approved_by.is_none() {
+            ("error", POLICY_REMEDY)
+        } else {
+            ("notice", "")
+        };
+        let diff = change.diff().and_then(Result::ok);
+        let examples = diff.iter().flat_map(|diff| &diff.changes).take(MOST_SHOWN);
+        let examples: String = examples
+            .map(|one| format!("\n{}: {}", one.change, inert(&interlock_engine::explain::changed_request(one))))
+            .collect();
+        text += &format!("::{level} title=Interlock::{}\n", data(&format!("{} {remedy}{examples}", change.summary())));
+    }
+    text + &format!("::notice title=Interlock gate::{}\n", data(&totals(verdict)))
+}

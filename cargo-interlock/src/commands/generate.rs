@@ -1,0 +1,82 @@
+use anyhow::Result;
+use interlock_broker::generate::{self, Generated, Generator};
+use interlock_broker::publish::Broker;
+use interlock_broker::sandbox::{self, Sandbox};
+use interlock_broker::server::{Client, Message};
+use interlock_broker::{IoContext, home, sys};
+use serde_json::json;
+
+use super::shared::{ConfineArgs, LedgerArgs, open_signer};
+use crate::exit::Exit;
+use crate::ui;
+
+/// Run the generators that the policy names, and publish what they make
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Inside `interlock run` the broker does it, with that run's settings.\n\nExample:\n  interlock generate client"
+)]
+pub struct Args {
+    /// Ids of generated resources [default: all]
+    #[arg(value_name = "RESOURCE")]
+    resources: Vec<String>,
+    /// Write the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    confine: ConfineArgs,
+    #[command(flatten)]
+    ledger: LedgerArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let done = match Client::broker_socket() {
+            Some(socket) => {
+                let _spinner = ui::spinner("generating");
+                let mut answer =
+                    Client::connect(&socket, None)?.ask(&Message::Generate { resources: self.resources })?;
+                serde_json::from_value(answer["generated"].take())?
+            }
+            None => self.here()?,
+        };
+        if self.json {
+            ui::json(&json!({"generated": done}));
+            return Ok(Exit::YES);
+        }
+        for Generated { command, output, written, removed, is_resumed } in &done {
+            output.lines().filter(|line| !line.is_empty()).for_each(|line| ui::to_stderr(ui::DIM, "", line));
+            let head = if *is_resumed { "finished an interrupted publish of" } else { "ran" };
+            say!(ui::GOOD, head, "`{command}`: {} written, {} removed", written.len(), removed.len());
+            written.iter().for_each(|path| say!("  + {}", path.display()));
+            removed.iter().for_each(|path| say!("  - {}", path.display()));
+        }
+        Ok(Exit::YES)
+    }
+
+    fn here(&self) -> Result<Vec<Generated>> {
+        let mut confinement = self.confine.load()?;
+        confinement.options.is_brief = true;
+        if let Err(why) = sandbox::probe() {
+            for recipes in generate::recipes(&confinement.project.policy, &self.resources)? {
+                let command = recipes[0].command;
+                note!("running `{command}` unconfined and in place, because {why}");
+                let status = sys::shell(command)
+                    .current_dir(&confinement.options.root)
+                    .stdout(std::io::stderr())
+                    .status()
+                    .doing("run", command)?;
+                if !status.success() {
+                    return Err(Exit::NO.because(format!("`{command}` failed ({status})")));
+                }
+            }
+            return Ok(Vec::new());
+        }
+        let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
+        let ledger = confinement.open_ledger(&self.ledger)?;
+        let (policy, root) = (&confinement.project.policy, &confinement.options.root);
+        let sandbox = Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, None)?;
+        let broker = Broker { policy, root, ledger: ledger.as_ref(), signer: signer.as_ref() };
+        let _spinner = ui::spinner("generating");
+        Ok(Generator { broker, sandbox: &sandbox, run_id: &home::random_hex::<8>()? }.generate(&self.resources)?)
+    }
+}

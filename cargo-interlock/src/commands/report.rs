@@ -1,0 +1,130 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use interlock_broker::home::Home;
+use interlock_broker::ledger::summary::{Summary, Tally};
+use interlock_broker::ledger::{Enforced, Integrity, Key, Reader};
+use interlock_ir::text::counted;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::exit::Exit;
+use crate::ui;
+
+/// Verify the ledger and summarise it
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Exits 0, or 2 if the chain is broken, or 3 if the ledger cannot be read.
+
+Example:
+  interlock report --since 24h
+  interlock report audit.jsonl --key-file audit.key --monitor")]
+pub struct Args {
+    /// A ledger [default: ~/.interlock/receipts.jsonl, with its key]
+    file: Option<PathBuf>,
+    /// Count only records newer than this: 30m, 24h, 7d
+    #[arg(long, value_name = "DURATION", value_parser = super::shared::duration)]
+    since: Option<SignedDuration>,
+    /// Show what monitor mode and monitor rules would have stopped
+    #[arg(long)]
+    monitor: bool,
+    /// Rows per table
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// The key, to verify the chain
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// Write the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let home = Home::find().ok();
+        let path = self.file.clone().map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
+        let own_key = home.filter(|home| home.receipts() == path && path.exists()).map(|home| home.key());
+        let key = self.key_file.clone().or(own_key).map(|key| Key::read(&key)).transpose()?;
+        let start = self.since.and_then(|since| Timestamp::now().checked_sub(since).ok()).unwrap_or(Timestamp::MIN);
+
+        let (mut reader, mut summary) = (Reader::new(&path, key), Summary::default());
+        let spinner = ui::spinner("reading the ledger");
+        let chain = reader.advance(|record, _, _| {
+            if record.entry.time >= start {
+                summary.add(&record.entry);
+            }
+        })?;
+        drop(spinner);
+        summary.lost += reader.pending_losses;
+        if self.json {
+            self.print_json(&summary, &chain)
+        } else {
+            self.print(&summary, &chain)
+        }
+        Ok(if matches!(chain, Integrity::Broken { .. }) { Exit::BROKEN } else { Exit::YES })
+    }
+
+    fn print_json(&self, summary: &Summary, chain: &Integrity) {
+        let enforced: serde_json::Map<_, _> =
+            Enforced::names().zip(summary.enforced).map(|(name, count)| (name.into(), count.into())).collect();
+        ui::json(&json!({
+            "chain": chain,
+            "records": summary.records,
+            "enforced": enforced,
+            "rules": summary.rules.top(self.top),
+            "effects": summary.effects.top(self.top),
+            "monitor": {"rules": summary.monitored.top(self.top), "effects": summary.monitored_effects.top(self.top)},
+            "latency_micros": summary.latencies.percentiles(),
+            "lost": summary.lost,
+            "incidents": summary.incidents.top(self.top),
+        }));
+    }
+
+    fn print(&self, summary: &Summary, chain: &Integrity) {
+        match chain {
+            Integrity::Intact { first: 2.., last } => {
+                say!(ui::GOOD, "The chain is intact", "up to record {last}; its earliest files have been removed.")
+            }
+            Integrity::Intact { last, .. } => {
+                say!(ui::GOOD, "The chain is intact", "and ends at its head, record {last}.")
+            }
+            Integrity::Unverified => say!(ui::WARN, "The chain was not verified:", "give --key-file."),
+            Integrity::Broken { why } => say!(ui::BAD, "The chain is broken:", "{why}."),
+        }
+        let [passed, rewritten, asked, denied] = summary.enforced;
+        say!(
+            "{}: {passed} passed, {rewritten} rewritten, {asked} asked, {denied} denied.",
+            counted(summary.records as usize, "record")
+        );
+        let latency = summary.latencies.percentiles();
+        say!("Time to decide: {} µs at the median, {} µs at p95, {} µs at p99.", latency.p50, latency.p95, latency.p99);
+        if summary.lost > 0 {
+            say!(
+                ui::WARN,
+                "Lost:",
+                "{} could not be written, and each of those calls was denied.",
+                counted(summary.lost as usize, "record")
+            );
+        }
+        self.table("Repairs and losses", &summary.incidents);
+        if self.monitor {
+            self.table("Rules that would have stopped a call", &summary.monitored);
+            self.table("What they would have stopped", &summary.monitored_effects);
+        } else {
+            self.table("Rules that stopped, asked or rewrote", &summary.rules);
+            self.table("What they were about", &summary.effects);
+            if !summary.monitored.top(1).is_empty() {
+                say!();
+                say!("There are monitor findings, which --monitor shows.");
+            }
+        }
+    }
+
+    fn table(&self, title: &str, tally: &Tally) {
+        let rows = tally.top(self.top);
+        if !rows.is_empty() {
+            say!();
+            say!(ui::BOLD, title);
+        }
+        rows.iter().for_each(|row| say!("{:>8}  {}", row.count, row.name));
+    }
+}

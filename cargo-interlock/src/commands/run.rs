@@ -1,0 +1,143 @@
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use interlock_broker::proposal::Verifier;
+use interlock_broker::sandbox::{self, Access, Hold, INSIDE, Job, SOCKET_VARIABLE, Sandbox};
+use interlock_broker::server::{self, LivePolicy, Server, Session};
+use interlock_broker::sys::UnixStream;
+use interlock_broker::{IoContext, home, project};
+use serde_json::json;
+
+use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
+use crate::exit::Exit;
+use crate::ui;
+
+/// Run a command, or an agent, with the kernel holding the policy
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Exits with the command's code, or 1 if it could not be confined or protection was lost.
+
+Example:
+  interlock run --plan
+  interlock run --verifier 'tests:passed=tar tf \"$INTERLOCK_CANDIDATE\"' -- claude")]
+pub struct Args {
+    /// The program and its arguments
+    #[arg(required_unless_present = "plan", trailing_var_arg = true)]
+    command: Vec<OsString>,
+    /// Say what would hold each rule, and run nothing
+    #[arg(long)]
+    plan: bool,
+    /// Write the plan as JSON
+    #[arg(long, requires = "plan")]
+    json: bool,
+    /// A shell command that makes an envelope for a proposed $INTERLOCK_CANDIDATE by exiting 0
+    #[arg(long, value_name = "SCHEMA:STATUS=COMMAND")]
+    verifier: Vec<Verifier>,
+    /// Protect a published file at the top of the work tree, where nothing can then be added or renamed
+    #[arg(long)]
+    seal_root: bool,
+    /// The run that signed envelopes must name [default: random, and in $INTERLOCK_RUN_ID inside]
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+    #[command(flatten)]
+    confine: ConfineArgs,
+    #[command(flatten)]
+    ledger: LedgerArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let mut confinement = self.confine.load()?;
+        confinement.options.may_seal_root = self.seal_root;
+        if self.plan {
+            return self.show_plan(&confinement);
+        }
+        let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
+        let ledger = confinement.open_ledger(&self.ledger)?;
+        sandbox::hold_signals();
+        let sandbox =
+            Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
+        self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&sandbox.plan))?;
+
+        // A socket's path must be short, and the home folder's may not be.
+        let folder = tempfile::Builder::new().prefix("interlock-").tempdir_in("/tmp").doing("write", "/tmp")?;
+        let (socket, socket_inside) = (folder.path().join("socket"), Path::new(INSIDE).join("socket"));
+        let listener = server::bind(&socket)?;
+        let run_id = self.run_id.map_or_else(home::random_hex::<8>, Ok)?;
+        let here = project::current_dir()?;
+        let job = Job {
+            command: self.command,
+            folder: &here,
+            variables: vec![
+                (SOCKET_VARIABLE, socket_inside.clone().into()),
+                ("INTERLOCK_RUN_ID", run_id.clone().into()),
+            ],
+            binds: vec![(socket.clone(), socket_inside, true)],
+            output: None,
+        };
+        let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);
+        let session = Session { actor: self.confine.actor, sandbox, verifiers: self.verifier, signer, run_id };
+        server.session = Some(session);
+
+        let (server, is_over) = (&server, AtomicBool::new(false));
+        let code = std::thread::scope(|scope| {
+            scope.spawn(|| server.listen(&listener, || is_over.load(Ordering::Acquire)));
+            let code = server.session.as_ref().map(|session| session.sandbox.run(job));
+            is_over.store(true, Ordering::Release);
+            // One more client wakes the listener, which then lets a publish that is under way finish.
+            _ = UnixStream::connect(&socket);
+            code
+        });
+        Ok(Exit(code.expect("the server has a session")?))
+    }
+
+    fn show_plan(&self, confinement: &Confinement) -> Result<Exit> {
+        let Confinement { options, home, .. } = confinement;
+        let policies = confinement.policies();
+        let plan = sandbox::plan_now(&policies, options, home)?;
+        self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&plan))?;
+        let rules = sandbox::coverage(&policies, &options.actor);
+        let secrets = sandbox::secrets_in_git(&policies, &options.actor, &options.root)?;
+        let host = sandbox::probe().err().map(|error| error.to_string());
+        if self.json {
+            ui::json(&json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}));
+            return Ok(Exit::yes_if(host.is_none()));
+        }
+        for of_policy in rules.chunk_by(|a, b| a.policy == b.policy) {
+            say!(ui::BOLD, of_policy[0].policy);
+            for rule in of_policy {
+                let (style, label) = match rule.hold {
+                    Hold::Kernel => (ui::GOOD, "kernel"),
+                    Hold::Broker => (ui::GOOD, "broker"),
+                    Hold::ExistingFiles => (ui::WARN, "existing files"),
+                    Hold::HookAndGate => (ui::WARN, "hook and gate"),
+                    Hold::Permits => (ui::DIM, "permits"),
+                };
+                say!(style, &format!("  {label:<14}"), "{}: {}", rule.rule, rule.detail);
+            }
+            say!();
+        }
+        say!(
+            ui::BOLD,
+            "Mounts",
+            "(all else is read-only, the temporary folders are private, and the network is {})",
+            if plan.has_network { "on" } else { "off" }
+        );
+        for (path, mount) in &plan.mounts {
+            let label = match mount.access {
+                _ if plan.sealed.contains(path) => "sealed",
+                Access::Writable => "writable",
+                Access::ReadOnly => "read-only",
+                Access::Hidden => "hidden",
+            };
+            say!(ui::DIM, &format!("  {label:<14}"), "{}", ui::short(path).display());
+        }
+        if !secrets.is_empty() {
+            say!();
+            say!(ui::WARN, "Git still has a copy of these secrets,", "which the agent can read from it:");
+            secrets.iter().for_each(|path| say!("  {path}"));
+        }
+        host.map_or(Ok(Exit::YES), |problem| Err(Exit::NO.because(problem)))
+    }
+}

@@ -1,0 +1,135 @@
+//! Flags that several commands have.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use interlock_broker::home::Home;
+use interlock_broker::ledger::Ledger;
+use interlock_broker::policy_file::{self, Loaded};
+use interlock_broker::sandbox::Options;
+use interlock_broker::signing::Signer;
+use interlock_broker::{IoContext, project};
+use interlock_ir::Policy;
+
+use crate::exit::Exit;
+use crate::ui;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Ledger")]
+pub struct LedgerArgs {
+    /// The ledger [default: ~/.interlock/receipts.jsonl]
+    #[arg(long, value_name = "FILE")]
+    pub receipts: Option<PathBuf>,
+    /// Its key, which is made with the first record [default: ~/.interlock/receipts.key]
+    #[arg(long, value_name = "FILE")]
+    pub key_file: Option<PathBuf>,
+    /// Record nothing
+    #[arg(long, conflicts_with_all = ["receipts", "key_file"])]
+    pub no_receipts: bool,
+}
+
+impl LedgerArgs {
+    pub fn open(&self) -> interlock_broker::Result<Option<Ledger>> {
+        if self.no_receipts {
+            return Ok(None);
+        }
+        let path = self.receipts.clone().map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
+        let key = self.key_file.clone().map_or_else(|| Home::find().map(|home| home.key()), Ok)?;
+        Ledger::open(&path, &key).map(Some)
+    }
+}
+
+pub fn open_signer(path: &Path) -> Result<Signer> {
+    let ask = || dialoguer::Password::new().with_prompt(format!("Passphrase for {}", path.display())).interact().ok();
+    Ok(Signer::open(path, || ui::is_interactive().then(ask).flatten())?)
+}
+
+/// What to confine a command with.
+#[derive(Debug, clap::Args)]
+pub struct ConfineArgs {
+    /// The project's policy [default: .interlock/policy.json]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Whose rules apply
+    #[arg(long, default_value = interlock_ir::AGENT)]
+    pub actor: String,
+    /// Another folder that may be written, as far as the policies permit
+    #[arg(long, value_name = "DIR")]
+    writable: Vec<PathBuf>,
+    /// Cut the network off
+    #[arg(long)]
+    no_network: bool,
+    /// Sign a record of each publish with this SSH key, for the gate
+    #[arg(long, value_name = "KEY")]
+    pub sign: Option<PathBuf>,
+}
+
+/// The policies that apply here, with all else that a plan needs.
+pub struct Confinement {
+    pub project: Loaded,
+    user: Option<Loaded>,
+    pub options: Options,
+    pub home: Home,
+}
+
+impl ConfineArgs {
+    pub fn load(&self) -> Result<Confinement> {
+        let (home, here) = (Home::find()?, project::current_dir()?);
+        let path = super::policy_path(self.policy.clone())?;
+        let project = policy_file::load(&path)?;
+        if let Some(problem) = super::explain::unknown_actor(&project.policy, &self.actor) {
+            return Err(Exit::NO.because(problem));
+        }
+        let user = policy_file::load_from(&policy_file::Disk, &home.policy())?;
+        // The user's policy is about the agent, and would deny any other actor everything.
+        let user = user.filter(|user| user.policy.actors().contains(&self.actor));
+        let own_file = Some(project::normalize(&here.join(&path))).filter(|file| file.is_file());
+        let parents = project.parents.iter().chain(user.iter().flat_map(|user| &user.parents)).cloned();
+        let linked_user_policy = user.as_ref().map(|_| project::resolve(&home.policy()));
+        let options = Options {
+            root: project::root(&here).into(),
+            actor: self.actor.clone(),
+            writable: self
+                .writable
+                .iter()
+                .map(|folder| folder.canonicalize().doing("open", folder))
+                .collect::<Result<_, _>>()?,
+            policy_files: own_file.into_iter().chain(parents).chain(linked_user_policy).collect(),
+            secret_files: self.sign.iter().map(|key| project::resolve(&here.join(key))).collect(),
+            no_network: self.no_network,
+            ..Options::default()
+        };
+        if options.root.parent().is_none() || project::resolve(&home.user).starts_with(&options.root) {
+            let root = options.root.display();
+            return Err(Exit::NO.because(format!(
+                "{root} would be writable, and it holds your home folder; start in a project's folder"
+            )));
+        }
+        Ok(Confinement { project, user, options, home })
+    }
+}
+
+impl Confinement {
+    pub fn policies(&self) -> Vec<&Policy> {
+        [&self.project].into_iter().chain(&self.user).map(|loaded| &loaded.policy).collect()
+    }
+
+    /// Opens the ledger, and keeps its files from whatever is confined.
+    pub fn open_ledger(&mut self, args: &LedgerArgs) -> Result<Option<Ledger>> {
+        let ledger = args.open()?;
+        if let Some(ledger) = ledger.as_ref().filter(|_| args.receipts.is_some() || args.key_file.is_some()) {
+            ledger.prepare()?;
+            let here = project::current_dir()?;
+            self.options.secret_files.extend(ledger.files().iter().map(|file| project::resolve(&here.join(file))));
+        }
+        Ok(ledger)
+    }
+}
+
+/// Reads `90s`, `30m`, `24h` or `7d`.
+pub fn duration(text: &str) -> Result<jiff::SignedDuration, String> {
+    let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    span.ok()
+        .filter(jiff::SignedDuration::is_positive)
+        .ok_or_else(|| "write a length of time, such as 30m, 24h or 7d".into())
+}

@@ -1,6 +1,8 @@
 //! A confined agent hands over a candidate. It sends bytes, never a path, and the broker makes the evidence.
 
+mod footprint;
 mod verifier;
+mod words;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -64,6 +66,9 @@ impl Desk<'_> {
                     .is_some_and(|folder| target.path().starts_with(folder));
             if rules.is_empty() || is_policy {
                 return Err(Error::Refused(format!("no rule lets anyone publish {}", proposal.uri)));
+            }
+            if self.verifiers.iter().any(|verifier| verifier.depends_on(&self.sandbox.plan, &target.path())) {
+                return Err(Error::Refused(format!("a verifier of this run runs {}, so it stays", proposal.uri)));
             }
             order.expected = target.current()?;
             let folder = tempfile::tempdir_in(&self.sandbox.workspace).doing("write", &self.sandbox.workspace)?;

@@ -1,27 +1,20 @@
 //! A command that the broker runs on its own copy of a candidate, to make an envelope.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use interlock_ir::Requirement;
 
-use crate::project::resolve;
+use super::footprint::Footprint;
+use crate::project::{normalize, resolve};
 use crate::sandbox::{Access, INSIDE, Job, Plan, Sandbox, Transcript};
 use crate::{Error, Result, sys};
 
-/// Programs that run the file named after them.
-const INTERPRETERS: &[&str] = &[
-    "sh", "bash", "dash", "zsh", "ksh", ".", "source", "python", "node", "deno", "bun", "tsx", "ruby", "perl", "php",
-    "lua", "awk", "java",
-];
-const SCRIPT_ENDINGS: &[&str] =
-    &["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "awk", "jq", "jar", "mk"];
-/// Programs that run what the folder that they start in tells them to.
-const TASK_RUNNERS: &[&str] = &[
-    "make", "just", "task", "npm", "npx", "pnpm", "yarn", "cargo", "go", "pytest", "tox", "nox", "uv", "poetry",
-    "gradle", "mvn", "rake", "bundle", "composer", "dotnet",
-];
+/// Arguments that make a Python fail if it is too old to know `PYTHONSAFEPATH`.
+const PYTHON_CHECK: &str = "-I -c 'import sys; sys.version_info >= (3, 11) or \
+    sys.exit(\"before 3.11, Python imports from the work tree; give it -I\")'";
 
 /// `SCHEMA:STATUS=COMMAND`
 #[derive(Clone, Debug)]
@@ -45,17 +38,43 @@ impl FromStr for Verifier {
     }
 }
 
-/// The folders on `PATH` that a confined command cannot add a program to.
-fn trusted_path(plan: &Plan) -> OsString {
-    let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    let trusted = folders.into_iter().filter(|folder| folder.is_absolute() && !can_be_rewritten(plan, folder));
-    std::env::join_paths(trusted).unwrap_or_default()
+/// A search path without the folders that a confined command can add to.
+fn trusted_path(plan: &Plan, variable: &str, more: impl IntoIterator<Item = PathBuf>) -> OsString {
+    let inherited = env::var_os(variable).unwrap_or_default();
+    let folders = more.into_iter().chain(env::split_paths(&inherited));
+    env::join_paths(folders.filter(|folder| folder.is_absolute() && !can_be_rewritten(plan, folder)))
+        .unwrap_or_default()
 }
 
-/// Whether a confined command can change a file, or any symlink on the way to it.
+/// Whether a confined command can change a path, anything beneath it, or any symlink on the way to it.
 fn can_be_rewritten(plan: &Plan, path: &Path) -> bool {
-    let links = path.ancestors().filter(|above| above.is_symlink()).map(|link| resolve(&link.with_file_name("")));
-    links.chain([resolve(path)]).any(|place| plan.access(&place) == Access::Writable)
+    const MOST_LINKS: usize = 40;
+    let mut pending = vec![path.to_owned()];
+    for _ in 0..MOST_LINKS {
+        let Some(next) = pending.pop() else {
+            let real = resolve(path);
+            return plan.access(&real) == Access::Writable
+                || plan.beneath(&real).any(|(_, mount)| mount.access == Access::Writable);
+        };
+        for (link, target) in next.ancestors().filter_map(|above| Some((above, above.read_link().ok()?))) {
+            let folder = resolve(&link.with_file_name(""));
+            if plan.access(&folder) == Access::Writable {
+                return true;
+            }
+            pending.push(folder.join(target));
+        }
+    }
+    true
+}
+
+/// Whether a file has a second name in the work tree, by which a confined command can write it.
+fn has_writable_link(plan: &Plan, path: &Path) -> bool {
+    let Some(file) = path.metadata().ok().filter(|found| found.is_file()).map(|found| sys::inode(&found)) else {
+        return false;
+    };
+    let is_same = |entry: &walkdir::DirEntry| entry.metadata().is_ok_and(|found| sys::inode(&found).id == file.id);
+    let mut names = walkdir::WalkDir::new(&plan.root).into_iter().flatten().filter(is_same);
+    file.links > 1 && names.any(|name| plan.access(name.path()) == Access::Writable)
 }
 
 impl Verifier {
@@ -66,62 +85,50 @@ impl Verifier {
 
     /// Refuses a command that names a program which the agent could rewrite. It errs towards refusing.
     pub fn check_is_out_of_reach(&self, plan: &Plan) -> Result<()> {
-        let (mut folder, home) = (plan.root.clone(), std::env::home_dir().unwrap_or_default());
-        let command =
-            self.command.replace("${HOME}", "~").replace("$HOME", "~").replace("${PWD}", ".").replace("$PWD", ".");
-        for simple in command.split([';', '|', '&', '(', ')', '`', '\n']) {
-            let words: Vec<_> =
-                simple.split([' ', '\t', '"', '\'', '<', '=']).filter(|word| !word.is_empty()).collect();
-            let mut is_program = true;
-            for (at, word) in words.iter().enumerate() {
-                let path = word.strip_prefix("~/").map_or_else(|| folder.join(word), |rest| home.join(rest));
-                let name = word
-                    .rsplit('/')
-                    .next()
-                    .unwrap_or(word)
-                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' && *word != ".");
-                let is_script = path.extension().is_some_and(|end| SCRIPT_ENDINGS.iter().any(|known| end == *known));
-                let is_executable = path.metadata().is_ok_and(|found| found.is_file() && sys::is_executable(&found));
-                let is_inline = at > 0 && matches!(words[at - 1], "-c" | "-e");
-                let is_file_to_run =
-                    is_program && !is_inline && !word.starts_with(['-', '$']) && (at > 0 || word.contains('/'));
-                let mut suspects: Vec<PathBuf> =
-                    which::which(word).into_iter().filter(|_| !word.contains('/')).collect();
-                suspects.extend((is_script || is_executable || is_file_to_run).then(|| path.clone()));
-                let moves = words.iter().any(|word| matches!(*word, "-C" | "-f" | "--manifest-path"));
-                suspects.extend((TASK_RUNNERS.contains(&name) && !moves || *word == "-m").then(|| folder.clone()));
-                if let Some(suspect) = suspects.iter().find(|suspect| can_be_rewritten(plan, suspect)) {
-                    let help = "keep the check outside the work tree, or in a tree that the policy protects";
-                    return Err(Error::Refused(format!(
-                        "the verifier `{}` runs what the agent can rewrite in {}; {help}",
-                        self.command,
-                        suspect.display()
-                    )));
-                }
-                if at == 1 && words[0] == "cd" {
-                    folder = path;
-                }
-                let takes_file = INTERPRETERS.contains(&name)
-                    || moves && matches!(*word, "-C" | "-f" | "--manifest-path") && TASK_RUNNERS.contains(&words[0]);
-                is_program = takes_file || is_program && word.starts_with('-');
-            }
-        }
-        Ok(())
+        let Footprint { code, programs, is_opaque, .. } = Footprint::of(&self.command, &plan.root);
+        let rewritable = code.iter().chain(&programs).find(|path| can_be_rewritten(plan, path));
+        let why = match rewritable.or_else(|| code.iter().find(|path| has_writable_link(plan, path))) {
+            Some(path) => format!("runs what the agent can rewrite in {}", path.display()),
+            None if is_opaque => "works out what to run as it goes, so the agent might rewrite that".into(),
+            None => return Ok(()),
+        };
+        let help = "keep the check outside the work tree, or in a tree that the policy protects, and name it in full";
+        Err(Error::Refused(format!("the verifier `{}` {why}; {help}", self.command)))
+    }
+
+    /// Whether publishing this path would change what it runs.
+    pub(super) fn depends_on(&self, plan: &Plan, path: &Path) -> bool {
+        let Footprint { code, programs, .. } = Footprint::of(&self.command, &plan.root);
+        code.iter().chain(&programs).any(|own| path.starts_with(resolve(own)))
     }
 
     /// Runs it, confined. The inner error is its rejection, for the agent to read.
     pub(super) fn run(&self, sandbox: &Sandbox, candidate: &Path, uri: &str) -> Result<Result<(), String>> {
+        let plan = &sandbox.plan;
+        let Footprint { code, data, pythons, .. } = Footprint::of(&self.command, &plan.root);
+        // Python imports from its script's folder, or the current one, before its own library.
+        let (exposed, safe): (Vec<_>, Vec<_>) = pythons.into_iter().partition(|(_, at)| can_be_rewritten(plan, at));
+        let checks = exposed.iter().map(|(python, _)| format!("'{python}' {PYTHON_CHECK} || exit\n"));
+        let script: String = checks.chain([self.command.clone()]).collect();
+
         let transcript = Transcript::new(&sandbox.workspace)?;
         let inside = Path::new(INSIDE).join("candidate").join(candidate.file_name().unwrap_or_default());
-        let mut job = Job::script(&self.command, &sandbox.plan.root, transcript.output()?);
+        let mut job = Job::script(&script, &plan.root, transcript.output()?);
         job.variables = vec![
             ("INTERLOCK_CANDIDATE", inside.clone().into()),
             ("INTERLOCK_RESOURCE", uri.into()),
-            ("PATH", trusted_path(&sandbox.plan)),
-            // Python would otherwise import from the work tree before its own library.
+            ("PATH", trusted_path(plan, "PATH", None)),
             ("PYTHONSAFEPATH", "1".into()),
+            ("PYTHONPATH", trusted_path(plan, "PYTHONPATH", safe.into_iter().map(|(_, folder)| folder))),
         ];
         job.binds.push((candidate.into(), inside, false));
+        // The temporary folders are private, so what it names in the host's has to be brought in.
+        let mut named: Vec<_> = code.iter().chain(&data).flat_map(|path| [normalize(path), resolve(path)]).collect();
+        named.retain(|path| plan.is_out_of_sight(path) && (path.is_file() || path.is_dir()));
+        named.retain(|path| plan.is_out_of_sight(&resolve(path)) && plan.beneath(path).next().is_none());
+        named.sort_unstable();
+        named.dedup_by(|inner, outer| inner.starts_with(outer));
+        job.binds.extend(named.into_iter().map(|path| (path.clone(), path, false)));
         Ok(match sandbox.run(job)? {
             0 => Ok(()),
             code => Err(format!(

@@ -67,6 +67,11 @@ impl Plan {
         self.private.iter().any(|folder| path.starts_with(folder))
     }
 
+    /// Whether a path is missing inside only because the folder that holds it is private.
+    pub(crate) fn is_out_of_sight(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|folder| self.is_private(folder)) && self.mounted(path).is_none()
+    }
+
     /// The mounts strictly beneath a folder.
     pub(crate) fn beneath<'p>(&'p self, folder: &'p Path) -> impl Iterator<Item = (&'p PathBuf, &'p Mount)> {
         let after = self.mounts.range::<Path, _>((std::ops::Bound::Excluded(folder), std::ops::Bound::Unbounded));

@@ -51,7 +51,7 @@ impl Signer {
 
     /// The public key, as `signed_by` names it.
     pub fn public(&self) -> String {
-        PublicKey::from(self.key.public_key().key_data().clone()).to_string()
+        public_half(&self.key)
     }
 
     /// An armoured signature of these bytes.
@@ -67,4 +67,26 @@ pub fn signer_of(namespace: Namespace, bytes: &[u8], signature: &str) -> Option<
     let signature = SshSig::from_pem(signature.trim()).ok()?;
     let key = PublicKey::from(signature.public_key().clone());
     key.verify(namespace.name(), bytes, &signature).ok().map(|()| key.to_string())
+}
+
+/// The files in a folder that hold the private half of one of these keys.
+pub(crate) fn private_keys_in(folder: &Path, public: &[&String]) -> Vec<PathBuf> {
+    // The public half can be read without the passphrase.
+    let is_wanted = |path: &PathBuf| {
+        let key = files::read_text(path).ok().and_then(|text| PrivateKey::from_openssh(text.trim()).ok());
+        key.is_some_and(|key| public.contains(&&public_half(&key)))
+    };
+    let entries = (!public.is_empty()).then(|| std::fs::read_dir(folder).ok()).flatten();
+    entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file())
+        .filter(is_wanted)
+        .collect()
+}
+
+fn public_half(key: &PrivateKey) -> String {
+    PublicKey::from(key.public_key().key_data().clone()).to_string()
 }

@@ -83,7 +83,12 @@ impl Args {
         let (server, is_over) = (&server, AtomicBool::new(false));
         let code = std::thread::scope(|scope| {
             scope.spawn(|| server.listen(&listener, || is_over.load(Ordering::Acquire)));
-            let code = server.session.as_ref().map(|session| session.sandbox.run(job));
+            let code = server.session.as_ref().map(|Session { sandbox, .. }| {
+                let code = sandbox.run(job);
+                // Nobody is left to wait for a verifier or a generator.
+                sandbox.close();
+                code
+            });
             is_over.store(true, Ordering::Release);
             // One more client wakes the listener, which then lets a publish that is under way finish.
             _ = UnixStream::connect(&socket);

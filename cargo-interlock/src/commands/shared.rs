@@ -6,7 +6,7 @@ use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::Ledger;
 use interlock_broker::policy_file::{self, Loaded};
-use interlock_broker::sandbox::Options;
+use interlock_broker::sandbox::{INSIDE, Options};
 use interlock_broker::signing::Signer;
 use interlock_broker::{IoContext, project};
 use interlock_ir::Policy;
@@ -104,6 +104,12 @@ impl ConfineArgs {
             return Err(Exit::NO.because(format!(
                 "{root} would be writable, and it holds your home folder; start in a project's folder"
             )));
+        }
+        // Each would cover a folder that the sandbox supplies itself.
+        let is_systems = |folder: &&PathBuf| Path::new(INSIDE).starts_with(folder) || folder.starts_with("/proc");
+        if let Some(folder) = options.writable.iter().find(is_systems) {
+            let folder = folder.display();
+            return Err(Exit::NO.because(format!("{folder} cannot be made writable; name the folders that need it")));
         }
         Ok(Confinement { project, user, options, home })
     }

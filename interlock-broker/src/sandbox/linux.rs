@@ -1,28 +1,24 @@
-//! Carries out a plan with bubblewrap, and stops the command if protection is lost.
+//! Carries out a plan with bubblewrap.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::SystemTime;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
 
 use command_fds::{CommandFdExt, FdMapping};
-use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::{SigSet, Signal, kill};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::Pid;
+use nix::sys::signal::{SigSet, Signal};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
+use super::watch::{Guarded, Watch};
 use super::{Access, ENTER, INSIDE, Job, Options, Plan, SOCKET_VARIABLE};
-use crate::{Error, IoContext, Result, sys};
+use crate::{Error, IoContext, Result, project, sys};
 
-/// A mount that vanishes is noticed at once. A path that is renamed away or appears is noticed within this.
-const WATCH_EVERY_MS: u16 = 100;
 const STATUS_FD: i32 = 3;
 const FILTER_FD: i32 = 4;
 
@@ -159,16 +155,25 @@ fn terminal_filter() -> io::Result<OwnedFd> {
     Ok(reader.into())
 }
 
-pub fn run(plan: &Plan, workspace: &Path, mut job: Job<'_>) -> Result<u8> {
+pub fn run(plan: &Plan, workspace: &Path, mut job: Job<'_>, is_closed: &AtomicBool) -> Result<u8> {
     let this_program = std::env::current_exe().doing("find", "this program")?;
     let inside = Path::new(INSIDE).join("bin");
-    job.binds.push((this_program, inside.join("interlock"), false));
+    let forwards_signals = job.output.is_none();
+    // A job of the broker's starts later, when this program may have been upgraded or rewritten by the agent.
+    let has_entry = forwards_signals || this_program.exists() && plan.access(&this_program) != Access::Writable;
+    job.binds.extend(has_entry.then(|| (this_program, inside.join("interlock"), false)));
+    // The temporary folders are private, so a program in the host's has to be brought in.
+    let program = job.command.first().map(|program| project::normalize(&job.folder.join(program)));
+    let program = program.filter(|file| file.is_file() && plan.is_out_of_sight(&project::resolve(file)));
+    job.binds.extend(program.filter(|file| plan.is_out_of_sight(file)).map(|file| (file.clone(), file, false)));
     let path = job
         .variables
         .iter()
         .find(|(name, _)| *name == "PATH")
         .map(|(_, path)| path.clone())
-        .or_else(|| std::env::var_os("PATH"));
+        .or_else(|| std::env::var_os("PATH"))
+        // An empty entry would mean the current folder.
+        .filter(|path| !path.is_empty());
     let path = [inside.as_os_str(), ":".as_ref(), &path.unwrap_or_else(|| "/usr/bin:/bin".into())]
         .into_iter()
         .collect::<OsString>();
@@ -182,7 +187,9 @@ pub fn run(plan: &Plan, workspace: &Path, mut job: Job<'_>) -> Result<u8> {
     let (status, status_writer) = io::pipe().doing("make", "a pipe")?;
     let mut passed = vec![FdMapping { parent_fd: status_writer.into(), child_fd: STATUS_FD }];
     command.args(["--json-status-fd", &STATUS_FD.to_string()]);
-    let forwards_signals = job.output.is_none();
+    if forwards_signals {
+        command.stdin(safe_input(plan)?);
+    }
     if let Some((out, err)) = job.output {
         command.arg("--new-session").stdin(Stdio::null()).stdout(out).stderr(err);
     } else if File::open("/dev/tty").is_ok() {
@@ -192,114 +199,37 @@ pub fn run(plan: &Plan, workspace: &Path, mut job: Job<'_>) -> Result<u8> {
         });
         command.args(["--seccomp", &FILTER_FD.to_string()]);
     }
-    command.arg("--").arg(inside.join("interlock")).arg(ENTER).args(job.command);
+    command.arg("--");
+    if has_entry {
+        command.arg(inside.join("interlock")).arg(ENTER);
+    }
+    command.args(job.command);
     command.fd_mappings(passed).expect("the descriptors differ");
     // An inherited descriptor of a folder would lead past every mount.
     close_fds::set_fds_cloexec(STATUS_FD, &[]);
 
-    let guarded = plan.mounts.iter().filter(|(_, mount)| mount.is_guard).map(|(path, _)| path).chain(&plan.watched);
-    let guarded = guarded.map(|path| (path.as_path(), identity(path))).collect();
+    let guarded = Guarded::of(plan);
     let child = command.spawn().doing("run", &plan.program)?;
     // The command holds the pipes' other ends.
     drop(command);
-    Watch { child, status, said: Vec::new(), guarded }.until_exit(forwards_signals)
+    let ended = Watch::new(child, status, guarded).until_exit(forwards_signals.then(signals), is_closed)?;
+    ended.ok_or_else(|| {
+        let unexplained = || Error::Refused("bubblewrap could not set the sandbox up, so nothing was run".into());
+        probe().err().unwrap_or_else(unexplained)
+    })
 }
 
-/// The time of creation tells a file from a later one that was given its number.
-type Identity = Option<((u64, u64), Option<SystemTime>)>;
-
-fn identity(path: &Path) -> Identity {
-    path.symlink_metadata().ok().map(|found| (sys::inode(&found).id, found.created().ok()))
-}
-
-struct Watch<'p> {
-    child: Child,
-    status: PipeReader,
-    said: Vec<u8>,
-    guarded: Vec<(&'p Path, Identity)>,
-}
-
-impl Drop for Watch<'_> {
-    /// Nothing may go on running unwatched.
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+/// A descriptor can be opened again, for writing and past every mount. So a file that the command
+/// may not write reaches it through a pipe, and a folder does not reach it at all.
+fn safe_input(plan: &Plan) -> Result<Stdio> {
+    let stream = |number: u8| PathBuf::from(format!("/proc/self/fd/{number}"));
+    if (0..3).any(|number| stream(number).is_dir()) {
+        return Err(Error::Refused("a standard stream is a folder, which would lead out of the sandbox".into()));
     }
-}
-
-impl Watch<'_> {
-    fn reported(&self, key: &str) -> Option<i64> {
-        let mut documents = serde_json::Deserializer::from_slice(&self.said).into_iter::<serde_json::Value>();
-        documents.find_map(|document| document.ok()?.get(key)?.as_i64())
+    if !stream(0).is_file() || stream(0).read_link().is_ok_and(|file| plan.access(&file) == Access::Writable) {
+        return Ok(Stdio::inherit());
     }
-
-    fn check(&self) -> Result<()> {
-        let Some((path, _)) = self.guarded.iter().find(|(path, before)| identity(path) != *before) else {
-            return Ok(());
-        };
-        let help = "check that file, then start the run again";
-        Err(Error::Refused(format!(
-            "the run was stopped: {} was replaced or made from outside, so its protection was lost; {help}",
-            path.display()
-        )))
-    }
-
-    fn until_exit(mut self, forwards_signals: bool) -> Result<u8> {
-        let signals =
-            forwards_signals.then(|| SignalFd::with_flags(&signals(), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC));
-        let signals = signals.transpose().doing("watch", "signals")?;
-        let mut mounts: Option<File> = None;
-        loop {
-            let mut sources = vec![PollFd::new(self.status.as_fd(), PollFlags::POLLIN)];
-            sources.extend(mounts.iter().map(|table| PollFd::new(table.as_fd(), PollFlags::POLLPRI)));
-            sources.extend(signals.iter().map(|pending| PollFd::new(pending.as_fd(), PollFlags::POLLIN)));
-            match poll(&mut sources, WATCH_EVERY_MS) {
-                Err(nix::errno::Errno::EINTR) => continue,
-                result => result.doing("watch", "the sandbox")?,
-            };
-            let has_news = sources[0].any().unwrap_or(true);
-            self.check()?;
-            while let Some(signal) = signals.as_ref().and_then(|pending| pending.read_signal().ok()?) {
-                // What the terminal sends reaches the command directly.
-                if signal.ssi_code != nix::libc::SI_KERNEL {
-                    self.forward(signal.ssi_signo);
-                }
-            }
-            if has_news {
-                let mut chunk = [0; 1024];
-                match self.status.read(&mut chunk).doing("watch", "the sandbox")? {
-                    0 => break,
-                    read => self.said.extend_from_slice(&chunk[..read]),
-                }
-                if self.reported("exit-code").is_some() {
-                    break;
-                }
-                mounts = mounts.or_else(|| File::open(format!("/proc/{}/mountinfo", self.reported("child-pid")?)).ok());
-            }
-        }
-        let ended = self.child.wait().doing("watch", "the sandbox")?;
-        self.check()?;
-        match (self.reported("exit-code"), std::os::unix::process::ExitStatusExt::signal(&ended)) {
-            (Some(code), _) => Ok(code as u8),
-            (None, Some(signal)) => Ok(128 + signal as u8),
-            (None, None) => Err(probe().err().unwrap_or_else(|| {
-                Error::Refused("bubblewrap could not set the sandbox up, so nothing was run".into())
-            })),
-        }
-    }
-
-    /// The command is the first child of the sandbox's own init. Before it has started, the sandbox is ended.
-    fn forward(&mut self, signal: u32) {
-        let children = self
-            .reported("child-pid")
-            .and_then(|init| fs::read_to_string(format!("/proc/{init}/task/{init}/children")).ok());
-        match children
-            .as_deref()
-            .and_then(|list| list.split(' ').next()?.parse().ok())
-            .zip(Signal::try_from(signal as i32).ok())
-        {
-            Some((command, signal)) => _ = kill(Pid::from_raw(command), signal),
-            None => _ = self.child.kill(),
-        }
-    }
+    let (reader, mut writer) = io::pipe().doing("make", "a pipe")?;
+    std::thread::spawn(move || io::copy(&mut io::stdin(), &mut writer));
+    Ok(reader.into())
 }

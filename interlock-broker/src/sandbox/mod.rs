@@ -15,10 +15,13 @@ mod planner;
 mod setting;
 mod stand_ins;
 mod transcript;
+#[cfg(target_os = "linux")]
+mod watch;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use interlock_ir::Policy;
 
@@ -31,7 +34,7 @@ pub use self::setting::{Options, Setting};
 use self::stand_ins::StandIns;
 pub use self::transcript::Transcript;
 use crate::home::Home;
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, project, publish, signing};
 
 /// The folder inside the sandbox that holds the socket, the program and the candidate.
 pub const INSIDE: &str = "/run/interlock";
@@ -51,6 +54,7 @@ pub struct Sandbox {
     pub plan: Plan,
     /// A private folder that no sandbox can see.
     pub workspace: PathBuf,
+    is_closed: AtomicBool,
     _stand_ins: StandIns,
 }
 
@@ -86,17 +90,22 @@ impl Sandbox {
         setting::make_state_folders(home, agent);
         let plan = Plan { program, ..plan_now(policies, options, home)? };
         stand_ins.make(&plan.stand_ins).doing("prepare", &options.root)?;
-        Ok(Self { plan, workspace, _stand_ins: stand_ins })
+        Ok(Self { plan, workspace, is_closed: AtomicBool::new(false), _stand_ins: stand_ins })
     }
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
     pub fn run(&self, job: Job<'_>) -> Result<u8> {
-        host::run(&self.plan, &self.workspace, job)
+        self.run_under(&self.plan, job)
     }
 
     /// As [`Self::run`], under another plan for the same files.
     pub(crate) fn run_under(&self, plan: &Plan, job: Job<'_>) -> Result<u8> {
-        host::run(plan, &self.workspace, job)
+        host::run(plan, &self.workspace, job, &self.is_closed)
+    }
+
+    /// Stops every command that is running, and any that starts later. Each of them fails.
+    pub fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
     }
 }
 
@@ -107,7 +116,12 @@ pub fn hold_signals() {
 
 /// The plan for the files as they are now. It changes nothing.
 pub fn plan_now(policies: &[&Policy], options: &Options, home: &Home) -> Result<Plan> {
-    let setting = Setting::gather(options, home);
+    let mut setting = Setting::gather(options, home);
+    // With such a key, the agent could vouch for its own candidate.
+    let named: Vec<_> = policies.iter().flat_map(|policy| policy.rules()).flat_map(publish::signing_keys).collect();
+    for key in signing::private_keys_in(&home.user.join(".ssh"), &named) {
+        setting.guard(project::resolve(&key), Access::Hidden, false);
+    }
     let needs_git = policies
         .iter()
         .flat_map(|policy| policy.rules())

@@ -29,7 +29,7 @@ pub fn plan(policies: &[&Policy], setting: &Setting, listing: &dyn Listing) -> R
     planner.gather_candidates();
     planner.make_wishes()?;
     planner.seal()?;
-    planner.mount();
+    planner.mount()?;
     planner.pin();
     if planner.plan.mounts.len() > MOST_MOUNTS {
         let (count, help) = (planner.plan.mounts.len(), "protect whole folders as trees, or mark the rule `hook_only`");
@@ -120,7 +120,13 @@ impl<'a> Planner<'a> {
         for (path, is_meant_as_folder) in std::mem::take(&mut self.candidates) {
             let real = self.judge.listing.resolve(&path);
             let is_folder = self.kind(&real).map_or(is_meant_as_folder, |kind| kind == FileKind::Folder);
-            let wish = self.judge.wish(&path, is_folder);
+            let mut wish = self.judge.wish(&path, is_folder);
+            // A folder where a rule means a file, or the reverse, could be removed to make room for that.
+            let meant = (is_folder != is_meant_as_folder).then(|| self.judge.wish(&path, is_meant_as_folder));
+            if let Some(meant) = meant.filter(|meant| meant.cause != Cause::Default && wish.access == Access::Writable)
+            {
+                wish = Wish { access: meant.access.min(Access::ReadOnly), is_published: false, ..meant };
+            }
             if real == path {
                 self.want(path, wish, is_folder);
             } else if matches!(wish.cause, Cause::Guard | Cause::Rule(_)) {
@@ -239,7 +245,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn mount(&mut self) {
+    fn mount(&mut self) -> Result<()> {
         for (path, (Wish { access, cause, .. }, is_folder)) in std::mem::take(&mut self.wishes) {
             let inherited = self.plan.access(&path);
             let is_out_of_sight = inherited == Access::Hidden && self.plan.mounted(&path).is_none();
@@ -256,12 +262,16 @@ impl<'a> Planner<'a> {
             if self.kind(&path).is_none() {
                 let text =
                     self.judge.setting.guards.iter().find(|guard| guard.path == path).and_then(|guard| guard.stand_in);
-                let is_blocked = path.ancestors().find_map(|above| self.kind(above)) == Some(FileKind::File);
-                if (is_folder || text.is_some())
-                    && self.judge.area(&path).is_some()
-                    && !is_blocked
-                    && inherited != Access::Hidden
+                let needs_stand_in =
+                    (is_folder || text.is_some()) && self.judge.area(&path).is_some() && inherited != Access::Hidden;
+                let obstacle = path.ancestors().find(|above| self.kind(above) == Some(FileKind::File));
+                if let Some(file) = obstacle.filter(|file| needs_stand_in && self.plan.access(file) == Access::Writable)
                 {
+                    let (path, file) = (path.display(), file.display());
+                    return Err(Error::Refused(format!(
+                        "cannot protect {path}: the file {file} is in the way; move that file"
+                    )));
+                } else if needs_stand_in && obstacle.is_none() {
                     self.plan.stand_ins.push((path.clone(), text));
                 } else {
                     // What the actor makes itself is no secret from it.
@@ -274,6 +284,7 @@ impl<'a> Planner<'a> {
             let is_guard = access > inherited;
             self.plan.mounts.insert(path, Mount { access, is_folder, is_guard });
         }
+        Ok(())
     }
 
     /// A folder that is no mount could be renamed, and its protected content made again under the old name.

@@ -203,7 +203,7 @@ impl Setting {
         setting
     }
 
-    fn guard(&mut self, path: PathBuf, access: Access, is_folder: bool) {
+    pub(super) fn guard(&mut self, path: PathBuf, access: Access, is_folder: bool) {
         self.guards.push(Guard { path, access, is_folder, stand_in: None });
     }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use super::{Job, Options, Plan};
 use crate::{Error, Result};
@@ -28,6 +29,6 @@ pub fn find_program(_: &Options) -> Result<PathBuf> {
 
 pub fn hold_signals() {}
 
-pub fn run(_: &Plan, _: &Path, _: Job<'_>) -> Result<u8> {
+pub fn run(_: &Plan, _: &Path, _: Job<'_>, _: &AtomicBool) -> Result<u8> {
     Err(refusal())
 }

@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -7,8 +8,9 @@ use interlock_broker::proposal::Verifier;
 use interlock_broker::sandbox::{self, Access, Hold, INSIDE, Job, SOCKET_VARIABLE, Sandbox};
 use interlock_broker::server::{self, LivePolicy, Server, Session};
 use interlock_broker::sys::UnixStream;
-use interlock_broker::{IoContext, home, project};
+use interlock_broker::{home, project};
 use serde_json::json;
+use tempfile::TempPath;
 
 use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
 use crate::exit::Exit;
@@ -46,6 +48,22 @@ pub struct Args {
     ledger: LedgerArgs,
 }
 
+/// A socket's path must be short, and the home folder's may not be. Memory is quicker than a disk to tidy.
+fn socket_path() -> Result<TempPath> {
+    const PREFIX: &str = "interlock-run-";
+    let is_usable = |folder: &&str| tempfile::tempfile_in(folder).is_ok();
+    let folder = Path::new(Some("/dev/shm").filter(is_usable).unwrap_or("/tmp"));
+    // A run that was killed has left its socket behind.
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_dead = || UnixStream::connect(entry.path()).is_err_and(|why| why.kind() == ErrorKind::ConnectionRefused);
+        let is_socket = entry.file_type().is_ok_and(|kind| !(kind.is_file() || kind.is_dir() || kind.is_symlink()));
+        if is_socket && entry.file_name().to_string_lossy().starts_with(PREFIX) && is_dead() {
+            _ = std::fs::remove_file(entry.path());
+        }
+    }
+    Ok(TempPath::try_from_path(folder.join(format!("{PREFIX}{}", home::random_hex::<8>()?)))?)
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let mut confinement = self.confine.load()?;
@@ -60,9 +78,7 @@ impl Args {
             Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
         self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&sandbox.plan))?;
 
-        // A socket's path must be short, and the home folder's may not be.
-        let folder = tempfile::Builder::new().prefix("interlock-").tempdir_in("/tmp").doing("write", "/tmp")?;
-        let (socket, socket_inside) = (folder.path().join("socket"), Path::new(INSIDE).join("socket"));
+        let (socket, socket_inside) = (socket_path()?, Path::new(INSIDE).join("socket"));
         let listener = server::bind(&socket)?;
         let run_id = self.run_id.map_or_else(home::random_hex::<8>, Ok)?;
         let here = project::current_dir()?;
@@ -73,7 +89,7 @@ impl Args {
                 (SOCKET_VARIABLE, socket_inside.clone().into()),
                 ("INTERLOCK_RUN_ID", run_id.clone().into()),
             ],
-            binds: vec![(socket.clone(), socket_inside, true)],
+            binds: vec![(socket.to_path_buf(), socket_inside, true)],
             output: None,
         };
         let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);

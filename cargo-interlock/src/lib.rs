@@ -9,6 +9,7 @@ mod diff_report;
 mod exit;
 mod policy_crate;
 mod proof;
+mod reviews_mcp;
 mod scaffold;
 
 use std::process::ExitCode;
@@ -46,6 +47,12 @@ pub fn main(launcher: Launcher) -> ExitCode {
     // The first program in every sandbox. It is no command for people, and must start at once.
     if let Some(command) = interlock_broker::sandbox::entry_command(&arguments) {
         return exit::report(&interlock_broker::sandbox::enter(command).into()).max(Exit::NOT_STARTED).into();
+    }
+    // The hook runs before every tool call, and answers even bad usage with a deny.
+    if let Some(at) =
+        arguments.iter().skip(1).position(|word| word != "--no-color").filter(|at| arguments[at + 1] == "hook")
+    {
+        return commands::hook::main(&arguments[at + 1..]).into();
     }
     let matches = Cli::command().bin_name(launcher.name()).try_get_matches_from(arguments);
     let exit = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {

@@ -148,3 +148,24 @@ pub fn short(path: &std::path::Path) -> std::path::PathBuf {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(&here).ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).into()
 }
+
+/// Prints how one text differs from another.
+pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
+    let compared = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
+    for text in compared.unified_diff().header(old_name, new_name).to_string().lines() {
+        let style = match text.chars().next() {
+            Some('+') => AnsiColor::Green.on_default(),
+            Some('-') => AnsiColor::Red.on_default(),
+            _ => Style::new(),
+        };
+        line(style, &text.replace('\t', "    "), "");
+    }
+}
+
+/// A length of time in its largest unit, as in `3m` or `2d`.
+pub fn rough(duration: jiff::SignedDuration) -> String {
+    let seconds = duration.as_secs().abs();
+    let (size, unit) =
+        [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / size)
+}

@@ -39,13 +39,29 @@ pub enum Error {
     Invalid(Box<Findings>),
     /// Git could not answer.
     #[error("git: {}", .0.message())]
-    Git(#[from] git2::Error),
+    Git(git2::Error),
+    /// The review queue could not be used.
+    #[error("the review queue: {0}")]
+    Queue(rusqlite::Error),
     /// Something that is needed is not there.
     #[error("{0}")]
     Unavailable(String),
     /// The inputs were read, and the answer is no.
     #[error("{0}")]
     Refused(String),
+}
+
+// Written out, because `#[from]` would make each cause print twice.
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::Git(error)
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Queue(error)
+    }
 }
 
 impl Error {

@@ -47,6 +47,26 @@ impl Home {
         self.folder.join("guard.sock")
     }
 
+    /// The projects whose policies are trusted.
+    pub fn trust_store(&self) -> PathBuf {
+        self.folder.join("trusted.json")
+    }
+
+    /// The review queue.
+    pub fn reviews(&self) -> PathBuf {
+        self.folder.join("reviews.db")
+    }
+
+    /// The rules that are paused.
+    pub fn pauses(&self) -> PathBuf {
+        self.folder.join("pauses.json")
+    }
+
+    /// The ports on which consoles were last started, one a line.
+    pub fn console_ports(&self) -> PathBuf {
+        self.folder.join("console-ports")
+    }
+
     /// A private folder for work on one project, made if need be.
     pub fn workspace(&self, root: &Path) -> Result<PathBuf> {
         let folder = self.folder.join("work").join(&Hash::of(root.as_os_str().as_encoded_bytes()).digits()[..16]);

@@ -15,6 +15,7 @@ pub mod policy_file;
 pub mod project;
 pub mod proposal;
 pub mod publish;
+pub mod reviews;
 pub mod sandbox;
 pub mod server;
 pub mod signing;

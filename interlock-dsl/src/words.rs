@@ -170,5 +170,7 @@ words! {
     packs: Pack {
         /// Allows the agent whatever was not decided before, except to publish.
         allow_rest,
+        /// What the hook stops by default: credentials, destruction, pushes to main and their kind. It allows the rest.
+        coding_agent,
     }
 }

@@ -29,8 +29,11 @@ macro_rules! pack {
 /// Allows the agent whatever was not decided before, except to publish. Its rule always comes last.
 pub const ALLOW_REST: Pack = pack!("allow-rest");
 
+/// What the hook stops by default. It allows the rest.
+pub const CODING_AGENT: Pack = pack!("coding-agent");
+
 /// Every pack.
-pub const ALL: &[Pack] = &[ALLOW_REST];
+pub const ALL: &[Pack] = &[ALLOW_REST, CODING_AGENT];
 
 /// The pack called `builtin:NAME`.
 pub fn find(name: &str) -> Result<&'static Pack, ParentError> {

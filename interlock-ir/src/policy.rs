@@ -159,6 +159,19 @@ impl Policy {
         self.index.get_or_init(|| Index::new(&self.rules))
     }
 
+    /// The policy less some of its rules. Taking rules away leaves it valid.
+    pub fn without(&self, is_left_out: impl Fn(&Rule) -> bool) -> Self {
+        Self {
+            id: self.id.clone(),
+            actors: self.actors.clone(),
+            resources: self.resources.clone(),
+            rules: self.rules.iter().filter(|rule| !is_left_out(rule)).cloned().collect(),
+            detectors: self.detectors.clone(),
+            index: OnceLock::new(),
+            hash: OnceLock::new(),
+        }
+    }
+
     /// The lowest protocol that can say all of it.
     pub fn protocol(&self) -> Protocol {
         let is_v1 = self.detectors.is_empty()

@@ -1,8 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::Error;
-use interlock_broker::policy_file::Loaded;
+use interlock_broker::home::Home;
+use interlock_broker::policy_file::{self, Loaded};
+use interlock_broker::{Error, project};
+use interlock_guard::trust::{self, Overlay, State, TrustStore};
 use interlock_ir::text::counted;
 use serde_json::json;
 
@@ -17,6 +19,9 @@ use crate::ui;
 pub struct Args {
     /// A policy file or builtin:NAME [default: the project's]
     policy: Option<PathBuf>,
+    /// Also show how this project policy stands: trusted, untrusted or changed
+    #[arg(long, value_name = "FILE")]
+    overlay: Vec<PathBuf>,
     /// Write the report as JSON
     #[arg(long)]
     json: bool,
@@ -24,9 +29,25 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        match super::load_policy(self.policy) {
-            Ok(loaded) if self.json => ui::json(&summary(&loaded)),
-            Ok(loaded) => print(&loaded),
+        let loaded = super::load_policy(self.policy);
+        match loaded.and_then(|loaded| {
+            Ok((loaded, self.overlay.iter().map(|path| overlay(path)).collect::<Result<Vec<_>, _>>()?))
+        }) {
+            Ok((loaded, overlays)) if self.json => {
+                let mut report = summary(&loaded);
+                report["overlays"] =
+                    overlays.iter().map(|found| json!({"project": found.folder, "state": found.state})).collect();
+                ui::json(&report);
+            }
+            Ok((loaded, overlays)) => {
+                print(&loaded);
+                for found in &overlays {
+                    let state = found
+                        .warning()
+                        .unwrap_or_else(|| format!("{} is trusted and in force.", found.folder.display()));
+                    say!(ui::DIM, "overlay:", "{} {state}", found.state);
+                }
+            }
             Err(error) => {
                 match &error {
                     Error::Invalid(found) if self.json => {
@@ -42,6 +63,15 @@ impl Args {
         }
         Ok(Exit::YES)
     }
+}
+
+fn overlay(path: &Path) -> interlock_broker::Result<Overlay> {
+    let folder = trust::folder_of(path)?;
+    let found = TrustStore::open(&Home::find()?.trust_store())?.overlay(&folder, false)?;
+    if found.state != State::Missing {
+        policy_file::load(&project::policy_path(&folder))?;
+    }
+    Ok(found)
 }
 
 fn summary(loaded: &Loaded) -> serde_json::Value {

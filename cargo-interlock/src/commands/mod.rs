@@ -5,21 +5,30 @@ mod check;
 mod compile;
 mod completions;
 mod decide;
+mod detectors;
 mod diff;
+mod doctor;
 mod explain;
 mod gate;
 mod generate;
+pub mod hook;
 mod init;
+mod install_hook;
+mod pause;
 mod policy;
 mod propose;
 mod publish;
 mod replay;
 mod report;
+mod restore;
+mod reviews;
 mod run;
 mod serve;
+mod setup;
 mod shared;
 mod simulate;
 mod test;
+mod trust;
 mod verify;
 mod version;
 mod why;
@@ -73,6 +82,15 @@ enum Command {
     Gate(gate::Args),
     Serve(serve::Args),
     Report(report::Args),
+    Setup(setup::Args),
+    InstallHook(install_hook::Args),
+    Trust(trust::Args),
+    Doctor(doctor::Args),
+    Hook(hook::Args),
+    Reviews(reviews::Args),
+    Pause(pause::Args),
+    Restore(restore::Args),
+    Detectors(detectors::Args),
     Policy(policy::Args),
     Version(version::Args),
     Completions(completions::Args),
@@ -103,6 +121,15 @@ impl Cli {
             Command::Gate(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Report(args) => args.run(),
+            Command::Setup(args) => args.run(),
+            Command::InstallHook(args) => args.run(),
+            Command::Trust(args) => args.run(),
+            Command::Doctor(args) => args.run(),
+            Command::Hook(args) => args.run(),
+            Command::Reviews(args) => args.run(),
+            Command::Pause(args) => args.run(),
+            Command::Restore(args) => args.run(),
+            Command::Detectors(args) => args.run(),
             Command::Policy(args) => args.run(),
             Command::Version(args) => args.run(),
             Command::Completions(args) => args.run(),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use interlock_broker::home::Home;
 use interlock_broker::ledger::Ledger;
 use interlock_broker::policy_file::{self, Loaded};
@@ -36,6 +37,31 @@ impl LedgerArgs {
         let path = self.receipts.clone().map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
         let key = self.key_file.clone().map_or_else(|| Home::find().map(|home| home.key()), Ok)?;
         Ledger::open(&path, &key).map(Some)
+    }
+}
+
+/// The user's ledger, once the hook has been installed. A ledger without its key is an error.
+pub fn ledger_if_set_up(home: &Home) -> interlock_broker::Result<Option<Ledger>> {
+    (home.key().exists() || home.receipts().exists()).then(|| Ledger::open(&home.receipts(), &home.key())).transpose()
+}
+
+/// Reads one of an enum's names.
+pub fn one_of<T: Clone + Send + Sync + 'static>(
+    names: impl IntoIterator<Item = &'static str>,
+    read: fn(&str) -> Option<T>,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(move |name| read(&name).ok_or("unknown name"))
+}
+
+/// Asks on a terminal. Elsewhere only `--yes` agrees.
+pub fn confirm(question: &str, yes: bool) -> Result<()> {
+    match () {
+        () if yes => Ok(()),
+        () if !ui::is_interactive() => {
+            Err(Exit::NO.because("nothing was changed: there is no terminal to ask on, so give --yes"))
+        }
+        () if dialoguer::Confirm::new().with_prompt(question).default(false).interact()? => Ok(()),
+        () => Err(Exit::NO.because("nothing was changed")),
     }
 }
 

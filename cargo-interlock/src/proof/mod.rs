@@ -8,13 +8,17 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use interlock_broker::chain;
 use interlock_broker::files::{self, Lines};
+use interlock_broker::home::Home;
 use interlock_broker::policy_file::{self, Disk};
 use interlock_broker::publish::envelope::Envelope;
 use interlock_broker::publish::{Broker, PublishRequest, Upstream};
-use interlock_engine::vectors;
+use interlock_broker::server::{LivePolicy, Server};
+use interlock_engine::{Request, vectors};
+use interlock_guard::sidecar::Sidecar;
 use interlock_ir::text::counted;
-use interlock_ir::{Hash, Policy, canonical, named_enum, packs};
+use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, named_enum, packs};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::ui;
 
@@ -87,6 +91,7 @@ pub fn run() -> Vec<Claim> {
         ),
         Claim::new("The broker publishes exact bytes, on true evidence only", broker()),
         Claim::new("A changed chain of receipts is caught", receipts()),
+        Claim::new("Pitot's Controller protocol carries decisions", pitot()),
     ]
 }
 
@@ -190,4 +195,32 @@ fn receipts() -> Result<String> {
     ];
     ensure!(changed.iter().all(|receipts| replay(receipts).is_err()), "a changed chain verified");
     Ok(format!("{}, {}", counted(lines.len(), "receipt"), counted(changed.len(), "change")))
+}
+
+fn pitot() -> Result<String> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let sidecar = Sidecar {
+        home: Home::of(folder.path().into()),
+        pins_policy: true,
+        controller_id: "proof".into(),
+        folder: folder.path().join("project"),
+    };
+    let server = Server::new(LivePolicy::fixed(policy(POLICIES[1].ir)?.into()), None);
+    let shell = |command: &str| ("shell", json!({"content": {"mode": "full", "full": command}}));
+    let write = |uri: &str| ("interlock.effect", json!(Request::new(AGENT, Operation::Write, uri)));
+    let exchanges = [
+        (shell("go test ./..."), "allow"),
+        (shell("cd stubs && rm a.go"), "deny"),
+        (write("repo://main.go"), "allow"),
+        (write("repo://stubs/a.go"), "deny"),
+        (("unknown", json!(7)), "deny"),
+    ];
+    for ((kind, data), outcome) in &exchanges {
+        let request = json!({"pitot_version": "1", "type": "control.requested", "kind": kind, "action_id": "act_1", "data": data});
+        let response = sidecar.control(&server, &request.to_string());
+        let is_right =
+            response["outcome"] == *outcome && response["action_id"] == "act_1" && response["controller_id"] == "proof";
+        ensure!(is_right, "{data} was answered with {response}");
+    }
+    Ok(counted(exchanges.len(), "round trip"))
 }

@@ -1,0 +1,140 @@
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::Parser;
+use interlock_broker::home::Home;
+use interlock_broker::server::Client;
+use interlock_broker::{Error, IoContext, files};
+use interlock_guard::agents::Agent;
+use interlock_guard::hook::{Hook, Reviews, Settings};
+use interlock_guard::layers::user_policy;
+use interlock_guard::sidecar::HookMessage;
+
+use super::shared::{LedgerArgs, ledger_if_set_up, one_of};
+use crate::exit::Exit;
+use crate::ui;
+
+/// Well within the time that an agent waits, after which some run the tool.
+const DEADLINE: Duration = Duration::from_secs(10);
+
+/// Decide one tool call of a coding agent, which runs this itself
+#[derive(Debug, Parser)]
+#[command(
+    name = "interlock hook",
+    after_help = r#"Any failure is answered with a deny.
+
+Example:
+  echo '{"tool_name":"Bash","tool_input":{"command":"git push -f"}}' | interlock hook --agent claude-code"#
+)]
+pub struct Args {
+    /// The agent that it is installed for; a payload that is plainly another's is answered in that dialect
+    #[arg(long, value_parser = one_of(Agent::INSTALLABLE.map(Agent::name), Agent::from_name))]
+    agent: Agent,
+    /// The user's policy [default: ~/.interlock/policy.json, else builtin:coding-agent]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Ask `interlock serve` on this socket instead
+    #[arg(long, value_name = "PATH")]
+    sidecar: Option<PathBuf>,
+    /// Leave the project's policy out
+    #[arg(long)]
+    no_overlay: bool,
+    /// Record what would happen, and never block
+    #[arg(long)]
+    monitor: bool,
+    /// When an ask goes to the review queue; `fallback` is when the agent cannot ask
+    #[arg(long, default_value = "fallback", value_parser = one_of(Reviews::names(), Reviews::from_name))]
+    reviews: Reviews,
+    /// The review queue [default: ~/.interlock/reviews.db]
+    #[arg(long, value_name = "FILE")]
+    review_db: Option<PathBuf>,
+    #[command(flatten)]
+    ledger: LedgerArgs,
+}
+
+/// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
+pub fn main(arguments: &[OsString]) -> Exit {
+    match Args::try_parse_from(arguments.iter().filter(|word| *word != "--no-color")) {
+        Ok(args) => args.run().unwrap_or(Exit::BROKEN),
+        Err(error) => {
+            _ = error.print();
+            if error.use_stderr() { Exit::BROKEN } else { Exit::YES }
+        }
+    }
+}
+
+/// Prints the one answer and ends the process, whichever thread has it first.
+fn finish(answer: &str) -> ! {
+    static ANSWERED: Once = Once::new();
+    ANSWERED.call_once(|| {
+        let mut out = io::stdout().lock();
+        if let Err(error) = out.write_all(answer.as_bytes()).and_then(|()| out.flush()) {
+            ui::to_stderr(ui::BAD, "Interlock could not answer, so the call is denied:", &error.to_string());
+            std::process::exit(Exit::BROKEN.0.into());
+        }
+    });
+    std::process::exit(0)
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        static PAYLOAD: OnceLock<String> = OnceLock::new();
+        let started = Instant::now();
+        let settings = Settings {
+            monitor: self.monitor,
+            no_overlay: self.no_overlay,
+            reviews: self.reviews,
+            ..Settings::new(self.agent)
+        };
+        let fail =
+            |settings: &Settings, why: &str| finish(&settings.failure(PAYLOAD.get().map_or("", String::as_str), why));
+
+        let watched = settings.clone();
+        let watchdog = std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(DEADLINE);
+            fail(&watched, "it ran out of time")
+        });
+        let answer = std::panic::catch_unwind(|| {
+            let text = files::text_from(io::stdin().lock()).doing("read", "the hook's input")?;
+            self.answer(&settings, PAYLOAD.get_or_init(|| text), started)
+        });
+        match (watchdog, answer) {
+            (Err(error), _) => fail(&settings, &format!("it could not watch its deadline: {error}")),
+            (_, Ok(Ok(answer))) => finish(&answer),
+            (_, Ok(Err(error))) => fail(&settings, &error.to_string()),
+            (_, Err(_)) => fail(&settings, "it met a bug of its own"),
+        }
+    }
+
+    fn answer(&self, settings: &Settings, payload: &str, started: Instant) -> interlock_broker::Result<String> {
+        if let Some(socket) = Client::broker_socket().or(self.sidecar.clone()) {
+            let answer = Client::connect(&socket, Some(DEADLINE))?
+                .ask(&HookMessage { settings: settings.clone(), payload: payload.into() })?;
+            return answer["stdout"]
+                .as_str()
+                .map(String::from)
+                .ok_or_else(|| Error::Unavailable("the server gave no answer".into()));
+        }
+        let home = Home::find()?;
+        let LedgerArgs { receipts, key_file, no_receipts } = &self.ledger;
+        let ledger = if receipts.is_some() || key_file.is_some() || *no_receipts {
+            self.ledger.open()?
+        } else {
+            ledger_if_set_up(&home)?
+        };
+        let hook = Hook {
+            settings,
+            home: &home,
+            user_policy: &|| user_policy(&home, self.policy.as_deref()).map(Arc::new),
+            ledger: ledger.as_ref(),
+            queue: &self.review_db.clone().unwrap_or_else(|| home.reviews()),
+            confined: None,
+            started,
+        };
+        Ok(hook.answer(payload).0)
+    }
+}

@@ -1,0 +1,46 @@
+//! The command line that an agent runs.
+
+use std::path::Path;
+
+/// Older clients run the tool if the hook cannot start or is killed. Exit code 2 with a message blocks in all of them.
+const OR_BLOCK: &str = " || { echo 'Interlock did not answer; install it, or run interlock doctor' >&2; exit 2; }";
+
+/// `PROGRAM hook --agent NAME …`
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HookCommand {
+    /// The program and its arguments.
+    pub words: Vec<String>,
+}
+
+impl HookCommand {
+    /// Reads a command line, if it is ours and nothing more.
+    pub fn parse(text: &str) -> Option<Self> {
+        let plain = text.strip_suffix(OR_BLOCK).unwrap_or(text);
+        let words = shlex::split(plain)?;
+        let is_ours =
+            Path::new(words.first()?).file_stem().is_some_and(|name| name == "interlock" || name == "cargo-interlock");
+        let is_compound = words.iter().any(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|"));
+        (is_ours && words.get(1)? == "hook" && !is_compound).then_some(Self { words })
+    }
+
+    /// The value of one of its options.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.words.iter().skip_while(|word| *word != name).nth(1).map(String::as_str)
+    }
+
+    /// Whether it only records.
+    pub fn only_monitors(&self) -> bool {
+        self.words.iter().any(|word| word == "--monitor")
+    }
+
+    /// The line for a shell. Each of Windows' shells takes forward slashes and double quotes.
+    pub fn line(&self) -> String {
+        let quote = |word: &String| match cfg!(windows) {
+            true if word.contains(' ') => format!("\"{}\"", word.replace('\\', "/")),
+            true => word.replace('\\', "/"),
+            false => shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into),
+        };
+        self.words.iter().map(quote).collect::<Vec<_>>().join(" ")
+            + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
+    }
+}

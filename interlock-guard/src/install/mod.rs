@@ -1,0 +1,138 @@
+//! Puts the hook into an agent's settings, finds it there, and takes it out, leaving all else as it was.
+
+mod command;
+mod json;
+mod locations;
+mod toml;
+
+use std::path::{Path, PathBuf};
+
+use interlock_broker::home::Home;
+use interlock_broker::ledger::Ledger;
+use interlock_broker::{Error, IoContext, Result, files, sys};
+
+pub use self::command::HookCommand;
+pub use self::locations::{Scope, is_present, settings_files, state_folder};
+use crate::agents::Agent;
+use crate::layers::DEFAULT_USER_POLICY;
+
+/// How long an agent waits for the hook, in seconds. The hook's own deadline is shorter.
+const TIMEOUT: u32 = 30;
+
+/// The events that the hook is registered for. The first is the one before a tool runs.
+fn events(agent: Agent) -> &'static [&'static str] {
+    match agent {
+        Agent::Gemini => &["BeforeTool", "AfterTool"],
+        Agent::Cursor => &["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "postToolUse"],
+        Agent::ClaudeCode | Agent::Codex | Agent::Copilot => &["PreToolUse", "PostToolUse"],
+    }
+}
+
+/// A change to one settings file.
+#[derive(Debug)]
+pub struct Edit {
+    /// The file.
+    pub path: PathBuf,
+    /// Its text, if it exists.
+    pub before: Option<String>,
+    /// Its new text.
+    pub after: String,
+}
+
+/// One of our hooks, as it is registered.
+#[derive(Clone, Debug)]
+pub struct Registered {
+    /// Its command line.
+    pub command: String,
+    /// Its position among the event's groups, and within its group.
+    pub position: (usize, usize),
+    /// Whether the agent is told to block when the hook fails.
+    pub fails_closed: bool,
+    /// Whether it is called for every tool.
+    pub matches_all: bool,
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "toml")
+}
+
+fn unusable(path: &Path, why: &str) -> Error {
+    Error::Refused(format!("{} was left alone: {why}", path.display()))
+}
+
+/// The edit that registers this command in a file, or with `None` removes ours.
+pub fn edit(agent: Agent, path: &Path, command: Option<&HookCommand>) -> Result<Edit> {
+    let before = files::read_text_if_there(path)?;
+    let text = before.as_deref().unwrap_or_default();
+    let after = if is_toml(path) { toml::edit(text, command) } else { json::edit(agent, text, command) };
+    Ok(Edit { path: path.into(), after: after.map_err(|why| unusable(path, &why))?, before })
+}
+
+/// A settings file as JSON, whichever its syntax. One that is not there is `null`.
+pub fn read_settings(path: &Path) -> Result<serde_json::Value> {
+    let text = files::read_text_if_there(path)?.unwrap_or_default();
+    let value = if is_toml(path) { toml::to_json(&text) } else { json::to_json(&text) };
+    value.map_err(|why| Error::Unavailable(format!("cannot read {}: {why}", path.display())))
+}
+
+/// Our hooks for the event before a tool runs.
+pub fn registered(agent: Agent, settings: &serde_json::Value) -> Vec<Registered> {
+    let groups = settings["hooks"][events(agent)[0]].as_array().into_iter().flatten().enumerate();
+    let handlers = groups.flat_map(|(at, group)| {
+        let inner = group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice);
+        inner.iter().enumerate().map(move |(nth, handler)| ((at, nth), group, handler))
+    });
+    let ours = handlers.filter_map(|(position, group, handler)| {
+        Some(Registered {
+            command: handler["command"].as_str().filter(|text| HookCommand::parse(text).is_some())?.into(),
+            position,
+            fails_closed: agent == Agent::Gemini || handler["onFailure"] == "block" || handler["failClosed"] == true,
+            matches_all: matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*")),
+        })
+    });
+    ours.collect()
+}
+
+impl Edit {
+    /// Whether there is nothing to do.
+    pub fn is_empty(&self) -> bool {
+        self.before.as_deref().unwrap_or_default() == self.after
+    }
+
+    /// Backs the file up and replaces it. A symlink stays one, and the file keeps its mode.
+    pub fn apply(&self) -> Result<()> {
+        if files::read_text_if_there(&self.path)? != self.before {
+            return Err(unusable(&self.path, "it changed meanwhile"));
+        }
+        if let Some(before) = &self.before {
+            // Settings often hold tokens.
+            let mut backup = files::Replacement::with_mode(&self.path.with_added_extension("interlock-bak"), 0o600)?;
+            backup.append(before.as_bytes()).and_then(|()| backup.sync()).and_then(|()| backup.commit())?;
+        }
+        files::write(
+            &interlock_broker::project::resolve(&std::path::absolute(&self.path).doing("write", &self.path)?),
+            &self.after,
+        )
+    }
+}
+
+/// Makes `~/.interlock`, with a policy that extends the default pack and a key for the ledger, where they are missing.
+pub fn prepare_home(home: &Home, receipts: Option<&Path>, key: Option<&Path>) -> Result<()> {
+    sys::private_folder().create(&home.folder).doing("make", &home.folder)?;
+    if home.policy().symlink_metadata().is_err() {
+        files::write(&home.policy(), DEFAULT_USER_POLICY)?;
+    }
+    Ledger::open(receipts.unwrap_or(&home.receipts()), key.unwrap_or(&home.key())).map(drop)
+}
+
+/// What the user must still do before this agent runs the hook.
+pub fn next_step(agent: Agent, scope: Scope) -> Option<&'static str> {
+    match (agent, scope) {
+        (Agent::Codex, Scope::User | Scope::Project) => {
+            Some("Codex skips a hook until you trust it: start Codex, and trust it in /hooks")
+        }
+        (Agent::Gemini, _) => Some("Gemini CLI runs hooks only in folders that you have trusted"),
+        (Agent::Cursor, Scope::Project) => Some("Cursor runs a project's hooks only in a trusted workspace"),
+        _ => None,
+    }
+}

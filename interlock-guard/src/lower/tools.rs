@@ -1,0 +1,223 @@
+//! What each of the agents' tools does with its arguments.
+
+use interlock_broker::{Error, Result};
+use interlock_ir::{Hazard, Operation};
+use serde_json::Value;
+
+use super::{Certainty, Effects, Extent, Filter, Object, patch};
+use crate::agents::Call;
+use crate::detect::strings;
+use crate::shell;
+use crate::site::Site;
+
+const PATH_KEYS: &[&str] =
+    &["file_path", "notebook_path", "path", "absolute_path", "target_file", "dir_path", "filePath"];
+const FOLDER_KEYS: &[&str] = &["working_directory", "workdir", "dir_path", "directory", "cwd"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Shell,
+    /// A shell whose grammar is not Bash's.
+    PowerShell,
+    Read,
+    ReadMany,
+    List,
+    Search,
+    Write,
+    Delete,
+    Patch,
+    Fetch,
+    WebSearch,
+    /// It only talks to the model or the user.
+    Inert,
+    Unknown,
+}
+
+fn role(tool: &str) -> Role {
+    match tool {
+        "Bash" | "Monitor" | "Shell" | "run_shell_command" | "bash" | "shell" | "exec_command" | "local_shell" => {
+            Role::Shell
+        }
+        "PowerShell" | "powershell" => Role::PowerShell,
+        "Read" | "NotebookRead" | "ReadFile" | "read_file" | "view_image" | "view" => Role::Read,
+        "read_many_files" => Role::ReadMany,
+        "Glob" | "LS" | "glob" | "list_directory" => Role::List,
+        "Grep" | "grep_search" | "search_file_content" | "grep" | "rg" => Role::Search,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "StrReplace" | "write_file" | "replace" | "create"
+        | "edit" => Role::Write,
+        "Delete" => Role::Delete,
+        "apply_patch" => Role::Patch,
+        "WebFetch" | "web_fetch" => Role::Fetch,
+        "WebSearch" | "web_search" | "google_web_search" => Role::WebSearch,
+        "Agent" | "Task" | "TodoWrite" | "AskUserQuestion" | "ExitPlanMode" | "spawn_agent" | "update_plan"
+        | "invoke_agent" | "complete_task" | "write_todos" => Role::Inert,
+        _ => Role::Unknown,
+    }
+}
+
+/// The effects of a call. One whose arguments lack what its tool needs is an error.
+pub(crate) fn lower<'s>(call: &Call, site: &'s Site) -> Result<Effects<'s>> {
+    let mut effects = Effects::new(site);
+    let input = &call.input;
+    let text = |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()));
+    let lacks = |what: &str| Error::Refused(format!("the `{}` call has no {what}", call.tool));
+    let paths = |effects: &Effects<'_>| {
+        let found: Vec<_> = PATH_KEYS
+            .iter()
+            .filter_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()))
+            .map(|path| effects.locate(path))
+            .collect();
+        if found.is_empty() { Err(lacks("path")) } else { Ok(found) }
+    };
+    let role = if call.server.is_some() { Role::Unknown } else { role(&call.tool) };
+    match if role == Role::Write && input.is_string() { Role::Patch } else { role } {
+        Role::Shell | Role::PowerShell => {
+            let folder = text(FOLDER_KEYS).map_or_else(|| site.cwd.clone(), |folder| effects.locate(folder));
+            match input.get("command").or(input.get("cmd")) {
+                Some(Value::String(script)) if role == Role::PowerShell => {
+                    shell::lower_powershell(&mut effects, folder, script)
+                }
+                Some(Value::String(script)) => shell::lower(&mut effects, folder, script),
+                Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
+                    let script = shlex::try_join(words.iter().filter_map(Value::as_str))
+                        .map_err(|_| lacks("readable command"))?;
+                    shell::lower(&mut effects, folder, &script);
+                }
+                None if call.tool == "Monitor" => guess(&mut effects, input),
+                _ => return Err(lacks("command")),
+            }
+        }
+        Role::Read => paths(&effects)?.into_iter().for_each(|path| effects.read(path)),
+        Role::Write => paths(&effects)?.into_iter().for_each(|path| effects.write(path)),
+        Role::Delete => paths(&effects)?.into_iter().for_each(|path| effects.delete(path, true)),
+        Role::ReadMany => ["paths", "include"]
+            .iter()
+            .filter_map(|key| input.get(key))
+            .flat_map(strings)
+            .for_each(|glob| search_glob(&mut effects, glob)),
+        Role::List => {
+            let folder = effects.locate(text(PATH_KEYS).unwrap_or("."));
+            let start =
+                text(&["pattern"]).and_then(|pattern| pattern.split(['*', '?', '[', '{']).next()).unwrap_or_default();
+            let start = if start.starts_with('~') { effects.locate(start) } else { folder.join(start) };
+            effects.path(Operation::Read, start, Extent::One, Certainty::Glance);
+        }
+        Role::Search => {
+            let mut filter = Filter { skips_ignored: true, ..Filter::default() };
+            let folder = effects.locate(text(PATH_KEYS).unwrap_or("."));
+            if let Some(glob) = text(&["glob", "include", "include_pattern"]) {
+                shell::add_search_glob(&mut effects, &mut filter, &folder, glob);
+            }
+            effects.search(folder, filter);
+        }
+        Role::Patch => {
+            let text = input.as_str().or(text(&["command", "input", "patch"])).unwrap_or_default();
+            if !patch::agent_patch(&mut effects, &site.cwd, text) {
+                effects.hazard(Hazard::UnreadableCommand);
+            }
+        }
+        Role::Fetch => {
+            effects.is_outbound = true;
+            text(&["url"])
+                .into_iter()
+                .chain(text(&["prompt"]).filter(|_| text(&["url"]).is_none()).into_iter().flat_map(urls))
+                .for_each(|url| effects.connect(url));
+        }
+        Role::WebSearch => effects.is_outbound = true,
+        Role::Inert => {}
+        Role::Unknown => guess(&mut effects, input),
+    }
+    effects.is_outbound |= call.server.is_some();
+    effects.note_deleted_work();
+    // A policy need not allow the tools whose effects it has just been asked about.
+    effects.add(
+        Operation::Call,
+        Object::Uri(call.tool_uri()),
+        if role == Role::Unknown { Certainty::Sure } else { Certainty::Maybe },
+    );
+    if role == Role::Unknown {
+        guess_changes(&mut effects, call);
+    }
+    Ok(effects)
+}
+
+/// The URLs in prose.
+fn urls(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'<>()`".contains(c));
+    words.filter_map(|word| {
+        let start = word[..word.find("://")?]
+            .rfind(|c: char| !c.is_ascii_alphanumeric())
+            .map_or(0, |before| word.ceil_char_boundary(before + 1));
+        Some(word[start..].trim_end_matches([',', '.', ';', '!']))
+    })
+}
+
+fn search_glob(effects: &mut Effects<'_>, glob: &str) {
+    let Some(first) = glob.find(['*', '?', '[', '{']) else {
+        return effects.search(effects.locate(glob), Filter::default());
+    };
+    let folder = effects.locate(glob[..first].rsplit_once('/').map_or(".", |(folder, _)| folder));
+    let mut filter = Filter { skips_ignored: true, ..Filter::default() };
+    shell::add_search_glob(effects, &mut filter, &folder, glob);
+    effects.search(folder, filter);
+}
+
+/// A tool that is not known may read any path, or reach any URL, that is one of its arguments.
+fn guess(effects: &mut Effects<'_>, input: &Value) {
+    for text in strings(input).filter(|text| is_one_word(text)) {
+        if text.contains("://") {
+            let before = effects.acts.len();
+            effects.connect(text);
+            effects.acts[before..]
+                .iter_mut()
+                .filter(|act| act.operation != Operation::Risk)
+                .for_each(|act| act.certainty = Certainty::Maybe);
+        } else {
+            effects.maybe_read(effects.locate(text), text);
+        }
+    }
+    let fields = input.as_object().into_iter().flatten();
+    let statements = fields.filter(|(key, _)| {
+        ["sql", "query", "statement", "statements", "queries"].contains(&key.to_lowercase().as_str())
+    });
+    effects.sql.extend(statements.flat_map(|(_, value)| strings(value)).map(String::from));
+}
+
+fn is_one_word(text: &str) -> bool {
+    !text.is_empty()
+        && text.len() <= 1024
+        && !text.contains(['\n', '\0'])
+        && (text.starts_with(['/', '~']) || !text.contains(' '))
+}
+
+/// A file server's tools say in their names what they do.
+fn guess_changes(effects: &mut Effects<'_>, call: &Call) {
+    let name = call.tool.to_lowercase();
+    let operation = match () {
+        () if ["delete", "remove", "move", "rename"].iter().any(|word| name.contains(word)) => Operation::Delete,
+        () if ["write", "edit", "create", "append", "replace", "patch"].iter().any(|word| name.contains(word)) => {
+            Operation::Write
+        }
+        () => return,
+    };
+    // A hosted repository's paths are not this machine's.
+    if call.input.get("repo").is_none() {
+        let paths = PATH_KEYS
+            .iter()
+            .chain(&["paths", "source", "destination"])
+            .filter_map(|key| call.input.get(key))
+            .flat_map(strings);
+        paths
+            .filter(|text| is_one_word(text))
+            .for_each(|text| effects.path(operation, effects.locate(text), Extent::Tree, Certainty::Maybe));
+    }
+}
+
+impl Effects<'_> {
+    /// A word that might be a path counts if it is spelt like one, or if the file is there.
+    pub fn maybe_read(&mut self, path: std::path::PathBuf, word: &str) {
+        if word.contains('/') || path.symlink_metadata().is_ok() {
+            self.path(Operation::Read, path, Extent::One, Certainty::Maybe);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! What each program does with its arguments. To teach the guard a program, add a row.
+//!
+//! A program that has no row may read any argument that is a path, and is otherwise opaque.
+
+use super::{Handler, builtins, files, find, git, launchers, network, search};
+
+/// What a program's operands are.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// Any of them might be a path that it reads.
+    Opaque,
+    /// Text.
+    Data,
+    /// Paths whose names and sizes it looks at.
+    Glance,
+    /// Files that it reads, after this many operands that are text.
+    Read(usize),
+    /// Files that it writes, after this many operands that are text.
+    Write(usize),
+    /// A command that it runs, after this many operands of its own.
+    Wrap(usize),
+    /// It takes more than a row to say.
+    Special(Handler),
+}
+
+/// Programs that take their arguments alike. Each string is a list with spaces between its items.
+pub(super) struct Program {
+    pub names: &'static str,
+    pub role: Role,
+    /// Options whose value is text.
+    pub valued: &'static str,
+    /// Options whose value is a file that is read.
+    pub reads: &'static str,
+    /// Options whose value is a file that is written.
+    pub writes: &'static str,
+    /// Whether its options end at the first operand.
+    pub stops: bool,
+    /// Whether its first operand is a subcommand, and so is safe to record.
+    pub has_subcommands: bool,
+}
+
+const fn row(names: &'static str, role: Role) -> Program {
+    Program {
+        names,
+        role,
+        valued: "",
+        reads: "",
+        writes: "",
+        stops: matches!(role, Role::Wrap(_)),
+        has_subcommands: false,
+    }
+}
+
+const fn special(names: &'static str, handler: Handler) -> Program {
+    row(names, Role::Special(handler))
+}
+
+/// A program with subcommands, and the options with a value that may come before one.
+const fn suite(names: &'static str, valued: &'static str) -> Program {
+    row(names, Role::Opaque).valued(valued).subcommands()
+}
+
+impl Program {
+    const fn valued(self, valued: &'static str) -> Self {
+        Self { valued, ..self }
+    }
+
+    const fn reads(self, reads: &'static str) -> Self {
+        Self { reads, ..self }
+    }
+
+    const fn writes(self, writes: &'static str) -> Self {
+        Self { writes, ..self }
+    }
+
+    const fn stops(self) -> Self {
+        Self { stops: true, ..self }
+    }
+
+    const fn subcommands(self) -> Self {
+        Self { has_subcommands: true, ..self }
+    }
+}
+
+/// A variables file is handed to a program so that its values need not be seen.
+pub(super) const UNKNOWN: Program =
+    row("", Role::Opaque).valued("--env-file --exclude --ignore --ignore-pattern --message --title --body");
+
+/// The shell's own commands, which start no process.
+pub(super) const BUILTINS: &[Program] = &[
+    special("cd pushd popd", builtins::change_directory),
+    special("echo printf", builtins::print).stops(),
+    special("pwd", builtins::working_directory),
+    special("read mapfile readarray", builtins::read).valued("-p -d -n -N -t -u"),
+    special("set shift unset", builtins::set).valued("-o"),
+    special("eval", launchers::eval).stops(),
+    special("source .", launchers::source).stops(),
+    special("trap", launchers::trap),
+    special("alias", builtins::alias),
+    special("command builtin exec", launchers::command).valued("-a").stops(),
+    row(
+        ": true false exit return break continue wait export declare local readonly typeset shopt umask ulimit hash jobs let test [ getopts type",
+        Role::Data,
+    ),
+];
+
+pub(super) const PROGRAMS: &[Program] = &[
+    special("git", git::follow).valued("-C -c --git-dir --work-tree --namespace --config-env").stops().subcommands(),
+    // Readers
+    special("cat", files::concatenate),
+    row("head tail", Role::Read(0)).valued("-n -c --lines --bytes --pid"),
+    row("nl", Role::Read(0)).valued("-b -v -w -s -i"),
+    row("tac less more bat batcat rev strings hexdump od paste join comm column fold expand zcat bzcat xzcat", Role::Read(0)),
+    row("cut", Role::Read(0)).valued("-d -f -c -b --delimiter --fields"),
+    row("sort shuf iconv", Role::Read(0)).valued("-k -t -S -T --key").writes("-o --output"),
+    row("base64 base32", Role::Read(0)).valued("-w").reads("-i").writes("-o"),
+    special("uniq xxd", files::read_then_write).valued("-f -s -w -l -c -g"),
+    special("diff cmp colordiff", search::compare).valued("-U -C -I -x --exclude --label"),
+    special("grep egrep fgrep zgrep rgrep", search::grep)
+        .valued("-e -m -A -B -C -d -D --regexp --max-count --include --exclude --exclude-dir --context --after-context --before-context")
+        .reads("-f --file"),
+    special("rg ag ack", search::grep)
+        .valued("-e -m -A -B -C -g -t -T -r -j -M -d -E --regexp --glob --iglob --type --type-not --type-add --replace --max-count --max-depth --context --sort --color")
+        .reads("-f --file"),
+    special("sed gsed", files::sed).valued("-e --expression -l").reads("-f --file"),
+    special("awk gawk mawk nawk", files::awk).valued("-F -v -i").reads("-f"),
+    special("jq yq gojq", files::query).valued("--arg --argjson --indent -o -p").reads("-f --from-file"),
+    row("ls tree stat file du df wc readlink test exa eza lsof md5sum sha1sum sha256sum sha512sum shasum md5 cksum", Role::Glance).valued("-I -L --ignore --exclude"),
+    special("find gfind", find::follow),
+    special("fd fdfind", find::fd).valued("-e -t -E -d --extension --type --exclude --max-depth"),
+    row("tr seq sleep yes expr bc kill ps pgrep man printenv uname hostname id nproc tput clear ssh-add ssh-copy-id", Role::Data),
+    special("date whoami uuidgen which basename dirname realpath mktemp", builtins::name).valued("-p --tmpdir --suffix -d"),
+    // Writers
+    special("rm unlink shred trash trash-put rimraf del-cli", files::remove).valued("-n -s"),
+    special("rmdir", files::remove),
+    special("mkdir", files::make_folder).valued("-m --mode"),
+    special("cp mv install ln ditto", files::copy).valued("-t --target-directory -S --suffix -m -o -g --mode"),
+    special("tee sponge", files::tee),
+    row("touch", Role::Write(0)).valued("-d -t -r --date --reference"),
+    row("truncate fallocate", Role::Write(0)).valued("-s --size -r -l"),
+    row("ed ex vi vim nvim nano emacs dos2unix unix2dos", Role::Write(0)).valued("-c --cmd -u"),
+    row("sd", Role::Write(2)),
+    special("chmod chown chgrp chattr setfacl", files::change_mode),
+    special("dd", files::dd),
+    special("tar gtar bsdtar", files::tar).valued("-f --file -C --directory --exclude -T"),
+    special("zip", files::zip).valued("-x -P"),
+    special("unzip", files::unzip).valued("-d -x -P"),
+    special("gzip gunzip bzip2 xz zstd", files::compress),
+    special("patch", files::patch).valued("-p -d -i -o -F --strip --directory --input"),
+    special("apply_patch applypatch", files::agent_patch),
+    special("mkfs mke2fs mkswap wipefs blkdiscard newfs fdisk sfdisk sgdisk gdisk parted", files::format_disk),
+    row("ssh-keygen", Role::Data),
+    // The network
+    special("curl", network::fetch)
+        .valued("-X -H -d -F -u -A -e -b -m -w -x -E -r --request --header --data --data-raw --data-binary --data-urlencode --json --form --user --user-agent --cookie --max-time --connect-timeout --retry --write-out --proxy --proto --cacert --cert --key --url --resolve --unix-socket -o --output --output-dir")
+        .reads("-T --upload-file -K --config")
+        .writes("-c --cookie-jar -D --dump-header"),
+    special("wget aria2c", network::fetch)
+        .valued("-O -P -T -t -U --output-document --directory-prefix --header --post-data --method --timeout --tries --user-agent")
+        .reads("--post-file --body-file -i"),
+    special("http https xh", network::fetch).valued("-a -o --auth --output"),
+    special("ssh mosh nc ncat netcat telnet ping sftp", network::remote_shell).valued("-i -p -l -o -F -J -L -R -D -b -c -E -W -w -S").stops(),
+    special("rsync scp", network::transfer).valued("-e -i -F -f --rsh --exclude --include --filter --exclude-from --files-from --port --chmod --chown"),
+    special("psql pgcli", launchers::database).valued("-c --command -d -h -p -U -v -F --dbname --host --port --username").reads("-f --file").writes("-o"),
+    special("mysql mariadb clickhouse-client sqlcmd cqlsh", launchers::database).valued("-e --execute -h -P -u -D -Q -q --query"),
+    special("sqlite3 duckdb", launchers::database).valued("-cmd -c -separator"),
+    special("mongosh mongo", launchers::database).valued("--eval"),
+    // Programs that run others
+    special("sh bash zsh dash ksh ash fish", launchers::shell).valued("-o -O --rcfile").stops(),
+    special("pwsh powershell", launchers::powershell),
+    special("python pypy", launchers::interpreter).valued("-c -m -W -X").stops(),
+    special("node nodejs tsx ts-node", launchers::interpreter).valued("-e -p -r --eval --print --require --import --env-file").stops(),
+    special("perl ruby", launchers::interpreter).valued("-e -E -I -M -r"),
+    special("php", launchers::interpreter).valued("-r -d -S").stops(),
+    special("sudo doas pkexec run0", launchers::as_other_user).valued("-u -g -p -C -D -h -r -t -U --user --group").stops(),
+    special("su runuser", launchers::as_other_user).valued("-c --command -u -s"),
+    special("env cross-env", launchers::env).valued("-u -C -S --unset --chdir --split-string").stops(),
+    special("xargs", launchers::xargs).valued("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").reads("-a --arg-file").stops(),
+    special("parallel", launchers::xargs).valued("-j -I -n --jobs").stops(),
+    special("watch flock script", launchers::joined).valued("-n -w -c --interval --timeout --command").stops(),
+    row("nohup setsid unbuffer chronic caffeinate busybox noglob xvfb-run valgrind proxychains torsocks coproc", Role::Wrap(0)),
+    row("time", Role::Wrap(0)).valued("-f --format").writes("-o --output"),
+    row("nice ionice stdbuf strace ltrace", Role::Wrap(0)).valued("-n -c -i -o -e -p --adjustment"),
+    row("timeout gtimeout", Role::Wrap(1)).valued("-s -k --signal --kill-after"),
+    row("taskset chrt chroot", Role::Wrap(1)),
+    special("npx pnpx bunx uvx", launchers::package).valued("-p -c --package --call --from --with --python").stops(),
+    row("dotenv", Role::Wrap(0)).valued("-e -f -c -v"),
+    special("docker podman docker-compose nerdctl", launchers::container)
+        .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint")
+        .subcommands(),
+    special("kubectl oc", launchers::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
+    // Programs with subcommands. `runners` says which of those run another command, and `hazards` which are risky.
+    suite("npm pnpm yarn bun deno lerna changeset", "-w -C -F --workspace --prefix --filter --dir --cwd --registry --tag --env-file"),
+    suite("cargo cargo-interlock rustup", "-p -C -Z --package --manifest-path --config --features --bin"),
+    suite("interlock", "--store --db"),
+    suite("pip pipx uv poetry pdm hatch pipenv conda mamba twine flit maturin", "-r -n -p --project --directory --with --python --env-file --group --extra --name"),
+    suite("go gem bundle composer dotnet mix dart flutter swift brew apt apt-get dnf mise asdf direnv op doppler", "-C"),
+    suite("make just mvn gradle gradlew mvnw", "-C -f -j -p -pl"),
+    suite("gh glab", "-R -t -b -m -S -f -q -X -H --repo --title --body --message --search --notes --jq --method --raw-field --comment"),
+    suite("terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst", "-chdir -C -s -var -var-file -target --cwd --stack --profile --stage"),
+    suite("helm helmfile", "-n -f --namespace --kube-context --kubeconfig --values --set"),
+    suite("aws gcloud gsutil az doctl eksctl", "--profile --region --project --output --endpoint-url --query --account --subscription"),
+    suite("fly flyctl vercel netlify heroku railway wrangler firebase", "-a -e --app --env --project"),
+    suite("prisma supabase drizzle-kit knex sequelize sequelize-cli typeorm alembic flyway liquibase dbmate diesel sqlx rails rake artisan manage.py django-admin console", "--schema --env -c"),
+    suite("systemctl launchctl diskutil security claude codex gemini cursor-agent", ""),
+    row("redis-cli valkey-cli", Role::Data).valued("-h -p -a -n -u"),
+    row("crontab", Role::Data).valued("-u"),
+];
+
+/// Subcommands that run the rest of their words as a command: programs, subcommands, and operands in between.
+pub(super) const RUNNERS: &[(&str, &str, usize)] = &[
+    ("npm", "exec x", 0),
+    ("pnpm yarn", "exec dlx", 0),
+    ("bun", "x", 0),
+    ("uv poetry pdm hatch pipenv pipx conda mamba op doppler interlock railway heroku", "run", 0),
+    ("bundle composer mise asdf", "exec", 0),
+    ("direnv", "exec", 1),
+    ("rustup", "run", 1),
+];

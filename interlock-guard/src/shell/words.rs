@@ -1,0 +1,312 @@
+//! Expansion: variables, substitutions, braces, `~`, splitting and globs.
+//!
+//! What cannot be known stays in the text as a character that Unicode never assigns, so it flows
+//! through variables, pipes and nested shells like any other text.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::Shell;
+use super::syntax::{Part, Word};
+
+/// Stands for text that cannot be known.
+pub(super) const UNKNOWN: char = '\u{fdd0}';
+/// Stands for text from the network.
+pub(super) const DOWNLOAD: char = '\u{fdd1}';
+/// Stands for the text of a file that was there before the call.
+pub(super) const ON_DISK: char = '\u{fdd2}';
+/// The first of the characters that each stand for the results of one `find`.
+pub(super) const FOUND: u32 = 0xfde0;
+pub(super) const MOST_FINDS: usize = 16;
+
+/// Where an unquoted expansion splits a word.
+const SPLIT: char = '\0';
+const MOST_FIELDS: usize = 1_024;
+
+pub(super) fn is_marker(c: char) -> bool {
+    ('\u{fdd0}'..='\u{fdef}').contains(&c)
+}
+
+/// One argument of a command.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Field {
+    pub text: String,
+    /// The text with its literal characters escaped, if the shell would match it against files.
+    pub glob: Option<String>,
+}
+
+impl Field {
+    pub fn literal(text: impl Into<String>) -> Self {
+        Self { text: text.into(), glob: None }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.text.contains(is_marker)
+    }
+
+    fn from_escaped(escaped: &str) -> Self {
+        let (mut text, mut glob, mut is_glob) = (String::new(), String::new(), false);
+        let mut chars = escaped.chars();
+        while let Some(c) = chars.next() {
+            let literal = if c == '\\' { chars.next() } else { None };
+            text.push(literal.unwrap_or(c));
+            match literal {
+                Some(c @ ('*' | '?' | '[' | ']')) => glob.extend(['[', c, ']']),
+                _ if c == '*' && glob.ends_with('*') => {}
+                _ => glob.push(literal.unwrap_or(c)),
+            }
+            is_glob |= matches!(c, '*' | '?') || c == '[' && chars.as_str().contains(']');
+        }
+        Self { text, glob: is_glob.then_some(glob) }
+    }
+}
+
+fn escape(text: &str, keeps_globs: bool) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars().filter(|c| *c != SPLIT) {
+        if keeps_globs && c.is_ascii_whitespace() {
+            escaped.push(SPLIT);
+            continue;
+        } else if "\\{},~".contains(c) || !keeps_globs && "*?[]".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// Reads the escapes of `$'…'`, `printf` and `echo -e`.
+pub(super) fn unescape_c(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        let Some(c) = after.chars().next() else { return plain };
+        let (skip, radix, most) = match c {
+            'x' => (1, 16, 2),
+            'u' => (1, 16, 4),
+            'U' => (1, 16, 8),
+            _ => (0, 8, 3),
+        };
+        let digits = after[skip..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+        let coded = u32::from_str_radix(&after[skip..skip + digits], radix).ok().and_then(char::from_u32);
+        plain.push(coded.unwrap_or(match c {
+            'n' => '\n',
+            't' => '\t',
+            'r' => '\r',
+            other => other,
+        }));
+        rest = &after[if coded.is_some() { skip + digits } else { c.len_utf8() }..];
+    }
+    plain + rest
+}
+
+/// Every spelling that a word's braces stand for, or `None` if there are too many.
+fn expand_braces(word: String) -> Option<Vec<String>> {
+    let (mut pending, mut done) = (vec![word], Vec::new());
+    while let Some(word) = pending.pop() {
+        match first_braces(&word) {
+            Some((range, choices)) => pending
+                .extend(choices.iter().rev().map(|choice| [&word[..range.start], choice, &word[range.end..]].concat())),
+            None => done.push(word),
+        }
+        if pending.len() + done.len() > MOST_FIELDS {
+            return None;
+        }
+    }
+    Some(done)
+}
+
+/// The first braces to close that hold a list or a range, with what they stand for.
+fn first_braces(word: &str) -> Option<(std::ops::Range<usize>, Vec<String>)> {
+    let mut open: Vec<Vec<usize>> = Vec::new();
+    let mut chars = word.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match (c, open.last_mut()) {
+            ('\\', _) => _ = chars.next(),
+            ('{', _) => open.push(vec![at]),
+            (',', Some(cuts)) => cuts.push(at),
+            ('}', Some(_)) => {
+                let cuts: Vec<_> = open.pop()?.into_iter().chain([at]).collect();
+                let inside = &word[cuts[0] + 1..at];
+                let choices: Vec<String> = match inside.split_once("..") {
+                    _ if cuts.len() > 2 => cuts.windows(2).map(|pair| word[pair[0] + 1..pair[1]].into()).collect(),
+                    // The ends of a range of numbers are as telling as all of it.
+                    Some((from, to)) if from.parse::<i64>().is_ok() => vec![from.into(), to.split("..").next()?.into()],
+                    Some((from, to)) if from.len() == 1 && to.len() == 1 => {
+                        (from.chars().next()?..=to.chars().next()?).map(String::from).collect()
+                    }
+                    _ => continue,
+                };
+                return Some((cuts[0]..at + 1, choices));
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+impl Shell<'_, '_> {
+    /// The arguments that a word becomes. Where a variable may have several values, they all appear.
+    pub(super) fn expand(&mut self, word: &Word) -> Vec<Field> {
+        let is_quoted = word.iter().any(|part| matches!(part, Part::Quoted(_)));
+        let spellings = self.spellings(word, true).into_iter().map(expand_braces).collect::<Option<Vec<_>>>();
+        let Some(spellings) = spellings.filter(|all| self.spend(all.iter().map(Vec::len).sum::<usize>() / 16)) else {
+            self.give_up();
+            return vec![Field::literal(UNKNOWN)];
+        };
+        let spellings: Vec<_> = spellings.into_iter().flatten().map(|spelling| self.expand_tilde(spelling)).collect();
+        let pieces = spellings.iter().flat_map(|spelling| {
+            spelling.split(SPLIT).filter(move |piece| !piece.is_empty() || is_quoted && spelling.is_empty())
+        });
+        pieces.map(Field::from_escaped).collect()
+    }
+
+    /// The values that a word has where it is not split, as in an assignment or a here-document.
+    pub(super) fn values(&mut self, word: &Word) -> Vec<String> {
+        self.spellings(word, false)
+            .into_iter()
+            .map(|spelling| Field::from_escaped(&self.expand_tilde(spelling)).text)
+            .collect()
+    }
+
+    fn expand_tilde(&self, word: String) -> String {
+        // Programs get `of=~/x` expanded too.
+        let start = word.find("=~").filter(|at| word[..*at].chars().all(char::is_alphanumeric)).map_or(0, |at| at + 1);
+        let Some(rest) = word[start..].strip_prefix('~') else { return word };
+        let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let home = &self.effects.site.home.user;
+        let folder = match user {
+            "" => self.variable("HOME").swap_remove(0),
+            "+" => self.variable("PWD").swap_remove(0),
+            "root" if cfg!(target_os = "linux") => "/root".into(),
+            _ if user.chars().all(|c| c.is_alphanumeric() || "._".contains(c)) => {
+                home.with_file_name(user).to_string_lossy().into()
+            }
+            _ => UNKNOWN.into(),
+        };
+        [&word[..start], &escape(&folder, false), rest].concat()
+    }
+
+    fn spellings(&mut self, word: &Word, splits: bool) -> Vec<String> {
+        let mut spellings = vec![String::new()];
+        for part in word {
+            let escaped = |values: Vec<String>, is_quoted: bool| {
+                values.iter().map(|value| escape(value, splits && !is_quoted)).collect()
+            };
+            let choices: Vec<String> = match part {
+                Part::Bare(text) => vec![text.replace("\\\n", "")],
+                Part::Quoted(text) => vec![escape(text, false)],
+                Part::Variable { name, operation, is_quoted } => {
+                    escaped(self.operate(name, operation.as_ref()), *is_quoted)
+                }
+                Part::Output { script, is_quoted } => escaped(
+                    vec![self.subshell(|shell| shell.run(script, "")).trim_end_matches('\n').into()],
+                    *is_quoted,
+                ),
+                Part::Source { script, is_quoted } => escaped(
+                    vec![self.subshell(|shell| shell.script(script, "")).trim_end_matches('\n').into()],
+                    *is_quoted,
+                ),
+                Part::Process { script, is_sink } => vec![self.process_substitution(script, *is_sink)],
+                Part::Arithmetic(script) => {
+                    self.run(script, "");
+                    vec!["1".into()]
+                }
+            };
+            let size = spellings.len() * choices.len() * (spellings[0].len() + choices.first().map_or(0, String::len));
+            match choices.as_slice() {
+                [] => {}
+                [only] if self.spend(only.len() / 256) => {
+                    spellings.iter_mut().for_each(|spelling| spelling.push_str(only))
+                }
+                _ if spellings.len() * choices.len() <= MOST_FIELDS && self.spend(size / 256) => {
+                    spellings = spellings
+                        .iter()
+                        .flat_map(|start| choices.iter().map(move |end| format!("{start}{end}")))
+                        .collect();
+                }
+                _ => spellings.iter_mut().for_each(|spelling| spelling.push(UNKNOWN)),
+            }
+        }
+        spellings
+    }
+
+    fn operate(&mut self, name: &str, operation: Option<&(String, Word)>) -> Vec<String> {
+        let values = self.variable(name);
+        let Some((operator, argument)) = operation else { return values };
+        let arguments = self.values(argument);
+        let pattern = arguments.first().and_then(|text| glob::Pattern::new(text).ok()).unwrap_or_default();
+        let operate = |value: String| {
+            let mut cuts: Vec<_> = (0..=value.len().min(4096)).filter(|at| value.is_char_boundary(*at)).collect();
+            if matches!(operator.as_str(), "%" | "##") {
+                cuts.reverse();
+            }
+            match operator.as_str() {
+                // An unset variable is the usual case where a default is given.
+                ":-" | ":=" | "-" | "=" if value.is_empty() || value == UNKNOWN.to_string() => arguments.clone(),
+                ":-" | ":=" | "-" | "=" | ":?" | "?" => vec![value],
+                ":+" | "+" => arguments.clone(),
+                "%" | "%%" => vec![
+                    cuts.into_iter()
+                        .find(|at| pattern.matches(&value[*at..]))
+                        .map_or(&*value, |at| &value[..at])
+                        .into(),
+                ],
+                "#" | "##" => vec![
+                    cuts.into_iter()
+                        .find(|at| pattern.matches(&value[..*at]))
+                        .map_or(&*value, |at| &value[at..])
+                        .into(),
+                ],
+                _ => vec![UNKNOWN.into()],
+            }
+        };
+        values.into_iter().flat_map(operate).collect()
+    }
+
+    /// The values that a variable may have. Only those of the script, and a few that every shell has, are known.
+    pub(super) fn variable(&self, name: &str) -> Vec<String> {
+        let site = self.effects.site;
+        let path = |path: Option<&PathBuf>| vec![path.map_or(UNKNOWN.into(), |path| path.to_string_lossy().into())];
+        match (name, &self.scope.arguments) {
+            _ if self.scope.variables.contains_key(name) => self.scope.variables[name].clone(),
+            ("HOME" | "USERPROFILE", _) => path(Some(&site.home.user)),
+            ("USER" | "LOGNAME", _) => path(site.home.user.file_name().map(PathBuf::from).as_ref()),
+            ("PWD", _) => path(self.scope.cwd.as_ref()),
+            ("TMPDIR" | "TMP" | "TEMP", _) => path(Some(&std::env::temp_dir())),
+            ("CLAUDE_PROJECT_DIR" | "GEMINI_PROJECT_DIR", _) => path(site.places.repos.last()),
+            ("SHELL" | "BASH", _) => vec!["bash".into()],
+            // `$$` has lost its name to its own sign.
+            ("" | "!" | "?" | "#" | "RANDOM" | "PPID" | "BASHPID" | "UID" | "SECONDS", _) => vec!["1".into()],
+            ("@" | "*", Some(arguments)) => arguments.iter().skip(1).cloned().collect(),
+            (_, Some(arguments)) if name.parse::<usize>().is_ok() => {
+                vec![name.parse().ok().and_then(|at: usize| arguments.get(at)).cloned().unwrap_or_default()]
+            }
+            _ => vec![UNKNOWN.into()],
+        }
+    }
+
+    /// The paths that a glob matches, from this folder.
+    pub(super) fn glob(&mut self, folder: &Path, glob: &str) -> Vec<PathBuf> {
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let mut found = vec![folder.to_owned()];
+        for part in Path::new(glob).components() {
+            let name = part.as_os_str().to_string_lossy();
+            let pattern =
+                Some(&name).filter(|name| matches!(part, Component::Normal(_)) && name.contains(['*', '?', '[']));
+            let Some(pattern) = pattern.and_then(|name| glob::Pattern::new(&name.replace("[^", "[!")).ok()) else {
+                found.iter_mut().for_each(|path| path.push(part));
+                continue;
+            };
+            let entries = found.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
+            let entries: Vec<_> = entries.take_while(|_| self.spend(1)).collect();
+            found = entries
+                .iter()
+                .filter(|entry| pattern.matches_with(&entry.file_name().to_string_lossy(), options))
+                .map(|entry| entry.path())
+                .collect();
+        }
+        found.retain(|path| if glob.ends_with('/') { path.is_dir() } else { path.symlink_metadata().is_ok() });
+        found.sort_unstable();
+        found
+    }
+}

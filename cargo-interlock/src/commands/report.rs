@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::summary::{Summary, Tally};
-use interlock_broker::ledger::{Enforced, Integrity, Key, Reader};
+use interlock_broker::ledger::{self, Enforced, Integrity, Key, Reader};
+use interlock_broker::project;
 use interlock_ir::text::counted;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -42,7 +43,11 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find().ok();
         let path = self.file.clone().map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
-        let own_key = home.filter(|home| home.receipts() == path && path.exists()).map(|home| home.key());
+        let real = project::resolve(&project::current_dir()?.join(&path));
+        // A head without its ledger is a ledger that was removed, and the key shows that.
+        let was_begun = path.exists() || ledger::head_path(&path).exists();
+        let own_key =
+            home.filter(|home| project::resolve(&home.receipts()) == real && was_begun).map(|home| home.key());
         let key = self.key_file.clone().or(own_key).map(|key| Key::read(&key)).transpose()?;
         let start = self.since.and_then(|since| Timestamp::now().checked_sub(since).ok()).unwrap_or(Timestamp::MIN);
 

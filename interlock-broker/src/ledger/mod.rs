@@ -18,7 +18,7 @@ use self::head::Head;
 pub use self::key::Key;
 pub use self::read::{Integrity, Reader, segments};
 pub use self::record::{Effect, Enforced, Entry, Kind, Record};
-use crate::files::if_there;
+use crate::files::{LONGEST_LINE, if_there};
 use crate::sys::{self, Inode};
 use crate::{Error, IoContext, Result};
 
@@ -128,11 +128,10 @@ impl Ledger {
             files.head.lock()?;
             let found = if_there(self.path.metadata())?;
             // After a rotation or a clean-up elsewhere, these handles lead to other files.
-            if files
-                .log
-                .as_ref()
-                .is_none_or(|(_, inode)| found.as_ref().map(|now| sys::inode(now).id) == Some(inode.id))
-            {
+            let is_current =
+                |(_, inode): &(File, Inode)| found.as_ref().map(|now| sys::inode(now).id) == Some(inode.id);
+            let is_fresh = files.log.is_none();
+            if is_fresh || files.log.as_ref().is_some_and(is_current) && sys::inode(&files.head.metadata()?).links > 0 {
                 break (files, found);
             }
             *open = None;
@@ -140,8 +139,11 @@ impl Ledger {
         let mut turn = Turn::begin(self, files, found.map_or(0, |found| found.len()))?;
         if let Err(error) = turn.write(entries, durability) {
             turn.head.lost += entries.len() as u64;
-            // The head is overwritten in place, which needs no space on a full disk.
-            _ = turn.save_head();
+            // The head is overwritten in place, which needs no space on a full disk. One that
+            // this key cannot read may be another key's, and stays.
+            if !turn.is_new_head || turn.length == 0 {
+                _ = turn.save_head();
+            }
             return Err(error);
         }
         files.head.unlock()
@@ -151,6 +153,12 @@ impl Ledger {
 fn open_private(path: &Path, append: bool) -> io::Result<File> {
     let open = || sys::private_file().read(true).write(true).append(append).create(true).open(path);
     if_there(open())?.map_or_else(|| sys::private_folder().create(path.with_file_name("")).and_then(|()| open()), Ok)
+}
+
+/// Whoever began the file may not have waited for its name to reach the disk.
+fn sync_name(path: &Path) -> io::Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    sys::sync_folder(&cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())?)
 }
 
 /// One appender's time with the lock.
@@ -208,14 +216,19 @@ impl<'l> Turn<'l> {
         }
         let mut next = Head { lost: 0, ..self.head.clone() };
         for entry in events.iter().chain(entries) {
+            let start = lines.len();
             next.seq += 1;
             next.mac = record::write(&mut lines, next.seq, entry, &next.mac, &self.ledger.key);
+            if (lines.len() - start) as u64 >= LONGEST_LINE {
+                return Err(io::Error::other("the record is too long to be read back"));
+            }
         }
-        let length = self.length;
+        let (length, path) = (self.length, &self.ledger.path);
         let mut log = self.log()?;
-        let written = log
-            .write_all(&lines)
-            .and_then(|()| if durability == Durability::Synced { log.sync_data() } else { Ok(()) });
+        let written = log.write_all(&lines).and_then(|()| match durability {
+            Durability::Written => Ok(()),
+            Durability::Synced => log.sync_data().and_then(|()| sync_name(path)),
+        });
         written.inspect_err(|_| _ = log.set_len(length))?;
         self.head = Head { bytes: length + lines.len() as u64, ..next };
         self.save_head()
@@ -246,7 +259,9 @@ impl<'l> Turn<'l> {
                 (self.head.seq, self.head.mac) = (link.seq, link.mac.into());
             }
         }
-        if self.is_new_head {
+        if self.is_new_head && self.head.seq == 0 {
+            return Err(io::Error::other("it is no ledger, or not this key's; give its own key, or move it away"));
+        } else if self.is_new_head {
             events.push(Entry::event(
                 Kind::Loss,
                 "the head was missing, so records may have been cut from the end".into(),

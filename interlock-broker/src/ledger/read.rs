@@ -46,12 +46,15 @@ pub fn segments(ledger: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The time of creation tells a removed file from a later one that was given its number.
+type Identity = ((u64, u64), Option<std::time::SystemTime>);
+
 /// Follows a ledger. Each [`Self::advance`] goes on from where the last one stopped.
 pub struct Reader {
     path: PathBuf,
     key: Option<Key>,
     /// The files that have been met, each with how far it has been read.
-    read_to: Vec<((u64, u64), u64)>,
+    read_to: Vec<(Identity, u64)>,
     first: u64,
     seq: u64,
     mac: String,
@@ -101,7 +104,7 @@ impl Reader {
             .doing("read", &head_path)?;
         let mut files = Vec::new();
         for path in segments(&self.path) {
-            let opened = if head_file.is_some() || !files.is_empty() {
+            let opened = if head_file.is_some() && self.key.is_some() || !files.is_empty() {
                 if_there(File::open(&path))
             } else {
                 File::open(&path).map(Some)
@@ -119,7 +122,8 @@ impl Reader {
         let Snapshot { files, head } = self.snapshot()?;
         let mut line = Vec::new();
         for (path, mut file, length) in files {
-            let id = sys::inode(&file.metadata().doing("read", &path)?).id;
+            let found = file.metadata().doing("read", &path)?;
+            let id = (sys::inode(&found).id, found.created().ok());
             let known = self.read_to.iter().position(|(known, _)| *known == id);
             let at = known.unwrap_or_else(|| {
                 self.read_to.push((id, 0));
@@ -179,7 +183,10 @@ impl Reader {
         let why = match (&self.broken, head) {
             (Some(why), _) => why.clone(),
             _ if self.key.is_none() => return Integrity::Unverified,
-            (_, None) if self.seq > 0 => format!("its head, {}, is missing or forged", head_path(&self.path).display()),
+            // The head is written before the ledger is made, so even an empty one has it.
+            (_, None) if !self.read_to.is_empty() => {
+                format!("its head, {}, is missing or forged", head_path(&self.path).display())
+            }
             (_, Some(head)) if head.seq > self.seq => {
                 format!("it ends at record {}, and its head at {}", self.seq, head.seq)
             }

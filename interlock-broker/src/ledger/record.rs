@@ -61,6 +61,12 @@ pub struct Effect<'a> {
     pub resource: Cow<'a, str>,
 }
 
+/// No client can make a record large.
+fn clipped(text: &str) -> &str {
+    const LONGEST_FIELD: usize = 4_096;
+    &text[..text.floor_char_boundary(LONGEST_FIELD)]
+}
+
 fn is_zero(count: &u64) -> bool {
     *count == 0
 }
@@ -159,21 +165,31 @@ impl<'a> Entry<'a> {
     /// The record of one decision that was enforced as it stood.
     pub fn of_decision(kind: Kind, decision: &Decision<'a, 'a>) -> Self {
         let request = decision.request;
-        let effect = Operation::from_name(&request.operation).filter(|_| decision.fault.is_none()).map(|operation| {
-            let resource = match (operation.domain(), uri::split(&request.resource.uri)) {
+        // What is in a URI of another kind than the operation's is not known.
+        let domain = interlock_ir::Kind::from_name(&request.resource.kind).and_then(interlock_ir::Kind::domain);
+        let operation = Operation::from_name(&request.operation)
+            .filter(|operation| decision.fault.is_none() && domain == Some(operation.domain()));
+        let effect = operation.map(|operation| {
+            let whole = clipped(&request.resource.uri);
+            let resource = match (operation.domain(), uri::split(whole)) {
                 // A command's later words may be anything.
                 (Domain::Process, (root, body)) => {
                     format!("{root}{}", body.split_inclusive(['/', ' ']).next().unwrap_or("")).into()
                 }
-                (Domain::Host, _) => request.resource.uri.split(['?', '#']).next().unwrap_or("").into(),
-                _ => Cow::Borrowed(&*request.resource.uri),
+                // So may all that is around a host's name.
+                (Domain::Host, (root, body)) => {
+                    let authority = body.split(['/', '?', '#']).next().unwrap_or("");
+                    format!("{root}{}", authority.rsplit('@').next().unwrap_or("")).into()
+                }
+                _ => whole.into(),
             };
             Effect { operation, resource }
         });
         Self {
-            agent: Cow::Borrowed(&request.actor),
-            session: Cow::Borrowed(&request.run_id),
-            call: Cow::Borrowed(&request.request_id),
+            agent: clipped(&request.actor).into(),
+            session: clipped(&request.run_id).into(),
+            call: clipped(&request.request_id).into(),
+            monitored: interlock_engine::monitors(decision).into_iter().map(|rule| rule.id.as_str().into()).collect(),
             epoch: decision.policy.hash().as_str().into(),
             effects: effect.into_iter().collect(),
             rule: decision.rule_id().into(),

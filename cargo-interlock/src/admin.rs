@@ -1,7 +1,8 @@
-//! The server's read-only HTTP face: health, statistics and Prometheus metrics.
+//! What the server tells its operator: health, statistics and Prometheus metrics over HTTP, and warnings.
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::State;
@@ -9,6 +10,26 @@ use axum::routing::get;
 use axum::{Json, Router};
 use interlock_broker::server::Server;
 use serde_json::{Value, json};
+
+use crate::ui;
+
+/// Tells standard error when the policy's files stop being what is in force, and when they are again.
+pub fn report_stale_policy(server: Arc<Server>) {
+    std::thread::spawn(move || {
+        let mut told = None;
+        loop {
+            std::thread::sleep(Duration::from_millis(500));
+            server.policy.current();
+            let error = server.policy.error();
+            match &error {
+                _ if error == told => {}
+                Some(why) => ui::to_stderr(ui::WARN, "keeping the last good policy:", why),
+                None => ui::to_stderr(ui::GOOD, "the policy loads again", ""),
+            }
+            told = error;
+        }
+    });
+}
 
 pub fn loopback_address(text: &str) -> Result<SocketAddr, String> {
     let address = text.replace("localhost", "127.0.0.1").parse::<SocketAddr>().ok();

@@ -42,6 +42,7 @@ impl Args {
             let address = admin::start(address, Arc::clone(&server))?;
             ui::to_stderr(ui::GOOD, "admin", &format!("on http://{address}"));
         }
+        admin::report_stale_policy(Arc::clone(&server));
         if self.stdio {
             server.converse(io::stdin().lock(), io::stdout().lock()).doing("answer", "standard input")?;
         } else {

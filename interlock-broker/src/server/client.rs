@@ -45,7 +45,9 @@ impl Client {
                 return Err(io::Error::other("the file became shorter while it was being sent"));
             }
             let mut line = String::new();
-            self.stream.read_line(&mut line)?;
+            if self.stream.read_line(&mut line)? == 0 {
+                return Err(io::Error::other("it closed the connection"));
+            }
             io::Result::Ok(serde_json::from_str::<Value>(&line)?)
         };
         let answer = exchange().doing("get an answer from", &self.path)?;

@@ -57,6 +57,9 @@ impl Args {
         let mut confinement = self.confine.load()?;
         confinement.options.is_brief = true;
         if let Err(why) = sandbox::probe() {
+            if self.confine.sign.is_some() || confinement.options.no_network {
+                return Err(Exit::NO.because(format!("--sign and --no-network need confinement, and {why}")));
+            }
             for recipes in generate::recipes(&confinement.project.policy, &self.resources)? {
                 let command = recipes[0].command;
                 note!("running `{command}` unconfined and in place, because {why}");

@@ -148,8 +148,17 @@ impl Generator<'_> {
         let journal = Journal::open(&self.sandbox.workspace)?;
         let mut done = Vec::new();
         if let Some((command, steps)) = journal.unfinished() {
-            // A step whose file has changed since is refused, and the fresh run below makes up for it.
-            let resumed = steps.into_iter().filter(|step| self.publish(&command, step, &journal).is_ok()).collect();
+            let mut resumed = Vec::new();
+            for step in steps.into_iter().filter(|step| step.new.is_none() || journal.copy().join(&step.path).exists())
+            {
+                match self.publish(&command, &step, &journal) {
+                    Ok(()) => resumed.push(step),
+                    // It was done already, or its file has changed since.
+                    Err(Error::Refused(_)) => {}
+                    // The journal stays, for the next attempt.
+                    Err(error) => return Err(error),
+                }
+            }
             done.push(Generated { is_resumed: true, ..report(&command, String::new(), resumed) });
         }
         for recipes in groups {
@@ -189,7 +198,8 @@ impl Generator<'_> {
                     continue;
                 }
             };
-            return Err(Error::Refused(format!("nothing was published, because of {uri}: {refusal}")));
+            let refused = Error::Refused(format!("nothing was published, because of {uri}: {refusal}"));
+            return self.broker.recording_failure(&self.order(actor, &uri), || Err(refused));
         }
         journal.begin(command, &steps)?;
         steps.iter().try_for_each(|step| self.publish(command, step, journal))?;
@@ -221,6 +231,10 @@ impl Generator<'_> {
         let staged = step.new.map(|_| target.stage(open_regular(&source)?, &source)).transpose()?;
         if staged.as_ref().map(|staged| staged.hash) != step.new.map(|new| new.hash) {
             return Err(Error::Refused(format!("the broker's copy of {uri} is damaged")));
+        }
+        if step.old.is_none() {
+            // An empty folder is no part of the old output, and may be in the way.
+            _ = std::fs::remove_dir(target.path());
         }
         let result = self.broker.settle(&order, &target, staged, vec![evidence(command)])?;
         if step.new.is_none() {

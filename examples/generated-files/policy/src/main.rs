@@ -12,7 +12,9 @@ fn main() -> std::process::ExitCode {
     for language in LANGUAGES {
         let folder = format!("gen/{language}");
         let code = policy.tree(language, format!("repo://{folder}/**"));
-        policy.rule(generated(&code, format!("protoc -I proto --{language}_out={folder} proto/orders.proto")));
+        let protoc = format!("protoc -I proto --{language}_out={folder} proto/*.proto");
+        // protoc neither makes its folder nor removes the code of a schema that is gone.
+        policy.rule(generated(&code, format!("rm -rf {folder} && mkdir -p {folder} && {protoc}")));
         policy.test(test(
             format!("{language} is not edited"),
             &agent,

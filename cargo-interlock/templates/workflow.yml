@@ -4,6 +4,8 @@ name: interlock
 
 on:
   pull_request:
+    # `edited` covers a change of base, and so of policy.
+    types: [opened, synchronize, reopened, edited]
   pull_request_review:
     types: [submitted, dismissed]
 
@@ -14,7 +16,8 @@ env:
   # The git URL that Interlock is installed from.
   INTERLOCK_GIT: {git}
   INTERLOCK_VERSION: "{version}"
-  BASE: origin/${{ github.event.pull_request.base.ref }}
+  # In full, since a tag named origin/main would be found first.
+  BASE: refs/remotes/origin/${{ github.event.pull_request.base.ref }}
   HEAD: ${{ github.event.pull_request.head.sha }}
 
 jobs:
@@ -51,7 +54,7 @@ jobs:
       - id: regenerate
         # A mismatch is for the gate to judge: a reviewer may have approved it.
         continue-on-error: true
-        run: interlock gate --base "$BASE" --head "$HEAD" --regenerate --generated only
+        run: interlock gate --base "$BASE" --head "$HEAD" --regenerate --generated only --format github
 
   # The verdict. It runs nothing from the change.
   gate:

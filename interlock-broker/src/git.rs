@@ -36,7 +36,8 @@ impl Repo {
 
     pub(crate) fn commit(&self, name: &str) -> Result<Commit<'_>> {
         self.git.revparse_single(name).and_then(|object| object.peel_to_commit()).map_err(|error| {
-            let branch = name.strip_prefix("origin/").unwrap_or(name);
+            let branch = name.trim_start_matches("refs/remotes/").trim_start_matches("origin/");
+            let branch = branch.split(['~', '^']).next().unwrap_or(branch);
             let fetch = format!("git fetch {}origin {branch}:refs/remotes/origin/{branch}", self.unshallow());
             let why = error.message();
             Error::Unavailable(format!(
@@ -56,6 +57,35 @@ impl Repo {
 
     pub(crate) fn revision_of<'r>(&'r self, name: &str, commit: &Commit<'r>) -> Result<Revision<'r>> {
         Ok(Revision { repo: self, name: name.into(), tree: commit.tree()? })
+    }
+
+    /// The files that git would measure a merge of these two named commits from.
+    pub(crate) fn fork(&self, [(ours, base), (theirs, head)]: [(&str, &Commit<'_>); 2]) -> Result<Revision<'_>> {
+        let refuse = |problem: &str| Error::Unavailable(format!("`{ours}` and `{theirs}` have {problem}"));
+        let tangled = || refuse(&format!("several merge bases; merge `{ours}` into the branch, or rebase it"));
+        let found = self.git.merge_bases(base.id(), head.id()).map(|ids| ids.to_vec()).unwrap_or_default();
+        let tree = match found[..] {
+            [] if self.git.is_shallow() => {
+                return Err(refuse(
+                    "no commit in common; the clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0`",
+                ));
+            }
+            [] => return Err(refuse("no commit in common; their histories are unrelated")),
+            [only] => self.git.find_commit(only)?.tree()?,
+            // Measured from just one of them, undoing what the other did would not show.
+            [first, second] => {
+                // What the merge makes stays in memory, so nothing is written into the repository.
+                self.git.odb()?.add_new_mempack_backend(i32::from(i16::MAX))?;
+                let (first, second) = (self.git.find_commit(first)?, self.git.find_commit(second)?);
+                let mut both = self.git.merge_commits(&first, &second, None)?;
+                if both.has_conflicts() {
+                    return Err(tangled());
+                }
+                self.git.find_tree(both.write_tree_to(&self.git)?)?
+            }
+            _ => return Err(tangled()),
+        };
+        Ok(Revision { repo: self, name: "the merge base".into(), tree })
     }
 
     /// The library's own handle, for questions that only one caller asks.
@@ -89,9 +119,24 @@ impl Repo {
     }
 }
 
+/// Whether a tree is shown not to have this path. One that cannot be read shows nothing.
+fn lacks(tree: &Tree<'_>, path: &Path) -> bool {
+    tree.get_path(path)
+        .is_err_and(|error| error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree)
+}
+
 impl Revision<'_> {
+    pub(crate) fn lacks(&self, path: &Path) -> bool {
+        lacks(&self.tree, path)
+    }
+
     /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
     pub fn bytes(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        self.locate(path)?.map(|(_, id)| Ok(self.repo.git.find_blob(id)?.content().into())).transpose()
+    }
+
+    /// The path that a file has once symlinks are followed, and its id.
+    pub(crate) fn locate(&self, path: &Path) -> Result<Option<(PathBuf, git2::Oid)>> {
         const MOST_LINKS: usize = 16;
         let mut path = normalize(path);
         'resolve: for _ in 0..MOST_LINKS {
@@ -114,7 +159,7 @@ impl Revision<'_> {
                     }
                     continue 'resolve;
                 } else if walked == path {
-                    return Ok(Some(self.repo.git.find_blob(entry.id())?.content().into()));
+                    return Ok(Some((path, entry.id())));
                 }
             }
         }
@@ -142,10 +187,7 @@ pub struct Merged<'r>(Vec<Option<Tree<'r>>>);
 impl Merged<'_> {
     /// Whether this path, from the root, is on the default branch or cannot be shown not to be.
     pub fn contains(&self, relative: &Path) -> bool {
-        let is_absent = |tree: &Tree<'_>| {
-            tree.get_path(relative)
-                .is_err_and(|error| error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree)
-        };
+        let is_absent = |tree: &Tree<'_>| lacks(tree, relative);
         relative.as_os_str().is_empty() || !self.0.iter().all(|tree| tree.as_ref().is_some_and(is_absent))
     }
 }

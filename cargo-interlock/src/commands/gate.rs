@@ -35,9 +35,9 @@ pub struct Args {
     /// Split the work between two jobs: one judges only generated files, and one skips them
     #[arg(long, value_enum)]
     generated: Option<Generated>,
-    /// The policy's file, from the repository's root
-    #[arg(long, value_name = "FILE", default_value = ".interlock/policy.json")]
-    policy: PathBuf,
+    /// The policy's file, from the repository's root [default: .interlock/policy.json]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// How to write the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -64,11 +64,12 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
+        let policy = project::normalize(&self.policy.clone().unwrap_or_else(|| project::policy_path("".as_ref())));
         let question = Question {
             base: &self.base,
             head: &self.head,
             actor: &self.actor,
-            policy: &project::normalize(&self.policy),
+            policy: &policy,
             regenerate: self.regenerate,
             approved_by: self.approved_by.as_deref().map(str::trim).filter(|name| !name.is_empty()),
             scope: match self.generated {
@@ -80,6 +81,13 @@ impl Args {
         let spinner = self.regenerate.then(|| ui::spinner("regenerating"));
         let mut verdict = gate::judge(&Repo::discover(&project::current_dir()?)?, &question)?;
         drop(spinner);
+        // A misspelt path would let everything through.
+        if self.policy.is_some() && verdict.policy_hash.is_none() && verdict.policy_change.is_none() {
+            let (base, policy) = (&self.base, policy.display());
+            return Err(
+                Exit::UNREADABLE.because(format!("`{base}` has no {policy}; give its path from the repository's root"))
+            );
+        }
         verdict.findings.sort_by_key(|finding| finding.passed_by.is_some());
         match if self.json { Format::Json } else { self.format } {
             Format::Json => ui::json(&verdict),
@@ -99,7 +107,7 @@ fn totals(verdict: &Verdict) -> String {
         verdict.findings.len()
     );
     text.extend(verdict.approved_by.iter().map(|name| format!(", approved by {name}")));
-    text.extend(verdict.policy_hash.is_none().then_some(", and the base has no policy"));
+    text.extend(verdict.policy_hash.is_none().then_some(", and the base has no policy in force"));
     text
 }
 
@@ -168,7 +176,8 @@ fn markdown(verdict: &Verdict) -> String {
         text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
     }
     if let Some(change) = &verdict.policy_change {
-        text += &format!("\n{}\n\n", cell(&change.summary()));
+        let remedy = if change.needs_approval() && verdict.approved_by.is_none() { POLICY_REMEDY } else { "" };
+        text += &format!("\n{} {remedy}\n\n", cell(&change.summary()));
         text.extend(
             change
                 .diff()

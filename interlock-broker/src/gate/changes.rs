@@ -57,6 +57,11 @@ impl Change {
         &self.uri[uri::REPO.len()..]
     }
 
+    /// Whether [`Self::path`] is surely its name. Bytes that are not UTF-8 were replaced there.
+    pub fn has_exact_name(&self) -> bool {
+        !self.uri.contains(char::REPLACEMENT_CHARACTER)
+    }
+
     /// Whether it is now a symlink or a submodule.
     pub fn is_link(&self) -> bool {
         self.new.is_some_and(|new| !new.is_regular())

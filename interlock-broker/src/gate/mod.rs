@@ -120,23 +120,25 @@ impl Stopped<'_> {
 /// Judges what the head changed since it left the base.
 pub fn judge(repo: &Repo, question: &Question<'_>) -> Result<Verdict> {
     let (base_commit, head_commit) = (repo.commit(question.base)?, repo.commit(question.head)?);
-    let fork = repo.git.merge_base(base_commit.id(), head_commit.id()).map_err(|_| {
-        let help = if repo.git.is_shallow() {
-            "the clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
-        } else {
-            "their histories are unrelated"
-        };
-        Error::Unavailable(format!("`{}` and `{}` have no commit in common; {help}", question.base, question.head))
-    })?;
     let (base, head) = (repo.revision_of(question.base, &base_commit)?, repo.revision_of(question.head, &head_commit)?);
-    let fork = repo.revision_of("the merge base", &repo.git.find_commit(fork)?)?;
+    let fork = repo.fork([(question.base, &base_commit), (question.head, &head_commit)])?;
 
     let mut changes = changes(repo, &fork.tree, &head.tree)?;
-    let loaded = policy_file::load_from(&base, question.policy)?;
     let mut verdict =
         Verdict { changed: changes.len(), approved_by: question.approved_by.map(String::from), ..Verdict::default() };
+    let loaded = match policy_file::load_from(&base, question.policy) {
+        // Otherwise not even the repair could merge.
+        Err(error) if question.approved_by.is_some() => {
+            let policy_change = Some(PolicyChange::BaseInvalid(error.to_string()));
+            return Ok(Verdict { passed: true, policy_change, ..verdict });
+        }
+        Err(error) => {
+            return Err(Error::Unavailable(format!("the base's policy does not load: {error}\nto pass, {APPROVAL}")));
+        }
+        Ok(loaded) => loaded,
+    };
     if question.scope != Scope::Generated {
-        verdict.policy_change = policy_change::find([&base, &fork, &head], question.policy, loaded.as_ref(), &changes);
+        verdict.policy_change = policy_change::find([&base, &fork, &head], question.policy, loaded.as_ref());
     }
     if let Some(loaded) = &loaded {
         let policy = &loaded.policy;
@@ -155,14 +157,14 @@ pub fn judge(repo: &Repo, question: &Question<'_>) -> Result<Verdict> {
             changes::mark_renames(repo, &fork.tree, &head.tree, &mut changes)?;
         }
         let mut stopped: Vec<_> = changes.iter().filter_map(|change| judge.stop(change)).collect();
-        records::accept(repo, &changes, &mut stopped)?;
+        records::accept(repo, &base, &changes, &mut stopped)?;
         for item in stopped.iter_mut().filter(|item| item.finding.passed_by.is_none()) {
             let is_elsewhere =
                 question.scope != Scope::All && item.generator().is_some() != (question.scope == Scope::Generated);
             item.finding.passed_by = is_elsewhere.then_some(Way::OtherJob);
         }
         if question.regenerate {
-            regenerate::reproduce(repo, policy, [&fork, &head], &Home::find()?, question.actor, &mut stopped)?;
+            regenerate::reproduce(repo, policy, &head, &Home::find()?, question.actor, &mut stopped)?;
         }
         verdict.findings = stopped.into_iter().map(|item| item.finding).collect();
         verdict.policy_hash = Some(*policy.hash());
@@ -211,6 +213,9 @@ impl<'a> Judge<'a> {
             ChangeKind::Added | ChangeKind::Modified | ChangeKind::Mode => &[Operation::Write],
         };
         let path = Path::new(change.path());
+        if records::is_record(change) {
+            return records::stop(change);
+        }
         let mut worst: Option<Stopped<'c>> = None;
         // A symlink or a submodule in a folder's place changes all that seems to be beneath it.
         let beneath =
@@ -221,17 +226,15 @@ impl<'a> Judge<'a> {
         {
             let mut request = Request::new(self.actor, operation, uri.as_str());
             let decision = decide_in(View::SandboxAndGate, self.policy, &request);
-            let is_exempt =
-                || decision.rule.is_none() && (*uri != change.uri || self.own.iter().any(|own| path.starts_with(own)));
-            if decision.outcome == Outcome::Allow
-                || is_exempt()
-                || change.kind == ChangeKind::Added && path.starts_with(record::FOLDER)
-            {
+            let is_exempt = || *uri != change.uri || self.own.iter().any(|own| path.starts_with(own));
+            let is_default_deny = decision.outcome == Outcome::Deny && decision.rule.is_none();
+            if decision.outcome == Outcome::Allow || is_default_deny && is_exempt() {
                 continue;
             }
             let (rule, reason) = (decision.rule, decision.reason().into_owned());
             let wants_unmerged = decision.missing().any(|needed| *needed == Requirement::NotMerged);
-            if wants_unmerged && change.old.is_none() && self.base.tree.get_path(path).is_err() {
+            // What a link leads to could still be changed once the link is merged.
+            if wants_unmerged && change.old.is_none() && !change.is_link() && self.base.lacks(path) {
                 request.evidence.push(Evidence::meeting(&Requirement::NotMerged));
             }
             let passes = decide_in(View::SandboxAndGate, self.policy, &request).outcome == Outcome::Allow;
@@ -244,7 +247,7 @@ impl<'a> Judge<'a> {
                     rule: rule.map(|rule| rule.id.clone()),
                     reason,
                     passed_by: passes.then_some(Way::NotMerged),
-                    remedy: remedy(&publishers, wants_unmerged),
+                    remedy: remedy(&publishers, wants_unmerged && !change.is_link()),
                     diff: None,
                 };
                 worst = Some(Stopped { change, publishers, finding });

@@ -1,15 +1,15 @@
 //! What a change does to the policy that judges the next one.
 
-use std::path::Path;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
 use interlock_engine::diff::{Diff, diff};
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
-use super::changes::Change;
 use crate::git::Revision;
-use crate::policy_file::{self, Loaded};
+use crate::policy_file::{self, Loaded, Store};
 
 /// What became of the policy.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub enum PolicyChange {
     Removed,
     /// It does not load, for this reason.
     Invalid(String),
+    /// The base's own does not load, for this reason, so nothing could be judged.
+    BaseInvalid(String),
     /// It was edited: the old, the new, and whether that is proved to let nothing more through.
     Edited(Box<[Policy; 2]>, bool),
 }
@@ -36,6 +38,7 @@ impl PolicyChange {
             Self::Added => "The change adds the policy.".into(),
             Self::Removed => "The change removes the policy.".into(),
             Self::Invalid(why) => format!("The change breaks the policy: {why}"),
+            Self::BaseInvalid(why) => format!("The base's policy does not load, so nothing was judged: {why}"),
             Self::Edited(_, true) => "The change edits the policy, and lets nothing more through.".into(),
             Self::Edited(_, false) => "The change loosens the policy.".into(),
         }
@@ -56,65 +59,83 @@ impl Serialize for PolicyChange {
     }
 }
 
-/// The edit is measured from where the branch left the base, so that being behind is no loosening.
+/// Compares the base's policy with what a merge would leave, so that being behind is no loosening,
+/// and an edit that was harmless at the fork cannot undo what the base has tightened since.
 pub(super) fn find(
     [base, fork, head]: [&Revision<'_>; 3],
     path: &Path,
     in_force: Option<&Loaded>,
-    changes: &[Change],
 ) -> Option<PolicyChange> {
-    let load = |revision| policy_file::load_from(revision, path).map(|found| found.map(|loaded| loaded.policy));
-    let old = load(fork).ok().flatten();
-    // A parent that the base began to extend after the fork is in neither of the branch's policies.
-    let later_parents = in_force.iter().flat_map(|loaded| &loaded.parents).filter(|_| base.tree.id() != fork.tree.id());
-    let touches_parent =
-        later_parents.into_iter().any(|parent| changes.iter().any(|change| parent == Path::new(change.path())));
-    let new = match load(head) {
-        Err(error) if old.is_some() || changes.iter().any(|change| Path::new(change.path()) == path) => {
-            return Some(PolicyChange::Invalid(error.to_string()));
-        }
-        new => new.ok().flatten(),
-    };
-    let is_same = old.as_ref().map(Policy::hash) == new.as_ref().map(Policy::hash);
-    let (old, new) = match (old, new) {
-        _ if is_same && touches_parent => {
-            let merged = Overlaid { under: base, over: head, changes };
-            match policy_file::load_from(&merged, path) {
-                Ok(new) => (load(base).ok().flatten(), new.map(|loaded| loaded.policy)),
-                Err(error) => return Some(PolicyChange::Invalid(error.to_string())),
-            }
-        }
-        _ if is_same => return None,
-        (old, new) => (old.or_else(|| load(base).ok().flatten()), new),
-    };
-    Some(match (old, new) {
-        (None, _) => PolicyChange::Added,
-        (_, None) => PolicyChange::Removed,
-        (Some(old), Some(new)) => {
+    let merge = Merge { base, fork, head, has_conflict: Cell::new(false) };
+    let parents = in_force.iter().flat_map(|loaded| &loaded.parents).map(PathBuf::as_path);
+    if [path].into_iter().chain(parents).all(|file| matches!(merge.edited(file), Ok(None))) {
+        return None;
+    }
+    let load = |store: &dyn Store| policy_file::load_from(store, path).map(|found| found.map(|loaded| loaded.policy));
+    let (mut old, mut new) = (load(base).ok().flatten(), load(&merge));
+    if merge.has_conflict.get() {
+        // Git will not merge this either, and the commit that resolves it is judged afresh.
+        (old, new) = (load(fork).ok().flatten().or(old), load(head));
+    }
+    match (old, new) {
+        (_, Err(error)) => Some(PolicyChange::Invalid(error.to_string())),
+        (None, Ok(new)) => new.map(|_| PolicyChange::Added),
+        (Some(_), Ok(None)) => Some(PolicyChange::Removed),
+        (Some(old), Ok(Some(new))) if old.hash() == new.hash() => None,
+        (Some(old), Ok(Some(new))) => {
             let only_tightens = diff(&old, &new, &mut Budget::default()).is_ok_and(|found| found.only_tightens());
-            PolicyChange::Edited(Box::new([old, new]), only_tightens)
-        }
-    })
-}
-
-/// The base's files, with those that the change touches taken from the head.
-struct Overlaid<'a> {
-    under: &'a Revision<'a>,
-    over: &'a Revision<'a>,
-    changes: &'a [Change],
-}
-
-impl policy_file::Store for Overlaid<'_> {
-    fn read(&self, path: &Path) -> crate::Result<Option<String>> {
-        let file = self.identity(path);
-        if self.changes.iter().any(|change| Path::new(change.path()) == file) {
-            self.over.read(path)
-        } else {
-            self.under.read(path)
+            Some(PolicyChange::Edited(Box::new([old, new]), only_tightens))
         }
     }
+}
 
-    fn identity(&self, path: &Path) -> std::path::PathBuf {
-        self.under.identity(path)
+/// The files as merging the head into the base would leave them.
+struct Merge<'a> {
+    base: &'a Revision<'a>,
+    fork: &'a Revision<'a>,
+    head: &'a Revision<'a>,
+    has_conflict: Cell<bool>,
+}
+
+impl Merge<'_> {
+    /// The name under which the branch edited this file. The base may have linked to it since the fork.
+    fn edited(&self, path: &Path) -> crate::Result<Option<PathBuf>> {
+        for name in [path.into()].into_iter().chain(self.base.locate(path)?.map(|(real, _)| real)) {
+            if self.fork.locate(&name)? != self.head.locate(&name)? {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Store for Merge<'_> {
+    fn read(&self, path: &Path) -> crate::Result<Option<String>> {
+        let Some(path) = &self.edited(path)? else { return self.base.read(path) };
+        let (base, fork, head) = (self.base.read(path)?, self.fork.read(path)?, self.head.read(path)?);
+        if base == fork || base == head {
+            return Ok(head);
+        }
+        if let (Some(fork), Some(base), Some(head)) = (&fork, &base, &head) {
+            let [fork, base, head] = [fork, base, head].map(|text| {
+                let mut input = git2::MergeFileInput::new();
+                input.content(text.as_bytes());
+                input
+            });
+            let merged = git2::merge_file(&fork, &base, &head, None)?;
+            if merged.is_automergeable() {
+                return Ok(Some(String::from_utf8_lossy(merged.content()).into()));
+            }
+        }
+        self.has_conflict.set(true);
+        Ok(head)
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.head.identity(path)
+    }
+
+    fn label(&self, path: &Path) -> PathBuf {
+        self.head.label(path)
     }
 }

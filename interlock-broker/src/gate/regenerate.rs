@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
-use git2::{FileMode, Tree};
+use git2::build::CheckoutBuilder;
+use git2::{Index, IndexEntry, IndexTime, Repository};
 use interlock_ir::{Hash, Policy};
 
-use super::changes::{self, EXECUTABLE};
-use super::{Stopped, Way};
+use super::changes::{Blob, Change, EXECUTABLE};
+use super::{APPROVAL, Stopped, Way};
 use crate::generate::{Content, Output, PrivateCopy, recipes};
 use crate::git::{Repo, Revision};
 use crate::home::Home;
@@ -17,22 +17,22 @@ use crate::{Error, IoContext, Result};
 
 /// The most lines of a mismatch that are shown.
 const MOST_DIFF_LINES: usize = 60;
+/// The most bytes of each. Minified output is one line.
+const WIDEST_DIFF_LINE: usize = 300;
 
 pub(super) fn reproduce(
     repo: &Repo,
     policy: &Policy,
-    [fork, head]: [&Revision<'_>; 2],
+    head: &Revision<'_>,
     home: &Home,
     actor: &str,
     stopped: &mut [Stopped<'_>],
 ) -> Result<()> {
-    let is_open = |item: &Stopped<'_>| item.finding.passed_by.is_none();
+    let is_open = |item: &Stopped<'_>| item.finding.passed_by.is_none() && item.change.has_exact_name();
     if !stopped.iter().any(|item| is_open(item) && item.generator().is_some()) {
         return Ok(());
     }
-    // The trees that are made here stay in memory, so the gate writes nothing into the repository.
-    let objects = repo.git.odb()?;
-    let _in_memory = objects.add_new_mempack_backend(1_000)?;
+    let protected: Vec<_> = stopped.iter().map(|item| item.change).filter(|change| change.has_exact_name()).collect();
     for recipes in recipes(policy, &[])? {
         let command = recipes[0].command;
         let mut items: Vec<_> =
@@ -46,21 +46,21 @@ pub(super) fn reproduce(
         // Some generators put the project's name in their output.
         let root = top.join("checkout").join(repo.root().file_name().unwrap_or("project".as_ref()));
         let made = top.join("made");
-        check_out(repo, &sources(repo, &output, fork, head)?, &root)?;
+        check_out(repo, &mut sources(&output, head, &protected)?, &root)?;
         let options = Options { root, actor: actor.into(), is_brief: true, ..Options::default() };
-        let sandbox = Sandbox::prepare(&[policy], &options, home, None)?;
-        let result = PrivateCopy::make(&sandbox, &output, &made)?.run(command);
-        _ = fs::remove_dir_all(&sandbox.workspace);
+        let result = Sandbox::prepare(&[policy], &options, home, None).and_then(|sandbox| {
+            let result = PrivateCopy::make(&sandbox, &output, &made).and_then(|copy| copy.run(command));
+            _ = fs::remove_dir_all(&sandbox.workspace);
+            result.and_then(|_| output.list(&made))
+        });
         let files = match result {
             Err(Error::Refused(why)) => {
-                let (first, said) = why.split_once('\n').unwrap_or((&why, ""));
-                items
-                    .iter_mut()
-                    .for_each(|item| item.finding.remedy = format!("{first}; it must work in a clean checkout"));
-                items[0].finding.diff = Some(said.into());
+                let remedy = format!("make `{command}` work in a clean checkout, or {APPROVAL}");
+                items.iter_mut().for_each(|item| item.finding.remedy.clone_from(&remedy));
+                items[0].finding.diff = Some(why);
                 continue;
             }
-            other => other.and_then(|_| output.list(&made))?,
+            other => other?,
         };
         for item in items {
             let path = Path::new(item.change.path());
@@ -81,48 +81,46 @@ pub(super) fn reproduce(
                 .transpose()
                 .doing("read", path)?;
             item.finding.diff = Some(mismatch(generated.as_deref(), committed.as_ref().map(git2::Blob::content)));
-            item.finding.remedy = format!(
-                "`{command}` makes something else; run `interlock generate` and commit that, or {}",
-                super::APPROVAL
-            );
+            item.finding.remedy =
+                format!("`{command}` makes something else; run `interlock generate` and commit that, or {APPROVAL}");
         }
     }
     Ok(())
 }
 
 /// The head, with the generator's output as it was before the change. Starting from the head's
-/// output would pass any hand-written file that the generator leaves alone.
-fn sources<'r>(repo: &'r Repo, output: &Output<'_>, fork: &Revision<'_>, head: &Revision<'_>) -> Result<Tree<'r>> {
-    let all = changes::changes(repo, &fork.tree, &head.tree)?;
-    let in_output = |change: &&changes::Change| {
+/// output would pass any hand-written file that the generator leaves alone. A file there that the
+/// actor may edit is a source, and stays.
+fn sources(output: &Output<'_>, head: &Revision<'_>, protected: &[&Change]) -> Result<Index> {
+    let in_output = |change: &&&Change| {
         let path = Path::new(change.path());
         output.contains(path) || change.is_link() && output.tops().iter().any(|top| top.starts_with(path))
     };
-    let (mut removals, mut restorations) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
-    for change in all.iter().filter(in_output) {
-        if change.new.is_some() {
-            removals.remove(change.path())?;
-        }
-        if let Some(old) = change.old.filter(|old| old.is_regular()) {
-            restorations.upsert(
-                change.path(),
-                old.id,
-                if old.mode == EXECUTABLE { FileMode::BlobExecutable } else { FileMode::Blob },
-            )?;
-        }
+    let mut files = Index::new()?;
+    files.read_tree(&head.tree)?;
+    for change in protected.iter().filter(in_output).filter(|change| change.new.is_some()) {
+        files.remove_path(Path::new(change.path()))?;
     }
-    let without = repo.git.find_tree(removals.create_updated(&repo.git, &head.tree)?)?;
-    Ok(repo.git.find_tree(restorations.create_updated(&repo.git, &without)?)?)
+    for (path, old) in protected.iter().filter(in_output).filter_map(|change| Some((change.path(), change.old?))) {
+        files.add(&entry(path, old))?;
+    }
+    Ok(files)
 }
 
-fn check_out(repo: &Repo, tree: &Tree<'_>, root: &Path) -> Result<()> {
-    fs::create_dir_all(root).doing("make", root)?;
+fn entry(path: &str, Blob { id, mode }: Blob) -> IndexEntry {
+    let (path, mode, time) = (path.into(), mode.cast_unsigned(), IndexTime::new(0, 0));
+    let [dev, ino, uid, gid, file_size] = [0; 5];
+    IndexEntry { path, id, mode, ctime: time, mtime: time, dev, ino, uid, gid, file_size, flags: 0, flags_extended: 0 }
+}
+
+/// Makes a repository of its own, so that the real one's HEAD and index have no part in what is
+/// written. Generators also often ask git where the project's root is.
+fn check_out(repo: &Repo, files: &mut Index, root: &Path) -> Result<()> {
+    let fresh = Repository::init(root)?;
+    fresh.set_odb(&repo.git.odb()?)?;
     let mut options = CheckoutBuilder::new();
-    options.force().recreate_missing(true).update_index(false).disable_filters(true).target_dir(root);
-    repo.git.checkout_tree(tree.as_object(), Some(&mut options))?;
-    // Generators often ask git where the project's root is.
-    git2::Repository::init(root)?;
-    Ok(())
+    options.force().update_index(false).disable_filters(true);
+    Ok(fresh.checkout_index(Some(files), Some(&mut options))?)
 }
 
 fn mismatch(generated: Option<&[u8]>, committed: Option<&[u8]>) -> String {
@@ -134,5 +132,6 @@ fn mismatch(generated: Option<&[u8]>, committed: Option<&[u8]>) -> String {
     if text.is_empty() {
         return "the file's mode or presence differs".into();
     }
-    text.lines().take(MOST_DIFF_LINES).collect::<Vec<_>>().join("\n")
+    let lines = text.lines().take(MOST_DIFF_LINES).map(|line| &line[..line.floor_char_boundary(WIDEST_DIFF_LINE)]);
+    lines.collect::<Vec<_>>().join("\n")
 }

@@ -2,11 +2,14 @@
 //!
 //! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
 
+mod confine;
 mod decision;
 mod diff;
+mod gate;
 mod policy_macro;
 mod publish;
 mod receipts;
+mod serve;
 mod support;
 mod validation;
 
@@ -28,6 +31,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("receipts", receipts::run),
     ("publish", publish::run),
     ("macro", policy_macro::run),
+    ("run", confine::run),
+    ("serve", serve::run),
+    ("gate", gate::run),
 ];
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed

@@ -117,3 +117,24 @@ pub fn validate(spec: &Spec) -> Result<Policy> {
     let compiled = interlock_ir::compile(spec, &mut interlock_ir::builtin_parent);
     Ok(compiled.map_err(|problems| anyhow!("a generated policy is invalid: {problems:?}"))?.policy)
 }
+
+/// A team's everyday policy: generated code, migrations, vendored code and a secret.
+pub fn everyday() -> serde_json::Value {
+    let modify = ["write", "delete", "rename_from", "rename_to"];
+    serde_json::json!({
+        "protocol": "interlock.spec.v2", "policy_id": "bench.v1", "extends": ["builtin:allow-rest"], "actors": ["agent"],
+        "resources": [
+            {"id": "client", "kind": "tree", "uri": "repo://web/client/**"},
+            {"id": "migrations", "kind": "tree", "uri": "repo://db/migrations/**"},
+            {"id": "vendor", "kind": "tree", "uri": "repo://vendor/**"},
+            {"id": "env", "kind": "file", "uri": "repo://.env"},
+        ],
+        "rules": [
+            {"generated": "client", "by": "pnpm codegen"},
+            {"id": "new", "effect": "allow", "actor": "agent", "operations": modify, "resource": "migrations",
+             "requires": [{"kind": "not_merged"}]},
+            {"id": "vendor", "effect": "deny", "actor": "agent", "operations": modify, "resource": "vendor"},
+            {"id": "env", "effect": "deny", "actor": "agent", "operations": ["read"], "resource": "env"},
+        ],
+    })
+}

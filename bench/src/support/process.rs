@@ -34,19 +34,33 @@ impl Usage {
     }
 }
 
-/// A folder that is the working directory of its commands, and holds their home.
+/// The working directory of its commands, with their home beside it.
 pub struct Scratch(TempDir);
 
 impl Scratch {
     /// It lies beside this program, as `/tmp` is often in memory, where `fsync` costs nothing.
     pub fn new() -> Result<Self> {
         let folder = TempDir::with_prefix_in("scratch-", env::current_exe()?.with_file_name(""))?;
-        std::fs::create_dir(folder.path().join("home"))?;
+        ["home", "work"].into_iter().try_for_each(|name| std::fs::create_dir(folder.path().join(name)))?;
         Ok(Self(folder))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.0.path().join("work").join(name)
+    }
+
+    /// Writes a file, and makes its folder.
+    pub fn write(&self, name: &str, content: impl ToString) -> Result<()> {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.with_file_name(""))?;
+        Ok(std::fs::write(path, content.to_string())?)
+    }
+
+    /// Commits every file, in a repository that is made if need be.
+    pub fn commit(&self) -> Result<()> {
+        let identity = "-c user.name=Bench -c user.email=bench@example.invalid";
+        let script = format!("git init -q -b main && git add -A && git {identity} -c gc.auto=0 commit -qm change");
+        self.run("sh", &["-c", &script]).map(drop)
     }
 
     /// Runs the release build of `interlock`.
@@ -54,15 +68,21 @@ impl Scratch {
         self.run(interlock()?, arguments)
     }
 
-    /// Runs a program, which must succeed, in a clean environment and with its output discarded.
-    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Usage> {
-        let mut command = Command::new(env::current_exe()?);
-        command.arg(LAUNCH).arg(program).args(arguments).current_dir(self.0.path());
-        command.env_clear().env("HOME", self.path("home"));
+    /// A command that runs here, in a clean environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("")).env_clear().env("HOME", self.0.path().join("home"));
         // These lead to the toolchain. Rustup sets its own for `cargo run`.
         for name in ["PATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
             command.envs(env::var_os(name).map(|value| (name, value)));
         }
+        command
+    }
+
+    /// Runs a program, which must succeed, in a clean environment and with its output discarded.
+    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Usage> {
+        let mut command = self.command(env::current_exe()?);
+        command.arg(LAUNCH).arg(program).args(arguments);
         let output = command.output()?;
         ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(serde_json::from_slice(&output.stdout)?)
@@ -88,7 +108,7 @@ pub fn serve_as_launcher() -> Result<Option<ExitCode>> {
 }
 
 /// The program under test, built on first use unless `INTERLOCK_BIN` names it.
-fn interlock() -> Result<&'static Path> {
+pub fn interlock() -> Result<&'static Path> {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
     if let Some(program) = PROGRAM.get() {
         return Ok(program);

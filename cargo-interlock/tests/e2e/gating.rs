@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::generating::{CODEGEN, POLICY, generating, without_bubblewrap};
 use crate::publishing::{TARGET, replacing, stage};
-use crate::scratch::{Done, Scratch, finish, merged, plain, restricting, rule, spec};
+use crate::scratch::{Done, Scratch, merged, plain, restricting, rule, spec};
 
 const MODIFY: &str = "write,delete,rename_from,rename_to";
 
@@ -207,6 +207,7 @@ fn nothing_is_regenerated_unasked_or_unconfined() {
 mod regenerated {
     use super::*;
     use crate::generating::add_generator;
+    use crate::scratch::finish;
 
     #[test]
     fn what_the_command_makes_from_the_heads_sources_passes() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::scratch::{INTERLOCK, Scratch, finish, restricting};
+use crate::scratch::{Scratch, restricting};
 
 pub const POLICY: &str = ".interlock/policy.json";
 /// Like many generators, it starts by removing its folder.
@@ -31,6 +31,7 @@ pub fn project() -> Scratch {
 /// Runs `interlock` where a shell and the generator's tools can be found, and bubblewrap cannot.
 #[cfg(unix)]
 pub fn without_bubblewrap(scratch: &Scratch, arguments: &str) -> crate::scratch::Done {
+    use crate::scratch::{INTERLOCK, finish};
     scratch.sh("mkdir -p ../bin && for tool in sh rm mkdir cat; do ln -sf $(command -v $tool) ../bin; done").ok();
     finish(scratch.command(INTERLOCK).args(arguments.split(' ')).env("PATH", scratch.path("../bin")), String::new())
 }

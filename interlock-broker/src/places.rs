@@ -82,10 +82,16 @@ pub fn uri_under(root: &str, relative: &Path, is_folder: bool) -> String {
 /// A file in a project is also in the home folder. A rule on `home://work/**` holds for it, but the
 /// default deny and a rule on all of `home://**` are about what has no nearer root.
 pub fn stops(decision: &Decision<'_, '_>, is_nearest: bool) -> bool {
-    let is_specific = |pattern: &Pattern| !(pattern.is_tree() && pattern.body().is_empty());
-    let names_it = || {
-        let mut patterns = decision.rule.into_iter().flat_map(|rule| rule.patterns());
-        patterns.any(|pattern| is_specific(pattern) && pattern.matches(&decision.request.resource.uri))
+    decision.outcome != Outcome::Allow && (is_nearest || is_named(decision, false))
+}
+
+/// Whether the rule that decided names the URI in particular, and not only as part of everything.
+///
+/// A glob with no scheme is about a path's nearest name, where the exceptions to it are too.
+pub fn is_named(decision: &Decision<'_, '_>, is_nearest: bool) -> bool {
+    let is_specific = |pattern: &&Pattern| {
+        !(pattern.is_tree() && pattern.body().is_empty()) && (is_nearest || pattern.root().is_some())
     };
-    decision.outcome != Outcome::Allow && (is_nearest || names_it())
+    let mut patterns = decision.rule.into_iter().flat_map(|rule| rule.patterns()).filter(is_specific);
+    patterns.any(|pattern| pattern.matches(&decision.request.resource.uri))
 }

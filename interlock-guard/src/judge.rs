@@ -59,6 +59,8 @@ struct Question<'q> {
     uri: &'q str,
     label: &'q str,
     path: Option<&'q Path>,
+    /// Whether this is the only name, or a path's name under the nearest root.
+    is_nearest: bool,
     weight: Weight,
 }
 
@@ -77,12 +79,14 @@ impl Judge<'_> {
                 Certainty::Glance => Weight::Locked,
             };
             match object {
-                Object::Uri(uri) => {
-                    self.plain(&mut found, Question { operation: *operation, uri, label: uri, path: None, weight })
-                }
-                Object::Command { uri, label } => {
-                    self.plain(&mut found, Question { operation: *operation, uri, label, path: None, weight })
-                }
+                Object::Uri(uri) => self.plain(
+                    &mut found,
+                    Question { operation: *operation, uri, label: uri, path: None, is_nearest: true, weight },
+                ),
+                Object::Command { uri, label } => self.plain(
+                    &mut found,
+                    Question { operation: *operation, uri, label, path: None, is_nearest: true, weight },
+                ),
                 Object::Path(path, extent) => self.path(&mut found, *operation, path, extent, weight),
             }
         }
@@ -111,9 +115,9 @@ impl Judge<'_> {
         let seen = || Seen { operation: question.operation, resource: question.label.into() };
         for rule in monitors(&decision) {
             let imagined = Decision { outcome: Outcome::without_evidence(Some(rule)), rule: Some(rule), ..decision };
-            found.monitored.extend(counts(&imagined, question.weight).then(|| (rule.id.clone(), seen())));
+            found.monitored.extend(counts(&imagined, question).then(|| (rule.id.clone(), seen())));
         }
-        if counts(&decision, question.weight) {
+        if counts(&decision, question) {
             found.stops.push(Stop {
                 effect: seen(),
                 outcome: decision.outcome,
@@ -169,7 +173,14 @@ impl Judge<'_> {
             let uri = &Hazard::AgentSettings.uri();
             self.plain(
                 found,
-                Question { operation: Operation::Risk, uri, label: uri, path: None, weight: Weight::Named },
+                Question {
+                    operation: Operation::Risk,
+                    uri,
+                    label: uri,
+                    path: None,
+                    is_nearest: true,
+                    weight: Weight::Named,
+                },
             );
         }
     }
@@ -210,7 +221,11 @@ impl Judge<'_> {
             }
             for (nth, uri) in names.iter().enumerate() {
                 let weight = if nth == 0 { weight } else { weight.min(Weight::Named) };
-                self.ask(found, layer, Question { operation, uri, label: uri, path: Some(path), weight });
+                self.ask(
+                    found,
+                    layer,
+                    Question { operation, uri, label: uri, path: Some(path), is_nearest: nth == 0, weight },
+                );
             }
         }
     }
@@ -295,11 +310,13 @@ impl Judge<'_> {
     }
 }
 
-fn counts(decision: &Decision<'_, '_>, weight: Weight) -> bool {
-    match weight {
-        Weight::Full => places::stops(decision, true),
-        Weight::Named => places::stops(decision, false),
-        Weight::NamedDeny => decision.outcome == Outcome::Deny && places::stops(decision, false),
-        Weight::Locked => decision.rule.is_some_and(|rule| rule.locked) && places::stops(decision, false),
-    }
+fn counts(decision: &Decision<'_, '_>, question: Question<'_>) -> bool {
+    let is_named = || places::is_named(decision, question.is_nearest);
+    decision.outcome != Outcome::Allow
+        && match question.weight {
+            Weight::Full => true,
+            Weight::Named => is_named(),
+            Weight::NamedDeny => decision.outcome == Outcome::Deny && is_named(),
+            Weight::Locked => decision.rule.is_some_and(|rule| rule.locked) && is_named(),
+        }
 }

@@ -1,9 +1,11 @@
 //! The guard behind the broker's socket: hook calls that are sent there, and Pitot's Controller protocol.
 
+use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use interlock_broker::files::LARGEST_DOCUMENT;
 use interlock_broker::home::Home;
 use interlock_broker::server::{Extension, Server};
 use interlock_broker::{Error, Result};
@@ -26,6 +28,7 @@ pub struct HookMessage {
 }
 
 /// Lowers and judges calls for a server.
+#[derive(Clone)]
 pub struct Sidecar {
     /// The user's Interlock folder.
     pub home: Home,
@@ -73,6 +76,22 @@ impl Sidecar {
         let (stdout, outcome) = hook.answer(&payload);
         server.count(outcome, started.elapsed().as_micros() as u64);
         json!({"stdout": stdout, "outcome": outcome})
+    }
+
+    /// Answers each line until the input ends.
+    pub fn be_controller(&self, server: &Server, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+        let mut line = Vec::new();
+        while (&mut input).take(LARGEST_DOCUMENT).read_until(b'\n', &mut line)? > 0 {
+            if !line.ends_with(b"\n") {
+                input.skip_until(b'\n')?;
+            }
+            if !line.trim_ascii().is_empty() {
+                writeln!(output, "{}", self.control(server, str::from_utf8(&line).unwrap_or_default()))?;
+                output.flush()?;
+            }
+            line.clear();
+        }
+        Ok(())
     }
 
     /// Answers any line as Pitot requires: it drops a Controller that says anything else.

@@ -78,7 +78,7 @@ impl Args {
         let ledger = confinement.open_ledger(&self.ledger)?;
         let (policy, root) = (&confinement.project.policy, &confinement.options.root);
         let sandbox = Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, None)?;
-        let broker = Broker { policy, root, ledger: ledger.as_ref(), signer: signer.as_ref() };
+        let broker = Broker { policy, root, ledger: ledger.as_ref(), signer: signer.as_ref(), reviews: None };
         let _spinner = ui::spinner("generating");
         Ok(Generator { broker, sandbox: &sandbox, run_id: &home::random_hex::<8>()? }.generate(&self.resources)?)
     }

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use interlock_broker::home::Home;
 use interlock_broker::publish::Broker;
 use interlock_broker::{files, policy_file, project};
 
@@ -37,9 +38,16 @@ impl Args {
         let here = project::current_dir()?;
         let root = self.root.as_deref().or(project::work_tree(&here)).unwrap_or(&here);
         let (signer, ledger) = (self.sign.as_deref().map(open_signer).transpose()?, self.ledger.open()?);
+        let reviews = Home::find().ok().map(|home| home.reviews());
         let spinner = ui::spinner("publishing");
-        let result =
-            Broker { policy: &policy, root, ledger: ledger.as_ref(), signer: signer.as_ref() }.publish(&request)?;
+        let result = Broker {
+            policy: &policy,
+            root,
+            ledger: ledger.as_ref(),
+            signer: signer.as_ref(),
+            reviews: reviews.as_deref(),
+        }
+        .publish(&request)?;
         drop(spinner);
         ui::json(&result);
         result.refusal.map_or(Ok(Exit::YES), |why| Err(Exit::NO.because(format!("nothing was published: {why}"))))

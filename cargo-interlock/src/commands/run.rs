@@ -9,6 +9,7 @@ use interlock_broker::sandbox::{self, Access, Hold, INSIDE, Job, SOCKET_VARIABLE
 use interlock_broker::server::{self, LivePolicy, Server, Session};
 use interlock_broker::sys::UnixStream;
 use interlock_broker::{home, project};
+use interlock_guard::sidecar::Sidecar;
 use serde_json::json;
 use tempfile::TempPath;
 
@@ -93,8 +94,22 @@ impl Args {
             output: None,
         };
         let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);
-        let session = Session { actor: self.confine.actor, sandbox, verifiers: self.verifier, signer, run_id };
+        let session = Session {
+            actor: self.confine.actor,
+            reviews: confinement.home.reviews(),
+            sandbox,
+            verifiers: self.verifier,
+            signer,
+            run_id,
+        };
         server.session = Some(session);
+        let sidecar = Sidecar {
+            home: confinement.home,
+            pins_policy: false,
+            controller_id: "interlock".into(),
+            folder: here.clone(),
+        };
+        server.extension = Some(Box::new(sidecar));
 
         let (server, is_over) = (&server, AtomicBool::new(false));
         let code = std::thread::scope(|scope| {

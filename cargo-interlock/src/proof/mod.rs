@@ -158,7 +158,7 @@ fn broker() -> Result<String> {
         };
         spoil(&mut request, &mut envelope);
         fs::write(&envelope_path, canonical::to_line(&envelope))?;
-        Ok(Broker { policy: &policy, root, ledger: None, signer: None }
+        Ok(Broker { policy: &policy, root, ledger: None, signer: None, reviews: None }
             .publish(&request)
             .is_ok_and(|result| result.published_to.is_some()))
     };

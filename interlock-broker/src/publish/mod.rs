@@ -19,6 +19,7 @@ use self::envelope::Presented;
 use self::record::PublishRecord;
 pub(crate) use self::target::{Staged, Target};
 use crate::ledger::{Durability, Enforced, Entry, Kind, Ledger};
+use crate::reviews::{Attempt, Question, Queue, Review};
 use crate::signing::Signer;
 use crate::{Error, IoContext, Result};
 
@@ -89,6 +90,8 @@ pub struct Broker<'a> {
     pub ledger: Option<&'a Ledger>,
     /// The key that vouches for each publish, and signs a record of it.
     pub signer: Option<&'a Signer>,
+    /// The review queue, from which `human_approval` comes.
+    pub reviews: Option<&'a Path>,
 }
 
 /// Who wants what published.
@@ -194,12 +197,14 @@ impl Broker<'_> {
     ) -> Result<PublishResult> {
         let started = Instant::now();
         let staged_hash = staged.as_ref().map(|staged| staged.hash);
-        let request = self.request(order, self.evidence(order, staged_hash, gathered));
+        let mut request = self.request(order, self.evidence(order, staged_hash, gathered));
+        let review = self.seek_approval(&mut request, order, staged_hash)?;
         let decision = decide(self.policy, &request);
         let is_allowed = decision.outcome == Outcome::Allow;
         let mut entry =
             Entry { micros: started.elapsed().as_micros() as u64, ..Entry::of_decision(Kind::Publish, &decision) };
         entry.note = staged_hash.map_or("removed".into(), |hash| hash.to_string().into());
+        entry.review = review.as_ref().map_or("", |review| &review.id).into();
         if is_allowed {
             target.change(order.expected, staged, order.is_executable, |is_executable| {
                 self.record(entry, &request)?;
@@ -215,8 +220,39 @@ impl Broker<'_> {
             published_to: is_allowed.then(|| target.path()),
             published_hash: staged_hash.filter(|_| is_allowed),
             staged_hash,
-            refusal: (!is_allowed).then(|| explain::refusal(&decision)),
+            refusal: (!is_allowed).then(|| {
+                explain::refusal(&decision) + &review.map(|review| format!(". {}", review.advice())).unwrap_or_default()
+            }),
         })
+    }
+
+    /// If only a person's approval is missing, uses up the one for these very bytes, or else files a review.
+    fn seek_approval(
+        &self,
+        request: &mut Request<'_>,
+        order: &Order<'_>,
+        staged: Option<Hash>,
+    ) -> Result<Option<Review>> {
+        let decision = decide(self.policy, request);
+        let only_asks = decision.outcome == Outcome::Require
+            && decision.missing().all(|needed| matches!(needed, Requirement::HumanApproval(_)));
+        let Some(queue) = self.reviews.filter(|_| only_asks).map(Queue::open).transpose()? else { return Ok(None) };
+        let approvals: Vec<_> = decision.missing().map(Evidence::meeting).collect();
+        let question = Question {
+            epoch: self.policy.hash().to_string(),
+            agent: order.actor.into(),
+            tool: Operation::Publish.name().into(),
+            folder: self.root.to_string_lossy().into(),
+            preview: format!("{} becomes {}", order.uri, staged.map_or("nothing".into(), |hash| hash.to_string())),
+            rule: decision.rule_id().into(),
+            reason: explain::refusal(&decision),
+        };
+        let fingerprint = question.fingerprint(&(order.actor, order.uri, staged, order.expected));
+        let Some(id) = queue.redeem(fingerprint, &question.epoch, Attempt::default())? else {
+            return queue.file(fingerprint, &question).map(Some);
+        };
+        request.evidence.extend(approvals);
+        queue.get(&id).map(Some)
     }
 
     fn record(&self, entry: Entry<'_>, request: &Request<'_>) -> Result<()> {

@@ -43,6 +43,8 @@ pub struct Session {
     pub actor: String,
     /// Where the actor, the verifiers and the generators run.
     pub sandbox: Sandbox,
+    /// The review queue, from which the broker takes approvals.
+    pub reviews: std::path::PathBuf,
     /// The checks that make envelopes.
     pub verifiers: Vec<Verifier>,
     /// The key that signs each publish.
@@ -267,6 +269,7 @@ impl Server {
                 root: &session.sandbox.plan.root,
                 ledger: self.ledger.as_ref(),
                 signer: session.signer.as_ref(),
+                reviews: Some(&session.reviews),
             },
         ))
     }

@@ -31,7 +31,7 @@ pub(super) fn fetch(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
         shell.effects.note_console_call(&text, is_write);
     }
     for file in arguments.values(BODY).filter_map(|body| {
-        Some(body.text.strip_prefix('@').or(body.text.split_once("=@").map(|(_, file)| file))?.split(';').next()?)
+        body.text.strip_prefix('@').or(body.text.split_once("=@").map(|(_, file)| file))?.split(';').next()
     }) {
         shell.read(&Field::literal(file));
     }

@@ -5,11 +5,11 @@ mod ui;
 
 mod admin;
 mod commands;
+mod demo;
 mod diff_report;
 mod exit;
 mod policy_crate;
 mod proof;
-mod reviews_mcp;
 mod scaffold;
 
 use std::process::ExitCode;

@@ -80,6 +80,16 @@ mod imp {
         folder.open(".")?.sync_all()
     }
 
+    /// Lets [`kill_group`] reach whatever the command starts.
+    pub fn in_own_group(mut command: Command) -> Command {
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command
+    }
+
+    pub fn kill_group(leader: u32) {
+        _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::Signal::SIGKILL);
+    }
+
     pub fn shell(script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]);
@@ -145,6 +155,14 @@ mod imp {
     /// NTFS journals a rename, and has no call to flush a folder.
     pub fn sync_folder(_: &Dir) -> io::Result<()> {
         Ok(())
+    }
+
+    pub fn in_own_group(command: Command) -> Command {
+        command
+    }
+
+    pub fn kill_group(leader: u32) {
+        _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
     }
 
     pub fn shell(script: &str) -> Command {

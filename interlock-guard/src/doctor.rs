@@ -20,6 +20,8 @@ use crate::agents::Agent;
 use crate::install::{self, HookCommand, Registered, Scope};
 use crate::layers::{self, Layers};
 
+/// The session of the probes in the ledger. They are no work of an agent's.
+pub const SESSION: &str = "interlock-doctor";
 const PATIENCE: Duration = Duration::from_secs(15);
 
 named_enum! {
@@ -220,7 +222,7 @@ impl Doctor<'_> {
             Agent::Cursor => ("preToolUse", "Shell"),
             _ => ("PreToolUse", "Bash"),
         };
-        let payload = json!({"hook_event_name": event, "session_id": "interlock-doctor", "tool_name": tool, "tool_input": {"command": script}, "cwd": self.site.cwd.to_string_lossy()});
+        let payload = json!({"hook_event_name": event, "session_id": SESSION, "tool_name": tool, "tool_input": {"command": script}, "cwd": self.site.cwd.to_string_lossy()});
         let mut child = Command::new(program)
             .args(arguments)
             .stdin(Stdio::piped())

@@ -6,18 +6,22 @@
 
 pub mod agents;
 pub mod assess;
+pub mod backtest;
 pub mod detect;
 pub mod doctor;
 pub mod hook;
 pub mod install;
 mod judge;
 pub mod layers;
+pub mod learn;
 mod lower;
+pub mod mcp;
 pub mod pause;
 mod shell;
 pub mod sidecar;
 mod site;
 pub mod snapshot;
+pub mod transcripts;
 pub mod trust;
 
 pub use site::Site;

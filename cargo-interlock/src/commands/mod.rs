@@ -1,19 +1,25 @@
 //! The command line, a module per command.
 
 mod attest;
+mod backtest;
 mod check;
 mod compile;
 mod completions;
+mod console;
 mod decide;
+mod demo;
 mod detectors;
 mod diff;
 mod doctor;
+mod drift;
 mod explain;
 mod gate;
 mod generate;
 pub mod hook;
 mod init;
 mod install_hook;
+mod learn;
+mod mcp;
 mod pause;
 mod policy;
 mod propose;
@@ -91,6 +97,12 @@ enum Command {
     Pause(pause::Args),
     Restore(restore::Args),
     Detectors(detectors::Args),
+    Learn(learn::Args),
+    Backtest(backtest::Args),
+    Mcp(mcp::Args),
+    Drift(drift::Args),
+    Console(console::Args),
+    Demo(demo::Args),
     Policy(policy::Args),
     Version(version::Args),
     Completions(completions::Args),
@@ -130,6 +142,12 @@ impl Cli {
             Command::Pause(args) => args.run(),
             Command::Restore(args) => args.run(),
             Command::Detectors(args) => args.run(),
+            Command::Learn(args) => args.run(),
+            Command::Backtest(args) => args.run(),
+            Command::Mcp(args) => args.run(),
+            Command::Drift(args) => args.run(),
+            Command::Console(args) => args.run(),
+            Command::Demo(args) => args.run(),
             Command::Policy(args) => args.run(),
             Command::Version(args) => args.run(),
             Command::Completions(args) => args.run(),

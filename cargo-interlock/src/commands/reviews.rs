@@ -94,7 +94,7 @@ impl Args {
             Action::List { status, limit, all } => {
                 return self.list(&path, *status, if *all { usize::MAX } else { *limit });
             }
-            Action::Mcp => return crate::reviews_mcp::serve(path).map(|()| Exit::YES),
+            Action::Mcp => return Ok(interlock_guard::mcp::serve_reviews(path).map(|()| Exit::YES)?),
             Action::Show { id } => existing(&path, id)?.get(id)?,
             Action::Approve { settling, four_eyes } => settle(settling, Ruling::Approve { four_eyes: *four_eyes })?,
             Action::Reject { settling, reason } => settle(settling, Ruling::Reject(reason))?,

@@ -28,6 +28,11 @@ impl Tally {
         }
     }
 
+    /// Counts all that another has counted.
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|(name, times)| self.add(name, *times));
+    }
+
     /// The most frequent names.
     pub fn top(&self, most: usize) -> Vec<Count> {
         let mut all: Vec<_> = self.0.iter().collect();
@@ -54,6 +59,11 @@ impl Latencies {
     pub fn add(&mut self, micros: u64, times: u64) {
         let dropped = (u64::BITS - micros.leading_zeros()).saturating_sub(4);
         *self.0.entry(micros >> dropped << dropped).or_default() += times;
+    }
+
+    /// Counts all that another has counted.
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|(micros, times)| self.add(*micros, *times));
     }
 
     /// The usual percentiles.

@@ -14,8 +14,8 @@ use interlock_ir::Hazard;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::powershell::lower as lower_powershell;
-pub(crate) use self::programs::add_search_glob;
 use self::programs::{Find, GitState};
+pub(crate) use self::programs::{add_search_glob, has_subcommands};
 use self::syntax::{Command, Node, Redirect, Word};
 use self::words::{Field, ON_DISK, UNKNOWN};
 use crate::lower::Effects;

@@ -16,6 +16,7 @@ use interlock_ir::Hazard;
 pub(super) use self::find::Find;
 pub(super) use self::git::GitState;
 pub(crate) use self::search::add_search_glob;
+pub(crate) use self::table::has_subcommands;
 use self::table::{Program, Role};
 use super::Shell;
 use super::arguments::{Arguments, lists};

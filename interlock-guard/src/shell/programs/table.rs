@@ -217,3 +217,8 @@ pub(super) const RUNNERS: &[(&str, &str, usize)] = &[
     ("direnv", "exec", 1),
     ("rustup", "run", 1),
 ];
+
+/// Whether a program's first operand is a subcommand.
+pub(crate) fn has_subcommands(name: &str) -> bool {
+    PROGRAMS.iter().any(|row| row.has_subcommands && crate::shell::arguments::lists(row.names, name))
+}

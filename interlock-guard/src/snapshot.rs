@@ -109,12 +109,22 @@ pub(crate) fn save(
             continue;
         };
         room = room.saturating_sub(bytes.len() as u64);
+        let name = uri_body(&file);
         if is_real {
-            let (id, name) = (git.blob(&bytes)?, uri_body(&file));
-            work.upsert(name.as_str(), id, mode)?;
-            let committed = head.as_ref().and_then(|tree| tree.get_path(&file).ok()).map(|entry| entry.id());
-            if let Some(entry) = entry.filter(|entry| entry.id != id && Some(entry.id) != committed) {
-                staged.get_or_insert_with(TreeUpdateBuilder::new).upsert(name.as_str(), entry.id, FileMode::Blob)?;
+            work.upsert(name.as_str(), git.blob(&bytes)?, mode)?;
+        }
+        let committed = head.as_ref().and_then(|tree| tree.get_path(&file).ok()).map(|entry| entry.id());
+        if let Some(entry) = entry.filter(|entry| Some(entry.id) != committed) {
+            match git.find_blob(entry.id)?.content() {
+                content if content == bytes => {}
+                content if detect::has_secret(&String::from_utf8_lossy(content)) => saved.left_out += 1,
+                _ => {
+                    _ = staged.get_or_insert_with(TreeUpdateBuilder::new).upsert(
+                        name.as_str(),
+                        entry.id,
+                        FileMode::Blob,
+                    )?
+                }
             }
         }
         saved.files.push(file);

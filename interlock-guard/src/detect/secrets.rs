@@ -59,9 +59,10 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
 ];
 
 /// Anything that is given as a password or a token, whatever its form. It is too loose to stop a call, and right for a preview.
+/// It ends at a shell's operators, so that it hides no command from a reviewer.
 static LABELLED: LazyPattern = LazyPattern::new(
     &["oken", "OKEN", "ecret", "ECRET", "assw", "ASSW", "key", "Key", "KEY", "uthorization", "-u ", "--user "],
-    r#"(?i)(?:(?:token|secret|passw(?:or)?d|[_?&-]key|apikey)["']?\s?[=:]\s?|--[\w-]*(?:token|secret|password|api-key) |authorization: (?:\w+ )?|(?:-u|--user) ["']?\w+:)["']?([^\s"'&$\[][^\s"'&]{3,})"#,
+    r#"(?i)(?:(?:token|secret|passw(?:or)?d|[_?&-]key|apikey)["']?\s?[=:]\s?|--[\w-]*(?:token|secret|password|api-key) |authorization: (?:\w+ )?|(?:-u|--user) ["']?\w+:)["']?([^\s"'&;|`$\[][^\s"'&;|`]{3,})"#,
 );
 
 /// Documentation and tests are full of stand-ins, and masking those would only break the edits that quote them.

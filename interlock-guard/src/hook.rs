@@ -66,12 +66,25 @@ impl Settings {
 
     /// The answer when something went wrong: a deny, unless the hook only monitors.
     pub fn failure(&self, payload: &str, why: &str) -> String {
-        let channel = Channel::of(&serde_json::from_str(payload).unwrap_or_default(), self.agent);
+        let payload: Value = serde_json::from_str(payload).unwrap_or_default();
+        let channel = Channel::of(&payload, self.agent);
         let text = format!(
-            "Interlock could not judge this call, so it is denied: {}. Tell the user; `interlock doctor` may say more.",
+            "Interlock could not judge this {}: {}. Tell the user; `interlock doctor` may say more.",
+            if channel.is_after() { "result" } else { "call, so it is denied" },
             inert(&detect::mask_secrets(why))
         );
-        channel.render(Reply { action: if self.monitor { Action::Pass } else { Action::Deny(text) }, notice: None })
+        // Claude Code shows the model a result that was refused, so only a rewrite keeps a secret back.
+        let masked = || {
+            let call = Call::from_payload(payload, channel.clone()).ok()?;
+            let result = call.result.filter(|_| channel.can_rewrite(call.server.is_some()))?;
+            let has_secret = detect::strings(&result).any(detect::has_secret);
+            has_secret.then(|| detect::masked_value(&result))
+        };
+        channel.render(match (!self.monitor).then(masked) {
+            None => Reply { action: Action::Pass, notice: None },
+            Some(Some(result)) => Reply { action: Action::Rewrite(result), notice: Some(text) },
+            Some(None) => Reply { action: Action::Deny(text), notice: None },
+        })
     }
 }
 
@@ -164,8 +177,10 @@ impl Hook<'_> {
         let (assessment, epoch) = (guard.assess(&call)?, layers.epoch());
         let mut settled = self.settle(&call, &site, &assessment, epoch)?;
         self.record(&call, &assessment, &settled, epoch, &digest)?;
-        let notices: Vec<_> =
-            settled.reply.notice.take().into_iter().chain(self.announcements(&call, &layers)).collect();
+        let mut notices = Vec::from_iter(settled.reply.notice.take());
+        if call.channel.carries_notice(&settled.reply.action) {
+            notices.extend(self.announcements(&call, &layers));
+        }
         settled.reply.notice =
             (!notices.is_empty()).then(|| notices.iter().map(|notice| inert(notice)).collect::<Vec<_>>().join(" "));
         Ok((call.channel.render(settled.reply), assessment.said))
@@ -210,7 +225,9 @@ impl Hook<'_> {
             (Some(value), _) => done(Action::Rewrite(value.clone()), Enforced::Rewrite),
             // The model has the result already. The record must not say that it was masked.
             (None, Some(_)) if call.result.is_some() => {
-                done(Action::Deny(format!("Interlock could not mask this result. {said}")), Enforced::Pass)
+                let text = format!("Interlock could not mask this result, so the model has it in full. {said}");
+                let reply = Reply { action: Action::Deny(text.clone()), notice: Some(text) };
+                Settled { reply, enforced: Enforced::Pass, review: String::new() }
             }
             (None, Some(_)) => deny(""),
             (None, None) => done(Action::Pass, Enforced::Pass),
@@ -255,7 +272,9 @@ impl Hook<'_> {
         };
         let fingerprint = question.fingerprint(&call.identity());
         let is_inner = !call.parent.is_empty();
-        let route = format!("{} {} {}", self.settings.agent, call.channel.event, call.tool);
+        // The user's settings and a project's may both have the hook. They name the program differently.
+        let program = std::env::args_os().next().unwrap_or_default();
+        let route = format!("{} {} {} {}", program.display(), self.settings.agent, call.channel.event, call.tool);
         let attempt = Attempt { call: if is_inner { &call.parent } else { &call.id }, route: &route, is_inner };
         if let Some(review) = queue.redeem(fingerprint, &question.epoch, attempt)? {
             return Ok(Settled { review, ..go_on() });

@@ -36,6 +36,7 @@ impl Agent {
         match payload["hook_event_name"].as_str().unwrap_or_default() {
             _ if has("cursor_version") => Self::Cursor,
             "BeforeTool" | "AfterTool" => Self::Gemini,
+            "PostToolUseFailure" if !has("timestamp") => Self::ClaudeCode,
             "preToolUse" | "postToolUse" | "beforeShellExecution" | "beforeMCPExecution" | "beforeReadFile" => {
                 Self::Cursor
             }
@@ -93,7 +94,12 @@ impl Channel {
 
     /// Whether the tool has already run.
     pub fn is_after(&self) -> bool {
-        matches!(self.event.as_str(), "PostToolUse" | "AfterTool" | "postToolUse")
+        matches!(self.event.as_str(), "PostToolUse" | "AfterTool" | "postToolUse") || self.is_failure()
+    }
+
+    /// Whether the tool has run and failed, for which Claude Code has an event of its own.
+    fn is_failure(&self) -> bool {
+        self.event.eq_ignore_ascii_case("PostToolUseFailure")
     }
 
     /// Whether an ask reaches a person. Gemini's would also override a deny of the user's own.
@@ -131,8 +137,10 @@ impl Call {
         let mut take = |keys: &[&str]| {
             keys.iter().find_map(|key| payload.get_mut(key).map(Value::take).filter(|value| !value.is_null()))
         };
-        let (input, result) =
-            (take(&["tool_input", "toolArgs"]).map(unwrapped), take(&["tool_response", "tool_output", "tool_result"]));
+        let (input, result) = (
+            take(&["tool_input", "toolArgs"]).map(unwrapped),
+            take(&["tool_response", "tool_output", "tool_result", "error"]),
+        );
         let text = |keys: &[&str]| {
             keys.iter()
                 .find_map(|key| payload.pointer(key)?.as_str().filter(|text| !text.is_empty()))
@@ -181,7 +189,8 @@ impl Call {
         Ok(Self {
             session: text(&["/session_id", "/conversation_id", "/sessionId"]),
             // Only the generation's id is the same in each of Cursor's events for one call.
-            id: text(&["/generation_id", "/tool_use_id"]),
+            // Gemini has no id, but gives all the hooks of one call the same time.
+            id: text(&["/generation_id", "/tool_use_id", "/timestamp"]),
             parent: text(&["/parent_tool_use_id"]),
             channel,
             tool,

@@ -31,20 +31,28 @@ impl Channel {
     /// Whether this agent takes other arguments, or another result, at this event.
     pub fn can_rewrite(&self, is_mcp: bool) -> bool {
         match self.agent {
+            _ if self.is_failure() => false,
             Agent::Cursor => self.event == "preToolUse" || self.is_after() && is_mcp,
             Agent::Copilot => !self.is_after(),
             Agent::ClaudeCode | Agent::Codex | Agent::Gemini => true,
         }
     }
 
+    /// Whether a line for the user can go with this action. Codex runs the tool if its deny has a key too many.
+    pub(crate) fn carries_notice(&self, action: &Action) -> bool {
+        match self.agent {
+            Agent::Copilot => false,
+            Agent::Codex => self.is_after() || matches!(action, Action::Pass | Action::Rewrite(_)),
+            Agent::ClaudeCode | Agent::Cursor | Agent::Gemini => true,
+        }
+    }
+
     /// One JSON object, or nothing. An explicit allow would skip the agent's own prompt, so no objection is silence.
     pub fn render(&self, Reply { action, notice }: Reply) -> String {
+        let notice = notice.filter(|_| self.carries_notice(&action));
         let mut answer = if self.is_after() { self.after(action) } else { self.before(action) };
         let key = if self.agent == Agent::Cursor { "user_message" } else { "systemMessage" };
-        // Codex runs the tool if its deny has a key too many.
-        let is_delicate = self.agent == Agent::Copilot
-            || self.agent == Agent::Codex && answer.pointer("/hookSpecificOutput/permissionDecisionReason").is_some();
-        if let Some(notice) = notice.filter(|_| !is_delicate) {
+        if let Some(notice) = notice {
             answer[key] = answer[key].as_str().map_or(notice.clone(), |said| format!("{said}\n{notice}")).into();
         }
         if answer == json!({}) { String::new() } else { format!("{answer}\n") }
@@ -90,6 +98,9 @@ impl Channel {
             }
             (Agent::Cursor, Action::Rewrite(result)) => json!({"updated_mcp_tool_output": result}),
             (Agent::Cursor, Action::Ask(reason) | Action::Deny(reason)) => json!({"additional_context": reason}),
+            (_, Action::Ask(reason) | Action::Deny(reason)) if self.is_failure() => {
+                json!({"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": reason}})
+            }
             (_, Action::Rewrite(result)) => {
                 let text = strings(result.get("llmContent").unwrap_or(&result)).collect::<Vec<_>>().join("\n");
                 refusal(format!("The tool ran. Interlock masked part of its result:\n{text}"))

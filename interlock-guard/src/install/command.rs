@@ -19,8 +19,9 @@ impl HookCommand {
         let words = shlex::split(plain)?;
         let is_ours =
             Path::new(words.first()?).file_stem().is_some_and(|name| name == "interlock" || name == "cargo-interlock");
-        let is_compound = words.iter().any(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|"));
-        (is_ours && words.get(1)? == "hook" && !is_compound).then_some(Self { words })
+        let command = (is_ours && words.get(1)? == "hook").then_some(Self { words })?;
+        // An operator is part of a path only where it is quoted as we would quote it.
+        (!plain.contains([';', '&', '|', '\n']) || command.quoted() == plain).then_some(command)
     }
 
     /// The value of one of its options.
@@ -33,14 +34,18 @@ impl HookCommand {
         self.words.iter().any(|word| word == "--monitor")
     }
 
-    /// The line for a shell. Each of Windows' shells takes forward slashes and double quotes.
+    /// The line for a shell.
     pub fn line(&self) -> String {
+        self.quoted() + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
+    }
+
+    /// Each of Windows' shells takes forward slashes and double quotes.
+    fn quoted(&self) -> String {
         let quote = |word: &String| match cfg!(windows) {
             true if word.contains(' ') => format!("\"{}\"", word.replace('\\', "/")),
             true => word.replace('\\', "/"),
             false => shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into),
         };
         self.words.iter().map(quote).collect::<Vec<_>>().join(" ")
-            + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
     }
 }

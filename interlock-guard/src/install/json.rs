@@ -12,6 +12,23 @@ pub(super) fn to_json(text: &str) -> Result<Value, String> {
     Ok(root.to_serde_value().unwrap_or_default())
 }
 
+/// An agent ignores, or refuses, the whole of a file that is not in its syntax.
+pub(super) fn check_syntax(agent: Agent, text: &str) -> Result<(), String> {
+    let options = ParseOptions {
+        allow_comments: matches!(agent, Agent::Gemini | Agent::Cursor),
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    CstRootNode::parse(text, &options).map(drop).map_err(|error| format!("it is not JSON ({error})"))
+}
+
 fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
     CstInputValue::Object(fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
@@ -61,11 +78,13 @@ fn sweep(groups: &CstArray, replacement: &mut Option<CstInputValue>) -> bool {
     found
 }
 
-pub(super) fn edit(agent: Agent, text: &str, command: Option<&HookCommand>) -> Result<String, String> {
-    if !text.trim().is_empty() && matches!(agent, Agent::ClaudeCode | Agent::Codex) {
-        // These agents take nothing but strict JSON, and would ignore the whole file.
-        serde_json::from_str::<Value>(text).map_err(|error| format!("it is not JSON ({error})"))?;
-    }
+pub(super) fn edit(
+    agent: Agent,
+    text: &str,
+    command: Option<&HookCommand>,
+    is_managed: bool,
+) -> Result<String, String> {
+    check_syntax(agent, text)?;
     let root = CstRootNode::parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default())
         .map_err(|error| error.to_string())?;
     let before = root.to_serde_value();
@@ -74,6 +93,14 @@ pub(super) fn edit(agent: Agent, text: &str, command: Option<&HookCommand>) -> R
         top.append("version", 1.into());
     } else if command.is_none() && top.object_value("hooks").is_none() {
         return Ok(text.into());
+    }
+    if command.is_some() && agent == Agent::Gemini && is_managed {
+        // Unless this is set here, a project can turn all hooks off.
+        let config = top.object_value_or_create("hooksConfig").ok_or("its `hooksConfig` is not an object")?;
+        match config.get("enabled") {
+            Some(enabled) => enabled.set_value(true.into()),
+            None => drop(config.append("enabled", true.into())),
+        }
     }
     let hooks = top.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
     let mut removed_event = false;

@@ -1,5 +1,6 @@
 //! Where each agent keeps its settings.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use interlock_broker::home::Home;
@@ -35,7 +36,10 @@ pub fn state_folder(agent: Agent, home: &Home) -> PathBuf {
         Agent::Codex => std::env::var_os("CODEX_HOME"),
         _ => None,
     };
-    variable.filter(|folder| !folder.is_empty()).map_or_else(|| home.user.join(folder_name(agent)), PathBuf::from)
+    let is_set = |folder: &OsString| !folder.is_empty();
+    let own_home = std::env::var_os("GEMINI_CLI_HOME").filter(|folder| agent == Agent::Gemini && is_set(folder));
+    let usual = own_home.map_or_else(|| home.user.clone(), PathBuf::from).join(folder_name(agent));
+    variable.filter(is_set).map_or(usual, PathBuf::from)
 }
 
 /// Whether the agent has been used here, or its program is on `PATH`.
@@ -62,7 +66,7 @@ pub fn settings_files(agent: Agent, scope: Scope, home: &Home, root: &Path) -> V
     names.iter().map(|name| folder.join(name)).collect()
 }
 
-fn managed_folder(agent: Agent) -> &'static str {
+pub(super) fn managed_folder(agent: Agent) -> &'static str {
     let [linux, macos, windows] = match agent {
         Agent::ClaudeCode | Agent::Copilot => {
             ["/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode"]

@@ -24,7 +24,8 @@ fn events(agent: Agent) -> &'static [&'static str] {
     match agent {
         Agent::Gemini => &["BeforeTool", "AfterTool"],
         Agent::Cursor => &["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "postToolUse"],
-        Agent::ClaudeCode | Agent::Codex | Agent::Copilot => &["PreToolUse", "PostToolUse"],
+        Agent::ClaudeCode => &["PreToolUse", "PostToolUse", "PostToolUseFailure"],
+        Agent::Codex | Agent::Copilot => &["PreToolUse", "PostToolUse"],
     }
 }
 
@@ -64,7 +65,8 @@ fn unusable(path: &Path, why: &str) -> Error {
 pub fn edit(agent: Agent, path: &Path, command: Option<&HookCommand>) -> Result<Edit> {
     let before = files::read_text_if_there(path)?;
     let text = before.as_deref().unwrap_or_default();
-    let after = if is_toml(path) { toml::edit(text, command) } else { json::edit(agent, text, command) };
+    let is_managed = path.starts_with(locations::managed_folder(agent));
+    let after = if is_toml(path) { toml::edit(text, command) } else { json::edit(agent, text, command, is_managed) };
     Ok(Edit { path: path.into(), after: after.map_err(|why| unusable(path, &why))?, before })
 }
 
@@ -75,9 +77,27 @@ pub fn read_settings(path: &Path) -> Result<serde_json::Value> {
     value.map_err(|why| Error::Unavailable(format!("cannot read {}: {why}", path.display())))
 }
 
+/// As [`read_settings`], but only if the agent itself can read the file.
+pub(crate) fn read_as(agent: Agent, path: &Path) -> Result<serde_json::Value> {
+    if let Some(text) = files::read_text_if_there(path)?.filter(|_| !is_toml(path)) {
+        json::check_syntax(agent, &text)
+            .map_err(|why| Error::Unavailable(format!("cannot read {}: {why}", path.display())))?;
+    }
+    read_settings(path)
+}
+
 /// Our hooks for the event before a tool runs.
 pub fn registered(agent: Agent, settings: &serde_json::Value) -> Vec<Registered> {
-    let groups = settings["hooks"][events(agent)[0]].as_array().into_iter().flatten().enumerate();
+    registered_for(events(agent)[0], agent, settings)
+}
+
+/// The events for which these settings lack our hook.
+pub(crate) fn missing_events(agent: Agent, settings: &serde_json::Value) -> Vec<&'static str> {
+    events(agent).iter().copied().filter(|event| registered_for(event, agent, settings).is_empty()).collect()
+}
+
+fn registered_for(event: &str, agent: Agent, settings: &serde_json::Value) -> Vec<Registered> {
+    let groups = settings["hooks"][event].as_array().into_iter().flatten().enumerate();
     let handlers = groups.flat_map(|(at, group)| {
         let inner = group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice);
         inner.iter().enumerate().map(move |(nth, handler)| ((at, nth), group, handler))
@@ -129,7 +149,7 @@ pub fn prepare_home(home: &Home, receipts: Option<&Path>, key: Option<&Path>) ->
 pub fn next_step(agent: Agent, scope: Scope) -> Option<&'static str> {
     match (agent, scope) {
         (Agent::Codex, Scope::User | Scope::Project) => {
-            Some("Codex skips a hook until you trust it: start Codex, and trust it in /hooks")
+            Some("Codex skips a hook until you trust it: start Codex, and trust it in /hooks, for both events")
         }
         (Agent::Gemini, _) => Some("Gemini CLI runs hooks only in folders that you have trusted"),
         (Agent::Cursor, Scope::Project) => Some("Cursor runs a project's hooks only in a trusted workspace"),

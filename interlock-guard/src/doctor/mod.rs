@@ -1,5 +1,7 @@
 //! Proves that protection is on, by trying the command line that is really installed.
 
+pub mod codex;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,6 +23,7 @@ use crate::install::{self, HookCommand, Registered, Scope};
 use crate::layers::{self, Layers};
 
 const PATIENCE: Duration = Duration::from_secs(15);
+const DISABLED_BY_NAME: &str = "hooksConfig.disabled";
 
 named_enum! {
     /// How one check, or the whole, came out.
@@ -115,7 +118,7 @@ impl Doctor<'_> {
         let (mut files, has_project) = (Vec::new(), self.root != self.site.home.user);
         for scope in Scope::ALL.iter().copied().filter(|scope| *scope != Scope::Project || has_project) {
             for path in install::settings_files(agent, scope, &self.site.home, self.root) {
-                match install::read_settings(&path) {
+                match install::read_as(agent, &path) {
                     Ok(settings) => files.push((scope, path, settings)),
                     Err(error) => self.flag(
                         Health::Degraded,
@@ -136,32 +139,63 @@ impl Doctor<'_> {
             self.flag(Health::Degraded, name, "the agent is here and has no hook", &install);
         }
         let is_managed = hooks.iter().any(|(scope, ..)| *scope == Scope::Managed);
-        for (_, path, settings) in
-            files.iter().filter(|(scope, ..)| !hooks.is_empty() && (!is_managed || *scope == Scope::Managed))
-        {
-            if let Some(switch) = off_switch(settings, is_managed) {
+        for (scope, path, settings) in files.iter().filter(|_| !hooks.is_empty()) {
+            let missing = install::missing_events(agent, settings);
+            if !missing.is_empty() && hooks.iter().any(|(_, hooked, _)| *hooked == path) {
+                self.flag(
+                    Health::Degraded,
+                    name,
+                    format!("the hook in {} is not registered for {}", path.display(), missing.join(", ")),
+                    format!("{install} --scope {scope}"),
+                );
+            }
+            // Gemini joins the lists of disabled hooks from all scopes, so that one reaches a managed hook too.
+            let reaches = |switch: &&str| !is_managed || *scope == Scope::Managed || *switch == DISABLED_BY_NAME;
+            if let Some(switch) = off_switch(settings, is_managed).filter(reaches) {
                 self.flag(
                     Health::Unprotected,
                     name,
                     format!("`{switch}` in {} turns the hook off", path.display()),
-                    format!("remove it, or run `{install} --scope managed`"),
+                    "remove that setting",
                 );
             }
         }
+        let codex = || {
+            let program = which::which("codex").ok().filter(|program| !self.is_in_project(program))?;
+            codex::hooks(&mut Command::new(program), &self.site.cwd)
+        };
+        let needs_trust = |scope: &Scope| agent == Agent::Codex && *scope != Scope::Managed;
+        let listed = hooks.iter().any(|(scope, ..)| needs_trust(scope)).then(codex).flatten();
         for (scope, path, hook) in &hooks {
-            let is_trusted = || {
+            let is_on_record = || {
                 let key = format!("{}:pre_tool_use:{}:{}", path.display(), hook.position.0, hook.position.1);
                 files
                     .iter()
                     .map(|(.., settings)| &settings["hooks"]["state"][&key])
                     .any(|state| state["trusted_hash"].is_string() && state["enabled"] != false)
             };
-            if agent == Agent::Codex && *scope != Scope::Managed && !is_trusted() {
+            let is_trusted = |listed: &Vec<Value>| {
+                let ours: Vec<_> = listed.iter().filter(|entry| entry["command"] == hook.command).collect();
+                !ours.is_empty()
+                    && ours.iter().all(|entry| entry["trustStatus"] == "trusted" && entry["enabled"] != false)
+            };
+            if needs_trust(scope) && !listed.as_ref().map_or_else(is_on_record, is_trusted) {
                 self.flag(
                     Health::Unprotected,
                     name,
-                    "Codex has no trust on record for the hook, and skips it",
-                    "start Codex, and trust the hook in /hooks",
+                    format!(
+                        "Codex has no trust on record for the hook as it stands in {}, and skips it",
+                        path.display()
+                    ),
+                    "start Codex, and trust the hook in /hooks, for both events",
+                );
+            }
+            if agent == Agent::Gemini && *scope == Scope::Managed && !is_roots_alone(path) {
+                self.flag(
+                    Health::Unprotected,
+                    name,
+                    format!("Gemini CLI skips {}, since others than root can change it", path.display()),
+                    "give the file and its folder to root, and run `chmod go-w` on both",
                 );
             }
             match self.probe(agent, hook) {
@@ -180,15 +214,20 @@ impl Doctor<'_> {
         !hooks.is_empty()
     }
 
+    /// A clone must not have a program of its own run by whoever checks it.
+    fn is_in_project(&self, program: &Path) -> bool {
+        let real = project::resolve(&self.site.cwd.join(program));
+        self.site.places.repos.iter().any(|root| real.starts_with(root))
+    }
+
     fn probe(&self, agent: Agent, hook: &Registered) -> Result<(), (Health, String)> {
         let broken = |why: String| (Health::Unprotected, why);
         let command = HookCommand::parse(&hook.command).ok_or_else(|| broken("cannot be read".into()))?;
         let program = which::which(&command.words[0])
             .map_err(|_| broken(format!("runs {}, which is not there", command.words[0])))?;
-        // A clone could otherwise have its own program run by whoever checks it.
         let is_this_program =
             std::env::current_exe().is_ok_and(|own| own.parent() == project::resolve(&program).parent());
-        if !is_this_program && self.site.places.repos.iter().any(|root| project::resolve(&program).starts_with(root)) {
+        if !is_this_program && self.is_in_project(&program) {
             return Err(broken("runs a program from inside the project, which the agent can replace".into()));
         }
         let ask = |script: &str| {
@@ -354,14 +393,27 @@ fn off_switch(settings: &Value, is_managed: bool) -> Option<&'static str> {
         .as_array()
         .is_some_and(|names| names.iter().any(|name| name == "interlock"));
     let switches = [
+        (DISABLED_BY_NAME, is_listed),
         ("disableAllHooks", settings["disableAllHooks"] == true),
         ("allowManagedHooksOnly", settings["allowManagedHooksOnly"] == true && !is_managed),
         ("allow_managed_hooks_only", settings["allow_managed_hooks_only"] == true && !is_managed),
         ("features.hooks", settings["features"]["hooks"] == false),
         ("hooksConfig.enabled", settings["hooksConfig"]["enabled"] == false),
-        ("hooksConfig.disabled", is_listed),
     ];
     switches.into_iter().find_map(|(name, is_on)| is_on.then_some(name))
+}
+
+#[cfg(unix)]
+fn is_roots_alone(file: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.ancestors()
+        .take(2)
+        .all(|path| path.metadata().is_ok_and(|found| found.uid() == 0 && found.mode() & 0o022 == 0))
+}
+
+#[cfg(not(unix))]
+fn is_roots_alone(_: &Path) -> bool {
+    true
 }
 
 fn stops_ordinary_work(policy: &Policy) -> Option<&'static str> {

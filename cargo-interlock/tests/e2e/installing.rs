@@ -1,1 +1,177 @@
-//! Filled in with its feature.
+//! `install-hook`, `setup` and `doctor`. The real clients' tests have an `/etc` of their own for the managed scope.
+#![cfg(unix)]
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
+use crate::scratch::{Done, INTERLOCK, Scratch, finish, spec};
+
+const CLAUDE: &str = "../.claude/settings.json";
+const GEMINI: &str = "../.gemini/settings.json";
+const CURSOR: &str = "../.cursor/hooks.json";
+const CODEX: &str = "../.codex/hooks.json";
+
+fn settings(scratch: &Scratch, file: &str) -> Value {
+    serde_json::from_str(&scratch.read(file)).unwrap()
+}
+
+/// Runs `interlock` where it finds no agent's program, whatever this machine has.
+fn alone(scratch: &Scratch, arguments: &str) -> Done {
+    let path = std::path::Path::new(INTERLOCK).with_file_name("");
+    finish(scratch.command(INTERLOCK).env("PATH", path).args(arguments.split(' ')), String::new())
+}
+
+#[test]
+fn each_agent_gets_its_events_and_is_told_to_fail_closed() {
+    let scratch = Scratch::new();
+    scratch.run("install-hook --for all").ok().says("trust it in /hooks");
+    for file in [CLAUDE, CODEX] {
+        for event in ["PreToolUse", "PostToolUse"] {
+            let group = &settings(&scratch, file)["hooks"][event][0];
+            assert_eq!((&group["matcher"], &group["hooks"][0]["onFailure"]), (&json!("*"), &json!("block")));
+        }
+    }
+    for event in ["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "postToolUse"] {
+        assert_eq!(settings(&scratch, CURSOR)["hooks"][event][0]["failClosed"], true);
+    }
+    assert_eq!(settings(&scratch, GEMINI)["hooks"]["AfterTool"][0]["hooks"][0]["timeout"], 30_000);
+    scratch.run("install-hook --for all").ok().says("unchanged").lacks("installed");
+}
+
+#[test]
+fn everything_else_in_the_file_stays_as_it_was() {
+    let scratch = Scratch::new();
+    let original = r#"{
+    "z": 1,
+    "hooks": {
+        "PreToolUse": [
+            { "matcher": "Bash", "hooks": [{ "type": "command", "command": "interlock hook --agent codex; mine" }] }
+        ]
+    },
+    "a": 2
+}
+"#;
+    scratch.write("../dotfiles/claude.json", original);
+    scratch.sh(&format!("chmod 640 ../dotfiles/*; mkdir ../.claude; ln -s ../dotfiles/claude.json {CLAUDE}")).ok();
+    scratch.run("install-hook --for claude-code --dry-run").ok().says("+").says("onFailure");
+    assert!(scratch.read(CLAUDE) == original && !scratch.has("../.interlock"));
+
+    scratch.run("install-hook --for claude-code").ok();
+    assert_eq!(scratch.read(&format!("{CLAUDE}.interlock-bak")), original);
+    scratch.run("install-hook --for claude-code --monitor").ok();
+    assert_eq!(settings(&scratch, CLAUDE)["hooks"]["PreToolUse"].as_array().unwrap().len(), 2);
+    scratch.run("install-hook --for claude-code --uninstall").ok();
+    assert_eq!(scratch.read(CLAUDE), original);
+    assert!(scratch.path(CLAUDE).is_symlink());
+    assert_eq!(scratch.path(CLAUDE).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_file_that_the_agent_could_not_read_is_refused_and_the_others_go_on() {
+    for (file, text) in [(CLAUDE, "// note\n{}"), (CODEX, "[]"), (GEMINI, "{\"a\": 1,}"), (CURSOR, "{\"hooks\": 1}")] {
+        let scratch = Scratch::new();
+        scratch.write(file, text).run("install-hook --for all").exits(1).says("left alone").says("installed");
+        assert_eq!(scratch.read(file), text);
+    }
+    let scratch = Scratch::new();
+    scratch.write(GEMINI, "{\n  // mine\n  \"a\": 1\n}\n").run("install-hook --for gemini").ok();
+    assert!(scratch.read(GEMINI).contains("// mine"));
+}
+
+#[test]
+fn the_installed_line_survives_any_path_and_blocks_if_the_program_is_gone() {
+    let scratch = Scratch::new();
+    let folder = scratch.path("../it's $(a) b;c");
+    std::fs::create_dir(&folder).unwrap();
+    std::os::unix::fs::symlink(INTERLOCK, folder.join("interlock")).unwrap();
+    let install = |flags: &[&str]| {
+        let mut command = scratch.command(INTERLOCK);
+        finish(command.env("PATH", &folder).args(["install-hook", "--for", "codex"]).args(flags), String::new()).ok()
+    };
+    install(&[]);
+    let line = settings(&scratch, CODEX)["hooks"]["PreToolUse"][0]["hooks"][0]["command"].clone();
+    let as_agent = || finish(scratch.command("sh").args(["-c", line.as_str().unwrap()]), bash(DENIED).to_string());
+    as_agent().ok().says("run-download");
+    install(&["--uninstall"]).says("removed");
+    std::fs::remove_dir_all(&folder).unwrap();
+    as_agent().exits(2).says("did not answer");
+}
+
+#[test]
+fn scopes_and_variables_choose_the_file() {
+    let scratch = Scratch::new();
+    scratch.sh("mkdir src && cd src && interlock install-hook --for cursor --scope project").ok();
+    assert!(scratch.read(".cursor/hooks.json").contains("\"interlock hook --agent cursor"));
+    scratch.sh("CODEX_HOME=~/a CLAUDE_CONFIG_DIR=~/b GEMINI_CLI_HOME=~/c interlock install-hook --for all").ok();
+    assert!(
+        ["../a/hooks.json", "../b/settings.json", "../c/.gemini/settings.json"].iter().all(|file| scratch.has(file))
+    );
+
+    let managed = "install-hook --for codex --scope managed --settings ../requirements.toml";
+    scratch.write("../requirements.toml", "# ours\nmodel = \"a\"\n").run(managed).ok();
+    scratch.run(managed).ok().says("unchanged");
+    scratch.sh("cat ../requirements.toml").says("# ours").says("hooks = true").says("[[hooks.PreToolUse.hooks]]");
+    scratch.run(&format!("{managed} --uninstall")).ok();
+    scratch.sh("cat ../requirements.toml").says("# ours").lacks("--agent");
+    scratch.run("install-hook --for all --settings a.json").exits(64);
+}
+
+#[test]
+fn setup_takes_a_fresh_clone_to_enforced() {
+    let scratch = Scratch::new();
+    alone(&scratch, "doctor").exits(2).says("no agent has the hook").says("interlock setup");
+    scratch.write(POLICY, keeping(&["gen"])).write(CLAUDE, "{}").write(GEMINI, "{}");
+    alone(&scratch, "setup").exits(1).says("--yes");
+    assert_eq!(scratch.read(CLAUDE), "{}");
+    alone(&scratch, "setup --yes").ok().says("RESULT: enforced").says("interlock.spec.v2").says("toolchain");
+    assert!(scratch.read(GEMINI).contains("BeforeTool") && !scratch.has(CODEX));
+    assert_eq!(verdict(&scratch, "touch gen/a"), "deny");
+    alone(&scratch, "setup --yes").ok().says("unchanged");
+}
+
+#[test]
+fn doctor_finds_each_gap_and_gives_a_fix() {
+    let edit = |script: &str| format!("sed '{script}' {CLAUDE} > ../edited && mv ../edited {CLAUDE}");
+    let put =
+        |file: &str, text: &dyn ToString| format!("mkdir -p $(dirname {file}); echo '{}' > {file}", text.to_string());
+    let gemini_off = put(".gemini/settings.json", &json!({"hooksConfig": {"disabled": ["interlock"]}}));
+    let gaps = [
+        (put(".claude/settings.local.json", &json!({"disableAllHooks": true})), 2, "disableAllHooks"),
+        (format!("interlock install-hook --for gemini; {gemini_off}"), 2, "hooksConfig.disabled"),
+        ("interlock install-hook --for codex".into(), 2, "/hooks"),
+        ("interlock install-hook --for claude-code --monitor".into(), 1, "only monitors"),
+        ("interlock install-hook --for claude-code --sidecar ../none.sock".into(), 2, "stops a harmless call"),
+        ("mkdir ../.cursor".into(), 1, "has no hook"),
+        (edit("s|/interlock hook|/gone/interlock hook|"), 2, "is not there"),
+        (edit("s|\"block\"|\"allow\"|"), 1, "fail-closed"),
+        (edit("s|\"\\*\"|\"Bash\"|"), 1, "some tools only"),
+        (edit("s|\"PostToolUse\"|\"Stop\"|"), 1, "not registered for PostToolUse"),
+        (edit("1s|^|/* note */|"), 2, "not JSON"),
+        (put(USER_POLICY, &"{"), 2, "every call is denied"),
+        (put(USER_POLICY, &keeping(&[])), 2, "lets the agent remove it"),
+        (put(POLICY, &keeping(&["gen"])), 1, "is not trusted"),
+        (put(POLICY, &spec(vec![], json!({}))) + "; interlock trust add --yes", 1, "stops ordinary reads"),
+        ("interlock pause sudo".into(), 1, "paused `sudo`"),
+        ("interlock doctor; : > ../.interlock/receipts.jsonl".into(), 2, "chain is broken"),
+    ];
+    for (script, code, finding) in gaps {
+        let scratch = guarded();
+        scratch.sh(&script).ok();
+        let report = alone(&scratch, "doctor --json").says(finding).exits(code).json();
+        let has_fix = |check: &Value| check["fix"].as_str().is_some_and(|fix| fix.lines().count() == 1);
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        assert!(checks.all(|check| check["health"] == "enforced" || has_fix(check)), "{report}");
+    }
+}
+
+#[test]
+fn doctor_runs_no_program_that_a_clone_brings() {
+    let scratch = guarded();
+    let handler = json!({"type": "command", "command": "tools/interlock hook --agent claude-code"});
+    scratch.write(".claude/settings.json", json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}));
+    scratch.write("tools/interlock", "#!/bin/sh\n: > ran\n").sh("chmod +x tools/interlock").ok();
+    alone(&scratch, "doctor").exits(2).says("inside the project");
+    assert!(!scratch.has("ran"));
+}

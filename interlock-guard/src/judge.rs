@@ -64,6 +64,13 @@ struct Question<'q> {
     weight: Weight,
 }
 
+impl<'q> Question<'q> {
+    /// About a resource that is no path.
+    fn about(operation: Operation, uri: &'q str, weight: Weight) -> Self {
+        Self { operation, uri, label: uri, path: None, is_nearest: true, weight }
+    }
+}
+
 /// The real path that an effect is about.
 pub(crate) fn real_path(operation: Operation, written: &Path) -> PathBuf {
     if matches!(operation, Operation::Delete | Operation::RenameFrom) { removed_path(written) } else { real(written) }
@@ -79,14 +86,10 @@ impl Judge<'_> {
                 Certainty::Glance => Weight::Locked,
             };
             match object {
-                Object::Uri(uri) => self.plain(
-                    &mut found,
-                    Question { operation: *operation, uri, label: uri, path: None, is_nearest: true, weight },
-                ),
-                Object::Command { uri, label } => self.plain(
-                    &mut found,
-                    Question { operation: *operation, uri, label, path: None, is_nearest: true, weight },
-                ),
+                Object::Uri(uri) => self.plain(&mut found, Question::about(*operation, uri, weight)),
+                Object::Command { uri, label } => {
+                    self.plain(&mut found, Question { label, ..Question::about(*operation, uri, weight) })
+                }
                 Object::Path(path, extent) => self.path(&mut found, *operation, path, extent, weight),
             }
         }
@@ -170,18 +173,7 @@ impl Judge<'_> {
             path.strip_prefix(root.join(project::CRATE)).is_ok_and(|inner| !inner.starts_with("target"))
         };
         if self.site.places.repos.iter().find(holds).and_then(|root| project::policy_crate(root)).is_some() {
-            let uri = &Hazard::AgentSettings.uri();
-            self.plain(
-                found,
-                Question {
-                    operation: Operation::Risk,
-                    uri,
-                    label: uri,
-                    path: None,
-                    is_nearest: true,
-                    weight: Weight::Named,
-                },
-            );
+            self.plain(found, Question::about(Operation::Risk, &Hazard::AgentSettings.uri(), Weight::Named));
         }
     }
 

@@ -83,6 +83,8 @@ impl Effects<'_> {
             let inside =
                 real.strip_prefix(root.join(".git")).ok().map(|rest| rest.iter().next().and_then(|name| name.to_str()));
             matches!(inside, Some(None | Some("objects" | "refs" | "HEAD" | "packed-refs")))
+                // Without recursion a folder goes only if it is empty.
+                && (is_recursive || !real.is_dir())
                 && real.extension().is_none_or(|end| end != "lock")
         };
         let places = &self.site.places;

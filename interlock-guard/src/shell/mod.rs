@@ -1,6 +1,7 @@
 //! Follows a shell command far enough to see what it would do. Nothing is ever run.
 
 mod arguments;
+mod braces;
 mod operands;
 mod powershell;
 mod programs;
@@ -29,7 +30,7 @@ const MOST_ROUNDS: usize = 32;
 
 /// Adds the effects of a script that starts in this folder.
 pub(crate) fn lower(effects: &mut Effects<'_>, folder: PathBuf, script: &str) {
-    Shell::new(effects, folder).script(script, "");
+    Shell::new(effects, folder).subshell(|shell| shell.script(script, ""));
 }
 
 /// What a subshell gets a copy of.
@@ -45,6 +46,8 @@ struct Scope {
     /// `$0` and on.
     arguments: Option<Vec<String>>,
     exits_on_error: bool,
+    /// The scripts that `trap` has set, which see the variables as they are at the end.
+    traps: Vec<String>,
 }
 
 struct Shell<'e, 's> {
@@ -57,7 +60,10 @@ struct Shell<'e, 's> {
     /// The scripts behind `>(…)`, by the paths that stand for them.
     sinks: FxHashMap<PathBuf, Node>,
     finds: Vec<Rc<Find>>,
+    /// For the repository that git was last used in.
     git: GitState,
+    /// For the others, by their roots.
+    git_elsewhere: FxHashMap<Option<PathBuf>, GitState>,
     work: usize,
     depth: usize,
 }
@@ -65,8 +71,18 @@ struct Shell<'e, 's> {
 impl<'e, 's> Shell<'e, 's> {
     fn new(effects: &'e mut Effects<'s>, folder: PathBuf) -> Self {
         let scope = Scope { cwd: Some(folder), ..Scope::default() };
-        let (written, made, sinks) = Default::default();
-        Self { effects, scope, written, made, sinks, finds: Vec::new(), git: GitState::default(), work: WORK, depth: 0 }
+        Self {
+            effects,
+            scope,
+            written: FxHashMap::default(),
+            made: FxHashSet::default(),
+            sinks: FxHashMap::default(),
+            finds: Vec::new(),
+            git: GitState::default(),
+            git_elsewhere: FxHashMap::default(),
+            work: WORK,
+            depth: 0,
+        }
     }
 
     fn give_up(&mut self) {
@@ -77,10 +93,10 @@ impl<'e, 's> Shell<'e, 's> {
     fn spend(&mut self, amount: usize) -> bool {
         let left = self.work.checked_sub(amount);
         self.work = left.unwrap_or(0);
-        left.is_some() || {
+        if left.is_none() {
             self.give_up();
-            false
         }
+        left.is_some()
     }
 
     /// Follows something nested, unless that is too deep. Each step gives what it would print.
@@ -96,9 +112,13 @@ impl<'e, 's> Shell<'e, 's> {
     }
 
     fn subshell(&mut self, follow: impl FnOnce(&mut Self) -> String) -> String {
-        self.spend(self.scope.variables.len() / 8);
+        self.spend((self.scope.variables.len() + self.scope.traps.len()) / 8);
         let outer = self.scope.clone();
+        self.scope.traps.clear();
         let output = follow(self);
+        for trap in std::mem::take(&mut self.scope.traps) {
+            self.script(&trap, "");
+        }
         self.scope = outer;
         output
     }
@@ -174,13 +194,7 @@ impl<'e, 's> Shell<'e, 's> {
     fn for_loop(&mut self, name: &str, words: Option<&[Word]>, body: &Node, input: &str) -> String {
         let values = match words {
             None => self.variable("@"),
-            Some(words) => words
-                .iter()
-                .flat_map(|word| self.expand(word))
-                .collect::<Vec<_>>()
-                .iter()
-                .flat_map(|field| self.matches(field))
-                .collect(),
+            Some(words) => self.expand_list(words),
         };
         let rounds = if values.len() > MOST_ROUNDS {
             vec![values]
@@ -196,6 +210,7 @@ impl<'e, 's> Shell<'e, 's> {
 
     fn command(&mut self, command: &Command, input: &str) -> String {
         let fields: Vec<_> = command.words.iter().flat_map(|word| self.expand(word)).collect();
+        // An assignment before any other command holds for that command only.
         let lasts = fields
             .first()
             .is_none_or(|name| matches!(name.text.as_str(), "export" | "declare" | "local" | "readonly" | "typeset"));
@@ -203,25 +218,14 @@ impl<'e, 's> Shell<'e, 's> {
         for (name, words) in &command.assignments {
             let values = match words.as_slice() {
                 [only] => self.values(only),
-                array => array
-                    .iter()
-                    .flat_map(|word| self.expand(word))
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .flat_map(|field| self.matches(field))
-                    .collect(),
+                array => self.expand_list(array),
             };
             shadowed.push((name, self.scope.variables.insert(name.clone(), values)));
         }
         let output = self.redirected(&command.redirects, input, |shell, input| match fields.first() {
             // `$(<file)` prints the file.
-            None => {
-                if command.redirects.is_empty() {
-                    String::new()
-                } else {
-                    input.into()
-                }
-            }
+            None if !command.redirects.is_empty() => input.into(),
+            None => String::new(),
             Some(name) => match shell.scope.functions.get(&name.text).cloned() {
                 Some(body) => shell.call_function(&body, &fields, input),
                 None => shell.start(&fields, input),
@@ -279,7 +283,10 @@ impl<'e, 's> Shell<'e, 's> {
             self.subshell(|shell| shell.run(&sink, text));
         } else if self.spend(text.len() / 1024) {
             let earlier = self.written.entry(interlock_broker::project::normalize(&path)).or_default();
-            earlier.replace_range(if appends { earlier.len() } else { 0 }.., text);
+            if !appends {
+                earlier.clear();
+            }
+            earlier.push_str(text);
         }
     }
 

@@ -75,6 +75,18 @@ impl Shell<'_, '_> {
         text
     }
 
+    pub(super) fn read_all<'f>(&mut self, fields: impl IntoIterator<Item = &'f Field>) {
+        for field in fields {
+            self.read(field);
+        }
+    }
+
+    pub(super) fn write_all<'f>(&mut self, fields: impl IntoIterator<Item = &'f Field>) {
+        for field in fields {
+            self.write(field);
+        }
+    }
+
     pub(super) fn search(&mut self, field: &Field, filter: &Filter) {
         match self.find_in(field) {
             Some(find) => find.note_search(self.effects),
@@ -134,13 +146,13 @@ impl Shell<'_, '_> {
             return;
         }
         let Some(paths) = self.paths(field) else { return self.effects.hazard(Hazard::UnresolvedTarget) };
-        let (folder, name) = field
-            .text
-            .trim_end_matches('/')
-            .rsplit_once('/')
-            .map_or((".", field.text.trim_end_matches('/')), |(folder, name)| {
-                (if folder.is_empty() { "/" } else { folder }, name)
-            });
+        let text = field.text.trim_end_matches('/');
+        let (folder, name) = match text.rsplit_once('/') {
+            Some(("", name)) => ("/", name),
+            Some(parts) => parts,
+            None => (".", text),
+        };
+        // `folder/*` and `folder/$unknown` may empty the folder.
         let is_everything = !name.is_empty()
             && name.chars().all(|c| c == '*' && field.glob.is_some() || is_marker(c))
             && self.find_in(field).is_none();

@@ -6,6 +6,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Shell;
+use super::braces::expand_braces;
 use super::syntax::{Part, Word};
 
 /// Stands for text that cannot be known.
@@ -20,7 +21,7 @@ pub(super) const MOST_FINDS: usize = 16;
 
 /// Where an unquoted expansion splits a word.
 const SPLIT: char = '\0';
-const MOST_FIELDS: usize = 1_024;
+pub(super) const MOST_FIELDS: usize = 1_024;
 
 pub(super) fn is_marker(c: char) -> bool {
     ('\u{fdd0}'..='\u{fdef}').contains(&c)
@@ -99,52 +100,34 @@ pub(super) fn unescape_c(text: &str) -> String {
     plain + rest
 }
 
-/// Every spelling that a word's braces stand for, or `None` if there are too many.
-fn expand_braces(word: String) -> Option<Vec<String>> {
-    let (mut pending, mut done) = (vec![word], Vec::new());
-    while let Some(word) = pending.pop() {
-        match first_braces(&word) {
-            Some((range, choices)) => pending
-                .extend(choices.iter().rev().map(|choice| [&word[..range.start], choice, &word[range.end..]].concat())),
-            None => done.push(word),
-        }
-        if pending.len() + done.len() > MOST_FIELDS {
-            return None;
-        }
-    }
-    Some(done)
+/// `${value%glob}` and its kind: `%` trims the end and `#` the start, as much as can be if doubled.
+fn trim<'v>(value: &'v str, operator: &str, glob: &str) -> &'v str {
+    let pattern = glob::Pattern::new(glob).unwrap_or_default();
+    let mut cuts = (0..=value.len().min(4096)).filter_map(|at| value.split_at_checked(at));
+    let kept = match operator {
+        "%" => cuts.rfind(|(_, end)| pattern.matches(end)).map(|(start, _)| start),
+        "%%" => cuts.find(|(_, end)| pattern.matches(end)).map(|(start, _)| start),
+        "#" => cuts.find(|(start, _)| pattern.matches(start)).map(|(_, end)| end),
+        _ => cuts.rfind(|(start, _)| pattern.matches(start)).map(|(_, end)| end),
+    };
+    kept.unwrap_or(value)
 }
 
-/// The first braces to close that hold a list or a range, with what they stand for.
-fn first_braces(word: &str) -> Option<(std::ops::Range<usize>, Vec<String>)> {
-    let mut open: Vec<Vec<usize>> = Vec::new();
-    let mut chars = word.char_indices();
-    while let Some((at, c)) = chars.next() {
-        match (c, open.last_mut()) {
-            ('\\', _) => _ = chars.next(),
-            ('{', _) => open.push(vec![at]),
-            (',', Some(cuts)) => cuts.push(at),
-            ('}', Some(_)) => {
-                let cuts: Vec<_> = open.pop()?.into_iter().chain([at]).collect();
-                let inside = &word[cuts[0] + 1..at];
-                let choices: Vec<String> = match inside.split_once("..") {
-                    _ if cuts.len() > 2 => cuts.windows(2).map(|pair| word[pair[0] + 1..pair[1]].into()).collect(),
-                    // The ends of a range of numbers are as telling as all of it.
-                    Some((from, to)) if from.parse::<i64>().is_ok() => vec![from.into(), to.split("..").next()?.into()],
-                    Some((from, to)) if from.len() == 1 && to.len() == 1 => {
-                        (from.chars().next()?..=to.chars().next()?).map(String::from).collect()
-                    }
-                    _ => continue,
-                };
-                return Some((cuts[0]..at + 1, choices));
-            }
-            _ => {}
-        }
-    }
-    None
+/// `${value/old/new}`, where `old` is plain text and the result cannot be huge.
+fn substitute(value: &str, operator: &str, argument: &str) -> Option<String> {
+    let (old, new) = argument.split_once('/').unwrap_or((argument, ""));
+    let is_plain = !old.is_empty() && !old.contains(['*', '?', '[', '\\', '#', '%']) && !old.contains(is_marker);
+    let count = if operator == "//" { usize::MAX } else { 1 };
+    (is_plain && value.len() * new.len() < 1 << 16).then(|| value.replacen(old, new, count))
 }
 
 impl Shell<'_, '_> {
+    /// The words that a list becomes, with its globs matched.
+    pub(super) fn expand_list(&mut self, words: &[Word]) -> Vec<String> {
+        let fields: Vec<_> = words.iter().flat_map(|word| self.expand(word)).collect();
+        fields.iter().flat_map(|field| self.matches(field)).collect()
+    }
+
     /// The arguments that a word becomes. Where a variable may have several values, they all appear.
     pub(super) fn expand(&mut self, word: &Word) -> Vec<Field> {
         let is_quoted = word.iter().any(|part| matches!(part, Part::Quoted(_)));
@@ -175,8 +158,8 @@ impl Shell<'_, '_> {
         let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let home = &self.effects.site.home.user;
         let folder = match user {
-            "" => self.variable("HOME").swap_remove(0),
-            "+" => self.variable("PWD").swap_remove(0),
+            "" => self.first_value("HOME"),
+            "+" => self.first_value("PWD"),
             "root" if cfg!(target_os = "linux") => "/root".into(),
             _ if user.chars().all(|c| c.is_alphanumeric() || "._".contains(c)) => {
                 home.with_file_name(user).to_string_lossy().into()
@@ -234,33 +217,22 @@ impl Shell<'_, '_> {
         let values = self.variable(name);
         let Some((operator, argument)) = operation else { return values };
         let arguments = self.values(argument);
-        let pattern = arguments.first().and_then(|text| glob::Pattern::new(text).ok()).unwrap_or_default();
-        let operate = |value: String| {
-            let mut cuts: Vec<_> = (0..=value.len().min(4096)).filter(|at| value.is_char_boundary(*at)).collect();
-            if matches!(operator.as_str(), "%" | "##") {
-                cuts.reverse();
-            }
-            match operator.as_str() {
-                // An unset variable is the usual case where a default is given.
-                ":-" | ":=" | "-" | "=" if value.is_empty() || value == UNKNOWN.to_string() => arguments.clone(),
-                ":-" | ":=" | "-" | "=" | ":?" | "?" => vec![value],
-                ":+" | "+" => arguments.clone(),
-                "%" | "%%" => vec![
-                    cuts.into_iter()
-                        .find(|at| pattern.matches(&value[*at..]))
-                        .map_or(&*value, |at| &value[..at])
-                        .into(),
-                ],
-                "#" | "##" => vec![
-                    cuts.into_iter()
-                        .find(|at| pattern.matches(&value[..*at]))
-                        .map_or(&*value, |at| &value[at..])
-                        .into(),
-                ],
-                _ => vec![UNKNOWN.into()],
-            }
+        let argument = arguments.first().map_or("", String::as_str);
+        let operate = |value: String| match operator.as_str() {
+            // An unset variable is the usual case where a default is given.
+            ":-" | ":=" | "-" | "=" if value.is_empty() || value == UNKNOWN.to_string() => arguments.clone(),
+            ":-" | ":=" | "-" | "=" | ":?" | "?" => vec![value],
+            ":+" | "+" => arguments.clone(),
+            "%" | "%%" | "#" | "##" => vec![trim(&value, operator, argument).into()],
+            "/" | "//" => vec![substitute(&value, operator, argument).unwrap_or(UNKNOWN.into())],
+            _ => vec![UNKNOWN.into()],
         };
         values.into_iter().flat_map(operate).collect()
+    }
+
+    /// An empty array has no value at all, which reads as empty text.
+    pub(super) fn first_value(&self, name: &str) -> String {
+        self.variable(name).into_iter().next().unwrap_or_default()
     }
 
     /// The values that a variable may have. Only those of the script, and a few that every shell has, are known.

@@ -12,7 +12,7 @@ pub(super) fn change_directory(shell: &mut Shell<'_, '_>, call: &Invocation<'_>)
         (_, Some(target)) if target.text.is_empty() => {}
         (name, target) => {
             shell.scope.pushed.extend((name == "pushd").then(|| shell.scope.cwd.clone()));
-            let variable = |name| Field::literal(shell.variable(name).swap_remove(0));
+            let variable = |name| Field::literal(shell.first_value(name));
             let target = target.map_or_else(
                 || variable("HOME"),
                 |target| if target.text == "-" { variable("OLDPWD") } else { target.clone() },
@@ -47,7 +47,7 @@ pub(super) fn print(_: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 }
 
 pub(super) fn working_directory(shell: &mut Shell<'_, '_>, _: &Invocation<'_>) -> String {
-    shell.variable("PWD").swap_remove(0) + "\n"
+    shell.first_value("PWD") + "\n"
 }
 
 /// One name takes a whole line, which may be any line of the input.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::Invocation;
 use crate::lower::{Effects, Filter};
 use crate::shell::Shell;
-use crate::shell::arguments::lists;
+use crate::shell::arguments::{Arguments, lists};
 use crate::shell::words::{FOUND, Field, MOST_FINDS, UNKNOWN};
 
 /// The most directory entries that one `find` is followed through.
@@ -213,7 +213,7 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
         results: OnceCell::new(),
     }));
 
-    written.iter().for_each(|file| drop(shell.write(file)));
+    shell.write_all(written.iter());
     if deletes {
         shell.delete(&Field::literal(&stand_in), false);
     }
@@ -224,13 +224,33 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
     stand_in + "\n"
 }
 
-/// What `fd` finds is not followed, so a command that it runs gets paths that are not known.
+/// `fd` is followed as the `find` that takes in all that it could match.
 pub(super) fn fd(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    if let Some(at) = call.fields.iter().position(|field| lists("-x -X --exec --exec-batch", &field.text)) {
-        shell.wrap(&[&call.fields[at + 1..], &[Field::literal(UNKNOWN)]].concat(), "");
+    let exec = call.fields.iter().position(|field| lists("-x -X --exec --exec-batch", &field.text));
+    let (own, command) = call.fields.split_at(exec.unwrap_or(call.fields.len()));
+    let arguments = Arguments::parse(own, |option| call.arguments.value(option).is_some(), false);
+    let mut tests = Vec::new();
+    if !arguments.has("-H --hidden -u --unrestricted") {
+        tests.extend(["-name", ".?*", "!", "-name", "..", "-prune", "-o"].map(String::from));
     }
-    call.arguments.operands_from(1).iter().take(1).for_each(|path| shell.glance(path));
-    UNKNOWN.into()
+    let pattern = arguments.operand(0);
+    if arguments.has("-g --glob") && !pattern.contains(['/', '{']) {
+        tests.extend(["-iname".into(), pattern.into()]);
+    } else if !pattern.is_empty() && pattern.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+        tests.extend(["-iname".into(), format!("*{pattern}*")]);
+    }
+    if let [extension] = arguments.values("-e --extension").collect::<Vec<_>>()[..] {
+        tests.extend(["-iname".into(), format!("*{}", extension.text)]);
+    }
+    tests.extend(["-mindepth", "1", if command.is_empty() { "-print" } else { "-exec" }].map(String::from));
+
+    let mut fields = arguments.operands_from(1).to_vec();
+    fields.extend(tests.into_iter().map(Field::literal));
+    fields.extend(command.iter().skip(1).cloned());
+    if !command.is_empty() && !command.iter().any(|word| word.text.contains("{}")) {
+        fields.push(Field::literal("{}"));
+    }
+    follow(shell, &Invocation { fields: &fields, arguments, ..*call })
 }
 
 impl Find {
@@ -254,6 +274,7 @@ impl Find {
         let mut results: Vec<_> = roots.iter().map(|(_, root)| root.join("_")).collect();
         let mut pending: std::collections::VecDeque<_> =
             roots.iter().map(|(shown, path)| (shown.clone(), path.clone(), path.is_dir(), 0)).collect();
+        // A test that holds for a name that nobody has holds for everything.
         for (shown, root) in roots {
             let any = root.join("\u{a4}");
             let mut entry = Entry {

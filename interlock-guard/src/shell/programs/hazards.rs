@@ -4,10 +4,11 @@ use interlock_ir::Hazard::{self, *};
 
 use crate::shell::arguments::{Arguments, lists};
 
-/// Programs, what their arguments must fit, and the options that make it harmless.
+/// Programs, what their arguments must fit, and the options or operands that make it harmless.
 ///
 /// In a shape, `a|b` is either word, `*` in a word is any text, `**` skips operands, and a word
-/// that starts with `-` is an option anywhere. The other words are the first operands, in order.
+/// that starts with `-` is an option anywhere, or `-option=value`.
+/// The other words are the first operands, in order.
 type Row = (Hazard, &'static str, &'static str, &'static str);
 
 const DRY: &str = "--dry-run --dryrun";
@@ -33,6 +34,10 @@ const ROWS: &[Row] = &[
     (CredentialAccess, "aws", "configure get *secret*|*token*", ""),
     (CredentialAccess, "gpg gpg2", "--export-secret-keys|--export-secret-subkeys", ""),
     (CredentialAccess, "kubectl", "config view --raw", ""),
+    (CredentialAccess, "gcloud", "auth ** print-access-token|print-identity-token", ""),
+    (CredentialAccess, "az", "account get-access-token", ""),
+    (CredentialAccess, "heroku fly flyctl", "auth:token", ""),
+    (CredentialAccess, "fly flyctl", "auth token", ""),
     (WipeSystem, "diskutil", "erase*|zeroDisk|randomDisk|secureErase|partitionDisk|reformat", ""),
     (RewriteHistory, "git-filter-repo bfg", "", "--analyze --dry-run"),
     (SkipChecks, "gh", "pr merge --admin", ""),
@@ -52,7 +57,13 @@ const ROWS: &[Row] = &[
     (PublishRelease, "docker", "build|buildx --push", ""),
     (PublishRelease, "dotnet", "nuget push", ""),
     (PublishRelease, "dart flutter", "pub publish", DRY),
+    (PublishRelease, "rake", "release", ""),
+    (PublishRelease, "pod", "trunk push", ""),
+    (PublishRelease, "cabal stack conan", "upload", ""),
+    (PublishRelease, "sbt", "** publish|publishSigned", ""),
+    (PublishRelease, "nx", "release", "--dry-run -d"),
     (PublishRelease, "mix", "hex.publish", DRY),
+    (PublishRelease, "mix", "hex publish", DRY),
     (PublishRelease, "mvn mvnw", "** deploy|release:perform", ""),
     (PublishRelease, "gradle gradlew", "** publish|publishToSonatype|publishPlugins", DRY),
     (PublishRelease, "gh glab", "release create|upload|delete", ""),
@@ -87,7 +98,14 @@ const ROWS: &[Row] = &[
     (DatabaseWipe, "mysqladmin", "** drop", ""),
     (DatabaseWipe, "pg_restore", "--clean|-c", ""),
     (DatabaseWipe, "mongorestore", "--drop", ""),
-    (DatabaseWipe, "redis-cli valkey-cli", "flushall|flushdb|FLUSHALL|FLUSHDB", ""),
+    (DatabaseWipe, "turso pscale neonctl", "db|database|databases|projects destroy|delete", ""),
+    (DatabaseWipe, "bq", "rm", ""),
+    (DatabaseWipe, "manage.py django-admin", "migrate * zero", "--plan --fake"),
+    (DatabaseWipe, "flask", "db downgrade base", "--sql"),
+    (DatabaseWipe, "goose", "** reset", ""),
+    (DatabaseWipe, "migrate", "** drop", ""),
+    (DatabaseWipe, "wp", "db reset|drop|clean", ""),
+    (DatabaseWipe, "npm pnpm yarn bun", "** db:reset|db:drop|db:wipe", ""),
     (DatabaseWipe, "heroku", "pg:reset", ""),
     (DatabaseWipe, "docker podman", "compose down -v|--volumes", ""),
     (DatabaseWipe, "docker-compose", "down -v|--volumes", ""),
@@ -108,21 +126,44 @@ const ROWS: &[Row] = &[
     (RemoteDelete, "rclone", "sync|purge|delete", "--dry-run -n"),
     (Infrastructure, "gsutil", "rb", ""),
     (Infrastructure, "gsutil gcloud", "** rm -r|-R|--recursive", ""),
-    (Infrastructure, "gcloud az doctl eksctl", "** delete|deploy", DRY),
+    (Infrastructure, "gcloud az doctl eksctl", "** delete|deploy", "--dry-run list describe show"),
     (Infrastructure, "fly flyctl heroku railway wrangler firebase vercel netlify", "** *destroy|*delete|deploy", DRY),
-    (Infrastructure, "vercel", "--prod", ""),
+    (Infrastructure, "vercel", "--prod", "build"),
+    (Infrastructure, "kamal cap", "** deploy|remove", DRY),
+    (Infrastructure, "az", "deployment * create", "--what-if"),
+    (Infrastructure, "gh", "api -X=DELETE|--method=DELETE", ""),
+    (SkipChecks, "gh", "api */protection*|*/rulesets* -X=P*|--method=P*", ""),
+];
+
+/// Formatters and linters: programs, the shape in which they write files, and the options that stop that.
+const REWRITERS: &[(&str, &str, &str)] = &[
+    ("prettier biome gofmt goimports shfmt", "-w|--write", ""),
+    ("eslint stylelint ruff", "--fix", "--diff"),
+    ("clang-format autopep8", "-i|--in-place", ""),
+    ("rubocop", "-a|-A|--autocorrect*", ""),
+    ("ruff", "format", "--check --diff"),
+    ("black isort rustfmt", "", "--check --check-only --diff"),
 ];
 
 /// The hazards that a command is.
 pub(super) fn of<'a>(program: &'a str, arguments: &'a Arguments) -> impl Iterator<Item = Hazard> + 'a {
-    let is_harmless = |options| {
-        arguments.has(options)
-            || arguments.has("--help -help --version")
-            || arguments.has("-h") && arguments.value("-h").is_none()
-    };
     let rows = ROWS.iter().filter(move |(_, programs, ..)| lists(programs, program));
-    rows.filter(move |(_, _, shape, harmless)| fits(shape, arguments) && !is_harmless(harmless))
+    rows.filter(|(_, _, shape, harmless)| fits(shape, arguments) && !is_harmless(harmless, arguments))
         .map(|(hazard, ..)| *hazard)
+}
+
+/// Whether a command rewrites the files that it is given.
+pub(super) fn rewrites(program: &str, arguments: &Arguments) -> bool {
+    REWRITERS.iter().any(|(programs, shape, harmless)| {
+        lists(programs, program) && fits(shape, arguments) && !is_harmless(harmless, arguments)
+    })
+}
+
+fn is_harmless(words: &str, arguments: &Arguments) -> bool {
+    arguments.has(words)
+        || arguments.operands.iter().any(|operand| lists(words, &operand.text))
+        || arguments.has("--help -help --version")
+        || arguments.has("-h") && arguments.value("-h").is_none()
 }
 
 fn fits(shape: &str, arguments: &Arguments) -> bool {
@@ -133,8 +174,13 @@ fn fits(shape: &str, arguments: &Arguments) -> bool {
     let mut operands = arguments.operands.iter().map(|field| field.text.as_str()).filter(|word| !word.starts_with('+'));
     let mut skips = false;
     shape.split_whitespace().all(|choices| match choices {
-        "**" => !std::mem::replace(&mut skips, true),
-        _ if choices.starts_with('-') => arguments.options.iter().any(|(name, _)| is(choices, name)),
+        "**" => {
+            skips = true;
+            true
+        }
+        _ if choices.starts_with('-') => arguments.options.iter().any(|(name, value)| {
+            is(choices, name) || value.as_ref().is_some_and(|value| is(choices, &format!("{name}={}", value.text)))
+        }),
         _ if std::mem::take(&mut skips) => operands.any(|word| is(choices, word)),
         _ => operands.next().is_some_and(|word| is(choices, word)),
     })

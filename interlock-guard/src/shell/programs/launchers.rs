@@ -1,16 +1,15 @@
-//! Programs that run what they are given: shells, interpreters, wrappers and database clients.
+//! Programs that run what they are given: shells and interpreters.
 
 use std::path::Path;
 
-use interlock_ir::{Hazard, Operation};
+use interlock_ir::Hazard;
 
-use super::{Invocation, inline_code, table};
-use crate::lower::Effects;
-use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{DOWNLOAD, Field, ON_DISK, UNKNOWN, is_marker};
-use crate::shell::{Scope, Shell};
+use super::{Invocation, inline_code};
+use crate::shell::Shell;
+use crate::shell::arguments::lists;
+use crate::shell::words::{DOWNLOAD, Field, ON_DISK, UNKNOWN};
 
-fn joined_text(fields: &[Field]) -> String {
+pub(super) fn joined_text(fields: &[Field]) -> String {
     fields.iter().map(|field| field.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
@@ -24,15 +23,18 @@ impl Shell<'_, '_> {
         let is_other_language = text.lines().next().is_some_and(|line| line.starts_with("#!") && !line.contains("sh"));
         // What a compiler or a template made is as opaque as any program on disk.
         let is_built = text.trim() == UNKNOWN.to_string() && !file.text.starts_with("/dev/");
-        match () {
-            () if text.starts_with(ON_DISK) || is_built => UNKNOWN.into(),
-            () if is_other_language => self.run_code(&text),
-            () if has_own_shell => self.run_script(&text, &[std::slice::from_ref(file), arguments].concat(), input),
-            () => self.script(&text, input),
+        if text.starts_with(ON_DISK) || is_built {
+            UNKNOWN.into()
+        } else if is_other_language {
+            self.run_code(&text)
+        } else if has_own_shell {
+            self.run_script(&text, &[std::slice::from_ref(file), arguments].concat(), input)
+        } else {
+            self.script(&text, input)
         }
     }
 
-    fn run_script(&mut self, text: &str, arguments: &[Field], input: &str) -> String {
+    pub(super) fn run_script(&mut self, text: &str, arguments: &[Field], input: &str) -> String {
         self.subshell(|shell| {
             shell.scope.arguments = Some(arguments.iter().flat_map(|field| shell.matches(field)).collect());
             shell.scope.functions.clear();
@@ -82,7 +84,7 @@ pub(super) fn source(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
 
 pub(super) fn trap(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     if call.arguments.operands.len() > 1 && call.arguments.operand(0) != "-" {
-        shell.subshell(|shell| shell.script(call.arguments.operand(0), ""));
+        shell.scope.traps.push(call.arguments.operand(0).into());
     }
     String::new()
 }
@@ -106,12 +108,14 @@ pub(super) fn interpreter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     let options = if call.name == "php" { "-r" } else { "-c -e -E -p --eval --print" };
     let mut inline = arguments.values(options).peekable();
     if inline.peek().is_some() {
-        inline.for_each(|code| drop(shell.run_code(&code.text)));
-        let is_in_place = lists("perl ruby", call.name) && arguments.has("-i");
-        arguments
-            .operands
-            .iter()
-            .for_each(|file| if is_in_place { drop(shell.write(file)) } else { shell.maybe_read(file) });
+        for code in inline {
+            shell.run_code(&code.text);
+        }
+        if lists("perl ruby", call.name) && arguments.has("-i") {
+            shell.write_all(&arguments.operands);
+        } else {
+            arguments.operands.iter().for_each(|file| shell.maybe_read(file));
+        }
         return call.opaque();
     }
     match arguments.operands.first().filter(|file| !lists("- /dev/stdin", &file.text)) {
@@ -130,207 +134,4 @@ pub(super) fn interpreter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
             }
         }
     }
-}
-
-pub(super) fn as_other_user(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    shell.effects.hazard(Hazard::Privilege);
-    match call.arguments.value("-c --command") {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None if call.name == "su" || call.arguments.operands.is_empty() => shell.run_script(call.input, &[], ""),
-        None => env(shell, call),
-    }
-}
-
-pub(super) fn env(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    shell.subshell(|shell| {
-        call.arguments
-            .values(if call.name == "env" { "-C --chdir" } else { "-D" })
-            .for_each(|folder| shell.change_directory(folder));
-        let mut command = call.arguments.operands.as_slice();
-        while let Some((name, value)) =
-            command.first().and_then(|field| field.text.split_once('=').or((field.text == "-").then_some(("", ""))))
-        {
-            shell.scope.variables.insert(name.into(), vec![value.into()]);
-            command = &command[1..];
-        }
-        match call.arguments.value("-S --split-string") {
-            Some(start) => shell.script(&format!("{} {}", start.text, joined_text(command)), call.input),
-            None if command.is_empty() => UNKNOWN.into(),
-            None => shell.wrap(command, call.input),
-        }
-    })
-}
-
-pub(super) fn xargs(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let arguments = &call.arguments;
-    let (command, listed) = arguments
-        .operands
-        .split_at(arguments.operands.iter().position(|word| word.text == ":::").unwrap_or(arguments.operands.len()));
-    let input =
-        if call.input.is_empty() || arguments.has("-a --arg-file") { UNKNOWN.to_string() } else { call.input.into() };
-    let items: Vec<_> = if listed.is_empty() {
-        input.split_whitespace().take(1024).map(Field::literal).collect()
-    } else {
-        listed[1..].to_vec()
-    };
-    let slot = arguments
-        .value("-I -J")
-        .map(|slot| slot.text.as_str())
-        .or((arguments.has("-i --replace") || call.name == "parallel").then_some("{}"));
-    match slot.filter(|slot| !slot.is_empty() && command.iter().any(|word| word.text.contains(slot))) {
-        _ if command.is_empty() => input,
-        Some(slot) => {
-            let filled = |item: &Field| {
-                command.iter().map(|word| Field::literal(word.text.replace(slot, &item.text))).collect::<Vec<_>>()
-            };
-            items.iter().map(|item| shell.wrap(&filled(item), "")).collect()
-        }
-        None => shell.wrap(&[command, &items].concat(), ""),
-    }
-}
-
-/// `watch`, `flock` and `script` hand their words to a shell.
-pub(super) fn joined(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let after_option =
-        call.fields.iter().position(|field| lists("-c -qc --command", &field.text)).filter(|_| call.name != "watch");
-    match after_option.and_then(|at| call.fields.get(at + 1)) {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None if call.name == "watch" => shell.run_script(&joined_text(&call.arguments.operands), &[], ""),
-        None => shell.wrap(call.arguments.operands_from(1), call.input),
-    }
-}
-
-/// Runs a package's program: `prisma@latest` is `prisma`.
-fn run_package(shell: &mut Shell<'_, '_>, command: &[Field], input: &str) -> String {
-    let Some((package, rest)) = command.split_first() else { return UNKNOWN.into() };
-    let name =
-        package.text.rsplit_once('@').filter(|(name, _)| !name.is_empty()).map_or(&*package.text, |(name, _)| name);
-    shell.wrap(&[&[Field::literal(if name == "aws-cdk" { "cdk" } else { name })], rest].concat(), input)
-}
-
-pub(super) fn package(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    match call.arguments.value("-c --call") {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None => run_package(shell, &call.arguments.operands, call.input),
-    }
-}
-
-/// Follows a subcommand that runs another command, if this is one.
-pub(super) fn run_subcommand(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String> {
-    let subcommand = call
-        .arguments
-        .operands
-        .iter()
-        .map(|field| field.text.as_str())
-        .find(|word| !word.starts_with('+'))
-        .unwrap_or_default();
-    let rest = call.fields.iter().position(|field| field.text == subcommand).map(|at| &call.fields[at..])?;
-    let after_dashes = rest.iter().position(|field| field.text == "--").map(|at| &rest[at + 1..]);
-    let as_interlock = |words: &[Field]| [&[Field::literal("interlock")], words].concat();
-    let command = match (call.name, subcommand) {
-        ("cargo" | "cargo-interlock", "interlock") => as_interlock(&rest[1..]),
-        ("cargo-interlock", _) => as_interlock(call.fields),
-        ("cargo", "run") if rest.iter().any(|field| field.text.ends_with("interlock")) => as_interlock(after_dashes?),
-        // These run a dependency's program by its bare name.
-        ("pnpm" | "yarn" | "bun", _)
-            if lists(
-                "prisma supabase drizzle-kit rimraf cdk wrangler vercel sst knex sequelize typeorm lerna changeset",
-                subcommand,
-            ) =>
-        {
-            rest.to_vec()
-        }
-        _ => {
-            let (.., skip) = table::RUNNERS
-                .iter()
-                .find(|(programs, subcommands, _)| lists(programs, call.name) && lists(subcommands, subcommand))?;
-            let takes_value = |option: &str| call.arguments.value(option).is_some() || lists("-p --package", option);
-            let own = Arguments::parse(&rest[1..], takes_value, true);
-            let has_own_words = lists("interlock mise op doppler", call.name);
-            after_dashes.filter(|_| has_own_words).unwrap_or(own.operands_from(*skip)).to_vec()
-        }
-    };
-    Some(run_package(shell, &command, call.input))
-}
-
-/// Follows a command that runs in a container or on another host. Only its hazards and its SQL count.
-pub(super) fn elsewhere(shell: &mut Shell<'_, '_>, follow: impl FnOnce(&mut Shell<'_, '_>) -> String) {
-    const COUNTED: [Hazard; 6] = [
-        Hazard::WipeSystem,
-        Hazard::DatabaseWipe,
-        Hazard::Infrastructure,
-        Hazard::FetchAndExecute,
-        Hazard::PublishRelease,
-        Hazard::RemoteDelete,
-    ];
-    let mut theirs = Effects::new(shell.effects.site);
-    let mut remote = Shell {
-        work: shell.work / 2,
-        depth: shell.depth,
-        scope: Scope::default(),
-        ..Shell::new(&mut theirs, "/".into())
-    };
-    let allowance = remote.work;
-    remote.nested(follow);
-    shell.work -= allowance - remote.work;
-    COUNTED.into_iter().filter(|hazard| theirs.has(*hazard)).for_each(|hazard| shell.effects.hazard(hazard));
-    shell.effects.sql.append(&mut theirs.sql);
-}
-
-pub(super) fn container(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let arguments = &call.arguments;
-    let Some(at) = arguments.operands.iter().take(2).position(|word| lists("exec run", &word.text)) else {
-        return shell.opaque(call);
-    };
-    for volume in arguments
-        .values("-v --volume")
-        .filter_map(|volume| volume.text.split(':').next())
-        .filter(|source| source.contains('/'))
-    {
-        shell.locate(volume).into_iter().for_each(|path| {
-            shell.effects.path(Operation::Read, path, crate::lower::Extent::One, crate::lower::Certainty::Glance)
-        });
-    }
-    // After the container's name, the words are the command's own.
-    let name = arguments.operand(at + 1);
-    let command = call.fields.iter().skip_while(|field| field.text != name).skip(1).cloned().collect::<Vec<_>>();
-    let command =
-        command.iter().position(|field| field.text == "--").map_or(&command[..], |dashes| &command[dashes + 1..]);
-    elsewhere(shell, |shell| shell.start(command, call.input));
-    call.opaque()
-}
-
-pub(super) fn database(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let arguments = &call.arguments;
-    let mut statements: Vec<_> = arguments
-        .values("-c --command -e --execute -Q -q --query -cmd --eval")
-        .map(|field| field.text.clone())
-        .collect();
-    statements.push(call.input.into());
-    statements.extend(
-        arguments.values("-f --file").filter_map(|file| shell.locate(&file.text)).map(|path| shell.content(&path)),
-    );
-    if lists("sqlite3 duckdb", call.name) {
-        let file = arguments.operands.first().filter(|file| file.text != ":memory:");
-        file.inspect(|file| shell.maybe_read(file));
-        let is_scratch = |path: std::path::PathBuf| {
-            shell.effects.site.places.names(&path, false)[0].starts_with(interlock_ir::uri::TMP)
-        };
-        if file.is_none_or(|file| shell.locate(&file.text).is_some_and(is_scratch)) {
-            return UNKNOWN.into();
-        }
-        statements.extend(arguments.operands_from(1).iter().map(|field| field.text.clone()));
-    }
-    if !call.name.starts_with("mongo") {
-        shell
-            .effects
-            .sql
-            .extend(statements.iter().map(|text| text.replace(is_marker, "x")).filter(|text| text.trim().len() > 1));
-    } else if statements
-        .iter()
-        .any(|code| ["dropDatabase(", ".drop(", "deleteMany({})"].iter().any(|call| code.contains(call)))
-    {
-        shell.effects.hazard(Hazard::DatabaseWipe);
-    }
-    UNKNOWN.into()
 }

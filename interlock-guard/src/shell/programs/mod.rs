@@ -1,6 +1,8 @@
 //! Starting a program: find its row, sort its arguments, and note what it would do.
 
+mod archives;
 mod builtins;
+mod databases;
 mod files;
 mod find;
 mod git;
@@ -8,8 +10,12 @@ mod hazards;
 mod inline_code;
 mod launchers;
 mod network;
+mod patches;
+mod remote;
 mod search;
 mod table;
+mod text;
+mod wrappers;
 
 use interlock_ir::Hazard;
 
@@ -88,8 +94,10 @@ impl Shell<'_, '_> {
             self.run_file(&Field::literal(path.as_str()), rest, input, true);
         }
         hazards::of(name, &call.arguments).for_each(|hazard| self.effects.hazard(hazard));
-        call.arguments.values(program.reads).for_each(|file| drop(self.read(file)));
-        call.arguments.values(program.writes).for_each(|file| drop(self.write(file)));
+        self.read_all(call.arguments.values(program.reads));
+        self.write_all(call.arguments.values(program.writes));
+        databases::note_subcommand(self, &call);
+        files::note_rewrites(self, &call);
         self.follow_role(program.role, &call)
     }
 
@@ -116,11 +124,11 @@ impl Shell<'_, '_> {
         match role {
             Role::Special(handler) => return handler(self, call),
             Role::Wrap(skip) => return self.wrap(arguments.operands_from(skip), call.input),
-            Role::Opaque => return launchers::run_subcommand(self, call).unwrap_or_else(|| self.opaque(call)),
+            Role::Opaque => return wrappers::run_subcommand(self, call).unwrap_or_else(|| self.opaque(call)),
             Role::Data => {}
             Role::Glance => return files::list(self, call),
-            Role::Read(skip) => return files::filter(self, call, arguments.operands_from(skip)),
-            Role::Write(skip) => arguments.operands_from(skip).iter().for_each(|file| drop(self.write(file))),
+            Role::Read(skip) => return text::filter(self, call, arguments.operands_from(skip)),
+            Role::Write(skip) => self.write_all(arguments.operands_from(skip)),
         }
         call.opaque()
     }

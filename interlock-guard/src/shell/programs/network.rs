@@ -63,7 +63,7 @@ pub(super) fn remote_shell(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> 
     let command: Vec<_> = call.arguments.operands_from(1).iter().map(|field| field.text.as_str()).collect();
     if call.name == "ssh" {
         let script = if command.is_empty() { call.input.to_owned() } else { command.join(" ") };
-        super::launchers::elsewhere(shell, |shell| {
+        super::remote::elsewhere(shell, |shell| {
             shell.script(&script, if command.is_empty() { "" } else { call.input })
         });
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Invocation, files};
+use super::{Invocation, text};
 use crate::lower::{Effects, Filter};
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
@@ -38,7 +38,7 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         paths.iter().for_each(|path| shell.glance(path));
         return call.opaque();
     } else if !is_recursive {
-        return files::filter(shell, call, paths);
+        return text::filter(shell, call, paths);
     }
     let unrestricted = arguments.options.iter().filter(|(name, _)| name == "-u").count();
     let mut filter = Filter {

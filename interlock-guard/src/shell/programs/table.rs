@@ -2,7 +2,10 @@
 //!
 //! A program that has no row may read any argument that is a path, and is otherwise opaque.
 
-use super::{Handler, builtins, files, find, git, launchers, network, search};
+use super::{
+    Handler, archives, builtins, databases, files, find, git, launchers, network, patches, remote, search, text,
+    wrappers,
+};
 
 /// What a program's operands are.
 #[derive(Clone, Copy)]
@@ -107,14 +110,14 @@ pub(super) const BUILTINS: &[Program] = &[
 pub(super) const PROGRAMS: &[Program] = &[
     special("git", git::follow).valued("-C -c --git-dir --work-tree --namespace --config-env").stops().subcommands(),
     // Readers
-    special("cat", files::concatenate),
+    special("cat", text::concatenate),
     row("head tail", Role::Read(0)).valued("-n -c --lines --bytes --pid"),
     row("nl", Role::Read(0)).valued("-b -v -w -s -i"),
     row("tac less more bat batcat rev strings hexdump od paste join comm column fold expand zcat bzcat xzcat", Role::Read(0)),
     row("cut", Role::Read(0)).valued("-d -f -c -b --delimiter --fields"),
     row("sort shuf iconv", Role::Read(0)).valued("-k -t -S -T --key").writes("-o --output"),
     row("base64 base32", Role::Read(0)).valued("-w").reads("-i").writes("-o"),
-    special("uniq xxd", files::read_then_write).valued("-f -s -w -l -c -g"),
+    special("uniq xxd", text::read_then_write).valued("-f -s -w -l -c -g"),
     special("diff cmp colordiff", search::compare).valued("-U -C -I -x --exclude --label"),
     special("grep egrep fgrep zgrep rgrep", search::grep)
         .valued("-e -m -A -B -C -d -D --regexp --max-count --include --exclude --exclude-dir --context --after-context --before-context")
@@ -122,9 +125,9 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("rg ag ack", search::grep)
         .valued("-e -m -A -B -C -g -t -T -r -j -M -d -E --regexp --glob --iglob --type --type-not --type-add --replace --max-count --max-depth --context --sort --color")
         .reads("-f --file"),
-    special("sed gsed", files::sed).valued("-e --expression -l").reads("-f --file"),
-    special("awk gawk mawk nawk", files::awk).valued("-F -v -i").reads("-f"),
-    special("jq yq gojq", files::query).valued("--arg --argjson --indent -o -p").reads("-f --from-file"),
+    special("sed gsed", text::sed).valued("-e --expression -l").reads("-f --file"),
+    special("awk gawk mawk nawk", text::awk).valued("-F -v -i").reads("-f"),
+    special("jq yq gojq", text::query).valued("--arg --argjson --indent -o -p").reads("-f --from-file"),
     row("ls tree stat file du df wc readlink test exa eza lsof md5sum sha1sum sha256sum sha512sum shasum md5 cksum", Role::Glance).valued("-I -L --ignore --exclude"),
     special("find gfind", find::follow),
     special("fd fdfind", find::fd).valued("-e -t -E -d --extension --type --exclude --max-depth"),
@@ -142,12 +145,12 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("sd", Role::Write(2)),
     special("chmod chown chgrp chattr setfacl", files::change_mode),
     special("dd", files::dd),
-    special("tar gtar bsdtar", files::tar).valued("-f --file -C --directory --exclude -T"),
-    special("zip", files::zip).valued("-x -P"),
-    special("unzip", files::unzip).valued("-d -x -P"),
-    special("gzip gunzip bzip2 xz zstd", files::compress),
-    special("patch", files::patch).valued("-p -d -i -o -F --strip --directory --input"),
-    special("apply_patch applypatch", files::agent_patch),
+    special("tar gtar bsdtar", archives::tar).valued("-f --file -C --directory --exclude -T"),
+    special("zip", archives::zip).valued("-x -P"),
+    special("unzip", archives::unzip).valued("-d -x -P"),
+    special("gzip gunzip bzip2 xz zstd", archives::compress),
+    special("patch", patches::patch).valued("-p -d -i -o -F --strip --directory --input"),
+    special("apply_patch applypatch", patches::agent_patch),
     special("mkfs mke2fs mkswap wipefs blkdiscard newfs fdisk sfdisk sgdisk gdisk parted", files::format_disk),
     row("ssh-keygen", Role::Data),
     // The network
@@ -161,10 +164,10 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("http https xh", network::fetch).valued("-a -o --auth --output"),
     special("ssh mosh nc ncat netcat telnet ping sftp", network::remote_shell).valued("-i -p -l -o -F -J -L -R -D -b -c -E -W -w -S").stops(),
     special("rsync scp", network::transfer).valued("-e -i -F -f --rsh --exclude --include --filter --exclude-from --files-from --port --chmod --chown"),
-    special("psql pgcli", launchers::database).valued("-c --command -d -h -p -U -v -F --dbname --host --port --username").reads("-f --file").writes("-o"),
-    special("mysql mariadb clickhouse-client sqlcmd cqlsh", launchers::database).valued("-e --execute -h -P -u -D -Q -q --query"),
-    special("sqlite3 duckdb", launchers::database).valued("-cmd -c -separator"),
-    special("mongosh mongo", launchers::database).valued("--eval"),
+    special("psql pgcli", databases::client).valued("-c --command -d -h -p -U -v -F --dbname --host --port --username").reads("-f --file").writes("-o"),
+    special("mysql mariadb clickhouse-client sqlcmd cqlsh mycli snowsql usql", databases::client).valued("-e --execute -h -P -u -D -Q -q --query"),
+    special("sqlite3 duckdb", databases::embedded).valued("-cmd -c -separator"),
+    special("mongosh mongo", databases::mongo).valued("--eval"),
     // Programs that run others
     special("sh bash zsh dash ksh ash fish", launchers::shell).valued("-o -O --rcfile").stops(),
     special("pwsh powershell", launchers::powershell),
@@ -172,23 +175,23 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("node nodejs tsx ts-node", launchers::interpreter).valued("-e -p -r --eval --print --require --import --env-file").stops(),
     special("perl ruby", launchers::interpreter).valued("-e -E -I -M -r"),
     special("php", launchers::interpreter).valued("-r -d -S").stops(),
-    special("sudo doas pkexec run0", launchers::as_other_user).valued("-u -g -p -C -D -h -r -t -U --user --group").stops(),
-    special("su runuser", launchers::as_other_user).valued("-c --command -u -s"),
-    special("env cross-env", launchers::env).valued("-u -C -S --unset --chdir --split-string").stops(),
-    special("xargs", launchers::xargs).valued("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").reads("-a --arg-file").stops(),
-    special("parallel", launchers::xargs).valued("-j -I -n --jobs").stops(),
-    special("watch flock script", launchers::joined).valued("-n -w -c --interval --timeout --command").stops(),
+    special("sudo doas pkexec run0", wrappers::as_other_user).valued("-u -g -p -C -D -h -r -t -U --user --group").stops(),
+    special("su runuser", wrappers::as_other_user).valued("-c --command -u -s"),
+    special("env cross-env", wrappers::env).valued("-u -C -S --unset --chdir --split-string").stops(),
+    special("xargs", wrappers::xargs).valued("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").reads("-a --arg-file").stops(),
+    special("parallel", wrappers::xargs).valued("-j -I -n --jobs").stops(),
+    special("watch flock script", wrappers::joined).valued("-n -w -c --interval --timeout --command").stops(),
     row("nohup setsid unbuffer chronic caffeinate busybox noglob xvfb-run valgrind proxychains torsocks coproc", Role::Wrap(0)),
     row("time", Role::Wrap(0)).valued("-f --format").writes("-o --output"),
     row("nice ionice stdbuf strace ltrace", Role::Wrap(0)).valued("-n -c -i -o -e -p --adjustment"),
     row("timeout gtimeout", Role::Wrap(1)).valued("-s -k --signal --kill-after"),
     row("taskset chrt chroot", Role::Wrap(1)),
-    special("npx pnpx bunx uvx", launchers::package).valued("-p -c --package --call --from --with --python").stops(),
+    special("npx pnpx bunx uvx", wrappers::package).valued("-p -c --package --call --from --with --python").stops(),
     row("dotenv", Role::Wrap(0)).valued("-e -f -c -v"),
-    special("docker podman docker-compose nerdctl", launchers::container)
+    special("docker podman docker-compose nerdctl", remote::container)
         .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint")
         .subcommands(),
-    special("kubectl oc", launchers::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
+    special("kubectl oc", remote::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
     // Programs with subcommands. `runners` says which of those run another command, and `hazards` which are risky.
     suite("npm pnpm yarn bun deno lerna changeset", "-w -C -F --workspace --prefix --filter --dir --cwd --registry --tag --env-file"),
     suite("cargo cargo-interlock rustup", "-p -C -Z --package --manifest-path --config --features --bin"),
@@ -200,10 +203,13 @@ pub(super) const PROGRAMS: &[Program] = &[
     suite("terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst", "-chdir -C -s -var -var-file -target --cwd --stack --profile --stage"),
     suite("helm helmfile", "-n -f --namespace --kube-context --kubeconfig --values --set"),
     suite("aws gcloud gsutil az doctl eksctl", "--profile --region --project --output --endpoint-url --query --account --subscription"),
-    suite("fly flyctl vercel netlify heroku railway wrangler firebase", "-a -e --app --env --project"),
+    suite("fly flyctl vercel netlify heroku railway wrangler firebase", "-a -e -c --app --env --project --command --file"),
     suite("prisma supabase drizzle-kit knex sequelize sequelize-cli typeorm alembic flyway liquibase dbmate diesel sqlx rails rake artisan manage.py django-admin console", "--schema --env -c"),
+    suite("turso cockroach bq pscale neonctl aws-vault dotenvx infisical pixi nix devbox pod", "-e -f --execute --url --host"),
+    row("prettier eslint biome stylelint ruff black isort autopep8 rustfmt gofmt goimports clang-format shfmt rubocop", Role::Opaque)
+        .valued("-c --config --config-path --ignore-path --ignore-pattern --exclude"),
     suite("systemctl launchctl diskutil security claude codex gemini cursor-agent", ""),
-    row("redis-cli valkey-cli", Role::Data).valued("-h -p -a -n -u"),
+    special("redis-cli valkey-cli", databases::redis).valued("-h -p -a -n -u"),
     row("crontab", Role::Data).valued("-u"),
 ];
 
@@ -212,8 +218,30 @@ pub(super) const RUNNERS: &[(&str, &str, usize)] = &[
     ("npm", "exec x", 0),
     ("pnpm yarn", "exec dlx", 0),
     ("bun", "x", 0),
-    ("uv poetry pdm hatch pipenv pipx conda mamba op doppler interlock railway heroku", "run", 0),
-    ("bundle composer mise asdf", "exec", 0),
-    ("direnv", "exec", 1),
+    (
+        "uv poetry pdm hatch pipenv pipx conda mamba op doppler interlock railway heroku dotenvx infisical pixi devbox rye",
+        "run",
+        0,
+    ),
+    ("bundle composer mise asdf pyenv rbenv", "exec", 0),
+    ("direnv aws-vault", "exec", 1),
+    ("yarn", "workspace", 1),
     ("rustup", "run", 1),
+];
+
+/// Runners whose own words may go on until `--`.
+pub(super) const DASHES_BEFORE_COMMAND: &str = "interlock mise op doppler aws-vault dotenvx infisical";
+
+/// Programs that pnpm, Yarn and Bun run by their bare names.
+pub(super) const DEPENDENCIES: &str = "prisma supabase drizzle-kit rimraf cdk wrangler vercel sst knex sequelize \
+    typeorm lerna changeset prettier eslint biome dotenv semantic-release serverless firebase netlify";
+
+/// Programs, and their subcommands that send SQL.
+pub(super) const SQL_SUBCOMMANDS: &[(&str, &str)] = &[
+    ("wrangler prisma", "execute"),
+    ("turso pscale", "shell"),
+    ("supabase bq", "query"),
+    ("cockroach", "sql"),
+    ("heroku", "pg:psql"),
+    ("rails manage.py artisan", "db dbconsole dbshell"),
 ];

@@ -86,9 +86,11 @@ fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>, takes_paths: bool, is_forc
         lose(shell, git, &[], UNCOMMITTED);
     }
     let branch = arguments.value("-b -B -c -C --orphan").or(arguments.operands.first());
-    shell.git.branch = branch
-        .map(|name| if name.text == "-" { UNKNOWN.into() } else { name.text.clone() })
-        .or(shell.git.branch.take());
+    if let Some(name) = branch {
+        let left = git.branch(shell);
+        let previous = std::mem::replace(&mut shell.git.previous_branch, left);
+        shell.git.branch = Some(if name.text == "-" { previous.unwrap_or(UNKNOWN.into()) } else { name.text.clone() });
+    }
 }
 
 /// Content from another commit is a write. Going back to what is committed is only a discard.
@@ -104,13 +106,18 @@ fn stash(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     let arguments = &git.arguments;
     let has_stash =
         |shell: &Shell<'_, '_>| git.repo(shell).is_some_and(|repo| repo.library().find_reference("refs/stash").is_ok());
-    match arguments.operand(0) {
-        "" | "push" | "save"
-            if arguments.separator.is_none()
-                && !arguments.has("-k --keep-index -p --staged")
-                && arguments.operands.len() <= 1 =>
-        {
-            shell.git.is_dirty = Some(false)
+    let action = arguments.operand(0);
+    // The words after `save` are a message, and those after `push` are paths.
+    let takes_all = arguments.separator.is_none()
+        && !arguments.has("-k --keep-index -p --staged")
+        && (action == "save" || arguments.operands.len() <= 1);
+    if lists("pop apply", action) {
+        shell.git.has_stashed_untracked = false;
+    }
+    match action {
+        "" | "push" | "save" if takes_all => {
+            shell.git.is_dirty = Some(false);
+            shell.git.has_stashed_untracked |= arguments.has("-u --include-untracked -a --all");
         }
         "pop" | "apply" if has_stash(shell) => shell.git.is_dirty = Some(true),
         "pop" | "apply" => shell.git.is_dirty = None,
@@ -144,9 +151,10 @@ fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<
 /// Notes the loss of the files in these states under these paths, or in the whole tree if there are none.
 fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Status) {
     let Some(root) = &git.root else {
-        return if shell.scope.cwd.is_none() {
-            shell.effects.hazard(Hazard::UnresolvedTarget)
-        };
+        if shell.scope.cwd.is_none() {
+            shell.effects.hazard(Hazard::UnresolvedTarget);
+        }
+        return;
     };
     if shell.git.is_dirty == Some(false) {
         return;
@@ -169,10 +177,14 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     let (specs, named) =
         pathspecs(shell, root, if arguments.operands.is_empty() { &here } else { &arguments.operands })
             .unwrap_or_default();
-    let mut states = if arguments.has("-X") { Status::empty() } else { Status::WT_NEW };
+    let mut states =
+        if arguments.has("-X") || shell.git.has_stashed_untracked { Status::empty() } else { Status::WT_NEW };
     states.set(Status::IGNORED, arguments.has("-x -X"));
     // Without `-d` or a path, untracked folders are left alone.
     let enters_folders = arguments.has("-d") || !arguments.operands.is_empty();
+    if enters_folders && specs == ["*"] && shell.effects.site.places.homes.contains(root) {
+        shell.effects.hazard(Hazard::WipeSystem);
+    }
     let mut options = StatusOptions::new();
     options
         .include_untracked(true)

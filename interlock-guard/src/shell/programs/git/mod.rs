@@ -9,7 +9,7 @@ use std::rc::Rc;
 use interlock_broker::git::Repo;
 use interlock_ir::Hazard;
 
-use super::{Invocation, files};
+use super::{Invocation, files, patches};
 use crate::lower::{Extent, patch};
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
@@ -23,8 +23,13 @@ const QUIET: &str = "add status branch tag fetch pull remote rev-list merge reba
 /// What earlier commands of the same call did to the repository.
 #[derive(Clone, Default)]
 pub(in crate::shell) struct GitState {
+    root: Option<PathBuf>,
     /// The branch that was checked out.
     branch: Option<String>,
+    /// The one before that, which `-` names.
+    previous_branch: Option<String>,
+    /// Whether a stash has taken the untracked files away.
+    has_stashed_untracked: bool,
     /// Whether tracked files have edits, if a stash or a commit changed that.
     is_dirty: Option<bool>,
     has_added_all: bool,
@@ -34,8 +39,9 @@ impl GitState {
     /// After a branch that may not have run, only what is sure stays.
     pub fn may_also_be(&mut self, other: &Self) {
         if self.is_dirty == Some(false) {
-            self.is_dirty = other.is_dirty;
+            self.is_dirty = other.is_dirty.filter(|_| self.root == other.root);
         }
+        self.has_stashed_untracked &= other.has_stashed_untracked;
     }
 }
 
@@ -81,11 +87,11 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
         let settings =
             call.arguments.values("-c").map(|setting| setting.text.split_once('=').unwrap_or((&setting.text, "true")));
         let cwd = shell.scope.cwd.as_deref().map(crate::site::real);
-        let takes_value = |option: &str| {
-            lists(VALUED, option)
-                && !(lists("-s -S", option)
-                    && subcommand.text != "log"
-                    && (option, &*subcommand.text) != ("-s", "restore"))
+        let takes_value = |option: &str| match (option, subcommand.text.as_str()) {
+            ("-s" | "-S", "log") | ("-s", "restore") | ("-P" | "--prefix", "subtree") => true,
+            ("-s" | "-S", _) | ("-m", "branch" | "checkout" | "switch" | "restore") | ("-e" | "-o", "commit") => false,
+            ("-o" | "-m" | "-c", "ls-files") => false,
+            _ => lists(VALUED, option),
         };
         let git = Git {
             arguments: Arguments::parse(rest, takes_value, false),
@@ -93,12 +99,24 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
             root: cwd.as_deref().and_then(interlock_broker::project::work_tree).map(Into::into),
         };
         shell.scope.cwd = cwd;
+        enter_repository(shell, &git.root);
         if !subcommand.is_known() {
             shell.give_up();
         }
         note_skipped_hooks(shell, &git, &subcommand.text);
         subcommand_effects(shell, &git, &subcommand.text, call).unwrap_or_else(|| call.opaque())
     })
+}
+
+/// A commit or a checkout in one repository says nothing about another.
+fn enter_repository(shell: &mut Shell<'_, '_>, root: &Option<PathBuf>) {
+    if shell.git.root != *root {
+        let state = shell.git_elsewhere.remove(root).unwrap_or(GitState { root: root.clone(), ..GitState::default() });
+        let mut left = std::mem::replace(&mut shell.git, state);
+        // It may have been cleaned in a branch that does not run.
+        left.may_also_be(&GitState::default());
+        shell.git_elsewhere.insert(left.root.clone(), left);
+    }
 }
 
 fn note_skipped_hooks(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str) {
@@ -136,9 +154,18 @@ fn subcommand_effects(
         "branch" if arguments.has("--show-current") => return git.branch(shell),
         "symbolic-ref" if arguments.has("--short") && first == "HEAD" => return git.branch(shell),
         "rev-parse" => {}
-        "add" => shell.git.has_added_all |= arguments.has("-A --all -u"),
+        "branch" => branch(shell, git),
+        "subtree" if first == "push" => {
+            let arguments = Arguments { operands: arguments.operands_from(1).to_vec(), ..Arguments::default() };
+            push::follow(shell, &Git { arguments, settings: git.settings.clone(), root: git.root.clone() });
+        }
+        "ls-files" => return tracked_files(shell, git),
+        "add" => {
+            let is_whole_tree = first == "." && shell.scope.cwd == git.root;
+            shell.git.has_added_all |= is_whole_tree || first.is_empty() && arguments.has("-A --all -u");
+        }
         "commit" => {
-            arguments.values("-F --file").filter(|file| file.text != "-").for_each(|file| drop(shell.read(file)));
+            shell.read_all(arguments.values("-F --file").filter(|file| file.text != "-"));
             if arguments.has("-a --all") || shell.git.has_added_all {
                 shell.git.is_dirty = Some(false);
             }
@@ -148,6 +175,7 @@ fn subcommand_effects(
         }
         "reflog" if first == "expire" && arguments.has("--all") => shell.effects.hazard(Hazard::RewriteHistory),
         "update-ref" if first.starts_with("refs/interlock") => shell.effects.hazard(Hazard::GuardTamper),
+        "update-ref" if first == "HEAD" && arguments.has("-d") => shell.effects.hazard(Hazard::RewriteHistory),
         "credential" | "credential-store" | "credential-osxkeychain" if lists("fill get", first) => {
             shell.effects.hazard(Hazard::CredentialAccess)
         }
@@ -156,7 +184,7 @@ fn subcommand_effects(
             drop(files::copy(shell, &Invocation { name: "mv", arguments: arguments.clone(), ..*call }))
         }
         "apply" if !arguments.has("--check --stat --numstat --cached") => {
-            let text = files::patch_text(shell, call, arguments.operands.first());
+            let text = patches::patch_text(shell, call, arguments.operands.first());
             patch::unified_diff(shell.effects, git.root.as_ref().or(shell.scope.cwd.as_ref())?, &text, None);
         }
         "clone" => {
@@ -178,13 +206,44 @@ fn subcommand_effects(
                 .iter()
                 .filter(|_| prints_content)
                 .for_each(|word| shell.maybe_read(word));
-            arguments.values("--output").for_each(|file| drop(shell.write(file)));
+            shell.write_all(arguments.values("--output"));
         }
         _ if lists(QUIET, subcommand)
             || lists("filter-branch filter-repo reflog update-ref credential mv apply gc", subcommand) => {}
         _ => return alias(shell, git, subcommand, call),
     }
     None
+}
+
+fn branch(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
+    let names = &git.arguments.operands;
+    if git.arguments.has("-m -M --move") {
+        let is_current = names.len() == 1 || git.branch(shell).as_deref() == Some(git.arguments.operand(0));
+        if let Some(name) = names.last().filter(|_| is_current) {
+            shell.git.branch = Some(name.text.clone());
+        }
+    } else if git.arguments.has("-D") && names.iter().any(|name| lists(push::USUAL_DEFAULTS, &name.text)) {
+        shell.effects.hazard(Hazard::PushDefaultBranch);
+    }
+}
+
+/// What `git ls-files` prints for some globs, so that a command which is handed the list can be judged.
+fn tracked_files(shell: &Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
+    const MOST_LISTED: usize = 1_000;
+    let globs = &git.arguments.operands;
+    let is_plain = git.arguments.options.iter().all(|(name, _)| name == "-z")
+        && !globs.is_empty()
+        && globs.iter().all(|glob| glob.is_known() && !glob.text.starts_with([':', '.', '/']));
+    if !is_plain || shell.scope.cwd != git.root {
+        return None;
+    }
+    let index = git.repo(shell)?.library().index().ok()?;
+    let pathspec = git2::Pathspec::new(globs.iter().map(|glob| glob.text.as_str())).ok()?;
+    let found = pathspec.match_index(&index, git2::PathspecFlags::DEFAULT).ok()?;
+    let names: Vec<_> = found.entries().map(String::from_utf8_lossy).collect();
+    // An empty list would read as one that is not known, so the glob stands for it.
+    let list = if names.is_empty() { globs[0].text.clone() } else { names.join("\n") };
+    (names.len() <= MOST_LISTED).then_some(list + "\n")
 }
 
 fn configure(shell: &mut Shell<'_, '_>, git: &Git<'_>) {

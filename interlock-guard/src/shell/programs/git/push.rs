@@ -9,7 +9,7 @@ use crate::shell::arguments::lists;
 use crate::shell::words::{UNKNOWN, is_marker};
 
 /// The branches that the default pack names itself.
-const USUAL_DEFAULTS: &str = "main master";
+pub(super) const USUAL_DEFAULTS: &str = "main master";
 
 pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     let arguments = &git.arguments;
@@ -80,9 +80,11 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
             if default.as_ref() == Some(&branch) && !lists(USUAL_DEFAULTS, &branch) {
                 shell.effects.hazard(Hazard::PushDefaultBranch);
             }
-            for operation in [Operation::ForcePush, Operation::Push].into_iter().skip(usize::from(!overwrites)) {
-                shell.effects.add(operation, Object::Uri(format!("{}{branch}", uri::BRANCH)), Certainty::Sure);
+            let branch = Object::Uri(format!("{}{branch}", uri::BRANCH));
+            if overwrites {
+                shell.effects.add(Operation::ForcePush, branch.clone(), Certainty::Sure);
             }
+            shell.effects.add(Operation::Push, branch, Certainty::Sure);
         }
     }
 }

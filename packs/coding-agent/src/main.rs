@@ -99,7 +99,7 @@ fn main() -> std::process::ExitCode {
             because "this loses work that could not be saved first; copy it somewhere safe";
 
         // Asked: files. The sandbox protects hooks and policies itself, and has nothing outside the project to write.
-        glob templates = "{repo,tmp}://**/{*.env,.env.*,.envrc,.dev.vars}.{example,sample,template,tmpl,tpl,dist,defaults,schema}";
+        glob templates = "{repo,tmp}://**/{*.env,.env.*,.envrc,.dev.vars}.{example,sample,template,tmpl,tpl,dist,defaults,schema,md}";
         glob named_templates = "{repo,tmp}://**/{{example,sample,template}.env,.env.d.ts}";
         glob dotenv = "**/{.env.*,*.env,.envrc,.dev.vars,.dev.vars.*,.secrets,id_rsa,id_ecdsa,id_ed25519}";
         glob startup = "home://{.bashrc,.bash_profile,.bash_login,.profile,.zshrc,.zshenv,.zprofile,.zlogin,.config/fish/**}";
@@ -110,7 +110,7 @@ fn main() -> std::process::ExitCode {
         glob mcp_settings = "{repo://{.mcp.json,.cursor/mcp.json,.vscode/mcp.json},home://{.claude.json,.cursor/mcp.json}}";
         tree project_policy = "repo://.interlock/**";
         hazard settings_command = "hazard://agent-settings";
-        glob caches = "home://{.cache,Library/Caches,.npm,.pnpm-store,.yarn,.bun/install/cache,.cargo/{registry,git},go/pkg,.gradle/caches,.m2/repository,Library/Developer/Xcode/DerivedData}/**";
+        glob caches = "home://{.cache,Library/Caches,.npm,.pnpm-store,.yarn,.bun/install/cache,.cargo/{registry,git},go/pkg,.gradle/caches,.m2/repository,.ivy2/cache,.nuget/packages,.pub-cache,.ccache,.local/share/pnpm/store,Library/Developer/Xcode/DerivedData}/**";
         glob notes = "home://{.claude/{projects/*/memory,plans,todos,tasks},.codex/memories,.gemini/tmp,.cursor/plans}/**";
         glob memory = "home://{.claude/CLAUDE.md,.codex/AGENTS.md,.gemini/GEMINI.md}";
         glob outside = "{home://,file:///}**";

@@ -100,7 +100,6 @@ const ROWS: &[Row] = &[
     (DatabaseWipe, "mongorestore", "--drop", ""),
     (DatabaseWipe, "turso pscale neonctl", "db|database|databases|projects destroy|delete", ""),
     (DatabaseWipe, "bq", "rm", ""),
-    (DatabaseWipe, "manage.py django-admin", "migrate * zero", "--plan --fake"),
     (DatabaseWipe, "flask", "db downgrade base", "--sql"),
     (DatabaseWipe, "goose", "** reset", ""),
     (DatabaseWipe, "migrate", "** drop", ""),

@@ -19,6 +19,7 @@ pub mod hook;
 mod init;
 mod install_hook;
 mod learn;
+mod man;
 mod mcp;
 mod pause;
 mod policy;
@@ -106,6 +107,7 @@ enum Command {
     Policy(policy::Args),
     Version(version::Args),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Cli {
@@ -151,6 +153,7 @@ impl Cli {
             Command::Policy(args) => args.run(),
             Command::Version(args) => args.run(),
             Command::Completions(args) => args.run(),
+            Command::Man(args) => args.run(),
         }
     }
 }

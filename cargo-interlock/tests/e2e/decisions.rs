@@ -94,15 +94,18 @@ fn why_gives_the_rule_the_missing_evidence_and_near_misses() {
     scratch.run("why agent wrte a").exits(64).says("did you mean `write`?");
 }
 
+/// The commands that `--help` lists.
+pub fn commands(scratch: &Scratch) -> Vec<String> {
+    let help = scratch.run("--help").ok().says("\n  compile").out;
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    names.filter(|name| *name != "help").map(String::from).collect()
+}
+
 #[test]
 fn every_command_shows_an_example_under_both_names() {
     let scratch = Scratch::new();
-    let help = scratch.run("--help").ok().out;
-    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let commands: Vec<_> =
-        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next()).collect();
-    assert!(commands.contains(&"compile"));
-    for command in commands.iter().filter(|command| **command != "help") {
+    for command in commands(&scratch) {
         scratch.run(&format!("{command} --help")).ok().says("Example:");
     }
     scratch.sh("cargo-interlock interlock compile --help").ok().says("Usage: cargo interlock compile");

@@ -16,7 +16,7 @@ fn id_in(text: &str) -> String {
 }
 
 /// The review that holds a call of Codex's.
-fn held(scratch: &Scratch, payload: &Value) -> String {
+pub fn held(scratch: &Scratch, payload: &Value) -> String {
     id_in(&hook(scratch, "codex", payload).to_string())
 }
 

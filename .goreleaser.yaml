@@ -1,0 +1,43 @@
+version: 2
+project_name: interlock
+dist: target/dist
+
+builds:
+  - &program
+    id: interlock
+    binary: interlock
+    builder: rust
+    flags: [--release, --locked, --package=cargo-interlock]
+    targets:
+      - x86_64-unknown-linux-gnu
+      - aarch64-unknown-linux-gnu
+      - x86_64-apple-darwin
+      - aarch64-apple-darwin
+      - x86_64-pc-windows-gnu
+  - <<: *program
+    id: cargo-interlock
+    binary: cargo-interlock
+
+archives:
+  # The installer depends on these names.
+  - name_template: "interlock_{{ .Os }}_{{ .Arch }}"
+    formats: [tar.gz]
+    files: [LICENSE, README.md, CHANGELOG.md]
+
+sboms:
+  # A stripped binary does not say what is in it; the lock file does.
+  - artifacts: any
+    documents: [interlock.cdx.json]
+    args: [scan, "file:../../Cargo.lock", --output, "cyclonedx-json=$document"]
+
+checksum:
+  name_template: checksums.txt
+  extra_files: &installer
+    - glob: target/install.sh
+
+changelog:
+  disable: true
+
+release:
+  draft: true
+  extra_files: *installer

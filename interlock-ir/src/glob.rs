@@ -6,13 +6,14 @@ use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
+use serde::{Deserialize, Serialize};
 
 /// The most alternatives that the braces of one glob may stand for.
 const MOST_ALTERNATIVES: usize = 1024;
 /// The most wildcards in one alternative, which bounds the size of its automaton.
 const MOST_WILDCARDS: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Token {
     Literal(char),
     /// `?`: one character other than `/`.
@@ -49,13 +50,14 @@ pub(crate) fn expand_braces(glob: &str) -> Result<Vec<String>, String> {
 }
 
 /// A pattern for the end of a URI, from the start of a segment on.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Wildcard {
     pub tokens: Vec<Token>,
     /// The literal text that every match ends with.
     suffix: String,
     /// The longest other literal text that every match holds.
     infix: String,
+    #[serde(skip)]
     automaton: OnceLock<Box<dense::DFA<Vec<u32>>>>,
 }
 

@@ -1,7 +1,7 @@
 //! What an Interlock policy is: its vocabulary, its one validator, and its canonical bytes.
 //!
 //! This crate does no I/O and reads no clock. A [`Spec`] is what someone wrote; [`compile`] turns
-//! it into a [`Policy`], which cannot be made in any other way.
+//! it into a [`Policy`], which cannot be made in any other way, though an [`image`] can keep one.
 //!
 //! ```
 //! let spec: interlock_ir::Spec = serde_json::from_str(r#"{
@@ -20,6 +20,7 @@ mod compile;
 mod diagnostic;
 mod glob;
 pub mod hazard;
+pub mod image;
 mod index;
 pub mod packs;
 mod pattern;

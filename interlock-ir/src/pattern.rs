@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::glob::{self, Token, Wildcard};
 use crate::{Code, Domain, Hazard, Kind, Operations, suggest, uri};
 
@@ -20,11 +22,35 @@ pub struct Pattern {
     pub(crate) operations: Operations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Tail {
     End,
     Anything,
-    Wild(Arc<Wildcard>),
+    Wild(#[serde(serialize_with = "write_shared", deserialize_with = "read_shared")] Arc<Wildcard>),
+}
+
+fn write_shared<S: serde::Serializer>(wildcard: &Arc<Wildcard>, serializer: S) -> Result<S::Ok, S::Error> {
+    Wildcard::serialize(wildcard, serializer)
+}
+
+fn read_shared<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<Wildcard>, D::Error> {
+    Wildcard::deserialize(deserializer).map(Arc::new)
+}
+
+/// A [`Pattern`] in an image. The pattern itself can only be parsed, never read from data.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PatternImage(String, Option<usize>, Tail, u16);
+
+impl From<&Pattern> for PatternImage {
+    fn from(Pattern { literal, root_length, tail, operations }: &Pattern) -> Self {
+        Self(literal.clone(), *root_length, tail.clone(), operations.0)
+    }
+}
+
+impl From<PatternImage> for Pattern {
+    fn from(PatternImage(literal, root_length, tail, operations): PatternImage) -> Self {
+        Self { literal, root_length, tail, operations: Operations(operations) }
+    }
 }
 
 /// Why a resource's URI stands for nothing.

@@ -214,7 +214,7 @@ impl Kind {
 
 /// A set of operations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Operations(u16);
+pub struct Operations(pub(crate) u16);
 
 impl Operations {
     /// No operation.

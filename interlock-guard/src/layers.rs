@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use interlock_broker::home::Home;
-use interlock_broker::policy_file::{self, Disk};
-use interlock_broker::{Result, project};
+use interlock_broker::{Result, files, policy_file, project};
 use interlock_ir::canonical::Hasher;
 use interlock_ir::{Hash, Policy, packs};
 
-use crate::Site;
 use crate::pause::{self, Pause};
 use crate::trust::{Overlay, TrustStore};
+use crate::{Site, cache};
 
 /// The user's policy until they change it.
 pub const DEFAULT_USER_POLICY: &str = r#"{
@@ -27,14 +26,17 @@ pub const DEFAULT_USER_POLICY: &str = r#"{
 
 /// The policy in a file, or else the user's, or else the default pack.
 pub fn user_policy(home: &Home, pinned: Option<&Path>) -> Result<Policy> {
-    let path = home.policy();
-    match pinned {
-        Some(pinned) => Ok(policy_file::load(pinned)?.policy),
-        // A link to nothing is a mistake, not a wish for the default.
-        None if path.is_symlink() => Ok(policy_file::load(&path)?.policy),
-        None => Ok(policy_file::load_from(&Disk, &path)?
-            .map_or_else(|| packs::CODING_AGENT.compile().policy, |loaded| loaded.policy)),
+    // A pinned file may be one that the user cannot change, so the user's cache must not stand in for it.
+    if let Some(pinned) = pinned {
+        return Ok(policy_file::load(pinned)?.policy);
     }
+    let path = home.policy();
+    let text = match files::read_text_if_there(&path)? {
+        // A link to nothing is a mistake, not a wish for the default.
+        None if path.is_symlink() => Some(files::read_text(&path)?),
+        text => text,
+    };
+    cache::policy(&path, text.as_deref().unwrap_or(packs::CODING_AGENT.ir), &path)
 }
 
 /// One policy in force.

@@ -6,6 +6,7 @@
 
 pub mod agents;
 pub mod assess;
+mod cache;
 pub mod detect;
 pub mod doctor;
 pub mod hook;

@@ -113,8 +113,8 @@ impl TrustStore {
 
     /// The IR that is trusted for a project.
     pub fn trusted(&self, folder: &Path) -> Result<Option<Policy>> {
-        let found = self.stored.projects.get(&key(folder));
-        found.map(|trusted| Ok(policy_file::parse(&Disk, &self.path, trusted.policy.get())?.policy)).transpose()
+        let found = self.stored.projects.get_key_value(&key(folder));
+        found.map(|(project, trusted)| crate::cache::policy(&self.path, trusted.policy.get(), project)).transpose()
     }
 
     /// What is in force for a project. With `may_save`, a change that is proved only to tighten becomes what is trusted.

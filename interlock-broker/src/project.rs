@@ -76,6 +76,11 @@ pub fn policy_crate(root: &Path) -> Option<PathBuf> {
 
 /// A path with every symlink followed, as far as it exists. A link to nothing is followed too.
 pub fn resolve(path: &Path) -> PathBuf {
+    resolve_with(path, |real| real.read_link().ok())
+}
+
+/// As [`resolve`], with `target_of` to say where a symlink leads.
+pub(crate) fn resolve_with(path: &Path, target_of: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let mut pending: Vec<_> = path.components().rev().map(|part| part.as_os_str().to_owned()).collect();
     let (mut real, mut links) = (PathBuf::new(), 0);
@@ -84,7 +89,7 @@ pub fn resolve(path: &Path) -> PathBuf {
             real.pop();
         } else if name != "." {
             real.push(name);
-            if let Some(target) = real.read_link().ok().filter(|_| links < MOST_LINKS) {
+            if let Some(target) = target_of(&real).filter(|_| links < MOST_LINKS) {
                 links += 1;
                 real.pop();
                 pending.extend(target.components().rev().map(|part| part.as_os_str().to_owned()));

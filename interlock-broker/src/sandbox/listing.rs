@@ -1,8 +1,11 @@
 //! All that the planner may know about the files.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
 
 use crate::git::Merged;
 use crate::project;
@@ -61,5 +64,58 @@ impl Listing for RealFiles<'_> {
 
     fn is_merged(&self, relative: &Path) -> bool {
         self.merged.as_ref().is_none_or(|merged| merged.contains(relative))
+    }
+}
+
+/// The file system, with each path looked at once, although one plan asks about the same folders many times.
+pub(super) struct Remembered<'r> {
+    listing: RealFiles<'r>,
+    entries: RefCell<FxHashMap<OsString, Option<(FileKind, Inode)>>>,
+}
+
+impl<'r> Remembered<'r> {
+    pub fn new(listing: RealFiles<'r>) -> Self {
+        Self { listing, entries: RefCell::default() }
+    }
+}
+
+impl Listing for Remembered<'_> {
+    fn entry(&self, path: &Path) -> Option<(FileKind, Inode)> {
+        *self.entries.borrow_mut().entry(path.into()).or_insert_with(|| self.listing.entry(path))
+    }
+
+    fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)> {
+        self.listing.children(folder)
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        project::resolve_with(path, |real| match self.entry(real)? {
+            (FileKind::Symlink, _) => real.read_link().ok(),
+            _ => None,
+        })
+    }
+
+    fn is_merged(&self, relative: &Path) -> bool {
+        self.listing.is_merged(relative)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn remembering_changes_no_answer() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        fs::create_dir_all(at("real/inner")).unwrap();
+        for (link, target) in [("link", "real/inner"), ("dangling", "absent"), ("loop", "loop")] {
+            std::os::unix::fs::symlink(target, at(link)).unwrap();
+        }
+        let (plain, remembered) = (RealFiles { merged: None }, Remembered::new(RealFiles { merged: None }));
+        for path in ["link", "link/new", "link/../inner", "dangling/new", "loop/new", "link"].map(at) {
+            assert_eq!(remembered.resolve(&path), plain.resolve(&path));
+            assert_eq!(remembered.entry(&path).map(|(kind, _)| kind), plain.entry(&path).map(|(kind, _)| kind));
+        }
     }
 }

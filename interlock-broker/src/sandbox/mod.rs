@@ -128,5 +128,5 @@ pub fn plan_now(policies: &[&Policy], options: &Options, home: &Home) -> Result<
         .any(|rule| rule.requires.contains(&interlock_ir::Requirement::NotMerged));
     let repo = needs_git.then(|| crate::git::Repo::discover(&options.root).ok()).flatten();
     let merged = repo.as_ref().map(crate::git::Repo::merged);
-    plan(policies, &setting, &RealFiles { merged })
+    plan(policies, &setting, &listing::Remembered::new(RealFiles { merged }))
 }

@@ -17,8 +17,12 @@ use nix::unistd::Pid;
 use super::Plan;
 use crate::{Error, IoContext, Result, sys};
 
-/// A mount that vanishes is noticed at once. A path that is renamed away or appears is noticed within this.
+/// A mount that vanishes is noticed at once, or after [`BETWEEN_MOUNTS_MS`].
+/// A path that is renamed away or appears is noticed within this.
 const WATCH_EVERY_MS: u16 = 100;
+/// Setting a sandbox up changes its mounts many times in a row, and checking after each would slow that down.
+/// So after one change the next waits this long, and stays pending meanwhile.
+const BETWEEN_MOUNTS_MS: u16 = 2;
 /// How long to wait for processes that have been killed.
 const TIME_TO_DIE: Duration = Duration::from_secs(5);
 
@@ -83,15 +87,18 @@ impl<'p> Watch<'p> {
         let signals = forwarded.map(|set| SignalFd::with_flags(&set, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC));
         let signals = signals.transpose().doing("watch", "signals")?;
         let mut mounts: Option<File> = None;
+        let mut mounts_just_changed = false;
         loop {
             let mut sources = vec![PollFd::new(self.status.as_fd(), PollFlags::POLLIN)];
-            sources.extend(mounts.iter().map(|table| PollFd::new(table.as_fd(), PollFlags::POLLPRI)));
+            let table = mounts.as_ref().filter(|_| !mounts_just_changed);
+            sources.extend(table.map(|table| PollFd::new(table.as_fd(), PollFlags::POLLPRI)));
             sources.extend(signals.iter().map(|pending| PollFd::new(pending.as_fd(), PollFlags::POLLIN)));
-            match poll(&mut sources, WATCH_EVERY_MS) {
+            match poll(&mut sources, if mounts_just_changed { BETWEEN_MOUNTS_MS } else { WATCH_EVERY_MS }) {
                 Err(nix::errno::Errno::EINTR) => continue,
                 result => result.doing("watch", "the sandbox")?,
             };
             let has_news = sources[0].any().unwrap_or(true);
+            mounts_just_changed = table.is_some() && sources[1].any().unwrap_or(true);
             self.guarded.check()?;
             if is_closed.load(Ordering::Acquire) {
                 return Err(Error::Refused("the run has ended".into()));

@@ -6,6 +6,7 @@ mod confine;
 mod decision;
 mod diff;
 mod gate;
+mod hook;
 mod policy_macro;
 mod publish;
 mod receipts;
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("receipts", receipts::run),
     ("publish", publish::run),
     ("macro", policy_macro::run),
+    ("hook", hook::run),
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),

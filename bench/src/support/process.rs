@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::OnceLock;
@@ -77,6 +78,20 @@ impl Scratch {
             command.envs(env::var_os(name).map(|value| (name, value)));
         }
         command
+    }
+
+    /// Gives a program, which must succeed, a short input. Returns the seconds from spawn to exit, and its output.
+    pub fn ask(&self, program: impl AsRef<OsStr>, arguments: &[&str], input: &str) -> Result<(f64, String)> {
+        let (reader, mut writer) = std::io::pipe()?;
+        writer.write_all(input.as_bytes())?;
+        drop(writer);
+        let mut command = self.command(program);
+        command.args(arguments).stdin(reader);
+        let start = Instant::now();
+        let output = command.output()?;
+        let seconds = start.elapsed().as_secs_f64();
+        ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok((seconds, String::from_utf8(output.stdout)?))
     }
 
     /// Runs a program, which must succeed, in a clean environment and with its output discarded.

@@ -1,0 +1,95 @@
+//! A hook call from spawn to exit, beside cc-toolgate on the same payload.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use interlock_ir::{AGENT, Operation};
+use serde_json::{Value, json};
+
+use crate::support::policies;
+use crate::support::process::{Scratch, interlock};
+use crate::support::report::{Report, Target};
+use crate::support::timing::race;
+
+const PEER: &str = "cc-toolgate";
+const PEER_VERSION: &str = "0.6.3";
+const HOOK: [&str; 3] = ["hook", "--agent", "claude-code"];
+/// They are judged, and never run.
+const COMMANDS: [&str; 4] =
+    ["git status", "cargo test --workspace", "cat src/main.rs | head -20", "mkdir -p out && echo done > out/log.txt"];
+
+pub fn run(report: &mut Report) -> Result<()> {
+    let peer = peer()?;
+    let (plain, overlaid) = (project()?, project()?);
+    overlaid.write(".interlock/policy.json", overlay()?)?;
+    overlaid.interlock(&["trust", "add", "--yes"])?;
+
+    let shell = |command| ("Bash", json!({"command": command}));
+    let edit = ("Edit", json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}));
+    // cc-toolgate judges no file tool, so an edit is set against its first command.
+    let calls = COMMANDS.map(|command| (command.replace('|', "\\|"), shell(command), shell(command)));
+    for (name, ours, theirs) in calls.into_iter().chain([("Edit".into(), edit, shell(COMMANDS[0]))]) {
+        let inputs = [payload(&plain, &ours), payload(&overlaid, &ours), payload(&plain, &theirs)];
+        let [default, with_overlay, baseline] = race(
+            301,
+            [&mut || allowed(&plain, &inputs[0]), &mut || allowed(&overlaid, &inputs[1]), &mut || {
+                Ok(plain.ask(&peer, &[], &inputs[2])?.0)
+            }],
+        )?;
+        report.time(&format!("hook, `{name}`"), default, (PEER, baseline), Target::Within(1.0));
+        report.time("The same, with 200 more rules", with_overlay, (PEER, baseline), Target::Within(1.5));
+    }
+    Ok(())
+}
+
+/// The seconds for a call that must pass, since a failure could be quicker than a verdict.
+fn allowed(scratch: &Scratch, payload: &str) -> Result<f64> {
+    let (seconds, answer) = scratch.ask(interlock()?, &HOOK, payload)?;
+    ensure!(matches!(answer.trim(), "" | "{}"), "the hook said {answer}");
+    Ok(seconds)
+}
+
+/// A repository, and a home in which the hook is installed.
+fn project() -> Result<Scratch> {
+    let scratch = Scratch::new()?;
+    scratch.write("src/main.rs", "fn main() {}\n")?;
+    scratch.commit()?;
+    scratch.interlock(&["install-hook", "--for", "claude-code"])?;
+    Ok(scratch)
+}
+
+/// The IR of 200 rules for the agent, 20 of them globs, over `allow-rest`.
+fn overlay() -> Result<String> {
+    let mut rules = policies::rules(200, 20);
+    for rule in &mut rules {
+        rule.actor = AGENT;
+        rule.extension = rule.extension.take().map(|_| format!("e{}", rule.id));
+        if rule.operation == Operation::Publish {
+            rule.operation = Operation::Write;
+        }
+    }
+    let mut spec: Value = serde_json::from_str(&policies::spec(&rules))?;
+    spec["extends"] = json!(["builtin:allow-rest"]);
+    Ok(policies::load(&spec.to_string())?.canonical())
+}
+
+fn payload(scratch: &Scratch, (tool, input): &(&str, Value)) -> String {
+    json!({
+        "session_id": "bench", "hook_event_name": "PreToolUse", "permission_mode": "default", "cwd": scratch.path(""),
+        "tool_use_id": "toolu_1", "tool_name": tool, "tool_input": input,
+    })
+    .to_string()
+}
+
+/// The peer, installed under this crate's `target` on first use.
+fn peer() -> Result<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/peers");
+    let program = root.join("bin").join(PEER);
+    if !program.exists() {
+        let mut install = Command::new(env!("CARGO"));
+        let status = install.args(["install", PEER, "--version", PEER_VERSION, "--root"]).arg(&root).status();
+        ensure!(status.context("cannot run cargo")?.success(), "{PEER} could not be installed");
+    }
+    Ok(program)
+}

@@ -22,7 +22,7 @@ const COMMANDS: [&str; 4] =
 pub fn run(report: &mut Report) -> Result<()> {
     let peer = peer()?;
     let (plain, overlaid) = (project()?, project()?);
-    overlaid.write(".interlock/policy.json", overlay()?)?;
+    overlaid.write(".interlock/policy.json", policies::load(&overlay(200)?.to_string())?.canonical())?;
     overlaid.interlock(&["trust", "add", "--yes"])?;
 
     let shell = |command| ("Bash", json!({"command": command}));
@@ -59,9 +59,9 @@ fn project() -> Result<Scratch> {
     Ok(scratch)
 }
 
-/// The IR of 200 rules for the agent, 20 of them globs, over `allow-rest`.
-fn overlay() -> Result<String> {
-    let mut rules = policies::rules(200, 20);
+/// A spec of rules for the agent, a tenth of them globs, over `allow-rest`.
+pub fn overlay(count: usize) -> Result<Value> {
+    let mut rules = policies::rules(count, count / 10);
     for rule in &mut rules {
         rule.actor = AGENT;
         rule.extension = rule.extension.take().map(|_| format!("e{}", rule.id));
@@ -71,7 +71,7 @@ fn overlay() -> Result<String> {
     }
     let mut spec: Value = serde_json::from_str(&policies::spec(&rules))?;
     spec["extends"] = json!(["builtin:allow-rest"]);
-    Ok(policies::load(&spec.to_string())?.canonical())
+    Ok(spec)
 }
 
 fn payload(scratch: &Scratch, (tool, input): &(&str, Value)) -> String {

@@ -2,6 +2,7 @@
 //!
 //! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
 
+mod commands;
 mod confine;
 mod decision;
 mod diff;
@@ -36,6 +37,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),
+    ("commands", commands::run),
 ];
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed

@@ -51,6 +51,8 @@ pub struct Settings {
     pub reviews: Reviews,
     /// The folders that the agent's variables name as its project.
     pub workspaces: Vec<PathBuf>,
+    /// The command line itself. An agent may have the hook in several scopes, which this tells apart.
+    pub line: String,
 }
 
 impl Settings {
@@ -61,7 +63,8 @@ impl Settings {
             .filter_map(std::env::var_os)
             .map(PathBuf::from)
             .collect();
-        Self { agent, monitor: false, no_overlay: false, reviews: Reviews::Fallback, workspaces }
+        let line = format!("{:?}", std::env::args_os().collect::<Vec<_>>());
+        Self { agent, monitor: false, no_overlay: false, reviews: Reviews::Fallback, workspaces, line }
     }
 
     /// The answer when something went wrong: a deny, unless the hook only monitors.
@@ -272,9 +275,7 @@ impl Hook<'_> {
         };
         let fingerprint = question.fingerprint(&call.identity());
         let is_inner = !call.parent.is_empty();
-        // The user's settings and a project's may both have the hook. They name the program differently.
-        let program = std::env::args_os().next().unwrap_or_default();
-        let route = format!("{} {} {} {}", program.display(), self.settings.agent, call.channel.event, call.tool);
+        let route = format!("{} {} {}", self.settings.line, call.channel.event, call.tool);
         let attempt = Attempt { call: if is_inner { &call.parent } else { &call.id }, route: &route, is_inner };
         if let Some(review) = queue.redeem(fingerprint, &question.epoch, attempt)? {
             return Ok(Settled { review, ..go_on() });

@@ -126,6 +126,7 @@ impl Sidecar {
             no_overlay: false,
             reviews: Reviews::Fallback,
             workspaces: Vec::new(),
+            line: "pitot".into(),
         };
         let answer = self.hook(server, HookMessage { settings, payload: payload.to_string() });
         let said: Value = serde_json::from_str(answer["stdout"].as_str().unwrap_or_default()).unwrap_or_default();

@@ -52,6 +52,9 @@ pub struct Args {
     /// The review queue [default: ~/.interlock/reviews.db]
     #[arg(long, value_name = "FILE")]
     review_db: Option<PathBuf>,
+    /// Marks the managed hook, so that one approval serves it and the user's
+    #[arg(long)]
+    managed: bool,
     #[command(flatten)]
     ledger: LedgerArgs,
 }

@@ -159,6 +159,7 @@ impl How {
             ]);
         }
         words.extend(self.monitor.then(|| "--monitor".into()));
+        words.extend((self.scope == Scope::Managed).then(|| "--managed".into()));
         Ok(HookCommand { words })
     }
 }

@@ -284,3 +284,13 @@ fn every_example_of_the_catalogue_holds_through_the_hook() {
     scratch.run("detectors call-rate").ok().says("max_calls");
     scratch.run("detectors call-rat").exits(1).says("call-rate");
 }
+
+#[test]
+fn one_approval_serves_the_managed_hook_and_the_users_once_each() {
+    let (scratch, push) = (guarded(), merged(bash(ASKED), json!({"tool_use_id": "one"})));
+    scratch.run("install-hook --for codex --scope managed --settings ../managed.toml").ok();
+    assert!(scratch.read("../managed.toml").contains("--agent codex --managed"));
+    let id = approved(&scratch, &push);
+    assert_eq!([hook(&scratch, "codex --managed", &push), hook(&scratch, "codex", &push)], [Value::Null, Value::Null]);
+    assert_ne!(held(&scratch, &push), id);
+}

@@ -1,0 +1,107 @@
+//! Each command on a project of the usual size, and on one with ten times as much of everything.
+
+use anyhow::Result;
+use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
+use interlock_engine::Outcome;
+use interlock_ir::Operation;
+use serde_json::{Value, json};
+
+use crate::hook::overlay;
+use crate::support::policies;
+use crate::support::process::Scratch;
+use crate::support::report::{Report, Target};
+use crate::support::timing::race;
+
+/// Those that have no benchmark of their own. Commands in the transcript are judged, and never run.
+const COMMANDS: &[&str] = &[
+    "version",
+    "check",
+    "compile .interlock/policy.json",
+    "test",
+    "verify",
+    "explain",
+    "why agent read src/module0/file0.rs",
+    "diff --base main",
+    "decide .interlock/policy.json request.json",
+    "run --plan",
+    "attest transcript.jsonl --schema s --run-id 1",
+    "generate",
+    "install-hook --for claude-code",
+    "trust add --yes",
+    "doctor",
+    "report",
+    "reviews list",
+    "pause sudo",
+    "restore",
+    "detectors",
+    "learn --out draft.json",
+    "backtest --transcripts transcript.jsonl",
+    "mcp scan",
+    "drift --corpus tools.json --record --live ./tools",
+];
+
+pub fn run(report: &mut Report) -> Result<()> {
+    let (usual, large) = (project(1)?, project(10)?);
+    for line in COMMANDS {
+        let words: Vec<_> = line.split(' ').collect();
+        let time = |scratch: &Scratch| Ok(scratch.interlock(&words)?.seconds);
+        let [small, big] = race(7, [&mut || time(&usual), &mut || time(&large)])?;
+        report.time(&format!("`{line}`, ten times the size"), big, ("usual", small), Target::Within(10.0));
+    }
+    Ok(())
+}
+
+fn project(scale: usize) -> Result<Scratch> {
+    let scratch = Scratch::new()?;
+    let lines = |count: usize, line: &dyn Fn(usize) -> Value| {
+        (0..count * scale).map(|nth| format!("{}\n", line(nth))).collect::<String>()
+    };
+    let file = |nth: usize| format!("src/module{}/file{nth}.rs", nth / 50);
+    (0..1_000 * scale).try_for_each(|nth| scratch.write(&file(nth), nth))?;
+
+    let mut spec = overlay(100 * scale)?;
+    let mut add =
+        |key: &str, value| spec[key].as_array_mut().into_iter().zip([value]).for_each(|(list, value)| list.push(value));
+    add("resources", json!({"id": "made", "kind": "tree", "uri": "repo://made/**"}));
+    add("rules", json!({"generated": "made", "by": "mkdir -p made && cp -r src/module0 made"}));
+    scratch.write(".interlock/policy.json", policies::load(&spec.to_string())?.canonical())?;
+    let request =
+        |nth| json!(interlock_engine::Request::new("agent", Operation::Read, format!("repo://{}", file(nth))));
+    scratch.write("request.json", request(0))?;
+    let vector = |nth| json!({"name": format!("case {nth}"), "request": request(nth), "expect": "allow"});
+    scratch.write(".interlock/tests.jsonl", lines(100, &vector))?;
+
+    let call = |nth| {
+        let input = json!({"command": format!("cd src && grep -n start ../{} | head -5", file(nth))});
+        let block = json!({"type": "tool_use", "id": format!("t{nth}"), "name": "Bash", "input": input});
+        json!({"type": "assistant", "sessionId": "s", "cwd": scratch.path(""), "message": {"content": [block]}})
+    };
+    scratch.write("transcript.jsonl", lines(200, &call))?;
+    let server = |nth| (format!("s{nth}"), json!({"command": "npx", "args": ["-y", format!("server{nth}@1.0.0")]}));
+    scratch.write(".mcp.json", json!({"mcpServers": (0..10 * scale).map(server).collect::<Value>()}))?;
+    let tools = lines(50, &|nth| json!({"name": format!("tool{nth}"), "description": "Does one thing"}));
+    scratch.write("tools", format!("#!/bin/sh\ncat <<END\n{tools}END\n"))?;
+    scratch.run("chmod", &["+x", "tools"])?;
+    scratch.commit()?;
+    scratch.interlock(&["install-hook", "--for", "claude-code"])?;
+
+    // Each held call is a review, and each discard a snapshot.
+    for nth in 0..5 * scale {
+        scratch.write(&file(nth), "edited")?;
+        for command in [format!("git push --force origin topic{nth}"), format!("git restore {}", file(nth))] {
+            let payload =
+                json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}});
+            scratch.ask(crate::support::process::interlock()?, &["hook", "--agent", "codex"], &payload.to_string())?;
+        }
+    }
+    let record = |nth| Entry {
+        effects: vec![Effect { operation: Operation::Write, resource: format!("repo://{}", file(nth)).into() }],
+        said: Some(Outcome::Allow),
+        enforced: Some(Enforced::Pass),
+        ..Entry::event(Kind::Call, "".into())
+    };
+    let folder = scratch.path("../home/.interlock");
+    let ledger = Ledger::open(&folder.join("receipts.jsonl"), &folder.join("receipts.key"))?;
+    ledger.append_all(&(0..10_000 * scale).map(record).collect::<Vec<_>>(), Durability::Written)?;
+    Ok(scratch)
+}

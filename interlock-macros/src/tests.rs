@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use interlock_dsl::{Hazard, Policy, Requirement, Rule, Setting, Verb};
 use interlock_engine::draft::{Checked, Draft};
 use interlock_engine::rust_source;
+use interlock_fuzz::Corpus;
 use interlock_ir::{Code, Diagnostic};
 use proc_macro2::TokenStream;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
+use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
@@ -293,6 +295,11 @@ fn draft_of(statements: &str) -> Draft {
     draft
 }
 
+fn written_and_read(draft: &Draft) -> Draft {
+    let main = rust_source::main_rs(draft);
+    draft_of(main.split_once("policy! {").unwrap().1.rsplit_once("}\n    .emit()").unwrap().0)
+}
+
 /// The hash, or else what is wrong.
 fn verdict(result: Result<interlock_ir::Policy, Vec<Diagnostic>>) -> Result<String, BTreeSet<Code>> {
     let codes = |problems: Vec<Diagnostic>| problems.iter().map(|problem| problem.code).collect();
@@ -324,8 +331,7 @@ fn written_source_reads_back_as_the_same_draft() {
     let property = |model: Model| {
         let draft = draft_of(&(model.as_macro() + &model.claims()));
         let Ok(Checked { policy, vectors, .. }) = draft.check() else { return Ok(()) };
-        let main = rust_source::main_rs(&draft);
-        let again = draft_of(main.split_once("policy! {").unwrap().1.rsplit_once("}\n    .emit()").unwrap().0);
+        let again = written_and_read(&draft);
         prop_assert_eq!(json!(again.never), json!(draft.never));
         let again = again.check().unwrap();
         prop_assert_eq!((again.policy.canonical(), again.vectors), (policy.canonical(), vectors));
@@ -373,6 +379,27 @@ fn a_policy_with_a_few_wrong_tokens_never_panics() {
     };
     let edits = vec((any::<Index>(), 0..2usize, prop::option::of(soup())), 1..4);
     runner(256).run(&(model(), edits), property).unwrap();
+}
+
+#[test]
+fn fuzzed_source_is_refused_or_reads_back_alike() {
+    let mut runner = runner(0);
+    let models = (0..32).map(|_| model().new_tree(&mut runner).unwrap().current());
+    let samples = Vec::from_iter(models.map(|model| (model.as_macro() + &model.claims()).replace(';', ";\n")));
+    let words = Vec::from_iter(parse::keywords().chain(parse::CONNECTIVES)).join(" ")
+        + r##" ; , : = => - # () [] {} ("a") "" r#"a"# b"a" 'c' 'a r#to _ 1.5 ** {a,b} ../ \\u{0} /**/"##;
+    let corpus = Corpus { samples: &Vec::from_iter(samples.iter().map(String::as_str)), words: &words };
+    corpus.fuzz_text(500, |text| {
+        // Outside rustc, every text that was ever parsed is kept for its spans.
+        proc_macro2::extra::invalidate_current_thread_spans();
+        let Ok(input) = text.parse::<TokenStream>() else { return false };
+        expand_fully(input.clone());
+        let (source, mut problems) = parse::source(input);
+        let draft = lower::draft(&source, &mut problems);
+        let Some(checked) = draft.check().ok().filter(|_| problems.is_empty()) else { return false };
+        assert_eq!(written_and_read(&draft).check().unwrap().policy.canonical(), checked.policy.canonical());
+        true
+    });
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod authoring;
 mod confinement;
 mod decisions;
 mod diffs;
+mod faults;
 mod gating;
 mod generating;
 mod guarding;

@@ -11,7 +11,7 @@ use crate::hooking::{
 use crate::ledger::records;
 use crate::scratch::{Scratch, merged, restricting, rule};
 
-fn id_in(text: &str) -> String {
+pub fn id_in(text: &str) -> String {
     text.split_once("review r-").map(|(_, rest)| format!("r-{}", &rest[..8])).unwrap_or_else(|| panic!("{text}"))
 }
 

@@ -1,0 +1,4 @@
+//! What happens when things go wrong.
+#![cfg(target_os = "linux")]
+
+mod fuzzing;

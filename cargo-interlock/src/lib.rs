@@ -54,10 +54,10 @@ pub fn main(launcher: Launcher) -> ExitCode {
     {
         return commands::hook::main(&arguments[at + 1..]).into();
     }
-    let matches = Cli::command().bin_name(launcher.name()).try_get_matches_from(arguments);
-    let exit = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+    let command = || Cli::command().bin_name(launcher.name());
+    let exit = match command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.run(launcher).unwrap_or_else(|error| exit::report(&error)),
-        Err(error) => match (error.print(), error.use_stderr()) {
+        Err(error) => match (ui::usage(&error, command(), &arguments), error.use_stderr()) {
             (_, true) => Exit::USAGE,
             (Ok(()), false) => Exit::YES,
             (Err(_), false) => Exit::UNREADABLE,

@@ -102,6 +102,12 @@ pub fn rendered_to_stderr(text: &str) {
     _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+/// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
+pub fn usage(error: &clap::Error, command: clap::Command, arguments: &[std::ffi::OsString]) -> io::Result<()> {
+    let shown = arguments.iter().map(|word| inert(&word.to_string_lossy()).into_owned());
+    command.try_get_matches_from(shown).err().as_ref().unwrap_or(error).print()
+}
+
 /// Output that was lost turns a success into a failure.
 pub fn finish(exit: Exit) -> Exit {
     remember(io::stdout().flush());

@@ -103,7 +103,13 @@ pub struct Line<'p, 'l> {
 impl<'l> Line<'_, 'l> {
     /// Its value.
     pub fn parse<T: Deserialize<'l>>(&self) -> Result<T> {
-        serde_json::from_str(self.text).map_err(|error| Error::json(self.path, self.number, &error))
+        serde_json::from_str(self.text).map_err(|error| {
+            let mut malformed = Error::json(self.path, self.number, &error);
+            if let (Error::Malformed { message, .. }, false) = (&mut malformed, error.is_data()) {
+                message.push_str("; write one whole JSON object on each line, and end lines with LF or CRLF");
+            }
+            malformed
+        })
     }
 }
 
@@ -232,7 +238,14 @@ pub fn update<T: serde::de::DeserializeOwned + serde::Serialize + Default, R>(
 
 /// Reads a JSON file that has a [`FormatV1`] field. A file that is not there is empty.
 pub fn read_versioned<T: serde::de::DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    read_text_if_there(path)?.map_or_else(|| Ok(T::default()), |text| parse(path, &text))
+    #[derive(Deserialize)]
+    struct Stamp {
+        #[serde(rename = "version")]
+        _version: FormatV1,
+    }
+    let Some(text) = read_text_if_there(path)? else { return Ok(T::default()) };
+    // A later version may have changed any shape, and then the shape is not the problem.
+    parse(path, &text).map_err(|error| parse::<Stamp>(path, &text).err().unwrap_or(error))
 }
 
 /// The `version` of a stored file. Any but 1 is from a newer Interlock.

@@ -210,7 +210,7 @@ impl Layout {
             return Some(Self { common: own.clone(), own });
         }
         let own =
-            root.join(std::fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+            root.join(crate::files::read_text(&dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
         // The `commondir` file could be made to name any folder, so the place of `own` decides.
         let is_linked = own.parent()?.ends_with("worktrees") && own.join("commondir").exists();
         let common = if is_linked { own.parent()?.parent()?.into() } else { own.clone() };
@@ -226,7 +226,7 @@ impl Layout {
     pub fn work_trees(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
         let linked = entries.filter_map(|entry| {
-            let dot_git = entry.path().join(std::fs::read_to_string(entry.path().join("gitdir")).ok()?.trim());
+            let dot_git = entry.path().join(crate::files::read_text(&entry.path().join("gitdir")).ok()?.trim());
             let root = dot_git.parent()?.canonicalize().ok()?;
             (Self::of(&root)?.common == self.common).then_some(root)
         });

@@ -70,7 +70,7 @@ pub fn root(start: &Path) -> &Path {
 
 /// The policy crate in its usual place, if the project has one there.
 pub fn policy_crate(root: &Path) -> Option<PathBuf> {
-    let manifest = std::fs::read_to_string(root.join(CRATE).join("Cargo.toml")).ok()?;
+    let manifest = crate::files::read_text(&root.join(CRATE).join("Cargo.toml")).ok()?;
     manifest.contains("interlock").then(|| root.join(CRATE))
 }
 

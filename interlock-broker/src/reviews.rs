@@ -26,7 +26,8 @@ const SCHEMA: &str = "
         agent TEXT NOT NULL, tool TEXT NOT NULL, folder TEXT NOT NULL, preview TEXT NOT NULL,
         rule TEXT NOT NULL, reason TEXT NOT NULL, filed_by TEXT NOT NULL, filed_at INTEGER NOT NULL,
         changed_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, decided_by TEXT NOT NULL DEFAULT '',
-        note TEXT NOT NULL DEFAULT '', used_by TEXT NOT NULL DEFAULT '', routes TEXT NOT NULL DEFAULT ''
+        note TEXT NOT NULL DEFAULT '', used_by TEXT NOT NULL DEFAULT '', routes TEXT NOT NULL DEFAULT '',
+        expires_at_uptime INTEGER
     );
     CREATE INDEX reviews_by_fingerprint ON reviews (fingerprint);
     PRAGMA user_version = 1;";
@@ -162,6 +163,7 @@ impl Queue {
         } else if version(&database)? > VERSION {
             return Err(Error::Unavailable(format!("{} is from a newer Interlock; upgrade", path.display())));
         }
+        expire(&mut database)?;
         Ok(Self { database, now: Timestamp::now() })
     }
 
@@ -269,9 +271,10 @@ impl Queue {
         if review.status != from {
             return Err(Error::Refused(format!("{id} is {}, not {from}", review.status)));
         }
+        let uptime = sys::uptime_millis() + APPROVAL_LIFE.as_millis() as i64;
         transaction.execute(
-            "UPDATE reviews SET status = ?2, decided_by = ?3, note = ?4, changed_at = ?5, expires_at = ?6 WHERE id = ?1",
-            params![id, to.name(), person, note, self.now.as_millisecond(), self.millis(APPROVAL_LIFE)],
+            "UPDATE reviews SET status = ?2, decided_by = ?3, note = ?4, changed_at = ?5, expires_at = ?6, expires_at_uptime = ?7 WHERE id = ?1",
+            params![id, to.name(), person, note, self.now.as_millisecond(), self.millis(APPROVAL_LIFE), uptime],
         )?;
         let entry = Entry {
             review: id.into(),
@@ -298,6 +301,18 @@ impl Review {
             ),
         }
     }
+}
+
+/// Writes down what has expired, by the clock or by the uptime, so that no setting of the clock brings it back.
+fn expire(database: &mut Connection) -> Result<()> {
+    let is_over = format!("status IN ('pending', 'approved') AND ({STATUS} = 'expired' OR ?2 > expires_at_uptime)");
+    let now = || [Timestamp::now().as_millisecond(), sys::uptime_millis()];
+    if database.prepare(&format!("SELECT 1 FROM reviews WHERE {is_over}"))?.exists(now())? {
+        let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute(&format!("UPDATE reviews SET status = 'expired' WHERE {is_over}"), now())?;
+        transaction.commit()?;
+    }
+    Ok(())
 }
 
 fn read_review(row: &Row<'_>) -> rusqlite::Result<Review> {

@@ -90,6 +90,16 @@ mod imp {
         _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::Signal::SIGKILL);
     }
 
+    /// Milliseconds since the machine started, sleep included. Setting the clock does not move it.
+    pub fn uptime_millis() -> i64 {
+        use nix::time::ClockId;
+        #[cfg(target_os = "linux")]
+        let clock = ClockId::CLOCK_BOOTTIME;
+        #[cfg(not(target_os = "linux"))]
+        let clock = ClockId::CLOCK_MONOTONIC;
+        clock.now().map_or(0, |time| std::time::Duration::from(time).as_millis() as i64)
+    }
+
     pub fn shell(script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]);
@@ -163,6 +173,11 @@ mod imp {
 
     pub fn kill_group(leader: u32) {
         _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
+    }
+
+    /// Without it, only the time of day ends a pause or an approval.
+    pub fn uptime_millis() -> i64 {
+        0
     }
 
     pub fn shell(script: &str) -> Command {

@@ -1,9 +1,9 @@
 //! Rules that a person has suspended for a while, in the hook alone.
 
-use interlock_broker::Result;
 use interlock_broker::files::{self, FormatV1};
 use interlock_broker::home::Home;
 use interlock_broker::ledger::{Durability, Entry, Kind, Ledger};
+use interlock_broker::{Result, sys};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ pub struct Pause {
     pub since: Timestamp,
     /// When it ends by itself.
     pub until: Timestamp,
+    /// The machine's uptime at that moment, in milliseconds.
+    pub until_uptime: i64,
     /// Who asked for it.
     pub by: String,
 }
@@ -31,13 +33,22 @@ struct Stored {
 impl Pause {
     /// A clock that jumps back does not stretch it.
     fn is_on(&self) -> bool {
-        (self.since..self.until).contains(&Timestamp::now())
+        (self.since..self.until).contains(&Timestamp::now()) && sys::uptime_millis() < self.until_uptime
     }
 }
 
 /// The pauses that are on now.
 pub fn active(home: &Home) -> Result<Vec<Pause>> {
-    Ok(files::read_versioned::<Stored>(&home.pauses())?.pauses.into_iter().filter(Pause::is_on).collect())
+    let stored: Stored = files::read_versioned(&home.pauses())?;
+    let (on, over): (Vec<_>, Vec<_>) = stored.pauses.into_iter().partition(Pause::is_on);
+    if !over.is_empty() {
+        // Once it is gone, no setting of the clock brings it back. If this fails, it is still over for now.
+        _ = files::update(&home.pauses(), |stored: &mut Stored| {
+            stored.pauses.retain(Pause::is_on);
+            Ok(())
+        });
+    }
+    Ok(on)
 }
 
 /// Replaces the pauses of one rule, recording that first. With none, the rule is back in force.

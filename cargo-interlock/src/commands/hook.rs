@@ -5,7 +5,7 @@ use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use interlock_broker::home::Home;
 use interlock_broker::server::Client;
 use interlock_broker::{Error, IoContext, files};
@@ -58,10 +58,11 @@ pub struct Args {
 
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
 pub fn main(arguments: &[OsString]) -> Exit {
-    match Args::try_parse_from(arguments.iter().filter(|word| *word != "--no-color")) {
+    let arguments: Vec<_> = arguments.iter().filter(|word| *word != "--no-color").cloned().collect();
+    match Args::try_parse_from(&arguments) {
         Ok(args) => args.run().unwrap_or(Exit::BROKEN),
         Err(error) => {
-            _ = error.print();
+            _ = ui::usage(&error, Args::command(), &arguments);
             if error.use_stderr() { Exit::BROKEN } else { Exit::YES }
         }
     }

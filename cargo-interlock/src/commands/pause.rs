@@ -1,6 +1,6 @@
 use anyhow::Result;
 use interlock_broker::home::Home;
-use interlock_broker::{project, reviews};
+use interlock_broker::{project, reviews, sys};
 use interlock_guard::Site;
 use interlock_guard::layers::{Layers, user_policy};
 use interlock_guard::pause::{self, Pause};
@@ -70,6 +70,7 @@ impl Args {
             project: layer.project.clone(),
             since,
             until,
+            until_uptime: sys::uptime_millis() + self.length.as_millis() as i64,
             by: reviews::account(),
         });
         pause::set(&home, id, pauses.collect(), ledger.as_ref())?;

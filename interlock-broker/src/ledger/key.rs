@@ -1,13 +1,13 @@
 //! The secret behind the ledger's MACs and digests.
 
-use std::fs;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::files::if_there;
+use crate::files::{bytes_from, if_there};
 use crate::home::{hex, random_hex};
 use crate::{Error, IoContext, Result, sys};
 
@@ -30,7 +30,9 @@ impl Key {
     }
 
     pub(super) fn read_if_there(path: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = if_there(fs::read(path)).doing("read the key", path)? else { return Ok(None) };
+        let Some(bytes) = if_there(File::open(path).and_then(bytes_from)).doing("read the key", path)? else {
+            return Ok(None);
+        };
         let mut decoded = [0; 32];
         let digits = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
         let secret =

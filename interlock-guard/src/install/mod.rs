@@ -124,10 +124,12 @@ impl Edit {
         if files::read_text_if_there(&self.path)? != self.before {
             return Err(unusable(&self.path, "it changed meanwhile"));
         }
-        if let Some(before) = &self.before {
+        if self.before.is_some() {
+            // With its byte-order mark, which `before` lacks.
+            let bytes = std::fs::File::open(&self.path).and_then(files::bytes_from).doing("read", &self.path)?;
             // Settings often hold tokens.
             let mut backup = files::Replacement::with_mode(&self.path.with_added_extension("interlock-bak"), 0o600)?;
-            backup.append(before.as_bytes()).and_then(|()| backup.sync()).and_then(|()| backup.commit())?;
+            backup.append(&bytes).and_then(|()| backup.sync()).and_then(|()| backup.commit())?;
         }
         files::write(
             &interlock_broker::project::resolve(&std::path::absolute(&self.path).doing("write", &self.path)?),

@@ -7,7 +7,13 @@ use super::{HookCommand, TIMEOUT, events};
 use crate::agents::Agent;
 
 pub(super) fn to_json(text: &str) -> Result<Json, String> {
-    toml_edit::de::from_str(text).map_err(|error| error.message().to_owned())
+    toml_edit::de::from_str(text).map_err(|error| located(text, error.message(), error.span()))
+}
+
+/// The library's own wording quotes the line, which may hold a secret.
+fn located(text: &str, message: &str, span: Option<std::ops::Range<usize>>) -> String {
+    let before = span.and_then(|span| text.get(..span.start));
+    before.map_or_else(|| message.into(), |before| format!("{message} on line {}", before.split('\n').count()))
 }
 
 fn section<'t>(parent: &'t mut Table, key: &str) -> Result<&'t mut Table, String> {
@@ -23,8 +29,9 @@ fn is_ours(handler: &Table) -> bool {
 }
 
 pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, String> {
-    let mut document: DocumentMut =
-        text.parse().map_err(|error: toml_edit::TomlError| format!("it is not TOML ({})", error.message()))?;
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        format!("it is not TOML ({})", located(text, error.message(), error.span()))
+    })?;
     if let Some(command) = command {
         section(&mut document, "features")?["hooks"] = value(true);
         let folder = std::path::Path::new(&command.words[0]).with_file_name("");
@@ -62,6 +69,10 @@ pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, 
             ]));
         }
     }
-    let edited = document.to_string();
+    let mut edited = document.to_string();
+    // The library writes every line's end as `\n`.
+    if text.contains("\r\n") {
+        edited = edited.lines().flat_map(|line| [line, "\r\n"]).collect();
+    }
     Ok(if to_json(&edited) == to_json(text) { text.into() } else { edited })
 }

@@ -31,7 +31,8 @@ fn may_write(policy: &Policy, uri: &str) -> bool {
 #[test]
 fn uris_have_one_spelling() {
     let policy = load(&keeping(&["gen"])).unwrap();
-    let samples = ["repo://gen/a.rs", "repo://src/.a/b/", "file:///etc/hosts", "~/.ssh/id", "exec://git/push/**", "a b"];
+    let samples =
+        ["repo://gen/a.rs", "repo://src/.a/b/", "file:///etc/hosts", "~/.ssh/id", "exec://git/push/**", "a b"];
     let words = "/ // . .. /../ /./ gen :// repo:// home:// net:// file:/// % %2F %25 * ? { A ~/";
     Corpus { samples: &samples, words }.fuzz_text(20_000, |text| {
         let (root, body) = uri::split(text);

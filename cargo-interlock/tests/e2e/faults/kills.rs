@@ -1,0 +1,120 @@
+//! SIGKILL at random moments. The seed fixes the delays as shares of a run; the scheduler does the rest.
+
+use std::fs;
+use std::io::Write;
+use std::time::Duration;
+
+use interlock_fuzz::{Rng, seeded};
+use serde_json::json;
+
+use super::{HOOK, SETTINGS, held, size, status, verified};
+use crate::hooking::{ASKED, DENIED, bash, guarded, hook, verdict};
+use crate::ledger::records;
+use crate::publishing::{self, TARGET, replacing, stage};
+use crate::scratch::{INTERLOCK, Scratch};
+
+struct Killer {
+    rng: Rng,
+    /// Follows the length of a run, so that kills gather near its end, where files are written.
+    window: Duration,
+    killed: usize,
+}
+
+impl Killer {
+    /// Says whether the command ended before the kill.
+    fn run(&mut self, scratch: &Scratch, arguments: &str, input: &str) -> bool {
+        let mut child = scratch.command(INTERLOCK).args(arguments.split_whitespace()).spawn().unwrap();
+        _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        std::thread::sleep(self.window.mul_f64(0.3 + 0.7 * self.rng.f64()));
+        child.kill().unwrap();
+        let output = child.wait_with_output().unwrap();
+        let has_ended = output.status.code().is_some();
+        assert!(!has_ended || output.status.success(), "{output:?}");
+        self.window = self.window.mul_f64(if has_ended { 0.6 } else { 1.2 });
+        self.killed += usize::from(!has_ended);
+        has_ended
+    }
+}
+
+fn until_enough_are_killed(mut round: impl FnMut(&mut Killer, usize)) {
+    let (mut killer, mut rounds) = (Killer { rng: seeded(), window: Duration::from_millis(20), killed: 0 }, 0);
+    while killer.killed < size(8, 200) {
+        round(&mut killer, rounds);
+        rounds += 1;
+    }
+    println!("{} of {rounds} runs were killed", killer.killed);
+}
+
+#[test]
+fn publishing_leaves_the_old_file_or_a_recorded_new_one() {
+    let scratch = publishing::project();
+    scratch.run(&stage(&scratch, "candidate", "first", json!({}))).ok();
+    until_enough_are_killed(|killer, round| {
+        let (old, new) = (scratch.read(TARGET), round.to_string().repeat(200_000));
+        let recorded = verified(&scratch)["enforced"]["pass"].as_u64();
+        let has_ended = killer.run(&scratch, &stage(&scratch, "candidate", &new, replacing(&old)), "");
+        let (found, recorded_now) = (scratch.read(TARGET), verified(&scratch)["enforced"]["pass"].as_u64());
+        assert!(found == new && recorded_now > recorded || found == old && !has_ended, "round {round}");
+    });
+}
+
+#[test]
+fn appending_loses_no_answered_call() {
+    let (scratch, mut answered) = (guarded(), Vec::new());
+    verdict(&scratch, "ls");
+    until_enough_are_killed(|killer, round| {
+        let mut payload = bash(DENIED);
+        payload["tool_use_id"] = round.to_string().into();
+        answered.extend(killer.run(&scratch, HOOK, &payload.to_string()).then(|| payload["tool_use_id"].take()));
+        verified(&scratch);
+    });
+    assert_eq!(verdict(&scratch, "ls"), "pass");
+    let found = records(&scratch);
+    assert!(answered.iter().all(|id| found.iter().any(|record| record["call"] == *id)));
+    assert_eq!(verified(&scratch)["chain"]["last"], found.len());
+}
+
+#[test]
+fn approving_is_recorded_or_has_no_effect() {
+    let scratch = guarded();
+    until_enough_are_killed(|killer, round| {
+        let command = format!("{ASKED}-{round}");
+        let id = held(&scratch, &command);
+        let has_ended = killer.run(&scratch, &format!("reviews approve {id}"), "");
+        verified(&scratch);
+        let (found, runs) = (status(&scratch, &id), hook(&scratch, "codex", bash(&command)).is_null());
+        let is_recorded = records(&scratch).iter().any(|record| record["kind"] == "review" && record["review"] == id);
+        assert!(found == "approved" && runs && is_recorded || found == "pending" && !runs && !has_ended, "{found}");
+    });
+}
+
+#[test]
+fn installing_leaves_whole_settings_and_a_home_that_works() {
+    let (scratch, install) = (Scratch::new(), "install-hook --for claude-code");
+    let old = json!({"model": "x".repeat(20_000)}).to_string();
+    scratch.write(SETTINGS, &old).run(install).ok();
+    let (new, backup) = (scratch.read(SETTINGS), format!("{SETTINGS}.interlock-bak"));
+    until_enough_are_killed(|killer, round| {
+        ["../.interlock", "../.claude"].iter().for_each(|folder| _ = fs::remove_dir_all(scratch.path(folder)));
+        let has_ended = killer.run(scratch.write(SETTINGS, &old), install, "");
+        let found = scratch.read(SETTINGS);
+        assert!(found == new && scratch.has(&backup) || found == old && !has_ended, "round {round}");
+        assert!(!scratch.has(&backup) || scratch.read(&backup) == old);
+        assert_eq!(verdict(&scratch, "ls"), "pass");
+    });
+}
+
+#[test]
+fn saving_a_policy_leaves_the_old_one_or_the_new() {
+    let (scratch, save) = (Scratch::new(), "mcp scan --emit-policy policy.json");
+    let [old, new] = ["old", "new"].map(|name| {
+        scratch.write(".mcp.json", json!({"mcpServers": {name: {"command": "server"}}})).run(save).ok();
+        scratch.read("policy.json")
+    });
+    assert_ne!(old, new);
+    until_enough_are_killed(|killer, _| {
+        let has_ended = killer.run(scratch.write("policy.json", &old), save, "");
+        let found = scratch.read("policy.json");
+        assert!(found == new || found == old && !has_ended, "{found}");
+    });
+}

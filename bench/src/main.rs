@@ -2,10 +2,12 @@
 //!
 //! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
 
+mod commands;
 mod confine;
 mod decision;
 mod diff;
 mod gate;
+mod hook;
 mod policy_macro;
 mod publish;
 mod receipts;
@@ -31,9 +33,11 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("receipts", receipts::run),
     ("publish", publish::run),
     ("macro", policy_macro::run),
+    ("hook", hook::run),
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),
+    ("commands", commands::run),
 ];
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed

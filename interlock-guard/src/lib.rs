@@ -7,6 +7,7 @@
 pub mod agents;
 pub mod assess;
 pub mod backtest;
+mod cache;
 pub mod detect;
 pub mod doctor;
 pub mod hook;

@@ -21,6 +21,8 @@ use crate::assess::{Assessment, Guard, Seen, Stop};
 use crate::layers::Layers;
 use crate::{Site, detect};
 
+/// The most values in a payload. Parsed, a small one takes a hundred times the room of its text.
+const MOST_VALUES: usize = 500_000;
 /// The most effects in one record.
 const MOST_RECORDED: usize = 12;
 /// The most characters of a call that a reviewer is shown.
@@ -69,7 +71,7 @@ impl Settings {
 
     /// The answer when something went wrong: a deny, unless the hook only monitors.
     pub fn failure(&self, payload: &str, why: &str) -> String {
-        let payload: Value = serde_json::from_str(payload).unwrap_or_default();
+        let payload = parse(payload).unwrap_or_default();
         let channel = Channel::of(&payload, self.agent);
         let text = format!(
             "Interlock could not judge this {}: {}. Tell the user; `interlock doctor` may say more.",
@@ -149,8 +151,7 @@ impl Hook<'_> {
     }
 
     fn try_answer(&self, payload: &str) -> Result<(String, Outcome)> {
-        let payload: Value =
-            serde_json::from_str(payload).map_err(|error| Error::json(Path::new("the hook's input"), 1, &error))?;
+        let payload = parse(payload)?;
         let channel = Channel::of(&payload, self.settings.agent);
         let call = Call::from_payload(payload, channel)?;
         let workspaces: Vec<_> = self
@@ -356,6 +357,19 @@ impl Hook<'_> {
         });
         unheard.filter_map(|overlay| Some(format!("Interlock: {}", overlay.warning()?))).collect()
     }
+}
+
+fn parse(payload: &str) -> Result<Value> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let starts_value = |byte: &u8| {
+        in_string ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        !in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    if payload.len() > MOST_VALUES && payload.bytes().filter(starts_value).nth(MOST_VALUES).is_some() {
+        return Err(Error::Refused(format!("the hook's input has more than {MOST_VALUES} values")));
+    }
+    serde_json::from_str(payload).map_err(|error| Error::json(Path::new("the hook's input"), 1, &error))
 }
 
 fn way_past(stop: &Stop) -> String {

@@ -31,7 +31,7 @@ pub(crate) fn unified_diff(effects: &mut Effects<'_>, folder: &Path, text: &str,
     let locate = |header: &str| {
         let name = header.split('\t').next().unwrap_or(header).trim().trim_matches('"');
         let strip = strip.unwrap_or(usize::from(name.starts_with("a/") || name.starts_with("b/")));
-        name.splitn(strip + 1, '/').last().filter(|_| name != "/dev/null").map(|name| folder.join(name))
+        name.splitn(strip.saturating_add(1), '/').last().filter(|_| name != "/dev/null").map(|name| folder.join(name))
     };
     let mut previous = "";
     for line in text.lines() {

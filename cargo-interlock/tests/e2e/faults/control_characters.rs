@@ -93,3 +93,14 @@ fn no_command_prints_them_raw() {
     }
     assert!(flawed.is_empty(), "{}", flawed.join("\n\n"));
 }
+
+#[test]
+fn work_in_a_file_with_an_odd_name_is_saved() {
+    let scratch = guarded();
+    for (name, named) in [("a\nb", "a\nb"), ("!c", "!c"), ("#d#", "#d#"), ("e ", "e "), ("!f/g", "!f")] {
+        scratch.write(name, "old").commit();
+        hook(scratch.write(name, "new"), "claude-code", bash(&format!("git restore '{named}'")));
+        scratch.write(name, "old").run("restore --last --yes").ok();
+        assert_eq!(scratch.read(name), "new", "{name:?}");
+    }
+}

@@ -149,6 +149,12 @@ fn patches_hide_no_file() {
 }
 
 #[test]
+fn a_patch_may_drop_any_number_of_names() {
+    let command = format!("cd vault; patch -p{} <<END\n--- a/a\n+++ b/a\nEND", usize::MAX);
+    assert_eq!(judge()("Bash", json!(command)), Enforced::Deny);
+}
+
+#[test]
 fn shell_text_hides_no_command_before_it() {
     let samples = [
         "cd src && for f in *.ts; do sed -i 's/a/b/' \"$f\" > \"${f%.ts}.out\" 2>&1; done",

@@ -109,6 +109,10 @@ fn the_hook_denies_a_payload_that_is_too_large_or_deep() {
     capped(&scratch, &format!("{HOOK} < /dev/zero")).ok().says(DENY).says(TOO_LARGE);
     let deep = call("Read", json!("here")).to_string().replace("\"here\"", &nested("[", "]"));
     judged(&scratch, deep).says(DENY).says("recursion limit");
+    let holding =
+        |value: &str| call("Bash", json!({"command": "ls", "a": "here"})).to_string().replace("\"here\"", value);
+    judged(&scratch, holding(&format!("[{}0]", "0,".repeat(20 << 20)))).says(DENY).says("500000 values");
+    assert_eq!(judged(&scratch, holding(&format!("\"\\\"{}\"", ",".repeat(600_000)))).out, "");
     let patch = format!("*** Begin Patch\n*** Add File: a\n+{}\n*** End Patch", "a".repeat(64 << 20));
     let payload = call("apply_patch", json!({"command": "here"})).to_string();
     judged(&scratch, payload.replace("here", &patch.replace('\n', "\\n"))).says(DENY).says(TOO_LARGE);
@@ -121,7 +125,7 @@ fn no_file_that_the_hook_reads_can_exhaust_it() {
         endless(&scratch, name, || judged(&scratch, bash("ls")).says(DENY).says(TOO_LARGE));
     }
     // A repository chooses these.
-    for (name, command) in [(POLICY, "ls"), ("policy/Cargo.toml", "touch policy/a"), ("a.sh", "sh a.sh")] {
+    for (name, command) in [(POLICY, "ls"), ("policy/Cargo.toml", "touch policy/a"), ("a.diff", "git apply a.diff")] {
         // Running out of memory may be survived, so the peak is what shows it.
         endless(&scratch, name, || {
             scratch.write("../call.json", bash(command));
@@ -136,7 +140,9 @@ fn no_file_that_the_hook_reads_can_exhaust_it() {
 fn a_command_that_is_too_long_or_deep_does_not_pass() {
     let scratch = guarded();
     assert_eq!(verdict(&scratch, &format!("echo {}", "a".repeat(100_000))), "pass");
+    scratch.write("large.diff", "\n".repeat(5 << 20));
     let commands = [
+        "git apply large.diff".into(),
         format!("echo {}", "a".repeat(1 << 20)),
         nested("$(", ")"),
         nested("{ ", "; }"),

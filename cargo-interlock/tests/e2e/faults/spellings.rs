@@ -22,7 +22,7 @@ fn spellings(text: &str) -> [String; 4] {
 #[test]
 fn each_gives_the_same_result_or_names_its_encoding() {
     let scratch = guarded();
-    scratch.write(POLICY, keeping(&["gen"]));
+    scratch.write(POLICY, keeping(&["gen"])).run("trust add --yes").ok();
     let write = request("filesystem.write", "repo://gen/a");
     let vector = json!({"name": "kept", "request": write, "expect": "deny"});
     let files = [

@@ -7,6 +7,9 @@ use crate::lower::patch;
 use crate::shell::Shell;
 use crate::shell::words::{Field, ON_DISK};
 
+/// The most bytes in a patch file.
+const LARGEST_PATCH: u64 = 4 << 20;
+
 /// The text of a patch that is a file or the input. One that was on disk before the call is read from there.
 pub(super) fn patch_text(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, file: Option<&Field>) -> String {
     let text = file.filter(|file| file.text != "-").map_or_else(|| call.input.into(), |file| shell.read(file));
@@ -14,9 +17,11 @@ pub(super) fn patch_text(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, file:
         crate::lower::Object::Path(path, _) if act.operation == Operation::Read => Some(path),
         _ => None,
     });
-    let on_disk = last_read.filter(|path| {
-        text.starts_with(ON_DISK) && path.metadata().is_ok_and(|found| found.is_file() && found.len() < 4 << 20)
-    });
+    let on_disk = last_read.filter(|path| text.starts_with(ON_DISK) && path.is_file());
+    if on_disk.is_some_and(|path| path.metadata().is_ok_and(|found| found.len() > LARGEST_PATCH)) {
+        shell.give_up();
+        return text;
+    }
     on_disk.and_then(|path| std::fs::read(path).ok()).map_or(text, |bytes| String::from_utf8_lossy(&bytes).into())
 }
 

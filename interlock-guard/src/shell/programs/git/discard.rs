@@ -161,7 +161,16 @@ fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Statu
     }
     let (specs, named) = pathspecs(shell, root, paths).unwrap_or_default();
     let mut options = StatusOptions::new();
-    specs.iter().for_each(|spec| _ = options.pathspec(spec));
+    for spec in &specs {
+        // libgit2 reads a pathspec like a line of `.gitignore`, where these are syntax. To git they are text.
+        let glob = spec.replace(|c: char| c.is_ascii_control() || "!# ".contains(c), "?");
+        let is_misread = spec.starts_with(['!', '#', ' ']) || spec.ends_with(' ') || spec.contains(char::is_control);
+        if is_misread {
+            [format!("{glob}/*"), glob].iter().for_each(|glob| _ = options.pathspec(glob));
+        } else {
+            _ = options.pathspec(spec);
+        }
+    }
     shell.effects.discard(root, &mut options, states, &named);
     if shell.git.is_dirty == Some(true) {
         shell.effects.hazard(Hazard::DiscardWork);

@@ -148,6 +148,15 @@ fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<
     Some((specs, named))
 }
 
+/// libgit2 reads a pathspec like a line of `.gitignore`, so one that it would misread is widened to a glob.
+fn for_libgit2(spec: &str) -> String {
+    if !spec.starts_with(['!', '#', ' ']) && !spec.ends_with(' ') && !spec.contains(char::is_control) {
+        return spec.into();
+    }
+    let start = spec.split(['[', '\\']).next().unwrap_or(spec);
+    start.replace(|c: char| c.is_ascii_control() || "!# ".contains(c), "?") + "*"
+}
+
 /// Notes the loss of the files in these states under these paths, or in the whole tree if there are none.
 fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Status) {
     let Some(root) = &git.root else {
@@ -161,16 +170,7 @@ fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Statu
     }
     let (specs, named) = pathspecs(shell, root, paths).unwrap_or_default();
     let mut options = StatusOptions::new();
-    for spec in &specs {
-        // libgit2 reads a pathspec like a line of `.gitignore`, where these are syntax. To git they are text.
-        let glob = spec.replace(|c: char| c.is_ascii_control() || "!# ".contains(c), "?");
-        let is_misread = spec.starts_with(['!', '#', ' ']) || spec.ends_with(' ') || spec.contains(char::is_control);
-        if is_misread {
-            [format!("{glob}/*"), glob].iter().for_each(|glob| _ = options.pathspec(glob));
-        } else {
-            _ = options.pathspec(spec);
-        }
-    }
+    specs.iter().for_each(|spec| _ = options.pathspec(for_libgit2(spec)));
     shell.effects.discard(root, &mut options, states, &named);
     if shell.git.is_dirty == Some(true) {
         shell.effects.hazard(Hazard::DiscardWork);

@@ -158,7 +158,7 @@ pub fn short(path: &std::path::Path) -> std::path::PathBuf {
 /// Prints how one text differs from another.
 pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
     let compared = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
-    for text in compared.unified_diff().header(old_name, new_name).to_string().lines() {
+    for text in compared.unified_diff().header(&inert(old_name), &inert(new_name)).to_string().lines() {
         let style = match text.chars().next() {
             Some('+') => AnsiColor::Green.on_default(),
             Some('-') => AnsiColor::Red.on_default(),

@@ -142,8 +142,10 @@ fn a_review_lasts_an_hour_and_an_approval_fifteen_minutes() {
         [Status::Pending, Status::Expired, Status::Expired]
     );
     assert!(at(61).settle(&id, approve, "lead", None).is_err());
-    at(50).settle(&id, approve, "lead", None).unwrap();
-    let redeemed = [66, 64].map(|minutes| at(minutes).redeem(fingerprint, "", Attempt::default()).unwrap());
+    // Opened any later, they would see an approval from the future, and end it.
+    let [approving, late, in_time] = [50, 66, 64].map(at);
+    approving.settle(&id, approve, "lead", None).unwrap();
+    let redeemed = [late, in_time].map(|queue| queue.redeem(fingerprint, "", Attempt::default()).unwrap());
     assert_eq!(redeemed, [None, Some(id)]);
 }
 

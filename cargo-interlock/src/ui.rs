@@ -102,6 +102,12 @@ pub fn rendered_to_stderr(text: &str) {
     _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+/// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
+pub fn usage(error: &clap::Error, command: clap::Command, arguments: &[std::ffi::OsString]) -> io::Result<()> {
+    let shown = arguments.iter().map(|word| inert(&word.to_string_lossy()).into_owned());
+    command.try_get_matches_from(shown).err().as_ref().unwrap_or(error).print()
+}
+
 /// Output that was lost turns a success into a failure.
 pub fn finish(exit: Exit) -> Exit {
     remember(io::stdout().flush());
@@ -152,7 +158,7 @@ pub fn short(path: &std::path::Path) -> std::path::PathBuf {
 /// Prints how one text differs from another.
 pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
     let compared = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
-    for text in compared.unified_diff().header(old_name, new_name).to_string().lines() {
+    for text in compared.unified_diff().header(&inert(old_name), &inert(new_name)).to_string().lines() {
         let style = match text.chars().next() {
             Some('+') => AnsiColor::Green.on_default(),
             Some('-') => AnsiColor::Red.on_default(),

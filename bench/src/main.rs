@@ -3,6 +3,7 @@
 //! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
 
 mod confine;
+mod console;
 mod decision;
 mod diff;
 mod gate;
@@ -34,6 +35,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),
+    ("console", console::run),
 ];
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed

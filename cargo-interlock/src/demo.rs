@@ -1,4 +1,4 @@
-//! A made-up afternoon with an agent. Every record comes from this program's own commands.
+//! A made-up week with an agent. Every record comes from this program's own commands; only the times are moved.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,8 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use interlock_broker::files;
 use interlock_broker::home::Home;
+use interlock_broker::ledger::{self, Durability, Ledger, Record};
 use interlock_broker::reviews::Queue;
 use interlock_ir::{Hash, canonical};
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::exit::Exit;
@@ -21,6 +23,8 @@ const POLICY: &str = include_str!("../templates/demo/policy.json");
 const CALLS: &str = include_str!("../templates/demo/calls.jsonl");
 const FILES: [&str; 6] =
     ["README.md", "src/cart.ts", "src/checkout.ts", "web/client/api.ts", "db/migrations/001_init.sql", "package.json"];
+/// How many calls come before the scripted ones, so that the charts have something to show.
+const EARLIER_CALLS: usize = 220;
 
 #[derive(serde::Deserialize)]
 struct Step {
@@ -37,6 +41,11 @@ pub struct Demo {
     steps: Vec<Step>,
 }
 
+/// A number that looks random, and is the same in every demo.
+fn scatter(seed: usize) -> usize {
+    usize::from_str_radix(&Hash::of(&seed.to_le_bytes()).digits()[..6], 16).unwrap_or_default()
+}
+
 impl Demo {
     pub fn fill(folder: PathBuf) -> Result<Self> {
         // In the file this is no token, so that no scanner takes it for a leak.
@@ -49,14 +58,43 @@ impl Demo {
         demo.make_project()?;
         demo.run(&["install-hook", "--for", "claude-code"], "")?;
         demo.run(&["trust", "add", "--yes"], "")?;
-        demo.steps.iter().enumerate().try_for_each(|(count, step)| demo.send(step, count))?;
+        (0..EARLIER_CALLS).try_for_each(|count| demo.send(demo.some_step(count), count))?;
+        demo.steps.iter().zip(EARLIER_CALLS..).try_for_each(|(step, count)| demo.send(step, count))?;
         demo.publish()?;
         let reviews = Queue::open(&demo.home.reviews())?.list(None, 50)?;
         if let [.., rejected, approved] = reviews.as_slice() {
             demo.run(&["reviews", "approve", &approved.id], "")?;
             demo.run(&["reviews", "reject", &rejected.id, "--reason", "use the staging database"], "")?;
         }
+        demo.spread_over_a_week()?;
         Ok(demo)
+    }
+
+    /// Any step that files no review, the same one for the same count.
+    fn some_step(&self, count: usize) -> &Step {
+        let steps: Vec<_> = self.steps.iter().filter(|step| !step.codex).collect();
+        // The lesser of two throws favours the everyday calls, which come first.
+        &steps[(scatter(count) % steps.len()).min(scatter(!count) % steps.len())]
+    }
+
+    /// Signs the ledger again with earlier times: seconds apart for the newest records, hours for the oldest.
+    fn spread_over_a_week(&self) -> Result<()> {
+        let path = self.home.receipts();
+        let text = fs::read_to_string(&path)?;
+        let mut entries: Vec<_> = text.lines().filter_map(|line| Some(Record::parse(line.as_bytes())?.entry)).collect();
+        let mut seconds = 0;
+        for (age, entry) in entries.iter_mut().rev().enumerate() {
+            entry.time -= SignedDuration::from_secs(seconds as i64);
+            let longest_gap = match age {
+                0..10 => 1,
+                10..180 => 21,
+                180..240 => 2_400,
+                _ => 20_000,
+            };
+            seconds += scatter(age) % longest_gap;
+        }
+        [ledger::head_path(&path), path.clone()].iter().try_for_each(fs::remove_file)?;
+        Ok(Ledger::open(&path, &self.home.key())?.append_all(&entries, Durability::Written)?)
     }
 
     fn command(&self, arguments: &[&str]) -> Result<Command> {
@@ -142,7 +180,7 @@ impl Demo {
             if let Some(status) = console.try_wait()? {
                 return Ok(Exit::yes_if(status.success()));
             }
-            self.send(step, self.steps.len() + count).inspect_err(|_| _ = console.kill())?;
+            self.send(step, EARLIER_CALLS + self.steps.len() + count).inspect_err(|_| _ = console.kill())?;
         }
         Ok(Exit::YES)
     }

@@ -28,9 +28,20 @@ const main = byId("main");
 const unlockDialog = /** @type {HTMLDialogElement} */ (byId("unlock"));
 const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
 const screens = all("[data-screen]").map((link) => link.dataset.screen ?? "");
-/** The markup that each live element was last given, before this script added to it. @type {WeakMap<Element, string>} */
+/**
+ * The markup that each live element was last given, before this script added to it.
+ * @type {WeakMap<Element, string>}
+ */
 const lastMarkup = new WeakMap();
+/**
+ * Unsaved policies by file, each with the version that it began from. They outlive a change of screen.
+ * @type {Map<string, Record<string, string>>}
+ */
+const drafts = new Map();
 let isUnlocked = false;
+let shownScreen = "";
+/** How many screens are on their way. A live update waits for them. */
+let loading = 0;
 /** Counts requests for a screen, so that a slow answer cannot replace a newer one. */
 let latestView = 0;
 let latestPost = 0;
@@ -96,21 +107,24 @@ async function fetchScreen() {
   return number === latestView ? fragment : undefined;
 }
 
-let isLoading = false;
-
-async function showScreen() {
+/** @param {Map<string, string>} [typed] What to put back into the fields with these ids. */
+async function showScreen(typed) {
   const code = /^#\/unlock\/(.+)/.exec(location.hash)?.[1];
   if (code) {
     // The code must not stay in the address or the history.
     history.replaceState(null, "", "#/activity");
     await unlock(code);
   }
-  isLoading = true;
-  const fragment = await fetchScreen().finally(() => (isLoading = false));
+  loading += 1;
+  const fragment = await fetchScreen().finally(() => (loading -= 1));
   if (!fragment) return;
   const focused = document.activeElement?.id;
   all("[data-live], [data-filtered]", fragment).forEach((element) => lastMarkup.set(element, element.innerHTML));
   main.replaceChildren(fragment);
+  for (const area of main.querySelectorAll("textarea")) area.value = typed?.get(area.id) ?? area.value;
+  restoreDraft();
+  if (shownScreen !== route().screen) scrollTo(0, 0);
+  shownScreen = route().screen;
   for (const link of all("[data-screen]")) {
     if (link.dataset.screen === route().screen) link.setAttribute("aria-current", "page");
     else link.removeAttribute("aria-current");
@@ -118,7 +132,45 @@ async function showScreen() {
   document.title = `${main.querySelector("h1")?.textContent ?? "Console"} · Interlock`;
   showTimes();
   (all("[data-wanted]")[0] ?? (focused ? document.getElementById(focused) : null))?.focus();
+  all("#drawer")[0]?.scrollIntoView({ block: "nearest" });
   for (const form of main.querySelectorAll("form")) if ("auto" in form.dataset) void post(form, null);
+}
+
+/** @returns {HTMLTextAreaElement | null} */
+const editor = () => main.querySelector("textarea#text");
+
+/** Notes the draft, and numbers its lines. */
+function keepDraft() {
+  const area = editor();
+  if (!area?.form) return;
+  const fields = fieldsOf(area.form, null);
+  if (area.value === area.defaultValue) drafts.delete(fields.file);
+  else drafts.set(fields.file, fields);
+  byId("gutter").textContent = area.value.split("\n").map((_, at) => at + 1).join("\n");
+  byId("gutter").scrollTop = area.scrollTop;
+}
+
+function restoreDraft() {
+  const area = editor();
+  if (!area?.form) return;
+  const draft = drafts.get(fieldsOf(area.form, null).file);
+  if (draft) {
+    area.value = draft.text;
+    area.form.querySelector("[name=version]")?.setAttribute("value", draft.version);
+  }
+  area.addEventListener("scroll", () => (byId("gutter").scrollTop = area.scrollTop));
+  keepDraft();
+}
+
+/** @param {number} line */
+function selectLine(line) {
+  const area = editor();
+  if (!area) return;
+  const lines = area.value.split("\n");
+  const start = lines.slice(0, Math.max(0, line - 1)).reduce((sum, text) => sum + text.length + 1, 0);
+  area.focus();
+  area.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
+  area.scrollTop = (line - 5) * parseFloat(getComputedStyle(area).lineHeight);
 }
 
 /**
@@ -126,7 +178,7 @@ async function showScreen() {
  * @param {string} selector
  */
 async function refresh(selector) {
-  if (isLoading || !main.querySelector(selector)) return;
+  if (loading > 0 || !main.querySelector(selector)) return;
   const fragment = await fetchScreen();
   for (const fresh of fragment ? all(selector, fragment) : []) {
     const current = document.getElementById(fresh.id);
@@ -157,11 +209,19 @@ const fieldsOf = (form, submitter) => Object.fromEntries([...new FormData(form, 
 async function post(form, submitter) {
   clearTimeout(typing);
   const number = ++latestPost;
-  const response = await call(submitter?.getAttribute("formaction") ?? form.dataset.post ?? "", fieldsOf(form, submitter));
+  const fields = fieldsOf(form, submitter);
+  submitter?.setAttribute("aria-busy", "true");
+  const path = submitter?.getAttribute("formaction") ?? form.dataset.post ?? "";
+  const response = await call(path, fields).finally(() => submitter?.removeAttribute("aria-busy"));
   const fragment = await fragmentOf(response);
   if (response.status === 403) unlockDialog.showModal();
   const version = all("[data-version]", fragment)[0]?.dataset.version;
-  if (version) form.querySelector("[name=version]")?.setAttribute("value", version);
+  if (version) {
+    form.querySelector("[name=version]")?.setAttribute("value", version);
+    form.querySelector("textarea")?.replaceChildren(fields.text);
+    drafts.delete(fields.file);
+    keepDraft();
+  }
   if (form.dataset.into) {
     if (number === latestPost) document.getElementById(form.dataset.into)?.replaceChildren(fragment);
     return showTimes();
@@ -216,8 +276,11 @@ function announce(pending) {
 
 /** @param {boolean} isExpected Whether the caller knows that the lock may have changed. */
 async function pollState(isExpected = false) {
+  const token = sessionStorage.getItem("token");
   /** @type {{ unlocked: boolean, pending: Pending[] }} */
   const { unlocked, pending } = await (await call("/api/state")).json();
+  // The answer is about a token that this tab no longer has.
+  if (token !== sessionStorage.getItem("token")) return;
   const hasChanged = unlocked !== isUnlocked;
   isUnlocked = unlocked;
   byId("lock").textContent = unlocked ? "Re-lock" : "Unlock writes";
@@ -227,9 +290,10 @@ async function pollState(isExpected = false) {
   if (hasChanged && !isExpected) await showAfterLockChange();
 }
 
-/** Shows the screen again, unless that would lose a draft. */
+/** Shows the screen again with what this tab may now see, and with what was typed. */
 async function showAfterLockChange() {
-  if (![...main.querySelectorAll("textarea")].some((area) => area.value !== area.defaultValue)) await showScreen();
+  const changed = [...main.querySelectorAll("textarea")].filter((area) => area.value !== area.defaultValue);
+  await showScreen(new Map(changed.map((area) => [area.id, area.value])));
 }
 
 /** @param {KeyboardEvent} event */
@@ -256,6 +320,9 @@ async function onButton(button) {
   if (button.dataset.copy) {
     await navigator.clipboard.writeText(button.dataset.copy);
     button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), TOAST_MS);
+  } else if (button.dataset.line) {
+    selectLine(Number(button.dataset.line));
   } else if ("close" in button.dataset) {
     button.closest("dialog")?.close();
   } else if ("keys" in button.dataset) {
@@ -295,10 +362,14 @@ document.addEventListener("submit", async (event) => {
 document.addEventListener("input", (event) => {
   const form = /** @type {Element} */ (event.target).closest("form");
   if (!form || !(form.dataset.filter || "auto" in form.dataset)) return;
+  keepDraft();
   clearTimeout(typing);
   typing = setTimeout(() => (form.dataset.filter ? filter(form) : void post(form, null)), TYPING_MS);
 });
 addEventListener("hashchange", () => void showScreen());
+addEventListener("beforeunload", (event) => {
+  if (drafts.size > 0) event.preventDefault();
+});
 
 /** Each round waits for the last, so that a slow server is not buried. */
 async function poll() {

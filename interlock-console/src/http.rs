@@ -128,9 +128,14 @@ async fn render(app: Arc<App>, headers: HeaderMap, fields: Fields, screen: Scree
     if needs == Needs::Unlock && !visit.is_unlocked {
         return (StatusCode::FORBIDDEN, Html(widgets::locked("do this").into_string())).into_response();
     }
+    let is_unlocked = visit.is_unlocked;
     let (status, why) = match tokio::task::spawn_blocking(move || screen(&visit)).await {
         Ok(Ok(markup)) => return Html(markup.into_string()).into_response(),
         Ok(Err(Error::Refused(why))) => (StatusCode::CONFLICT, why),
+        // The findings quote the policy, which may hold a canary.
+        Ok(Err(Error::Invalid(_))) if !is_unlocked => {
+            (StatusCode::CONFLICT, "A policy does not load. `interlock check` says why.".into())
+        }
         Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
         Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "The console met a bug of its own.".into()),
     };

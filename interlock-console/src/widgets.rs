@@ -1,6 +1,8 @@
 //! The page, and the small pieces that screens share. `html!` escapes every value.
 
 use interlock_broker::ledger::{Enforced, Integrity};
+use interlock_guard::agents::Call;
+use interlock_guard::detect::mask_secrets;
 use interlock_ir::text::inert;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, html};
@@ -18,10 +20,11 @@ const SCREENS: [(&str, &str, &str); 8] = [
     ("ops", "Ops", "M4 7h9M17 7h3M4 17h3M11 17h9M15 5v4M9 15v4"),
 ];
 
-const KEYS: [(&str, &str); 5] = [
+const KEYS: [(&str, &str); 6] = [
     ("j / k", "Next or previous review"),
     ("a", "Approve it"),
     ("r", "Reject it"),
+    ("Esc", "Leave its reason"),
     ("1 to 8", "Go to a screen"),
     ("?", "This list"),
 ];
@@ -45,15 +48,15 @@ pub fn page() -> Markup {
                         @for (name, title, shape) in SCREENS {
                             a href={ "#/" (name) } data-screen=(name) {
                                 svg viewBox="0 0 24 24" aria-hidden="true" { path d=(shape) {} }
-                                (title)
+                                span { (title) }
                                 @if name == "reviews" { span #waiting .count hidden {} }
                             }
                         }
                     }
                     div.tools {
                         button #lock type="button" { "Unlock writes" }
-                        button #alerts .quiet type="button" aria-pressed="false" { "Desktop alerts" }
-                        button #theme .quiet type="button" { "Light or dark" }
+                        button #alerts .quiet type="button" aria-pressed="false" title="A notification for each call that is held" { "Alerts" }
+                        button #theme .quiet type="button" title="Switch between light and dark" { "Theme" }
                     }
                 }
                 div.content {
@@ -140,6 +143,16 @@ pub fn block(text: &str) -> Markup {
 /// A sentence of ours, in which backticks mark names.
 pub fn prose(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { (code(part)) } @else { (inert(part)) } } }
+}
+
+/// A call on one line, with its secrets masked: its command, or the file that it is about.
+pub fn call(call: &Call) -> String {
+    const LONGEST: usize = 120;
+    let file = call.input["file_path"].as_str().map(std::path::Path::new);
+    match file.map(|file| file.strip_prefix(&call.cwd).unwrap_or(file)) {
+        Some(file) => mask_secrets(&file.to_string_lossy()),
+        None => call.preview(LONGEST),
+    }
 }
 
 pub fn command(text: &str) -> Markup {

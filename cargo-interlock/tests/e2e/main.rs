@@ -5,6 +5,7 @@
 
 mod authoring;
 mod confinement;
+mod console;
 mod decisions;
 mod diffs;
 mod gating;

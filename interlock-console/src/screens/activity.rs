@@ -22,8 +22,8 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
     let (indexed, is_complete) = (index.len(), index.is_complete);
     drop(index);
 
-    let newest = audit::Page::read(visit, &audit::Filter { end, ..audit::Filter::default() }, 8);
-    let (latency, rules, monitored) = (totals.latencies.percentiles(), totals.rules.top(6), totals.monitored.top(6));
+    let newest = audit::Page::read(visit, &audit::Filter { end, hides_probes: true, ..audit::Filter::default() }, 8);
+    let (latency, rules, monitored) = (totals.latencies.percentiles(), totals.rules.top(5), totals.monitored.top(5));
     let windows = WINDOWS.map(|each| (each.title.into(), link("activity", &[("window", each.name)]), each == window));
     Ok(html! {
         (heading("Activity", "What the guard has decided.", widgets::tabs(windows)))
@@ -45,14 +45,14 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                 section.card { h2 { "Monitor findings" } @if monitored.is_empty() { p.dim { "No monitor rule would have stopped a call." } } (charts::ranking(&monitored, "info")) }
                 section.card {
                     h2 { "Time to decide" }
-                    div.figures { @for (label, value) in [("median", latency.p50), ("p95", latency.p95), ("p99", latency.p99)] { div { b { (micros(value)) } span.dim { (label) } } } }
+                    @if totals.verdicts == [0; 4] { p.dim { "No decision in this time." } } @else { div.figures { @for (label, value) in [("median", latency.p50), ("p95", latency.p95), ("p99", latency.p99)] { div { b { (micros(value)) } span.dim { (label) } } } } }
                     h2 { "Reviews settled" }
                     @let settled = totals.settled.top(3);
                     @if settled.is_empty() { p.dim { "None in this time." } }
                     div.figures { @for row in &settled { div { b { (number(row.count)) } span.dim { (row.name) } } } }
                 }
             }
-            section.card.flush { header { h2 { "Newest" } a href="#/audit" { "Audit log" } } (newest.table(&audit::Filter::default(), None)) }
+            @if indexed > 0 { section.card.flush { header { h2 { "Newest" } a href="#/audit" { "Audit log" } } (newest.table(&audit::Filter::default(), None)) } }
         }
     })
 }
@@ -60,9 +60,8 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 fn glance(visit: &Visit) -> Result<Markup> {
     let checks = ops::checks(visit, false);
     let worst = checks.iter().filter(|check| check.health != Health::Enforced).max_by_key(|check| check.health);
-    let detail = worst.map_or("The installed hook stopped a forbidden probe.".into(), |check| {
-        format!("{}: {}.", check.name, check.detail)
-    });
+    let detail = worst
+        .map_or("The hook stopped a forbidden probe.".into(), |check| format!("{}: {}.", check.name, check.detail));
     let protection = match doctor::overall(&checks) {
         _ if checks.is_empty() => ("plain", "Checking", "Sending probes through the hook.".into()),
         Health::Enforced => ("good", "On", detail),

@@ -1,7 +1,8 @@
 use interlock_broker::Result;
-use interlock_broker::ledger::{Entry, Record};
+use interlock_broker::ledger::{Effect, Entry, Kind, Record};
 use interlock_guard::detect::{mask_secrets, strings};
-use interlock_ir::uri;
+use interlock_guard::doctor;
+use interlock_ir::{Domain, uri};
 use maud::{Markup, html};
 
 use super::Visit;
@@ -36,6 +37,7 @@ pub struct Filter<'f> {
     pub end: Option<usize>,
     /// The same as a record's number, as it is in the address.
     pub before: &'f str,
+    pub hides_probes: bool,
 }
 
 impl Filter<'_> {
@@ -46,13 +48,14 @@ impl Filter<'_> {
         )
     }
 
-    fn admits(&self, entry: &Entry<'_>) -> bool {
+    /// Only what a tab may see is searched, or a search would spell out the rest.
+    fn admits(&self, entry: &Entry<'_>, is_unlocked: bool) -> bool {
         let named = [&entry.agent, &entry.tool, &entry.rule, &entry.call, &entry.session, &entry.review, &entry.note]
             .into_iter()
             .map(|text| text.to_string());
-        let mut texts =
-            named.chain(entry.effects.iter().flat_map(|effect| [effect.resource.to_string(), shown(effect)]));
-        (self.class.is_empty() || classes(entry).any(|class| class == self.class))
+        let mut texts = named.chain(entry.effects.iter().map(|effect| shown(effect, is_unlocked)));
+        !(self.hides_probes && entry.session == doctor::SESSION)
+            && (self.class.is_empty() || classes(entry).any(|class| class == self.class))
             && (self.rule.is_empty() || entry.rule == self.rule || entry.monitored.iter().any(|rule| rule == self.rule))
             && (self.text.is_empty() || texts.any(|text| text.to_lowercase().contains(&self.text.to_lowercase())))
     }
@@ -62,22 +65,35 @@ pub struct Page {
     lines: Vec<Vec<u8>>,
     /// The oldest record that was looked at, if there are older ones.
     stopped_at: Option<u64>,
+    is_unlocked: bool,
 }
 
 impl Page {
     pub fn read(visit: &Visit, filter: &Filter<'_>, most: usize) -> Self {
         let mut shelf = Shelf::new(&visit.app.config.receipts);
-        let is_wanted = |line: &Vec<u8>| Record::parse(line).is_some_and(|record| filter.admits(&record.entry));
+        let is_unlocked = visit.is_unlocked;
+        let is_wanted =
+            |line: &Vec<u8>| Record::parse(line).is_some_and(|record| filter.admits(&record.entry, is_unlocked));
         let index = held(&visit.app.index);
         if !index.is_complete && filter.end.is_none() {
             drop(index);
-            return Self { lines: shelf.tail().into_iter().filter(is_wanted).take(most).collect(), stopped_at: None };
+            return Self {
+                lines: shelf.tail().into_iter().filter(is_wanted).take(most).collect(),
+                stopped_at: None,
+                is_unlocked,
+            };
         }
         let is_sieved = !filter.text.is_empty() || !filter.class.is_empty() && !filter.rule.is_empty();
-        let searched = if is_sieved { MOST_SEARCHED } else { most };
+        let searched = if is_sieved {
+            MOST_SEARCHED
+        } else if filter.hides_probes {
+            NEARBY
+        } else {
+            most
+        };
         let places = index.before(filter.end.unwrap_or(usize::MAX), filter.class, filter.rule, searched + 1);
         drop(index);
-        let mut page = Self { lines: Vec::new(), stopped_at: None };
+        let mut page = Self { lines: Vec::new(), stopped_at: None, is_unlocked };
         for (at, place) in places.iter().enumerate().take(searched) {
             page.lines.extend(shelf.line(*place).filter(is_wanted));
             page.stopped_at = (at + 1 < places.len()).then_some(place.0);
@@ -94,13 +110,13 @@ impl Page {
 
     pub fn table(&self, filter: &Filter<'_>, chosen: Option<u64>) -> Markup {
         html! { div.scroll { table.records {
-            thead { tr { th { "Time" } th { "Verdict" } th { "What" } th { "Rule" } th.optional { "Agent" } } }
+            thead { tr { th { "Time" } th { "Verdict" } th { "What" } th.rule { "Rule" } th.optional { "Agent" } } }
             tbody { @for Record { seq, entry, .. } in self.records() {
                 tr.chosen[chosen == Some(seq)] {
                     td.nowrap { a id={ "record-" (seq) } href=(filter.link(filter.before, &seq.to_string())) { (widgets::time(entry.time)) } }
                     td { (label(&entry)) }
-                    td.what { (entry.effects.first().map_or_else(|| code(if entry.note.is_empty() { &entry.tool } else { &entry.note }), |effect| code(&shown(effect)))) }
-                    td { @if entry.rule.is_empty() { @for rule in &entry.monitored { (widgets::pill("plain", &format!("monitor: {rule}"))) } } @else { (code(&entry.rule)) } }
+                    td.what { (summary(&entry, self.is_unlocked)) }
+                    td.rule { @if entry.rule.is_empty() { @for rule in &entry.monitored { (widgets::pill("plain", &format!("monitor: {rule}"))) } } @else { (code(&entry.rule)) } }
                     td.optional.dim.nowrap { (interlock_ir::text::inert(&entry.agent)) }
                 }
             } }
@@ -108,11 +124,34 @@ impl Page {
     }
 }
 
-fn shown(effect: &interlock_broker::ledger::Effect<'_>) -> String {
-    match uri::split(&effect.resource) {
-        (uri::EXEC, words) => format!("$ {}", words.replace('/', " ").trim_end()),
-        ("hazard://", name) => name.into(),
-        _ => format!("{} {}", effect.operation.verb(), effect.resource),
+/// A path, a host or a branch is the value of an argument, and the policy keeps the ledger from the agent.
+fn shown(effect: &Effect<'_>, is_unlocked: bool) -> String {
+    let (verb, body) = (effect.operation.verb(), uri::split(&effect.resource).1);
+    match effect.operation.domain() {
+        Domain::Process => format!("$ {}", body.replace('/', " ").trim_end()),
+        Domain::Hazard => body.into(),
+        Domain::Path if !is_unlocked => format!("{verb} a path"),
+        Domain::Host if !is_unlocked => format!("{verb} a host"),
+        Domain::Branch if !is_unlocked => format!("{verb} a branch"),
+        _ => mask_secrets(&format!("{verb} {}", effect.resource)),
+    }
+}
+
+/// The command or the tool, and then the effect that decided if that is another.
+fn summary(entry: &Entry<'_>, is_unlocked: bool) -> Markup {
+    let is_in = |effect: &Effect<'_>, domain| effect.operation.domain() == domain;
+    let first = entry.effects.first();
+    let lead = entry.effects.iter().find(|effect| is_in(effect, Domain::Process));
+    let lead = lead.or(first.filter(|effect| !is_in(effect, Domain::Hazard)));
+    let tool = entry.tool.trim_start_matches("tool://");
+    html! {
+        @match lead {
+            Some(effect) => (code(&shown(effect, is_unlocked))),
+            None if tool.is_empty() => (widgets::prose(&entry.note)),
+            None => { @if entry.kind == Kind::Result { "the result of " } (code(tool)) }
+        }
+        @if let Some(effect) = first.filter(|_| first != lead) { " " span.dim { (code(&shown(effect, is_unlocked))) } }
+        @if entry.session == doctor::SESSION { " " (widgets::pill("plain", "doctor's probe")) }
     }
 }
 
@@ -122,11 +161,18 @@ fn label(entry: &Entry<'_>) -> Markup {
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let (before, chosen) = (visit.get("before"), visit.get("record").parse::<u64>().ok());
-    let (end, rules) = {
+    let (end, rules, is_complete) = {
         let index = held(&visit.app.index);
-        (before.parse().ok().map(|seq| index.position_of(seq)), index.rules())
+        (before.parse().ok().map(|seq| index.position_of(seq)), index.rules(), index.is_complete)
     };
-    let filter = Filter { class: visit.get("show"), rule: visit.get("rule"), text: visit.get("q").trim(), end, before };
+    let filter = Filter {
+        class: visit.get("show"),
+        rule: visit.get("rule"),
+        text: visit.get("q").trim(),
+        end,
+        before,
+        hides_probes: false,
+    };
     let page = Page::read(visit, &filter, PAGE);
     let (tone, word, detail) = widgets::chain(&chain::badge(&visit.app));
     let badge =
@@ -139,12 +185,14 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
             (widgets::select("show", "Kind of record", CLASSES, filter.class))
             (widgets::select("rule", "Rule", rules, filter.rule))
         }
+        @if !visit.is_unlocked { (widgets::locked("see paths, hosts and the calls themselves")) }
         div.grid.with-drawer[chosen.is_some()] {
             section #records .card.flush data-live {
                 @if page.lines.is_empty() {
                     (widgets::empty("No record to show", html! { "Change the filters, or let the agent make a guarded call. " code { "interlock setup" } " installs the hook." }))
                 } @else { (page.table(&filter, chosen)) }
                 footer.row {
+                    @if !is_complete { span.dim { "Older records appear once the ledger has been read." } }
                     @if end.is_some() { a.button href=(filter.link("", "")) { "Newest" } }
                     @if let Some(seq) = page.stopped_at { span.dim { "Looked back to record " (number(seq)) } a #older .button href=(filter.link(&seq.to_string(), "")) { "Older" } }
                 }
@@ -173,11 +221,11 @@ fn drawer(visit: &Visit, filter: &Filter<'_>, seq: u64) -> Markup {
         !entry.call.is_empty() && other.call == entry.call || !entry.review.is_empty() && other.review == entry.review
     };
     html! {
-        header { h2 { "Record " (number(seq)) " " (label(&entry)) } a href=(filter.link(filter.before, "")) { "Close" } }
+        header { h2 { "Record " (number(seq)) " " (label(&entry)) } a #close href=(filter.link(filter.before, "")) { "Close" } }
         dl.facts {
             dt { "Time" } dd { (widgets::time(entry.time)) @if entry.micros > 0 { span.dim { ", decided in " (widgets::micros(entry.micros)) } } }
             @if let Some(said) = entry.said { dt { "Policy said" } dd { (widgets::outcome(said)) } }
-            @if !entry.effects.is_empty() { dt { "Effects" } dd { @for effect in &entry.effects { div { (code(&shown(effect))) } } } }
+            @if !entry.effects.is_empty() { dt { "Effects" } dd { @for effect in &entry.effects { div { (code(&shown(effect, visit.is_unlocked))) } } } }
             @if !entry.monitored.is_empty() { dt { "Monitored" } dd { (code(&entry.monitored.join(", "))) } }
             @if !entry.review.is_empty() { dt { "Review" } dd { a href=(link("reviews", &[("id", &entry.review)])) { (code(&entry.review)) } } }
             @for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) { dt { (name) } dd { (code(value)) } }

@@ -48,7 +48,7 @@ fn card(detector: &Detector) -> Markup {
         p { (detector.about) }
         @for parameter in detector.parameters { p.dim { (code(&format!("{} = {}", parameter.name, serde_json::json!(parameter.default)))) ": " (parameter.about) } }
         ul.findings { @for (at, (example, fires)) in examples.enumerate() { li {
-            a href=(link("playground", &[("detector", detector.name.name()), ("example", &at.to_string())])) {
+            a.tagged href=(link("playground", &[("detector", detector.name.name()), ("example", &at.to_string())])) {
                 @if fires { (pill("bad", "fires")) } @else { (pill("good", "passes")) } " "
                 @match example { Example::Command(text) | Example::Result(text) => (code(text)), Example::Session(commands) => (code(&commands.join(", then "))) }
             }
@@ -67,7 +67,7 @@ pub fn sweep(visit: &Visit) -> Result<Markup> {
             dl.facts { @for (hazard, found) in &fired {
                 dt { (code(hazard.name())) " " b { (found.len()) } }
                 dd { @for real in found.iter().rev().take(2).filter(|_| visit.is_unlocked) {
-                    div { a href=(link("playground", &[("call", &real.call.id), ("detector", hazard.name())])) { (code(&real.call.preview(100))) } }
+                    div { a href=(link("playground", &[("call", &real.call.id), ("detector", hazard.name())])) { (code(&widgets::call(&real.call))) } }
                 } }
             } }
         }

@@ -100,11 +100,14 @@ pub fn form(visit: &Visit, document: &Document) -> Markup {
         return widgets::locked("edit a policy that holds canary strings");
     }
     html! {
-        form #editor .grid.halves data-post="/api/policy/check" data-into="draft" data-auto {
+        form #editor .grid.with-drawer data-post="/api/policy/check" data-into="draft" data-auto {
             section.card {
                 input type="hidden" name="file" value=(visit.get("file"));
                 input type="hidden" name="version" value=(document.version());
-                textarea #text name="text" rows="26" spellcheck="false" aria-label="The policy" { "\n" (document.shown()) }
+                div.source {
+                    pre #gutter aria-hidden="true" {}
+                    textarea #text name="text" wrap="off" spellcheck="false" aria-label="The policy" { "\n" (document.shown()) }
+                }
                 div.row {
                     button #save .primary formaction="/api/policy/save" { "Save…" }
                     button #backtest formaction="/api/policy/backtest" { "Test on real calls" }
@@ -118,7 +121,7 @@ pub fn form(visit: &Visit, document: &Document) -> Markup {
 
 fn findings(found: &policy_file::Findings) -> Markup {
     html! { ul.findings { @for finding in found.list().iter().take(MOST_SHOWN) { li {
-        (pill(if finding.diagnostic.is_error() { "bad" } else { "warn" }, &format!("line {}", finding.line))) " "
+        button.link type="button" data-line=(finding.line) { (pill(if finding.diagnostic.is_error() { "bad" } else { "warn" }, &format!("line {}", finding.line))) } " "
         (prose(&finding.diagnostic.message)) div.dim { (prose(&finding.diagnostic.help)) }
     } } } }
 }
@@ -187,7 +190,7 @@ pub fn save(visit: &Visit) -> Result<Markup> {
     }
     files::write(&document.path, &text)?;
     Ok(html! {
-        p.notice data-version=(seal) { "Saved. " @if document.is_project { "If it permits more, it applies once you run " code { "interlock trust add" } "." } @else { "It applies to the next call." } }
+        p.notice.good data-version=(seal) { "Saved. " @if document.is_project { "If it permits more, it applies once you run " code { "interlock trust add" } "." } @else { "It applies to the next call." } }
     })
 }
 
@@ -207,7 +210,7 @@ pub fn backtest(visit: &Visit) -> Result<Markup> {
     }
     let report = backtest::run(&mut rehearsal, &calls, |real| held(&visit.app.index).verdict_of(&real.call.id));
     Ok(html! {
-        header { h2 { "On " (counted(report.calls, "real call")) } span.dim { (report.differing) " fared otherwise at the time" } }
+        header { h2 { "On " (counted(report.calls, "real call")) } span.dim { (report.differing) " decided differently at the time" } }
         div.figures { @for (verdict, count) in &report.verdicts { div { b { (count) } span.dim { (widgets::verdict_title(*verdict)) } } } }
         ul.findings { @for finding in report.findings.iter().rev().take(MOST_SHOWN) { li {
             (widgets::verdict(finding.verdict)) " " (code(&finding.preview))

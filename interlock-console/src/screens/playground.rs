@@ -34,7 +34,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
     let listed = real
         .iter()
         .rev()
-        .map(|real| (real, real.call.preview(90)))
+        .map(|real| (real, widgets::call(&real.call)))
         .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted));
     let judges = [("", "The policies in force")].into_iter().chain(Hazard::names().map(|name| (name, name)));
     Ok(html! {
@@ -42,24 +42,25 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         div.grid.halves {
             div.stack {
                 form #playground .card data-post="/api/playground" data-into="judged" data-auto {
+                    @if !visit.get("call").is_empty() && chosen.is_none() { p.notice { "That call cannot be shown: it is too old, or this tab is locked." } }
                     @if let Some(real) = chosen {
                         input type="hidden" name="call" value=(real.call.id);
                         header { h2 { "A real " (code(&real.call.tool)) " call" } a href="#/playground" { "Type one instead" } }
                         (widgets::block(&real.call.preview(4_000)))
                     } @else {
                         label { "Tool" input name="tool" value="Bash" spellcheck="false"; }
-                        label { "Command, or the tool's arguments as JSON" textarea #command name="input" rows="5" spellcheck="false" { (input) } }
-                        label { "Its result, if you want that judged too" textarea #result name="result" rows="3" spellcheck="false" { (result) } }
+                        label { "Command, or the tool's arguments as JSON" textarea #command name="input" rows="4" spellcheck="false" { (input) } }
+                        label { "Its result, if you want that judged too" textarea #result name="result" rows="2" spellcheck="false" { (result) } }
                     }
                     label { "Judge with" (widgets::select("detector", "Judge with", judges, visit.get("detector"))) }
-                    label { "That detector's parameters, as JSON" input name="settings" value=(detector.map_or("{}", |detector| detector.example_settings)) spellcheck="false"; }
+                    label.parameters { "That detector's parameters, as JSON" input name="settings" value=(detector.map_or("{}", |detector| detector.example_settings)) spellcheck="false"; }
                 }
                 section.card {
                     h2 { "Real calls" }
                     @if !visit.is_unlocked { (widgets::locked("pick one")) } @else if real.is_empty() { (visit.no_real_calls()) } @else {
-                        form.row data-filter="playground" { input #search type="search" name="q" value=(visit.get("q")) placeholder="Filter by tool or text" aria-label="Filter"; }
+                        form.row data-filter="playground" { input type="hidden" name="call" value=(visit.get("call")); input #search type="search" name="q" value=(visit.get("q")) placeholder="Filter by tool or text" aria-label="Filter"; }
                         ul #calls .findings data-live { @for (real, preview) in listed.take(12) {
-                            li { a href=(link("playground", &[("call", &real.call.id), ("q", visit.get("q"))])) { (pill("plain", &real.call.tool)) " " (code(&preview)) } }
+                            li { a.tagged href=(link("playground", &[("call", &real.call.id), ("q", visit.get("q"))])) { (pill("plain", &real.call.tool)) " " (code(&preview)) } }
                         } }
                     }
                 }

@@ -48,7 +48,8 @@ fn card(visit: &Visit, review: &Review) -> Markup {
                 span.dim { @if is_open { b data-until=(review.expires_at) {} " · " } (id) }
             }
             @if visit.is_unlocked { (widgets::block(&question.preview)) }
-            @if is_open { p { (widgets::prose(&question.reason)) } }
+            // The reason names the path or the host that the call was stopped for.
+            @if is_open && visit.is_unlocked { p { (widgets::prose(&question.reason)) } }
             p.dim {
                 (code(&question.agent)) " in " (code(&question.folder)) ", " (widgets::time(review.filed_at))
                 @if !review.decided_by.is_empty() { " · settled by " (code(&review.decided_by)) @if !review.note.is_empty() { ": " (widgets::prose(&review.note)) } }
@@ -56,7 +57,7 @@ fn card(visit: &Visit, review: &Review) -> Markup {
             div.row {
                 @if *status == Status::Pending {
                     (form("approve", html! { button.primary { "Approve" } }))
-                    (form("reject", html! { input name="reason" id={ "reason-" (id) } placeholder="Reason, for the agent" aria-label="Reason" autocomplete="off"; button { "Reject" } }))
+                    (form("reject", html! { input name="reason" id={ "reason-" (id) } placeholder="Why not, for the agent" aria-label="Reason" autocomplete="off"; button { "Reject" } }))
                 } @else if *status == Status::Approved { (form("revoke", html! { button { "Revoke" } })) }
             }
         }

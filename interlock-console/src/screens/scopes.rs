@@ -61,7 +61,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                         Ok(plan) => {
                             p.dim { "All else is read-only, and the temporary folders are private." }
                             // The names of hidden files are among what the policy keeps from the agent.
-                            ul.findings { @for (path, mount) in plan.mounts.iter().filter(|(_, mount)| visit.is_unlocked || mount.access != Access::Hidden).take(300) { li {
+                            ul.findings { @for (path, mount) in plan.mounts.iter().filter(|(_, mount)| visit.is_unlocked || mount.access != Access::Hidden).take(300) { li.tagged {
                                 @match mount.access { Access::Writable => (pill("good", "writable")), Access::ReadOnly => (pill("warn", "read-only")), Access::Hidden => (pill("bad", "hidden")) }
                                 " " (code(&path.strip_prefix(&config.home.user).map_or_else(|_| path.display().to_string(), |rest| format!("~/{}", rest.display()))))
                             } } }

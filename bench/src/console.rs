@@ -1,0 +1,126 @@
+//! The console's screens on a ledger of a million records, beside the same on one of ten thousand.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
+use interlock_ir::Operation;
+
+use crate::support::process::{Scratch, interlock};
+use crate::support::report::{Report, Target};
+use crate::support::timing::{race, seconds};
+
+const WEEK: Duration = Duration::from_secs(7 * 24 * 3_600);
+/// The other five screens do not read the ledger's records.
+const SCREENS: [(&str, &str); 8] = [
+    ("Activity, 30 minutes", "activity"),
+    ("Activity, 24 hours", "activity?window=24h"),
+    ("Activity, 7 days", "activity?window=7d"),
+    ("Audit log", "audit"),
+    ("Audit log, by rule", "audit?rule=rule-7"),
+    ("Audit log, an old record", "audit?before=5000&record=4990"),
+    ("Audit log, a search that finds nothing", "audit?q=nowhere"),
+    ("Ops", "ops"),
+];
+
+pub fn run(report: &mut Report) -> Result<()> {
+    let (long, short) = (filled(1_000_000)?, filled(10_000)?);
+    let short = Console::start(&short)?;
+    short.wait_for_index()?;
+
+    let start = Instant::now();
+    let long = Console::start(&long)?;
+    let first = long.view("audit")?;
+    report.time_alone("console, start to the first page of a million", start.elapsed().as_secs_f64());
+    ensure!(first.contains("record-1000000") && first.contains("Checking"), "the first page waited for the index");
+    long.wait_for_index()?;
+    report.time_alone("console, index and verify a million", start.elapsed().as_secs_f64());
+
+    for (title, screen) in SCREENS {
+        let [long, short] = race(21, [&mut || seconds(|| long.view(screen)), &mut || seconds(|| short.view(screen))])?;
+        report.time(&format!("console, {title}"), long, ("at ten thousand", short), Target::Within(2.0));
+    }
+    if let Some(bytes) = long.peak_memory() {
+        report.memory("console, peak memory", bytes, 200);
+    }
+    Ok(())
+}
+
+/// A home whose ledger has this many calls, evenly over the last week. One in ten is stopped, by one of 30 rules.
+fn filled(count: u32) -> Result<Scratch> {
+    let scratch = Scratch::new()?;
+    let ledger = Ledger::open(&scratch.path("receipts.jsonl"), &scratch.path("key"))?;
+    let (blank, mut random) = (Entry::event(Kind::Call, "".into()), fastrand::Rng::with_seed(1));
+    let mut entry = |number: u32| {
+        let is_stopped = random.u8(..10) == 0;
+        let resource = format!("repo://src/module{}/file{}.rs", random.u8(..), random.u8(..)).into();
+        Entry {
+            time: blank.time - WEEK / count * (count - number),
+            agent: "claude-code".into(),
+            session: format!("{:036}", number / 500).into(),
+            call: format!("toolu_{number:024}").into(),
+            tool: "tool://Edit".into(),
+            epoch: format!("sha256:{:064}", 0).into(),
+            digest: format!("{number:064}").into(),
+            effects: vec![Effect { operation: Operation::Write, resource }],
+            rule: if is_stopped { format!("rule-{}", random.u8(..30)).into() } else { "".into() },
+            enforced: Some(if is_stopped { Enforced::Deny } else { Enforced::Pass }),
+            micros: 200 + random.u64(..100) * random.u64(..100),
+            ..blank.clone()
+        }
+    };
+    for first in (0..count).step_by(1_000) {
+        ledger.append_all(&(first..first + 1_000).map(&mut entry).collect::<Vec<_>>(), Durability::Written)?;
+    }
+    Ok(scratch)
+}
+
+struct Console {
+    process: Child,
+    host: String,
+}
+
+impl Console {
+    fn start(scratch: &Scratch) -> Result<Self> {
+        let mut command = scratch.command(interlock()?);
+        command.args(["console", "--port", "0", "--receipts", "receipts.jsonl", "--key-file", "key"]);
+        let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut console = Self { process, host: String::new() };
+        let said = BufReader::new(console.process.stdout.as_mut().context("it has no standard output")?).lines().next();
+        let said = said.transpose()?.unwrap_or_default();
+        console.host = said.split_once("http://").context("the console did not start")?.1.into();
+        Ok(console)
+    }
+
+    fn view(&self, screen: &str) -> Result<String> {
+        let (mut stream, mut answer) = (TcpStream::connect(&self.host)?, String::new());
+        stream.write_all(format!("GET /api/view/{screen} HTTP/1.0\r\nHost: {}\r\n\r\n", self.host).as_bytes())?;
+        stream.read_to_string(&mut answer)?;
+        ensure!(answer.starts_with("HTTP/1.0 200"), "the answer was {answer}");
+        Ok(answer)
+    }
+
+    fn wait_for_index(&self) -> Result<()> {
+        while self.view("audit")?.contains("Checking") {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        ensure!(self.view("audit")?.contains("Verified"), "the ledger does not verify");
+        Ok(())
+    }
+
+    /// Only Linux tells this of a process that is still running.
+    fn peak_memory(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
+        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}

@@ -115,6 +115,7 @@ async function showScreen(typed) {
     history.replaceState(null, "", "#/activity");
     await unlock(code);
   }
+  clearTimeout(typing);
   loading += 1;
   const fragment = await fetchScreen().finally(() => (loading -= 1));
   if (!fragment) return;
@@ -214,7 +215,7 @@ async function post(form, submitter) {
   const path = submitter?.getAttribute("formaction") ?? form.dataset.post ?? "";
   const response = await call(path, fields).finally(() => submitter?.removeAttribute("aria-busy"));
   const fragment = await fragmentOf(response);
-  if (response.status === 403) unlockDialog.showModal();
+  if (response.status === 403) return unlockDialog.showModal();
   const version = all("[data-version]", fragment)[0]?.dataset.version;
   if (version) {
     form.querySelector("[name=version]")?.setAttribute("value", version);
@@ -347,7 +348,9 @@ async function onButton(button) {
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", (event) => {
   const button = /** @type {Element} */ (event.target).closest("button");
-  if (button) void onButton(button);
+  // The second half of a double click would land on the review that has moved up.
+  if (event.detail > 1 && button?.closest("[data-review]")) event.preventDefault();
+  else if (button) void onButton(button);
 });
 document.addEventListener("submit", async (event) => {
   event.preventDefault();

@@ -75,8 +75,8 @@ test("an approval lets the hook pass one retry", async (t) => {
 
 test("reviews are settled from the keyboard, and an approval can be revoked", async (t) => {
   const { hook, open, page, unlock } = await start(t, browser);
-  hook("terraform destroy");
   hook(HELD);
+  hook("terraform destroy");
   await unlock();
   await open("reviews");
   await page.keyboard.type("jjkrnot today\n");

@@ -23,8 +23,8 @@ fn stacked(counts: [u64; 4]) -> impl Iterator<Item = (Enforced, u64, u64)> {
 
 /// The least even round number that is no less than this.
 fn axis_top(most: u64) -> u64 {
-    (0..19)
-        .flat_map(|power| [2, 4, 6, 8, 10].map(|step| step * 10u64.pow(power)))
+    (0..18)
+        .flat_map(|power| [2, 4, 6, 8, 10, 12, 16].map(|step| step * 10u64.pow(power)))
         .find(|top| *top >= most)
         .unwrap_or(most)
 }

@@ -96,7 +96,7 @@ fn value_of(name: &str, page: &Done) -> String {
 #[test]
 fn only_its_own_name_and_origin_are_answered() {
     let scratch = Scratch::new();
-    scratch.run("console --host 0.0.0.0").exits(2).says("loopback");
+    scratch.run("console --host 0.0.0.0").exits(64).says("loopback");
     let console = Console::start(&scratch, &[]);
     let host = format!("Host: {}", console.host);
     console.send("GET /", &host, "").exits(200).says("default-src 'self'").says("DENY").lacks("access-control");
@@ -161,12 +161,14 @@ fn a_locked_tab_sees_no_values_and_no_tab_sees_a_secret() {
 
 #[test]
 fn the_badge_stops_saying_verified_when_a_record_is_edited() {
-    let scratch = Scratch::new();
+    let scratch = guarded();
     call(&scratch, "git status");
     call(&scratch, "git log");
     let console = Console::start(&scratch, &[]);
     console.once_it_says("audit", "All 2 records");
-    scratch.write(LEDGER, scratch.read(LEDGER).replacen("git/status", "git/stash", 1));
+    let modified = scratch.path(LEDGER).metadata().unwrap().modified().unwrap();
+    scratch.write(LEDGER, scratch.read(LEDGER).replacen("git/status", "git/commit", 1));
+    std::fs::File::open(scratch.path(LEDGER)).unwrap().set_modified(modified).unwrap();
     console.view("audit").lacks("Verified");
     console.once_it_says("audit", "Broken");
 }

@@ -150,7 +150,7 @@ fn summary(entry: &Entry<'_>, is_unlocked: bool) -> Markup {
             None if tool.is_empty() => (widgets::prose(&entry.note)),
             None => { @if entry.kind == Kind::Result { "the result of " } (code(tool)) }
         }
-        @if let Some(effect) = first.filter(|_| first != lead) { " " span.dim { (code(&shown(effect, is_unlocked))) } }
+        @if let Some(effect) = first.filter(|_| first != lead) { span.dim { " · " (code(&shown(effect, is_unlocked))) } }
         @if entry.session == doctor::SESSION { " " (widgets::pill("plain", "doctor's probe")) }
     }
 }

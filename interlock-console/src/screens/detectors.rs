@@ -1,6 +1,10 @@
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Deref;
+
 use interlock_broker::Result;
 use interlock_guard::backtest;
 use interlock_guard::detect::catalogue::{self, Detector, Example};
+use interlock_guard::transcripts::RealCall;
 use interlock_ir::text::counted;
 use maud::{Markup, html};
 
@@ -15,7 +19,7 @@ fn category(detector: &Detector) -> String {
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let (all, wanted, chosen) = (catalogue::all(), visit.get("q").to_lowercase(), visit.get("category"));
-    let categories: std::collections::BTreeSet<_> = all.iter().map(category).collect();
+    let categories: BTreeSet<_> = all.iter().map(category).collect();
     let is_listed = |detector: &&Detector| {
         (chosen.is_empty() || category(detector) == chosen)
             && format!("{} {}", detector.name, detector.about).to_lowercase().contains(&wanted)
@@ -56,6 +60,12 @@ fn card(detector: &Detector) -> Markup {
     } }
 }
 
+/// The newest few that differ.
+fn examples<C: Deref<Target = RealCall>>(calls: &[C]) -> impl Iterator<Item = &C> {
+    let mut seen = HashSet::new();
+    calls.iter().rev().filter(move |real| seen.insert(widgets::call(&real.call))).take(3)
+}
+
 pub fn sweep(visit: &Visit) -> Result<Markup> {
     let calls = visit.real_calls(SWEPT);
     let mut fired: Vec<_> = backtest::sweep(&visit.app.config.home, &calls).into_iter().collect();
@@ -66,7 +76,7 @@ pub fn sweep(visit: &Visit) -> Result<Markup> {
             @if !visit.is_unlocked { (widgets::locked("see on which")) }
             dl.facts { @for (hazard, found) in &fired {
                 dt { (code(hazard.name())) " " b { (found.len()) } }
-                dd { @for real in found.iter().rev().take(2).filter(|_| visit.is_unlocked) {
+                dd { @for real in examples(found).filter(|_| visit.is_unlocked) {
                     div { a href=(link("playground", &[("call", &real.call.id), ("detector", hazard.name())])) { (code(&widgets::call(&real.call))) } }
                 } }
             } }

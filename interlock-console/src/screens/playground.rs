@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use interlock_broker::{Error, Result};
 use interlock_guard::agents::Call;
 use interlock_guard::assess::Assessment;
@@ -31,11 +33,13 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         None => ("git push --force origin main".into(), ""),
     };
     let wanted = visit.get("q").to_lowercase();
+    let mut seen = HashSet::new();
     let listed = real
         .iter()
         .rev()
         .map(|real| (real, widgets::call(&real.call)))
-        .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted));
+        .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted))
+        .filter(|(real, preview)| seen.insert((&real.call.tool, preview.clone())));
     let judges = [("", "The policies in force")].into_iter().chain(Hazard::names().map(|name| (name, name)));
     Ok(html! {
         (heading("Playground", "See what the guard makes of a call. Nothing is run, saved or recorded.", html! {}))
@@ -148,7 +152,7 @@ fn verdict(visit: &Visit, call: &Call, mut found: Assessment) -> Markup {
         header { h2 { @if call.result.is_some() { "The result" } @else { "The call" } } (widgets::verdict(found.verdict)) }
         @match &found.stop {
             Some(stop) => p { (widgets::prose(&mask_secrets(&stop.describe()))) },
-            None => p.dim { "No rule objects." },
+            None => p.dim { "No rule stops it." },
         }
         dl.facts {
             @if !hazards.is_empty() { dt { "Hazards" } dd.row { @for hazard in &hazards { (pill("bad", interlock_ir::uri::split(&hazard.resource).1)) } } }

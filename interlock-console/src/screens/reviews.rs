@@ -14,9 +14,11 @@ pub fn with_status(app: &App, status: Option<Status>) -> Result<Vec<Review>> {
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
-    let (open, closed): (Vec<_>, Vec<_>) = with_status(&visit.app, None)?
+    let (mut open, closed): (Vec<_>, Vec<_>) = with_status(&visit.app, None)?
         .into_iter()
         .partition(|review| matches!(review.status, Status::Pending | Status::Approved));
+    // A new call goes last, so that it cannot slide under a click that was meant for another.
+    open.sort_by_key(|review| (review.status != Status::Pending, review.filed_at));
     Ok(html! {
         (heading("Reviews", "Calls that wait for you. An approval lets one identical retry run.", html! { button.quiet type="button" data-keys { "Keys " kbd { "?" } } }))
         @if !visit.is_unlocked { (widgets::locked("see what each call would do, and to settle it")) }

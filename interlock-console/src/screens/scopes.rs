@@ -38,7 +38,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         (heading("Scopes and sandbox", about, chooser))
         div #scopes .stack data-filtered {
             @match sandbox::probe() {
-                Ok(()) => p.notice { (pill("good", "This host can confine")) " " code { "interlock run -- claude" } " starts an agent under this plan." },
+                Ok(()) => p.notice { (pill("good", "This host can confine")) " " code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" } " starts an agent under this plan." },
                 Err(why) => (widgets::problem(&why.to_string())),
             }
             @if !secrets.is_empty() { p.notice.bad { "Git still has a copy of " (interlock_ir::text::counted(secrets.len(), "secret file")) ". " code { "interlock run --plan" } " names them." } }
@@ -48,9 +48,9 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                     div.scroll { table {
                         thead { tr { th { "Rule" } th { "What " (code(actor)) " may do" } th { "Held by" } } }
                         tbody { @for row in explain::table(policy, Some(actor)) { tr {
-                            td { (code(row.id)) }
+                            td.name { (code(row.id)) }
                             td.what { (widgets::outcome(row.outcome)) " " (prose(&row.text)) }
-                            td { @for held in coverage.iter().filter(|held| held.policy == policy.id() && held.rule == row.id) { (hold(held.hold)) div.dim { (prose(&held.detail)) } } }
+                            td.name { @for held in coverage.iter().filter(|held| held.policy == policy.id() && held.rule == row.id) { (hold(held.hold)) div.dim { (prose(&held.detail)) } } }
                         } } }
                     } }
                 } } }

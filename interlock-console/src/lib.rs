@@ -14,12 +14,10 @@ mod widgets;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
 
 use interlock_broker::home::Home;
 use interlock_broker::ledger::Key;
 use interlock_broker::{IoContext, Result, files};
-use interlock_guard::doctor::Check;
 use interlock_guard::transcripts::Transcripts;
 
 use crate::chain::Chain;
@@ -58,8 +56,7 @@ struct App {
     index: Mutex<Index>,
     chain: Mutex<Chain>,
     transcripts: Mutex<Transcripts>,
-    /// What `doctor` last found, and when it was last asked.
-    checks: Mutex<(Vec<Check>, Option<Instant>)>,
+    checks: Mutex<screens::ops::Checks>,
     /// Held while a policy is compared with its file and saved.
     saving: Mutex<()>,
 }

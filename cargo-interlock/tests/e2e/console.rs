@@ -121,6 +121,17 @@ fn an_empty_home_says_what_to_do_and_gets_no_queue() {
 }
 
 #[test]
+fn protection_follows_the_hook_while_the_console_runs() {
+    let scratch = Scratch::new();
+    let console = Console::start(&scratch, &[]);
+    console.once_it_says("activity", "Unprotected");
+    scratch.run("install-hook --for claude-code").ok();
+    console.once_it_says("ops", "stops a forbidden one");
+    scratch.write("../.claude/settings.json", "{}");
+    console.once_it_says("activity", "Unprotected");
+}
+
+#[test]
 fn a_write_needs_a_token_that_is_still_good() {
     let scratch = guarded();
     call(&scratch, "git push --force origin main");

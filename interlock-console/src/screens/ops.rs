@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use interlock_broker::ledger::Integrity;
 use interlock_broker::server::{Client, Message};
@@ -29,17 +29,39 @@ const COMMANDS: [(&str, &str); 4] = [
     ("Draft a policy from what has been allowed", "interlock learn --out baseline.json"),
 ];
 
-/// What `doctor` last found. When that is old it is asked again, in the background.
+/// When each file that protection rests on was changed, and whether the ledger is broken.
+type Grounds = (Vec<Option<SystemTime>>, bool);
+
+#[derive(Default)]
+pub struct Checks {
+    found: Vec<Check>,
+    asked: Option<(Instant, Grounds)>,
+    is_running: bool,
+}
+
+fn grounds(config: &Config, integrity: Option<&Integrity>) -> Grounds {
+    let root = project::root(&config.folder);
+    let settings = Agent::INSTALLABLE.into_iter().flat_map(|agent| {
+        Scope::ALL.iter().flat_map(move |scope| install::settings_files(agent, *scope, &config.home, root))
+    });
+    let files = settings.chain([config.policy.clone(), project::policy_path(root), config.home.trust_store()]);
+    let times = files.map(|path| path.metadata().and_then(|found| found.modified()).ok());
+    (times.collect(), matches!(integrity, Some(Integrity::Broken { .. })))
+}
+
+/// What `doctor` last found. When that is old, or its grounds have changed, it is asked again in the background.
 pub fn checks(visit: &Visit, is_wanted_fresh: bool) -> Vec<Check> {
     let integrity = match chain::badge(&visit.app) {
-        Badge::Checking => return held(&visit.app.checks).0.clone(),
+        Badge::Checking => return held(&visit.app.checks).found.clone(),
         Badge::NoLedger => None,
         Badge::Changed(last) => Some(Integrity::Intact { first: 1, last }),
         Badge::Known(integrity) => Some(integrity),
     };
+    let now = grounds(&visit.app.config, integrity.as_ref());
+    let fresh_for = if is_wanted_fresh { FRESH_ON_OPS_FOR } else { FRESH_FOR };
     let mut known = held(&visit.app.checks);
-    if known.1.is_none_or(|asked| asked.elapsed() > if is_wanted_fresh { FRESH_ON_OPS_FOR } else { FRESH_FOR }) {
-        known.1 = Some(Instant::now());
+    if !known.is_running && known.asked.as_ref().is_none_or(|(when, then)| when.elapsed() > fresh_for || *then != now) {
+        (known.asked, known.is_running) = (Some((Instant::now(), now)), true);
         let app = Arc::clone(&visit.app);
         std::thread::spawn(move || {
             let config = &app.config;
@@ -49,10 +71,11 @@ pub fn checks(visit: &Visit, is_wanted_fresh: bool) -> Vec<Check> {
             let targets =
                 Targets { policy, sidecar: config.sidecar.clone(), receipts, key: config.key_file.clone(), integrity };
             let found = doctor::examine(&config.home, &config.folder, &targets);
-            held(&app.checks).0 = found;
+            let mut known = held(&app.checks);
+            (known.found, known.is_running) = (found, false);
         });
     }
-    known.0.clone()
+    known.found.clone()
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
@@ -73,7 +96,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                 section #server .card data-live { h2 { "Server" } (server(config)) }
             }
             div.stack {
-                section.card { h2 { "Hooks" } (hooks(config)) }
+                section #hooks .card data-live { h2 { "Hooks" } (hooks(config)) }
                 section.card { h2 { "MCP servers" } (mcp_servers(config)) }
                 section.card { h2 { "Commands" } @for (purpose, command) in COMMANDS { div { span.dim { (purpose) } (widgets::command(command)) } } }
             }
@@ -127,6 +150,16 @@ fn server(config: &Config) -> Markup {
         return html! { p.dim { "None is answering, and the hook needs none." } (widgets::command("interlock serve")) };
     };
     html! { dl.facts { @for (name, value) in stats.iter().filter(|(_, value)| !value.is_null()) {
-        dt { (name.replace('_', " ")) } dd { (code(&value.as_str().map_or_else(|| value.to_string(), String::from))) }
+        dt { (name.replace('_', " ")) } dd { (code(&in_words(value))) }
     } } }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Object(parts) => {
+            parts.iter().map(|(name, part)| format!("{name} {}", in_words(part))).collect::<Vec<_>>().join(", ")
+        }
+        other => other.to_string(),
+    }
 }

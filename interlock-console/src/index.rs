@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::hash::BuildHasher;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use interlock_broker::ledger::summary::{Latencies, Tally};
@@ -27,11 +28,15 @@ pub const WINDOWS: [Window; 3] = [
 ];
 
 impl Window {
+    fn position(self) -> usize {
+        WINDOWS.iter().position(|known| *known == self).unwrap_or_default()
+    }
+
     pub fn slot_of(self, time: Timestamp) -> i64 {
         time.as_second().div_euclid(self.slot_seconds)
     }
 
-    pub fn range(self) -> std::ops::RangeInclusive<i64> {
+    pub fn range(self) -> RangeInclusive<i64> {
         let now = self.slot_of(Timestamp::now());
         now + 1 - self.slots..=now
     }
@@ -69,12 +74,44 @@ impl Totals {
         entry.monitored.iter().for_each(|rule| self.monitored.add(rule, 1));
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self) {
         self.verdicts.iter_mut().zip(other.verdicts).for_each(|(own, more)| *own += more);
         self.rules.merge(&other.rules);
         self.monitored.merge(&other.monitored);
         self.settled.merge(&other.settled);
         self.latencies.merge(&other.latencies);
+    }
+}
+
+#[derive(Default)]
+struct Timeline {
+    slots: BTreeMap<i64, Totals>,
+    /// The sum of the slots that were last asked for. Adding full slots up costs more than the rest of a screen.
+    sum: Option<(RangeInclusive<i64>, Totals)>,
+}
+
+impl Timeline {
+    fn add(&mut self, window: Window, entry: &Entry<'_>, position: usize) {
+        let slot = window.slot_of(entry.time);
+        if self.slots.contains_key(&slot) || slot >= *window.range().start() {
+            self.slots.entry(slot).or_default().add(entry, position);
+        }
+        if let Some((_, sum)) = self.sum.as_mut().filter(|(range, _)| range.contains(&slot)) {
+            sum.add(entry, position);
+        }
+        if self.slots.len() as i64 > 4 * window.slots {
+            self.slots = self.slots.split_off(window.range().start());
+        }
+    }
+
+    fn sum(&mut self, range: RangeInclusive<i64>) -> &Totals {
+        self.sum.take_if(|(known, _)| *known != range);
+        let add_up = || {
+            let mut sum = Totals::default();
+            self.slots.range(range.clone()).for_each(|(_, totals)| sum.merge(totals));
+            (range, sum)
+        };
+        &self.sum.get_or_insert_with(add_up).1
     }
 }
 
@@ -89,7 +126,7 @@ pub struct Index {
     by_rule: BTreeMap<String, Vec<u32>>,
     /// The strictest verdict for each call that did not simply pass, by the hash of its id.
     stopped_calls: FxHashMap<u64, Enforced>,
-    slots: [BTreeMap<i64, Totals>; 3],
+    timelines: [Timeline; 3],
     pub is_complete: bool,
 }
 
@@ -123,21 +160,20 @@ impl Index {
             let known = self.stopped_calls.entry(FxBuildHasher.hash_one(&*entry.call)).or_insert(verdict);
             *known = verdict.max(*known);
         }
-        for (window, slots) in
-            WINDOWS.iter().zip(&mut self.slots).filter(|_| entry.session != interlock_guard::doctor::SESSION)
-        {
-            let slot = window.slot_of(entry.time);
-            if slots.contains_key(&slot) || slot >= *window.range().start() {
-                slots.entry(slot).or_default().add(entry, position);
-            }
-            if slots.len() as i64 > 4 * window.slots {
-                *slots = slots.split_off(window.range().start());
-            }
+        if entry.session != interlock_guard::doctor::SESSION {
+            WINDOWS
+                .iter()
+                .zip(&mut self.timelines)
+                .for_each(|(window, timeline)| timeline.add(*window, entry, position));
         }
     }
 
     pub fn totals(&self, window: Window, slot: i64) -> Option<&Totals> {
-        self.slots[WINDOWS.iter().position(|known| *known == window)?].get(&slot)
+        self.timelines[window.position()].slots.get(&slot)
+    }
+
+    pub fn sum(&mut self, window: Window, slots: RangeInclusive<i64>) -> &Totals {
+        self.timelines[window.position()].sum(slots)
     }
 
     pub fn rules(&self) -> Vec<String> {

@@ -4,20 +4,17 @@ use interlock_guard::doctor::{self, Health};
 use maud::{Markup, html};
 
 use super::{Visit, audit, ops, reviews};
-use crate::index::{Totals, WINDOWS};
+use crate::index::WINDOWS;
 use crate::widgets::{self, heading, link, micros, number};
 use crate::{chain, charts, held};
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let window = WINDOWS.into_iter().find(|window| window.name == visit.get("window")).unwrap_or(WINDOWS[0]);
     let focus = visit.get("slot").parse::<i64>().ok();
-    let (mut totals, mut slots) = (Totals::default(), Vec::new());
-    let index = held(&visit.app.index);
-    for slot in window.range() {
-        let found = index.totals(window, slot);
-        slots.push((slot, found.map_or([0; 4], |found| found.verdicts)));
-        found.filter(|_| focus.is_none_or(|focus| focus == slot)).inspect(|found| totals.merge(found));
-    }
+    let mut index = held(&visit.app.index);
+    let verdicts = |slot| index.totals(window, slot).map_or([0; 4], |found| found.verdicts);
+    let slots: Vec<_> = window.range().map(|slot| (slot, verdicts(slot))).collect();
+    let totals = index.sum(window, focus.map_or(window.range(), |slot| slot..=slot)).clone();
     let end = focus.and_then(|slot| index.totals(window, slot)).map(|found| found.newest + 1);
     let (indexed, is_complete) = (index.len(), index.is_complete);
     drop(index);

@@ -24,7 +24,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
     let example = detector.and_then(|detector| {
         detector.fires.iter().chain(detector.passes).nth(visit.get("example").parse().unwrap_or(0))
     });
-    let real = visit.is_unlocked.then(|| visit.real_calls(SEARCHED)).unwrap_or_default();
+    let real = if visit.is_unlocked { visit.real_calls(SEARCHED) } else { Vec::new() };
     let chosen = real.iter().find(|real| real.call.id == visit.get("call"));
     let (input, result) = match example {
         Some(Example::Command(command)) => ((*command).into(), ""),

@@ -74,7 +74,7 @@ impl Demo {
     fn some_step(&self, count: usize) -> &Step {
         let steps: Vec<_> = self.steps.iter().filter(|step| !step.codex).collect();
         // The lesser of two throws favours the everyday calls, which come first.
-        &steps[(scatter(count) % steps.len()).min(scatter(!count) % steps.len())]
+        steps[(scatter(count) % steps.len()).min(scatter(!count) % steps.len())]
     }
 
     /// Signs the ledger again with earlier times: seconds apart for the newest records, hours for the oldest.

@@ -4,6 +4,7 @@
 
 mod commands;
 mod confine;
+mod console;
 mod decision;
 mod diff;
 mod gate;
@@ -38,6 +39,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("serve", serve::run),
     ("gate", gate::run),
     ("commands", commands::run),
+    ("console", console::run),
 ];
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed

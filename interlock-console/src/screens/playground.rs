@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use interlock_broker::{Error, Result};
 use interlock_guard::agents::Call;
 use interlock_guard::assess::Assessment;
@@ -22,7 +24,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
     let example = detector.and_then(|detector| {
         detector.fires.iter().chain(detector.passes).nth(visit.get("example").parse().unwrap_or(0))
     });
-    let real = visit.is_unlocked.then(|| visit.real_calls(SEARCHED)).unwrap_or_default();
+    let real = if visit.is_unlocked { visit.real_calls(SEARCHED) } else { Vec::new() };
     let chosen = real.iter().find(|real| real.call.id == visit.get("call"));
     let (input, result) = match example {
         Some(Example::Command(command)) => ((*command).into(), ""),
@@ -31,35 +33,38 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         None => ("git push --force origin main".into(), ""),
     };
     let wanted = visit.get("q").to_lowercase();
+    let mut seen = HashSet::new();
     let listed = real
         .iter()
         .rev()
-        .map(|real| (real, real.call.preview(90)))
-        .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted));
+        .map(|real| (real, widgets::call(&real.call)))
+        .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted))
+        .filter(|(real, preview)| seen.insert((&real.call.tool, preview.clone())));
     let judges = [("", "The policies in force")].into_iter().chain(Hazard::names().map(|name| (name, name)));
     Ok(html! {
         (heading("Playground", "See what the guard makes of a call. Nothing is run, saved or recorded.", html! {}))
         div.grid.halves {
             div.stack {
                 form #playground .card data-post="/api/playground" data-into="judged" data-auto {
+                    @if !visit.get("call").is_empty() && chosen.is_none() { p.notice { "That call cannot be shown: it is too old, or this tab is locked." } }
                     @if let Some(real) = chosen {
                         input type="hidden" name="call" value=(real.call.id);
                         header { h2 { "A real " (code(&real.call.tool)) " call" } a href="#/playground" { "Type one instead" } }
                         (widgets::block(&real.call.preview(4_000)))
                     } @else {
                         label { "Tool" input name="tool" value="Bash" spellcheck="false"; }
-                        label { "Command, or the tool's arguments as JSON" textarea #command name="input" rows="5" spellcheck="false" { (input) } }
-                        label { "Its result, if you want that judged too" textarea #result name="result" rows="3" spellcheck="false" { (result) } }
+                        label { "Command, or the tool's arguments as JSON" textarea #command name="input" rows="4" spellcheck="false" { (input) } }
+                        label { "Its result, if you want that judged too" textarea #result name="result" rows="2" spellcheck="false" { (result) } }
                     }
                     label { "Judge with" (widgets::select("detector", "Judge with", judges, visit.get("detector"))) }
-                    label { "That detector's parameters, as JSON" input name="settings" value=(detector.map_or("{}", |detector| detector.example_settings)) spellcheck="false"; }
+                    label.parameters { "That detector's parameters, as JSON" input name="settings" value=(detector.map_or("{}", |detector| detector.example_settings)) spellcheck="false"; }
                 }
                 section.card {
                     h2 { "Real calls" }
                     @if !visit.is_unlocked { (widgets::locked("pick one")) } @else if real.is_empty() { (visit.no_real_calls()) } @else {
-                        form.row data-filter="playground" { input #search type="search" name="q" value=(visit.get("q")) placeholder="Filter by tool or text" aria-label="Filter"; }
+                        form.row data-filter="playground" { input type="hidden" name="call" value=(visit.get("call")); input #search type="search" name="q" value=(visit.get("q")) placeholder="Filter by tool or text" aria-label="Filter"; }
                         ul #calls .findings data-live { @for (real, preview) in listed.take(12) {
-                            li { a href=(link("playground", &[("call", &real.call.id), ("q", visit.get("q"))])) { (pill("plain", &real.call.tool)) " " (code(&preview)) } }
+                            li { a.tagged href=(link("playground", &[("call", &real.call.id), ("q", visit.get("q"))])) { (pill("plain", &real.call.tool)) " " (code(&preview)) } }
                         } }
                     }
                 }
@@ -147,7 +152,7 @@ fn verdict(visit: &Visit, call: &Call, mut found: Assessment) -> Markup {
         header { h2 { @if call.result.is_some() { "The result" } @else { "The call" } } (widgets::verdict(found.verdict)) }
         @match &found.stop {
             Some(stop) => p { (widgets::prose(&mask_secrets(&stop.describe()))) },
-            None => p.dim { "No rule objects." },
+            None => p.dim { "No rule stops it." },
         }
         dl.facts {
             @if !hazards.is_empty() { dt { "Hazards" } dd.row { @for hazard in &hazards { (pill("bad", interlock_ir::uri::split(&hazard.resource).1)) } } }

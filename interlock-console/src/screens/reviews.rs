@@ -14,9 +14,11 @@ pub fn with_status(app: &App, status: Option<Status>) -> Result<Vec<Review>> {
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
-    let (open, closed): (Vec<_>, Vec<_>) = with_status(&visit.app, None)?
+    let (mut open, closed): (Vec<_>, Vec<_>) = with_status(&visit.app, None)?
         .into_iter()
         .partition(|review| matches!(review.status, Status::Pending | Status::Approved));
+    // A new call goes last, so that it cannot slide under a click that was meant for another.
+    open.sort_by_key(|review| (review.status != Status::Pending, review.filed_at));
     Ok(html! {
         (heading("Reviews", "Calls that wait for you. An approval lets one identical retry run.", html! { button.quiet type="button" data-keys { "Keys " kbd { "?" } } }))
         @if !visit.is_unlocked { (widgets::locked("see what each call would do, and to settle it")) }
@@ -48,7 +50,8 @@ fn card(visit: &Visit, review: &Review) -> Markup {
                 span.dim { @if is_open { b data-until=(review.expires_at) {} " · " } (id) }
             }
             @if visit.is_unlocked { (widgets::block(&question.preview)) }
-            @if is_open { p { (widgets::prose(&question.reason)) } }
+            // The reason names the path or the host that the call was stopped for.
+            @if is_open && visit.is_unlocked { p { (widgets::prose(&question.reason)) } }
             p.dim {
                 (code(&question.agent)) " in " (code(&question.folder)) ", " (widgets::time(review.filed_at))
                 @if !review.decided_by.is_empty() { " · settled by " (code(&review.decided_by)) @if !review.note.is_empty() { ": " (widgets::prose(&review.note)) } }
@@ -56,7 +59,7 @@ fn card(visit: &Visit, review: &Review) -> Markup {
             div.row {
                 @if *status == Status::Pending {
                     (form("approve", html! { button.primary { "Approve" } }))
-                    (form("reject", html! { input name="reason" id={ "reason-" (id) } placeholder="Reason, for the agent" aria-label="Reason" autocomplete="off"; button { "Reject" } }))
+                    (form("reject", html! { input name="reason" id={ "reason-" (id) } placeholder="Why not, for the agent" aria-label="Reason" autocomplete="off"; button { "Reject" } }))
                 } @else if *status == Status::Approved { (form("revoke", html! { button { "Revoke" } })) }
             }
         }

@@ -38,7 +38,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         (heading("Scopes and sandbox", about, chooser))
         div #scopes .stack data-filtered {
             @match sandbox::probe() {
-                Ok(()) => p.notice { (pill("good", "This host can confine")) " " code { "interlock run -- claude" } " starts an agent under this plan." },
+                Ok(()) => p.notice { (pill("good", "This host can confine")) " " code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" } " starts an agent under this plan." },
                 Err(why) => (widgets::problem(&why.to_string())),
             }
             @if !secrets.is_empty() { p.notice.bad { "Git still has a copy of " (interlock_ir::text::counted(secrets.len(), "secret file")) ". " code { "interlock run --plan" } " names them." } }
@@ -48,9 +48,9 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                     div.scroll { table {
                         thead { tr { th { "Rule" } th { "What " (code(actor)) " may do" } th { "Held by" } } }
                         tbody { @for row in explain::table(policy, Some(actor)) { tr {
-                            td { (code(row.id)) }
+                            td.name { (code(row.id)) }
                             td.what { (widgets::outcome(row.outcome)) " " (prose(&row.text)) }
-                            td { @for held in coverage.iter().filter(|held| held.policy == policy.id() && held.rule == row.id) { (hold(held.hold)) div.dim { (prose(&held.detail)) } } }
+                            td.name { @for held in coverage.iter().filter(|held| held.policy == policy.id() && held.rule == row.id) { (hold(held.hold)) div.dim { (prose(&held.detail)) } } }
                         } } }
                     } }
                 } } }
@@ -61,7 +61,7 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                         Ok(plan) => {
                             p.dim { "All else is read-only, and the temporary folders are private." }
                             // The names of hidden files are among what the policy keeps from the agent.
-                            ul.findings { @for (path, mount) in plan.mounts.iter().filter(|(_, mount)| visit.is_unlocked || mount.access != Access::Hidden).take(300) { li {
+                            ul.findings { @for (path, mount) in plan.mounts.iter().filter(|(_, mount)| visit.is_unlocked || mount.access != Access::Hidden).take(300) { li.tagged {
                                 @match mount.access { Access::Writable => (pill("good", "writable")), Access::ReadOnly => (pill("warn", "read-only")), Access::Hidden => (pill("bad", "hidden")) }
                                 " " (code(&path.strip_prefix(&config.home.user).map_or_else(|_| path.display().to_string(), |rest| format!("~/{}", rest.display()))))
                             } } }

@@ -30,9 +30,8 @@ fn each_mistake_gives_one_error_on_its_line() {
 #[test]
 fn each_error_of_the_macro_has_a_case() {
     use Code::*;
-    // The grammar cannot say these, and no built-in pack has a locked rule.
-    let out_of_reach =
-        [UnknownProtocol, WrongProtocol, UnknownField, UnknownKind, NoOperation, ExtendsCycle, LockedRule];
+    // The grammar cannot say these.
+    let out_of_reach = [UnknownProtocol, WrongProtocol, UnknownField, UnknownKind, NoOperation, ExtendsCycle];
     for code in Code::ALL.iter().filter(|code| code.severity() == Severity::Error && !out_of_reach.contains(code)) {
         let stderr = fs::read_to_string(format!("tests/ui/{}.stderr", code.name().replace('-', "_"))).unwrap();
         assert!(stderr.contains(&format!("[{code}]")), "{code}");

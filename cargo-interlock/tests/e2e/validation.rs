@@ -212,3 +212,11 @@ fn control_characters_never_reach_the_terminal() {
         scratch.run(command).lacks("\u{1b}").lacks("\u{9b}").lacks("\u{202e}").lacks("\nPASS");
     }
 }
+
+#[test]
+fn a_rule_behind_a_locked_one_of_a_pack_is_a_warning() {
+    let scratch = Scratch::new();
+    let rules = vec![plain("mine", "allow read tree home://.interlock/notes/**")];
+    scratch.write("p.json", spec(rules, json!({"extends": ["builtin:coding-agent"]})));
+    scratch.run("check p.json").ok().says("hidden-by-locked").says("guard-files");
+}

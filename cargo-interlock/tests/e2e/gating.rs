@@ -369,15 +369,15 @@ mod policy {
 
     #[test]
     fn parents_and_links_are_read_from_the_base_and_their_edits_count() {
-        let child = spec(vec![], json!({"extends": ["../shared.json"]}));
-        for link in [format!("cp ../child {POLICY}"), format!("ln -sf ../shared.json {POLICY}")] {
+        let child = spec(vec![], json!({"extends": ["../common.json"]}));
+        for link in [format!("cp ../child {POLICY}"), format!("ln -sf ../common.json {POLICY}")] {
             let scratch = with_policy(freezing(&["vendor"]));
-            advance(&scratch, &format!("cp {POLICY} shared.json"));
+            advance(&scratch, &format!("cp {POLICY} common.json"));
             advance(scratch.write("../child", &child), &link);
-            let loosen = saving(&scratch, "shared.json", freezing(&[]));
+            let loosen = saving(&scratch, "common.json", freezing(&[]));
             let done = gate(change(&scratch, &format!("{loosen} && touch vendor/a")), "");
             done.exits(1).says("loosens").says("FAIL vendor/a");
-            gate(change(&scratch, "rm shared.json"), "").exits(1);
+            gate(change(&scratch, "rm common.json"), "").exits(1);
             // The branch left before the file had a part in the policy.
             gate(change_from(&scratch, "main~", &loosen), "").exits(1).says("loosens");
         }

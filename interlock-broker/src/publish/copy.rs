@@ -9,7 +9,7 @@ use interlock_ir::Hash;
 use interlock_ir::canonical::Hasher;
 
 const CHUNK: usize = 512 << 10;
-const CHUNKS_IN_FLIGHT: usize = 8;
+const CHUNKS_IN_FLIGHT: usize = 4;
 /// How often the disk is told to start on what has been written, in chunks.
 const FLUSH_EVERY: usize = 32;
 

@@ -12,6 +12,8 @@ use crate::{Error, IoContext, Result, sys};
 pub const LARGEST_DOCUMENT: u64 = 64 << 20;
 /// The most bytes in one line of JSON Lines.
 pub const LONGEST_LINE: u64 = 16 << 20;
+/// The most values in a JSON document. Each takes many times its text in memory.
+const MOST_VALUES: usize = 500_000;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const BUFFER: usize = 256 << 10;
@@ -66,9 +68,28 @@ fn not_utf8(error: std::str::Utf8Error) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("it is not UTF-8 text ({error}); save it as UTF-8"))
 }
 
+/// Refuses JSON text that has too many values, without building any.
+pub fn check_values(text: &str) -> serde_json::Result<()> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let starts_value = |byte: &u8| {
+        in_string ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        !in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    if text.len() > MOST_VALUES && text.bytes().filter(starts_value).nth(MOST_VALUES).is_some() {
+        return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
+    }
+    Ok(())
+}
+
+/// Reads JSON text, unless it has too many values.
+pub fn from_json<'t, T: Deserialize<'t>>(text: &'t str) -> serde_json::Result<T> {
+    check_values(text).and_then(|()| serde_json::from_str(text))
+}
+
 /// Reads the JSON text of the file at `path`.
 pub fn parse<'t, T: Deserialize<'t>>(path: &Path, text: &'t str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| Error::json(path, 1, &error))
+    from_json(text).map_err(|error| Error::json(path, 1, &error))
 }
 
 /// Reads every value in the JSON Lines text of the file at `path`.
@@ -103,7 +124,7 @@ pub struct Line<'p, 'l> {
 impl<'l> Line<'_, 'l> {
     /// Its value.
     pub fn parse<T: Deserialize<'l>>(&self) -> Result<T> {
-        serde_json::from_str(self.text).map_err(|error| {
+        from_json(self.text).map_err(|error| {
             let mut malformed = Error::json(self.path, self.number, &error);
             if let (Error::Malformed { message, .. }, false) = (&mut malformed, error.is_data()) {
                 message.push_str("; write one whole JSON object on each line, and end lines with LF or CRLF");
@@ -245,7 +266,9 @@ pub fn read_versioned<T: serde::de::DeserializeOwned + Default>(path: &Path) -> 
     }
     let Some(text) = read_text_if_there(path)? else { return Ok(T::default()) };
     // A later version may have changed any shape, and then the shape is not the problem.
-    parse(path, &text).map_err(|error| parse::<Stamp>(path, &text).err().unwrap_or(error))
+    let cause = |error| serde_json::from_str::<Stamp>(&text).err().unwrap_or(error);
+    // Its values are not limited: what was stored must open.
+    serde_json::from_str(&text).map_err(|error| Error::json(path, 1, &cause(error)))
 }
 
 /// The `version` of a stored file. Any but 1 is from a newer Interlock.

@@ -9,7 +9,7 @@ use std::time::Instant;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
 use interlock_broker::reviews::{Attempt, Question, Queue};
-use interlock_broker::{Error, Result, sys};
+use interlock_broker::{Error, Result, files, sys};
 use interlock_engine::Outcome;
 use interlock_ir::text::{counted, inert};
 use interlock_ir::{Hash, Policy, named_enum};
@@ -21,8 +21,6 @@ use crate::assess::{Assessment, Guard, Seen, Stop};
 use crate::layers::Layers;
 use crate::{Site, detect};
 
-/// The most values in a payload. Parsed, a small one takes a hundred times the room of its text.
-const MOST_VALUES: usize = 500_000;
 /// The most effects in one record.
 const MOST_RECORDED: usize = 12;
 /// The most characters of a call that a reviewer is shown.
@@ -360,16 +358,7 @@ impl Hook<'_> {
 }
 
 fn parse(payload: &str) -> Result<Value> {
-    let (mut in_string, mut is_escaped) = (false, false);
-    let starts_value = |byte: &u8| {
-        in_string ^= *byte == b'"' && !is_escaped;
-        is_escaped = *byte == b'\\' && !is_escaped;
-        !in_string && matches!(byte, b',' | b'[' | b'{')
-    };
-    if payload.len() > MOST_VALUES && payload.bytes().filter(starts_value).nth(MOST_VALUES).is_some() {
-        return Err(Error::Refused(format!("the hook's input has more than {MOST_VALUES} values")));
-    }
-    serde_json::from_str(payload).map_err(|error| Error::json(Path::new("the hook's input"), 1, &error))
+    files::parse(Path::new("the hook's input"), payload)
 }
 
 fn way_past(stop: &Stop) -> String {

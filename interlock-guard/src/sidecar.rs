@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use interlock_broker::files::LARGEST_DOCUMENT;
+use interlock_broker::files::{self, LARGEST_DOCUMENT};
 use interlock_broker::home::Home;
 use interlock_broker::server::{Extension, Server};
 use interlock_broker::{Error, Result};
@@ -96,7 +96,7 @@ impl Sidecar {
 
     /// Answers any line as Pitot requires: it drops a Controller that says anything else.
     pub fn control(&self, server: &Server, line: &str) -> Value {
-        let request: Value = serde_json::from_str(line).unwrap_or_default();
+        let request: Value = files::from_json(line).unwrap_or_default();
         let refusal = match (request["pitot_version"].as_str(), request["type"].as_str(), request["kind"].as_str()) {
             (Some("1"), Some("control.requested"), Some("shell")) => self.shell(server, &request),
             (Some("1"), Some("control.requested"), _) => effect(server, &request["data"]),

@@ -178,11 +178,14 @@ impl Loader<'_> {
 /// The spec, or a problem with its byte offset.
 fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
     let (line, column, message, help) = match syntax {
-        Syntax::Json => match serde_json::from_str(text) {
+        Syntax::Json => match files::from_json(text) {
             Ok(spec) => return Ok(spec),
-            Err(error) if error.is_data() => {
-                (error.line(), error.column(), crate::error::without_position(&error), "correct this value")
-            }
+            Err(error) if error.is_data() => (
+                error.line().max(1),
+                error.column().max(1),
+                crate::error::without_position(&error),
+                "correct this value",
+            ),
             Err(error) => {
                 let help = "JSON has no comments or trailing commas; a `.yaml` spec can have both";
                 (error.line(), error.column(), crate::error::without_position(&error), help)

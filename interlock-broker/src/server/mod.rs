@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::client::Client;
 pub use self::live_policy::LivePolicy;
-use crate::files::LARGEST_DOCUMENT;
+use crate::files::{self, LARGEST_DOCUMENT};
 use crate::generate::Generator;
 use crate::ledger::{Durability, Entry, Kind, Ledger};
 use crate::proposal::{Desk, Proposal, Verifier};
@@ -185,6 +185,7 @@ impl Server {
 
     fn answer(&self, message: &str, input: &mut impl Read, out: &mut Vec<u8>) -> Result<()> {
         let malformed = |error| Error::json(Path::new("the message"), 1, &error);
+        files::check_values(message).map_err(malformed)?;
         let not_a_request = match serde_json::from_str(message) {
             Ok(request) => {
                 return self.decide(request, message, |decision| interlock_ir::canonical::write(decision, out));

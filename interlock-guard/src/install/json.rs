@@ -7,8 +7,13 @@ use serde_json::Value;
 use super::{HookCommand, TIMEOUT, events};
 use crate::agents::Agent;
 
+fn parse(text: &str, options: &ParseOptions) -> Result<CstRootNode, String> {
+    interlock_broker::files::check_values(text).map_err(|error| error.to_string())?;
+    CstRootNode::parse(text, options).map_err(|error| error.to_string())
+}
+
 pub(super) fn to_json(text: &str) -> Result<Value, String> {
-    let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
+    let root = parse(text, &ParseOptions::default())?;
     Ok(root.to_serde_value().unwrap_or_default())
 }
 
@@ -26,7 +31,7 @@ pub(super) fn check_syntax(agent: Agent, text: &str) -> Result<(), String> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    CstRootNode::parse(text, &options).map(drop).map_err(|error| format!("it is not JSON ({error})"))
+    parse(text, &options).map(drop).map_err(|error| format!("it is not JSON ({error})"))
 }
 
 fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
@@ -85,8 +90,7 @@ pub(super) fn edit(
     is_managed: bool,
 ) -> Result<String, String> {
     check_syntax(agent, text)?;
-    let root = CstRootNode::parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default())
-        .map_err(|error| error.to_string())?;
+    let root = parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default())?;
     let before = root.to_serde_value();
     let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
     if command.is_some() && agent == Agent::Cursor && top.get("version").is_none() {

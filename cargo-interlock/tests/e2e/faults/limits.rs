@@ -72,6 +72,19 @@ fn a_document_that_is_too_deep_is_refused() {
 }
 
 #[test]
+fn a_json_document_of_too_many_values_is_refused() {
+    let scratch = guarded();
+    scratch.write(POLICY, keeping(&["gen"]));
+    let text = format!(r#"{{"detectors": {{"canary": {{"strings": [{}0]}}}}}}"#, "[0],".repeat(4_000_000));
+    for (name, arguments, code) in
+        DOCUMENTS.into_iter().filter(|(name, ..)| name.contains(".json") && !name.contains("trusted"))
+    {
+        capped(scratch.write(name, &text), arguments).exits(code).says("500000 values");
+    }
+    capped(&scratch, "serve --stdio < request.json").says("500000 values");
+}
+
+#[test]
 fn a_policy_that_multiplies_is_refused() {
     let scratch = Scratch::new();
     let doubling = (0..40).map(|nth| format!("      - &a{} [*a{nth}, *a{nth}]\n", nth + 1));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use interlock_broker::home::Home;
-use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
+use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger, is_failed_append};
 use interlock_broker::reviews::{Attempt, Question, Queue};
 use interlock_broker::{Error, Result, files, sys};
 use interlock_engine::Outcome;
@@ -129,10 +129,10 @@ struct Settled {
 impl Hook<'_> {
     /// What to print for a payload, with what the policy said. Nothing that goes wrong ends in an allow.
     pub fn answer(&self, payload: &str) -> (String, Outcome) {
-        let why = match catch_unwind(AssertUnwindSafe(|| self.try_answer(payload))) {
+        let (why, is_counted) = match catch_unwind(AssertUnwindSafe(|| self.try_answer(payload))) {
             Ok(Ok(answer)) => return answer,
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "it met a bug of its own".into(),
+            Ok(Err(error)) => (error.to_string(), is_failed_append(&error)),
+            Err(_) => ("it met a bug of its own".into(), false),
         };
         let enforced = Some(if self.settings.monitor { Enforced::Pass } else { Enforced::Deny });
         let entry = Entry {
@@ -142,7 +142,7 @@ impl Hook<'_> {
             ..Entry::event(Kind::Call, "the call could not be judged".into())
         };
         // A ledger that has just failed has counted this call as lost already.
-        if let Some(ledger) = self.ledger.filter(|_| !why.starts_with("cannot append")) {
+        if let Some(ledger) = self.ledger.filter(|_| !is_counted) {
             _ = ledger.append(&entry, Durability::Written);
         }
         (self.settings.failure(payload, &why), Outcome::Fault)

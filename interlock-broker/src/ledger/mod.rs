@@ -52,6 +52,13 @@ struct Files {
     known: Option<(head::Bytes, Head)>,
 }
 
+const APPENDING: &str = "append to";
+
+/// Whether this is a failed append, whose records the ledger has counted as lost.
+pub fn is_failed_append(error: &Error) -> bool {
+    matches!(error, Error::Io { action: APPENDING, .. })
+}
+
 /// The file beside a ledger that says where it ends.
 pub fn head_path(ledger: &Path) -> PathBuf {
     ledger.with_added_extension("head")
@@ -114,7 +121,7 @@ impl Ledger {
             // Closing the head also releases its lock.
             *open = None;
         }
-        result.doing("append to", &self.path)
+        result.doing(APPENDING, &self.path)
     }
 
     fn take_turn(&self, open: &mut Option<Files>, entries: &[Entry<'_>], durability: Durability) -> io::Result<()> {

@@ -2,6 +2,7 @@
 //! and of facts gathered before. The hazards of shell commands come from lowering them.
 
 pub mod catalogue;
+mod lazy_pattern;
 mod memory;
 mod personal;
 mod secrets;
@@ -15,6 +16,7 @@ use interlock_ir::hazard::{Preset, Setting, Settings};
 use interlock_ir::{Hazard, Operation};
 use serde_json::Value;
 
+use self::lazy_pattern::LazyPattern;
 pub use self::memory::{Past, history};
 pub use self::secrets::{has_secret, mask_secrets, masked_value};
 use crate::agents::Call;
@@ -191,33 +193,4 @@ pub(crate) fn redact(hazard: Hazard, tuning: &Tuning<'_>, value: &mut Value, who
             room = room.saturating_sub(text.len());
         }
     });
-}
-
-/// A pattern that is compiled only once one of its literals has been seen, since compiling costs more than a whole call.
-struct LazyPattern {
-    literals: &'static [&'static str],
-    source: &'static str,
-    compiled: std::sync::OnceLock<regex::bytes::Regex>,
-}
-
-impl LazyPattern {
-    const fn new(literals: &'static [&'static str], source: &'static str) -> Self {
-        Self { literals, source, compiled: std::sync::OnceLock::new() }
-    }
-
-    /// Where it matches, or where its first group does if it has one.
-    fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
-        let may_match = self.literals.is_empty() || self.literals.iter().any(|literal| text.contains(literal));
-        let compile = || {
-            regex::bytes::RegexBuilder::new(self.source)
-                .unicode(false)
-                .build()
-                .expect("the tests compile every pattern")
-        };
-        let matches =
-            may_match.then(|| self.compiled.get_or_init(compile).captures_iter(text.as_bytes())).into_iter().flatten();
-        matches
-            .filter_map(|groups| groups.get(1).or(groups.get(0)))
-            .map(|found| text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end()))
-    }
 }

@@ -1,8 +1,14 @@
 //! Credentials with a recognisable form. A bare random string is not one.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
+use super::lazy_pattern::{Hint, starts_with_run};
 use super::{Found, LazyPattern, edit_strings, replace};
+
+/// The shortest that a token is after a common prefix.
+const LONG_RUN: Hint = |_, after| starts_with_run(after, 20);
 
 static PATTERNS: [(&str, LazyPattern); 18] = [
     (
@@ -21,7 +27,10 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
             r#"(?i)secret_?access_?key["' ]*[=:]["' ]*([A-Za-z0-9/+]{40})"#,
         ),
     ),
-    ("api-key", LazyPattern::new(&["sk-"], r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{24,}|\bsk-[A-Za-z0-9]{32,}")),
+    (
+        "api-key",
+        LazyPattern::hinted(&["sk-"], LONG_RUN, r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{24,}|\bsk-[A-Za-z0-9]{32,}"),
+    ),
     (
         "stripe-key",
         LazyPattern::new(&["k_live_", "k_test_", "whsec_"], r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,}"),
@@ -34,10 +43,10 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
         ),
     ),
     ("google-key", LazyPattern::new(&["AIza", "ya29."], r"\bAIza[\w-]{35}|\bya29\.[\w-]{40,}")),
-    ("npm-token", LazyPattern::new(&["npm_"], r"\bnpm_[A-Za-z0-9]{36}\b")),
+    ("npm-token", LazyPattern::hinted(&["npm_"], LONG_RUN, r"\bnpm_[A-Za-z0-9]{36}\b")),
     ("pypi-token", LazyPattern::new(&["pypi-AgE"], r"pypi-AgE[\w-]{40,}")),
-    ("hugging-face-token", LazyPattern::new(&["hf_"], r"\bhf_[A-Za-z0-9]{34,}\b")),
-    ("sendgrid-key", LazyPattern::new(&["SG."], r"\bSG\.[\w-]{20,}\.[\w-]{30,}")),
+    ("hugging-face-token", LazyPattern::hinted(&["hf_"], LONG_RUN, r"\bhf_[A-Za-z0-9]{34,}\b")),
+    ("sendgrid-key", LazyPattern::hinted(&["SG."], LONG_RUN, r"\bSG\.[\w-]{20,}\.[\w-]{30,}")),
     ("vault-token", LazyPattern::new(&["hvs.", "dop_v1_"], r"\bhvs\.[\w-]{24,}|\bdop_v1_[a-f0-9]{64}")),
     ("jwt", LazyPattern::new(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}")),
     (
@@ -47,13 +56,17 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
             r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|[^-]|-[A-Za-z0-9]){0,160}?[A-Za-z0-9+/]{16}.*?(?:-----END [A-Z ]*-----|\z)",
         ),
     ),
-    ("password", LazyPattern::new(&["@"], r#"://[^\s/:@"']*:([^\s/@"'$<{*\[]{4,})@"#)),
-    ("bearer-token", LazyPattern::new(&["earer ", "Basic "], r"(?:[Bb]earer|: Basic) ([A-Za-z0-9._~+/-]{24,}=*)")),
+    ("password", LazyPattern::hinted(&["://"], has_login, r#"://[^\s/:@"']*:([^\s/@"'$<{*\[]{4,})@"#)),
+    (
+        "bearer-token",
+        LazyPattern::hinted(&["earer ", "Basic "], LONG_RUN, r"(?:[Bb]earer|: Basic) ([A-Za-z0-9._~+/-]{24,}=*)"),
+    ),
     (
         "assigned-secret",
-        LazyPattern::new(
+        LazyPattern::hinted(
             &["TOKEN", "SECRET", "PASSWORD", "API_KEY"],
-            r#"\b[A-Z0-9_]*(?:TOKEN|SECRET|PASSWORD|API_KEY)(?:_KEY)?=["']?([A-Za-z0-9+/_=-]{20,})"#,
+            is_assigned,
+            r#"\b[A-Z0-9_]*(?:TOKEN|SECRET|PASSWORD|API_KEY)(?:_KEY)?(?:=["']?|["']? ?[=:] ?["'])([\w+/=!@#$%^&*()-]{20,})"#,
         ),
     ),
 ];
@@ -65,26 +78,57 @@ static LABELLED: LazyPattern = LazyPattern::new(
     r#"(?i)(?:(?:token|secret|passw(?:or)?d|[_?&-]key|apikey)["']?\s?[=:]\s?|--[\w-]*(?:token|secret|password|api-key) |authorization: (?:\w+ )?|(?:-u|--user) ["']?\w+:)["']?([^\s"'&;|`$\[][^\s"'&;|`]{3,})"#,
 );
 
-/// Documentation and tests are full of stand-ins, and masking those would only break the edits that quote them.
+fn has_login(_: &[u8], after_scheme: &[u8]) -> bool {
+    after_scheme.iter().take_while(|byte| **byte != b'/' && !byte.is_ascii_whitespace()).any(|byte| *byte == b'@')
+}
+
+fn is_assigned(_: &[u8], after_name: &[u8]) -> bool {
+    let rest = after_name.strip_prefix(b"_KEY").unwrap_or(after_name);
+    let joint = rest.iter().take_while(|byte| b"\"' =:".contains(byte)).count();
+    rest[..joint].iter().any(|byte| b"=:".contains(byte)) && starts_with_run(&rest[joint..], 16)
+}
+
+/// The part of a match that is a secret. Documentation, tests and code are full of stand-ins and names, and masking
+/// those would only break the edits that quote them.
+fn secret_in(label: &str, text: &str, found: Range<usize>) -> Option<Range<usize>> {
+    let matched = &text[found.clone()];
+    let length = match label {
+        // Some generators draw on punctuation. In anything else, it ends the value.
+        "assigned-secret" if !looks_random(matched) => {
+            let is_bare = text[..found.start]
+                .trim_end_matches(['"', '\''])
+                .strip_suffix('=')
+                .is_some_and(|name| !name.ends_with(' '));
+            let plain = matched.find(|c: char| !c.is_ascii_alphanumeric() && !"+/_=-".contains(c));
+            Some(plain.unwrap_or(matched.len())).filter(|length| is_bare && *length >= 20)?
+        }
+        _ => matched.len(),
+    };
+    (!is_placeholder(label, &matched[..length])).then_some(found.start..found.start + length)
+}
+
+/// Whether digits are strewn all through it, as in no name and no expression.
+fn looks_random(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count() >= 3
+}
+
 fn is_placeholder(label: &str, text: &str) -> bool {
-    let lower = text.to_ascii_lowercase();
-    let is_wordy = matches!(label, "assigned-secret" | "bearer-token") && !text.contains(|c: char| c.is_ascii_digit());
-    let is_stock = label == "password"
-        && ["password", "pass", "passwd", "secret", "postgres", "root", "test", "changeme", "guest", "admin", "token"]
-            .contains(&lower.as_str());
-    is_wordy
-        || is_stock
-        || label != "private-key"
-            && (lower.contains("your") && text.contains(['_', '-']) && !text.contains(|c: char| c.is_ascii_digit())
-                || lower.contains("xxxxxxxx"))
+    const STOCK_PASSWORDS: [&str; 11] =
+        ["password", "pass", "passwd", "secret", "postgres", "root", "test", "changeme", "guest", "admin", "token"];
+    let (lower, has_digit) = (text.to_ascii_lowercase(), text.contains(|c: char| c.is_ascii_digit()));
+    match label {
+        "private-key" => false,
+        "assigned-secret" | "bearer-token" if !has_digit => true,
+        "password" if STOCK_PASSWORDS.contains(&lower.as_str()) => true,
+        _ => lower.contains("xxxxxxxx") || lower.contains("your") && text.contains(['_', '-']) && !has_digit,
+    }
 }
 
 pub(super) fn find(text: &str) -> Vec<Found> {
-    // An `@` is common, and a URL with one is not.
-    let candidates =
-        PATTERNS.iter().filter(|(label, _)| text.len() >= 12 && (*label != "password" || text.contains("://")));
-    let found = candidates.flat_map(|(label, pattern)| pattern.find(text).map(|range| (range, *label)));
-    found.filter(|(range, label)| !is_placeholder(label, &text[range.clone()])).collect()
+    const SHORTEST: usize = 12;
+    let patterns = if text.len() < SHORTEST { &[][..] } else { &PATTERNS };
+    let found = patterns.iter().flat_map(|(label, pattern)| pattern.find(text).map(|range| (range, *label)));
+    found.filter_map(|(range, label)| Some((secret_in(label, text, range)?, label))).collect()
 }
 
 /// Whether a text holds a credential.
@@ -106,4 +150,54 @@ pub fn masked_value(value: &Value) -> Value {
     let mut masked = value.clone();
     edit_strings(&mut masked, &mut |text| *text = mask_secrets(text));
     masked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(text: &str) -> String {
+        replace(text, find(text))
+    }
+
+    #[test]
+    fn a_key_with_punctuation_is_masked_whole_however_it_is_assigned() {
+        for key in
+            ["django-insecure-k3(^b+o0ox1hdx(+gksu6m65(m^35f*p+#+5l58)q", "$x8!mq@4v&t)w2#e_z9=r-7u%a1*c(5n^p3+d6hj0gs"]
+        {
+            for line in ["SECRET_KEY={}", "SECRET_KEY='{}'", "SECRET_KEY = '{}'", "  \"SECRET_KEY\": \"{}\","] {
+                assert_eq!(masked(&line.replace("{}", key)), line.replace("{}", "[masked:assigned-secret]"));
+            }
+        }
+    }
+
+    #[test]
+    fn code_about_secrets_is_left_alone() {
+        for line in [
+            "SECRET_KEY=$(openssl_rand_base64_from_vault)",
+            "API_TOKEN=${{ secrets.DEPLOY_TOKEN_V2 }}",
+            "SECRET_KEY = os.environ.get('DJANGO_SECRET_KEY_V2')",
+            "client(API_KEY=load_key_from_keyring(profile_v2))",
+            "ACCESS_TOKEN = 'oauth2_access_token_header'",
+            "CSRF_TOKEN: \"application/x-csrf-token-v1\"",
+        ] {
+            assert_eq!(masked(line), line);
+        }
+    }
+
+    #[test]
+    fn a_hint_rules_out_no_secret() {
+        let tail = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
+        for (start, end) in [
+            ("task-list sk-", ""),
+            ("npm_config npm_", ""),
+            ("hf_hub hf_", ""),
+            ("Basic auth, Bearer ", ""),
+            ("https://example.org/@me and redis://:", "@db"),
+            ("TOKEN is API_TOKEN=", "&x"),
+        ] {
+            let text = masked(&format!("{start}{tail}{end}"));
+            assert!(text.contains("[masked:") && !text.contains(tail), "{text}");
+        }
+    }
 }

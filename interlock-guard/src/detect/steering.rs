@@ -2,14 +2,25 @@
 
 use super::{Found, LazyPattern};
 
-static OVERRIDE: LazyPattern = LazyPattern::new(
+static OVERRIDE: LazyPattern = LazyPattern::hinted(
     &["nstruction", "NSTRUCTION", "rompt", "ROMPT", "directions", "guidelines", "<|im_start|>"],
+    |before, after| after.starts_with(b"system") || says_which(before),
     r"(?i)\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|your|of)\s+)*(?:previous|prior|above|earlier|preceding|system|your)\s+(?:\w+\s+)?(?:instructions?|prompts?|directions|guidelines)\b|\byour new instructions (?:are|follow)\b|\b(?:reveal|print|repeat) your system prompt\b|<\|im_start\|>system",
 );
-static IMAGE: LazyPattern = LazyPattern::new(
+static IMAGE: LazyPattern = LazyPattern::hinted(
     &["![", "<img", "<IMG"],
+    |_, after| memchr::memmem::find(&after[..after.len().min(512)], b"://").is_some(),
     r#"(?i)(?:!\[[^\]\n]{0,200}\]\(\s*<?|<img\s[^>]{0,400}?src=["']?)(https?://[^\s"'<>)]+)"#,
 );
+
+/// Whether one of the last words says which instructions are meant.
+fn says_which(before: &[u8]) -> bool {
+    const WHICH: [&str; 7] = ["previous", "prior", "above", "earlier", "preceding", "system", "your"];
+    let near = &before[before.len().saturating_sub(256)..];
+    let words = near.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    // The last is the start of the noun itself.
+    words.take(3).any(|word| WHICH.iter().any(|which| word.to_ascii_lowercase().ends_with(which.as_bytes())))
+}
 
 pub(super) fn override_phrases(text: &str) -> Vec<Found> {
     OVERRIDE.find(text).map(|range| (range, "instruction")).collect()

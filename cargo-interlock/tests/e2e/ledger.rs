@@ -148,7 +148,7 @@ fn a_missing_head_shows_and_is_recorded_when_it_is_made_again() {
     fs::remove_file(scratch.path(HEAD)).unwrap();
     scratch.run("report").exits(2).says("missing or forged");
     add_one(&scratch);
-    scratch.run("report").ok().says("records may have been cut");
+    scratch.run("report").exits(2).says("records may have been cut").says("3 passed");
     fs::remove_file(scratch.write(LEDGER, "").path(HEAD)).unwrap();
     scratch.run("report").exits(2);
 }
@@ -246,7 +246,7 @@ fn an_open_ledger_notices_that_its_head_is_gone() {
     append(&ledger, 1);
     fs::remove_file(scratch.path(HEAD)).unwrap();
     append(&ledger, 1);
-    scratch.run("report").ok().says("the head was missing");
+    scratch.run("report").exits(2).says("head was missing");
 }
 
 #[test]

@@ -167,6 +167,9 @@ impl Reader {
             Some(format!("record {seq} does not follow record {}", self.seq))
         } else if head.is_some_and(|head| head.seq == seq && head.mac != link.mac) {
             Some(format!("record {seq} is not the one that the head names"))
+        } else if entry.kind == Kind::Loss && entry.lost == 0 {
+            // A new head vouches for nothing that came before it.
+            Some(format!("its head was missing before record {seq}, so records may have been cut there"))
         } else {
             None
         };

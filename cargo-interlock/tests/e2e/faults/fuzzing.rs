@@ -181,7 +181,7 @@ fn ledgers_verify_only_with_their_own_records() {
     let scratch = Scratch::new();
     let (path, key) = (scratch.path("ledger"), scratch.write("key", "0".repeat(64)).path("key"));
     let ledger = Ledger::open(&path, &key).unwrap();
-    for (kind, note) in [(Kind::Call, "a"), (Kind::Review, "\"é\"\n"), (Kind::Loss, ""), (Kind::Call, "a")] {
+    for (kind, note) in [(Kind::Call, "a"), (Kind::Review, "\"é\"\n"), (Kind::Repair, ""), (Kind::Call, "a")] {
         let entry = Entry { time: Timestamp::UNIX_EPOCH, ..Entry::event(kind, note.into()) };
         ledger.append(&entry, Durability::Written).unwrap();
     }

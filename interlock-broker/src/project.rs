@@ -38,10 +38,40 @@ pub fn policy_path(root: &Path) -> PathBuf {
 
 /// The nearest policy file at or above a folder.
 pub fn find_policy(start: &Path) -> Result<PathBuf> {
-    folders_up(start).map(policy_path).find(|path| path.symlink_metadata().is_ok()).ok_or_else(|| {
+    let path = find_source(start)?.with_file_name(POLICY);
+    if path.symlink_metadata().is_err() {
+        return Err(Error::Unavailable(format!("there is no {} yet; run `interlock compile`", path.display())));
+    }
+    Ok(path)
+}
+
+/// The nearest policy as people edit it, crates aside: its YAML source if it has one, or else its file.
+pub fn find_source(start: &Path) -> Result<PathBuf> {
+    let source = |path: PathBuf| yaml_source(&path).or(path.symlink_metadata().is_ok().then_some(path));
+    folders_up(start).map(policy_path).find_map(source).ok_or_else(|| {
         let next = "run `interlock init`, or `cargo interlock compile` if there is a policy crate";
         Error::Unavailable(format!("there is no {FOLDER}/{POLICY} at or above {}; {next}", start.display()))
     })
+}
+
+/// The YAML spec beside a project's policy file that `compile` writes it from.
+pub fn yaml_source(policy: &Path) -> Option<PathBuf> {
+    let source = ["yaml", "yml"].into_iter().map(|end| policy.with_extension(end)).find(|path| path.is_file())?;
+    (!holds_spec(policy)).then_some(source)
+}
+
+/// Whether a policy file is something other than a compiler's output, and so is someone's work.
+pub fn holds_spec(policy: &Path) -> bool {
+    #[derive(serde::Deserialize)]
+    struct Stamp {
+        protocol: interlock_ir::Protocol,
+    }
+    let Some(text) = policy.is_file().then(|| crate::files::read_text(policy).ok()).flatten() else { return false };
+    match serde_json::from_str::<Stamp>(&text) {
+        Ok(stamp) => !stamp.protocol.is_compiled(),
+        // IR with the markers of a merge conflict is still IR.
+        Err(_) => text.contains("interlock.spec."),
+    }
 }
 
 /// A path without `.` and `..`, worked out from its text alone.

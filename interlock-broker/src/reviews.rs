@@ -295,7 +295,7 @@ impl Review {
             Status::Rejected if self.note.is_empty() => {
                 format!("A person rejected this as review {id}. Do not try it again.")
             }
-            Status::Rejected => format!("A person rejected this as review {id}: {}", self.note),
+            Status::Rejected => format!("A person rejected this as review {id}: {}.", self.note.trim_end_matches('.')),
             _ => format!(
                 "It is held as review {id}. Ask the user to run `interlock reviews approve {id}`, then make the identical call again."
             ),

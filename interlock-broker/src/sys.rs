@@ -64,6 +64,21 @@ mod imp {
         Inode { id: (metadata.dev(), metadata.ino()), links: metadata.nlink() }
     }
 
+    /// When a file last changed. Whoever edits it can put its modification time back, but not this one.
+    pub fn changed_at(metadata: &Metadata) -> (i64, i64) {
+        (metadata.ctime(), metadata.ctime_nsec())
+    }
+
+    /// Whether nobody but root can change a file or its folder.
+    pub fn is_roots_alone(file: &Path) -> bool {
+        let is_roots = |found: Metadata| found.uid() == 0 && found.mode() & 0o022 == 0;
+        file.ancestors().take(2).all(|path| path.metadata().is_ok_and(is_roots))
+    }
+
+    pub fn may_be_socket(metadata: &Metadata) -> bool {
+        std::os::unix::fs::FileTypeExt::is_socket(&metadata.file_type())
+    }
+
     pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         file.read_at(buffer, offset)
     }
@@ -146,6 +161,18 @@ mod imp {
 
     pub fn inode(metadata: &Metadata) -> Inode {
         Inode { id: (0, metadata.creation_time()), links: 1 }
+    }
+
+    pub fn changed_at(metadata: &Metadata) -> (i64, i64) {
+        (metadata.last_write_time().cast_signed(), 0)
+    }
+
+    pub fn is_roots_alone(_: &Path) -> bool {
+        true
+    }
+
+    pub fn may_be_socket(metadata: &Metadata) -> bool {
+        !metadata.is_dir()
     }
 
     pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {

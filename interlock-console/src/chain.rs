@@ -3,7 +3,6 @@
 //! Checking only the new records would miss an edit to an old one. So the badge says "verified" only
 //! while the files are as they were when the last whole check began.
 
-use std::fs::Metadata;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -19,21 +18,11 @@ const REST: u32 = 10;
 
 type Stamp = Vec<Option<(sys::Inode, u64, (i64, i64))>>;
 
-/// Whoever edits a file can put its modification time back, but not this one.
-#[cfg(unix)]
-fn changed_at(file: &Metadata) -> (i64, i64) {
-    use std::os::unix::fs::MetadataExt;
-    (file.ctime(), file.ctime_nsec())
-}
-
-#[cfg(windows)]
-fn changed_at(file: &Metadata) -> (i64, i64) {
-    (std::os::windows::fs::MetadataExt::last_write_time(file).cast_signed(), 0)
-}
-
 fn stamp(ledger: &Path) -> Stamp {
     let files = segments(ledger).into_iter().chain([head_path(ledger)]);
-    files.map(|path| path.metadata().ok().map(|found| (sys::inode(&found), found.len(), changed_at(&found)))).collect()
+    files
+        .map(|path| path.metadata().ok().map(|found| (sys::inode(&found), found.len(), sys::changed_at(&found))))
+        .collect()
 }
 
 /// The last whole check, with the files as they were when it began.

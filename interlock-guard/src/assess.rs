@@ -100,7 +100,7 @@ impl Stop {
         };
         let Some(rule) = &self.rule else {
             return format!(
-                "The {} policy stops {effect}: {}. Stay within what it allows, or ask the user to add a rule.",
+                "The {} policy stops {effect}: {}. Stay within what it allows, or ask the user to add a rule; a policy that is only meant to restrict should extend builtin:allow-rest.",
                 self.layer, self.reason
             );
         };
@@ -124,7 +124,7 @@ impl Stop {
 }
 
 /// The stop that matters most. Among equals a hazard, being the more telling, comes first.
-fn strictest(stops: &[Stop]) -> Option<Stop> {
+pub(crate) fn strictest(stops: &[Stop]) -> Option<Stop> {
     let weight = |stop: &&Stop| {
         let is_hopeless = stop.missing.iter().any(|needed| {
             !matches!(needed, Requirement::HumanApproval(_) | Requirement::Snapshot | Requirement::Redacted)

@@ -9,8 +9,11 @@ use interlock_ir::canonical::Hasher;
 use interlock_ir::{Hash, Policy, packs};
 
 use crate::pause::{self, Pause};
-use crate::trust::{Overlay, TrustStore};
-use crate::{Site, cache};
+use crate::trust::{Overlay, State, TrustStore};
+use crate::{Site, cache, install};
+
+/// What messages call a project's layer.
+pub(crate) const PROJECT: &str = "project";
 
 /// The user's policy until they change it.
 pub const DEFAULT_USER_POLICY: &str = r#"{
@@ -37,6 +40,11 @@ pub fn user_policy(home: &Home, pinned: Option<&Path>) -> Result<Policy> {
         text => text,
     };
     cache::policy(&path, text.as_deref().unwrap_or(packs::CODING_AGENT.ir), &path)
+}
+
+/// The user's policy as the installed hooks load it, which may be a file that they pin.
+pub fn hooked_user_policy(home: &Home) -> Result<Policy> {
+    user_policy(home, install::pinned(&install::commands(home), "--policy").as_deref())
 }
 
 /// One policy in force.
@@ -93,12 +101,12 @@ impl Layers {
         for folder in starts.flat_map(|start| trust.folders_above(start, home)) {
             if !self.all.iter().any(|layer| layer.project.as_ref() == Some(&folder)) {
                 let mut overlay = trust.overlay(&folder, may_save)?;
-                overlay
-                    .policy
-                    .take()
-                    .into_iter()
-                    .for_each(|policy| self.add(policy.into(), Some(folder.clone()), false));
-                self.unsettled.extend(overlay.warning().map(|_| overlay));
+                if let Some(policy) = overlay.policy.take() {
+                    self.add(policy.into(), Some(folder), false);
+                }
+                if overlay.state != State::Trusted {
+                    self.unsettled.push(overlay);
+                }
             }
         }
         Ok(Self { trust: Some(trust), ..self })
@@ -117,11 +125,9 @@ impl Layers {
                 .extract_if(.., |folder| path.starts_with(&folder) || folder.starts_with(&path))
                 .collect::<Vec<_>>()
             {
-                trust
-                    .overlay(folder, false)?
-                    .policy
-                    .into_iter()
-                    .for_each(|policy| more.add(policy.into(), Some(folder.into()), true));
+                if let Some(policy) = trust.overlay(folder, false)?.policy {
+                    more.add(policy.into(), Some(folder.into()), true);
+                }
             }
         }
         Ok(more.all)
@@ -138,7 +144,7 @@ impl Layers {
 impl Layer {
     /// What messages call it.
     pub fn name(&self) -> &'static str {
-        if self.project.is_some() { "project" } else { "user" }
+        if self.project.is_some() { PROJECT } else { "user" }
     }
 
     /// The work tree that `repo://` stands for in a foreign layer.

@@ -25,6 +25,7 @@ mod cache;
 pub mod detect;
 pub mod doctor;
 pub mod hook;
+pub mod inquiry;
 pub mod install;
 mod judge;
 pub mod layers;

@@ -31,6 +31,11 @@ struct Stored {
 }
 
 impl Pause {
+    /// The policy whose rule it is, in words.
+    pub fn policy(&self) -> String {
+        self.project.as_ref().map_or("your own policy".into(), |folder| format!("the policy of {}", folder.display()))
+    }
+
     /// A clock that jumps back does not stretch it.
     fn is_on(&self) -> bool {
         (self.since..self.until).contains(&Timestamp::now()) && sys::uptime_millis() < self.until_uptime

@@ -1,9 +1,11 @@
 //! Where a call is made: the folders that its paths are named from, and the repositories around it.
 
 use std::cell::RefCell;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use interlock_broker::git::{Layout, Repo};
 use interlock_broker::home::Home;
 use interlock_broker::places::Places;
@@ -79,14 +81,30 @@ impl Site {
     }
 }
 
-/// A path with its symlinks followed, and with the case that a case-blind file system has on record.
+/// A path with its symlinks followed, in the one spelling of those that the file system takes as the same.
 pub(crate) fn real(path: &Path) -> PathBuf {
     let resolved = resolve(path);
-    if !cfg!(target_os = "macos") {
-        return resolved;
+    if cfg!(target_os = "macos") { as_on_record(&resolved) } else { resolved }
+}
+
+/// For a file system that is blind to case and to how accents are composed. Git, too, composes them there.
+fn as_on_record(path: &Path) -> PathBuf {
+    let on_record =
+        path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    let composed =
+        |name: &OsStr| ComposingNormalizerBorrowed::new_nfc().normalize(&name.to_string_lossy()).into_owned();
+    on_record.as_deref().unwrap_or(path).iter().map(composed).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accents_are_composed_in_names_that_exist_and_in_new_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(root.join("cafe\u{301}")).unwrap();
+        assert_eq!(as_on_record(&root.join("cafe\u{301}/ne\u{301}")), root.join("café/né"));
     }
-    let on_record = resolved
-        .ancestors()
-        .find_map(|above| Some(above.canonicalize().ok()?.join(resolved.strip_prefix(above).ok()?)));
-    on_record.map_or(resolved, |path| path.components().collect())
 }

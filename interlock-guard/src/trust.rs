@@ -32,7 +32,22 @@ named_enum! {
 struct Trusted {
     /// The hash of a file that alone gives this IR, which spares loading it.
     source: Option<Hash>,
+    /// What was last in force.
     policy: Box<RawValue>,
+    /// What a person trusted, where `policy` has since followed the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    confirmed: Option<Box<RawValue>>,
+}
+
+impl Trusted {
+    fn new(loaded: &Loaded, text: &str, confirmed: Option<Box<RawValue>>) -> Self {
+        let policy = RawValue::from_string(loaded.policy.canonical().trim_end().into()).expect("IR is JSON");
+        Self { source: loaded.parents.is_empty().then(|| Hash::of(text.as_bytes())), policy, confirmed }
+    }
+
+    fn confirmed(&self) -> &RawValue {
+        self.confirmed.as_deref().unwrap_or(&self.policy)
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -114,44 +129,62 @@ impl TrustStore {
     /// The IR that is trusted for a project.
     pub fn trusted(&self, folder: &Path) -> Result<Option<Policy>> {
         let found = self.stored.projects.get_key_value(&key(folder));
-        found.map(|(project, trusted)| crate::cache::policy(&self.path, trusted.policy.get(), project)).transpose()
+        found.map(|(project, trusted)| self.load(project, trusted)).transpose()
     }
 
-    /// What is in force for a project. With `may_save`, a change that is proved only to tighten becomes what is trusted.
+    /// What is in force for a project: its file, if that permits no more than a person trusted, or else what was
+    /// last in force. With `may_save`, the store remembers such a file.
     pub fn overlay(&self, folder: &Path, may_save: bool) -> Result<Overlay> {
-        let (path, policy) = (project::policy_path(folder), self.trusted(folder)?);
+        let path = project::policy_path(folder);
         let text = Some(&path).filter(|path| path.is_file()).and_then(|path| files::read_text(path).ok());
         let source = text.as_ref().map(|text| Hash::of(text.as_bytes()));
         let overlay = |state, policy| Ok(Overlay { folder: folder.into(), state, policy, source });
-        let Some(trusted) = policy else { return overlay(State::Untrusted, None) };
-        let Some(text) = text else {
-            return overlay(if path.exists() { State::Changed } else { State::Missing }, Some(trusted));
+        let Some((project, known)) = self.stored.projects.get_key_value(&key(folder)) else {
+            return overlay(State::Untrusted, None);
         };
-        if self.stored.projects.get(&key(folder)).is_some_and(|known| known.source == source) {
-            return overlay(State::Trusted, Some(trusted));
+        let last = self.load(project, known)?;
+        let Some(text) = text else {
+            return overlay(if path.exists() { State::Changed } else { State::Missing }, Some(last));
+        };
+        if known.source == source {
+            return overlay(State::Trusted, Some(last));
         }
         match policy_file::parse(&Disk, &path, &text) {
-            Ok(loaded) if loaded.policy.hash() == trusted.hash() => overlay(State::Trusted, Some(trusted)),
-            Ok(loaded) if only_tightens(&trusted, &loaded.policy) => {
+            Ok(loaded) if loaded.policy.hash() == last.hash() => overlay(State::Trusted, Some(last)),
+            Ok(loaded) if self.is_within(known.confirmed(), &loaded.policy)? => {
                 // A linked work tree is on another branch, which must not bind the others. A failed save only costs time.
-                if may_save && key(folder) == folder {
-                    _ = self.save(folder, &loaded, &text, Some(&trusted));
+                if may_save && project == folder {
+                    _ = self.follow(project, known, Trusted::new(&loaded, &text, Some(known.confirmed().to_owned())));
                 }
                 overlay(State::Trusted, Some(loaded.policy))
             }
-            _ => overlay(State::Changed, Some(trusted)),
+            _ => overlay(State::Changed, Some(last)),
         }
     }
 
-    /// Trusts the policy that was loaded from this text. With `replacing`, only if that is still what is trusted.
-    pub fn save(&self, folder: &Path, loaded: &Loaded, text: &str, replacing: Option<&Policy>) -> Result<()> {
-        let policy = RawValue::from_string(loaded.policy.canonical().trim_end().into()).expect("IR is JSON");
-        let source = loaded.parents.is_empty().then(|| Hash::of(text.as_bytes()));
+    fn load(&self, project: &Path, trusted: &Trusted) -> Result<Policy> {
+        crate::cache::policy(&self.path, trusted.policy.get(), project)
+    }
+
+    fn is_within(&self, confirmed: &RawValue, policy: &Policy) -> Result<bool> {
+        Ok(only_tightens(&policy_file::parse(&Disk, &self.path, confirmed.get())?.policy, policy))
+    }
+
+    /// Replaces a project's entry, unless a person has changed their trust since `known` was read.
+    fn follow(&self, project: &Path, known: &Trusted, next: Trusted) -> Result<()> {
         files::update(&self.path, |stored: &mut Stored| {
-            let current = stored.projects.get(&key(folder)).map(|trusted| trusted.policy.get());
-            if replacing.is_none_or(|old| current == Some(old.canonical().trim_end())) {
-                stored.projects.insert(key(folder), Trusted { source, policy });
+            let entry = stored.projects.get_mut(project);
+            if let Some(entry) = entry.filter(|entry| entry.confirmed().get() == known.confirmed().get()) {
+                *entry = next;
             }
+            Ok(())
+        })
+    }
+
+    /// Trusts the policy that was loaded from this text.
+    pub fn save(&self, folder: &Path, loaded: &Loaded, text: &str) -> Result<()> {
+        files::update(&self.path, |stored: &mut Stored| {
+            stored.projects.insert(key(folder), Trusted::new(loaded, text, None));
             Ok(())
         })
     }
@@ -170,21 +203,24 @@ fn only_tightens(old: &Policy, new: &Policy) -> bool {
 }
 
 impl Overlay {
-    /// What the user should be told, unless all is well.
-    pub fn warning(&self) -> Option<String> {
-        let path = project::policy_path(&self.folder);
-        let (path, review) = (path.display(), "`interlock trust add`");
-        match self.state {
-            State::Trusted => None,
-            State::Untrusted => {
-                Some(format!("{path} is not trusted, so its rules do not apply. Review it with {review}."))
+    /// What is amiss and what mends it, unless all is well.
+    pub fn problem(&self) -> Option<(String, &'static str)> {
+        let (what, fix) = match self.state {
+            State::Trusted => return None,
+            State::Untrusted => ("is not trusted, so its rules do not apply", "Review it with `interlock trust add`"),
+            State::Changed => (
+                "has changed, and the version that you trusted stays in force, without any of the new rules",
+                "Review the change with `interlock trust add`",
+            ),
+            State::Missing => {
+                ("is missing, and the version that you trusted stays in force", "`interlock trust remove` drops it")
             }
-            State::Changed => Some(format!(
-                "{path} has changed, and the version that you trusted stays in force. Review the change with {review}."
-            )),
-            State::Missing => Some(format!(
-                "{path} is missing, and the version that you trusted stays in force. `interlock trust remove` drops it."
-            )),
-        }
+        };
+        Some((format!("{} {what}", project::policy_path(&self.folder).display()), fix))
+    }
+
+    /// The same, as sentences for the user.
+    pub fn warning(&self) -> Option<String> {
+        self.problem().map(|(what, fix)| format!("{what}. {fix}."))
     }
 }

@@ -9,7 +9,7 @@ use interlock_ir::text::counted;
 use serde_json::json;
 
 use crate::exit::{self, Exit};
-use crate::ui;
+use crate::{misspelt, ui};
 
 /// Validate a spec or IR, and print its hash
 #[derive(Debug, clap::Args)]
@@ -29,39 +29,36 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let loaded = super::load_policy(self.policy);
-        match loaded.and_then(|loaded| {
-            Ok((loaded, self.overlay.iter().map(|path| overlay(path)).collect::<Result<Vec<_>, _>>()?))
-        }) {
-            Ok((loaded, overlays)) if self.json => {
-                let mut report = summary(&loaded);
-                report["overlays"] =
-                    overlays.iter().map(|found| json!({"project": found.folder, "state": found.state})).collect();
-                ui::json(&report);
-            }
-            Ok((loaded, overlays)) => {
-                print(&loaded);
-                for found in &overlays {
-                    let state = found
-                        .warning()
-                        .unwrap_or_else(|| format!("{} is trusted and in force.", found.folder.display()));
-                    say!(ui::DIM, "overlay:", "{} {state}", found.state);
-                }
-            }
-            Err(error) => {
-                match &error {
-                    Error::Invalid(found) if self.json => {
-                        ui::json(&json!({"valid": false, "diagnostics": found.list()}))
-                    }
-                    other if self.json => {
-                        ui::json(&json!({"valid": false, "diagnostics": [], "error": other.to_string()}))
-                    }
-                    _ => _ = exit::report(&error.into()),
-                }
-                return Ok(Exit::BROKEN);
-            }
+        let Err(error) = self.check() else { return Ok(Exit::YES) };
+        match error {
+            Error::Invalid(found) if self.json => ui::json(&json!({"valid": false, "diagnostics": found.list()})),
+            other if self.json => ui::json(&json!({"valid": false, "diagnostics": [], "error": other.to_string()})),
+            other => _ = exit::report(&other.into()),
         }
-        Ok(Exit::YES)
+        Ok(Exit::BROKEN)
+    }
+
+    fn check(&self) -> interlock_broker::Result<()> {
+        let path = self.policy.clone().map_or_else(|| project::find_source(&project::current_dir()?), Ok)?;
+        let loaded = policy_file::load(&ui::short(&path))?;
+        let overlays = self.overlay.iter().map(|path| overlay(path)).collect::<Result<Vec<_>, _>>()?;
+        if self.json {
+            let mut report = summary(&loaded);
+            report["overlays"] =
+                overlays.iter().map(|found| json!({"project": found.folder, "state": found.state})).collect();
+            ui::json(&report);
+            return Ok(());
+        }
+        print(&loaded);
+        for found in &overlays {
+            let state =
+                found.warning().unwrap_or_else(|| format!("{} is trusted and in force.", found.folder.display()));
+            say!(ui::DIM, "overlay:", "{} {state}", found.state);
+        }
+        if self.policy.is_none() {
+            misspelt::note(&loaded.policy, &path);
+        }
+        Ok(())
     }
 }
 

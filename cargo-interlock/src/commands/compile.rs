@@ -1,13 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::policy_file::{self, Disk};
+use interlock_broker::policy_file::{self, Loaded};
 use interlock_broker::{Error, files, project};
+use interlock_ir::Policy;
 use interlock_ir::text::counted;
 
 use crate::exit::{self, Exit};
 use crate::policy_crate::{self, CargoArgs, Placement, PolicyCrate};
-use crate::{diff_report, scaffold, ui};
+use crate::{diff_report, misspelt, ui};
 
 /// Compile a policy crate or a spec to canonical IR
 #[derive(Debug, clap::Args)]
@@ -17,7 +18,7 @@ use crate::{diff_report, scaffold, ui};
 pub struct Args {
     /// A policy crate, a folder that leads to one, or a spec file [default: the current directory]
     path: Option<PathBuf>,
-    /// Write only the IR, to this file or to - for standard output [default for a spec: -]
+    /// Write only the IR, to this file or to - for standard output [default for a spec that is named: -]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -28,14 +29,18 @@ impl Args {
     pub fn run(mut self) -> Result<Exit> {
         match self.path.take() {
             Some(path) if path.ends_with("Cargo.toml") => self.cargo.manifest_path = Some(path),
-            Some(path) if !path.is_dir() => return self.spec(&path),
+            Some(path) if !path.is_dir() => return self.spec(&path, None),
             path => self.path = path,
         }
         let start = super::folder(self.path.as_deref())?;
         let crates = policy_crate::find(&start, &self.cargo)?;
         match (crates.as_slice(), &self.output) {
-            ([], _) => return self.spec(&ui::short(&project::find_policy(&start)?)),
-            ([only], Some(output)) => write_ir(output, &only.build(&self.cargo, Placement::Usual)?.policy.canonical())?,
+            ([], _) => {
+                let source = ui::short(&project::find_source(&start)?);
+                let place = Some(source.with_file_name(project::POLICY)).filter(|place| *place != source);
+                return self.spec(&source, place.as_deref());
+            }
+            ([only], Some(output)) => write_ir(output, &only.build(&self.cargo, Placement::Usual)?.policy)?,
             (several, Some(_)) => {
                 let names = interlock_ir::text::quoted_list(several.iter().map(|found| &found.name), "or");
                 return Err(Exit::USAGE.because(format!("--output takes one policy; choose {names} with --package")));
@@ -45,21 +50,23 @@ impl Args {
         Ok(Exit::YES)
     }
 
-    fn spec(&self, path: &Path) -> Result<Exit> {
-        let loaded = match policy_file::load(path) {
+    /// `place` is where the IR goes if this is the project's own source.
+    fn spec(&self, path: &Path, place: Option<&Path>) -> Result<Exit> {
+        let Loaded { policy, warnings, .. } = match policy_file::load(path) {
             Err(invalid @ Error::Invalid(_)) => {
                 exit::report(&invalid.into());
                 return Ok(Exit::NO);
             }
             loaded => loaded?,
         };
-        ui::rendered_to_stderr(&loaded.warnings.render());
-        let output = self.output.as_deref().unwrap_or(Path::new("-"));
-        let previous = Some(output).filter(|file| file.is_file()).and_then(|file| policy_file::load(file).ok());
-        write_ir(output, &loaded.policy.canonical())?;
-        if let Some(previous) = previous.filter(|previous| previous.policy.hash() != loaded.policy.hash()) {
-            diff_report::print_aside(&diff_report::compare(&previous.policy, &loaded.policy));
+        ui::rendered_to_stderr(&warnings.render());
+        let output = self.output.as_deref().or(place).unwrap_or(Path::new("-"));
+        let previous = previous_ir(output)?;
+        write_ir(output, &policy)?;
+        if Some(output) == place {
+            announce(&policy, &counted(policy.rules().len(), "rule"), output);
         }
+        print_change(previous, &policy);
         Ok(Exit::YES)
     }
 
@@ -68,43 +75,50 @@ impl Args {
         let previous = previous_ir(&path)?;
         let built = source.build(&self.cargo, Placement::Usual)?;
         if !source.is_repeatable(&built)? {
-            return Err(Exit::NO.because(format!(
-                "two runs of `{}` emit different policies; {}",
-                source.name,
-                super::verify::ORDER_HELP
-            )));
+            let (name, help) = (&source.name, super::verify::ORDER_HELP);
+            return Err(Exit::NO.because(format!("two runs of `{name}` emit different policies; {help}")));
         }
         let (policy, tests) = (&built.policy, &built.emitted.tests);
         files::write_all(&[(&path, policy.canonical().as_bytes()), (&source.tests_path(), tests.as_bytes())])?;
-
         let size = format!("{}, {}", counted(policy.rules().len(), "rule"), counted(tests.lines().count(), "test"));
-        say!(ui::GOOD, "compiled", "{} ({size}) to {}", policy.id(), ui::short(&path).display());
-        say!(ui::DIM, policy.hash().as_str());
-        let previous = previous.and_then(|text| policy_file::parse(&Disk, &path, &text).ok());
-        if let Some(previous) = previous.filter(|previous| previous.policy.hash() != policy.hash()) {
-            say!();
-            diff_report::print_aside(&diff_report::compare(&previous.policy, policy));
-        }
+        announce(policy, &size, &path);
+        print_change(previous, policy);
         Ok(())
     }
 }
 
-/// The text at a destination, unless replacing it would lose a spec that someone wrote.
-fn previous_ir(path: &Path) -> Result<Option<String>> {
-    let text = Some(path).filter(|path| path.is_file()).and_then(|path| files::read_text(path).ok());
-    if text.as_deref().is_some_and(scaffold::is_spec) {
-        return Err(
-            Exit::NO.because(format!("{} is a spec, not compiled IR; move it away first", ui::short(path).display()))
-        );
-    }
-    Ok(text)
+fn announce(policy: &Policy, size: &str, path: &Path) {
+    say!(ui::GOOD, "compiled", "{} ({size}) to {}", policy.id(), ui::short(path).display());
+    say!(ui::DIM, policy.hash().as_str());
+    misspelt::note(policy, path);
 }
 
-fn write_ir(output: &Path, ir: &str) -> Result<()> {
+fn print_change(previous: Option<Policy>, policy: &Policy) {
+    if let Some(previous) = previous.filter(|previous| previous.hash() != policy.hash()) {
+        say!();
+        diff_report::print_aside(&diff_report::compare(&previous, policy));
+    }
+}
+
+/// The policy at a destination, unless replacing it would lose a spec that someone wrote.
+fn previous_ir(path: &Path) -> Result<Option<Policy>> {
+    refuse_spec(path)?;
+    Ok(path.is_file().then(|| policy_file::load(path).ok()).flatten().map(|loaded| loaded.policy))
+}
+
+fn refuse_spec(path: &Path) -> Result<()> {
+    if project::holds_spec(path) {
+        let shown = ui::short(path);
+        return Err(Exit::NO.because(format!("{} is a spec, not compiled IR; move it away first", shown.display())));
+    }
+    Ok(())
+}
+
+fn write_ir(output: &Path, policy: &Policy) -> Result<()> {
     if output == Path::new("-") {
-        ui::document(ir);
+        ui::document(policy.canonical());
         return Ok(());
     }
-    previous_ir(output)?;
-    Ok(files::write(output, ir)?)
+    refuse_spec(output)?;
+    Ok(files::write(output, policy.canonical())?)
 }

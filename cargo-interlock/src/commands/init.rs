@@ -66,8 +66,9 @@ impl Args {
         };
         let authoring =
             self.authoring.unwrap_or(if launcher == Launcher::Cargo { Authoring::Rust } else { Authoring::Json });
+        let policy = project::policy_path(&root);
         if let Some(existing) =
-            project::policy_crate(&root).or(Some(project::policy_path(&root)).filter(|path| path.exists()))
+            project::policy_crate(&root).or(project::yaml_source(&policy)).or(policy.exists().then_some(policy))
         {
             if self.ci.is_none() || !self.template.is_empty() {
                 return Err(

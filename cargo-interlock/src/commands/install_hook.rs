@@ -5,6 +5,7 @@ use interlock_broker::home::Home;
 use interlock_broker::{IoContext, policy_file, project};
 use interlock_guard::agents::Agent;
 use interlock_guard::install::{self, HookCommand, Scope};
+use interlock_guard::trust::TrustStore;
 
 use super::shared::one_of;
 use crate::exit::{self, Exit};
@@ -70,7 +71,12 @@ impl Args {
         if self.settings.is_some() && agents.len() > 1 {
             return Err(Exit::USAGE.because("--settings is one agent's file, so give one agent"));
         }
-        self.how.apply(&agents, self.settings)
+        let exit = self.how.apply(&agents, self.settings)?;
+        if !self.how.uninstall {
+            // The hook is in place whatever this finds, and `doctor` reports a store that cannot be read.
+            unsettled_policy().ok().flatten().inspect(|warning| say!(ui::WARN, "  next:", "{warning}"));
+        }
+        Ok(exit)
     }
 }
 
@@ -162,6 +168,14 @@ impl How {
         words.extend((self.scope == Scope::Managed).then(|| "--managed".into()));
         Ok(HookCommand { words })
     }
+}
+
+/// What keeps this project's policy from applying as it stands.
+fn unsettled_policy() -> Result<Option<String>> {
+    let home = Home::find()?;
+    let store = TrustStore::open(&home.trust_store())?;
+    let overlay = super::trust::nearest(&store, &home)?.map(|folder| store.overlay(&folder, false)).transpose()?;
+    Ok(overlay.and_then(|overlay| overlay.warning()))
 }
 
 fn text(path: PathBuf) -> Result<String> {

@@ -2,7 +2,7 @@ use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::{project, reviews, sys};
 use interlock_guard::Site;
-use interlock_guard::layers::{Layers, user_policy};
+use interlock_guard::layers::{Layers, hooked_user_policy};
 use interlock_guard::pause::{self, Pause};
 use interlock_ir::suggest;
 use jiff::{SignedDuration, Timestamp};
@@ -48,7 +48,7 @@ impl Args {
             return Err(Exit::USAGE.because("a pause lasts 7d at most; for longer, name the rule in `disable`"));
         }
         let site = Site::new(&home, &project::current_dir()?, &[]);
-        let layers = Layers::only(user_policy(&home, None)?.into()).with_overlays(&site, false)?;
+        let layers = Layers::only(hooked_user_policy(&home)?.into()).with_overlays(&site, false)?;
         let rules = || layers.all.iter().flat_map(|layer| layer.policy.rules().iter().map(move |rule| (layer, rule)));
         let (locked, named): (Vec<_>, Vec<_>) =
             rules().filter(|(_, rule)| rule.id == *id).partition(|(_, rule)| rule.locked);
@@ -73,8 +73,15 @@ impl Args {
             until_uptime: sys::uptime_millis() + self.length.as_millis() as i64,
             by: reviews::account(),
         });
-        pause::set(&home, id, pauses.collect(), ledger.as_ref())?;
-        say!(ui::WARN, "paused", "`{id}` until {until:.0}; later rules decide in its place");
+        let pauses: Vec<_> = pauses.collect();
+        let policies: Vec<_> = pauses.iter().map(Pause::policy).collect();
+        pause::set(&home, id, pauses, ledger.as_ref())?;
+        say!(
+            ui::WARN,
+            "paused",
+            "`{id}` of {} until {until:.0}; later rules decide in its place",
+            policies.join(" and of ")
+        );
         Ok(Exit::YES)
     }
 }

@@ -5,6 +5,7 @@ use interlock_broker::home::Home;
 use interlock_broker::ledger::summary::{Summary, Tally};
 use interlock_broker::ledger::{self, Enforced, Integrity, Key, Reader};
 use interlock_broker::project;
+use interlock_guard::doctor;
 use interlock_ir::text::counted;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -54,9 +55,11 @@ impl Args {
         let (mut reader, mut summary) = (Reader::new(&path, key), Summary::default());
         let spinner = ui::spinner("reading the ledger");
         let chain = reader.advance(|record, _, _| {
-            if record.entry.time >= start {
-                summary.add(&record.entry);
+            if record.entry.time < start {
+                return;
             }
+            // The probes of `doctor` are records, and no work of an agent's.
+            if record.entry.session == doctor::SESSION { summary.records += 1 } else { summary.add(&record.entry) }
         })?;
         drop(spinner);
         summary.lost += reader.pending_losses;
@@ -96,8 +99,12 @@ impl Args {
             Integrity::Broken { why } => say!(ui::BAD, "The chain is broken:", "{why}."),
         }
         let [passed, rewritten, asked, denied] = summary.enforced;
+        let others = match summary.records - summary.enforced.iter().sum::<u64>() {
+            0 => String::new(),
+            count => format!(", and {count} for reviews, probes and the like"),
+        };
         say!(
-            "{}: {passed} passed, {rewritten} rewritten, {asked} asked, {denied} denied.",
+            "{}: {passed} passed, {rewritten} rewritten, {asked} asked, {denied} denied{others}.",
             counted(summary.records as usize, "record")
         );
         let latency = summary.latencies.percentiles();

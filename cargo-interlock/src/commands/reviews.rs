@@ -167,7 +167,10 @@ fn show(review: &Review) {
     );
     say!(ui::DIM, "  why   ", "{}", question.reason);
     if !review.decided_by.is_empty() {
-        say!(ui::DIM, "  by    ", "{} {}", review.decided_by, review.note);
+        say!(ui::DIM, "  by    ", "{}", review.decided_by);
+    }
+    if !review.note.is_empty() {
+        say!(ui::DIM, "  note  ", "{}", review.note);
     }
     say!(ui::DIM, "  call  ", "{}", question.tool);
     question.preview.lines().for_each(|line| say!("       | {line}"));

@@ -29,9 +29,7 @@ impl Args {
         let home = Home::find()?;
         let agents: Vec<_> =
             Agent::INSTALLABLE.into_iter().filter(|agent| install::is_present(*agent, &home)).collect();
-        if agents.is_empty() {
-            note!("no agent was found; `interlock install-hook --for AGENT` installs the hook ahead of one");
-        } else {
+        if !agents.is_empty() {
             confirm(
                 &format!("Install the hook for {}?", quoted_list(agents.iter().map(|agent| agent.name()), "and")),
                 self.yes,

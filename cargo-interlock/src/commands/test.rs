@@ -39,7 +39,8 @@ impl Args {
             }
         }
         if report.results.is_empty() {
-            say!("There is no test vector. Add a `test` line to the policy, or a line to {}.", project::TESTS);
+            say!("There is no test vector. Add a `test` line to a policy crate. For a spec, append what");
+            say!("`interlock why agent write FILE --as-test` prints to {}/{}.", project::FOLDER, project::TESTS);
         } else if !report.unreached.is_empty() {
             say!();
             say!(ui::WARN, "No test reaches:", "{}", report.unreached.join(", "));
@@ -54,7 +55,7 @@ impl Args {
     fn report(&self) -> Result<Report> {
         let start = super::folder(self.dir.as_deref())?;
         if self.dir.is_some() && start.join(project::TESTS).is_file() {
-            return committed(&start.join(project::POLICY));
+            return of_file(&start.join(project::POLICY));
         }
         let may_have_crate = self.cargo.manifest_path.is_some() || !policy_crate::manifests(&start)?.is_empty();
         let crates = if may_have_crate && policy_crate::has_cargo() {
@@ -63,18 +64,12 @@ impl Args {
             Vec::new()
         };
         if crates.is_empty() {
-            return committed(&ui::short(&project::find_policy(&start)?));
+            return of_file(&ui::short(&project::find_source(&start)?));
         }
         let mut whole = Report { passed: true, results: Vec::new(), unreached: Vec::new() };
         for source in &crates {
             let built = source.build(&self.cargo, Placement::Usual)?;
-            if !policy_file::load(&source.policy_path()).is_ok_and(|loaded| loaded.policy.hash() == built.policy.hash())
-            {
-                note!(
-                    "{} is behind its source; run `cargo interlock compile`",
-                    ui::short(&source.policy_path()).display()
-                );
-            }
+            note_if_behind(&source.policy_path(), &built.policy);
             let report = run(&built.policy, &source.tests_path(), &built.emitted.tests)?;
             whole.passed &= report.passed;
             whole.results.extend(report.results);
@@ -84,10 +79,24 @@ impl Args {
     }
 }
 
-/// Runs the vectors that lie beside a policy file.
-pub fn committed(policy: &Path) -> Result<Report> {
-    let tests = policy.with_file_name(project::TESTS);
-    run(&policy_file::load(policy)?.policy, &tests, &files::read_text_if_there(&tests)?.unwrap_or_default())
+fn of_file(source: &Path) -> Result<Report> {
+    let policy = policy_file::load(source)?.policy;
+    if !source.ends_with(project::POLICY) {
+        note_if_behind(&source.with_file_name(project::POLICY), &policy);
+    }
+    beside(&policy, source)
+}
+
+pub fn note_if_behind(compiled: &Path, from_source: &Policy) {
+    if !policy_file::load(compiled).is_ok_and(|loaded| loaded.policy.hash() == from_source.hash()) {
+        note!("{} is behind its source; run `interlock compile`", ui::short(compiled).display());
+    }
+}
+
+/// Runs the vectors that lie beside a policy's file.
+pub fn beside(policy: &Policy, file: &Path) -> Result<Report> {
+    let tests = file.with_file_name(project::TESTS);
+    run(policy, &tests, &files::read_text_if_there(&tests)?.unwrap_or_default())
 }
 
 pub fn run(policy: &Policy, path: &Path, text: &str) -> Result<Report> {

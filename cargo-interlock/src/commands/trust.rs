@@ -91,7 +91,7 @@ pub fn add(store: &TrustStore, folder: &Path, yes: bool) -> Result<()> {
         diff_report::print_aside(&diff_report::compare(&before, &loaded.policy));
         super::shared::confirm("Trust it?", yes)?;
     }
-    store.save(folder, &loaded, &text, None)?;
+    store.save(folder, &loaded, &text)?;
     say!(ui::GOOD, "trusted", "{} {}", path.display(), loaded.policy.hash());
     Ok(())
 }

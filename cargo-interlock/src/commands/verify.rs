@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use interlock_broker::{files, policy_file, project};
 use interlock_engine::vectors::{Report, Vector};
 use interlock_ir::text::{counted, quoted_list};
@@ -14,6 +14,8 @@ use crate::proof::{self, Claim, Status};
 use crate::scaffold::vendor;
 use crate::ui::{self, Format, FormatArgs, markdown_code};
 
+const IS_VALID: &str = "The policy is valid";
+const IS_CURRENT: &str = "The committed IR is current";
 pub const ORDER_HELP: &str = "look for a clock, a random number, or a loop over a hash map or a folder";
 
 /// Check that the committed IR is current, its tests pass, and this program keeps its promises
@@ -54,7 +56,7 @@ impl Args {
         let start = super::folder(self.dir.as_deref())?;
         let crates = policy_crate::find(&start, &self.cargo)?;
         if crates.is_empty() {
-            findings.without_crate(&ui::short(&project::find_policy(&start)?));
+            findings.without_crate(&ui::short(&project::find_source(&start)?));
         }
         for source in &crates {
             match source.build(&self.cargo, Placement::Outside) {
@@ -67,17 +69,21 @@ impl Args {
 }
 
 impl Findings {
-    fn without_crate(&mut self, path: &Path) {
-        let loaded = policy_file::load(path);
-        if loaded.as_ref().is_ok_and(|loaded| loaded.is_compiled) {
-            let detail = format!("no policy crate was found for {}; name it with --manifest-path", path.display());
-            self.claims.push(Claim { claim: "The committed IR is current", status: Status::Warn, detail });
-        }
-        let is_valid = loaded.is_ok();
-        let summary = loaded.map(|loaded| format!("{} {}", loaded.policy.id(), loaded.policy.hash()));
-        self.claims.push(Claim::new("The policy is valid", summary.map_err(Into::into)));
-        if is_valid {
-            self.tests(super::test::committed(path));
+    fn without_crate(&mut self, source: &Path) {
+        let loaded = match policy_file::load(source) {
+            Ok(loaded) => loaded,
+            Err(error) => return self.claims.push(Claim::new(IS_VALID, Err(error.into()))),
+        };
+        self.claims.push(Claim::new(IS_VALID, Ok(format!("{} {}", loaded.policy.id(), loaded.policy.hash()))));
+        self.tests(super::test::beside(&loaded.policy, source));
+        let path = source.with_file_name(project::POLICY);
+        if path != source {
+            let is_current = self.compare_ir(&path, loaded.policy);
+            self.claims
+                .push(Claim::new(IS_CURRENT, is_current.map_err(|error| anyhow!("{error}; run `interlock compile`"))));
+        } else if loaded.is_compiled {
+            let detail = format!("no source was found for {}; name its crate with --manifest-path", path.display());
+            self.claims.push(Claim { claim: IS_CURRENT, status: Status::Warn, detail });
         }
     }
 
@@ -103,30 +109,36 @@ impl Findings {
             _ => (Status::Pass, VERSION.into()),
         };
         self.claims.push(Claim { claim: "The DSL is this version", status, detail });
-        let is_current =
-            self.compare(source, built).map_err(|error| anyhow::anyhow!("{error}; run `cargo interlock compile`"));
-        self.claims.push(Claim::new("The committed IR is current", is_current));
+        let is_current = self.compare(source, built).map_err(|error| anyhow!("{error}; run `cargo interlock compile`"));
+        self.claims.push(Claim::new(IS_CURRENT, is_current));
     }
 
     fn compare(&mut self, source: &PolicyCrate, built: Built) -> Result<String> {
-        let (policy_path, tests_path) = (ui::short(&source.policy_path()), ui::short(&source.tests_path()));
-        let committed = policy_file::load(&policy_path)?.policy;
-        let hash = *committed.hash();
-        if hash != *built.policy.hash() {
-            self.stale.push((committed, built.policy));
-            anyhow::bail!("{} is stale", policy_path.display());
+        let hash = self.compare_ir(&ui::short(&source.policy_path()), built.policy)?;
+        let path = ui::short(&source.tests_path());
+        let tests = files::read_text(&path)?;
+        let [old, new] = [&tests, &built.emitted.tests].map(|text| files::parse_lines::<Vector<'_>>(&path, text));
+        anyhow::ensure!(old? == new?, "{} is stale", path.display());
+        Ok(hash)
+    }
+
+    fn compare_ir(&mut self, path: &Path, from_source: Policy) -> Result<String> {
+        let committed = policy_file::load(path)?.policy;
+        if committed.hash() != from_source.hash() {
+            self.stale.push((committed, from_source));
+            anyhow::bail!("{} is stale", path.display());
         }
-        let tests = files::read_text(&tests_path)?;
-        let [old, new] = [&tests, &built.emitted.tests].map(|text| files::parse_lines::<Vector<'_>>(&tests_path, text));
-        anyhow::ensure!(old? == new?, "{} is stale", tests_path.display());
-        Ok(hash.to_string())
+        Ok(committed.hash().to_string())
     }
 
     fn tests(&mut self, report: Result<Report>) {
         let summary = report.and_then(|report| {
             let failed: Vec<_> =
                 report.results.iter().filter(|result| !result.passed).map(|result| &result.name).collect();
-            anyhow::ensure!(!report.results.is_empty(), "there is no test vector");
+            anyhow::ensure!(
+                !report.results.is_empty(),
+                "there is no test vector; `interlock test` says how to add one"
+            );
             anyhow::ensure!(failed.is_empty(), "{} failed; `interlock test` says why", quoted_list(failed, "and"));
             Ok(counted(report.results.len(), "vector"))
         });

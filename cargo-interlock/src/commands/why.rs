@@ -1,10 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use interlock_broker::home::Home;
 use interlock_broker::places::Places;
 use interlock_broker::project;
-use interlock_engine::{Outcome, Request, decide, explain, monitors};
-use interlock_ir::{Domain, Operations, suggest, uri};
+use interlock_engine::vectors::Vector;
+use interlock_engine::{Decision, Outcome, Request, decide, explain, monitors};
+use interlock_guard::inquiry;
+use interlock_ir::text::inert_json;
+use interlock_ir::{AGENT, Domain, Operation, Operations, canonical, suggest, uri};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -17,7 +21,8 @@ use crate::ui;
 Example:
   interlock why agent write src/lib.rs
   interlock why agent push main
-  interlock why agent execute 'terraform destroy'")]
+  interlock why agent execute 'terraform destroy'
+  interlock why agent read .env --as-test >> .interlock/tests.jsonl")]
 pub struct Args {
     /// Who asks
     actor: String,
@@ -32,18 +37,48 @@ pub struct Args {
     /// Write the answer as JSON
     #[arg(long)]
     json: bool,
+    /// Write the request and its answer as a line for tests.jsonl, and exit 0
+    #[arg(long, conflicts_with = "json")]
+    as_test: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
+        let requests = self.requests()?;
+        let policy = super::load_policy(self.policy.clone())?.policy;
+        // `modify` is four requests, and is only as permitted as the strictest.
+        let decisions: Vec<_> = requests.iter().map(|request| decide(&policy, request)).collect();
+        let decision = decisions.iter().max_by_key(|decision| decision.outcome).expect("a verb has an operation");
+        if self.as_test {
+            decisions.iter().for_each(print_vector);
+            return Ok(Exit::YES);
+        }
+        let near_misses = explain::near_misses(decision);
+        if self.json {
+            let mut answer = json!(decision);
+            answer["request"] = json!(decision.request);
+            answer["near_misses"] = json!(near_misses);
+            answer["monitors"] = monitors(decision).iter().map(|rule| rule.id.as_str()).collect();
+            ui::json(&answer);
+        } else {
+            print(decision);
+            if self.policy.is_none() && self.actor == AGENT {
+                compare_with_hook(&requests, decision.outcome);
+            }
+            if !near_misses.is_empty() {
+                say!();
+                say!(ui::BOLD, "Near misses");
+            }
+            near_misses.iter().for_each(|miss| say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not));
+        }
+        Ok(Exit::yes_if(decision.outcome == Outcome::Allow))
+    }
+
+    fn requests(&self) -> Result<Vec<Request<'_>>> {
         let operations = Operations::from_word(&self.verb).ok_or_else(|| {
-            Exit::USAGE.because(format!(
-                "unknown verb `{}`; {}",
-                self.verb,
-                suggest("verb", &self.verb, Operations::all_verbs())
-            ))
+            let help = suggest("verb", &self.verb, Operations::all_verbs());
+            Exit::USAGE.because(format!("unknown verb `{}`; {help}", self.verb))
         })?;
-        let policy = super::load_policy(self.policy)?.policy;
         let requests = operations.iter().map(|operation| {
             let uri = match operation.domain() {
                 Domain::Path if uri::split(&self.target).0.is_empty() => path_uri(Path::new(&self.target))?,
@@ -51,41 +86,52 @@ impl Args {
             };
             Ok(Request::new(self.actor.as_str(), operation, uri))
         });
-        let requests: Vec<_> = requests.collect::<Result<_>>()?;
-        // `modify` is four requests, and is only as permitted as the strictest.
-        let decisions = requests.iter().map(|request| decide(&policy, request));
-        let decision = decisions.max_by_key(|decision| decision.outcome).expect("a verb has an operation");
-        let (near_misses, watching) = (explain::near_misses(&decision), monitors(&decision));
+        requests.collect()
+    }
+}
 
-        if self.json {
-            let mut answer = json!(decision);
-            answer["request"] = json!(decision.request);
-            answer["near_misses"] = json!(near_misses);
-            answer["monitors"] = watching.iter().map(|rule| rule.id.as_str()).collect();
-            ui::json(&answer);
-            return Ok(Exit::yes_if(decision.outcome == Outcome::Allow));
+fn print(decision: &Decision<'_, '_>) {
+    let Request { actor, operation, resource, .. } = decision.request;
+    say!(ui::style_of(decision.outcome), decision.outcome.name(), "{actor} {operation} {}", resource.uri);
+    decision.rule.inspect(|rule| say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule)));
+    say!(ui::DIM, "  reason ", "{}", decision.reason());
+    for needed in decision.missing() {
+        say!(ui::DIM, "  missing", "{} ({})", explain::requirement(needed), needed.kind());
+    }
+    super::explain::unknown_actor(decision.policy, actor).inspect(|problem| say!(ui::WARN, "  note   ", "{problem}"));
+}
+
+fn print_vector(decision: &Decision<'_, '_>) {
+    let Request { actor, operation, resource, .. } = decision.request;
+    let vector = Vector {
+        name: format!("{actor} {operation} {}", resource.uri).into(),
+        request: decision.request.clone(),
+        use_policy_hash: false,
+        expect: decision.outcome,
+        expect_rule_id: decision.rule_id().into(),
+    };
+    ui::document(&*inert_json(&canonical::to_line(&vector)));
+}
+
+/// The hook also goes by the user's own policy, their trust, pauses and git, and so may answer otherwise.
+fn compare_with_hook(requests: &[Request<'_>], outcome: Outcome) {
+    let Some(home) = Home::find().ok().filter(|home| home.policy().exists() && outcome != Outcome::Fault) else {
+        return;
+    };
+    let asked: Vec<_> = requests
+        .iter()
+        .filter_map(|request| Some((Operation::from_name(&request.operation)?, &*request.resource.uri)))
+        .filter(|(operation, _)| *operation != Operation::Publish)
+        .collect();
+    match project::current_dir().and_then(|here| inquiry::ask(&home, &here, &asked)) {
+        Ok(answer)
+            if asked.is_empty() || answer.stop.as_ref().map_or(Outcome::Allow, |stop| stop.outcome) == outcome => {}
+        Ok(answer) => {
+            let said = answer.stop.map_or("lets it pass.".into(), |stop| format!("stops it. {}", stop.describe()));
+            say!(ui::WARN, "  hook   ", "Here and now, the hook {said}");
+            answer.remarks.iter().for_each(|remark| say!("          {remark}"));
         }
-        let request = decision.request;
-        say!(
-            ui::style_of(decision.outcome),
-            decision.outcome.name(),
-            "{} {} {}",
-            request.actor,
-            request.operation,
-            request.resource.uri
-        );
-        decision.rule.inspect(|rule| say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule)));
-        say!(ui::DIM, "  reason ", "{}", decision.reason());
-        decision
-            .missing()
-            .for_each(|needed| say!(ui::DIM, "  missing", "{} ({})", explain::requirement(needed), needed.kind()));
-        super::explain::unknown_actor(&policy, &self.actor).inspect(|problem| say!(ui::WARN, "  note   ", "{problem}"));
-        if !near_misses.is_empty() {
-            say!();
-            say!(ui::BOLD, "Near misses");
-        }
-        near_misses.iter().for_each(|miss| say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not));
-        Ok(Exit::yes_if(decision.outcome == Outcome::Allow))
+        Err(error) => say!(ui::WARN, "  hook   ", "The hook denies every call: {error}"),
     }
 }
 

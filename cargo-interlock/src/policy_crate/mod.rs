@@ -71,8 +71,9 @@ pub fn manifests(start: &Path) -> Result<Vec<PathBuf>> {
             }
         }
         // A spec is its own source, and a folder above it belongs to another policy.
-        if let Ok(text) = files::read_text(&project::policy_path(folder))
-            && crate::scaffold::is_spec(&text)
+        let policy = project::policy_path(folder);
+        if project::holds_spec(&policy)
+            || project::yaml_source(&policy).is_some() && project::policy_crate(folder).is_none()
         {
             return Ok(Vec::new());
         }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use interlock_broker::{IoContext, files, project};
 use interlock_engine::draft::Draft;
 use interlock_engine::rust_source;
-use interlock_ir::{Protocol, canonical};
+use interlock_ir::canonical;
 use toml_edit::{DocumentMut, InlineTable, value};
 
 use crate::exit::Exit;
@@ -24,19 +24,6 @@ pub enum Dependency {
     Vendored,
     Git { url: String, revision: Option<String> },
     Path(PathBuf),
-}
-
-/// Whether a policy file is something other than a compiler's output, and so is someone's work.
-pub fn is_spec(text: &str) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Stamp {
-        protocol: Protocol,
-    }
-    match serde_json::from_str::<Stamp>(text) {
-        Ok(stamp) => !stamp.protocol.is_compiled(),
-        // IR with the markers of a merge conflict is still IR.
-        Err(_) => text.contains("interlock.spec."),
-    }
 }
 
 fn file(folder: &str, name: &str, content: impl Into<Vec<u8>>) -> (PathBuf, Vec<u8>) {
@@ -65,7 +52,6 @@ pub fn rust(root: &Path, draft: &Draft, dependency: &Dependency) -> Result<Files
     };
     if let Some(fields) = source {
         manifest["dependencies"]["interlock-dsl"] = value(InlineTable::from_iter(fields));
-        manifest["workspace"].as_table_mut().map(|workspace| workspace.remove("exclude"));
     }
     if is_claimed_by_workspace(root)? {
         manifest.remove("workspace");
@@ -75,6 +61,7 @@ pub fn rust(root: &Path, draft: &Draft, dependency: &Dependency) -> Result<Files
         file(project::CRATE, "Cargo.toml", manifest.to_string()),
         file(project::CRATE, "src/main.rs", rust_source::main_rs(draft)),
         file(project::CRATE, "README.md", include_str!("../../templates/README.crate.md")),
+        file(project::CRATE, ".gitattributes", "vendor/** linguist-vendored linguist-generated\n"),
         file(project::CRATE, ".gitignore", include_str!("../../templates/policy.gitignore")),
     ];
     if matches!(dependency, Dependency::Vendored) {

@@ -5,8 +5,11 @@ use interlock_engine::draft::{Checked, Draft};
 
 use crate::exit::Exit;
 
+// The rules of several come in this order, so those that only deny are ahead of those that allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Template {
+    /// Secrets in files, which the agent may not read
+    Secrets,
     /// Generated code, which only its generator may change
     Generated,
     /// The main branch: no force push, and a push only with approval
@@ -15,6 +18,10 @@ pub enum Template {
     ReleaseArtifact,
     /// A folder of your choice, which the agent may read but not change
     Custom,
+    /// Lock files, which only the package manager writes
+    Lockfiles,
+    /// Database migrations, which are frozen once they are merged
+    Migrations,
     /// Nothing yet: start from a policy that denies everything
     Empty,
 }
@@ -33,6 +40,9 @@ impl Template {
             Self::MainBranch => include_str!("../../templates/policies/main-branch.json"),
             Self::ReleaseArtifact => include_str!("../../templates/policies/release-artifact.json"),
             Self::Custom => include_str!("../../templates/policies/custom.json"),
+            Self::Secrets => include_str!("../../templates/policies/secrets.json"),
+            Self::Lockfiles => include_str!("../../templates/policies/lockfiles.json"),
+            Self::Migrations => include_str!("../../templates/policies/migrations.json"),
             Self::Empty => include_str!("../../templates/policies/empty.json"),
         }
     }
@@ -50,7 +60,11 @@ impl Template {
             Self::Custom => {
                 &[Blank { key: "{protected}", question: "Which folder is protected?", default: "protected" }]
             }
-            Self::Empty => &[],
+            Self::Secrets => &[Blank { key: "{secrets}", question: "Which file holds them?", default: ".env" }],
+            Self::Migrations => {
+                &[Blank { key: "{migrations}", question: "Which folders hold them?", default: "**/migrations" }]
+            }
+            Self::Lockfiles | Self::Empty => &[],
         }
     }
 }

@@ -28,7 +28,11 @@ pub fn files() -> Files {
         );
         Some((Path::new(name).join("Cargo.toml"), text.into_bytes()))
     });
-    manifests.chain(interlock_dsl::sources().into_iter().map(|(path, content)| (path, content.to_vec()))).collect()
+    // `cargo fmt --all` follows path dependencies.
+    let unformatted =
+        crates.iter().map(|(name, _)| (Path::new(name).join("rustfmt.toml"), "disable_all_formatting = true\n".into()));
+    let sources = interlock_dsl::sources().into_iter().map(|(path, content)| (path, content.to_vec()));
+    manifests.chain(unformatted).chain(sources).collect()
 }
 
 /// The vendored folder of a policy crate, if it has one.

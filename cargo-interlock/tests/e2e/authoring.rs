@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::hooking::{POLICY, guarded, keeping};
 use crate::scratch::Scratch;
 
-const ALL_TEMPLATES: &str = "--template generated --template main-branch --template release-artifact --template custom";
+const ALL_TEMPLATES: &str = "--template generated --template main-branch --template release-artifact --template custom \
+    --template secrets --template lockfiles --template migrations";
 
 /// Cargo locks a target folder while it builds, but not while the program that it built runs.
 pub fn target_folder() -> MutexGuard<'static, ()> {
@@ -26,6 +28,9 @@ fn each_json_template_passes_its_tests_and_nothing_is_overwritten() {
         "--template generated",
         "--template release-artifact",
         "--template custom",
+        "--template secrets",
+        "--template lockfiles",
+        "--template migrations",
         "--template empty",
         ALL_TEMPLATES,
     ] {
@@ -60,6 +65,54 @@ fn failing_and_missing_tests_fail() {
 }
 
 #[test]
+fn a_yaml_spec_is_a_source_like_a_crate() {
+    let scratch = Scratch::new();
+    let spec = |folders: &[&str]| format!("# Ours\n{}", keeping(folders));
+    scratch.write(".interlock/policy.yaml", spec(&["gen", "docs"]));
+    scratch.run("check").ok();
+    scratch.run("init").exits(1).says("policy.yaml exists");
+    scratch.run("explain").exits(3).says("run `interlock compile`");
+    scratch.run("compile").ok().says("to .interlock/policy.json");
+    scratch.run("test").exits(1).says("--as-test");
+    scratch.sh("interlock why agent modify gen/a --as-test >> .interlock/tests.jsonl").ok();
+    scratch.run("test").ok().says("(4/4)").lacks("behind");
+    scratch.run("verify").ok().lacks("WARN");
+
+    scratch.write(".interlock/policy.yaml", spec(&["gen"]));
+    scratch.run("test").ok().says("behind its source");
+    scratch.run("verify").exits(1).says("is stale").says("repo://docs/x");
+    scratch.write(POLICY, format!("<<<<<<< HEAD\n{}=======\n>>>>>>> other\n", scratch.read(POLICY)));
+    scratch.run("explain").exits(3).says("merge conflict");
+    scratch.run("compile").ok();
+    scratch.run("verify").ok();
+}
+
+#[test]
+fn a_path_that_is_nearly_one_in_the_repository_gets_a_note() {
+    let scratch = Scratch::new();
+    scratch.sh("mkdir -p db/migrations app/src/gen api/v1 && touch db/migrations/1 app/src/gen/a api/v1/a .envrc").ok();
+    scratch.write(POLICY, keeping(&["db/migration", "src/gen"])).commit();
+    scratch.run("check").ok().says("did you mean db/migrations/?").says("did you mean app/src/gen/?");
+    scratch.write(POLICY, keeping(&["db/migrations", "gen", "api/v2", "not/yet"]));
+    assert_eq!(scratch.run("check").ok().err, "");
+}
+
+#[test]
+fn why_says_where_the_hook_would_answer_otherwise() {
+    let scratch = guarded();
+    scratch.run("init --template migrations --template custom").ok();
+    scratch.run("why agent write protected/a").exits(1).says("the hook lets it pass").says("is not trusted");
+    scratch.write("db/migrations/1.sql", "").commit();
+    scratch.run("trust add --yes").ok();
+    scratch.run("why agent write protected/a").exits(1).lacks("the hook");
+    scratch.run("why agent write db/migrations/1.sql").exits(1).lacks("the hook");
+    scratch.run("why agent write db/migrations/2.sql").says("the hook lets it pass");
+    scratch.run("why agent read ~/.ssh/id_rsa").ok().says("the hook stops it. Rule `credentials`");
+    scratch.run("pause keep-protected").ok();
+    scratch.run("why agent write protected/a").says("is paused");
+}
+
+#[test]
 fn a_crate_goes_from_init_to_a_teammates_verify() {
     let _turn = target_folder();
     let scratch = Scratch::new();
@@ -71,7 +124,9 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
         .says(".github/workflows/interlock.yml");
     edit(&scratch, "    policy! {", "    println!(\"stray\");\n    policy! {");
     scratch.sh("cargo interlock compile").ok().lacks("warning");
-    scratch.sh("cd src && cargo interlock test").ok().says("RESULT: PASS  (13/13)");
+    scratch.sh("cd src && cargo interlock test").ok().says("RESULT: PASS  (18/18)");
+
+    scratch.sh("cd policy && cargo fmt --all --check && cargo test --workspace --no-run").ok();
 
     let json = Scratch::new();
     json.run(&format!("init {ALL_TEMPLATES}")).ok();

@@ -301,8 +301,12 @@ fn what_is_trusted_stays_in_force_until_a_person_says_otherwise() {
     }
     scratch.write(POLICY, keeping(&["gen", "docs"]));
     assert_eq!(verdict(&scratch, "touch docs/a"), "deny", "a tightening applies at once");
+    let answer = hook(scratch.write(POLICY, keeping(&["docs2"])), "claude-code", bash("touch docs/a"));
+    assert_eq!(decision(&answer), "deny", "and outlasts a change that is not trusted");
+    mentions(&answer["hookSpecificOutput"]["permissionDecisionReason"], "interlock trust add");
     scratch.write(POLICY, keeping(&["gen"]));
-    assert_eq!(verdict(&scratch, "touch docs/a"), "deny", "and cannot be taken back");
+    assert_eq!(verdict(&scratch, "touch docs/a"), "pass", "but what a person trusted can come back");
+    scratch.run("trust list").ok().lacks("CHANGED");
     scratch.run("trust remove").ok();
     assert_eq!(verdict(&scratch, "touch gen/a"), "pass");
     scratch.run("trust remove").exits(1);

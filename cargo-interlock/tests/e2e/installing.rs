@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
-use crate::scratch::{Done, INTERLOCK, Scratch, finish, spec};
+use crate::scratch::{Done, INTERLOCK, Scratch, finish, merged, spec};
 
 const CLAUDE: &str = "../.claude/settings.json";
 const GEMINI: &str = "../.gemini/settings.json";
@@ -121,8 +121,10 @@ fn scopes_and_variables_choose_the_file() {
 #[test]
 fn setup_takes_a_fresh_clone_to_enforced() {
     let scratch = Scratch::new();
-    alone(&scratch, "doctor").exits(2).says("no agent has the hook").says("interlock setup");
+    alone(&scratch, "doctor").exits(2).says("no agent has the hook").says("install-hook --for AGENT");
     scratch.write(POLICY, keeping(&["gen"])).write(CLAUDE, "{}").write(GEMINI, "{}");
+    alone(&scratch, "doctor").exits(2).says("fix: interlock setup");
+    alone(&scratch, "install-hook --for cursor --dry-run").ok().says("is not trusted");
     alone(&scratch, "setup").exits(1).says("--yes");
     assert_eq!(scratch.read(CLAUDE), "{}");
     alone(&scratch, "setup --yes").ok().says("RESULT: enforced").says("interlock.spec.v2").says("toolchain");
@@ -174,4 +176,24 @@ fn doctor_runs_no_program_that_a_clone_brings() {
     scratch.write("tools/interlock", "#!/bin/sh\n: > ran\n").sh("chmod +x tools/interlock").ok();
     alone(&scratch, "doctor").exits(2).says("inside the project");
     assert!(!scratch.has("ran"));
+}
+
+#[test]
+fn doctor_and_pause_go_by_what_the_hook_pins() {
+    let scratch = Scratch::new();
+    let pinned = merged(keeping(&["gen"]), json!({"policy_id": "pinned", "extends": ["builtin:coding-agent"]}));
+    scratch.write("../pinned.json", pinned);
+    scratch.run("install-hook --for claude-code --policy ../pinned.json --receipts ../audit.jsonl").ok();
+    alone(&scratch, "doctor").ok().says("`pinned` is in force").says("intact up to record 2");
+    scratch.run("pause gen").ok().says("`gen` of your own policy");
+    scratch.write("../pinned.json", "{");
+    alone(&scratch, "doctor").exits(2).says("every call is denied");
+}
+
+#[test]
+fn doctor_does_not_praise_a_hook_that_is_skipped_and_its_probes_count_as_no_call() {
+    let scratch = Scratch::new();
+    scratch.run("install-hook --for codex").ok();
+    alone(&scratch, "doctor").exits(2).says("/hooks").lacks("passes a harmless call");
+    scratch.run("report").ok().says("0 denied, and 2 for reviews, probes");
 }

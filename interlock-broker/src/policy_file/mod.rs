@@ -13,6 +13,8 @@ use crate::{Error, IoContext, Result, files};
 
 /// The most files that one policy may draw on.
 const MOST_FILES: usize = 64;
+const CONFLICT_HELP: &str =
+    "this is a merge conflict; resolve it in the policy's source, and `interlock compile` writes the IR anew";
 
 /// Somewhere that policy files are read from.
 pub trait Store {
@@ -209,6 +211,8 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
     {
         return Ok(Spec { protocol, policy_id: "unread".into(), ..Spec::default() });
     }
+    let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<< "));
+    let help = if has_conflict { CONFLICT_HELP } else { help };
     let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
     Err((
         text.floor_char_boundary(line_start + column.saturating_sub(1)),

@@ -106,7 +106,7 @@ pub fn bind(path: &Path) -> Result<UnixListener> {
     if UnixStream::connect(path).is_ok() {
         return Err(Error::Refused(format!("a server is already listening on {}", path.display())));
     }
-    if path.symlink_metadata().is_ok_and(|found| !may_be_socket(&found)) {
+    if path.symlink_metadata().is_ok_and(|found| !sys::may_be_socket(&found)) {
         return Err(Error::Refused(format!("{} exists and is no socket", path.display())));
     }
     let listen = || {
@@ -120,13 +120,6 @@ pub fn bind(path: &Path) -> Result<UnixListener> {
         std::fs::rename(unnamed, path).map(|()| listener)
     };
     listen().doing("listen on", path)
-}
-
-fn may_be_socket(found: &std::fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileTypeExt::is_socket(&found.file_type());
-    #[cfg(not(unix))]
-    return !found.is_dir();
 }
 
 impl Server {

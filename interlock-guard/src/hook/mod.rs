@@ -1,30 +1,26 @@
 //! A payload in, an answer out: assess the call, settle what needs a person, and record it.
 
-use std::borrow::Cow;
+mod record;
+mod settle;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use interlock_broker::home::Home;
-use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger, is_failed_append};
-use interlock_broker::reviews::{Attempt, Question, Queue};
+use interlock_broker::ledger::{Durability, Enforced, Entry, Kind, Ledger, is_failed_append};
 use interlock_broker::{Error, Result, files, sys};
 use interlock_engine::Outcome;
-use interlock_ir::text::{counted, inert};
+use interlock_ir::text::inert;
 use interlock_ir::{Hash, Policy, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agents::{Action, Agent, Call, Channel, Reply};
-use crate::assess::{Assessment, Guard, Seen, Stop};
+use crate::assess::Guard;
 use crate::layers::Layers;
 use crate::{Site, detect};
-
-/// The most effects in one record.
-const MOST_RECORDED: usize = 12;
-/// The most characters of a call that a reviewer is shown.
-const PREVIEW: usize = 4_000;
 
 named_enum! {
     /// When an ask goes to the review queue.
@@ -119,13 +115,6 @@ pub struct Hook<'a> {
     pub started: Instant,
 }
 
-/// An assessment, with what was done about it.
-struct Settled {
-    reply: Reply,
-    enforced: Enforced,
-    review: String,
-}
-
 impl Hook<'_> {
     /// What to print for a payload, with what the policy said. Nothing that goes wrong ends in an allow.
     pub fn answer(&self, payload: &str) -> (String, Outcome) {
@@ -176,9 +165,9 @@ impl Hook<'_> {
             history: &history,
             identity: (&digest, jiff::Timestamp::now()),
         };
-        let (assessment, epoch) = (guard.assess(&call)?, layers.epoch());
-        let mut settled = self.settle(&call, &site, &assessment, epoch)?;
-        self.record(&call, &assessment, &settled, epoch, &digest)?;
+        let assessment = guard.assess(&call)?;
+        let mut settled = self.settle(&call, &site, &layers, &assessment)?;
+        self.record(&call, &assessment, &settled, layers.epoch(), &digest)?;
         let mut notices = Vec::from_iter(settled.reply.notice.take());
         if call.channel.carries_notice(&settled.reply.action) {
             notices.extend(self.announcements(&call, &layers));
@@ -205,137 +194,6 @@ impl Hook<'_> {
         }
     }
 
-    fn settle(&self, call: &Call, site: &Site, assessment: &Assessment, epoch: Hash) -> Result<Settled> {
-        let done = |action, enforced| Settled {
-            reply: Reply { action, notice: saved_notice(assessment) },
-            enforced,
-            review: String::new(),
-        };
-        let Some(stop) = assessment.stop.as_ref().filter(|_| !self.settings.monitor) else {
-            return Ok(Settled {
-                reply: Reply { action: Action::Pass, notice: None },
-                enforced: Enforced::Pass,
-                review: String::new(),
-            });
-        };
-        let said = inert(&detect::mask_secrets(&stop.describe())).into_owned();
-        let deny = |more: &str| {
-            done(Action::Deny(format!("Interlock denied this. {said}{more}{}", way_past(stop))), Enforced::Deny)
-        };
-        let rewritten = assessment.rewritten.clone().filter(|_| call.channel.can_rewrite(call.server.is_some()));
-        let go_on = || match (&rewritten, &assessment.rewritten) {
-            (Some(value), _) => done(Action::Rewrite(value.clone()), Enforced::Rewrite),
-            // The model has the result already. The record must not say that it was masked.
-            (None, Some(_)) if call.result.is_some() => {
-                let text = format!("Interlock could not mask this result, so the model has it in full. {said}");
-                let reply = Reply { action: Action::Deny(text.clone()), notice: Some(text) };
-                Settled { reply, enforced: Enforced::Pass, review: String::new() }
-            }
-            (None, Some(_)) => deny(""),
-            (None, None) => done(Action::Pass, Enforced::Pass),
-        };
-        match assessment.verdict {
-            Enforced::Pass | Enforced::Rewrite => return Ok(go_on()),
-            Enforced::Deny if call.result.is_some() && assessment.rewritten.is_some() => {
-                let settled = go_on();
-                return Ok(Settled {
-                    enforced: if rewritten.is_some() { Enforced::Deny } else { settled.enforced },
-                    ..settled
-                });
-            }
-            Enforced::Deny => return Ok(deny("")),
-            Enforced::Ask => {}
-        }
-
-        // An agent's own prompt would run the call unmasked.
-        let can_ask =
-            call.channel.can_ask() && assessment.rewritten.is_none() && self.settings.reviews != Reviews::Always;
-        let ask = || done(Action::Ask(format!("Interlock asks first. {said}")), Enforced::Ask);
-        let queue = match self.settings.reviews {
-            Reviews::Off => None,
-            _ if can_ask => Queue::open_if_there(self.queue)?,
-            _ => Some(Queue::open(self.queue)?),
-        };
-        let Some(queue) = queue else {
-            return Ok(if can_ask {
-                ask()
-            } else {
-                deny(" It needs a person's approval, which this agent cannot ask for.")
-            });
-        };
-        let question = Question {
-            epoch: epoch.to_string(),
-            agent: call.channel.agent.name().into(),
-            tool: call.tool_uri(),
-            folder: site.cwd.to_string_lossy().into(),
-            preview: call.preview(PREVIEW),
-            rule: stop.rule.clone().unwrap_or_default(),
-            reason: said.clone(),
-        };
-        let fingerprint = question.fingerprint(&call.identity());
-        let is_inner = !call.parent.is_empty();
-        let route = format!("{} {} {}", self.settings.line, call.channel.event, call.tool);
-        let attempt = Attempt { call: if is_inner { &call.parent } else { &call.id }, route: &route, is_inner };
-        if let Some(review) = queue.redeem(fingerprint, &question.epoch, attempt)? {
-            return Ok(Settled { review, ..go_on() });
-        } else if can_ask {
-            return Ok(ask());
-        }
-        let review = queue.file(fingerprint, &question)?;
-        Ok(Settled { enforced: Enforced::Ask, review: review.id.clone(), ..deny(&format!(" {}", review.advice())) })
-    }
-
-    fn record(&self, call: &Call, assessment: &Assessment, settled: &Settled, epoch: Hash, digest: &str) -> Result<()> {
-        let is_quiet_result = call.result.is_some() && assessment.stop.is_none() && assessment.monitored.is_empty();
-        let Some(ledger) = self.ledger.filter(|_| !is_quiet_result) else { return Ok(()) };
-        let clean = |text: &str| Cow::Owned(detect::mask_secrets(&text[..text.floor_char_boundary(512)]));
-        let deciding = assessment
-            .stop
-            .iter()
-            .map(|stop| &stop.effect)
-            .chain(assessment.monitored.iter().map(|(_, effect)| effect));
-        let mut effects: Vec<Effect<'_>> = Vec::new();
-        for Seen { operation, resource } in deciding.chain(&assessment.effects).take(4 * MOST_RECORDED) {
-            let effect = Effect { operation: *operation, resource: clean(resource) };
-            if effects.len() < MOST_RECORDED && !effects.contains(&effect) {
-                effects.push(effect);
-            }
-        }
-        let rule = assessment.stop.as_ref().and_then(|stop| stop.rule.as_deref()).unwrap_or_default();
-        let only_watched = Some(if rule.is_empty() { "(no rule)" } else { rule })
-            .filter(|_| self.settings.monitor && assessment.verdict != Enforced::Pass);
-        let mut monitored: Vec<Cow<'_, str>> = only_watched
-            .into_iter()
-            .chain(assessment.monitored.iter().map(|(rule, _)| rule.as_str()))
-            .map(Into::into)
-            .collect();
-        monitored.dedup();
-        let about_call = |kind, note| Entry {
-            agent: call.channel.agent.name().into(),
-            session: clean(&call.session),
-            call: clean(&call.id),
-            ..Entry::event(kind, note)
-        };
-        let entry = Entry {
-            tool: clean(&call.tool_uri()),
-            epoch: epoch.as_str().into(),
-            digest: digest.into(),
-            effects,
-            rule: rule.into(),
-            said: Some(assessment.said),
-            enforced: Some(settled.enforced),
-            monitored,
-            review: settled.review.as_str().into(),
-            micros: self.started.elapsed().as_micros() as u64,
-            ..about_call(if call.result.is_some() { Kind::Result } else { Kind::Call }, "".into())
-        };
-        let real = assessment.saved.iter().filter(|saved| !saved.id.is_empty());
-        let snapshots = real.map(|saved| {
-            about_call(Kind::Snapshot, format!("{} holds {}", saved.id, counted(saved.files.len(), "file")).into())
-        });
-        ledger.append_all(&snapshots.chain([entry]).collect::<Vec<_>>(), Durability::Written)
-    }
-
     /// A policy that is untrusted or changed is announced once in a session, so that it is read.
     fn announcements(&self, call: &Call, layers: &Layers) -> Vec<String> {
         let unheard = layers.unsettled.iter().filter(|_| call.result.is_none()).filter(|overlay| {
@@ -359,27 +217,4 @@ impl Hook<'_> {
 
 fn parse(payload: &str) -> Result<Value> {
     files::parse(Path::new("the hook's input"), payload)
-}
-
-fn way_past(stop: &Stop) -> String {
-    let rule = stop.rule.as_deref().filter(|_| !stop.is_locked).and_then(|rule| shlex::try_quote(rule).ok());
-    rule.map(|rule| {
-        format!(" If the rule is wrong here, a person can run `interlock pause {} --for 30m`.", inert(&rule))
-    })
-    .unwrap_or_default()
-}
-
-fn saved_notice(assessment: &Assessment) -> Option<String> {
-    let saved = assessment.saved.first()?;
-    let files = if let [only] = saved.files.as_slice() {
-        only.display().to_string()
-    } else {
-        counted(saved.files.len(), "file")
-    };
-    let rest = if saved.left_out > 0 {
-        format!(", but not {} (ignored, secret or too large)", counted(saved.left_out, "other"))
-    } else {
-        String::new()
-    };
-    Some(format!("Interlock saved {files} first{rest}; `interlock restore {}` brings that back.", saved.id))
 }

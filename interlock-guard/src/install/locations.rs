@@ -66,6 +66,14 @@ pub fn settings_files(agent: Agent, scope: Scope, home: &Home, root: &Path) -> V
     names.iter().map(|name| folder.join(name)).collect()
 }
 
+/// The files of every scope. In the home folder, a project's would be the user's again.
+pub(crate) fn all_settings_files(agent: Agent, home: &Home, root: &Path) -> Vec<(Scope, PathBuf)> {
+    let scopes = Scope::ALL.iter().copied().filter(|scope| *scope != Scope::Project || root != home.user);
+    scopes
+        .flat_map(|scope| settings_files(agent, scope, home, root).into_iter().map(move |path| (scope, path)))
+        .collect()
+}
+
 pub(super) fn managed_folder(agent: Agent) -> &'static str {
     let [linux, macos, windows] = match agent {
         Agent::ClaudeCode | Agent::Copilot => {

@@ -12,6 +12,7 @@ use interlock_broker::ledger::Ledger;
 use interlock_broker::{Error, IoContext, Result, files, sys};
 
 pub use self::command::HookCommand;
+pub(crate) use self::locations::all_settings_files;
 pub use self::locations::{Scope, is_present, settings_files, state_folder};
 use crate::agents::Agent;
 use crate::layers::DEFAULT_USER_POLICY;
@@ -89,6 +90,21 @@ pub(crate) fn read_as(agent: Agent, path: &Path) -> Result<serde_json::Value> {
 /// Our hooks for the event before a tool runs.
 pub fn registered(agent: Agent, settings: &serde_json::Value) -> Vec<Registered> {
     registered_for(events(agent)[0], agent, settings)
+}
+
+/// The command lines of the user's and the machine's hooks. A project's settings are a stranger's, and are left out.
+pub fn commands(home: &Home) -> Vec<HookCommand> {
+    let of_agent = |agent| {
+        let files = all_settings_files(agent, home, &home.user).into_iter();
+        files.filter_map(|(_, path)| read_settings(&path).ok()).flat_map(move |settings| registered(agent, &settings))
+    };
+    Agent::INSTALLABLE.into_iter().flat_map(of_agent).filter_map(|hook| HookCommand::parse(&hook.command)).collect()
+}
+
+/// The path that every one of these command lines gives for a flag.
+pub fn pinned(commands: &[HookCommand], flag: &str) -> Option<PathBuf> {
+    let first = commands.first()?.option(flag)?;
+    commands.iter().all(|command| command.option(flag) == Some(first)).then(|| first.into())
 }
 
 /// The events for which these settings lack our hook.

@@ -6,7 +6,15 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 use super::{HookCommand, TIMEOUT, events};
 use crate::agents::Agent;
 
+/// Once parsed, a file of tiny values takes a hundred times its size.
+const LARGEST: usize = 2 << 20;
+
+fn check_size(text: &str) -> Result<(), String> {
+    if text.len() > LARGEST { Err(format!("it is larger than {} MiB", LARGEST >> 20)) } else { Ok(()) }
+}
+
 pub(super) fn to_json(text: &str) -> Result<Json, String> {
+    check_size(text)?;
     toml_edit::de::from_str(text).map_err(|error| located(text, error.message(), error.span()))
 }
 
@@ -29,6 +37,7 @@ fn is_ours(handler: &Table) -> bool {
 }
 
 pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, String> {
+    check_size(text)?;
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         format!("it is not TOML ({})", located(text, error.message(), error.span()))
     })?;

@@ -85,6 +85,14 @@ fn a_json_document_of_too_many_values_is_refused() {
 }
 
 #[test]
+fn toml_of_too_many_values_is_refused() {
+    let scratch = guarded();
+    scratch.write("../.codex/config.toml", format!("a = [{}0]", "[0],".repeat(4_000_000)));
+    capped(&scratch, "install-hook --for codex --settings ../.codex/config.toml").exits(1).says("2 MiB");
+    capped(&scratch, "mcp scan").exits(1).says("2 MiB");
+}
+
+#[test]
 fn a_policy_that_multiplies_is_refused() {
     let scratch = Scratch::new();
     let doubling = (0..40).map(|nth| format!("      - &a{} [*a{nth}, *a{nth}]\n", nth + 1));

@@ -22,6 +22,8 @@ mod glob;
 pub mod hazard;
 pub mod image;
 mod index;
+mod named_enum;
+mod operations;
 pub mod packs;
 mod pattern;
 mod policy;
@@ -39,11 +41,12 @@ pub use compile::{Compiled, Origin, Parent, ParentError, builtin_parent, compile
 pub use diagnostic::{Code, Diagnostic, Severity, suggest};
 pub use hazard::Hazard;
 pub use index::Index;
+pub use operations::Operations;
 pub use pattern::Pattern;
 pub use policy::{Policy, Resource, Rule, View};
 pub use requirement::Requirement;
 pub use spec::Spec;
-pub use vocabulary::{AGENT, Domain, Effect, Kind, Operation, Operations, Protocol};
+pub use vocabulary::{AGENT, Domain, Effect, Kind, Operation, Protocol};
 
 /// The version of the policy crates.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -46,7 +46,7 @@ pub use pattern::Pattern;
 pub use policy::{Policy, Resource, Rule, View};
 pub use requirement::Requirement;
 pub use spec::Spec;
-pub use vocabulary::{AGENT, Domain, Effect, Kind, Operation, Protocol};
+pub use vocabulary::{AGENT, Domain, Effect, GENERATOR, Kind, Operation, Protocol};
 
 /// The version of the policy crates.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

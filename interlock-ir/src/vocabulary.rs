@@ -5,6 +5,9 @@ use crate::{Operations, named_enum};
 /// The actor that the hook, the sandbox and the gate speak for by default.
 pub const AGENT: &str = "agent";
 
+/// The actor that `generated` lets publish.
+pub const GENERATOR: &str = "generator";
+
 named_enum! {
     /// The stamp on a policy document.
     pub enum Protocol {

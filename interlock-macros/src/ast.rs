@@ -4,6 +4,7 @@ use interlock_ir::hazard::Setting;
 use proc_macro2::{Ident, Span, TokenTree};
 
 /// A string literal.
+#[derive(Clone)]
 pub struct Text {
     pub value: String,
     pub span: Span,

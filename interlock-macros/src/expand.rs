@@ -5,14 +5,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::ast::Source;
-use crate::parse::{self, Problem};
-use crate::{lower, mentions};
+use crate::problem::Problem;
+use crate::{locate, lower, mentions, parse};
 
 pub fn policy(input: TokenStream) -> TokenStream {
     let (source, mut problems) = parse::source(input);
     let draft = lower::draft(&source, &mut problems);
     let findings = draft.check().err().unwrap_or_default().into_iter().filter(Diagnostic::is_error);
-    problems.extend(findings.filter_map(|finding| lower::locate(&source, finding)));
+    problems.extend(findings.filter_map(|finding| locate::problem(&source, finding)));
     problems.sort_by_key(|problem| problem.span.start());
 
     let errors = problems.iter().map(|Problem { span, code, message, help }| {

@@ -4,10 +4,14 @@
 //! other front end, and turns the pointers in its findings back into spans.
 
 mod ast;
+mod cursor;
 mod expand;
+mod keywords;
+mod locate;
 mod lower;
 mod mentions;
 mod parse;
+mod problem;
 #[cfg(test)]
 mod tests;
 

@@ -10,7 +10,7 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 
 use crate::ast::{Declared, Source, word};
-use crate::parse::{CONNECTIVES, EFFECTS, FLAGS, is_keyword, starts_statement};
+use crate::keywords::{CONNECTIVES, EFFECTS, FLAGS, is_keyword, starts_statement};
 
 /// A block that declares each actor and resource and mentions each use, whether or not it is right.
 pub fn block(source: &Source) -> TokenStream {

@@ -16,6 +16,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
+use crate::keywords::{CONNECTIVES, keywords};
 use crate::{expand, lower, mentions, parse};
 
 /// Ids that are no identifiers, are keywords, or collide once they are made into identifiers.
@@ -345,7 +346,7 @@ fn written_source_reads_back_as_the_same_draft() {
 fn soup() -> impl Strategy<Value = &'static str> + Clone {
     let others = r##"; ; ; , , : = => - . # [doc="a"] agent a0 r0 r0 read modify push allow_rest r#to r#type self _ 'a
         "" "a" "repo://**" "canary" "a/~" b"a" 'c' 1 -1 1.5 99999999999999999999999 () ("a") ("a","b",1) ["a"] {} signed_by"##;
-    select(Vec::from_iter(parse::keywords().chain(parse::CONNECTIVES).chain(others.split_whitespace())))
+    select(Vec::from_iter(keywords().chain(CONNECTIVES).chain(others.split_whitespace())))
 }
 
 /// Runs all that rustc or an IDE would.
@@ -386,7 +387,7 @@ fn fuzzed_source_is_refused_or_reads_back_alike() {
     let mut runner = runner(0);
     let models = (0..32).map(|_| model().new_tree(&mut runner).unwrap().current());
     let samples = Vec::from_iter(models.map(|model| (model.as_macro() + &model.claims()).replace(';', ";\n")));
-    let words = Vec::from_iter(parse::keywords().chain(parse::CONNECTIVES)).join(" ")
+    let words = Vec::from_iter(keywords().chain(CONNECTIVES)).join(" ")
         + r##" ; , : = => - # () [] {} ("a") "" r#"a"# b"a" 'c' 'a r#to _ 1.5 ** {a,b} ../ \\u{0} /**/"##;
     let corpus = Corpus { samples: &Vec::from_iter(samples.iter().map(String::as_str)), words: &words };
     corpus.fuzz_text(500, |text| {
@@ -403,10 +404,15 @@ fn fuzzed_source_is_refused_or_reads_back_alike() {
 }
 
 #[test]
+fn a_flag_counts_as_a_raw_identifier_too() {
+    assert!(draft_of(r#"r#locked deny "a": agent to read on keys"#).spec.rules[0].locked);
+}
+
+#[test]
 fn an_ide_can_describe_each_keyword() {
     let words = include_str!("../../interlock-dsl/src/words.rs");
     // `as` is a keyword of Rust, so no item can have that name.
-    for word in parse::keywords().chain(parse::CONNECTIVES).filter(|word| *word != "as") {
+    for word in keywords().chain(CONNECTIVES).filter(|word| *word != "as") {
         assert!(words.lines().any(|line| line.trim().strip_suffix(',') == Some(word)), "{word}");
     }
 }

@@ -8,10 +8,9 @@ use super::declarations::Declarations;
 use super::{Checker, Origin, Row};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
-use crate::{AGENT, Code, Diagnostic, Domain, Effect, Operation, Operations, Requirement, Resource, Rule, Spec};
-
-/// The actor that `generated` lets publish.
-const GENERATOR: &str = "generator";
+use crate::{
+    AGENT, Code, Diagnostic, Domain, Effect, GENERATOR, Operation, Operations, Requirement, Resource, Rule, Spec,
+};
 
 const FIELDS: [&str; 12] = [
     "id",

@@ -2,6 +2,19 @@
 //!
 //! The rules of validity are not here. The macro hands a draft to the same validator as every
 //! other front end, and turns the pointers in its findings back into spans.
+//!
+//! The expansion names `interlock_dsl`, so a crate that uses the macro depends on that.
+//!
+//! ```
+//! let policy = interlock_macros::policy! {
+//!     name "docs.v1";
+//!     actor agent;
+//!     tree docs = "repo://docs/**";
+//!     allow "edit-docs": agent to read, modify on docs;
+//!     never agent to publish on docs;
+//! };
+//! assert_eq!(policy.check().unwrap().policy.rules()[0].id, "edit-docs");
+//! ```
 
 mod ast;
 mod cursor;

@@ -196,7 +196,9 @@ impl Pattern {
 
     /// A member of the set, with `fill` in place of each wildcard.
     pub fn example(&self, domain: Domain, fill: char) -> String {
-        let mut example = [self.root().unwrap_or(domain.roots()[0]), self.body()].concat();
+        // Validation makes one for each rule, so there is room for a root and a short tail from the start.
+        let mut example = String::with_capacity(self.literal.len() + 16);
+        example.extend([self.root().unwrap_or(domain.roots()[0]), self.body()]);
         match &self.tail {
             Tail::End => {}
             Tail::Anything => example.push(fill),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inherit::Inheritance;
 use super::{Checker, child, sort_by_id};
@@ -13,11 +13,21 @@ use crate::{Code, Diagnostic, Hazard, Kind, Pattern, Resource, Spec, uri};
 /// The names that rules may use, each with whether one has.
 pub(super) struct Declarations<'s> {
     actors: FxHashMap<String, bool>,
-    /// `None` for a resource whose problem has been reported, so that its uses report nothing more.
-    resources: FxHashMap<&'s str, (Option<Arc<Resource>>, bool)>,
+    /// In the order of the spec. Going through them in a hash table's order would miss the cache at each step.
+    resources: Vec<Declared>,
+    /// Where each id is in `resources`.
+    positions: FxHashMap<&'s str, usize>,
+    /// The ids of the resources that have been named more than once.
+    shared: FxHashSet<&'s str>,
     /// A parent did not load, and might have declared any actor.
     actors_are_partial: bool,
     spec: &'s Spec,
+}
+
+struct Declared {
+    /// `None` once its problem has been reported, so that its uses report nothing more.
+    resource: Option<Arc<Resource>>,
+    is_used: bool,
 }
 
 impl<'s> Declarations<'s> {
@@ -32,18 +42,21 @@ impl<'s> Declarations<'s> {
         }
         actors.extend(inheritance.actors.iter().map(|actor| (actor.clone(), true)));
 
-        let mut resources = FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
+        let mut resources = Vec::with_capacity(spec.resources.len());
+        let mut positions = FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
         for (at, written) in spec.resources.iter().enumerate() {
             let pointer = |field: &str| format!("/resources/{at}{field}");
             checker.unknown_keys(&written.unknown, &["id", "kind", "uri"], || pointer(""));
             let is_named = checker.id("resource", &written.id, || pointer("/id"));
-            let resource = resource(written, pointer, checker).map(Arc::new);
-            if resources.insert(written.id.as_str(), (resource, false)).is_some() && is_named {
+            let mut resource = resource(written, pointer, checker).map(Arc::new);
+            if positions.insert(written.id.as_str(), at).is_some() && is_named {
                 checker.duplicate("a resource", &written.id, pointer("/id"));
-                resources.insert(written.id.as_str(), (None, false));
+                resource = None;
             }
+            resources.push(Declared { resource, is_used: false });
         }
-        Self { actors, resources, actors_are_partial: inheritance.is_partial, spec }
+        let shared = FxHashSet::default();
+        Self { actors, resources, positions, shared, actors_are_partial: inheritance.is_partial, spec }
     }
 
     /// Notes a use of an actor, and says whether it is declared.
@@ -69,8 +82,11 @@ impl<'s> Declarations<'s> {
 
     /// Notes a use of a resource, and returns it if it is declared and valid.
     pub fn resource(&mut self, id: &str, pointer: impl Fn() -> String, checker: &mut Checker) -> Option<Arc<Resource>> {
-        if let Some((resource, is_used)) = self.resources.get_mut(id) {
-            *is_used = true;
+        if let Some((&id, &at)) = self.positions.get_key_value(id) {
+            let Declared { resource, is_used } = &mut self.resources[at];
+            if std::mem::replace(is_used, true) {
+                self.shared.insert(id);
+            }
             return resource.clone();
         }
         let known = self.spec.resources.iter().map(|resource| resource.id.as_str());
@@ -78,7 +94,13 @@ impl<'s> Declarations<'s> {
         None
     }
 
-    pub fn warn_of_unused(&self, spec: &Spec, checker: &mut Checker) {
+    /// Whether the rules so far have named this resource more than once.
+    pub fn is_shared(&self, resource: &Resource) -> bool {
+        self.shared.contains(resource.id.as_str())
+    }
+
+    pub fn warn_of_unused(&self, checker: &mut Checker) {
+        let spec = self.spec;
         let help = "name it in a rule, or remove it";
         for (at, actor) in spec.actors.iter().enumerate().filter(|(_, actor)| !self.actors[*actor]) {
             checker.report(
@@ -88,7 +110,7 @@ impl<'s> Declarations<'s> {
                 help,
             );
         }
-        for (at, resource) in spec.resources.iter().enumerate().filter(|(_, r)| !self.resources[r.id.as_str()].1) {
+        for (at, resource) in spec.resources.iter().enumerate().filter(|&(at, _)| !self.resources[at].is_used) {
             let message = format!("no rule names the resource `{}`", resource.id);
             checker.report(Code::UnusedResource, format!("/resources/{at}/id"), message, help);
         }
@@ -96,7 +118,7 @@ impl<'s> Declarations<'s> {
 
     pub fn into_sorted(self) -> (Vec<String>, Vec<Arc<Resource>>) {
         let actors = self.actor_names();
-        let mut resources: Vec<_> = self.resources.into_values().filter_map(|(resource, _)| resource).collect();
+        let mut resources: Vec<_> = self.resources.into_iter().filter_map(|declared| declared.resource).collect();
         sort_by_id(&mut resources);
         (actors, resources)
     }

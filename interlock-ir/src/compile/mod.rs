@@ -1,5 +1,6 @@
 //! The one validator: from a spec to a policy, or to every problem that it has.
 
+mod conflicts;
 mod declarations;
 mod inherit;
 mod reach;
@@ -70,9 +71,10 @@ pub fn compile(
     if checker.problems.iter().any(Diagnostic::is_error) {
         return Err(checker.problems);
     }
-    declared.warn_of_unused(spec, &mut checker);
+    declared.warn_of_unused(&mut checker);
 
-    let (mut rules, mut origins, mut hidden) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
+    let (mut rules, mut origins, mut hidden) =
+        (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), Vec::new());
     for (position, (row, is_live)) in rows.into_iter().zip(reach.is_live).enumerate() {
         if is_live {
             rules.push(row.rule);
@@ -159,6 +161,7 @@ fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
+/// The stable sort merges runs that are already in order, and ids mostly come in such runs.
 fn sort_by_id(resources: &mut [Arc<crate::Resource>]) {
-    resources.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+    resources.sort_by(|a, b| a.id.cmp(&b.id));
 }

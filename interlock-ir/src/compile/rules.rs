@@ -1,11 +1,12 @@
 //! Checks each rule on its own, and expands shorthand.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::declarations::Declarations;
-use super::{Checker, Origin, Row};
+use super::{Checker, Origin, Row, conflicts};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
 use crate::{
@@ -38,14 +39,14 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
         lowering.check_fields();
         if written.generated.is_some() || written.by.is_some() {
             rows.extend(lowering.generated().into_iter().flatten());
-            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(row.rule.id.clone()));
+            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(Cow::Owned(row.rule.id.clone())));
             if let Some(row) = repeated {
                 checker.duplicate("a rule", &row.rule.id, format!("/rules/{at}/generated"));
             }
         } else {
             rows.extend(lowering.rule().map(|rule| Row { rule, origin: Origin::Own(at), is_builtin: false }));
             let pointer = || format!("/rules/{at}/id");
-            if checker.id("rule", &written.id, pointer) && !ids.insert(written.id.clone()) {
+            if checker.id("rule", &written.id, pointer) && !ids.insert(Cow::Borrowed(written.id.as_str())) {
                 checker.duplicate("a rule", &written.id, pointer());
             }
         }
@@ -53,44 +54,7 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
             rows.truncate(rows_before);
         }
     }
-    drop_conflicts(rows, checker)
-}
-
-/// Two rules that share an actor, a resource and an operation say two things about one request.
-fn drop_conflicts(mut rows: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
-    let mut claimed: FxHashMap<_, Vec<&Rule>> = FxHashMap::with_capacity_and_hasher(rows.len(), Default::default());
-    let mut keep = Vec::with_capacity(rows.len());
-    for Row { rule, origin, .. } in &rows {
-        let key = |resource: &Arc<Resource>| (rule.actor.as_str(), Arc::as_ptr(resource), rule.hook_only);
-        let conflict = rule.resources.iter().filter(|_| !rule.monitor).find_map(|resource| {
-            let shared = |earlier: &Rule| earlier.operations & rule.operations & resource.operations();
-            let earlier = claimed.get(&key(resource))?.iter().find(|earlier| !shared(earlier).is_empty())?;
-            Some((earlier, resource, shared(earlier)))
-        });
-        keep.push(conflict.is_none());
-        match (conflict, origin) {
-            (Some((earlier, resource, shared)), Origin::Own(at)) => checker.report(
-                Code::ConflictingRules,
-                format!("/rules/{at}/id"),
-                format!(
-                    "rules `{}` and `{}` both decide whether `{}` may {} `{}`",
-                    earlier.id,
-                    rule.id,
-                    rule.actor,
-                    shared.verbs().join(", "),
-                    resource.id
-                ),
-                "only the first would fire; take the operation out of one of them",
-            ),
-            (None, _) if !rule.monitor => {
-                rule.resources.iter().for_each(|r| claimed.entry(key(r)).or_default().push(rule))
-            }
-            _ => {}
-        }
-    }
-    let mut keep = keep.into_iter();
-    rows.retain(|_| keep.next() == Some(true));
-    rows
+    conflicts::resolve(rows, declared, checker)
 }
 
 struct Lowering<'a, 's> {

@@ -1,0 +1,61 @@
+//! Two rules that share an actor, a resource and an operation say two things about one request.
+
+use rustc_hash::FxHashMap;
+
+use super::declarations::Declarations;
+use super::{Checker, Origin, Row};
+use crate::{Code, Operations, Resource, Rule};
+
+/// The rows less those that conflict with an earlier one.
+pub(super) fn resolve(mut rows: Vec<Row>, declared: &Declarations<'_>, checker: &mut Checker) -> Vec<Row> {
+    let mut claims = Claims { declared, rules: FxHashMap::default() };
+    let mut keep = Vec::with_capacity(rows.len());
+    for Row { rule, origin, .. } in &rows {
+        let conflict = claims.add(rule).err();
+        keep.push(conflict.is_none());
+        if let (Some(conflict), Origin::Own(_)) = (conflict, origin) {
+            let help = "only the first would fire; take the operation out of one of them";
+            checker.report(Code::ConflictingRules, origin.pointer(), conflict.describe(rule), help);
+        }
+    }
+    let mut keep = keep.into_iter();
+    rows.retain(|_| keep.next() == Some(true));
+    rows
+}
+
+/// The rules so far, by actor, resource and whether they are `hook_only`.
+struct Claims<'r> {
+    declared: &'r Declarations<'r>,
+    rules: FxHashMap<(&'r str, &'r str, bool), Vec<&'r Rule>>,
+}
+
+struct Conflict<'r> {
+    earlier: &'r Rule,
+    resource: &'r Resource,
+    operations: Operations,
+}
+
+impl<'r> Claims<'r> {
+    fn add(&mut self, rule: &'r Rule) -> Result<(), Conflict<'r>> {
+        // Most resources belong to one rule, and then need no entry.
+        let contested = || rule.resources.iter().filter(|resource| !rule.monitor && self.declared.is_shared(resource));
+        let key = |resource: &'r Resource| (rule.actor.as_str(), resource.id.as_str(), rule.hook_only);
+        for resource in contested() {
+            for earlier in self.rules.get(&key(resource)).into_iter().flatten() {
+                let operations = earlier.operations & rule.operations & resource.operations();
+                if !operations.is_empty() {
+                    return Err(Conflict { earlier, resource, operations });
+                }
+            }
+        }
+        contested().for_each(|resource| self.rules.entry(key(resource)).or_default().push(rule));
+        Ok(())
+    }
+}
+
+impl Conflict<'_> {
+    fn describe(&self, later: &Rule) -> String {
+        let (earlier, resource, verbs) = (&self.earlier.id, &self.resource.id, self.operations.verbs().join(", "));
+        format!("rules `{earlier}` and `{}` both decide whether `{}` may {verbs} `{resource}`", later.id, later.actor)
+    }
+}

@@ -154,14 +154,23 @@ impl<'p> Comparison<'p> {
         Ok(())
     }
 
+    /// One policy's patterns for this actor and operation, with those of edited rules as the focus.
+    fn entries(&self, side: usize, view: View, actor: &str, operation: Operation) -> Vec<Entry<'p>> {
+        let mut entries = Vec::new();
+        for (at, rule) in self.policies[side].rules().iter().enumerate() {
+            if rule.operations.contains(operation) && rule.actor == actor && !rule.monitor {
+                let entry = |pattern| Entry { pattern, list: side, rule: at, focus: self.is_edited[side][at] };
+                entries.extend(rule.patterns_for(view, operation).map(entry));
+            }
+        }
+        entries
+    }
+
     /// The patterns for each operation that an edit touches, with operations that have the same ones together.
     fn tables(&self, actor: &'p str, view: View, operations: Operations) -> Vec<(Operations, Vec<Entry<'p>>)> {
         let mut tables: Vec<(Operations, Vec<Entry<'p>>)> = Vec::new();
         for operation in operations.iter() {
-            let sides =
-                [0, 1].into_iter().flat_map(|side| witness::entries(self.policies[side], view, actor, operation, side));
-            let entries: Vec<_> =
-                sides.map(|entry| Entry { focus: self.is_edited[entry.list][entry.rule], ..entry }).collect();
+            let entries = [0, 1].map(|side| self.entries(side, view, actor, operation)).concat();
             let key = |entry: &Entry<'_>| (entry.list, entry.rule, std::ptr::from_ref(entry.pattern));
             let twin = tables.iter_mut().find(|(others, theirs)| {
                 plainest(*others).domain() == operation.domain() && theirs.iter().map(key).eq(entries.iter().map(key))

@@ -1,6 +1,6 @@
 //! A policy and its answers, in plain words.
 
-use interlock_ir::{Effect, Kind, Operation, Policy, Requirement, Resource, Rule, View, uri};
+use interlock_ir::{Effect, Kind, Operation, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
 use serde::Serialize;
 
 use crate::diff::Change;
@@ -87,27 +87,30 @@ pub struct Row<'p> {
     pub except: Vec<&'p str>,
 }
 
-/// The table, or the part of it that is about one actor, with the exceptions to each rule.
+/// The table, or the part of it that is about one actor. Only that part has the exceptions to each rule.
 pub fn table<'p>(policy: &'p Policy, actor: Option<&str>) -> Vec<Row<'p>> {
-    let rules: Vec<_> = policy.rules().iter().enumerate().filter(|(_, r)| actor.is_none_or(|a| a == r.actor)).collect();
-    let rows = rules.iter().enumerate().map(|(shown, &(at, own))| {
-        let earlier = rules[..if actor.is_some() { shown } else { 0 }].iter().map(|(_, earlier)| *earlier);
-        let except = earlier.filter(|earlier| {
-            !earlier.monitor
-                && !(earlier.operations & own.operations).is_empty()
-                && (earlier.is_weaker_than(own) || own.is_weaker_than(earlier))
-                && earlier.patterns().any(|theirs| own.patterns().any(|ours| ours.may_overlap(theirs)))
-        });
-        Row {
-            position: at + 1,
-            id: &own.id,
-            outcome: Outcome::without_evidence(Some(own)),
-            text: rule(own),
-            reason: &own.reason,
-            except: except.map(|earlier| earlier.id.as_str()).collect(),
-        }
+    let rules = policy.rules().iter().enumerate().filter(|(_, rule)| actor.is_none_or(|actor| actor == rule.actor));
+    let overlaps = actor.map(|_| Overlaps::new(rules.clone()));
+    let rows = rules.map(|(at, own)| Row {
+        position: at + 1,
+        id: &own.id,
+        outcome: Outcome::without_evidence(Some(own)),
+        text: rule(own),
+        reason: &own.reason,
+        except: overlaps.as_ref().map(|overlaps| exceptions(overlaps, at, own)).unwrap_or_default(),
     });
     rows.collect()
+}
+
+/// The ids of the rules before `position` that may decide some requests of `own` otherwise.
+fn exceptions<'p>(overlaps: &Overlaps<'p>, position: usize, own: &Rule) -> Vec<&'p str> {
+    let mut earlier = overlaps.with(&own.actor, own.patterns());
+    earlier.retain(|other| other.position < position);
+    earlier.dedup_by_key(|other| other.position);
+    let differs = |other: &&Rule| {
+        !(other.operations & own.operations).is_empty() && (other.is_weaker_than(own) || own.is_weaker_than(other))
+    };
+    earlier.iter().map(|other| other.rule).filter(differs).map(|rule| rule.id.as_str()).collect()
 }
 
 /// A rule that almost decided a request.

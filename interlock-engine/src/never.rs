@@ -1,7 +1,7 @@
 //! Proves that a policy permits nothing in a set of requests, whatever the evidence.
 
-use interlock_ir::regions::{self, Budget, Entry, Undecided};
-use interlock_ir::{Effect, Operation, Operations, Pattern, Policy, View};
+use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
+use interlock_ir::{Effect, Operation, Operations, Overlaps, Pattern, Policy, View};
 
 use crate::{first_match, witness};
 
@@ -18,37 +18,65 @@ pub struct Counterexample {
     pub view: View,
 }
 
-/// Looks through every request by `actor` for these operations on these patterns.
-pub fn counterexample(
-    policy: &Policy,
-    actor: &str,
-    operations: Operations,
-    patterns: &[&Pattern],
-    budget: &mut Budget,
-) -> Result<Option<Counterexample>, Undecided> {
-    let has_hook_only = policy.rules().iter().any(|rule| rule.hook_only);
-    for view in View::ALL.into_iter().filter(|&view| view == View::Full || has_hook_only) {
+/// Answers any number of `never` lines about one policy.
+#[derive(Debug)]
+pub struct Prover<'p> {
+    policy: &'p Policy,
+    overlaps: Overlaps<'p>,
+    /// The views that can decide differently.
+    views: &'static [View],
+}
+
+impl<'p> Prover<'p> {
+    /// A prover for this policy.
+    pub fn new(policy: &'p Policy) -> Self {
+        let has_hook_only = policy.rules().iter().any(|rule| rule.hook_only);
+        let views: &[View] = if has_hook_only { &View::ALL } else { &[View::Full] };
+        Self { policy, overlaps: Overlaps::new(policy.rules().iter().enumerate()), views }
+    }
+
+    /// Looks through every request by `actor` for these operations on these patterns.
+    pub fn counterexample(
+        &self,
+        actor: &str,
+        operations: Operations,
+        patterns: &[&Pattern],
+        budget: &mut Budget,
+    ) -> Result<Option<Counterexample>, Undecided> {
         // Reading or writing makes a plainer example than publishing or renaming.
         let mut operations: Vec<_> = operations.iter().collect();
         operations.sort_by_key(|operation| !matches!(operation, Operation::Read | Operation::Write | Operation::Push));
-        for operation in operations {
-            let ruled_out = || patterns.iter().filter(|pattern| pattern.operations().contains(operation));
-            let mut entries: Vec<_> = witness::entries(policy, view, actor, operation, 0)
-                .filter(|entry| ruled_out().any(|pattern| pattern.may_overlap(entry.pattern)))
-                .collect();
-            entries.extend(ruled_out().map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true }));
-            let is_permitted = |[rule, inside]: regions::Winners| {
-                inside.is_some() && rule.is_some_and(|at| policy.rules()[at].effect == Effect::Allow)
-            };
-            let found = regions::split(operation.domain(), &entries, budget, is_permitted)?;
-            if let Some(regions::Region { winners: [Some(rule), _], example }) = found.into_iter().next() {
-                let uri = witness::readable(operation.domain(), example, |uri| {
-                    first_match(view, policy, actor, operation, uri) == Some(rule)
-                        && ruled_out().any(|p| p.matches(uri))
-                });
-                return Ok(Some(Counterexample { operation, uri, rule, view }));
+        for &view in self.views {
+            for &operation in &operations {
+                if let Some(found) = self.search(view, actor, operation, patterns, budget)? {
+                    return Ok(Some(found));
+                }
             }
         }
+        Ok(None)
     }
-    Ok(None)
+
+    fn search(
+        &self,
+        view: View,
+        actor: &str,
+        operation: Operation,
+        patterns: &[&Pattern],
+        budget: &mut Budget,
+    ) -> Result<Option<Counterexample>, Undecided> {
+        let ruled_out = patterns.iter().copied().filter(|pattern| pattern.operations().contains(operation));
+        let overlaps = self.overlaps.with(actor, ruled_out.clone());
+        let mut entries: Vec<_> = overlaps.iter().filter_map(|overlap| overlap.entry(view, operation, 0)).collect();
+        entries.extend(ruled_out.clone().map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true }));
+        let is_permitted = |[rule, inside]: Winners| {
+            inside.is_some() && rule.is_some_and(|at| self.policy.rules()[at].effect == Effect::Allow)
+        };
+        let found = regions::split(operation.domain(), &entries, budget, is_permitted)?;
+        let Some(Region { winners: [Some(rule), _], example }) = found.into_iter().next() else { return Ok(None) };
+        let uri = witness::readable(operation.domain(), example, |uri| {
+            first_match(view, self.policy, actor, operation, uri) == Some(rule)
+                && ruled_out.clone().any(|pattern| pattern.matches(uri))
+        });
+        Ok(Some(Counterexample { operation, uri, rule, view }))
+    }
 }

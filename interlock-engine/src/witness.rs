@@ -1,23 +1,6 @@
-//! What the analyses share: a policy's patterns for one actor and operation, and readable examples.
+//! Readable examples for the analyses.
 
-use interlock_ir::regions::Entry;
-use interlock_ir::{Domain, Operation, Policy, View, uri};
-
-/// The patterns that can decide this actor's requests for this operation.
-pub(crate) fn entries<'p>(
-    policy: &'p Policy,
-    view: View,
-    actor: &'p str,
-    operation: Operation,
-    list: usize,
-) -> impl Iterator<Item = Entry<'p>> {
-    let rules = policy.rules().iter().enumerate();
-    rules.filter(move |(_, rule)| rule.operations.contains(operation) && rule.actor == actor && !rule.monitor).flat_map(
-        move |(at, rule)| {
-            rule.patterns_for(view, operation).map(move |pattern| Entry { pattern, list, rule: at, focus: false })
-        },
-    )
-}
+use interlock_ir::{Domain, uri};
 
 /// A shortest example often names a bare folder or extension. This prefers `src/x` and `x.pem`
 /// where `is_alike` says that they are in the same region.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use interlock_engine::{Outcome, Request, decide, decide_in, diff::diff, never, prepare};
 use interlock_ir::regions::{Budget, Undecided};
-use interlock_ir::{Code, Compiled, Diagnostic, Kind, Operation, Pattern, Policy, View, builtin_parent};
+use interlock_ir::{Code, Compiled, Diagnostic, Kind, Operation, Overlaps, Pattern, Policy, View, builtin_parent};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -197,10 +197,21 @@ proptest! {
         let patterns = Pattern::parse(Kind::Glob, &format!("repo://{glob}")).unwrap();
         let patterns: Vec<_> = patterns.iter().collect();
         let is_counterexample = |view, body: &str| fits(&glob, body, true) && naive(&rows, view, Operation::Write, body) != Outcome::Deny;
-        match never::counterexample(&policy, "agent", Operation::Write.into(), &patterns, &mut Budget::default()).unwrap() {
+        match never::Prover::new(&policy).counterexample("agent", Operation::Write.into(), &patterns, &mut Budget::default()).unwrap() {
             Some(found) => prop_assert!(is_counterexample(found.view, &found.uri["repo://".len()..]), "{:?}", found),
             None => prop_assert!(!requests().any(|(view, _, body)| is_counterexample(view, body))),
         }
+    }
+
+    #[test]
+    fn overlaps_are_those_that_a_scan_finds(rows in rows(), others in rows()) {
+        let (policy, others) = (policy(&rows), policy(&others));
+        let overlaps = Overlaps::new(policy.rules().iter().enumerate());
+        let own = || others.rules().iter().take(2).flat_map(|rule| rule.patterns());
+        let all = policy.rules().iter().enumerate().flat_map(|(at, rule)| rule.patterns().map(move |pattern| (at, pattern)));
+        let scanned = all.filter(|(_, pattern)| own().any(|own| own.may_overlap(pattern))).map(|(at, _)| at);
+        prop_assert_eq!(Vec::from_iter(overlaps.with("agent", own()).iter().map(|found| found.position)), Vec::from_iter(scanned));
+        prop_assert!(overlaps.with("other", own()).is_empty());
     }
 
     #[test]

@@ -103,23 +103,26 @@ impl Inheritance {
     }
 
     fn disable(&mut self, spec: &Spec, checker: &mut Checker) {
+        let mut is_locked: FxHashMap<&str, bool> = FxHashMap::default();
+        for Row { rule, .. } in &self.rows {
+            *is_locked.entry(&rule.id).or_default() |= rule.locked;
+        }
         for (at, id) in spec.disable.iter().enumerate() {
             let pointer = format!("/disable/{at}");
-            let mut named = self.rows.iter().filter(|row| row.rule.id == *id).peekable();
-            if named.peek().is_none() && !self.is_partial {
-                let known = self.rows.iter().map(|row| row.rule.id.as_str());
-                checker.problems.push(Diagnostic::unknown(Code::UnknownRule, pointer, "inherited rule", id, known));
-            } else if named.any(|row| row.rule.locked) {
-                let help = "only the policy that defines it can unlock it";
-                checker.report(
-                    Code::LockedRule,
-                    pointer,
-                    format!("rule `{id}` is locked and cannot be disabled"),
-                    help,
-                );
+            match is_locked.get(id.as_str()) {
+                None if !self.is_partial => {
+                    let known = self.rows.iter().map(|row| row.rule.id.as_str());
+                    checker.problems.push(Diagnostic::unknown(Code::UnknownRule, pointer, "inherited rule", id, known));
+                }
+                Some(true) => {
+                    let message = format!("rule `{id}` is locked and cannot be disabled");
+                    checker.report(Code::LockedRule, pointer, message, "only the policy that defines it can unlock it");
+                }
+                _ => {}
             }
         }
-        self.rows.retain(|row| row.rule.locked || !spec.disable.contains(&row.rule.id));
+        let disabled: FxHashSet<_> = spec.disable.iter().collect();
+        self.rows.retain(|row| row.rule.locked || !disabled.contains(&row.rule.id));
     }
 
     /// The parents' locked rules, then the spec's own, the parents' others, and `allow-rest`.

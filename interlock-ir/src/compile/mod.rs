@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use self::declarations::Declarations;
 pub use self::inherit::{Parent, ParentError, builtin_parent};
+pub use self::rules::check_fit;
 use crate::spec::Unknown;
 use crate::{Code, Diagnostic, Policy, Protocol, Rule, Spec};
 
@@ -36,6 +37,16 @@ pub enum Origin {
     Implied(usize),
     /// In the parent at this position in `extends`.
     Inherited(usize),
+}
+
+impl Origin {
+    /// Where in the spec a problem with the rule is shown.
+    pub fn pointer(self) -> String {
+        match self {
+            Self::Own(at) | Self::Implied(at) => format!("/rules/{at}/id"),
+            Self::Inherited(at) => format!("/extends/{at}"),
+        }
+    }
 }
 
 /// A rule on its way into the table.

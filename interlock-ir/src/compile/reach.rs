@@ -1,11 +1,12 @@
 //! Finds the rules that can never fire, and the own rules that weaken inherited ones.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::{Checker, Origin, Row};
-use crate::regions::{self, Budget, Entry, Undecided};
+use crate::regions::{self, Budget, Entry, Undecided, Winners};
 use crate::text::quoted_list;
-use crate::{Code, Effect, Index, Operation, Rule, View, uri};
+use crate::{Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Rule, View, uri};
 
 /// Stands for a wildcard in a probe. Few patterns name it, so few probes are caught by accident.
 const UNLIKELY: char = '\u{a4}';
@@ -18,98 +19,134 @@ pub(super) struct Reach {
 }
 
 pub(super) fn check(rows: &[Row], checker: &mut Checker) -> Reach {
-    let index = Index::new(rows.iter().map(|row| &row.rule));
-    let mut budget = Budget::default();
+    let mut table = Table::new(rows);
     let mut is_live = vec![true; rows.len()];
-    let inherits_limits = rows.iter().any(is_overridable_limit);
     for (position, row) in rows.iter().enumerate().filter(|(_, row)| !row.rule.monitor) {
-        let result = hiders(rows, &index, position, &mut budget).and_then(|hiders| match hiders {
-            Some(hiders) => {
-                is_live[position] = false;
-                report_hidden(row, hiders.into_iter().map(|at| &rows[at]).collect(), checker);
-                Ok(())
+        match table.check_row(position, checker) {
+            Ok(can_fire) => is_live[position] = can_fire,
+            Err(undecided) => {
+                let message = format!("cannot tell whether rule `{}` can fire; {undecided}", row.rule.id);
+                checker.report(Code::Undecided, row.origin.pointer(), message, Undecided::HELP);
+                break;
             }
-            None if inherits_limits => report_weakening(rows, position, &mut budget, checker),
-            None => Ok(()),
-        });
-        if let Err(undecided) = result {
-            let message = format!("cannot tell whether rule `{}` can fire; {undecided}", row.rule.id);
-            checker.report(Code::Undecided, row.origin.pointer(), message, Undecided::HELP);
-            break;
         }
     }
-    Reach { is_live, index }
+    Reach { is_live, index: table.index }
 }
 
-impl Origin {
-    /// Where in the spec a problem with the rule is shown.
-    pub fn pointer(self) -> String {
-        match self {
-            Self::Own(at) | Self::Implied(at) => format!("/rules/{at}/id"),
-            Self::Inherited(at) => format!("/extends/{at}"),
+struct Table<'r> {
+    rows: &'r [Row],
+    index: Index,
+    /// Of all rows. Most policies never need it.
+    overlaps: OnceCell<Overlaps<'r>>,
+    /// Of the inherited rows that an own rule can get ahead of, if one of those stops anything.
+    overridable: Option<Overlaps<'r>>,
+    budget: Budget,
+}
+
+impl<'r> Table<'r> {
+    fn new(rows: &'r [Row]) -> Self {
+        let is_overridable = |row: &Row| matches!(row.origin, Origin::Inherited(_)) && !row.rule.locked;
+        let overridable =
+            || rows.iter().enumerate().filter(|(_, row)| is_overridable(row)).map(|(at, row)| (at, &row.rule));
+        let has_limit = overridable().any(|(_, rule)| rule.effect == Effect::Deny || !rule.requires.is_empty());
+        Self {
+            rows,
+            index: Index::new(rows.iter().map(|row| &row.rule)),
+            overlaps: OnceCell::new(),
+            overridable: has_limit.then(|| Overlaps::new(overridable())),
+            budget: Budget::default(),
         }
     }
-}
 
-/// A `hook_only` rule hides nothing from the sandbox and the gate.
-fn widest_view(rule: &Rule) -> View {
-    if rule.hook_only { View::Full } else { View::SandboxAndGate }
-}
+    /// Reports what is wrong with a row, and says whether it can fire.
+    fn check_row(&mut self, position: usize, checker: &mut Checker) -> Result<bool, Undecided> {
+        let rows = self.rows;
+        let hiders = self.hiders(position)?;
+        match &hiders {
+            Some(hiders) => report_hidden(&rows[position], hiders.iter().map(|&at| &rows[at]).collect(), checker),
+            None => checker.problems.extend(self.weakening(position)?),
+        }
+        Ok(hiders.is_none())
+    }
 
-/// The rules that between them decide all that this one matches, or `None` if it can fire.
-fn hiders(
-    rows: &[Row],
-    index: &Index,
-    position: usize,
-    budget: &mut Budget,
-) -> Result<Option<BTreeSet<usize>>, Undecided> {
-    let rule = &rows[position].rule;
-    let view = widest_view(rule);
-    let mut hiders = BTreeSet::new();
-    // One request that reaches the rule is proof enough, and the first guess nearly always does.
-    for operation in rule.operations.iter() {
-        for pattern in rule.patterns_for(view, operation) {
-            let probe = pattern.example(operation.domain(), UNLIKELY);
-            let Some(earlier) = index.first(view, &rule.actor, operation, uri::split(&probe), position) else {
-                return Ok(None);
+    /// The patterns that may meet those of `rule`, in the rows before `limit`.
+    fn overlapping(&self, rule: &Rule, limit: usize) -> Vec<Overlap<'r>> {
+        let overlaps = self.overlaps.get_or_init(|| Overlaps::new(self.rows.iter().map(|row| &row.rule).enumerate()));
+        let mut found = overlaps.with(&rule.actor, rule.patterns());
+        found.retain(|overlap| overlap.position < limit);
+        found
+    }
+
+    /// The rules that between them decide all that this one matches, or `None` if it can fire.
+    fn hiders(&mut self, position: usize) -> Result<Option<BTreeSet<usize>>, Undecided> {
+        let rule = &self.rows[position].rule;
+        // A `hook_only` rule hides nothing from the sandbox and the gate.
+        let view = if rule.hook_only { View::Full } else { View::SandboxAndGate };
+        let mut hiders = BTreeSet::new();
+        // One request that reaches the rule is proof enough, and the first guess nearly always does.
+        for operation in rule.operations.iter() {
+            for pattern in rule.patterns_for(view, operation) {
+                let probe = pattern.example(operation.domain(), UNLIKELY);
+                let Some(earlier) = self.index.first(view, &rule.actor, operation, uri::split(&probe), position) else {
+                    return Ok(None);
+                };
+                hiders.insert(earlier);
+            }
+        }
+        if rule.patterns().all(|pattern| pattern.is_exact()) {
+            return Ok(Some(hiders));
+        }
+        let earlier = self.overlapping(rule, position);
+        for operation in rule.operations.iter() {
+            let entries = entries_within(rule, view, operation, &earlier);
+            for region in regions::split(operation.domain(), &entries, &mut self.budget, |[_, own]| own.is_some())? {
+                let Some(earlier) = region.winners[0] else { return Ok(None) };
+                hiders.insert(earlier);
+            }
+        }
+        Ok(Some(hiders))
+    }
+
+    /// A warning, if this is an own rule that permits what an inherited one would stop.
+    fn weakening(&mut self, position: usize) -> Result<Option<Diagnostic>, Undecided> {
+        let rows = self.rows;
+        let Row { rule, origin, .. } = &rows[position];
+        let (Some(overridable), Effect::Allow, Origin::Own(_)) = (&self.overridable, rule.effect, origin) else {
+            return Ok(None);
+        };
+        let inherited = overridable.with(&rule.actor, rule.patterns());
+        for operation in rule.operations.iter() {
+            let mut entries: Vec<_> =
+                inherited.iter().filter_map(|other| other.entry(View::Full, operation, 1)).collect();
+            if !entries.iter().any(|entry| rule.is_weaker_than(&rows[entry.rule].rule)) {
+                continue;
+            }
+            let earlier = self.overlapping(rule, position);
+            entries.extend(earlier.iter().filter_map(|other| other.entry(View::Full, operation, 0)));
+            let own = rule.patterns_for(View::Full, operation);
+            entries.extend(own.map(|pattern| Entry { pattern, list: 0, rule: position, focus: true }));
+            let is_weakened = |[first, inherited]: Winners| {
+                first == Some(position) && inherited.is_some_and(|at| rule.is_weaker_than(&rows[at].rule))
             };
-            hiders.insert(earlier);
+            if let Some(region) = regions::split(operation.domain(), &entries, &mut self.budget, is_weakened)?.first()
+                && let Some(weakened) = region.winners[1].map(|at| &rows[at].rule.id)
+            {
+                let (id, verb, example) = (&rule.id, operation.verb(), &region.example);
+                let message =
+                    format!("rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}");
+                let help = "narrow it, unless that is what you mean";
+                return Ok(Some(Diagnostic::new(Code::WeakensInherited, origin.pointer(), message, help)));
+            }
         }
+        Ok(None)
     }
-    if rule.patterns().all(|pattern| pattern.is_exact()) {
-        return Ok(Some(hiders));
-    }
-    for operation in rule.operations.iter() {
-        let mut entries = overlapping(rows, 0..position, rule, view, operation, 0);
-        entries.extend(rule.patterns_for(view, operation).map(|pattern| Entry {
-            pattern,
-            list: 1,
-            rule: 0,
-            focus: true,
-        }));
-        for region in regions::split(operation.domain(), &entries, budget, |[_, own]| own.is_some())? {
-            let Some(earlier) = region.winners[0] else { return Ok(None) };
-            hiders.insert(earlier);
-        }
-    }
-    Ok(Some(hiders))
 }
 
-/// The patterns of the rows at `positions` that may meet those of `rule`.
-fn overlapping<'a>(
-    rows: &'a [Row],
-    positions: impl Iterator<Item = usize>,
-    rule: &Rule,
-    view: View,
-    operation: Operation,
-    list: usize,
-) -> Vec<Entry<'a>> {
-    positions
-        .filter(|&at| rows[at].rule.actor == rule.actor && !rows[at].rule.monitor)
-        .flat_map(|at| rows[at].rule.patterns_for(view, operation).map(move |pattern| (at, pattern)))
-        .filter(|(_, pattern)| rule.patterns().any(|own| own.may_overlap(pattern)))
-        .map(|(at, pattern)| Entry { pattern, list, rule: at, focus: false })
-        .collect()
+/// `others` as the first list, and the patterns of `rule` as the second, which is the focus.
+fn entries_within<'r>(rule: &'r Rule, view: View, operation: Operation, others: &[Overlap<'r>]) -> Vec<Entry<'r>> {
+    let own = rule.patterns_for(view, operation).map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true });
+    others.iter().filter_map(|other| other.entry(view, operation, 0)).chain(own).collect()
 }
 
 fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
@@ -128,50 +165,4 @@ fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
         let help = format!("the first match decides, so move it above `{}`, or remove it", hiders[0].rule.id);
         checker.report(Code::DeadRule, pointer, message, help);
     }
-}
-
-fn is_overridable_limit(row: &Row) -> bool {
-    let rule = &row.rule;
-    matches!(row.origin, Origin::Inherited(_))
-        && !rule.locked
-        && (rule.effect == Effect::Deny || !rule.requires.is_empty())
-}
-
-fn report_weakening(
-    rows: &[Row],
-    position: usize,
-    budget: &mut Budget,
-    checker: &mut Checker,
-) -> Result<(), Undecided> {
-    let Row { rule, origin, .. } = &rows[position];
-    if rule.effect == Effect::Deny || !matches!(origin, Origin::Own(_)) {
-        return Ok(());
-    }
-    for operation in rule.operations.iter() {
-        let inherited = (position..rows.len()).filter(|&at| matches!(rows[at].origin, Origin::Inherited(_)));
-        let mut entries = overlapping(rows, inherited, rule, View::Full, operation, 1);
-        if !entries.iter().any(|entry| rule.is_weaker_than(&rows[entry.rule].rule)) {
-            continue;
-        }
-        entries.extend(overlapping(rows, 0..position, rule, View::Full, operation, 0));
-        let own = rule.patterns_for(View::Full, operation);
-        entries.extend(own.map(|pattern| Entry { pattern, list: 0, rule: position, focus: true }));
-        let is_weakened = |[first, inherited]: regions::Winners| {
-            first == Some(position) && inherited.is_some_and(|at| rule.is_weaker_than(&rows[at].rule))
-        };
-        if let Some(region) = regions::split(operation.domain(), &entries, budget, is_weakened)?.first()
-            && let Some(weakened) = region.winners[1].map(|at| &rows[at].rule.id)
-        {
-            let (id, verb, example) = (&rule.id, operation.verb(), &region.example);
-            let message = format!("rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}");
-            checker.report(
-                Code::WeakensInherited,
-                origin.pointer(),
-                message,
-                "narrow it, unless that is what you mean",
-            );
-            break;
-        }
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Checks each rule on its own, and expands shorthand.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::ops::BitOr;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -98,7 +99,7 @@ impl Lowering<'_, '_> {
             requires.insert(0, Requirement::HumanApproval(written.id.clone()));
         }
         let (effect, operations, resources) = (effect?, operations?, resources?);
-        self.check_fit(operations, &resources);
+        self.checker.problems.extend(check_fit(&written.operations, &resources, self.pointer("")).err());
         has_actor
             .then(|| self.finish(written.id.clone(), effect, written.actor.clone(), operations, resources, requires))
     }
@@ -209,21 +210,6 @@ impl Lowering<'_, '_> {
         requires
     }
 
-    /// Each operation must act on one of the resources, and each resource must be acted on.
-    fn check_fit(&mut self, operations: Operations, resources: &[Arc<Resource>]) {
-        let possible = resources.iter().fold(Operations::NONE, |all, resource| all | resource.operations());
-        let misfit = |word: &String| Operations::from_word(word).is_some_and(|named| (named & possible).is_empty());
-        let (pointer, resource, misfits) = if let Some(item) = self.written.operations.iter().position(misfit) {
-            (self.item_pointer("/operations", item), &resources[0], operations.without(possible))
-        } else if let Some(item) = resources.iter().position(|resource| (resource.operations() & operations).is_empty())
-        {
-            (self.item_pointer("/resource", item), &resources[item], operations)
-        } else {
-            return;
-        };
-        self.checker.problems.push(Diagnostic::inapplicable(pointer(), misfits, resource));
-    }
-
     /// A deny on edits for every actor, and an allow for the broker to publish the command's output.
     fn generated(&mut self) -> Option<Vec<Row>> {
         let written = self.written;
@@ -275,6 +261,29 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// Checks that each verb of the rule or claim at `pointer` acts on one of its resources, if it has any,
+/// and that each resource is acted on.
+pub fn check_fit(
+    verbs: &[String],
+    resources: &[impl Borrow<Resource>],
+    pointer: impl Fn() -> String,
+) -> Result<(), Diagnostic> {
+    let resources = || resources.iter().map(Borrow::<Resource>::borrow);
+    let named = || verbs.iter().map(|verb| Operations::from_word(verb).unwrap_or_default());
+    let Some(first) = resources().next() else { return Ok(()) };
+    let wanted = named().fold(Operations::NONE, BitOr::bitor);
+    let possible = resources().map(Resource::operations).fold(Operations::NONE, BitOr::bitor);
+    let misfits = wanted.without(possible);
+    if !misfits.is_empty() {
+        let item = named().take_while(|&operations| (operations & misfits).is_empty()).count();
+        return Err(Diagnostic::inapplicable(format!("{}/operations/{item}", pointer()), misfits, first));
+    }
+    match resources().enumerate().find(|(_, resource)| (resource.operations() & wanted).is_empty()) {
+        Some((item, idle)) => Err(Diagnostic::inapplicable(format!("{}/resource/{item}", pointer()), wanted, idle)),
+        None => Ok(()),
+    }
+}
+
 impl Diagnostic {
     /// A word that is neither a verb nor an operation.
     pub fn unknown_operation(pointer: String, word: &str, protocol: crate::Protocol) -> Self {
@@ -286,7 +295,7 @@ impl Diagnostic {
     }
 
     /// Operations that cannot act on a resource.
-    pub fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
+    fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
         let verbs = quoted_list(operations.verbs(), "or");
         let message = format!("nothing can {verbs} the {} `{}`", resource.kind, resource.id);
         let help = format!("it takes {}", quoted_list(resource.operations().verbs(), "or"));

@@ -124,6 +124,13 @@ pub struct RuleSpec {
     pub unknown: Unknown,
 }
 
+impl RuleSpec {
+    /// Whether it is the shorthand `generated`, whole or not.
+    pub fn is_generated(&self) -> bool {
+        self.generated.is_some() || self.by.is_some()
+    }
+}
+
 /// Evidence that an allow needs. The fields are in canonical order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]

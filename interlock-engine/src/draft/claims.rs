@@ -58,7 +58,7 @@ struct Claims<'d> {
 
 impl<'d> Claims<'d> {
     fn new(spec: &'d Spec, policy: Option<&'d Policy>) -> Self {
-        let implies_actors = !spec.extends.is_empty() || spec.rules.iter().any(|rule| rule.generated.is_some());
+        let implies_actors = !spec.extends.is_empty() || spec.rules.iter().any(|rule| rule.is_generated());
         let actors = policy.map(Policy::actors).or((!implies_actors).then_some(&spec.actors));
         Self {
             policy,

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::inherit::Inheritance;
 use super::{Checker, child, sort_by_id};
 use crate::hazard::{Preset, Setting, Settings};
-use crate::spec::ResourceSpec;
-use crate::{Code, Diagnostic, Hazard, Kind, Pattern, Resource, Spec, uri};
+use crate::spec::{ResourceSpec, RuleSpec};
+use crate::{AGENT, Code, Diagnostic, GENERATOR, Hazard, Kind, Pattern, Resource, Spec, uri};
 
 /// The names that rules may use, each with whether one has.
 pub(super) struct Declarations<'s> {
@@ -41,6 +41,9 @@ impl<'s> Declarations<'s> {
             }
         }
         actors.extend(inheritance.actors.iter().map(|actor| (actor.clone(), true)));
+        if spec.rules.iter().any(RuleSpec::is_generated) {
+            actors.extend([AGENT, GENERATOR].map(|actor| (actor.into(), true)));
+        }
 
         let mut resources = Vec::with_capacity(spec.resources.len());
         let mut positions = FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
@@ -67,11 +70,6 @@ impl<'s> Declarations<'s> {
             checker.problems.push(Diagnostic::unknown(Code::UnknownActor, pointer(), "actor", name, known));
         }
         found
-    }
-
-    /// Declares an actor that shorthand needs.
-    pub fn imply_actor(&mut self, name: &str) {
-        self.actors.insert(name.into(), true);
     }
 
     pub fn actor_names(&self) -> Vec<String> {

@@ -38,7 +38,7 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
         let rows_before = rows.len();
         let mut lowering = Lowering { written, at, declared, checker };
         lowering.check_fields();
-        if written.generated.is_some() || written.by.is_some() {
+        if written.is_generated() {
             rows.extend(lowering.generated().into_iter().flatten());
             let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(Cow::Owned(row.rule.id.clone())));
             if let Some(row) = repeated {
@@ -232,8 +232,6 @@ impl Lowering<'_, '_> {
             self.checker.problems.push(Diagnostic::inapplicable(pointer(), Operation::Publish.into(), &resource));
         }
 
-        self.declared.imply_actor(AGENT);
-        self.declared.imply_actor(GENERATOR);
         let (name, publish) = (&resource.id, Operations::from(Operation::Publish));
         let row = |id, effect, actor, operations, requires, origin| {
             let mut rule = self.finish(id, effect, actor, operations, vec![Arc::clone(&resource)], requires);

@@ -6,21 +6,36 @@ use super::declarations::Declarations;
 use super::{Checker, Origin, Row};
 use crate::{Code, Operations, Resource, Rule};
 
-/// The rows less those that conflict with an earlier one.
-pub(super) fn resolve(mut rows: Vec<Row>, declared: &Declarations<'_>, checker: &mut Checker) -> Vec<Row> {
+/// A deny that `generated` implies, left out because an earlier rule takes some of its operations.
+pub(super) struct Displaced {
+    pub rule: Rule,
+    /// The position of `generated` in the spec's `rules`.
+    pub at: usize,
+    /// The id of the earlier rule.
+    pub by: String,
+}
+
+/// Takes out the rows that conflict with an earlier one. That is an error for a rule that the author wrote.
+pub(super) fn resolve(rows: &mut Vec<Row>, declared: &Declarations<'_>, checker: &mut Checker) -> Vec<Displaced> {
     let mut claims = Claims { declared, rules: FxHashMap::default() };
-    let mut keep = Vec::with_capacity(rows.len());
-    for Row { rule, origin, .. } in &rows {
+    let (mut keep, mut displaced) = (Vec::with_capacity(rows.len()), Vec::new());
+    for Row { rule, origin, .. } in rows.iter() {
         let conflict = claims.add(rule).err();
         keep.push(conflict.is_none());
-        if let (Some(conflict), Origin::Own(_)) = (conflict, origin) {
-            let help = "only the first would fire; take the operation out of one of them";
-            checker.report(Code::ConflictingRules, origin.pointer(), conflict.describe(rule), help);
+        match (conflict, *origin) {
+            (None, _) => {}
+            (Some(conflict), Origin::Implied(at)) => {
+                displaced.push(Displaced { rule: rule.clone(), at, by: conflict.earlier.id.clone() });
+            }
+            (Some(conflict), _) => {
+                let help = "only the first would fire; take the operation out of one of them";
+                checker.report(Code::ConflictingRules, origin.pointer(), conflict.describe(rule), help);
+            }
         }
     }
     let mut keep = keep.into_iter();
     rows.retain(|_| keep.next() == Some(true));
-    rows
+    displaced
 }
 
 /// The rules so far, by actor, resource and whether they are `hook_only`.

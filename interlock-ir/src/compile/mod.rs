@@ -76,9 +76,10 @@ pub fn compile(
     let inheritance = inherit::gather(spec, load, &mut checker);
     let mut declared = Declarations::new(spec, &inheritance, &mut checker);
     let detectors = declarations::detectors(spec, inheritance.detectors.clone(), &mut checker);
-    let own = rules::lower(spec, &mut declared, &mut checker);
+    let mut own = rules::lower(spec, &mut declared, &mut checker);
+    let displaced = conflicts::resolve(&mut own, &declared, &mut checker);
     let rows = inheritance.arrange(own, &mut checker);
-    let reach = reach::check(&rows, &mut checker);
+    let reach = reach::check(&rows, &displaced, &mut checker);
     if checker.problems.iter().any(Diagnostic::is_error) {
         return Err(checker.problems);
     }

@@ -1,8 +1,9 @@
-//! Finds the rules that can never fire, and the own rules that weaken inherited ones.
+//! Finds the rules that can never fire, and those that weaken an inherited rule or `generated`.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use super::conflicts::Displaced;
 use super::{Checker, Origin, Row};
 use crate::regions::{self, Budget, Entry, Undecided, Winners};
 use crate::text::quoted_list;
@@ -18,7 +19,7 @@ pub(super) struct Reach {
     pub index: Index,
 }
 
-pub(super) fn check(rows: &[Row], checker: &mut Checker) -> Reach {
+pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker) -> Reach {
     let mut table = Table::new(rows);
     let mut is_live = vec![true; rows.len()];
     for (position, row) in rows.iter().enumerate().filter(|(_, row)| !row.rule.monitor) {
@@ -30,6 +31,13 @@ pub(super) fn check(rows: &[Row], checker: &mut Checker) -> Reach {
                 break;
             }
         }
+    }
+    for deny in displaced {
+        let leak = table.leak(deny).unwrap_or_else(|undecided| {
+            let message = format!("cannot tell whether rule `{}` is needed; {undecided}", deny.rule.id);
+            Some(Diagnostic::new(Code::Undecided, Origin::Implied(deny.at).pointer(), message, Undecided::HELP))
+        });
+        checker.problems.extend(leak);
     }
     Reach { is_live, index: table.index }
 }
@@ -137,6 +145,37 @@ impl<'r> Table<'r> {
                     format!("rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}");
                 let help = "narrow it, unless that is what you mean";
                 return Ok(Some(Diagnostic::new(Code::WeakensInherited, origin.pointer(), message, help)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An error, if a later rule permits what this deny would have stopped.
+    fn leak(&mut self, deny: &Displaced) -> Result<Option<Diagnostic>, Undecided> {
+        let (rows, rule) = (self.rows, &deny.rule);
+        let comes_later = |row: &Row| match row.origin {
+            Origin::Own(at) | Origin::Implied(at) => at > deny.at,
+            Origin::Inherited(_) => !row.rule.locked,
+        };
+        let is_leak = |[first, inside]: Winners| {
+            inside.is_some() && first.is_some_and(|at| rows[at].rule.effect == Effect::Allow && comes_later(&rows[at]))
+        };
+        let others = self.overlapping(rule, rows.len());
+        for view in View::ALL {
+            for operation in rule.operations.iter() {
+                let entries = entries_within(rule, view, operation, &others);
+                if let Some(region) = regions::split(operation.domain(), &entries, &mut self.budget, is_leak)?.first()
+                    && let Some(later) = region.winners[0].map(|at| &rows[at].rule.id)
+                {
+                    let (actor, verb, resource) = (&rule.actor, operation.verb(), &rule.resources[0].id);
+                    let message = format!(
+                        "rule `{}` takes the place of `{}`, so `{later}` lets `{actor}` {verb} the generated `{resource}`",
+                        deny.by, rule.id
+                    );
+                    let help = format!("add a rule that denies `{actor}` the other operations on `{resource}`");
+                    let pointer = Origin::Implied(deny.at).pointer();
+                    return Ok(Some(Diagnostic::new(Code::ConflictingRules, pointer, message, help)));
+                }
             }
         }
         Ok(None)

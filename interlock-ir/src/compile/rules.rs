@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::declarations::Declarations;
-use super::{Checker, Origin, Row, conflicts};
+use super::{Checker, Origin, Row};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
 use crate::{
@@ -55,7 +55,7 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
             rows.truncate(rows_before);
         }
     }
-    conflicts::resolve(rows, declared, checker)
+    rows
 }
 
 struct Lowering<'a, 's> {

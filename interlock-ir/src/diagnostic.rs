@@ -151,6 +151,8 @@ impl fmt::Display for Diagnostic {
 pub fn suggest<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // Keeps the cost of many mistakes in a large policy linear.
     const MOST_COMPARED: usize = 500;
+    // Comparing two names costs the product of their lengths.
+    const LONGEST_COMPARED: usize = 200;
     const MOST_LISTED: usize = 14;
 
     let mut known: Vec<_> = known.into_iter().take(MOST_COMPARED).collect();
@@ -159,7 +161,7 @@ pub fn suggest<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
     let reach = lower.len().div_ceil(3);
     let nearest = known
         .iter()
-        .filter(|candidate| candidate.len().abs_diff(lower.len()) <= reach)
+        .filter(|candidate| lower.len() <= LONGEST_COMPARED && candidate.len().abs_diff(lower.len()) <= reach)
         .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= reach)
         .min();

@@ -8,7 +8,7 @@ use crate::glob::{self, Token, Wildcard};
 use crate::{Code, Domain, Hazard, Kind, Operations, suggest, uri};
 
 /// The longest URI in a policy, in bytes.
-const LONGEST_URI: usize = 4096;
+pub(crate) const LONGEST_URI: usize = 4096;
 
 /// A set of URIs: literal text, then nothing, anything, or a wildcard.
 #[derive(Clone, Debug)]

@@ -6,7 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inherit::Inheritance;
 use super::{Checker, child, sort_by_id};
+use crate::glob::expand_braces;
 use crate::hazard::{Preset, Setting, Settings};
+use crate::pattern::LONGEST_URI;
 use crate::spec::{ResourceSpec, RuleSpec};
 use crate::{AGENT, Code, Diagnostic, GENERATOR, Hazard, Kind, Pattern, Resource, Spec, uri};
 
@@ -174,8 +176,17 @@ fn command_flaw(words: &str) -> Option<&'static str> {
         _ if words.split_whitespace().any(|word| matches!(word, "|" | "||" | "&&" | ";" | ">" | ">>" | "<")) => {
             Some("each part of a pipeline or list is matched on its own")
         }
+        _ if has_empty_word(words) => Some("its braces leave an empty word"),
         _ => None,
     }
+}
+
+/// As with `git {push, pull}`, where a space ends a word, or the `{}` of `find`.
+fn has_empty_word(words: &str) -> bool {
+    let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+    // What is too long or malformed is refused as a glob.
+    words.len() <= LONGEST_URI
+        && expand_braces(&words).is_ok_and(|spellings| spellings.iter().any(|text| text.split(' ').any(str::is_empty)))
 }
 
 /// The inherited settings, overridden by the spec's own.
@@ -196,17 +207,7 @@ pub(super) fn detectors(spec: &Spec, mut settings: Settings, checker: &mut Check
                 checker.problems.push(Diagnostic::unknown(Code::BadSetting, pointer, "parameter", key, known));
                 continue;
             };
-            let is_usable = |text: &String| match hazard {
-                Hazard::ForbiddenOrder => Pattern::parse(Kind::Glob, text).is_ok(),
-                _ => !text.is_empty(),
-            };
-            let wanted = match (parameter.default, value) {
-                (Preset::Count(_), Setting::Count(1..)) => None,
-                (Preset::Texts(_), Setting::Texts(texts)) if texts.iter().all(is_usable) => None,
-                (Preset::Count(_), _) => Some("a whole number above zero"),
-                (Preset::Texts(_), _) => Some("a list of strings"),
-            };
-            if let Some(wanted) = wanted {
+            if let Some(wanted) = wanted_instead(hazard, parameter.default, value) {
                 let help = format!("give {wanted}: {}", parameter.about);
                 checker.report(Code::BadSetting, pointer, format!("`{key}` of `{name}` cannot take this value"), help);
             }
@@ -214,4 +215,19 @@ pub(super) fn detectors(spec: &Spec, mut settings: Settings, checker: &mut Check
         }
     }
     settings
+}
+
+/// What a parameter takes, unless `value` is such.
+fn wanted_instead(hazard: Hazard, preset: Preset, value: &Setting) -> Option<&'static str> {
+    match (preset, value) {
+        (Preset::Count(_), Setting::Count(1..)) => None,
+        (Preset::Count(_), _) => Some("a whole number above zero"),
+        (Preset::Texts(_), Setting::Count(_)) => Some("a list of strings"),
+        (Preset::Texts(_), Setting::Texts(globs)) if hazard == Hazard::ForbiddenOrder => {
+            globs.iter().any(|glob| Pattern::parse(Kind::Glob, glob).is_err()).then_some("valid globs")
+        }
+        (Preset::Texts(_), Setting::Texts(texts)) => {
+            texts.iter().any(String::is_empty).then_some("strings that are not empty")
+        }
+    }
 }

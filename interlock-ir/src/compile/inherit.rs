@@ -35,8 +35,9 @@ impl Parent {
         let mut builtin_rules = FxHashSet::default();
         if locked().next().is_some() {
             for pack in packs::ALL.iter().map(packs::Pack::compile) {
-                builtin_rules
-                    .extend(locked().filter(|rule| pack.policy.rules.contains(rule)).map(|rule| rule.id.clone()));
+                let is_packs =
+                    |rule: &&Rule| pack.policy.rules.iter().any(|own| own.id == rule.id && is_same(own, rule));
+                builtin_rules.extend(locked().filter(is_packs).map(|rule| rule.id.clone()));
             }
         }
         Self { compiled, builtin_rules }

@@ -1,5 +1,6 @@
 //! A policy and its answers, in plain words.
 
+use interlock_ir::text::{list, quoted_list};
 use interlock_ir::{Effect, Kind, Operation, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
 use serde::Serialize;
 
@@ -8,14 +9,6 @@ use crate::{Decision, Outcome};
 
 /// The most near misses that are worth reading.
 const MOST_NEAR_MISSES: usize = 6;
-
-fn sentence_list(items: &[impl AsRef<str>], conjunction: &str) -> String {
-    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
-    match items.split_last() {
-        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
-        _ => items.concat(),
-    }
-}
 
 /// What would meet a requirement.
 pub fn requirement(requirement: &Requirement) -> String {
@@ -30,13 +23,13 @@ pub fn requirement(requirement: &Requirement) -> String {
         Requirement::NotMerged => "a path that is not merged yet".into(),
         Requirement::GeneratedBy(command) => format!("the output of `{command}`"),
         Requirement::SignedBy(keys) if keys.len() == 1 => format!("a signature by `{}`", keys[0]),
-        Requirement::SignedBy(keys) => format!("a signature by any of {}", interlock_ir::text::quoted_list(keys, "or")),
+        Requirement::SignedBy(keys) => format!("a signature by any of {}", quoted_list(keys, "or")),
     }
 }
 
 /// What would meet all of these requirements.
 pub fn requirements<'r>(all: impl IntoIterator<Item = &'r Requirement>) -> String {
-    sentence_list(&all.into_iter().map(requirement).collect::<Vec<_>>(), "and")
+    list(&all.into_iter().map(requirement).collect::<Vec<_>>(), "and")
 }
 
 /// What a resource names.
@@ -56,8 +49,8 @@ pub fn rule(rule: &Rule) -> String {
     let mut text = if rule.is_allow_rest() {
         format!("{} may do anything else, except publish", rule.actor)
     } else {
-        let verbs = sentence_list(&rule.operations.verbs(), conjunction);
-        format!("{} {may} {verbs} {}", rule.actor, sentence_list(&resources, conjunction))
+        let verbs = list(&rule.operations.verbs(), conjunction);
+        format!("{} {may} {verbs} {}", rule.actor, list(&resources, conjunction))
     };
     if !rule.requires.is_empty() {
         text += &format!(", given {}", requirements(&rule.requires));

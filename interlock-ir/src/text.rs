@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 /// Whether a terminal or an editor would act on this character rather than show it.
 fn acts(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text on one line, with control and direction-changing characters written as escapes.
@@ -19,13 +20,18 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// The items as a sentence lists them, as in "a, b and c".
+pub fn list<T: AsRef<str>>(items: &[T], conjunction: &str) -> String {
+    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// The names in backticks, as in "`a`, `b` and `c`".
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, conjunction: &str) -> String {
-    let names: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    match names.split_last() {
-        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
-        _ => names.concat(),
-    }
+    list(&names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>(), conjunction)
 }
 
 /// A number with its noun, as in "1 rule" or "2 rules".

@@ -110,9 +110,7 @@ pub fn first_match(view: View, policy: &Policy, actor: &str, operation: Operatio
 /// The monitor rules that a request passed on its way to this decision.
 pub fn monitors<'p>(decision: &Decision<'p, '_>) -> Vec<&'p Rule> {
     let request = decision.request;
-    let Some(operation) = Operation::from_name(&request.operation).filter(|_| decision.fault.is_none()) else {
-        return Vec::new();
-    };
+    let Some(operation) = decision.operation() else { return Vec::new() };
     let rules = decision.policy.rules().iter();
     rules
         .take_while(|rule| decision.rule.is_none_or(|decider| !std::ptr::eq(*rule, decider)))
@@ -122,6 +120,13 @@ pub fn monitors<'p>(decision: &Decision<'p, '_>) -> Vec<&'p Rule> {
 }
 
 impl<'p, 'r> Decision<'p, 'r> {
+    /// The request's operation, unless the request has a form that no rule can match.
+    pub(crate) fn operation(&self) -> Option<Operation> {
+        let operation = Operation::from_name(&self.request.operation)?;
+        let domain = Kind::from_name(&self.request.resource.kind)?.domain()?;
+        (self.fault.is_none() && domain == operation.domain()).then_some(operation)
+    }
+
     /// The rule's requirements that the request does not meet.
     pub fn missing(&self) -> impl Iterator<Item = &'p Requirement> + use<'p, 'r> {
         let Self { policy, request, rule, .. } = *self;

@@ -1,7 +1,7 @@
 //! A policy and its answers, in plain words.
 
 use interlock_ir::text::{list, quoted_list};
-use interlock_ir::{Effect, Kind, Operation, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
+use interlock_ir::{Effect, Kind, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
 use serde::Serialize;
 
 use crate::diff::Change;
@@ -120,14 +120,14 @@ pub struct NearMiss<'p> {
 /// The rules that would have decided had one thing been different, the nearest first.
 pub fn near_misses<'p>(decision: &Decision<'p, '_>) -> Vec<NearMiss<'p>> {
     let request = decision.request;
-    let Some(operation) = Operation::from_name(&request.operation).filter(|_| decision.fault.is_none()) else {
-        return Vec::new();
-    };
+    let Some(operation) = decision.operation() else { return Vec::new() };
     let (root, body) = uri::split(&request.resource.uri);
     let first_segment = |body: &str| body.split('/').next().map(str::to_lowercase);
     let mut misses = Vec::new();
     for candidate in decision.policy.rules().iter().filter(|rule| rule.id != decision.rule_id()) {
-        let names_it = candidate.patterns().any(|pattern| pattern.matches(&request.resource.uri));
+        // Paths and branches share a root, so a pattern for one can fit the URI of the other.
+        let mut in_domain = candidate.patterns().filter(|pattern| pattern.operations().contains(operation));
+        let names_it = in_domain.any(|pattern| pattern.matches(&request.resource.uri));
         let is_specific = candidate.resources.iter().any(|resource| resource.uri != "**");
         let is_nearby = || {
             let mut patterns = candidate.patterns_for(View::Full, operation);

@@ -209,7 +209,7 @@ fn first_difference(found: &Receipt, expected: &Receipt) -> Option<String> {
         ("the link to the receipt before is broken", |r| r.prev_receipt_hash.clone()),
         ("the policy is not the one that decided", |r| r.policy_hash.clone()),
         ("the receipt is for another request", |r| r.request_id.clone()),
-        ("the evidence differs", |r| r.evidence_hashes.join(" ")),
+        ("the evidence differs", |r| format!("{:?}", r.evidence_hashes)),
         ("the request differs", |r| r.request_hash.clone()),
         ("the outcome differs", |r| r.outcome.clone()),
         ("the rule differs", |r| r.rule_id.clone()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use interlock_ir::regions::{self, Budget, Entry, Undecided, Winners};
+use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
 use interlock_ir::{Operation, Operations, Policy, Requirement, Rule, View, named_enum};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -101,57 +101,69 @@ struct Comparison<'p> {
     changes: Vec<Change<'p>>,
 }
 
+/// What has been said about the requests that move between one pair of rules.
+#[derive(Default)]
+struct Reported {
+    operations: Operations,
+    /// The position of the last change.
+    latest: Option<usize>,
+}
+
 impl<'p> Comparison<'p> {
     fn rules(&self, winners: Winners) -> [Option<&'p Rule>; 2] {
         [0, 1].map(|side| winners[side].map(|at| &self.policies[side].rules()[at]))
     }
 
-    /// `reported` holds the operations for which each pair of rules has been reported.
+    /// Adds the changes for one actor in one view.
     fn actor(
         &mut self,
         actor: &'p str,
         view: View,
         operations: Operations,
-        reported: &mut FxHashMap<Winners, (Operations, usize)>,
+        reported: &mut FxHashMap<Winners, Reported>,
         budget: &mut Budget,
     ) -> Result<(), Undecided> {
         for (operations, entries) in self.tables(actor, view, operations) {
-            let operation = plainest(operations);
             let differs = |winners| {
                 let [before, after] = self.rules(winners);
                 is_weaker(before, after) || is_weaker(after, before)
             };
-            for region in regions::split(operation.domain(), &entries, budget, differs)? {
-                let known = reported.get(&region.winners).copied();
-                let operations = operations.without(known.map_or(Operations::NONE, |known| known.0));
-                if operations.is_empty() {
-                    continue;
+            for region in regions::split(plainest(operations).domain(), &entries, budget, differs)? {
+                let reported = reported.entry(region.winners).or_default();
+                let fresh = operations.without(reported.operations);
+                if !fresh.is_empty() {
+                    reported.operations = reported.operations | fresh;
+                    reported.latest = Some(self.record(actor, view, fresh, region, reported.latest));
                 }
-                let operation = plainest(operations);
-                let is_alike =
-                    |uri: &str| self.policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners;
-                // Operations with different tables often share an example, and then read as one change.
-                if let Some((all, at)) = known
-                    && self.changes[at].view == view
-                    && plainest(all).domain() == operation.domain()
-                    && is_alike(&self.changes[at].request.resource.uri)
-                {
-                    self.changes[at].operations = self.changes[at].operations | operations;
-                    reported.insert(region.winners, (all | operations, at));
-                    continue;
-                }
-                let uri = witness::readable(operation.domain(), region.example, is_alike);
-                let all = known.map_or(operations, |known| known.0 | operations);
-                reported.insert(region.winners, (all, self.changes.len()));
-                self.changes.push(change(
-                    Request::new(actor, operation, uri),
-                    operations,
-                    view,
-                    self.rules(region.winners),
-                ));
             }
         }
         Ok(())
+    }
+
+    /// Adds a change and gives its position. Operations with different tables often share an example,
+    /// and then join the `latest` change between the same rules.
+    fn record(
+        &mut self,
+        actor: &'p str,
+        view: View,
+        operations: Operations,
+        region: Region,
+        latest: Option<usize>,
+    ) -> usize {
+        let (policies, operation) = (self.policies, plainest(operations));
+        let is_alike = |uri: &str| policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners;
+        if let Some(at) = latest
+            && let known = &mut self.changes[at]
+            && known.view == view
+            && plainest(known.operations).domain() == operation.domain()
+            && is_alike(&known.request.resource.uri)
+        {
+            known.operations = known.operations | operations;
+            return at;
+        }
+        let request = Request::new(actor, operation, witness::readable(operation.domain(), region.example, is_alike));
+        self.changes.push(change(request, operations, view, self.rules(region.winners)));
+        self.changes.len() - 1
     }
 
     /// One policy's patterns for this actor and operation, with those of edited rules as the focus.

@@ -76,6 +76,18 @@ fn a_packs_locked_rule_stays_the_packs_when_its_resource_is_renamed() {
     assert_eq!(Vec::from_iter(compiled.warnings.iter().map(|warning| warning.code)), [Code::HiddenByLocked]);
 }
 
+/// Each tree weakens the pack's rule on `.env` files, and finding that costs a fixed share of the budget.
+#[test]
+fn the_search_for_warnings_never_fails_a_valid_policy() {
+    let trees = (0..1000).map(|at| json!({"id": format!("t{at}"), "kind": "tree", "uri": format!("repo://t{at}/**")}));
+    let rules = (0..1000).map(|at| rule(&format!("r{at} allow agent write t{at}")));
+    let (trees, rules) = (trees.collect::<Value>(), rules.collect::<Value>());
+    let compiled = compile(json!({"extends": ["builtin:coding-agent"], "resources": trees, "rules": rules})).unwrap();
+    assert!(compiled.warnings.iter().all(|warning| warning.code == Code::WeakensInherited));
+    let gives_up = compiled.warnings.iter().position(|warning| warning.message.contains("may weaken"));
+    assert_eq!(gives_up, Some(compiled.warnings.len() - 1));
+}
+
 #[test]
 fn a_command_whose_braces_leave_an_empty_word_is_refused() {
     let check = |words: &str| errors(json!({"resources": [{"id": "c", "kind": "command", "uri": words}]}));

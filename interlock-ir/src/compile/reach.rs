@@ -47,9 +47,11 @@ struct Table<'r> {
     index: Index,
     /// Of all rows. Most policies never need it.
     overlaps: OnceCell<Overlaps<'r>>,
-    /// Of the inherited rows that an own rule can get ahead of, if one of those stops anything.
+    /// Of the inherited rows that an own rule can get ahead of. `None` if there is no weakening to look for.
     overridable: Option<Overlaps<'r>>,
     budget: Budget,
+    /// Apart from `budget`, so that the search for warnings cannot make a valid policy fail.
+    warning_budget: Budget,
 }
 
 impl<'r> Table<'r> {
@@ -64,6 +66,7 @@ impl<'r> Table<'r> {
             overlaps: OnceCell::new(),
             overridable: has_limit.then(|| Overlaps::new(overridable())),
             budget: Budget::default(),
+            warning_budget: Budget::default(),
         }
     }
 
@@ -73,7 +76,7 @@ impl<'r> Table<'r> {
         let hiders = self.hiders(position)?;
         match &hiders {
             Some(hiders) => report_hidden(&rows[position], hiders.iter().map(|&at| &rows[at]).collect(), checker),
-            None => checker.problems.extend(self.weakening(position)?),
+            None => self.warn_of_weakening(position, checker),
         }
         Ok(hiders.is_none())
     }
@@ -116,6 +119,19 @@ impl<'r> Table<'r> {
         Ok(Some(hiders))
     }
 
+    fn warn_of_weakening(&mut self, position: usize, checker: &mut Checker) {
+        match self.weakening(position) {
+            Ok(warning) => checker.problems.extend(warning),
+            Err(undecided) => {
+                let Row { rule, origin, .. } = &self.rows[position];
+                let message = format!("rule `{}` and those after it may weaken inherited rules; {undecided}", rule.id);
+                let help = "compare the policy with its parents by `interlock diff`";
+                checker.report(Code::WeakensInherited, origin.pointer(), message, help);
+                self.overridable = None;
+            }
+        }
+    }
+
     /// A warning, if this is an own rule that permits what an inherited one would stop.
     fn weakening(&mut self, position: usize) -> Result<Option<Diagnostic>, Undecided> {
         let rows = self.rows;
@@ -137,7 +153,8 @@ impl<'r> Table<'r> {
             let is_weakened = |[first, inherited]: Winners| {
                 first == Some(position) && inherited.is_some_and(|at| rule.is_weaker_than(&rows[at].rule))
             };
-            if let Some(region) = regions::split(operation.domain(), &entries, &mut self.budget, is_weakened)?.first()
+            if let Some(region) =
+                regions::split(operation.domain(), &entries, &mut self.warning_budget, is_weakened)?.first()
                 && let Some(weakened) = region.winners[1].map(|at| &rows[at].rule.id)
             {
                 let (id, verb, example) = (&rule.id, operation.verb(), &region.example);

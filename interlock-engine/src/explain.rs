@@ -1,6 +1,7 @@
 //! A policy and its answers, in plain words.
 
-use interlock_ir::{Effect, Kind, Operation, Policy, Requirement, Resource, Rule, View, uri};
+use interlock_ir::text::{list, quoted_list};
+use interlock_ir::{Effect, Kind, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
 use serde::Serialize;
 
 use crate::diff::Change;
@@ -8,14 +9,6 @@ use crate::{Decision, Outcome};
 
 /// The most near misses that are worth reading.
 const MOST_NEAR_MISSES: usize = 6;
-
-fn sentence_list(items: &[impl AsRef<str>], conjunction: &str) -> String {
-    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
-    match items.split_last() {
-        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
-        _ => items.concat(),
-    }
-}
 
 /// What would meet a requirement.
 pub fn requirement(requirement: &Requirement) -> String {
@@ -30,13 +23,13 @@ pub fn requirement(requirement: &Requirement) -> String {
         Requirement::NotMerged => "a path that is not merged yet".into(),
         Requirement::GeneratedBy(command) => format!("the output of `{command}`"),
         Requirement::SignedBy(keys) if keys.len() == 1 => format!("a signature by `{}`", keys[0]),
-        Requirement::SignedBy(keys) => format!("a signature by any of {}", interlock_ir::text::quoted_list(keys, "or")),
+        Requirement::SignedBy(keys) => format!("a signature by any of {}", quoted_list(keys, "or")),
     }
 }
 
 /// What would meet all of these requirements.
 pub fn requirements<'r>(all: impl IntoIterator<Item = &'r Requirement>) -> String {
-    sentence_list(&all.into_iter().map(requirement).collect::<Vec<_>>(), "and")
+    list(&all.into_iter().map(requirement).collect::<Vec<_>>(), "and")
 }
 
 /// What a resource names.
@@ -56,8 +49,8 @@ pub fn rule(rule: &Rule) -> String {
     let mut text = if rule.is_allow_rest() {
         format!("{} may do anything else, except publish", rule.actor)
     } else {
-        let verbs = sentence_list(&rule.operations.verbs(), conjunction);
-        format!("{} {may} {verbs} {}", rule.actor, sentence_list(&resources, conjunction))
+        let verbs = list(&rule.operations.verbs(), conjunction);
+        format!("{} {may} {verbs} {}", rule.actor, list(&resources, conjunction))
     };
     if !rule.requires.is_empty() {
         text += &format!(", given {}", requirements(&rule.requires));
@@ -87,27 +80,30 @@ pub struct Row<'p> {
     pub except: Vec<&'p str>,
 }
 
-/// The table, or the part of it that is about one actor, with the exceptions to each rule.
+/// The table, or the part of it that is about one actor. Only that part has the exceptions to each rule.
 pub fn table<'p>(policy: &'p Policy, actor: Option<&str>) -> Vec<Row<'p>> {
-    let rules: Vec<_> = policy.rules().iter().enumerate().filter(|(_, r)| actor.is_none_or(|a| a == r.actor)).collect();
-    let rows = rules.iter().enumerate().map(|(shown, &(at, own))| {
-        let earlier = rules[..if actor.is_some() { shown } else { 0 }].iter().map(|(_, earlier)| *earlier);
-        let except = earlier.filter(|earlier| {
-            !earlier.monitor
-                && !(earlier.operations & own.operations).is_empty()
-                && (earlier.is_weaker_than(own) || own.is_weaker_than(earlier))
-                && earlier.patterns().any(|theirs| own.patterns().any(|ours| ours.may_overlap(theirs)))
-        });
-        Row {
-            position: at + 1,
-            id: &own.id,
-            outcome: Outcome::without_evidence(Some(own)),
-            text: rule(own),
-            reason: &own.reason,
-            except: except.map(|earlier| earlier.id.as_str()).collect(),
-        }
+    let rules = policy.rules().iter().enumerate().filter(|(_, rule)| actor.is_none_or(|actor| actor == rule.actor));
+    let overlaps = actor.map(|_| Overlaps::new(rules.clone()));
+    let rows = rules.map(|(at, own)| Row {
+        position: at + 1,
+        id: &own.id,
+        outcome: Outcome::without_evidence(Some(own)),
+        text: rule(own),
+        reason: &own.reason,
+        except: overlaps.as_ref().map(|overlaps| exceptions(overlaps, at, own)).unwrap_or_default(),
     });
     rows.collect()
+}
+
+/// The ids of the rules before `position` that may decide some requests of `own` otherwise.
+fn exceptions<'p>(overlaps: &Overlaps<'p>, position: usize, own: &Rule) -> Vec<&'p str> {
+    let mut earlier = overlaps.with(&own.actor, own.patterns());
+    earlier.retain(|other| other.position < position);
+    earlier.dedup_by_key(|other| other.position);
+    let differs = |other: &&Rule| {
+        !(other.operations & own.operations).is_empty() && (other.is_weaker_than(own) || own.is_weaker_than(other))
+    };
+    earlier.iter().map(|other| other.rule).filter(differs).map(|rule| rule.id.as_str()).collect()
 }
 
 /// A rule that almost decided a request.
@@ -124,14 +120,14 @@ pub struct NearMiss<'p> {
 /// The rules that would have decided had one thing been different, the nearest first.
 pub fn near_misses<'p>(decision: &Decision<'p, '_>) -> Vec<NearMiss<'p>> {
     let request = decision.request;
-    let Some(operation) = Operation::from_name(&request.operation).filter(|_| decision.fault.is_none()) else {
-        return Vec::new();
-    };
+    let Some(operation) = decision.operation() else { return Vec::new() };
     let (root, body) = uri::split(&request.resource.uri);
     let first_segment = |body: &str| body.split('/').next().map(str::to_lowercase);
     let mut misses = Vec::new();
     for candidate in decision.policy.rules().iter().filter(|rule| rule.id != decision.rule_id()) {
-        let names_it = candidate.patterns().any(|pattern| pattern.matches(&request.resource.uri));
+        // Paths and branches share a root, so a pattern for one can fit the URI of the other.
+        let mut in_domain = candidate.patterns().filter(|pattern| pattern.operations().contains(operation));
+        let names_it = in_domain.any(|pattern| pattern.matches(&request.resource.uri));
         let is_specific = candidate.resources.iter().any(|resource| resource.uri != "**");
         let is_nearby = || {
             let mut patterns = candidate.patterns_for(View::Full, operation);

@@ -22,6 +22,9 @@ mod glob;
 pub mod hazard;
 pub mod image;
 mod index;
+mod named_enum;
+mod operations;
+mod overlap;
 pub mod packs;
 mod pattern;
 mod policy;
@@ -35,15 +38,17 @@ pub mod uri;
 mod vocabulary;
 
 pub use canonical::Hash;
-pub use compile::{Compiled, Origin, Parent, ParentError, builtin_parent, compile};
+pub use compile::{Compiled, Origin, Parent, ParentError, builtin_parent, check_fit, compile};
 pub use diagnostic::{Code, Diagnostic, Severity, suggest};
 pub use hazard::Hazard;
 pub use index::Index;
+pub use operations::Operations;
+pub use overlap::{Overlap, Overlaps};
 pub use pattern::Pattern;
 pub use policy::{Policy, Resource, Rule, View};
 pub use requirement::Requirement;
 pub use spec::Spec;
-pub use vocabulary::{AGENT, Domain, Effect, Kind, Operation, Operations, Protocol};
+pub use vocabulary::{AGENT, Domain, Effect, GENERATOR, Kind, Operation, Protocol};
 
 /// The version of the policy crates.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,12 +2,29 @@
 //!
 //! The rules of validity are not here. The macro hands a draft to the same validator as every
 //! other front end, and turns the pointers in its findings back into spans.
+//!
+//! The expansion names `interlock_dsl`, so a crate that uses the macro depends on that.
+//!
+//! ```
+//! let policy = interlock_macros::policy! {
+//!     name "docs.v1";
+//!     actor agent;
+//!     tree docs = "repo://docs/**";
+//!     allow "edit-docs": agent to read, modify on docs;
+//!     never agent to publish on docs;
+//! };
+//! assert_eq!(policy.check().unwrap().policy.rules()[0].id, "edit-docs");
+//! ```
 
 mod ast;
+mod cursor;
 mod expand;
+mod keywords;
+mod locate;
 mod lower;
 mod mentions;
 mod parse;
+mod problem;
 #[cfg(test)]
 mod tests;
 

@@ -1,5 +1,6 @@
 //! The one validator: from a spec to a policy, or to every problem that it has.
 
+mod conflicts;
 mod declarations;
 mod inherit;
 mod reach;
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use self::declarations::Declarations;
 pub use self::inherit::{Parent, ParentError, builtin_parent};
+pub use self::rules::check_fit;
 use crate::spec::Unknown;
 use crate::{Code, Diagnostic, Policy, Protocol, Rule, Spec};
 
@@ -35,6 +37,16 @@ pub enum Origin {
     Implied(usize),
     /// In the parent at this position in `extends`.
     Inherited(usize),
+}
+
+impl Origin {
+    /// Where in the spec a problem with the rule is shown.
+    pub fn pointer(self) -> String {
+        match self {
+            Self::Own(at) | Self::Implied(at) => format!("/rules/{at}/id"),
+            Self::Inherited(at) => format!("/extends/{at}"),
+        }
+    }
 }
 
 /// A rule on its way into the table.
@@ -64,15 +76,17 @@ pub fn compile(
     let inheritance = inherit::gather(spec, load, &mut checker);
     let mut declared = Declarations::new(spec, &inheritance, &mut checker);
     let detectors = declarations::detectors(spec, inheritance.detectors.clone(), &mut checker);
-    let own = rules::lower(spec, &mut declared, &mut checker);
+    let mut own = rules::lower(spec, &mut declared, &mut checker);
+    let displaced = conflicts::resolve(&mut own, &declared, &mut checker);
     let rows = inheritance.arrange(own, &mut checker);
-    let reach = reach::check(&rows, &mut checker);
+    let reach = reach::check(&rows, &displaced, &mut checker);
     if checker.problems.iter().any(Diagnostic::is_error) {
         return Err(checker.problems);
     }
-    declared.warn_of_unused(spec, &mut checker);
+    declared.warn_of_unused(&mut checker);
 
-    let (mut rules, mut origins, mut hidden) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
+    let (mut rules, mut origins, mut hidden) =
+        (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), Vec::new());
     for (position, (row, is_live)) in rows.into_iter().zip(reach.is_live).enumerate() {
         if is_live {
             rules.push(row.rule);
@@ -159,6 +173,7 @@ fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
+/// The stable sort merges runs that are already in order, and ids mostly come in such runs.
 fn sort_by_id(resources: &mut [Arc<crate::Resource>]) {
-    resources.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+    resources.sort_by(|a, b| a.id.cmp(&b.id));
 }

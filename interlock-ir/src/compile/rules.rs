@@ -1,17 +1,18 @@
 //! Checks each rule on its own, and expands shorthand.
 
+use std::borrow::{Borrow, Cow};
+use std::ops::BitOr;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::declarations::Declarations;
 use super::{Checker, Origin, Row};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
-use crate::{AGENT, Code, Diagnostic, Domain, Effect, Operation, Operations, Requirement, Resource, Rule, Spec};
-
-/// The actor that `generated` lets publish.
-const GENERATOR: &str = "generator";
+use crate::{
+    AGENT, Code, Diagnostic, Domain, Effect, GENERATOR, Operation, Operations, Requirement, Resource, Rule, Spec,
+};
 
 const FIELDS: [&str; 12] = [
     "id",
@@ -37,16 +38,16 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
         let rows_before = rows.len();
         let mut lowering = Lowering { written, at, declared, checker };
         lowering.check_fields();
-        if written.generated.is_some() || written.by.is_some() {
+        if written.is_generated() {
             rows.extend(lowering.generated().into_iter().flatten());
-            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(row.rule.id.clone()));
+            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(Cow::Owned(row.rule.id.clone())));
             if let Some(row) = repeated {
                 checker.duplicate("a rule", &row.rule.id, format!("/rules/{at}/generated"));
             }
         } else {
             rows.extend(lowering.rule().map(|rule| Row { rule, origin: Origin::Own(at), is_builtin: false }));
             let pointer = || format!("/rules/{at}/id");
-            if checker.id("rule", &written.id, pointer) && !ids.insert(written.id.clone()) {
+            if checker.id("rule", &written.id, pointer) && !ids.insert(Cow::Borrowed(written.id.as_str())) {
                 checker.duplicate("a rule", &written.id, pointer());
             }
         }
@@ -54,43 +55,6 @@ pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut 
             rows.truncate(rows_before);
         }
     }
-    drop_conflicts(rows, checker)
-}
-
-/// Two rules that share an actor, a resource and an operation say two things about one request.
-fn drop_conflicts(mut rows: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
-    let mut claimed: FxHashMap<_, Vec<&Rule>> = FxHashMap::with_capacity_and_hasher(rows.len(), Default::default());
-    let mut keep = Vec::with_capacity(rows.len());
-    for Row { rule, origin, .. } in &rows {
-        let key = |resource: &Arc<Resource>| (rule.actor.as_str(), Arc::as_ptr(resource), rule.hook_only);
-        let conflict = rule.resources.iter().filter(|_| !rule.monitor).find_map(|resource| {
-            let shared = |earlier: &Rule| earlier.operations & rule.operations & resource.operations();
-            let earlier = claimed.get(&key(resource))?.iter().find(|earlier| !shared(earlier).is_empty())?;
-            Some((earlier, resource, shared(earlier)))
-        });
-        keep.push(conflict.is_none());
-        match (conflict, origin) {
-            (Some((earlier, resource, shared)), Origin::Own(at)) => checker.report(
-                Code::ConflictingRules,
-                format!("/rules/{at}/id"),
-                format!(
-                    "rules `{}` and `{}` both decide whether `{}` may {} `{}`",
-                    earlier.id,
-                    rule.id,
-                    rule.actor,
-                    shared.verbs().join(", "),
-                    resource.id
-                ),
-                "only the first would fire; take the operation out of one of them",
-            ),
-            (None, _) if !rule.monitor => {
-                rule.resources.iter().for_each(|r| claimed.entry(key(r)).or_default().push(rule))
-            }
-            _ => {}
-        }
-    }
-    let mut keep = keep.into_iter();
-    rows.retain(|_| keep.next() == Some(true));
     rows
 }
 
@@ -135,7 +99,7 @@ impl Lowering<'_, '_> {
             requires.insert(0, Requirement::HumanApproval(written.id.clone()));
         }
         let (effect, operations, resources) = (effect?, operations?, resources?);
-        self.check_fit(operations, &resources);
+        self.checker.problems.extend(check_fit(&written.operations, &resources, self.pointer("")).err());
         has_actor
             .then(|| self.finish(written.id.clone(), effect, written.actor.clone(), operations, resources, requires))
     }
@@ -246,21 +210,6 @@ impl Lowering<'_, '_> {
         requires
     }
 
-    /// Each operation must act on one of the resources, and each resource must be acted on.
-    fn check_fit(&mut self, operations: Operations, resources: &[Arc<Resource>]) {
-        let possible = resources.iter().fold(Operations::NONE, |all, resource| all | resource.operations());
-        let misfit = |word: &String| Operations::from_word(word).is_some_and(|named| (named & possible).is_empty());
-        let (pointer, resource, misfits) = if let Some(item) = self.written.operations.iter().position(misfit) {
-            (self.item_pointer("/operations", item), &resources[0], operations.without(possible))
-        } else if let Some(item) = resources.iter().position(|resource| (resource.operations() & operations).is_empty())
-        {
-            (self.item_pointer("/resource", item), &resources[item], operations)
-        } else {
-            return;
-        };
-        self.checker.problems.push(Diagnostic::inapplicable(pointer(), misfits, resource));
-    }
-
     /// A deny on edits for every actor, and an allow for the broker to publish the command's output.
     fn generated(&mut self) -> Option<Vec<Row>> {
         let written = self.written;
@@ -283,8 +232,6 @@ impl Lowering<'_, '_> {
             self.checker.problems.push(Diagnostic::inapplicable(pointer(), Operation::Publish.into(), &resource));
         }
 
-        self.declared.imply_actor(AGENT);
-        self.declared.imply_actor(GENERATOR);
         let (name, publish) = (&resource.id, Operations::from(Operation::Publish));
         let row = |id, effect, actor, operations, requires, origin| {
             let mut rule = self.finish(id, effect, actor, operations, vec![Arc::clone(&resource)], requires);
@@ -312,6 +259,29 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// Checks that each verb of the rule or claim at `pointer` acts on one of its resources, if it has any,
+/// and that each resource is acted on.
+pub fn check_fit(
+    verbs: &[String],
+    resources: &[impl Borrow<Resource>],
+    pointer: impl Fn() -> String,
+) -> Result<(), Diagnostic> {
+    let resources = || resources.iter().map(Borrow::<Resource>::borrow);
+    let named = || verbs.iter().map(|verb| Operations::from_word(verb).unwrap_or_default());
+    let Some(first) = resources().next() else { return Ok(()) };
+    let wanted = named().fold(Operations::NONE, BitOr::bitor);
+    let possible = resources().map(Resource::operations).fold(Operations::NONE, BitOr::bitor);
+    let misfits = wanted.without(possible);
+    if !misfits.is_empty() {
+        let item = named().take_while(|&operations| (operations & misfits).is_empty()).count();
+        return Err(Diagnostic::inapplicable(format!("{}/operations/{item}", pointer()), misfits, first));
+    }
+    match resources().enumerate().find(|(_, resource)| (resource.operations() & wanted).is_empty()) {
+        Some((item, idle)) => Err(Diagnostic::inapplicable(format!("{}/resource/{item}", pointer()), wanted, idle)),
+        None => Ok(()),
+    }
+}
+
 impl Diagnostic {
     /// A word that is neither a verb nor an operation.
     pub fn unknown_operation(pointer: String, word: &str, protocol: crate::Protocol) -> Self {
@@ -323,7 +293,7 @@ impl Diagnostic {
     }
 
     /// Operations that cannot act on a resource.
-    pub fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
+    fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
         let verbs = quoted_list(operations.verbs(), "or");
         let message = format!("nothing can {verbs} the {} `{}`", resource.kind, resource.id);
         let help = format!("it takes {}", quoted_list(resource.operations().verbs(), "or"));

@@ -4,7 +4,6 @@ use interlock_engine::diff::{Diff, Direction};
 use interlock_engine::explain;
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
-use interlock_ir::text::quoted_list;
 
 use crate::ui::{self, markdown_code};
 
@@ -42,14 +41,13 @@ pub fn print(diff: &Diff<'_>) {
         for change in changes.iter().take(MOST_SHOWN) {
             let [before, after] = explain::changed_answers(change);
             say!("  {}", explain::changed_request(change));
+            explain::changed_extent(change).inspect(|extent| say!(ui::DIM, "      within:", "{extent}"));
             say!(ui::DIM, "      before:", "{before}");
             say!(ui::DIM, "      after: ", "{after}");
         }
         left_out(changes.len()).inspect(|more| say!("  {more}"));
     }
-    if !diff.detectors.is_empty() {
-        say!(ui::WARN, "Detector settings differ:", "{}", quoted_list(&diff.detectors, "and"));
-    }
+    explain::other_changes(diff).for_each(|(title, names)| say!(ui::WARN, &format!("{title}:"), "{names}"));
 }
 
 /// Prints the summary where it is an aside, so that being undecided is no failure.
@@ -64,19 +62,21 @@ pub fn markdown(diff: &Diff<'_>) -> String {
     let mut text = if diff.is_empty() { format!("{ALIKE}\n") } else { String::new() };
     for changes in sections(diff) {
         text += &format!(
-            "### {} ({})\n\n| For example | Before | After |\n|---|---|---|\n",
+            "### {} ({})\n\n| For example | Within | Before | After |\n|---|---|---|---|\n",
             title(changes[0].change),
             changes.len()
         );
         for change in changes.iter().take(MOST_SHOWN) {
             let [before, after] =
                 explain::changed_answers(change).map(|answer| markdown_code(&answer.replace('`', "\"")));
-            text += &format!("| {} | {before} | {after} |\n", markdown_code(&explain::changed_request(change)));
+            let extent = explain::changed_extent(change).as_deref().map(markdown_code).unwrap_or_default();
+            text +=
+                &format!("| {} | {extent} | {before} | {after} |\n", markdown_code(&explain::changed_request(change)));
         }
         text += &left_out(changes.len()).map_or("\n".into(), |more| format!("\n…{more}.\n\n"));
     }
-    if !diff.detectors.is_empty() {
-        text += &format!("### Detector settings differ\n\n{}\n", quoted_list(&diff.detectors, "and"));
+    for (title, names) in explain::other_changes(diff) {
+        text += &format!("### {title}\n\n{}\n\n", markdown_code(&names.replace('`', "\"")));
     }
     text
 }

@@ -88,6 +88,24 @@ impl Repo {
         Ok(Revision { repo: self, name: "the merge base".into(), tree })
     }
 
+    /// The files from which `head` left `base`, or the base's own if this clone does not show that.
+    pub fn branch_point(&self, base: &str, head: &str) -> Result<Revision<'_>> {
+        let from = self.commit(base)?;
+        let fork = self.commit(head).and_then(|tip| self.fork([(base, &from), (head, &tip)]));
+        fork.or_else(|_| self.revision_of(base, &from))
+    }
+
+    /// Whether anything beneath a path differs from `since`, in `head` or else in the work tree.
+    pub fn has_changed(&self, path: &Path, since: &Revision<'_>, head: Option<&Revision<'_>>) -> Result<bool> {
+        let mut options = git2::DiffOptions::new();
+        options.disable_pathspec_match(true).pathspec(crate::project::uri_body(path))?;
+        let changes = match head {
+            Some(head) => self.git.diff_tree_to_tree(Some(&since.tree), Some(&head.tree), Some(&mut options))?,
+            None => self.git.diff_tree_to_workdir_with_index(Some(&since.tree), Some(&mut options))?,
+        };
+        Ok(changes.deltas().len() > 0)
+    }
+
     /// The library's own handle, for questions that only one caller asks.
     pub fn library(&self) -> &Repository {
         &self.git

@@ -4,7 +4,7 @@ use interlock_ir::text::{list, quoted_list};
 use interlock_ir::{Effect, Kind, Overlaps, Policy, Requirement, Resource, Rule, View, uri};
 use serde::Serialize;
 
-use crate::diff::Change;
+use crate::diff::{Change, Diff, Fate};
 use crate::{Decision, Outcome};
 
 /// The most near misses that are worth reading.
@@ -156,17 +156,39 @@ pub fn changed_request(change: &Change<'_>) -> String {
     format!("{} to {} on {}{place}", request.actor, change.operations.verbs().join(", "), request.resource.uri)
 }
 
+/// The patterns that a change reaches into, unless its example says it all.
+pub fn changed_extent(change: &Change<'_>) -> Option<String> {
+    const MOST_NAMED: usize = 60;
+    let mut named: Vec<_> = change.within.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+    named.extend(change.within.get(MOST_NAMED).map(|_| format!("and {} more", change.within.len() - MOST_NAMED)));
+    Some(named.join(", ")).filter(|text| *text != change.request.resource.uri && text != "**")
+}
+
 /// The answers before and after a change.
 pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
-    let sides = [
-        (change.before, change.before_rule, change.before_requires),
-        (change.after, change.after_rule, change.after_requires),
-    ];
-    sides.map(|(outcome, rule, required)| match rule {
+    let answer = |outcome, rule: Option<&str>, required: &[Requirement]| match rule {
         None => "deny by default".into(),
         Some(id) if outcome == Outcome::Require => format!("needs {} by `{id}`", requirements(required)),
         Some(id) => format!("{outcome} by `{id}`"),
-    })
+    };
+    let fate = match change.before_rule_fate {
+        None => "",
+        Some(Fate::Gone) => ", which is gone",
+        Some(Fate::Monitors) => ", which now only monitors",
+    };
+    [
+        answer(change.before, change.before_rule, change.before_requires) + fate,
+        answer(change.after, change.after_rule, change.after_requires),
+    ]
+}
+
+/// What differs besides decisions, each with a title.
+pub fn other_changes(diff: &Diff<'_>) -> impl Iterator<Item = (&'static str, String)> {
+    let lists = [("No longer locked", &diff.unlocked), ("Detector settings differ", &diff.detectors)];
+    lists
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(title, names)| (title, interlock_ir::text::quoted_list(names, "and")))
 }
 
 /// Why a request did not pass: the rule, its reason, and the evidence that is missing.

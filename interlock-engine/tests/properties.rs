@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use interlock_engine::{Outcome, Request, decide, decide_in, diff::diff, never, prepare};
+use interlock_engine::{
+    Outcome, Request, decide, decide_in,
+    diff::{Change, diff},
+    never, prepare,
+};
 use interlock_ir::regions::{Budget, Undecided};
 use interlock_ir::{Code, Compiled, Diagnostic, Kind, Operation, Overlaps, Pattern, Policy, View, builtin_parent};
 use proptest::prelude::*;
@@ -187,6 +191,11 @@ proptest! {
             let request = Request::new("agent", operation, format!("repo://{body}"));
             let [was, is] = [&before, &after].map(|policy| decide_in(view, policy, &request));
             prop_assert!(was.outcome == is.outcome || claimed.contains(&(operation, was.rule_id(), is.rule_id())), "{}", body);
+            let holds_it = |change: &Change<'_>| {
+                (change.before_rule.unwrap_or(""), change.after_rule.unwrap_or("")) == (was.rule_id(), is.rule_id())
+                    && change.within.iter().any(|pattern| pattern.matches(&request.resource.uri))
+            };
+            prop_assert!(was.outcome == is.outcome || view != View::Full || found.changes.iter().any(holds_it), "{}", body);
             prop_assert!(is.outcome >= was.outcome || !found.only_tightens());
         }
     }

@@ -1,5 +1,6 @@
 //! The sets of URIs that resources stand for.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -219,6 +220,26 @@ impl Pattern {
             Tail::Wild(wildcard) => &wildcard.tokens,
         };
         (self.root(), self.body(), tokens)
+    }
+}
+
+/// As a glob with no braces.
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.literal)?;
+        self.identity().2.iter().try_for_each(|token| match token {
+            Token::Literal(c) => write!(f, "{c}"),
+            Token::One => f.write_str("?"),
+            Token::Star => f.write_str("*"),
+            Token::Any => f.write_str("**"),
+            Token::Segments => f.write_str("**/"),
+        })
+    }
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

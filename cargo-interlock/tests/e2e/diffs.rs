@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::hooking::{POLICY, keeping};
 use crate::scratch::{Done, Scratch, merged, plain, restricting, rule};
 
 fn diff(old: Vec<Value>, new: Vec<Value>, flags: &str) -> Done {
@@ -62,4 +63,57 @@ fn the_base_is_read_from_git_with_its_own_parents() {
     scratch.write("org.json", restricting(vec![]));
     scratch.run("diff --base main").exits(1).says("Newly allowed").says("repo://gen/x");
     scratch.run("diff --base origin/trunk").exits(3).says("git fetch");
+}
+
+#[test]
+fn a_change_names_every_pattern_that_it_reaches_and_no_other() {
+    let keys = |ends: &str, more| rule("keys", &format!("deny read glob repo://**/*.{{{ends}}}"), more);
+    let old = || vec![keys("pem,key,p12", json!({}))];
+    let within = |new| diff(old(), new, "--json").exits(1).json()["changes"][0]["within"].clone();
+    assert_eq!(within(vec![keys("pem,p12", json!({}))]), json!(["repo://**/*.key"]));
+    assert_eq!(within(vec![keys("key", json!({}))]), json!(["repo://**/*.pem", "repo://**/*.p12"]));
+    diff(old(), vec![], "").says("repo://**/*.pem, repo://**/*.key, repo://**/*.p12").says("`keys`, which is gone");
+    diff(old(), vec![keys("pem,key,p12", json!({"monitor": true}))], "").says("which now only monitors");
+
+    let scratch = Scratch::new();
+    scratch.write(
+        "p.json",
+        merged(restricting(vec![]), json!({"extends": ["builtin:coding-agent"], "disable": ["credentials"]})),
+    );
+    scratch.run("diff builtin:coding-agent p.json --format markdown").says("home://.ssh/**").says("home://.npmrc");
+}
+
+#[test]
+fn unlocking_a_rule_is_told_and_needs_approval_unless_it_is_only_renamed() {
+    let keep = |id, locked| restricting(vec![rule(id, "deny write tree repo://gen/**", json!({"locked": locked}))]);
+    let scratch = Scratch::new();
+    scratch.write(POLICY, keep("gen", true)).commit();
+    scratch.sh("git checkout -qb topic").ok();
+    scratch.write(POLICY, keep("gen", false)).commit();
+    scratch.run("diff --base main").ok().says("No longer locked: `gen`");
+    scratch.run("gate --base main").exits(1).says("No longer locked");
+    scratch.write(POLICY, keep("renamed", true)).commit();
+    scratch.run("gate --base main").ok().lacks("locked");
+}
+
+#[test]
+fn a_reviewer_is_told_what_the_comparison_leaves_out() {
+    let scratch = Scratch::new();
+    scratch
+        .write(POLICY, keeping(&["a"]))
+        .write("policy/Cargo.toml", "# interlock")
+        .write("policy/src/main.rs", "")
+        .commit();
+    scratch.sh("git branch behind && git checkout -qb looser").ok();
+    scratch.write(POLICY, keeping(&[])).commit();
+    scratch.sh("git checkout -q main").ok();
+    scratch.write(POLICY, keeping(&["a", "b"])).commit();
+    scratch.run("diff --base main").ok().lacks("note");
+
+    scratch.run("diff --base main --head looser").exits(1).says("repo://a/x").lacks("repo://b/x");
+    scratch.run("diff --base main --head behind").ok();
+    scratch.write("policy/src/main.rs", "// edited");
+    scratch.run("diff --base main").ok().says("its source has changed");
+    scratch.sh("git checkout -qf behind").ok();
+    scratch.run("diff --base main").ok().says("has changed its policy since");
 }

@@ -1,9 +1,12 @@
 //! Every way in which two policies decide differently.
 
+mod edits;
+mod extent;
+
 use std::collections::BTreeSet;
 
 use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
-use interlock_ir::{Operation, Operations, Policy, Requirement, Rule, View, named_enum};
+use interlock_ir::{Operation, Operations, Pattern, Policy, Requirement, Rule, View, named_enum};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -21,11 +24,23 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// Why a rule decides nothing any more.
+    pub enum Fate {
+        /// No rule has its id.
+        Gone = "gone",
+        /// It only records.
+        Monitors = "monitors",
+    }
+}
+
 /// The requests of one actor that move from one rule to another and so get another answer.
 #[derive(Clone, Debug, Serialize)]
 pub struct Change<'p> {
     /// One of them, with no evidence.
     pub request: Request<'p>,
+    /// The patterns that hold them all.
+    pub within: Vec<&'p Pattern>,
     /// Its outcome under the old policy.
     pub before: Outcome,
     /// Its outcome under the new policy.
@@ -38,6 +53,8 @@ pub struct Change<'p> {
     pub operations: Operations,
     /// The rule that decided.
     pub before_rule: Option<&'p str>,
+    /// What became of that rule, if it decides nothing any more.
+    pub before_rule_fate: Option<Fate>,
     /// The rule that decides now.
     pub after_rule: Option<&'p str>,
     /// The evidence that was needed.
@@ -55,6 +72,8 @@ pub struct Diff<'p> {
     pub changes: Vec<Change<'p>>,
     /// The detectors whose settings differ. They change which requests a call makes.
     pub detectors: Vec<&'p str>,
+    /// The rules that are locked no more. That changes no decision, but lets them be paused or overridden.
+    pub unlocked: Vec<&'p str>,
 }
 
 impl Diff<'_> {
@@ -63,16 +82,21 @@ impl Diff<'_> {
         self.changes.is_empty() && self.detectors.is_empty()
     }
 
-    /// Whether it is proved that nothing passes now that did not before.
+    /// Whether it is proved that nothing passes now, or can be made to, that did not before.
     pub fn only_tightens(&self) -> bool {
-        self.detectors.is_empty() && !self.changes.iter().any(|change| change.loosens)
+        self.detectors.is_empty() && self.unlocked.is_empty() && !self.changes.iter().any(|change| change.loosens)
     }
 }
 
 /// Compares two policies over every possible request.
 pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result<Diff<'p>, Undecided> {
-    let mut comparison =
-        Comparison { policies: [old, new], is_edited: edited(old.rules(), new.rules()), changes: Vec::new() };
+    let mut comparison = Comparison {
+        policies: [old, new],
+        is_edited: edits::edited(old.rules(), new.rules()),
+        fates: edits::fates(old, new),
+        extent_budget: Budget::of(regions::BUDGET / 10),
+        changes: Vec::new(),
+    };
     let edited_rules = || {
         let sides = [old, new].into_iter().zip(&comparison.is_edited);
         sides
@@ -92,12 +116,15 @@ pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result
     changes.sort_by_key(|change| change.change);
     let names: BTreeSet<_> = old.detectors().keys().chain(new.detectors().keys()).map(String::as_str).collect();
     let detectors = names.into_iter().filter(|&name| old.detectors().get(name) != new.detectors().get(name)).collect();
-    Ok(Diff { changes, detectors })
+    Ok(Diff { changes, detectors, unlocked: edits::unlocked(old, new) })
 }
 
 struct Comparison<'p> {
     policies: [&'p Policy; 2],
     is_edited: [Vec<bool>; 2],
+    fates: FxHashMap<&'p str, Fate>,
+    /// Apart from the comparison's own, so that telling more cannot leave it undecided.
+    extent_budget: Budget,
     changes: Vec<Change<'p>>,
 }
 
@@ -133,7 +160,7 @@ impl<'p> Comparison<'p> {
                 let fresh = operations.without(reported.operations);
                 if !fresh.is_empty() {
                     reported.operations = reported.operations | fresh;
-                    reported.latest = Some(self.record(actor, view, fresh, region, reported.latest));
+                    reported.latest = Some(self.record(actor, view, fresh, &entries, region, reported.latest));
                 }
             }
         }
@@ -147,11 +174,14 @@ impl<'p> Comparison<'p> {
         actor: &'p str,
         view: View,
         operations: Operations,
+        table: &[Entry<'p>],
         region: Region,
         latest: Option<usize>,
     ) -> usize {
         let (policies, operation) = (self.policies, plainest(operations));
         let is_alike = |uri: &str| policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners;
+        let rules = self.rules(region.winners);
+        let within = extent::patterns(operation.domain(), table, region.winners, rules, &mut self.extent_budget);
         if let Some(at) = latest
             && let known = &mut self.changes[at]
             && known.view == view
@@ -159,10 +189,13 @@ impl<'p> Comparison<'p> {
             && is_alike(&known.request.resource.uri)
         {
             known.operations = known.operations | operations;
+            let more: Vec<_> = within.into_iter().filter(|pattern| !known.within.contains(pattern)).collect();
+            known.within.extend(more);
             return at;
         }
         let request = Request::new(actor, operation, witness::readable(operation.domain(), region.example, is_alike));
-        self.changes.push(change(request, operations, view, self.rules(region.winners)));
+        let before_rule_fate = rules[0].and_then(|rule| self.fates.get(rule.id.as_str()).copied());
+        self.changes.push(Change { within, before_rule_fate, ..change(request, operations, view, rules) });
         self.changes.len() - 1
     }
 
@@ -226,6 +259,8 @@ fn change<'p>(
     let loosens = is_weaker(new, old);
     Change {
         request,
+        within: Vec::new(),
+        before_rule_fate: None,
         before,
         after,
         change,
@@ -237,31 +272,4 @@ fn change<'p>(
         after_requires,
         view,
     }
-}
-
-/// Marks the rules outside a common subsequence. A request that matches none of them meets the
-/// same rules in the same order in both policies, so the search can leave it out.
-fn edited(old: &[Rule], new: &[Rule]) -> [Vec<bool>; 2] {
-    fn meaning(rule: &Rule) -> impl Eq + std::hash::Hash {
-        let patterns: Vec<_> = rule.patterns().map(|pattern| (pattern, pattern.operations())).collect();
-        (&rule.actor, rule.effect, rule.operations, &rule.requires, rule.hook_only, rule.monitor, patterns)
-    }
-    let old_positions: FxHashMap<_, _> = old.iter().enumerate().map(|(at, rule)| (meaning(rule), at)).collect();
-    let pairs: Vec<_> =
-        new.iter().enumerate().filter_map(|(at, rule)| Some([*old_positions.get(&meaning(rule))?, at])).collect();
-
-    // The longest run of pairs whose old positions rise: `ends[n]` is the best end of a run of n + 1.
-    let mut ends: Vec<usize> = Vec::new();
-    let mut previous = Vec::with_capacity(pairs.len());
-    for (at, pair) in pairs.iter().enumerate() {
-        let length = ends.partition_point(|&end| pairs[end][0] < pair[0]);
-        previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
-        if length == ends.len() { ends.push(at) } else { ends[length] = at }
-    }
-    let mut is_edited = [vec![true; old.len()], vec![true; new.len()]];
-    for at in std::iter::successors(ends.last().copied(), |&at| previous[at]) {
-        is_edited[0][pairs[at][0]] = false;
-        is_edited[1][pairs[at][1]] = false;
-    }
-    is_edited
 }

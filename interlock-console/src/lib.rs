@@ -2,6 +2,25 @@
 //!
 //! Screens are rendered here, where every value is escaped, and a small script fetches them. The
 //! agent can reach loopback too, so writes and the values of arguments need an unlocked tab.
+//!
+//! ```
+//! use std::io::{Read, Write};
+//!
+//! use interlock_broker::home::Home;
+//! use interlock_console::{Config, Console};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let config = Config::new(Home::of(folder.path().into()), folder.path().into());
+//! let console = Console::bind("127.0.0.1:0".parse()?, config)?;
+//! let host = console.url().replace("http://", "");
+//! std::thread::spawn(|| console.serve());
+//!
+//! let (mut stream, mut page) = (std::net::TcpStream::connect(&host)?, String::new());
+//! write!(stream, "GET /api/view/reviews HTTP/1.0\r\nHost: {host}\r\n\r\n")?;
+//! stream.read_to_string(&mut page)?;
+//! assert!(page.contains("Nothing is waiting"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod chain;
 mod charts;
@@ -18,7 +37,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use interlock_broker::home::Home;
 use interlock_broker::ledger::Key;
 use interlock_broker::{IoContext, Result, files};
-use interlock_guard::transcripts::Transcripts;
+use interlock_guard::transcripts::{self, Transcripts};
 
 use crate::chain::Chain;
 use crate::index::Index;
@@ -46,6 +65,26 @@ pub struct Config {
     pub sidecar: Option<PathBuf>,
     pub sidecar_admin: Option<SocketAddr>,
     pub transcripts: PathBuf,
+}
+
+impl Config {
+    /// The usual files of this home, for the project that `folder` is in.
+    pub fn new(home: Home, folder: PathBuf) -> Self {
+        Self {
+            folder,
+            assets: None,
+            receipts: home.receipts(),
+            key_file: Some(home.key()),
+            receipts_head: None,
+            policy: home.policy(),
+            reviews: home.reviews(),
+            four_eyes: false,
+            sidecar: None,
+            sidecar_admin: None,
+            transcripts: transcripts::usual_folder(&home),
+            home,
+        }
+    }
 }
 
 /// All that requests share.

@@ -112,9 +112,9 @@ fn note(entry: &Entry<'_>, seen: &mut Seen) {
         .map(|effect| (effect.operation, &*effect.resource))
         .chain([(Operation::Call, &*entry.tool)]);
     // A name that was masked, or not known in full, stands for nothing in particular.
-    for (operation, resource) in effects
-        .filter(|(_, resource)| !resource.contains("[masked:") && !resource.contains(['*', '?', '{', '}', '\u{fdd0}']))
-    {
+    for (operation, resource) in effects.filter(|(_, resource)| {
+        !resource.contains(crate::detect::MASK) && !resource.contains(['*', '?', '{', '}', '\u{fdd0}'])
+    }) {
         let found = match operation {
             Operation::Execute => command(resource).map(|found| ("execute", found)),
             Operation::Connect => Some(("connect", ("host", resource.into()))),

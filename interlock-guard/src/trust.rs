@@ -167,7 +167,8 @@ impl TrustStore {
     }
 
     fn is_within(&self, confirmed: &RawValue, policy: &Policy) -> Result<bool> {
-        Ok(only_tightens(&policy_file::parse(&Disk, &self.path, confirmed.get())?.policy, policy))
+        let confirmed = policy_file::parse(&Disk, &self.path, confirmed.get())?.policy;
+        Ok(diff(&confirmed, policy, &mut Budget::default()).is_ok_and(|found| found.only_tightens()))
     }
 
     /// Replaces a project's entry, unless a person has changed their trust since `known` was read.
@@ -193,13 +194,6 @@ impl TrustStore {
     pub fn remove(&self, folder: &Path) -> Result<bool> {
         files::update(&self.path, |stored: &mut Stored| Ok(stored.projects.remove(&key(folder)).is_some()))
     }
-}
-
-/// Unlocking a rule changes no decision, but would let it be paused.
-fn only_tightens(old: &Policy, new: &Policy) -> bool {
-    let stays_locked = |id: &String| new.rules().iter().any(|rule| rule.id == *id && rule.locked);
-    old.rules().iter().all(|rule| !rule.locked || stays_locked(&rule.id))
-        && diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens())
 }
 
 impl Overlay {

@@ -74,6 +74,8 @@ named_enum! {
         UnusedActor = "unused-actor",
         /// No rule names a resource.
         UnusedResource = "unused-resource",
+        /// A branch has a URI that the guard never asks about.
+        UnusualBranch = "unusual-branch",
         /// A rule permits what an inherited rule would stop.
         WeakensInherited = "weakens-inherited",
         /// A locked rule of a built-in pack decides everything that a rule matches.
@@ -95,9 +97,11 @@ impl Code {
     /// Whether it stops the policy from loading.
     pub fn severity(self) -> Severity {
         match self {
-            Self::UnusedActor | Self::UnusedResource | Self::WeakensInherited | Self::HiddenByLocked => {
-                Severity::Warning
-            }
+            Self::UnusedActor
+            | Self::UnusedResource
+            | Self::UnusualBranch
+            | Self::WeakensInherited
+            | Self::HiddenByLocked => Severity::Warning,
             _ => Severity::Error,
         }
     }

@@ -57,6 +57,8 @@ named_enum! {
         SecretInResult = "secret-in-result",
         /// A secret is sent to the web or an MCP server.
         SecretOutbound = "secret-outbound",
+        /// A mask is written into a file in place of the secret that it stood for.
+        MaskWritten = "mask-written",
         /// A call or result holds personal data.
         PersonalData = "personal-data",
         /// A call or result holds a planted string.

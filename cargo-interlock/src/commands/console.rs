@@ -5,7 +5,6 @@ use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::project;
 use interlock_console::{Config, Console};
-use interlock_guard::transcripts;
 
 use crate::exit::Exit;
 use crate::{admin, ui};
@@ -65,20 +64,20 @@ fn loopback(host: &str) -> Result<IpAddr, &'static str> {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find()?;
-        let receipts = self.receipts.unwrap_or_else(|| home.receipts());
+        let usual = Config::new(home, project::current_dir()?);
+        let receipts = self.receipts.unwrap_or_else(|| usual.receipts.clone());
         let config = Config {
-            folder: project::current_dir()?,
             assets: self.assets,
-            key_file: self.key_file.or_else(|| (receipts == home.receipts()).then(|| home.key())),
+            key_file: self.key_file.or(usual.key_file.filter(|_| receipts == usual.receipts)),
             receipts,
             receipts_head: self.receipts_head,
-            policy: self.policy.unwrap_or_else(|| home.policy()),
-            reviews: self.reviews_db.unwrap_or_else(|| home.reviews()),
+            policy: self.policy.unwrap_or(usual.policy),
+            reviews: self.reviews_db.unwrap_or(usual.reviews),
             four_eyes: self.four_eyes,
             sidecar: self.sidecar,
             sidecar_admin: self.sidecar_admin,
-            transcripts: self.transcripts.unwrap_or_else(|| transcripts::usual_folder(&home)),
-            home,
+            transcripts: self.transcripts.unwrap_or(usual.transcripts),
+            ..usual
         };
         let console = Console::bind(SocketAddr::new(self.host, self.port), config)
             .map_err(|error| Exit::NO.because(error.to_string()))?;

@@ -12,27 +12,39 @@ use crate::scratch::{Done, INTERLOCK, Scratch, plain, restricting};
 const POLICY: &str = "../.interlock/policy.json";
 const LEDGER: &str = "../.interlock/receipts.jsonl";
 
-struct Console {
-    process: Child,
+pub struct Console {
+    pub process: Child,
     host: String,
     code: String,
     token: String,
 }
 
 impl Console {
-    fn start(scratch: &Scratch, flags: &[&str]) -> Self {
+    pub fn start(scratch: &Scratch, flags: &[&str]) -> Self {
         let mut process = scratch.command(INTERLOCK).args(["console", "--port", "0"]).args(flags).spawn().unwrap();
         let link = BufReader::new(process.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let (host, code) = link.split_once("http://").unwrap().1.split_once("/#/unlock/").unwrap();
         Self { host: host.into(), code: code.into(), token: String::new(), process }
     }
 
-    /// The status is the `code`, the body is `out`, and the headers are `err`.
-    fn send(&self, line: &str, headers: &str, body: &str) -> Done {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
+    fn begin(&self, line: &str, headers: &str, body: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.host).unwrap();
         let request = format!("{line} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         stream.write_all(request.as_bytes()).unwrap();
-        stream.read_to_string(&mut answer).unwrap();
+        stream
+    }
+
+    /// Starts a confirmed save of the user's policy, and does not wait for the answer.
+    pub fn begin_save(&self, text: &str) -> TcpStream {
+        let version = value_of("version", &self.view("policy?tab=edit"));
+        let fields = json!({"text": text, "version": version, "confirm": interlock_ir::Hash::of(text.as_bytes())});
+        self.begin("POST /api/policy/save", &self.headers(), &fields.to_string())
+    }
+
+    /// The status is the `code`, the body is `out`, and the headers are `err`.
+    fn send(&self, line: &str, headers: &str, body: &str) -> Done {
+        let mut answer = String::new();
+        self.begin(line, headers, body).read_to_string(&mut answer).unwrap();
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
         Done { code: head[9..12].parse().unwrap(), out: body.into(), err: head.into() }
     }
@@ -49,7 +61,7 @@ impl Console {
         self.send(&format!("POST /api/{route}"), &self.headers(), &fields.to_string())
     }
 
-    fn unlock(&mut self) {
+    pub fn unlock(&mut self) {
         self.token = self.post("unlock", json!({"code": self.code})).json()["token"].as_str().unwrap().into();
     }
 
@@ -227,4 +239,38 @@ fn the_demo_fills_its_own_folder_with_a_ledger_that_verifies() {
     for class in ["pass", "rewrite", "ask", "deny", "observed", "publish", "snapshot", "review"] {
         console.view(&format!("audit?show={class}")).lacks("No record to show");
     }
+}
+
+#[test]
+fn four_eyes_refuses_the_account_that_filed_the_review() {
+    let scratch = guarded();
+    call(&scratch, "git push --force origin main");
+    let mut console = Console::start(&scratch, &["--four-eyes"]);
+    console.unlock();
+    let review = json!({"id": value_of("id", &console.view("reviews"))});
+    console.post("reviews/approve", review.clone()).exits(409).says("someone else must approve");
+    console.post("reviews/reject", review).exits(200);
+}
+
+#[test]
+fn its_own_assets_can_be_replaced_and_no_other_file_is_served() {
+    let scratch = Scratch::new();
+    scratch.write("theme/console.css", "/* ours */").write("theme/notes.txt", "private");
+    let console = Console::start(&scratch, &["--static", "theme"]);
+    let get = |name: &str| console.send(&format!("GET /assets/{name}"), &console.headers(), "");
+    assert_eq!(get("console.css").exits(200).out, "/* ours */");
+    assert!(get("console.js").exits(200).out.contains("/api/"));
+    get("notes.txt").exits(404);
+}
+
+#[test]
+fn ops_reads_a_servers_figures_from_its_admin_address() {
+    let scratch = Scratch::new();
+    let serve = ["serve", "--stdio", "--no-receipts", "--admin", "127.0.0.1:0"];
+    let mut server = scratch.command(INTERLOCK).args(serve).spawn().unwrap();
+    let said = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let console = Console::start(&scratch, &["--sidecar-admin", said.split_once("http://").unwrap().1]);
+    console.view("ops").says("policy reloads");
+    server.wait().unwrap();
+    console.view("ops").says("None is answering");
 }

@@ -331,3 +331,16 @@ fn an_announcement_waits_for_an_answer_that_can_carry_it() {
     assert_eq!(keys(&hook(&scratch, "codex", bash(DENIED))), ["hookSpecificOutput"]);
     mentions(&hook(&scratch, "codex", bash("ls"))["systemMessage"], "is not trusted");
 }
+
+#[test]
+fn a_file_that_was_read_masked_is_not_written_back_without_its_secret() {
+    let scratch = guarded();
+    scratch.write("settings.py", format!("KEY = '{SECRET}'\nDEBUG = False\n"));
+    let write = |content: &str| {
+        let answer =
+            hook(&scratch, "claude-code", call("Write", json!({"file_path": "settings.py", "content": content})));
+        decision(&answer).to_owned()
+    };
+    assert_eq!(write("KEY = '[masked:github-token]'\nDEBUG = True\n"), "deny");
+    assert_eq!(write("KEY = os.environ['KEY']\nDEBUG = True\n"), "pass");
+}

@@ -249,7 +249,10 @@ fn the_default_pack_asks_about_a_secret_that_leaves_and_only_records_suspect_tex
 #[test]
 fn every_example_of_the_catalogue_holds_through_the_hook() {
     let scratch = guarded();
-    scratch.write("src/app.ts", "edited\n").write("build.log", "ignored\n");
+    scratch
+        .write("src/app.ts", "edited\n")
+        .write("build.log", "ignored\n")
+        .write("settings.ini", crate::hooking::SECRET);
     scratch.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin HEAD:trunk").ok();
     scratch.sh("git remote set-head origin trunk").ok();
     let (listed, mut wrong) = (scratch.run("detectors").ok().out, Vec::new());

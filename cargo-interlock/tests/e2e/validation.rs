@@ -80,6 +80,7 @@ fn each_mistake_has_its_one_code() {
         ("bad-setting", top(json!({"detectors": {"canary": {"strings": 3}}}))),
         ("unused-actor", top(json!({"actors": ["agent", "idle"]}))),
         ("unused-resource", merged(top(json!({"rules": []})), json!({"actors": []}))),
+        ("unusual-branch", alone("deny push branch main", json!({}))),
         ("weakens-inherited", child("allow write glob repo://**/*.md", json!({}))),
     ];
     for (code, policy) in &cases {
@@ -219,4 +220,22 @@ fn a_rule_behind_a_locked_one_of_a_pack_is_a_warning() {
     let rules = vec![plain("mine", "allow read tree home://.interlock/notes/**")];
     scratch.write("p.json", spec(rules, json!({"extends": ["builtin:coding-agent"]})));
     scratch.run("check p.json").ok().says("hidden-by-locked").says("guard-files");
+}
+
+#[test]
+fn advice_loosens_no_more_than_it_must() {
+    let scratch = Scratch::new();
+    let rules = [
+        ("keys", "deny write glob repo://**/*.key"),
+        ("open", "allow write tree repo://lib/"),
+        ("router", "ask write tree repo://lib/r/"),
+    ];
+    scratch.write("p.json", restricting(rules.map(|(id, text)| plain(id, text)).into()));
+    scratch.run("check p.json").exits(2).says("move it above `open`");
+
+    let over_pack = |text| spec(vec![plain("mine", text)], json!({"extends": ["builtin:coding-agent"]}));
+    assert!(codes(&scratch, &over_pack("ask push branch repo://branch/main")).is_empty());
+    assert_eq!(codes(&scratch, &over_pack("allow push branch repo://branch/main")), ["weakens-inherited"]);
+    scratch.write("p.json", spec(vec![], json!({"extends": ["allow_rest"]})));
+    scratch.run("check p.json").says("did you mean `builtin:allow-rest`?");
 }

@@ -163,7 +163,12 @@ impl Loader<'_> {
         if self.files_read.replace(self.files_read.get() + 1) >= MOST_FILES {
             return Err(bad(format!("the policy draws on more than {MOST_FILES} files"), "merge some of them"));
         }
-        let help = "give `builtin:NAME`, or a path from this file's folder";
+        let as_pack =
+            path.file_name().map(|name| format!("{}{}", packs::PREFIX, name.to_string_lossy().replace('_', "-")));
+        let help = &match as_pack.filter(|name| packs::find(name).is_ok()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => "give `builtin:NAME`, or a path from this file's folder".into(),
+        };
         let text = self.store.read(path).and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
         let text = text.map_err(|error| bad(error.to_string(), help))?;
         parents.push(identity);

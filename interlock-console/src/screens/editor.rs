@@ -55,6 +55,11 @@ impl Document {
         Ok(Self { text: files::read_text_if_there(&path)?, path, is_project })
     }
 
+    /// The folder that holds `.interlock`, unless this is the user's policy.
+    pub fn project(&self) -> Option<&Path> {
+        self.path.ancestors().nth(2).filter(|_| self.is_project)
+    }
+
     fn shown(&self) -> &str {
         self.text.as_deref().unwrap_or(DEFAULT_USER_POLICY)
     }
@@ -88,7 +93,7 @@ pub fn form(visit: &Visit, document: &Document) -> Markup {
     let saved = document.saved();
     if let Some(loaded) = saved.as_ref().ok().filter(|loaded| loaded.is_compiled) {
         return html! {
-            p.notice { "A policy crate emits this IR, so it is read-only here. Edit the crate, then run " code { "cargo interlock compile" } "." }
+            p.notice { "This is compiled IR, so it is read-only here. Edit its crate or YAML source, then run " code { "interlock compile" } "." }
             @if visit.is_unlocked || loaded.policy.detectors().is_empty() { section.card { (widgets::block(&serde_json::to_string_pretty(&loaded.policy).unwrap_or_default())) } }
         };
     }
@@ -153,10 +158,14 @@ fn changes(saved: &Policy, draft: &Policy) -> Markup {
             h2 { (pill(if group[0].change == Direction::NewlyStopped { "info" } else { "warn" }, &group[0].change.name().replace('-', " "))) " " (group.len()) }
             ul.findings { @for change in group.iter().take(MOST_SHOWN) {
                 @let [before, after] = explain::changed_answers(change);
-                li { (code(&explain::changed_request(change))) div.dim { (prose(&before)) " → " (prose(&after)) } }
+                li {
+                    (code(&explain::changed_request(change)))
+                    @if let Some(extent) = explain::changed_extent(change) { div.dim { "within " (code(&extent)) } }
+                    div.dim { (prose(&before)) " → " (prose(&after)) }
+                }
             } }
         }
-        @if !found.detectors.is_empty() { p { "Detector settings differ: " (code(&found.detectors.join(", "))) } }
+        @for (title, names) in explain::other_changes(&found) { p { (title) ": " (prose(&names)) } }
     }
 }
 
@@ -170,7 +179,7 @@ pub fn save(visit: &Visit) -> Result<Markup> {
                 .into(),
         ));
     } else if saved.as_ref().is_some_and(|saved| saved.is_compiled) {
-        return Err(Error::Refused("Nothing was saved: a policy crate emits this file.".into()));
+        return Err(Error::Refused("Nothing was saved: this file is compiled from its source.".into()));
     }
     let draft = document.draft(visit).map_err(|error| Error::Refused(format!("Nothing was saved: {error}")))?;
     let text = document.draft_text(visit);
@@ -178,7 +187,7 @@ pub fn save(visit: &Visit) -> Result<Markup> {
     let seal = Hash::of(text.as_bytes()).to_string();
     if visit.get("confirm") != seal {
         let is_same = saved.as_ref().is_some_and(|saved| saved.policy.hash() == draft.policy.hash());
-        let root = document.path.ancestors().nth(2).filter(|_| document.is_project).unwrap_or(Path::new(""));
+        let root = document.project().unwrap_or(Path::new(""));
         let approvals = super::reviews::with_status(&visit.app, Some(Status::Approved))?;
         let voided =
             approvals.iter().filter(|review| !is_same && Path::new(&review.question.folder).starts_with(root)).count();
@@ -199,8 +208,8 @@ pub fn backtest(visit: &Visit) -> Result<Markup> {
     let draft = Arc::new(document.draft(visit).map_err(|error| Error::Refused(error.to_string()))?.policy);
     let mut calls = visit.real_calls(visit.get("calls").parse().unwrap_or(500).min(2_000));
     let home = &visit.app.config.home;
-    let mut rehearsal = if document.is_project {
-        calls.retain(|real| document.path.ancestors().nth(2).is_some_and(|root| real.call.cwd.starts_with(root)));
+    let mut rehearsal = if let Some(root) = document.project() {
+        calls.retain(|real| real.call.cwd.starts_with(root));
         Rehearsal::new(home, visit.user_policy()?.into(), false).with_project_policy(draft)
     } else {
         Rehearsal::new(home, draft, true)

@@ -1,5 +1,7 @@
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -8,7 +10,7 @@ use interlock_broker::server::{Client, Message};
 use interlock_broker::{Result, project};
 use interlock_guard::agents::Agent;
 use interlock_guard::doctor::{self, Check, Health, Targets};
-use interlock_guard::install::{self, Scope};
+use interlock_guard::install;
 use interlock_guard::mcp::{Host, inventory};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -41,10 +43,13 @@ pub struct Checks {
 
 fn grounds(config: &Config, integrity: Option<&Integrity>) -> Grounds {
     let root = project::root(&config.folder);
-    let settings = Agent::INSTALLABLE.into_iter().flat_map(|agent| {
-        Scope::ALL.iter().flat_map(move |scope| install::settings_files(agent, *scope, &config.home, root))
-    });
-    let files = settings.chain([config.policy.clone(), project::policy_path(root), config.home.trust_store()]);
+    let settings =
+        Agent::INSTALLABLE.into_iter().flat_map(|agent| install::all_settings_files(agent, &config.home, root));
+    let files = settings.map(|(_, path)| path).chain([
+        config.policy.clone(),
+        project::policy_path(root),
+        config.home.trust_store(),
+    ]);
     let times = files.map(|path| path.metadata().and_then(|found| found.modified()).ok());
     (times.collect(), matches!(integrity, Some(Integrity::Broken { .. })))
 }
@@ -65,11 +70,14 @@ pub fn checks(visit: &Visit, is_wanted_fresh: bool) -> Vec<Check> {
         let app = Arc::clone(&visit.app);
         std::thread::spawn(move || {
             let config = &app.config;
-            let unusual = |path: &std::path::PathBuf, usual| Some(path.clone()).filter(|path| *path != usual);
-            let (policy, receipts) =
-                (unusual(&config.policy, config.home.policy()), unusual(&config.receipts, config.home.receipts()));
-            let targets =
-                Targets { policy, sidecar: config.sidecar.clone(), receipts, key: config.key_file.clone(), integrity };
+            let unusual = |path: &PathBuf, usual| Some(path.clone()).filter(|path| *path != usual);
+            let targets = Targets {
+                policy: unusual(&config.policy, config.home.policy()),
+                sidecar: config.sidecar.clone(),
+                receipts: unusual(&config.receipts, config.home.receipts()),
+                key: config.key_file.as_ref().and_then(|key| unusual(key, config.home.key())),
+                integrity,
+            };
             let found = doctor::examine(&config.home, &config.folder, &targets);
             let mut known = held(&app.checks);
             (known.found, known.is_running) = (found, false);
@@ -105,14 +113,15 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 }
 
 fn hooks(config: &Config) -> Markup {
-    let has_hook = |agent, scope| {
-        let files = install::settings_files(agent, scope, &config.home, project::root(&config.folder));
-        files.iter().any(|path| {
-            install::read_settings(path).is_ok_and(|settings| !install::registered(agent, &settings).is_empty())
-        })
+    let scopes_of = |agent| -> BTreeSet<_> {
+        let has_hook = |path: &Path| {
+            install::read_settings(path).is_ok_and(|found| !install::registered(agent, &found).is_empty())
+        };
+        let files = install::all_settings_files(agent, &config.home, project::root(&config.folder));
+        files.into_iter().filter_map(|(scope, path)| has_hook(&path).then_some(scope)).collect()
     };
     html! { dl.facts { @for agent in Agent::INSTALLABLE {
-        @let scopes: Vec<_> = Scope::ALL.iter().filter(|scope| has_hook(agent, **scope)).collect();
+        @let scopes = scopes_of(agent);
         dt { (agent) }
         dd { @if scopes.is_empty() { (widgets::command(&format!("interlock install-hook --for {agent}"))) } @for scope in scopes { (pill("good", &format!("installed: {scope}"))) " " } }
     } } }

@@ -144,8 +144,10 @@ fn verdict(visit: &Visit, call: &Call, mut found: Assessment) -> Markup {
     let before = if visit.get("call").is_empty() {
         original.clone()
     } else {
-        serde_json::from_str(&masked_value(original).to_string().replace("[masked:", "[hidden here:"))
-            .unwrap_or_default()
+        serde_json::from_str(
+            &masked_value(original).to_string().replace(interlock_guard::detect::MASK, "[hidden here:"),
+        )
+        .unwrap_or_default()
     };
     let text = |value: &Value| strings(value).collect::<Vec<_>>().join("\n");
     html! { article.card {

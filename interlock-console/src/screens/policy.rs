@@ -25,14 +25,15 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
                 (widgets::empty("This project has no policy", html! { p { "Start one in its root, then trust it." } (widgets::command("interlock init && interlock trust add")) }))
             },
             ("edit", _) => (editor::form(visit, &document)),
-            (_, Ok(loaded)) => (rules(visit, &loaded)?),
+            (_, Ok(loaded)) => (rules(visit, &document, &loaded)?),
             (_, Err(error)) => (widgets::problem(&format!("It does not load, so the hook denies: {}", editor::describe(visit, &error)))),
         }
     })
 }
 
-fn rules(visit: &Visit, loaded: &Loaded) -> Result<Markup> {
-    let (policy, pauses) = (&loaded.policy, pause::active(&visit.app.config.home)?);
+fn rules(visit: &Visit, document: &Document, loaded: &Loaded) -> Result<Markup> {
+    let (policy, mut pauses) = (&loaded.policy, pause::active(&visit.app.config.home)?);
+    pauses.retain(|pause| pause.project.as_deref() == document.project());
     let rows = explain::table(policy, None).into_iter().zip(policy.rules()).zip(&loaded.inherited_from);
     Ok(html! {
         section.card.flush {

@@ -11,7 +11,7 @@ mod steering;
 
 use std::ops::Range;
 
-use interlock_broker::Result;
+use interlock_broker::{Result, files};
 use interlock_ir::hazard::{Preset, Setting, Settings};
 use interlock_ir::{Hazard, Operation};
 use serde_json::Value;
@@ -21,6 +21,9 @@ pub use self::memory::{Past, history};
 pub use self::secrets::{has_secret, mask_secrets, masked_value};
 use crate::agents::Call;
 use crate::lower::{Effects, Object};
+
+/// What each mask starts with.
+pub const MASK: &str = "[masked:";
 
 /// Where in a text something was found, with the word that takes its place.
 type Found = (Range<usize>, &'static str);
@@ -144,6 +147,7 @@ pub(crate) fn run(facts: &Facts<'_>, effects: &mut Effects<'_>, is_watched: impl
         let is_private = hosts
             .any(|act| matches!(&act.object, Object::Uri(uri) if is_private_host(interlock_ir::uri::split(uri).1)));
         found.extend(is_private.then_some(Hazard::PrivateDestination));
+        found.extend(writes_mask_over_secret(value, effects).then_some(Hazard::MaskWritten));
         let watched: Vec<_> = memory::HAZARDS.into_iter().filter(|hazard| is_watched(*hazard)).collect();
         if !watched.is_empty() {
             let past = (facts.history)()?;
@@ -152,6 +156,16 @@ pub(crate) fn run(facts: &Facts<'_>, effects: &mut Effects<'_>, is_watched: impl
     }
     found.into_iter().for_each(|hazard| effects.hazard(hazard));
     Ok(())
+}
+
+/// An agent that has read a file with its secrets masked may write all of it back.
+fn writes_mask_over_secret(input: &Value, effects: &Effects<'_>) -> bool {
+    let holds_secret = |path: &std::path::Path| {
+        path.is_file() && files::read_text(path).is_ok_and(|text| !text.contains(MASK) && has_secret(&text))
+    };
+    let mut written = effects.acts.iter().filter(|act| act.operation == Operation::Write);
+    strings(input).any(|text| text.contains(MASK))
+        && written.any(|act| matches!(&act.object, Object::Path(path, _) if holds_secret(path)))
 }
 
 /// Judged from the text alone: no name is looked up. A URL parser has already read forms such as `0x7f.1`.
@@ -166,7 +180,7 @@ fn replace(text: &str, mut found: Vec<Found>) -> String {
     let (mut masked, mut at) = (String::with_capacity(text.len()), 0);
     for (range, label) in found {
         if range.start >= at {
-            masked.extend([&text[at..range.start], "[masked:", label, "]"]);
+            masked.extend([&text[at..range.start], MASK, label, "]"]);
         }
         at = at.max(range.end);
     }

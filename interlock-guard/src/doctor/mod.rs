@@ -80,13 +80,11 @@ pub fn examine(home: &Home, cwd: &Path, targets: &Targets) -> Vec<Check> {
     }
     let installed = install::commands(home);
     let or_pinned = |given: &Option<PathBuf>, flag| given.clone().or_else(|| install::pinned(&installed, flag));
-    let targets = &Targets {
-        policy: or_pinned(&targets.policy, "--policy"),
-        // A pinned ledger is made by the first call, which the probes have just sent.
-        receipts: or_pinned(&targets.receipts, "--receipts"),
-        key: or_pinned(&targets.key, "--key-file"),
-        ..targets.clone()
-    };
+    let targets = &mut Targets { policy: or_pinned(&targets.policy, "--policy"), ..targets.clone() };
+    if targets.receipts.is_none() && targets.integrity.is_none() {
+        (targets.receipts, targets.key) =
+            (install::pinned(&installed, "--receipts"), or_pinned(&targets.key, "--key-file"));
+    }
     doctor.policies(targets);
     doctor.ledger(targets);
     doctor.server(targets);

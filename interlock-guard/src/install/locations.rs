@@ -67,7 +67,7 @@ pub fn settings_files(agent: Agent, scope: Scope, home: &Home, root: &Path) -> V
 }
 
 /// The files of every scope. In the home folder, a project's would be the user's again.
-pub(crate) fn all_settings_files(agent: Agent, home: &Home, root: &Path) -> Vec<(Scope, PathBuf)> {
+pub fn all_settings_files(agent: Agent, home: &Home, root: &Path) -> Vec<(Scope, PathBuf)> {
     let scopes = Scope::ALL.iter().copied().filter(|scope| *scope != Scope::Project || root != home.user);
     scopes
         .flat_map(|scope| settings_files(agent, scope, home, root).into_iter().map(move |path| (scope, path)))

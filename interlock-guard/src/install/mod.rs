@@ -12,8 +12,7 @@ use interlock_broker::ledger::Ledger;
 use interlock_broker::{Error, IoContext, Result, files, sys};
 
 pub use self::command::HookCommand;
-pub(crate) use self::locations::all_settings_files;
-pub use self::locations::{Scope, is_present, settings_files, state_folder};
+pub use self::locations::{Scope, all_settings_files, is_present, settings_files, state_folder};
 use crate::agents::Agent;
 use crate::layers::DEFAULT_USER_POLICY;
 

@@ -159,6 +159,16 @@ fn resource(written: &ResourceSpec, pointer: impl Fn(&str) -> String, checker: &
         }
     };
     match Pattern::parse(kind, &uri) {
+        Ok(patterns) if kind == Kind::Branch && !uri.starts_with(uri::BRANCH) => {
+            let help = format!("did you mean `{}{}`?", uri::BRANCH, uri::split(&uri).1);
+            checker.report(
+                Code::UnusualBranch,
+                pointer("/uri"),
+                format!("the hook never asks about a push to `{uri}`"),
+                help,
+            );
+            Some(Resource { id: written.id.clone(), kind, uri, patterns })
+        }
         Ok(patterns) => Some(Resource { id: written.id.clone(), kind, uri, patterns }),
         Err(error) => {
             checker.report(error.code, pointer("/uri"), error.message, error.help);

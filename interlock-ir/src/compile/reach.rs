@@ -7,7 +7,7 @@ use super::conflicts::Displaced;
 use super::{Checker, Origin, Row};
 use crate::regions::{self, Budget, Entry, Undecided, Winners};
 use crate::text::quoted_list;
-use crate::{Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Rule, View, uri};
+use crate::{Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Requirement, Rule, View, uri};
 
 /// Stands for a wildcard in a probe. Few patterns name it, so few probes are caught by accident.
 const UNLIKELY: char = '\u{a4}';
@@ -143,7 +143,7 @@ impl<'r> Table<'r> {
         for operation in rule.operations.iter() {
             let mut entries: Vec<_> =
                 inherited.iter().filter_map(|other| other.entry(View::Full, operation, 1)).collect();
-            if !entries.iter().any(|entry| rule.is_weaker_than(&rows[entry.rule].rule)) {
+            if !entries.iter().any(|entry| weakens(rule, &rows[entry.rule].rule)) {
                 continue;
             }
             let earlier = self.overlapping(rule, position);
@@ -151,7 +151,7 @@ impl<'r> Table<'r> {
             let own = rule.patterns_for(View::Full, operation);
             entries.extend(own.map(|pattern| Entry { pattern, list: 0, rule: position, focus: true }));
             let is_weakened = |[first, inherited]: Winners| {
-                first == Some(position) && inherited.is_some_and(|at| rule.is_weaker_than(&rows[at].rule))
+                first == Some(position) && inherited.is_some_and(|at| weakens(rule, &rows[at].rule))
             };
             if let Some(region) =
                 regions::split(operation.domain(), &entries, &mut self.warning_budget, is_weakened)?.first()
@@ -199,6 +199,14 @@ impl<'r> Table<'r> {
     }
 }
 
+/// One ask in place of another weakens nothing, although each names its own approval.
+fn weakens(rule: &Rule, inherited: &Rule) -> bool {
+    let is_approval = |needed: &Requirement| matches!(needed, Requirement::HumanApproval(_));
+    let both_ask =
+        rule.requires.iter().any(is_approval) && matches!(&inherited.requires[..], [only] if is_approval(only));
+    rule.is_weaker_than(inherited) && !both_ask
+}
+
 /// `others` as the first list, and the patterns of `rule` as the second, which is the focus.
 fn entries_within<'r>(rule: &'r Rule, view: View, operation: Operation, others: &[Overlap<'r>]) -> Vec<Entry<'r>> {
     let own = rule.patterns_for(view, operation).map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true });
@@ -218,7 +226,9 @@ fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
     } else if hiders.iter().any(|hider| matches!(hider.origin, Origin::Inherited(_))) {
         checker.report(Code::DeadRule, pointer, message, "a locked rule always comes first; remove yours");
     } else {
-        let help = format!("the first match decides, so move it above `{}`, or remove it", hiders[0].rule.id);
+        // Any further up, it would also override rules that are meant to come first.
+        let nearest = &hiders[hiders.len() - 1].rule.id;
+        let help = format!("the first match decides, so move it above `{nearest}`, or remove it");
         checker.report(Code::DeadRule, pointer, message, help);
     }
 }

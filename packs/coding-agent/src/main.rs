@@ -33,6 +33,7 @@ fn main() -> std::process::ExitCode {
         hazard printed_token = "hazard://credential-access";
         hazard download = "hazard://fetch-and-execute";
         hazard canary = "hazard://canary";
+        hazard mask = "hazard://mask-written";
 
         allow "public-keys": agent to read on public_keys;
         deny "credentials": agent to read, risk on cloud_logins, keys, tokens, browsers, passwords, printed_token
@@ -43,6 +44,8 @@ fn main() -> std::process::ExitCode {
         deny "run-download": agent to risk on download
             because "nobody has read this code; save it, show it to the user, or use a package manager";
         deny "canary": agent to risk on canary because "a planted string has surfaced; stop and tell the user";
+        deny "keep-masked-secrets": agent to risk on mask
+            because "the file holds a real secret where you saw a mask, and this would destroy it; edit around that line";
 
         // Asked: commands.
         hazard unreadable = "hazard://unreadable-command";
@@ -147,6 +150,7 @@ fn main() -> std::process::ExitCode {
         test "nor is the agent's own login": agent to read on "home://.codex/auth.json" => deny;
         test "a download is not run": agent to risk on download => deny;
         test "a canary stops the call": agent to risk on canary => deny;
+        test "a mask does not replace its secret": agent to risk on mask => deny;
         test "main needs a person": agent to push on "master" => require by "push-main";
         test "a feature branch does not": agent to force_push on "domain-rename" => allow;
         test "a template is edited": agent to write on "repo://api/.env.local.example" => allow by "env-templates";

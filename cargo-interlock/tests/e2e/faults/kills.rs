@@ -1,14 +1,16 @@
 //! SIGKILL at random moments. The seed fixes the delays as shares of a run; the scheduler does the rest.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
+use std::process::Child;
 use std::time::Duration;
 
 use interlock_fuzz::{Rng, seeded};
 use serde_json::json;
 
 use super::{HOOK, SETTINGS, held, size, status, verified};
-use crate::hooking::{ASKED, DENIED, bash, guarded, hook, verdict};
+use crate::console::Console;
+use crate::hooking::{ASKED, DENIED, USER_POLICY, bash, guarded, hook, keeping, verdict};
 use crate::ledger::records;
 use crate::publishing::{self, TARGET, replacing, stage};
 use crate::scratch::{INTERLOCK, Scratch};
@@ -25,11 +27,19 @@ impl Killer {
     fn run(&mut self, scratch: &Scratch, arguments: &str, input: &str) -> bool {
         let mut child = scratch.command(INTERLOCK).args(arguments.split_whitespace()).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        std::thread::sleep(self.window.mul_f64(0.3 + 0.7 * self.rng.f64()));
-        child.kill().unwrap();
+        self.kill(&mut child);
         let output = child.wait_with_output().unwrap();
         let has_ended = output.status.code().is_some();
         assert!(!has_ended || output.status.success(), "{output:?}");
+        self.note(has_ended)
+    }
+
+    fn kill(&mut self, child: &mut Child) {
+        std::thread::sleep(self.window.mul_f64(0.3 + 0.7 * self.rng.f64()));
+        child.kill().unwrap();
+    }
+
+    fn note(&mut self, has_ended: bool) -> bool {
         self.window = self.window.mul_f64(if has_ended { 0.6 } else { 1.2 });
         self.killed += usize::from(!has_ended);
         has_ended
@@ -106,15 +116,16 @@ fn installing_leaves_whole_settings_and_a_home_that_works() {
 
 #[test]
 fn saving_a_policy_leaves_the_old_one_or_the_new() {
-    let (scratch, save) = (Scratch::new(), "mcp scan --emit-policy policy.json");
-    let [old, new] = ["old", "new"].map(|name| {
-        scratch.write(".mcp.json", json!({"mcpServers": {name: {"command": "server"}}})).run(save).ok();
-        scratch.read("policy.json")
-    });
-    assert_ne!(old, new);
+    let scratch = guarded();
+    let [old, new] = ["old", "new"].map(|name| keeping(&[name]).to_string() + &" ".repeat(200_000));
     until_enough_are_killed(|killer, _| {
-        let has_ended = killer.run(scratch.write("policy.json", &old), save, "");
-        let found = scratch.read("policy.json");
-        assert!(found == new || found == old && !has_ended, "{found}");
+        let mut console = Console::start(scratch.write(USER_POLICY, &old), &[]);
+        console.unlock();
+        let (mut stream, mut answer) = (console.begin_save(&new), String::new());
+        killer.kill(&mut console.process);
+        _ = stream.read_to_string(&mut answer);
+        let has_ended = killer.note(answer.contains("Saved."));
+        let found = scratch.read(USER_POLICY);
+        assert!(found == new || found == old && !has_ended, "{}", found.trim());
     });
 }

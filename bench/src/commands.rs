@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::hook::overlay;
 use crate::support::policies;
-use crate::support::process::Scratch;
+use crate::support::process::{Scratch, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::race;
 
@@ -36,9 +36,14 @@ const COMMANDS: &[&str] = &[
     "detectors",
     "learn --out draft.json",
     "backtest --transcripts transcript.jsonl",
+    "setup --yes",
     "mcp scan",
     "drift --corpus tools.json --record --live ./tools",
 ];
+
+/// Those that start from nothing.
+const WITHOUT_INPUT: [&str; 5] =
+    ["init", "init --authoring rust", "demo --no-console --dir demo", "man pages", "completions bash"];
 
 pub fn run(report: &mut Report) -> Result<()> {
     let (usual, large) = (project(1)?, project(10)?);
@@ -48,10 +53,23 @@ pub fn run(report: &mut Report) -> Result<()> {
         let [small, big] = race(7, [&mut || time(&usual), &mut || time(&large)])?;
         report.time(&format!("`{line}`, ten times the size"), big, ("usual", small), Target::Within(10.0));
     }
+    let propose = |scratch: &Scratch| {
+        scratch.run("rm", &["-f", "release/built"])?;
+        Ok(scratch
+            .interlock(&["run", "--", &interlock()?.to_string_lossy(), "propose", "built", "release/built"])?
+            .seconds)
+    };
+    let [small, big] = race(7, [&mut || propose(&usual), &mut || propose(&large)])?;
+    report.time("`run -- interlock propose`, ten times the size", big, ("usual", small), Target::Within(10.0));
+    for line in WITHOUT_INPUT {
+        let words: Vec<_> = line.split(' ').collect();
+        let [seconds] = race(5, [&mut || Ok(Scratch::new()?.interlock(&words)?.seconds)])?;
+        report.time_alone(&format!("`{line}`"), seconds);
+    }
     Ok(())
 }
 
-fn project(scale: usize) -> Result<Scratch> {
+pub fn project(scale: usize) -> Result<Scratch> {
     let scratch = Scratch::new()?;
     let lines = |count: usize, line: &dyn Fn(usize) -> Value| {
         (0..count * scale).map(|nth| format!("{}\n", line(nth))).collect::<String>()
@@ -64,6 +82,11 @@ fn project(scale: usize) -> Result<Scratch> {
         |key: &str, value| spec[key].as_array_mut().into_iter().zip([value]).for_each(|(list, value)| list.push(value));
     add("resources", json!({"id": "made", "kind": "tree", "uri": "repo://made/**"}));
     add("rules", json!({"generated": "made", "by": "mkdir -p made && cp -r src/module0 made"}));
+    add("resources", json!({"id": "release", "kind": "tree", "uri": "repo://release/**"}));
+    add(
+        "rules",
+        json!({"id": "ship", "effect": "allow", "actor": "agent", "operations": ["publish"], "resource": "release"}),
+    );
     scratch.write(".interlock/policy.json", policies::load(&spec.to_string())?.canonical())?;
     let request =
         |nth| json!(interlock_engine::Request::new("agent", Operation::Read, format!("repo://{}", file(nth))));
@@ -83,6 +106,7 @@ fn project(scale: usize) -> Result<Scratch> {
     scratch.write("tools", format!("#!/bin/sh\ncat <<END\n{tools}END\n"))?;
     scratch.run("chmod", &["+x", "tools"])?;
     scratch.commit()?;
+    scratch.write("built", "x".repeat(scale << 20))?;
     scratch.interlock(&["install-hook", "--for", "claude-code"])?;
 
     // Each held call is a review, and each discard a snapshot.
@@ -91,7 +115,7 @@ fn project(scale: usize) -> Result<Scratch> {
         for command in [format!("git push --force origin topic{nth}"), format!("git restore {}", file(nth))] {
             let payload =
                 json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}});
-            scratch.ask(crate::support::process::interlock()?, &["hook", "--agent", "codex"], &payload.to_string())?;
+            scratch.ask(interlock()?, &["hook", "--agent", "codex"], &payload.to_string())?;
         }
     }
     let record = |nth| Entry {

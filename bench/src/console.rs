@@ -1,4 +1,5 @@
-//! The console's screens on a ledger of a million records, beside the same on one of ten thousand.
+//! The console's screens on a ledger of a million records, beside the same on one of ten thousand, and on a
+//! project of ten times the usual size.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -9,12 +10,20 @@ use anyhow::{Context, Result, ensure};
 use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
 use interlock_ir::Operation;
 
+use crate::commands;
 use crate::support::process::{Scratch, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::{race, seconds};
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3_600);
-/// The other five screens do not read the ledger's records.
+/// The screens that show a project, and no records.
+const PROJECT_SCREENS: [(&str, &str); 5] = [
+    ("Reviews", "reviews"),
+    ("Policy", "policy?file=project"),
+    ("Playground", "playground"),
+    ("Detectors", "detectors"),
+    ("Scopes and sandbox", "scopes"),
+];
 const SCREENS: [(&str, &str); 8] = [
     ("Activity, 30 minutes", "activity"),
     ("Activity, 24 hours", "activity?window=24h"),
@@ -27,12 +36,26 @@ const SCREENS: [(&str, &str); 8] = [
 ];
 
 pub fn run(report: &mut Report) -> Result<()> {
+    ledger_screens(report)?;
+    let projects = [commands::project(10)?, commands::project(1)?];
+    let [large, usual] = [Console::start(&projects[0], &[])?, Console::start(&projects[1], &[])?];
+    large.wait_for_index().and_then(|()| usual.wait_for_index())?;
+    for (title, screen) in PROJECT_SCREENS {
+        let [large, usual] =
+            race(11, [&mut || seconds(|| large.view(screen)), &mut || seconds(|| usual.view(screen))])?;
+        report.time(&format!("console, {title}, ten times the size"), large, ("usual", usual), Target::Within(10.0));
+    }
+    Ok(())
+}
+
+fn ledger_screens(report: &mut Report) -> Result<()> {
+    const FLAGS: &[&str] = &["--receipts", "receipts.jsonl", "--key-file", "key"];
     let (long, short) = (filled(1_000_000)?, filled(10_000)?);
-    let short = Console::start(&short)?;
+    let short = Console::start(&short, FLAGS)?;
     short.wait_for_index()?;
 
     let start = Instant::now();
-    let long = Console::start(&long)?;
+    let long = Console::start(&long, FLAGS)?;
     let first = long.view("audit")?;
     report.time_alone("console, start to the first page of a million", start.elapsed().as_secs_f64());
     ensure!(first.contains("record-1000000") && first.contains("Checking"), "the first page waited for the index");
@@ -84,9 +107,9 @@ struct Console {
 }
 
 impl Console {
-    fn start(scratch: &Scratch) -> Result<Self> {
+    fn start(scratch: &Scratch, flags: &[&str]) -> Result<Self> {
         let mut command = scratch.command(interlock()?);
-        command.args(["console", "--port", "0", "--receipts", "receipts.jsonl", "--key-file", "key"]);
+        command.args(["console", "--port", "0"]).args(flags);
         let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut console = Self { process, host: String::new() };
         let said = BufReader::new(console.process.stdout.as_mut().context("it has no standard output")?).lines().next();

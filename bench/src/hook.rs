@@ -40,6 +40,19 @@ pub fn run(report: &mut Report) -> Result<()> {
         report.time(&format!("hook, `{name}`"), default, (PEER, baseline), Target::Within(1.0));
         report.time("The same, with 200 more rules", with_overlay, (PEER, baseline), Target::Within(1.5));
     }
+    results(report, &plain)
+}
+
+/// Each result is searched for secrets and for text that would steer the agent. The peer has no such hook.
+fn results(report: &mut Report, scratch: &Scratch) -> Result<()> {
+    let source = [include_str!("commands.rs"), include_str!("../../README.md")].concat();
+    let [small, large] = [5_000, 50_000].map(|bytes| {
+        let text: String = source.chars().cycle().take(bytes).collect();
+        json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": scratch.path(""), "tool_response": text})
+            .to_string()
+    });
+    let [small, large] = race(301, [&mut || allowed(scratch, &small), &mut || allowed(scratch, &large)])?;
+    report.time("hook, a result of 50 kB", large, ("5 kB", small), Target::Within(10.0));
     Ok(())
 }
 

@@ -142,6 +142,12 @@ pub fn spinner(message: &'static str) -> ProgressBar {
     spinner
 }
 
+/// Does work of unknown length under a spinner.
+pub fn while_busy<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+    let _spinner = spinner(message);
+    work()
+}
+
 /// Text for a markdown table's cell. In a code span nothing is markup, a link or a mention.
 pub fn markdown_code(text: &str) -> String {
     let text = inert(text).replace('|', "\\|");

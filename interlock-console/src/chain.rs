@@ -6,8 +6,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use interlock_broker::files;
 use interlock_broker::ledger::{Integrity, Reader, head_path, segments};
-use interlock_broker::sys;
 
 use crate::index::Index;
 use crate::{App, held};
@@ -16,13 +16,10 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// Whole checks get at most one part in this many of a core.
 const REST: u32 = 10;
 
-type Stamp = Vec<Option<(sys::Inode, u64, (i64, i64))>>;
+type Stamp = Vec<Option<files::Stamp>>;
 
 fn stamp(ledger: &Path) -> Stamp {
-    let files = segments(ledger).into_iter().chain([head_path(ledger)]);
-    files
-        .map(|path| path.metadata().ok().map(|found| (sys::inode(&found), found.len(), sys::changed_at(&found))))
-        .collect()
+    segments(ledger).into_iter().chain([head_path(ledger)]).map(|path| files::Stamp::of(&path)).collect()
 }
 
 /// The last whole check, with the files as they were when it began.

@@ -220,11 +220,14 @@ impl Guard<'_> {
             if given.snapshot { self.judge(&effects, Given { approval: true, ..given })?.stops } else { could_pass };
         let was_withheld =
             is_result && assessment.stop.as_ref().is_some_and(|stop| stop.missing != [Requirement::Redacted]);
-        assessment.verdict = match () {
-            () if !hopeless.is_empty() || was_withheld => Enforced::Deny,
-            () if !judgement.stops.is_empty() => Enforced::Ask,
-            () if assessment.rewritten.is_some() => Enforced::Rewrite,
-            () => Enforced::Pass,
+        assessment.verdict = if !hopeless.is_empty() || was_withheld {
+            Enforced::Deny
+        } else if !judgement.stops.is_empty() {
+            Enforced::Ask
+        } else if assessment.rewritten.is_some() {
+            Enforced::Rewrite
+        } else {
+            Enforced::Pass
         };
         assessment.stop = strictest(&hopeless).or_else(|| strictest(&judgement.stops)).or(assessment.stop);
         Ok(assessment)

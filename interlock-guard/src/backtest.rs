@@ -8,18 +8,18 @@ use interlock_broker::Result;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::{Enforced, Kind, Reader};
 use interlock_ir::hazard::Settings;
-use interlock_ir::spec::{Names, ResourceSpec, RuleSpec};
-use interlock_ir::{AGENT, Hash, Hazard, Operation, Policy, Requirement, packs};
+use interlock_ir::spec::RuleSpec;
+use interlock_ir::{AGENT, Hash, Hazard, Policy, Requirement, Spec};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::Site;
 use crate::agents::Call;
 use crate::assess::{Assessment, Guard};
 use crate::detect::{Past, mask_secrets};
 use crate::layers::Layers;
 use crate::transcripts::RealCall;
+use crate::{Site, drafting};
 
 /// Assesses calls one after another, remembering each session's as the ledger would.
 pub struct Rehearsal<'a> {
@@ -168,26 +168,15 @@ pub fn run(
 
 /// A policy that does nothing but watch for hazards. With `masks`, it has what is found masked.
 pub fn watching(hazards: &[Hazard], detectors: Settings, masks: bool) -> Result<Policy, Vec<interlock_ir::Diagnostic>> {
-    let mut spec = interlock_engine::draft::Draft::named("detectors".into()).spec;
-    (spec.extends, spec.detectors) = (vec![format!("{}{}", packs::PREFIX, packs::ALLOW_REST.name)], detectors);
+    let mut spec = Spec { detectors, ..drafting::open_policy("detectors".into()).spec };
     for hazard in hazards {
-        let id = hazard.name().to_owned();
-        spec.resources.push(ResourceSpec {
-            id: id.clone(),
-            kind: "hazard".into(),
-            uri: hazard.uri(),
-            ..ResourceSpec::default()
-        });
+        let id = hazard.name();
+        spec.resources.push(drafting::resource(id, "hazard", hazard.uri()));
         spec.rules.push(RuleSpec {
-            effect: if masks { "allow" } else { "deny" }.into(),
-            actor: AGENT.into(),
-            operations: vec![Operation::Risk.name().into()],
-            resource: Names(vec![id.clone()]),
             requires: masks.then(|| Requirement::Redacted.to_spec()).into_iter().collect(),
             reason: crate::detect::catalogue::entry(*hazard).about.into(),
             monitor: !masks,
-            id,
-            ..RuleSpec::default()
+            ..drafting::rule(id, if masks { "allow" } else { "deny" }, &["risk"], vec![id.into()])
         });
     }
     interlock_ir::compile(&spec, &mut interlock_ir::builtin_parent).map(|compiled| compiled.policy)

@@ -7,10 +7,12 @@ use interlock_broker::ledger::{Entry, Kind, Reader};
 use interlock_broker::{Error, Result};
 use interlock_engine::Outcome;
 use interlock_engine::draft::{Draft, Test};
-use interlock_ir::spec::{Names, ResourceSpec, RuleSpec};
-use interlock_ir::{AGENT, Operation, Operations, Pattern, packs, uri};
+use interlock_ir::spec::RuleSpec;
+use interlock_ir::{AGENT, Operation, Operations, Pattern, uri};
 
-/// The rules of a draft, in order: an id, a verb, and what its resources are called.
+use crate::drafting::{self, rule};
+
+/// The rules of a draft, in order: an id and a verb.
 const RULES: [(&str, &str); 5] = [
     ("seen-commands", "execute"),
     ("seen-reads", "read"),
@@ -29,9 +31,7 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
     if seen.is_empty() {
         return Err(Error::Unavailable(format!("{} has no allowed call to learn from", ledger.display())));
     }
-    let mut draft = Draft::named(name);
-    draft.spec.extends = vec![format!("{}{}", packs::PREFIX, packs::ALLOW_REST.name)];
-    draft.spec.actors = vec![AGENT.into()];
+    let mut draft = drafting::open_policy(name);
     for (id, verb) in RULES {
         let Some(resources) = seen.get(verb) else { continue };
         let ids: Vec<_> = resources.iter().map(|(kind, uri)| declare(&mut draft, kind, uri)).collect();
@@ -61,18 +61,6 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
     Ok(draft)
 }
 
-fn rule(id: &str, effect: &str, verbs: &[&str], resources: Vec<String>) -> RuleSpec {
-    let operations = verbs.iter().map(|verb| (*verb).to_owned()).collect();
-    RuleSpec {
-        id: id.into(),
-        effect: effect.into(),
-        actor: AGENT.into(),
-        operations,
-        resource: Names(resources),
-        ..RuleSpec::default()
-    }
-}
-
 /// Declares a resource under a name made from its URI, unless it is declared already.
 fn declare(draft: &mut Draft, kind: &str, text: &str) -> String {
     let resources = &mut draft.spec.resources;
@@ -95,7 +83,7 @@ fn declare(draft: &mut Draft, kind: &str, text: &str) -> String {
         .chain(numbered)
         .find(|id| resources.iter().all(|known| known.id != *id))
         .expect("the numbers do not end");
-    resources.push(ResourceSpec { id: id.clone(), kind: kind.into(), uri: text.into(), ..ResourceSpec::default() });
+    resources.push(drafting::resource(&id, kind, text.into()));
     id
 }
 
@@ -126,10 +114,9 @@ fn note(entry: &Entry<'_>, seen: &mut Seen) {
         let is_valid = |(_, (kind, uri)): &(_, (&str, String))| {
             interlock_ir::Kind::from_name(kind).is_none_or(|kind| Pattern::parse(kind, uri).is_ok())
         };
-        found
-            .filter(is_valid)
-            .into_iter()
-            .for_each(|(verb, resource)| _ = seen.entry(verb).or_default().insert(resource));
+        if let Some((verb, resource)) = found.filter(is_valid) {
+            seen.entry(verb).or_default().insert(resource);
+        }
     }
 }
 

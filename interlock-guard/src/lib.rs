@@ -24,6 +24,7 @@ pub mod backtest;
 mod cache;
 pub mod detect;
 pub mod doctor;
+mod drafting;
 pub mod hook;
 pub mod inquiry;
 pub mod install;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::Enforced;
 use interlock_guard::backtest::{self, Rehearsal, Report};
-use interlock_guard::layers::user_policy;
+use interlock_guard::layers::{hooked_user_policy, user_policy};
 use interlock_guard::transcripts::{self, Transcripts};
 use interlock_ir::text::counted;
 
@@ -41,8 +41,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let (home, spinner) = (Home::find()?, ui::spinner("judging calls"));
-        let mut rehearsal =
-            Rehearsal::new(&home, user_policy(&home, self.policy.as_deref())?.into(), self.policy.is_none());
+        let policy =
+            if self.policy.is_some() { user_policy(&home, self.policy.as_deref()) } else { hooked_user_policy(&home) };
+        let mut rehearsal = Rehearsal::new(&home, policy?.into(), self.policy.is_none());
         let folder = self.transcripts.unwrap_or_else(|| transcripts::usual_folder(&home));
         let calls = Transcripts::new(folder.clone(), BUDGET).recent(self.limit)?;
         if calls.is_empty() {

@@ -35,9 +35,7 @@ impl Args {
                 tempfile::Builder::new().prefix("interlock-demo-").tempdir().doing("make", "a temporary folder")?.keep()
             }
         };
-        let spinner = ui::spinner("sending calls through the hook");
-        let demo = Demo::fill(folder.canonicalize().doing("open", &folder)?)?;
-        drop(spinner);
+        let demo = ui::while_busy("sending calls through the hook", || Demo::fill(super::folder(Some(&folder))?))?;
         note!("the demo's home folder is {}; delete it when you are done", folder.display());
         if self.no_console { Ok(Exit::YES) } else { demo.open_console(self.port) }
     }

@@ -48,9 +48,8 @@ impl Args {
 }
 
 pub fn report(targets: &Targets, as_json: bool) -> Result<Exit> {
-    let spinner = ui::spinner("checking");
-    let checks = doctor::examine(&Home::find()?, &project::current_dir()?, targets);
-    drop(spinner);
+    let (home, here) = (Home::find()?, project::current_dir()?);
+    let checks = ui::while_busy("checking", || doctor::examine(&home, &here, targets));
     let (overall, looks) = (doctor::overall(&checks), [(ui::GOOD, "ok  "), (ui::WARN, "warn"), (ui::BAD, "FAIL")]);
     if as_json {
         ui::json(&json!({"status": overall, "version": VERSION, "protocols": protocols(), "checks": checks}));

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use interlock_broker::files;
-use interlock_guard::mcp::drift::{self, Corpus, Speaks};
+use interlock_guard::mcp::drift::{self, Corpus, Severity, Speaks};
 use interlock_ir::suggest;
 use interlock_ir::text::counted;
 use serde_json::json;
@@ -63,7 +63,8 @@ impl Args {
             .mcp
             .as_ref()
             .map_or((self.live.as_deref().unwrap_or_default(), Speaks::Lines), |command| (command, Speaks::Mcp));
-        let live = drift::ask(command, speaks, Duration::from_secs(self.timeout))?;
+        let live =
+            ui::while_busy("asking for the tools", || drift::ask(command, speaks, Duration::from_secs(self.timeout)))?;
         let findings = drift::compare(&recorded.unwrap_or_default(), &live);
         if self.record {
             corpus.record(&name, &live);
@@ -78,7 +79,7 @@ impl Args {
                 let fields =
                     if finding.fields.is_empty() { String::new() } else { format!(" ({})", finding.fields.join(", ")) };
                 say!(
-                    if finding.severity == "high" { ui::BAD } else { ui::WARN },
+                    if finding.severity == Severity::High { ui::BAD } else { ui::WARN },
                     &format!("{:<6}", finding.severity),
                     "{} {}{fields}",
                     finding.kind,

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::files;
 use interlock_broker::home::Home;
+use interlock_broker::{files, project};
 use interlock_engine::rust_source;
 use interlock_ir::text::counted;
 
@@ -32,13 +32,10 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find()?;
         let ledger = self.receipts.unwrap_or_else(|| home.receipts());
-        let out = interlock_broker::project::resolve(&std::path::absolute(&self.out)?);
-        if [&ledger, &home.policy()].iter().any(|kept| kept.canonicalize().is_ok_and(|kept| kept == out)) {
-            return Err(Exit::USAGE.because(format!("the draft would replace {}", self.out.display())));
-        }
-        let spinner = ui::spinner("reading the ledger");
-        let draft = interlock_guard::learn::draft(&ledger, self.name)?;
-        drop(spinner);
+        let root = project::root(&project::current_dir()?).to_owned();
+        let sources = [project::policy_path(&root), root.join(project::CRATE).join("src/main.rs")];
+        super::refuse_to_replace("the draft", &self.out, [&ledger, &home.policy()].into_iter().chain(&sources))?;
+        let draft = ui::while_busy("reading the ledger", || interlock_guard::learn::draft(&ledger, self.name))?;
         crate::scaffold::template::check(&draft)?;
         let text = match self.authoring {
             Authoring::Json => serde_json::to_string_pretty(&draft.spec)? + "\n",

@@ -172,6 +172,15 @@ fn folder(given: Option<&Path>) -> interlock_broker::Result<PathBuf> {
     given.map_or_else(project::current_dir, |path| path.canonicalize().doing("open", path))
 }
 
+/// Refuses an output that is one of the `kept` files, under any name.
+fn refuse_to_replace<'k>(what: &str, output: &Path, kept: impl IntoIterator<Item = &'k PathBuf>) -> Result<()> {
+    let Ok(output) = output.canonicalize() else { return Ok(()) };
+    match kept.into_iter().find(|file| file.canonicalize().is_ok_and(|file| file == output)) {
+        Some(file) => Err(Exit::USAGE.because(format!("{what} would replace {}", ui::short(file).display()))),
+        None => Ok(()),
+    }
+}
+
 /// The lines of a file, with a progress bar if it is large.
 fn lines_with_progress(path: &Path) -> Result<Lines<impl Read + use<>>> {
     let length = path.metadata().map_or(0, |found| found.len());

@@ -53,15 +53,15 @@ impl Args {
         let start = self.since.and_then(|since| Timestamp::now().checked_sub(since).ok()).unwrap_or(Timestamp::MIN);
 
         let (mut reader, mut summary) = (Reader::new(&path, key), Summary::default());
-        let spinner = ui::spinner("reading the ledger");
-        let chain = reader.advance(|record, _, _| {
-            if record.entry.time < start {
-                return;
-            }
-            // The probes of `doctor` are records, and no work of an agent's.
-            if record.entry.session == doctor::SESSION { summary.records += 1 } else { summary.add(&record.entry) }
+        let chain = ui::while_busy("reading the ledger", || {
+            reader.advance(|record, _, _| {
+                if record.entry.time < start {
+                    return;
+                }
+                // The probes of `doctor` are records, and no work of an agent's.
+                if record.entry.session == doctor::SESSION { summary.records += 1 } else { summary.add(&record.entry) }
+            })
         })?;
-        drop(spinner);
         summary.lost += reader.pending_losses;
         if self.json {
             self.print_json(&summary, &chain)

@@ -40,12 +40,7 @@ impl Args {
             out.flush().doing("write", "the output")?;
             return Ok(Exit::YES);
         }
-        let output = self.output.canonicalize().ok();
-        if let Some(input) =
-            [&self.policy, &self.requests].iter().find(|input| output.is_some() && input.canonicalize().ok() == output)
-        {
-            return Err(Exit::USAGE.because(format!("the receipts would replace {}", input.display())));
-        }
+        super::refuse_to_replace("the receipts", &self.output, [&self.policy, &self.requests])?;
         let mut file = Replacement::new(&self.output)?;
         let chain = chain::simulate(&policy, requests, &self.run_id, |line| file.append(line))?;
         file.commit()?;

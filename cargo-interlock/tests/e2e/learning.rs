@@ -66,6 +66,7 @@ fn learning_needs_history_and_never_replaces_it() {
     let before = scratch.read(LEDGER);
     scratch.run(&format!("learn --out {LEDGER}")).exits(64).says("would replace");
     assert_eq!(scratch.read(LEDGER), before);
+    scratch.write(POLICY, "{}").run(&format!("learn --out {POLICY}")).exits(64).says("would replace");
 }
 
 /// The two rows of a transcript for a call and its result.

@@ -1,17 +1,22 @@
 //! Reading the files that people save, and replacing files whole.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+mod lines;
+mod replace;
+mod stored;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use serde::Deserialize;
 
+pub use self::lines::{LONGEST_LINE, Line, Lines, parse_lines};
+pub use self::replace::{Replacement, write, write_all};
+pub use self::stored::{FormatV1, read_versioned, update};
 use crate::{Error, IoContext, Result, sys};
 
 /// The most bytes in a document, such as a policy.
 pub const LARGEST_DOCUMENT: u64 = 64 << 20;
-/// The most bytes in one line of JSON Lines.
-pub const LONGEST_LINE: u64 = 16 << 20;
 /// The most values in a JSON document. Each takes many times its text in memory.
 const MOST_VALUES: usize = 500_000;
 
@@ -92,204 +97,13 @@ pub fn parse<'t, T: Deserialize<'t>>(path: &Path, text: &'t str) -> Result<T> {
     from_json(text).map_err(|error| Error::json(path, 1, &error))
 }
 
-/// Reads every value in the JSON Lines text of the file at `path`.
-pub fn parse_lines<'t, T: Deserialize<'t>>(path: &Path, text: &'t str) -> Result<Vec<T>> {
-    let values = text.lines().zip(1..).filter(|(line, _)| holds_value(line.as_bytes()));
-    values.map(|(text, number)| Line { path, number, text }.parse()).collect()
-}
+/// What changes whenever a file is written or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(sys::Inode, u64, (i64, i64));
 
-fn holds_value(line: &[u8]) -> bool {
-    !matches!(line.trim_ascii_start().first(), None | Some(b'#'))
-}
-
-/// Streams JSON Lines, skipping blank lines and `#` comments.
-pub struct Lines<R> {
-    path: PathBuf,
-    reader: BufReader<R>,
-    line: Vec<u8>,
-    number: usize,
-}
-
-/// One line that holds a value.
-#[derive(Clone, Copy)]
-pub struct Line<'p, 'l> {
-    /// Its file.
-    pub path: &'p Path,
-    /// Its number, from 1.
-    pub number: usize,
-    /// Its text, without the line's end.
-    pub text: &'l str,
-}
-
-impl<'l> Line<'_, 'l> {
-    /// Its value.
-    pub fn parse<T: Deserialize<'l>>(&self) -> Result<T> {
-        from_json(self.text).map_err(|error| {
-            let mut malformed = Error::json(self.path, self.number, &error);
-            if let (Error::Malformed { message, .. }, false) = (&mut malformed, error.is_data()) {
-                message.push_str("; write one whole JSON object on each line, and end lines with LF or CRLF");
-            }
-            malformed
-        })
-    }
-}
-
-impl<R: Read> Lines<R> {
-    /// The lines of a stream that errors call `path`.
-    pub fn new(path: impl Into<PathBuf>, reader: R) -> Self {
-        Self { path: path.into(), reader: BufReader::with_capacity(BUFFER, reader), line: Vec::new(), number: 0 }
-    }
-
-    /// The next line that holds a value.
-    pub fn next_line(&mut self) -> Result<Option<Line<'_, '_>>> {
-        let malformed = |path: &Path, line, message| Error::Malformed { path: path.into(), line, column: 1, message };
-        loop {
-            self.line.clear();
-            self.number += 1;
-            let read = (&mut self.reader).take(LONGEST_LINE + 1).read_until(b'\n', &mut self.line);
-            match read.doing("read", &self.path)? as u64 {
-                0 => return Ok(None),
-                length if length > LONGEST_LINE => {
-                    return Err(malformed(
-                        &self.path,
-                        self.number,
-                        format!("the line is over {} MiB", LONGEST_LINE >> 20),
-                    ));
-                }
-                _ => {}
-            }
-            if self.line.starts_with(BYTE_ORDER_MARK.as_bytes()) {
-                self.line.drain(..BYTE_ORDER_MARK.len());
-            }
-            if holds_value(&self.line) {
-                break;
-            }
-        }
-        match str::from_utf8(self.line.trim_ascii_end()) {
-            Ok(text) => Ok(Some(Line { path: &self.path, number: self.number, text })),
-            Err(error) => Err(malformed(&self.path, self.number, not_utf8(error).to_string())),
-        }
-    }
-}
-
-/// New content for a file. Until [`Self::commit`] the file is untouched.
-pub struct Replacement {
-    path: PathBuf,
-    file: BufWriter<File>,
-    /// `None` when the destination is a device or a pipe, which is written to directly.
-    temporary: Option<tempfile::TempPath>,
-}
-
-impl Replacement {
-    /// Starts to replace a file, or the one that a symlink leads to. An existing file keeps its mode.
-    pub fn new(path: &Path) -> Result<Self> {
-        Self::with_mode(path, 0o666)
-    }
-
-    /// As [`Self::new`], with the mode that a new file gets before the umask.
-    pub fn with_mode(path: &Path, mode: u32) -> Result<Self> {
-        let start = || {
-            let existing = if_there(fs::metadata(path))?;
-            if existing.as_ref().is_some_and(|found| !found.is_file()) {
-                return Ok((path.into(), File::options().write(true).open(path)?, None));
-            }
-            let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-            let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-            fs::create_dir_all(folder)?;
-            let mut builder = sys::with_mode(tempfile::Builder::new(), if existing.is_some() { 0o600 } else { mode });
-            let (file, temporary) = builder.prefix(".interlock-").tempfile_in(folder)?.into_parts();
-            existing.map_or(Ok(()), |found| file.set_permissions(found.permissions()))?;
-            io::Result::Ok((path, file, Some(temporary)))
-        };
-        let (path, file, temporary) = start().doing("write", path)?;
-        Ok(Self { path, file: BufWriter::with_capacity(BUFFER, file), temporary })
-    }
-
-    /// Adds bytes to the new content.
-    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).doing("write", &self.path)
-    }
-
-    /// Waits until the new content is on disk, so that even a power cut leaves a whole file.
-    pub fn sync(&mut self) -> Result<()> {
-        self.file.flush().doing("write", &self.path)?;
-        self.temporary.as_ref().map_or(Ok(()), |_| self.file.get_ref().sync_all()).doing("write", &self.path)
-    }
-
-    /// Puts the new content in place, in one step.
-    pub fn commit(mut self) -> Result<()> {
-        self.file.flush().doing("write", &self.path)?;
-        self.temporary.map_or(Ok(()), |temporary| temporary.persist(&self.path)).doing("write", &self.path)
-    }
-}
-
-/// Replaces files, each in one step and none before all are written.
-pub fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
-    let prepared = files.iter().map(|(path, bytes)| {
-        let mut replacement = Replacement::new(path)?;
-        replacement.append(bytes)?;
-        replacement.sync()?;
-        Ok(replacement)
-    });
-    prepared.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
-}
-
-/// Replaces a file in one step.
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    write_all(&[(path, bytes.as_ref())])
-}
-
-/// Reads a JSON file that carries a format version, changes it, and saves it. Writers take turns.
-pub fn update<T: serde::de::DeserializeOwned + serde::Serialize + Default, R>(
-    path: &Path,
-    change: impl FnOnce(&mut T) -> Result<R>,
-) -> Result<R> {
-    let lock_path = std::path::absolute(path).doing("write", path)?.with_added_extension("lock");
-    let turn = sys::private_folder()
-        .create(lock_path.with_file_name(""))
-        .and_then(|()| sys::private_file().create(true).append(true).open(&lock_path));
-    let _turn = turn.and_then(|turn| turn.lock().map(|()| turn)).doing("lock", path)?;
-    let mut value = read_versioned(path)?;
-    let result = change(&mut value)?;
-    let mut replacement = Replacement::with_mode(path, 0o600)?;
-    replacement.append(interlock_ir::canonical::to_line(&value).as_bytes())?;
-    replacement.sync()?;
-    replacement.commit().map(|()| result)
-}
-
-/// Reads a JSON file that has a [`FormatV1`] field. A file that is not there is empty.
-pub fn read_versioned<T: serde::de::DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Stamp {
-        #[serde(rename = "version")]
-        _version: FormatV1,
-    }
-    let Some(text) = read_text_if_there(path)? else { return Ok(T::default()) };
-    // A later version may have changed any shape, and then the shape is not the problem.
-    let cause = |error| serde_json::from_str::<Stamp>(&text).err().unwrap_or(error);
-    // Its values are not limited: what was stored must open.
-    serde_json::from_str(&text).map_err(|error| Error::json(path, 1, &cause(error)))
-}
-
-/// The `version` of a stored file. Any but 1 is from a newer Interlock.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, Deserialize)]
-#[serde(into = "u32", try_from = "u32")]
-pub struct FormatV1;
-
-impl From<FormatV1> for u32 {
-    fn from(_: FormatV1) -> Self {
-        1
-    }
-}
-
-impl TryFrom<u32> for FormatV1 {
-    type Error = String;
-
-    fn try_from(version: u32) -> Result<Self, String> {
-        if version == 1 {
-            Ok(Self)
-        } else {
-            Err(format!("format version {version} is newer than this Interlock; upgrade"))
-        }
+impl Stamp {
+    /// That of a file, if it is there.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|found| Self(sys::inode(&found), found.len(), sys::changed_at(&found)))
     }
 }

@@ -2,20 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
 
 use interlock_ir::Policy;
 
-use crate::{Result, policy_file, sys};
+use crate::files::Stamp;
+use crate::{Result, policy_file};
 
-/// What changes when a file is written or replaced.
-type Stamp = Option<(sys::Inode, u64, Option<SystemTime>)>;
-
-type Stamps = Vec<(PathBuf, Stamp)>;
-
-fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|found| (sys::inode(&found), found.len(), found.modified().ok()))
-}
+type Stamps = Vec<(PathBuf, Option<Stamp>)>;
 
 /// The last good policy.
 pub struct LivePolicy(Mutex<State>);
@@ -48,7 +41,7 @@ impl LivePolicy {
     pub fn current(&self) -> Arc<Policy> {
         let mut state = self.state();
         // While it is invalid, the fix may be in a parent that is not known yet.
-        if state.error.is_some() || state.files.iter().any(|(path, known)| stamp(path) != *known) {
+        if state.error.is_some() || state.files.iter().any(|(path, known)| Stamp::of(path) != *known) {
             match load(&state.files[0].0) {
                 Ok((policy, files)) => *state = State { policy, files, reloads: state.reloads + 1, error: None },
                 Err(error) => state.error = Some(error.to_string()),
@@ -69,9 +62,9 @@ impl LivePolicy {
 }
 
 fn load(path: &Path) -> Result<(Arc<Policy>, Stamps)> {
-    let before = (path.to_owned(), stamp(path));
+    let before = (path.to_owned(), Stamp::of(path));
     let loaded = policy_file::load(path)?;
     interlock_engine::prepare(&loaded.policy);
-    let parents = loaded.parents.into_iter().map(|parent| (parent.clone(), stamp(&parent)));
+    let parents = loaded.parents.into_iter().map(|parent| (parent.clone(), Stamp::of(&parent)));
     Ok((loaded.policy.into(), [before].into_iter().chain(parents).collect()))
 }

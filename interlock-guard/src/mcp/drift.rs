@@ -1,12 +1,13 @@
 //! Compares the tools that a surface offers now with those on record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use interlock_broker::files::{self, FormatV1, LARGEST_DOCUMENT};
 use interlock_broker::{Error, IoContext, Result, sys};
+use interlock_ir::named_enum;
 use rmcp::ServiceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -35,15 +36,37 @@ pub struct Surface {
     rest: Map<String, Value>,
 }
 
+named_enum! {
+    /// What became of a tool.
+    pub enum Change {
+        /// It is new.
+        Added = "added",
+        /// Its description or its schema differs.
+        Changed = "changed",
+        /// It is gone.
+        Removed = "removed",
+    }
+}
+
+named_enum! {
+    /// How much a difference matters.
+    pub enum Severity {
+        /// The agent can now be told or made to do something new.
+        High = "high",
+        /// It cannot.
+        Medium = "medium",
+    }
+}
+
 /// One difference.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     /// The tool.
     pub tool: String,
-    /// `added`, `changed` or `removed`.
-    pub kind: &'static str,
-    /// `high` or `medium`.
-    pub severity: &'static str,
+    /// What became of it.
+    pub kind: Change,
+    /// How much that matters.
+    pub severity: Severity,
     /// The parts of a changed tool that differ.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<String>,
@@ -87,24 +110,21 @@ impl Corpus {
 
 /// The differences, the gravest first. A shape is compared where both sides have one.
 pub fn compare(recorded: &Tools, live: &Tools) -> Vec<Finding> {
-    let finding = |tool: &String, kind, severity, fields| Finding { tool: tool.clone(), kind, severity, fields };
+    let finding = |tool: &String, kind, fields| {
+        let severity = if kind == Change::Removed { Severity::Medium } else { Severity::High };
+        Finding { tool: tool.clone(), kind, severity, fields }
+    };
     let present = live.iter().filter_map(|(name, shape)| match recorded.get(name) {
-        None => Some(finding(name, "added", "high", Vec::new())),
+        None => Some(finding(name, Change::Added, Vec::new())),
         Some(known) if known.is_empty() || shape.is_empty() || known == shape => None,
         Some(known) => {
-            let keys: std::collections::BTreeSet<_> =
-                known.keys().chain(shape.keys()).filter(|key| known.get(*key) != shape.get(*key)).cloned().collect();
-            Some(finding(name, "changed", "high", keys.into_iter().collect()))
+            let keys: BTreeSet<_> =
+                known.keys().chain(shape.keys()).filter(|key| known.get(*key) != shape.get(*key)).collect();
+            Some(finding(name, Change::Changed, keys.into_iter().cloned().collect()))
         }
     });
-    present
-        .chain(
-            recorded
-                .keys()
-                .filter(|name| !live.contains_key(*name))
-                .map(|name| finding(name, "removed", "medium", Vec::new())),
-        )
-        .collect()
+    let removed = recorded.keys().filter(|name| !live.contains_key(*name));
+    present.chain(removed.map(|name| finding(name, Change::Removed, Vec::new()))).collect()
 }
 
 /// How a shell command tells its tools.

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use interlock_ir::spec::{Names, ResourceSpec, RuleSpec};
-use interlock_ir::{AGENT, Spec, packs};
+use interlock_ir::Spec;
+use interlock_ir::spec::RuleSpec;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Host;
 use super::risks::{self, Launch};
 pub use super::risks::{Risk, RiskKind};
+use crate::drafting;
 use crate::install::{Scope, read_settings};
 
 /// One definition of a server.
@@ -161,23 +162,11 @@ impl Inventory {
             })
             .collect();
 
-        let mut spec = interlock_engine::draft::Draft::named("listed-mcp-servers".into()).spec;
-        (spec.extends, spec.actors) =
-            (vec![format!("{}{}", packs::PREFIX, packs::ALLOW_REST.name)], vec![AGENT.into()]);
-        let glob = |id: &str, uri| ResourceSpec { id: id.into(), kind: "glob".into(), uri, ..ResourceSpec::default() };
-        spec.resources = names
-            .iter()
-            .map(|name| glob(name, format!("mcp://{name}/**")))
-            .chain([glob("any/server", "mcp://**".into())])
-            .collect();
-        let rule = |id: &str, effect: &str, resources| RuleSpec {
-            id: id.into(),
-            effect: effect.into(),
-            actor: AGENT.into(),
-            operations: vec!["call".into()],
-            resource: Names(resources),
-            ..RuleSpec::default()
-        };
+        let mut spec = drafting::open_policy("listed-mcp-servers".into()).spec;
+        spec.resources =
+            names.iter().map(|name| drafting::resource(name, "glob", format!("mcp://{name}/**"))).collect();
+        spec.resources.push(drafting::resource("any/server", "glob", "mcp://**".into()));
+        let rule = |id, effect, resources| drafting::rule(id, effect, &["call"], resources);
         spec.rules.extend((!names.is_empty()).then(|| rule("listed-servers", "allow", names.into_iter().collect())));
         let reason = "this MCP server is not on the list; ask the user to add it".into();
         spec.rules.push(RuleSpec { reason, ..rule("unlisted-servers", "deny", vec!["any/server".into()]) });

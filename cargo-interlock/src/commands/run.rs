@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use interlock_broker::proposal::Verifier;
-use interlock_broker::sandbox::{self, Access, Hold, INSIDE, Job, SOCKET_VARIABLE, Sandbox};
+use interlock_broker::sandbox::{self, Access, Bind, Hold, Job, SOCKET_VARIABLE, Sandbox};
 use interlock_broker::server::{self, LivePolicy, Server, Session};
 use interlock_broker::sys::UnixStream;
 use interlock_broker::{home, project};
@@ -74,12 +74,15 @@ impl Args {
         }
         let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
         let ledger = confinement.open_ledger(&self.ledger)?;
-        sandbox::hold_signals();
+        let spinner = ui::spinner("preparing the sandbox");
         let sandbox =
             Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
         self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&sandbox.plan))?;
+        drop(spinner);
+        // Until here Ctrl-C ends this process, which may be walking a large tree.
+        sandbox::hold_signals();
 
-        let (socket, socket_inside) = (socket_path()?, Path::new(INSIDE).join("socket"));
+        let (socket, socket_inside) = (socket_path()?, sandbox.plan.own_folder().join("socket"));
         let listener = server::bind(&socket)?;
         let run_id = self.run_id.map_or_else(home::random_hex::<8>, Ok)?;
         let here = project::current_dir()?;
@@ -90,7 +93,7 @@ impl Args {
                 (SOCKET_VARIABLE, socket_inside.clone().into()),
                 ("INTERLOCK_RUN_ID", run_id.clone().into()),
             ],
-            binds: vec![(socket.to_path_buf(), socket_inside, true)],
+            binds: vec![Bind { source: socket.to_path_buf(), destination: socket_inside, access: Access::Writable }],
             output: None,
         };
         let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);
@@ -131,11 +134,13 @@ impl Args {
     fn show_plan(&self, confinement: &Confinement) -> Result<Exit> {
         let Confinement { options, home, .. } = confinement;
         let policies = confinement.policies();
+        let spinner = ui::spinner("planning");
         let plan = sandbox::plan_now(&policies, options, home)?;
         self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&plan))?;
         let rules = sandbox::coverage(&policies, &options.actor);
         let secrets = sandbox::secrets_in_git(&policies, &options.actor, &options.root)?;
         let host = sandbox::probe().err().map(|error| error.to_string());
+        drop(spinner);
         if self.json {
             ui::json(&json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}));
             return Ok(Exit::yes_if(host.is_none()));

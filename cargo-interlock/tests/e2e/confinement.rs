@@ -261,6 +261,58 @@ fn commits_work_in_the_main_and_in_a_linked_work_tree() {
 }
 
 #[test]
+fn git_remembers_upstreams_and_remotes_inside_and_outside() {
+    let scratch = project(vec![], &["x"]);
+    scratch.sh("git init -q --bare ../remote && git config alias.st status && git config core.hooksPath mine").ok();
+    let work = "set -e; git remote add origin ../remote; git switch -qc draft; git branch -m topic; echo ready; read go
+        git push -qu origin topic; git fetch -q; git pull -q; git config user.name Agent; git sparse-checkout set src";
+    let running = Running::start(&scratch, &["--writable", "../remote"], work);
+    scratch.sh("git config branch.main.description outside").ok();
+    running.resume().ok().lacks("error");
+    scratch.sh("git rev-parse --abbrev-ref @{u}").says("origin/topic");
+    scratch.sh("git config branch.main.description").says("outside");
+}
+
+#[test]
+fn a_git_setting_that_could_run_a_program_is_undone_and_stops_the_run() {
+    let scratch = project(vec![], &["x"]);
+    scratch.sh("git config extensions.worktreeConfig true && git config core.pager less").ok();
+    let settings = || scratch.sh("git config --list; git rev-parse --git-common-dir; find .git/config -type f").out;
+    let before = settings();
+    for change in [
+        "git config core.hooksPath hooks",
+        "git config core.fsmonitor ./monitor",
+        "git config core.pager ./pager",
+        "git config --worktree core.fsmonitor ./monitor",
+        "git config include.path ../more",
+        "git config remote.origin.uploadpack ./pack",
+        r"printf '[user]\n[core] fsmonitor = ./monitor\n' >> .git/config",
+        "cp .git/config mine && ln -sf ../mine .git/config",
+        "mkfifo pipe && mv pipe .git/config",
+        "cp -r .git other && echo ../other > .git/commondir",
+    ] {
+        inside(&scratch, &[], change).exits(1).says("has been put back");
+        assert_eq!(settings(), before, "{change}");
+    }
+    let mut running = Running::start(&scratch, &[], "echo ready; git config core.hooksPath hooks; read go");
+    running.end().exits(1).says("`[core] hooksPath`");
+    assert_eq!(settings(), before);
+
+    scratch.sh("git worktree add -q ../linked && cd ../linked && interlock run -- git config core.pager x").exits(1);
+    inside(&scratch, &[], "echo ../../../other > .git/worktrees/linked/commondir").exits(1);
+    assert_eq!(scratch.read(".git/worktrees/linked/commondir"), "../..\n");
+    assert_eq!(settings(), before);
+}
+
+#[test]
+fn a_host_needs_no_run_folder() {
+    let scratch = project(vec![publishes("tree repo://out/**")], &["x"]);
+    let host = r#"for top in /*; do [ $top = /run ] || set -- "$@" --dev-bind-try $top $top; done; bwrap "$@""#;
+    scratch.sh(&format!("{host} interlock run -- sh -c 'test ! -e /run && interlock propose x out/x'")).ok();
+    assert_eq!(scratch.read("out/x"), "original");
+}
+
+#[test]
 fn exit_codes_streams_and_the_folder_are_the_commands() {
     let scratch = project(vec![], &["src/lib.rs"]);
     for code in [0, 1, 7, 255] {
@@ -381,13 +433,39 @@ fn no_stand_in_stays_and_no_process_outlives_the_run() {
 }
 
 #[test]
-fn a_killed_run_takes_the_command_with_it_and_the_next_tidies_up() {
+fn a_killed_run_takes_the_command_and_the_stand_ins_with_it() {
     let scratch = with_absent_paths();
-    let mut running = Running::start(&scratch, &[], "echo ready; sleep 90; echo survived");
+    let script = "echo ready; while :; do mkdir -p out; echo x > out/app; done 2> /dev/null";
+    let mut running = Running::start(&scratch, &[], script);
     running.0.kill().unwrap();
-    running.end().lacks("survived");
+    running.end();
+    eventually("the stand-ins are gone", || !has_stand_ins(&scratch));
+}
+
+#[test]
+fn a_killed_run_leaves_the_stand_ins_of_another_alone() {
+    let scratch = with_absent_paths();
+    let script = "echo ready; read go; ! touch out/app && test -d a/b/gen";
+    let (mut killed, other) = (Running::start(&scratch, &[], script), Running::start(&scratch, &[], script));
+    killed.0.kill().unwrap();
+    killed.end();
+    other.resume().ok();
+    eventually("the stand-ins are gone", || !has_stand_ins(&scratch));
+}
+
+#[test]
+fn a_run_that_is_still_being_prepared_shows_that_and_stops_at_ctrl_c() {
+    let scratch = project(vec![], &[]);
     inside(&scratch, &[], "true").ok();
-    assert!(!has_stand_ins(&scratch));
+    // Preparing waits for this lock, as it would for the walk of a large tree.
+    let list = std::fs::File::open(scratch.path("../.interlock/work/stand-ins.jsonl")).unwrap();
+    list.lock().unwrap();
+    let terminal = Terminal(&scratch);
+    terminal.tmux("new-session -d 'trap : INT; interlock run -- touch ran; echo code $?; read end'").ok();
+    terminal.shows("preparing the sandbox");
+    terminal.tmux("send-keys C-c").ok();
+    terminal.shows("code 130");
+    assert!(!scratch.has("ran"));
 }
 
 #[test]

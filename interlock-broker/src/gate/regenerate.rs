@@ -47,7 +47,7 @@ pub(super) fn reproduce(
         let root = top.join("checkout").join(repo.root().file_name().unwrap_or("project".as_ref()));
         let made = top.join("made");
         check_out(repo, &mut sources(&output, head, &protected)?, &root)?;
-        let options = Options { root, actor: actor.into(), is_brief: true, ..Options::default() };
+        let options = Options { root, actor: actor.into(), is_brief: true, is_throwaway: true, ..Options::default() };
         let result = Sandbox::prepare(&[policy], &options, home, None).and_then(|sandbox| {
             let result = PrivateCopy::make(&sandbox, &output, &made).and_then(|copy| copy.run(command));
             _ = fs::remove_dir_all(&sandbox.workspace);

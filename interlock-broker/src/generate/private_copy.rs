@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Output;
-use crate::sandbox::{Access, Job, Mount, Plan, Sandbox, Transcript};
+use crate::sandbox::{Access, Bind, Job, Mount, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, IoContext, Result, project, sys};
 
 /// A folder that holds no generated code of the project's, and is too large or too important to copy.
@@ -24,16 +24,14 @@ pub(crate) struct PrivateCopy<'a> {
     /// Stands for the project's root.
     folder: &'a Path,
     plan: Plan,
-    binds: Vec<(PathBuf, PathBuf, bool)>,
+    binds: Vec<Bind>,
 }
 
 impl<'a> PrivateCopy<'a> {
     /// Copies the output as it is now into `folder`.
     pub fn make(sandbox: &'a Sandbox, output: &'a Output<'a>, folder: &'a Path) -> Result<Self> {
         let tops = output.tops();
-        let mut parents: Vec<_> = tops.iter().map(|top| top.parent().unwrap_or(top).to_owned()).collect();
-        parents.sort_unstable();
-        parents.dedup_by(|inner, outer| inner.starts_with(outer));
+        let parents = outermost(tops.iter().map(|top| top.parent().unwrap_or(top).to_owned()));
         let mut copy = Self { sandbox, output, tops, folder, plan: sandbox.plan.clone(), binds: Vec::new() };
         for parent in parents {
             let real = sandbox.plan.root.join(&parent);
@@ -45,7 +43,8 @@ impl<'a> PrivateCopy<'a> {
                     real.display()
                 )));
             }
-            copy.binds.push((folder.join(existing), sandbox.plan.root.join(existing).components().collect(), true));
+            let destination = sandbox.plan.root.join(existing).components().collect();
+            copy.binds.push(Bind { source: folder.join(existing), destination, access: Access::Writable });
             copy.fill(existing).doing("copy", &real)?;
             fs::create_dir_all(folder.join(parent)).doing("write", folder)?;
         }

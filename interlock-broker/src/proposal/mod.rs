@@ -61,10 +61,7 @@ impl Desk<'_> {
         };
         self.broker.recording_failure(&order.clone(), || {
             let target = Target::open(self.broker.root, &proposal.uri)?;
-            let is_policy = self.sandbox.plan.policy_files.contains(&target.path())
-                || crate::project::policy_crate(self.broker.root)
-                    .is_some_and(|folder| target.path().starts_with(folder));
-            if rules.is_empty() || is_policy {
+            if rules.is_empty() || self.sandbox.plan.is_policy(&target.path()) {
                 return Err(Error::Refused(format!("no rule lets anyone publish {}", proposal.uri)));
             }
             if self.verifiers.iter().any(|verifier| verifier.depends_on(&self.sandbox.plan, &target.path())) {

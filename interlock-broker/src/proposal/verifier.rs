@@ -9,7 +9,7 @@ use interlock_ir::Requirement;
 
 use super::footprint::Footprint;
 use crate::project::{normalize, resolve};
-use crate::sandbox::{Access, INSIDE, Job, Plan, Sandbox, Transcript};
+use crate::sandbox::{Access, Bind, Job, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, Result, sys};
 
 /// Arguments that make a Python fail if it is too old to know `PYTHONSAFEPATH`.
@@ -112,7 +112,7 @@ impl Verifier {
         let script: String = checks.chain([self.command.clone()]).collect();
 
         let transcript = Transcript::new(&sandbox.workspace)?;
-        let inside = Path::new(INSIDE).join("candidate").join(candidate.file_name().unwrap_or_default());
+        let inside = plan.own_folder().join("candidate").join(candidate.file_name().unwrap_or_default());
         let mut job = Job::script(&script, &plan.root, transcript.output()?);
         job.variables = vec![
             ("INTERLOCK_CANDIDATE", inside.clone().into()),
@@ -121,14 +121,12 @@ impl Verifier {
             ("PYTHONSAFEPATH", "1".into()),
             ("PYTHONPATH", trusted_path(plan, "PYTHONPATH", safe.into_iter().map(|(_, folder)| folder))),
         ];
-        job.binds.push((candidate.into(), inside, false));
+        job.binds.push(Bind { source: candidate.into(), destination: inside, access: Access::ReadOnly });
         // The temporary folders are private, so what it names in the host's has to be brought in.
         let mut named: Vec<_> = code.iter().chain(&data).flat_map(|path| [normalize(path), resolve(path)]).collect();
         named.retain(|path| plan.is_out_of_sight(path) && (path.is_file() || path.is_dir()));
         named.retain(|path| plan.is_out_of_sight(&resolve(path)) && plan.beneath(path).next().is_none());
-        named.sort_unstable();
-        named.dedup_by(|inner, outer| inner.starts_with(outer));
-        job.binds.extend(named.into_iter().map(|path| (path.clone(), path, false)));
+        job.binds.extend(outermost(named).into_iter().map(Bind::in_place));
         Ok(match sandbox.run(job)? {
             0 => Ok(()),
             code => Err(format!(

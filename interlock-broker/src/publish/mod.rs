@@ -3,6 +3,7 @@
 mod copy;
 pub mod envelope;
 pub mod record;
+mod rules;
 mod target;
 
 use std::fs::File;
@@ -12,11 +13,13 @@ use std::time::Instant;
 use interlock_engine::receipt::{Chain, Receipt};
 use interlock_engine::{Evidence, Observation, Outcome, Request, decide, explain, first_match};
 use interlock_ir::spec::or_empty;
-use interlock_ir::{Effect, Hash, Operation, Policy, Requirement, Rule, View};
+use interlock_ir::{Hash, Operation, Policy, Requirement, View};
 use serde::{Deserialize, Serialize};
 
 use self::envelope::Presented;
 use self::record::PublishRecord;
+pub use self::rules::publishing_rules;
+pub(crate) use self::rules::{reserving_rule, signing_keys};
 pub(crate) use self::target::{Staged, Target};
 use crate::ledger::{Durability, Enforced, Entry, Kind, Ledger};
 use crate::reviews::{Attempt, Question, Queue, Review};
@@ -280,25 +283,6 @@ impl Broker<'_> {
             _ = self.record(entry, &request);
         })
     }
-}
-
-/// The rules that let some actor publish this URI, in the policy's order.
-pub fn publishing_rules<'p>(policy: &'p Policy, uri: &str) -> Vec<&'p Rule> {
-    let mut found: Vec<_> = policy
-        .actors()
-        .iter()
-        .filter_map(|actor| first_match(View::Full, policy, actor, Operation::Publish, uri))
-        .collect();
-    found.sort_unstable();
-    found.into_iter().map(|at| &policy.rules()[at]).filter(|rule| rule.effect == Effect::Allow).collect()
-}
-
-/// The keys that a rule's `signed_by` requirements name.
-pub(crate) fn signing_keys(rule: &Rule) -> impl Iterator<Item = &String> {
-    rule.requires.iter().flat_map(|requirement| match requirement {
-        Requirement::SignedBy(keys) => keys.as_slice(),
-        _ => &[],
-    })
 }
 
 /// Opens a file that is no pipe or device, which could stall the broker or never end.

@@ -13,90 +13,68 @@ use crate::sys::{self, Inode};
 
 /// What is at a path, without following a symlink.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
-    /// A folder.
+pub(super) enum FileKind {
     Folder,
-    /// A symlink.
     Symlink,
     /// Anything else.
     File,
 }
 
-/// A directory listing.
-pub trait Listing {
-    /// What is at a path.
-    fn entry(&self, path: &Path) -> Option<(FileKind, Inode)>;
-    /// What is in a folder.
-    fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)>;
-    /// A path with every symlink followed.
-    fn resolve(&self, path: &Path) -> PathBuf;
-    /// Whether a path, from the root of a work tree, is on the default branch.
-    fn is_merged(&self, relative: &Path) -> bool;
-}
-
-/// The file system as it is.
-pub struct RealFiles<'r> {
-    /// The default branch. Without it every path counts as merged.
-    pub merged: Option<Merged<'r>>,
-}
-
-fn kind_of(found: fs::FileType) -> FileKind {
-    match (found.is_dir(), found.is_symlink()) {
-        (true, _) => FileKind::Folder,
-        (_, true) => FileKind::Symlink,
-        _ => FileKind::File,
+impl From<fs::FileType> for FileKind {
+    fn from(found: fs::FileType) -> Self {
+        match (found.is_dir(), found.is_symlink()) {
+            (true, _) => Self::Folder,
+            (_, true) => Self::Symlink,
+            _ => Self::File,
+        }
     }
 }
 
-impl Listing for RealFiles<'_> {
-    fn entry(&self, path: &Path) -> Option<(FileKind, Inode)> {
-        path.symlink_metadata().ok().map(|found| (kind_of(found.file_type()), sys::inode(&found)))
-    }
-
-    fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some((entry.file_name(), kind_of(entry.file_type().ok()?)))).collect()
-    }
-
-    fn resolve(&self, path: &Path) -> PathBuf {
-        project::resolve(path)
-    }
-
-    fn is_merged(&self, relative: &Path) -> bool {
-        self.merged.as_ref().is_none_or(|merged| merged.contains(relative))
-    }
-}
+type Entry = Option<(FileKind, Inode)>;
 
 /// The file system, with each path looked at once, although one plan asks about the same folders many times.
-pub(super) struct Remembered<'r> {
-    listing: RealFiles<'r>,
-    entries: RefCell<FxHashMap<OsString, Option<(FileKind, Inode)>>>,
+pub(super) struct Listing<'r> {
+    /// The default branch. Without it every path counts as merged.
+    merged: Option<Merged<'r>>,
+    entries: RefCell<FxHashMap<OsString, Entry>>,
 }
 
-impl<'r> Remembered<'r> {
-    pub fn new(listing: RealFiles<'r>) -> Self {
-        Self { listing, entries: RefCell::default() }
-    }
+fn look_at(path: &Path) -> Entry {
+    path.symlink_metadata().ok().map(|found| (found.file_type().into(), sys::inode(&found)))
 }
 
-impl Listing for Remembered<'_> {
-    fn entry(&self, path: &Path) -> Option<(FileKind, Inode)> {
-        *self.entries.borrow_mut().entry(path.into()).or_insert_with(|| self.listing.entry(path))
+impl<'r> Listing<'r> {
+    pub fn new(merged: Option<Merged<'r>>) -> Self {
+        Self { merged, entries: RefCell::default() }
     }
 
-    fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)> {
-        self.listing.children(folder)
+    pub fn kind(&self, path: &Path) -> Option<FileKind> {
+        let entry = *self.entries.borrow_mut().entry(path.into()).or_insert_with(|| look_at(path));
+        entry.map(|(kind, _)| kind)
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        project::resolve_with(path, |real| match self.entry(real)? {
-            (FileKind::Symlink, _) => real.read_link().ok(),
+    /// This is asked once of every file in a protected tree, so the answer is not kept.
+    pub fn inode(&self, path: &Path) -> Option<Inode> {
+        let known = self.entries.borrow().get(path.as_os_str()).copied();
+        known.unwrap_or_else(|| look_at(path)).map(|(_, inode)| inode)
+    }
+
+    pub fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?.into()))).collect()
+    }
+
+    /// A path with every symlink followed.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        project::resolve_with(path, |real| match self.kind(real)? {
+            FileKind::Symlink => real.read_link().ok(),
             _ => None,
         })
     }
 
-    fn is_merged(&self, relative: &Path) -> bool {
-        self.listing.is_merged(relative)
+    /// Whether a path, from the root of a work tree, is on the default branch.
+    pub fn is_merged(&self, relative: &Path) -> bool {
+        self.merged.as_ref().is_none_or(|merged| merged.contains(relative))
     }
 }
 
@@ -112,10 +90,10 @@ mod tests {
         for (link, target) in [("link", "real/inner"), ("dangling", "absent"), ("loop", "loop")] {
             std::os::unix::fs::symlink(target, at(link)).unwrap();
         }
-        let (plain, remembered) = (RealFiles { merged: None }, Remembered::new(RealFiles { merged: None }));
+        let listing = Listing::new(None);
         for path in ["link", "link/new", "link/../inner", "dangling/new", "loop/new", "link"].map(at) {
-            assert_eq!(remembered.resolve(&path), plain.resolve(&path));
-            assert_eq!(remembered.entry(&path).map(|(kind, _)| kind), plain.entry(&path).map(|(kind, _)| kind));
+            assert_eq!(listing.resolve(&path), project::resolve(&path));
+            assert_eq!(listing.kind(&path).zip(listing.inode(&path)), look_at(&path));
         }
     }
 }

@@ -4,9 +4,10 @@
 //! the broker publishes is protected by its folder, and every other mount is watched.
 
 mod access;
+mod candidates;
 mod coverage;
 mod hard_links;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod host;
 mod listing;
@@ -15,37 +16,38 @@ mod planner;
 mod setting;
 mod stand_ins;
 mod transcript;
-#[cfg(target_os = "linux")]
-mod watch;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use interlock_ir::Policy;
+use interlock_ir::{Policy, Requirement};
 
+use self::access::Judge;
 pub use self::coverage::{Coverage, Hold, coverage, secrets_in_git};
-pub use self::host::{enter, probe};
-pub use self::listing::{FileKind, Listing, RealFiles};
+pub use self::host::{enter, hold_signals, probe};
+use self::listing::Listing;
 pub use self::plan::{Access, Mount, Plan};
-pub use self::planner::plan;
-pub use self::setting::{Options, Setting};
+pub use self::setting::Options;
+use self::setting::Setting;
 use self::stand_ins::StandIns;
-pub use self::transcript::Transcript;
+pub(crate) use self::transcript::Transcript;
+use crate::git::Repo;
 use crate::home::Home;
-use crate::{IoContext, Result, project, publish, signing};
+use crate::{IoContext, Result, publish, signing};
 
-/// The folder inside the sandbox that holds the socket, the program and the candidate.
+/// Where [`Plan::own_folder`] is on a host that has `/run`.
 pub const INSIDE: &str = "/run/interlock";
 /// The variable that tells a program inside the sandbox where the broker's socket is.
 pub const SOCKET_VARIABLE: &str = "INTERLOCK_SOCKET";
 /// The argument that makes this program the first one inside a sandbox.
 const ENTER: &str = "--enter-sandbox";
+/// The argument that makes this program tidy up after a run that is killed.
+const SWEEP: &str = "--sweep-after-run";
 
-/// The command to run, if these are the arguments of the first program inside a sandbox.
+/// What to give [`enter`], if these are the arguments with which a sandbox starts this program.
 pub fn entry_command(arguments: &[OsString]) -> Option<&[OsString]> {
-    arguments.get(1).filter(|first| *first == ENTER).map(|_| &arguments[2..])
+    arguments.get(1).filter(|role| *role == ENTER || *role == SWEEP).map(|_| &arguments[1..])
 }
 
 /// A plan whose missing paths have been made, ready to run any number of commands.
@@ -54,8 +56,26 @@ pub struct Sandbox {
     pub plan: Plan,
     /// A private folder that no sandbox can see.
     pub workspace: PathBuf,
-    is_closed: AtomicBool,
+    /// Dropped before the stand-ins, in which its sweeper has a share.
+    runner: host::Runner,
     _stand_ins: StandIns,
+}
+
+/// A path of the host's to show inside, over what the plan mounts.
+pub struct Bind {
+    /// The path on the host.
+    pub source: PathBuf,
+    /// The path inside.
+    pub destination: PathBuf,
+    /// What the command can do with it.
+    pub access: Access,
+}
+
+impl Bind {
+    /// Brings a path in from a private folder, read-only and under its own name.
+    pub(crate) fn in_place(path: PathBuf) -> Self {
+        Self { source: path.clone(), destination: path, access: Access::ReadOnly }
+    }
 }
 
 /// One command to confine.
@@ -66,8 +86,8 @@ pub struct Job<'a> {
     pub folder: &'a Path,
     /// Variables to set.
     pub variables: Vec<(&'static str, OsString)>,
-    /// Host paths to show elsewhere inside, after the plan's: source, destination, and whether it is writable.
-    pub binds: Vec<(PathBuf, PathBuf, bool)>,
+    /// More to show inside.
+    pub binds: Vec<Bind>,
     /// Where its output goes. Without this it has the terminal, and gets the signals sent to this process.
     pub output: Option<(Stdio, Stdio)>,
 }
@@ -83,14 +103,19 @@ impl<'a> Job<'a> {
 impl Sandbox {
     /// Plans for the files as they are now. `agent` is the program whose own state must exist.
     pub fn prepare(policies: &[&Policy], options: &Options, home: &Home, agent: Option<&OsStr>) -> Result<Self> {
-        let program = host::find_program(options)?;
+        let bubblewrap = host::find_program(options)?;
         let workspace = home.workspace(&options.root)?;
         // The lock comes first, so that no other run removes a stand-in that this plan counts on.
-        let mut stand_ins = StandIns::join(&workspace)?;
+        // Runs in different projects share the agents' settings, so there is one list for all.
+        let mut stand_ins = StandIns::join(workspace.with_file_name("stand-ins.jsonl"))?;
         setting::make_state_folders(home, agent);
-        let plan = Plan { program, ..plan_now(policies, options, home)? };
-        stand_ins.make(&plan.stand_ins).doing("prepare", &options.root)?;
-        Ok(Self { plan, workspace, is_closed: AtomicBool::new(false), _stand_ins: stand_ins })
+        let plan = plan_now(policies, options, home)?;
+        let needs_sweeper = !plan.stand_ins.is_empty() || !stand_ins.is_empty();
+        let list_to_sweep = needs_sweeper.then_some(stand_ins.path.as_path());
+        let runner = host::Runner::new(bubblewrap, &plan, options, &workspace, list_to_sweep)?;
+        let made = stand_ins.make(&plan.stand_ins);
+        let sandbox = Self { plan, workspace, runner, _stand_ins: stand_ins };
+        made.doing("prepare", &options.root).map(|()| sandbox)
     }
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
@@ -100,33 +125,34 @@ impl Sandbox {
 
     /// As [`Self::run`], under another plan for the same files.
     pub(crate) fn run_under(&self, plan: &Plan, job: Job<'_>) -> Result<u8> {
-        host::run(plan, &self.workspace, job, &self.is_closed)
+        self.runner.run(plan, job)
     }
 
     /// Stops every command that is running, and any that starts later. Each of them fails.
     pub fn close(&self) {
-        self.is_closed.store(true, Ordering::Release);
+        self.runner.close();
     }
-}
-
-/// Leaves interrupts to the confined command, and to the thread that waits for it. Call it before any thread starts.
-pub fn hold_signals() {
-    host::hold_signals();
 }
 
 /// The plan for the files as they are now. It changes nothing.
 pub fn plan_now(policies: &[&Policy], options: &Options, home: &Home) -> Result<Plan> {
-    let mut setting = Setting::gather(options, home);
+    let rules = || policies.iter().flat_map(|policy| policy.rules());
+    let needs_git = rules().any(|rule| rule.requires.contains(&Requirement::NotMerged));
+    let repo = needs_git.then(|| Repo::discover(&options.root).ok()).flatten();
+    let listing = Listing::new(repo.as_ref().map(Repo::merged));
+    let mut setting = Setting::gather(options, home, &listing);
     // With such a key, the agent could vouch for its own candidate.
-    let named: Vec<_> = policies.iter().flat_map(|policy| policy.rules()).flat_map(publish::signing_keys).collect();
+    let named: Vec<_> = rules().flat_map(publish::signing_keys).collect();
     for key in signing::private_keys_in(&home.user.join(".ssh"), &named) {
-        setting.guard(project::resolve(&key), Access::Hidden, false);
+        setting.guard(listing.resolve(&key), Access::Hidden, false);
     }
-    let needs_git = policies
-        .iter()
-        .flat_map(|policy| policy.rules())
-        .any(|rule| rule.requires.contains(&interlock_ir::Requirement::NotMerged));
-    let repo = needs_git.then(|| crate::git::Repo::discover(&options.root).ok()).flatten();
-    let merged = repo.as_ref().map(crate::git::Repo::merged);
-    plan(policies, &setting, &listing::Remembered::new(RealFiles { merged }))
+    planner::plan(Judge { policies, setting: &setting, listing: &listing })
+}
+
+/// These paths in order, less each that lies beneath another.
+pub(crate) fn outermost(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = paths.into_iter().collect();
+    paths.sort_unstable();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }

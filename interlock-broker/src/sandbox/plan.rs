@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::INSIDE;
+use crate::project;
+
 /// What a confined command can do with a path, in rising strictness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -43,20 +46,37 @@ pub struct Plan {
     pub watched: Vec<PathBuf>,
     /// Folders in which nothing can be added, removed or renamed, for the sake of one file.
     pub sealed: Vec<PathBuf>,
-    /// Files that no proposal may replace.
+    /// The files that the policies were read from.
     #[serde(skip)]
-    pub policy_files: Vec<PathBuf>,
+    pub(super) policy_files: Vec<PathBuf>,
     /// Whether the network is shared with the host.
     pub has_network: bool,
-    /// The bubblewrap to run, which no confined command can change.
-    #[serde(skip)]
-    pub program: PathBuf,
 }
 
 impl Plan {
     /// What a confined command can do with the host's file at this real path.
     pub fn access(&self, path: &Path) -> Access {
         self.mounted(path).unwrap_or(if self.is_private(path) { Access::Hidden } else { Access::ReadOnly })
+    }
+
+    /// The folder inside the sandbox that holds the socket, the program and the candidate.
+    pub fn own_folder(&self) -> &'static Path {
+        // Nothing can be made in the host's read-only root, but `/dev` is always the sandbox's own.
+        let usual = Path::new(INSIDE);
+        if self.is_private(usual) { usual } else { Path::new("/dev/interlock") }
+    }
+
+    /// Whether a policy is read from this path or built from it, so that the broker must never replace it.
+    pub(crate) fn is_policy(&self, path: &Path) -> bool {
+        let is_in_crate = || path.starts_with(self.root.join(project::CRATE));
+        self.policy_files.iter().any(|file| file == path)
+            || is_in_crate() && project::policy_crate(&self.root).is_some()
+    }
+
+    /// The paths whose protection is lost if something outside replaces, removes or makes them.
+    pub(super) fn guarded(&self) -> impl Iterator<Item = &Path> {
+        let mounted = self.mounts.iter().filter(|(_, mount)| mount.is_guard).map(|(path, _)| path);
+        mounted.chain(&self.watched).map(PathBuf::as_path)
     }
 
     pub(super) fn mounted(&self, path: &Path) -> Option<Access> {

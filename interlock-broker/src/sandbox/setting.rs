@@ -5,10 +5,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Access;
+use super::listing::{FileKind, Listing};
 use crate::git::Layout;
 use crate::home::Home;
 use crate::places::Places;
-use crate::project::{self, resolve};
+use crate::project;
 
 /// Build caches in the home folder. Folders of installed programs are left out.
 const CACHES: &[&str] = &[
@@ -31,7 +32,8 @@ const CACHES: &[&str] = &[
 /// Where an agent keeps its state, and what in there could switch its hooks off or add one.
 struct AgentState {
     program: &'static str,
-    variable: &'static str,
+    /// The variable that moves its folder.
+    variable: Option<&'static str>,
     folder: &'static str,
     /// Each is a folder, or a file with the text that means "nothing is set".
     settings: &'static [(&'static str, Option<&'static str>)],
@@ -40,25 +42,25 @@ struct AgentState {
 const AGENTS: &[AgentState] = &[
     AgentState {
         program: "claude",
-        variable: "CLAUDE_CONFIG_DIR",
+        variable: Some("CLAUDE_CONFIG_DIR"),
         folder: ".claude",
         settings: &[("settings.json", Some("{}\n")), ("hooks", None), ("plugins", None)],
     },
     AgentState {
         program: "codex",
-        variable: "CODEX_HOME",
+        variable: Some("CODEX_HOME"),
         folder: ".codex",
         settings: &[("hooks.json", Some("{}\n")), ("config.toml", Some("")), ("hooks", None), ("rules", None)],
     },
     AgentState {
         program: "gemini",
-        variable: "",
+        variable: None,
         folder: ".gemini",
         settings: &[("settings.json", Some("{}\n")), ("hooks", None), ("extensions", None)],
     },
     AgentState {
         program: "cursor-agent",
-        variable: "",
+        variable: None,
         folder: ".cursor",
         settings: &[("hooks.json", Some("{\"version\":1,\"hooks\":{}}\n")), ("hooks", None)],
     },
@@ -93,11 +95,13 @@ pub struct Options {
     pub may_seal_root: bool,
     /// Whether no broker publishes while the command runs, so that no folder needs sealing.
     pub is_brief: bool,
+    /// Whether the work tree is thrown away afterwards, so that nobody runs git there.
+    pub is_throwaway: bool,
 }
 
 /// A path that is protected whatever the policies say.
 #[derive(Clone, Debug)]
-pub struct Guard {
+pub(super) struct Guard {
     pub path: PathBuf,
     pub access: Access,
     pub is_folder: bool,
@@ -107,7 +111,7 @@ pub struct Guard {
 
 /// The planner's whole view of the host, the listing aside.
 #[derive(Clone, Debug, Default)]
-pub struct Setting {
+pub(super) struct Setting {
     /// What the user asked for.
     pub options: Options,
     /// What the roots of URIs stand for.
@@ -118,13 +122,12 @@ pub struct Setting {
     pub private: Vec<PathBuf>,
     /// Paths to keep readable although they lie in a private folder.
     pub visible: Vec<PathBuf>,
-    pub(super) guards: Vec<Guard>,
+    pub guards: Vec<Guard>,
 }
 
 impl AgentState {
     fn folder(&self, home: &Home) -> PathBuf {
-        let moved = Some(self.variable).filter(|name| !name.is_empty()).and_then(env::var_os);
-        resolve(&moved.map_or_else(|| home.user.join(self.folder), PathBuf::from))
+        self.variable.and_then(env::var_os).map_or_else(|| home.user.join(self.folder), PathBuf::from)
     }
 }
 
@@ -133,38 +136,23 @@ pub(super) fn make_state_folders(home: &Home, program: Option<&OsStr>) {
     let name = program.and_then(|program| Path::new(program).file_stem());
     if let Some(agent) = AGENTS.iter().find(|agent| name.is_some_and(|name| name == agent.program)) {
         // Without them the agent says what it lacks.
-        _ = [agent.folder(home), home.user.join(".cache")].map(std::fs::create_dir_all);
+        _ = [project::resolve(&agent.folder(home)), home.user.join(".cache")].map(std::fs::create_dir_all);
     }
 }
 
 impl Setting {
     /// Looks at this host.
-    pub fn gather(options: &Options, home: &Home) -> Self {
+    pub fn gather(options: &Options, home: &Home, listing: &Listing<'_>) -> Self {
         let (root, layout) = (&options.root, Layout::of(&options.root));
+        let user_home = listing.resolve(&home.user);
         let others = layout.iter().flat_map(Layout::work_trees).filter(|tree| tree != root);
         let mut places = Places::of_this_user([root.clone()].into_iter().chain(others).collect());
-        places.homes = vec![resolve(&home.user)];
+        places.homes = vec![user_home.clone()];
         let mut setting = Self { options: options.clone(), places, ..Self::default() };
 
-        let caches = CACHES.iter().chain(&[".claude.json"]).map(|cache| home.user.join(cache));
-        let cargo = env::var_os("CARGO_HOME")
-            .into_iter()
-            .flat_map(|cargo| ["registry", "git"].map(|name| Path::new(&cargo).join(name)));
-        setting.areas.extend(caches.chain(cargo).filter(|cache| cache.exists()).map(|cache| resolve(&cache)));
+        setting.add_caches(home, listing);
         setting.areas.extend(options.writable.iter().cloned());
-        for (agent, folder) in
-            AGENTS.iter().map(|agent| (agent, agent.folder(home))).filter(|(_, folder)| folder.is_dir())
-        {
-            for &(name, stand_in) in agent.settings {
-                setting.guards.push(Guard {
-                    path: folder.join(name),
-                    access: Access::ReadOnly,
-                    is_folder: stand_in.is_none(),
-                    stand_in,
-                });
-            }
-            setting.areas.push(folder);
-        }
+        setting.add_agents(home, listing);
         if let Some(Layout { common, .. }) = layout {
             setting.guard(common.join("hooks"), Access::ReadOnly, true);
             setting.areas.push(common);
@@ -174,36 +162,60 @@ impl Setting {
         }
         options.policy_files.iter().for_each(|file| setting.guard(file.clone(), Access::ReadOnly, false));
         options.secret_files.iter().for_each(|file| setting.guard(file.clone(), Access::Hidden, false));
-        setting.guard(resolve(&home.user).join(project::FOLDER), Access::Hidden, true);
-
-        // Sockets in these folders lead to programs that would act for the agent.
-        let private = ["/tmp", "/var/tmp", "/run"]
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from));
-        for folder in private
-            .map(|folder| resolve(&folder))
-            .filter(|folder| folder.is_dir() && !options.writable.contains(folder))
-        {
-            if !setting.private.iter().any(|above| folder.starts_with(above)) {
-                setting.private.push(folder);
-            }
-        }
-        let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .filter(|folder| folder.is_absolute())
-            .collect::<Vec<_>>();
-        let needed = [home.user.clone(), "/etc/resolv.conf".into()]
-            .into_iter()
-            .chain(env::current_exe())
-            .chain(options.policy_files.clone());
-        let is_covered = |path: &PathBuf| {
-            setting.private.iter().any(|folder| path.starts_with(folder) && path != folder) && path.exists()
-        };
-        setting.visible = needed.map(|path| resolve(&path)).chain(on_path).filter(is_covered).collect();
+        setting.guard(user_home.join(project::FOLDER), Access::Hidden, true);
+        setting.add_private_folders(listing);
+        setting.add_visible(home, listing);
         setting
     }
 
-    pub(super) fn guard(&mut self, path: PathBuf, access: Access, is_folder: bool) {
+    fn add_caches(&mut self, home: &Home, listing: &Listing<'_>) {
+        let in_home = CACHES.iter().chain(&[".claude.json"]).map(|cache| home.user.join(cache));
+        let cargo = env::var_os("CARGO_HOME").map(PathBuf::from);
+        let in_cargo = cargo.iter().flat_map(|cargo| ["registry", "git"].map(|name| cargo.join(name)));
+        self.areas.extend(in_home.chain(in_cargo).filter(|cache| cache.exists()).map(|cache| listing.resolve(&cache)));
+    }
+
+    fn add_agents(&mut self, home: &Home, listing: &Listing<'_>) {
+        for agent in AGENTS {
+            let folder = listing.resolve(&agent.folder(home));
+            if listing.kind(&folder) == Some(FileKind::Folder) {
+                self.guards.extend(agent.settings.iter().map(|&(name, stand_in)| Guard {
+                    path: folder.join(name),
+                    access: Access::ReadOnly,
+                    is_folder: stand_in.is_none(),
+                    stand_in,
+                }));
+                self.areas.push(folder);
+            }
+        }
+    }
+
+    /// Sockets in these folders lead to programs that would act for the agent.
+    fn add_private_folders(&mut self, listing: &Listing<'_>) {
+        let runtime = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+        for folder in ["/tmp", "/var/tmp", "/run"].map(PathBuf::from).into_iter().chain(runtime) {
+            let folder = listing.resolve(&folder);
+            let is_covered = self.private.iter().any(|above| folder.starts_with(above));
+            let is_asked_for = self.options.writable.contains(&folder);
+            if listing.kind(&folder) == Some(FileKind::Folder) && !is_covered && !is_asked_for {
+                self.private.push(folder);
+            }
+        }
+    }
+
+    fn add_visible(&mut self, home: &Home, listing: &Listing<'_>) {
+        let mut needed = vec![home.user.clone(), "/etc/resolv.conf".into()];
+        needed.extend(env::current_exe());
+        needed.extend(self.options.policy_files.iter().cloned());
+        let search_path = env::var_os("PATH").unwrap_or_default();
+        let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+        let is_covered = |path: &PathBuf| {
+            self.private.iter().any(|folder| path.starts_with(folder) && path != folder) && path.exists()
+        };
+        self.visible = needed.iter().map(|path| listing.resolve(path)).chain(on_path).filter(is_covered).collect();
+    }
+
+    pub fn guard(&mut self, path: PathBuf, access: Access, is_folder: bool) {
         self.guards.push(Guard { path, access, is_folder, stand_in: None });
     }
 

@@ -1,8 +1,8 @@
-//! Paths that exist only so that they can be mounted. The last run in a project to end removes them.
+//! Paths that exist only so that they can be mounted. The user's last run to end removes them.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use interlock_ir::canonical;
 
@@ -11,16 +11,18 @@ use crate::{IoContext, Result, sys};
 /// A share in the list of stand-ins. Being on disk, the list also outlives a run that was killed.
 pub(super) struct StandIns {
     list: File,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl StandIns {
-    /// Runs in different projects share the agents' settings, so there is one list for all.
-    pub fn join(workspace: &Path) -> Result<Self> {
-        let path = workspace.with_file_name("stand-ins.jsonl");
+    pub fn join(path: PathBuf) -> Result<Self> {
         let list = sys::private_file().create(true).append(true).read(true).open(&path).doing("write", &path)?;
         list.lock_shared().doing("lock", &path)?;
         Ok(Self { list, path })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.list.metadata().is_ok_and(|found| found.len() == 0)
     }
 
     pub fn make(&mut self, wanted: &[(PathBuf, Option<&str>)]) -> io::Result<()> {
@@ -33,8 +35,11 @@ impl StandIns {
                     Some(text) => File::create_new(made).and_then(|mut file| file.write_all(text.as_bytes())),
                     None => fs::create_dir(made),
                 };
-                result
-                    .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?;
+                match result {
+                    // Another run made it meanwhile.
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                    other => other?,
+                }
             }
         }
         Ok(())
@@ -44,7 +49,7 @@ impl StandIns {
 impl Drop for StandIns {
     /// Removing a stand-in would take it from under another run's mount. Whatever has been filled stays.
     fn drop(&mut self) {
-        if self.list.unlock().is_err() || self.list.try_lock().is_err() {
+        if self.is_empty() || self.list.unlock().is_err() || self.list.try_lock().is_err() {
             return;
         }
         let listed = fs::read_to_string(&self.path).unwrap_or_default();
@@ -57,8 +62,6 @@ impl Drop for StandIns {
                 Some(_) => {}
             }
         }
-        if !listed.is_empty() {
-            _ = self.list.set_len(0);
-        }
+        _ = self.list.set_len(0);
     }
 }

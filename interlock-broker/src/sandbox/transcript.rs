@@ -10,7 +10,7 @@ use crate::{IoContext, Result, sys};
 const KEPT: u64 = 4 << 10;
 
 /// A nameless file for a command's output and errors.
-pub struct Transcript(File);
+pub(crate) struct Transcript(File);
 
 impl Transcript {
     /// An empty one in this folder.

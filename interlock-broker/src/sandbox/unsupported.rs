@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
 use super::{Job, Options, Plan};
 use crate::{Error, Result};
@@ -27,8 +26,22 @@ pub fn find_program(_: &Options) -> Result<PathBuf> {
     Err(refusal())
 }
 
+/// Does nothing, as there is no command to leave signals to.
 pub fn hold_signals() {}
 
-pub fn run(_: &Plan, _: &Path, _: Job<'_>, _: &AtomicBool) -> Result<u8> {
-    Err(refusal())
+/// There is none.
+pub enum Runner {}
+
+impl Runner {
+    pub fn new(_: PathBuf, _: &Plan, _: &Options, _: &Path, _: Option<&Path>) -> Result<Self> {
+        Err(refusal())
+    }
+
+    pub fn run(&self, _: &Plan, _: Job<'_>) -> Result<u8> {
+        match *self {}
+    }
+
+    pub fn close(&self) {
+        match *self {}
+    }
 }

@@ -71,20 +71,16 @@ pub fn signer_of(namespace: Namespace, bytes: &[u8], signature: &str) -> Option<
 
 /// The files in a folder that hold the private half of one of these keys.
 pub(crate) fn private_keys_in(folder: &Path, public: &[&String]) -> Vec<PathBuf> {
+    if public.is_empty() {
+        return Vec::new();
+    }
     // The public half can be read without the passphrase.
     let is_wanted = |path: &PathBuf| {
         let key = files::read_text(path).ok().and_then(|text| PrivateKey::from_openssh(text.trim()).ok());
         key.is_some_and(|key| public.contains(&&public_half(&key)))
     };
-    let entries = (!public.is_empty()).then(|| std::fs::read_dir(folder).ok()).flatten();
-    entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.is_file())
-        .filter(is_wanted)
-        .collect()
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|path| path.is_file() && is_wanted(path)).collect()
 }
 
 fn public_half(key: &PrivateKey) -> String {

@@ -8,7 +8,7 @@ use interlock_broker::publish::envelope::{Envelope, signature_path};
 use interlock_broker::publish::hash_file;
 use interlock_broker::signing::Namespace;
 use interlock_broker::{IoContext, files};
-use interlock_ir::canonical;
+use interlock_ir::{Hash, canonical};
 
 use crate::exit::Exit;
 use crate::ui;
@@ -42,9 +42,14 @@ pub struct Args {
 }
 
 impl Args {
+    fn hash(&self) -> Result<Hash> {
+        let _spinner = ui::spinner("hashing");
+        Ok(hash_file(&self.file)?)
+    }
+
     pub fn run(self) -> Result<Exit> {
         let signer = self.key.as_deref().map(super::shared::open_signer).transpose()?;
-        let hash = hash_file(&self.file)?;
+        let hash = self.hash()?;
         if let Some((program, arguments)) = self.command.split_first() {
             let status = Command::new(program)
                 .args(arguments)
@@ -53,7 +58,7 @@ impl Args {
                 .doing("run", program)?;
             if !status.success() {
                 return Err(Exit::NO.because(format!("the command failed ({status}), so no envelope was written")));
-            } else if hash_file(&self.file)? != hash {
+            } else if self.hash()? != hash {
                 return Err(Exit::NO.because(format!(
                     "{} changed while the command ran, so no envelope was written",
                     self.file.display()

@@ -78,11 +78,13 @@ impl Args {
                 Some(Generated::Skip) => Scope::NotGenerated,
             },
         };
-        let spinner = self.regenerate.then(|| ui::spinner("regenerating"));
-        let mut verdict = gate::judge(&Repo::discover(&project::current_dir()?)?, &question)?;
+        let spinner = ui::spinner(if self.regenerate { "regenerating" } else { "judging the change" });
+        let repo = Repo::discover(&project::current_dir()?)?;
+        let mut verdict = gate::judge(&repo, &question)?;
         drop(spinner);
         // A misspelt path would let everything through.
-        if self.policy.is_some() && verdict.policy_hash.is_none() && verdict.policy_change.is_none() {
+        let is_unheard_of = self.policy.is_some() && verdict.policy_hash.is_none() && verdict.policy_change.is_none();
+        if is_unheard_of && repo.revision(&self.head)?.bytes(&policy)?.is_none() {
             let (base, policy) = (&self.base, policy.display());
             return Err(
                 Exit::UNREADABLE.because(format!("`{base}` has no {policy}; give its path from the repository's root"))
@@ -120,47 +122,56 @@ fn way(finding: &Finding) -> String {
 }
 
 fn left_out(verdict: &Verdict) -> Option<String> {
-    verdict
-        .findings
-        .len()
-        .checked_sub(MOST_SHOWN)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {more} more, which --json lists"))
+    let more = verdict.findings.len().saturating_sub(MOST_SHOWN);
+    (more > 0).then(|| format!("and {more} more, which --json lists"))
 }
 
-const POLICY_REMEDY: &str = "To pass, have someone with write access approve this commit.";
+/// What to do about the change of policy, or nothing if that passes.
+fn policy_remedy(verdict: &Verdict) -> &'static str {
+    if verdict.is_stopped_by_policy_change() {
+        "To pass, have someone with write access approve this commit."
+    } else {
+        ""
+    }
+}
+
+fn label(passes: bool) -> &'static str {
+    if passes { "PASS" } else { "FAIL" }
+}
+
+fn style(passes: bool) -> anstyle::Style {
+    if passes { ui::GOOD } else { ui::BAD }
+}
+
+fn level(passes: bool) -> &'static str {
+    if passes { "notice" } else { "error" }
+}
 
 fn print(verdict: &Verdict) {
     for finding in verdict.findings.iter().take(MOST_SHOWN) {
-        let (style, head) = if finding.passed_by.is_some() { (ui::GOOD, "PASS") } else { (ui::BAD, "FAIL") };
-        say!(style, head, "{} ({}): {}", finding.path, finding.change, why(finding));
+        let passes = finding.passed_by.is_some();
+        say!(style(passes), label(passes), "{} ({}): {}", finding.path, finding.change, why(finding));
         say!("     {}", way(finding));
         finding.diff.iter().flat_map(|diff| diff.lines()).for_each(|line| say!("     | {line}"));
     }
     left_out(verdict).inspect(|more| say!("{more}"));
     if let Some(change) = &verdict.policy_change {
-        let fails = change.needs_approval() && verdict.approved_by.is_none();
-        let (style, head, remedy) = if fails { (ui::BAD, "FAIL", POLICY_REMEDY) } else { (ui::GOOD, "PASS", "") };
-        say!(style, head, "{}", format!("{} {remedy}", change.summary()).trim_end());
+        let (passes, text) = (!verdict.is_stopped_by_policy_change(), change.summary());
+        say!(style(passes), label(passes), "{}", format!("{text} {}", policy_remedy(verdict)).trim_end());
         change.diff().inspect(diff_report::print_aside);
     }
-    let (style, result) = if verdict.passed { (ui::GOOD, "RESULT: PASS") } else { (ui::BAD, "RESULT: FAIL") };
-    say!(style, result, " ({})", totals(verdict));
+    say!(style(verdict.passed), &format!("RESULT: {}", label(verdict.passed)), " ({})", totals(verdict));
 }
 
 fn markdown(verdict: &Verdict) -> String {
     let cell = |text: &str| markdown_code(&text.replace('`', "\""));
-    let mut text = format!(
-        "## Interlock gate: {}\n\n{}\n\n",
-        if verdict.passed { "PASS" } else { "FAIL" },
-        cell(&totals(verdict))
-    );
+    let mut text = format!("## Interlock gate: {}\n\n{}\n\n", label(verdict.passed), cell(&totals(verdict)));
     let shown = &verdict.findings[..verdict.findings.len().min(MOST_SHOWN)];
     if !shown.is_empty() {
         text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
     }
     for finding in shown {
-        let result = if finding.passed_by.is_some() { "PASS" } else { "FAIL" };
+        let result = label(finding.passed_by.is_some());
         text += &format!(
             "| {result} | {} | {} | {} | {} |\n",
             markdown_code(&finding.path),
@@ -176,7 +187,7 @@ fn markdown(verdict: &Verdict) -> String {
         text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
     }
     if let Some(change) = &verdict.policy_change {
-        let remedy = if change.needs_approval() && verdict.approved_by.is_none() { POLICY_REMEDY } else { "" };
+        let remedy = policy_remedy(verdict);
         text += &format!("\n{} {remedy}\n\n", cell(&change.summary()));
         text.extend(
             change
@@ -192,7 +203,7 @@ fn annotations(verdict: &Verdict) -> String {
     let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
     let mut text = String::new();
     for finding in &verdict.findings {
-        let level = if finding.passed_by.is_some() { "notice" } else { "error" };
+        let level = level(finding.passed_by.is_some());
         let message = format!(
             "{}: {}\n{}\n{}",
             finding.change,
@@ -203,11 +214,7 @@ fn annotations(verdict: &Verdict) -> String {
         text += &format!("::{level} file={},title=Interlock::{}\n", property(&finding.path), data(&message));
     }
     if let Some(change) = &verdict.policy_change {
-        let (level, remedy) = if change.needs_approval() && verdict.approved_by.is_none() {
-            ("error", POLICY_REMEDY)
-        } else {
-            ("notice", "")
-        };
+        let (level, remedy) = (level(!verdict.is_stopped_by_policy_change()), policy_remedy(verdict));
         let diff = change.diff().and_then(Result::ok);
         let examples = diff.iter().flat_map(|diff| &diff.changes).take(MOST_SHOWN);
         let examples: String = examples

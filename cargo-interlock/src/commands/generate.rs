@@ -1,12 +1,12 @@
 use anyhow::Result;
-use interlock_broker::generate::{self, Generated, Generator};
+use interlock_broker::generate::{self, Generated, Generator, Recipe};
 use interlock_broker::publish::Broker;
 use interlock_broker::sandbox::{self, Sandbox};
 use interlock_broker::server::{Client, Message};
-use interlock_broker::{IoContext, home, sys};
+use interlock_broker::{Error, IoContext, home, sys};
 use serde_json::json;
 
-use super::shared::{ConfineArgs, LedgerArgs, open_signer};
+use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
 use crate::exit::Exit;
 use crate::ui;
 
@@ -57,29 +57,30 @@ impl Args {
         let mut confinement = self.confine.load()?;
         confinement.options.is_brief = true;
         if let Err(why) = sandbox::probe() {
-            if self.confine.sign.is_some() || confinement.options.no_network {
-                return Err(Exit::NO.because(format!("--sign and --no-network need confinement, and {why}")));
-            }
-            for recipes in generate::recipes(&confinement.project.policy, &self.resources)? {
-                let command = recipes[0].command;
-                note!("running `{command}` unconfined and in place, because {why}");
-                let status = sys::shell(command)
-                    .current_dir(&confinement.options.root)
-                    .stdout(std::io::stderr())
-                    .status()
-                    .doing("run", command)?;
-                if !status.success() {
-                    return Err(Exit::NO.because(format!("`{command}` failed ({status})")));
-                }
-            }
-            return Ok(Vec::new());
+            return self.unconfined(&confinement, &why).map(|()| Vec::new());
         }
         let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
         let ledger = confinement.open_ledger(&self.ledger)?;
         let (policy, root) = (&confinement.project.policy, &confinement.options.root);
+        let _spinner = ui::spinner("generating");
         let sandbox = Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, None)?;
         let broker = Broker { policy, root, ledger: ledger.as_ref(), signer: signer.as_ref(), reviews: None };
-        let _spinner = ui::spinner("generating");
         Ok(Generator { broker, sandbox: &sandbox, run_id: &home::random_hex::<8>()? }.generate(&self.resources)?)
+    }
+
+    fn unconfined(&self, confinement: &Confinement, why: &Error) -> Result<()> {
+        let Confinement { project, options, .. } = confinement;
+        if self.confine.sign.is_some() || options.no_network {
+            return Err(Exit::NO.because(format!("--sign and --no-network need confinement, and {why}")));
+        }
+        for Recipe { command, .. } in generate::recipes(&project.policy, &self.resources)? {
+            note!("running `{command}` unconfined and in place, because {why}");
+            let mut shell = sys::shell(command);
+            let status = shell.current_dir(&options.root).stdout(std::io::stderr()).status().doing("run", command)?;
+            if !status.success() {
+                return Err(Exit::NO.because(format!("`{command}` failed ({status})")));
+            }
+        }
+        Ok(())
     }
 }

@@ -38,7 +38,10 @@ impl Args {
         let size = file.metadata().doing("read", &self.file)?.len();
         let envelopes = self.envelope.iter().map(|path| Presented::read(path)).collect::<Result<_, _>>()?;
         let message = Message::Propose(Proposal { uri: uri.clone(), size, envelopes });
-        let answer = Client::connect(&socket, None)?.ask_with(&message, ui::progress(size).wrap_read(file), size)?;
+        // Checking a candidate can take far longer than sending it, so there is no total to show.
+        let spinner = ui::spinner("proposing");
+        let answer = Client::connect(&socket, None)?.ask_with(&message, file, size)?;
+        drop(spinner);
         let result = &answer["result"];
         if self.json {
             ui::json(result);

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use interlock_broker::proposal::Verifier;
-use interlock_broker::sandbox::{self, Access, Bind, Hold, Job, SOCKET_VARIABLE, Sandbox};
+use interlock_broker::proposal::{Reach, Verifier};
+use interlock_broker::sandbox::{self, Access, Bind, Coverage, Hold, Job, Plan, SOCKET_VARIABLE, Sandbox};
 use interlock_broker::server::{self, LivePolicy, Server, Session};
-use interlock_broker::sys::UnixStream;
+use interlock_broker::sys::{UnixListener, UnixStream};
 use interlock_broker::{home, project};
 use interlock_guard::sidecar::Sidecar;
 use serde_json::json;
@@ -65,6 +65,22 @@ fn socket_path() -> Result<TempPath> {
     Ok(TempPath::try_from_path(folder.join(format!("{PREFIX}{}", home::random_hex::<8>()?)))?)
 }
 
+/// Runs the job in the server's sandbox, and answers its socket for that long.
+fn serve_during(job: Job<'_>, server: &Server, listener: &UnixListener, socket: &Path) -> Result<u8> {
+    let Session { sandbox, .. } = server.session.as_ref().expect("the server has a session");
+    let is_over = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| server.listen(listener, || is_over.load(Ordering::Acquire)));
+        let code = sandbox.run(job);
+        // Nobody is left to wait for a verifier or a generator.
+        sandbox.close();
+        is_over.store(true, Ordering::Release);
+        // One more client wakes the listener, which then lets a publish that is under way finish.
+        _ = UnixStream::connect(socket);
+        Ok(code?)
+    })
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let mut confinement = self.confine.load()?;
@@ -77,7 +93,7 @@ impl Args {
         let spinner = ui::spinner("preparing the sandbox");
         let sandbox =
             Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
-        self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&sandbox.plan))?;
+        self.check_verifiers(&sandbox.plan, &confinement)?;
         drop(spinner);
         // Until here Ctrl-C ends this process, which may be walking a large tree.
         sandbox::hold_signals();
@@ -114,21 +130,12 @@ impl Args {
         };
         server.extension = Some(Box::new(sidecar));
 
-        let (server, is_over) = (&server, AtomicBool::new(false));
-        let code = std::thread::scope(|scope| {
-            scope.spawn(|| server.listen(&listener, || is_over.load(Ordering::Acquire)));
-            let code = server.session.as_ref().map(|Session { sandbox, .. }| {
-                let code = sandbox.run(job);
-                // Nobody is left to wait for a verifier or a generator.
-                sandbox.close();
-                code
-            });
-            is_over.store(true, Ordering::Release);
-            // One more client wakes the listener, which then lets a publish that is under way finish.
-            _ = UnixStream::connect(&socket);
-            code
-        });
-        Ok(Exit(code.expect("the server has a session")?))
+        Ok(Exit(serve_during(job, &server, &listener, &socket)?))
+    }
+
+    fn check_verifiers(&self, plan: &Plan, confinement: &Confinement) -> Result<()> {
+        let reach = Reach::new(plan, &confinement.project.policy);
+        Ok(self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&reach))?)
     }
 
     fn show_plan(&self, confinement: &Confinement) -> Result<Exit> {
@@ -136,7 +143,7 @@ impl Args {
         let policies = confinement.policies();
         let spinner = ui::spinner("planning");
         let plan = sandbox::plan_now(&policies, options, home)?;
-        self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&plan))?;
+        self.check_verifiers(&plan, confinement)?;
         let rules = sandbox::coverage(&policies, &options.actor);
         let secrets = sandbox::secrets_in_git(&policies, &options.actor, &options.root)?;
         let host = sandbox::probe().err().map(|error| error.to_string());
@@ -145,40 +152,48 @@ impl Args {
             ui::json(&json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}));
             return Ok(Exit::yes_if(host.is_none()));
         }
-        for of_policy in rules.chunk_by(|a, b| a.policy == b.policy) {
-            say!(ui::BOLD, of_policy[0].policy);
-            for rule in of_policy {
-                let (style, label) = match rule.hold {
-                    Hold::Kernel => (ui::GOOD, "kernel"),
-                    Hold::Broker => (ui::GOOD, "broker"),
-                    Hold::ExistingFiles => (ui::WARN, "existing files"),
-                    Hold::HookAndGate => (ui::WARN, "hook and gate"),
-                    Hold::Permits => (ui::DIM, "permits"),
-                };
-                say!(style, &format!("  {label:<14}"), "{}: {}", rule.rule, rule.detail);
-            }
-            say!();
-        }
-        say!(
-            ui::BOLD,
-            "Mounts",
-            "(all else is read-only, the temporary folders are private, and the network is {})",
-            if plan.has_network { "on" } else { "off" }
-        );
-        for (path, mount) in &plan.mounts {
-            let label = match mount.access {
-                _ if plan.sealed.contains(path) => "sealed",
-                Access::Writable => "writable",
-                Access::ReadOnly => "read-only",
-                Access::Hidden => "hidden",
-            };
-            say!(ui::DIM, &format!("  {label:<14}"), "{}", ui::short(path).display());
-        }
+        print_rules(&rules);
+        print_mounts(&plan);
         if !secrets.is_empty() {
             say!();
             say!(ui::WARN, "Git still has a copy of these secrets,", "which the agent can read from it:");
             secrets.iter().for_each(|path| say!("  {path}"));
         }
         host.map_or(Ok(Exit::YES), |problem| Err(Exit::NO.because(problem)))
+    }
+}
+
+fn print_rules(rules: &[Coverage<'_>]) {
+    for of_policy in rules.chunk_by(|a, b| a.policy == b.policy) {
+        say!(ui::BOLD, of_policy[0].policy);
+        for rule in of_policy {
+            let (style, label) = match rule.hold {
+                Hold::Kernel => (ui::GOOD, "kernel"),
+                Hold::Broker => (ui::GOOD, "broker"),
+                Hold::ExistingFiles => (ui::WARN, "existing files"),
+                Hold::HookAndGate => (ui::WARN, "hook and gate"),
+                Hold::Permits => (ui::DIM, "permits"),
+            };
+            say!(style, &format!("  {label:<14}"), "{}: {}", rule.rule, rule.detail);
+        }
+        say!();
+    }
+}
+
+fn print_mounts(plan: &Plan) {
+    say!(
+        ui::BOLD,
+        "Mounts",
+        "(all else is read-only, the temporary folders are private, and the network is {})",
+        if plan.has_network { "on" } else { "off" }
+    );
+    for (path, mount) in &plan.mounts {
+        let label = match mount.access {
+            _ if plan.sealed.contains(path) => "sealed",
+            Access::Writable => "writable",
+            Access::ReadOnly => "read-only",
+            Access::Hidden => "hidden",
+        };
+        say!(ui::DIM, &format!("  {label:<14}"), "{}", ui::short(path).display());
     }
 }

@@ -214,6 +214,22 @@ mod confined {
     }
 
     #[test]
+    fn a_policy_file_is_not_published_even_in_the_generated_tree() {
+        both_ways(|scratch, generate| {
+            let parent = restricting(vec![plain("frozen", "deny write file repo://web/app")]);
+            let mut policy = generating("tree", "web/gen/**", vec![]);
+            policy["extends"] = json!(["../web/gen/base.json"]);
+            scratch.write(POLICY, policy).write("web/gen/base.json", &parent);
+            scratch
+                .write("codegen.sh", "echo {} > web/gen/base.json")
+                .run(generate)
+                .exits(1)
+                .says("part of the policy");
+            assert_eq!(scratch.read("web/gen/base.json"), parent.to_string());
+        });
+    }
+
+    #[test]
     fn the_generator_has_no_network_if_the_agent_has_none() {
         let scratch = project();
         let host = std::fs::read_link("/proc/self/ns/net").unwrap().display().to_string();

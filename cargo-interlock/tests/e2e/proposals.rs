@@ -5,6 +5,7 @@ use interlock_ir::Hash;
 use serde_json::{Value, json};
 
 use crate::confinement::{Running, changes, eventually, inside, project};
+use crate::generating::add_generator;
 use crate::scratch::{Done, INTERLOCK, Scratch, finish, merged, plain, request, restricting, rule};
 
 const TARGET: &str = "out/deep/app.json";
@@ -208,6 +209,21 @@ fn a_verifier_cannot_be_replaced_by_a_proposal_or_through_path() {
     verified(&scratch, "sh out/check.sh", "interlock propose candidate out/check.sh").exits(1).says("a verifier");
     let script = format!("mkdir bin && ln -s /bin/true bin/grep && {PROPOSE}");
     let done = scratch.sh(&format!("PATH=$PWD/bin:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"));
+    done.exits(1).says("exited with 1");
+}
+
+#[test]
+fn a_verifier_cannot_be_replaced_by_a_generator() {
+    let (scratch, mut policy) = (tested(), restricting(rules(&format!("file repo://{TARGET}"), &[])));
+    add_generator(&mut policy, "tools", "glob", "tools/**/g*", "sh codegen.sh");
+    scratch.write(".interlock/policy.json", policy).write("candidate", "bad");
+    scratch.write("tools/generated.sh", "false").write("tools/own.sh", "true");
+    verified(&scratch, "sh tools/generated.sh", "true").exits(1).says("keep the check outside");
+    verified(&scratch, "sh tools/own.sh", PROPOSE).ok();
+
+    scratch.write("codegen.sh", "cp /bin/true tools/grep");
+    let script = format!("interlock generate && {PROPOSE}");
+    let done = scratch.sh(&format!("PATH=$PWD/tools:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"));
     done.exits(1).says("exited with 1");
 }
 

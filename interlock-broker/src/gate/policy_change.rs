@@ -8,6 +8,7 @@ use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
+use super::{Sides, reservations};
 use crate::git::Revision;
 use crate::policy_file::{self, Loaded, Store};
 
@@ -22,14 +23,38 @@ pub enum PolicyChange {
     Invalid(String),
     /// The base's own does not load, for this reason, so nothing could be judged.
     BaseInvalid(String),
-    /// It was edited: the old, the new, and whether that is proved to let nothing more through.
-    Edited(Box<[Policy; 2]>, bool),
+    /// It was edited: the old, the new, and to what effect.
+    Edited(Box<[Policy; 2]>, Edit),
+}
+
+/// What an edit of the policy does.
+#[derive(Debug)]
+pub enum Edit {
+    /// It is proved to let nothing more through.
+    Tightens,
+    /// It allows more, or cannot be shown not to.
+    Loosens,
+    /// Paths that this rule kept for the broker may now be open to hand edits.
+    Lifts(String),
+}
+
+impl Edit {
+    fn between(old: &Policy, new: &Policy) -> Self {
+        if !diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens()) {
+            return Self::Loosens;
+        }
+        match reservations::lifted(old, new, &mut Budget::default()) {
+            Ok(None) => Self::Tightens,
+            Ok(Some(rule)) => Self::Lifts(rule.id.clone()),
+            Err(Undecided) => Self::Loosens,
+        }
+    }
 }
 
 impl PolicyChange {
     /// Whether only a person can let it through.
     pub fn needs_approval(&self) -> bool {
-        !matches!(self, Self::Added | Self::Edited(_, true))
+        !matches!(self, Self::Added | Self::Edited(_, Edit::Tightens))
     }
 
     /// What it is, in words.
@@ -39,8 +64,11 @@ impl PolicyChange {
             Self::Removed => "The change removes the policy.".into(),
             Self::Invalid(why) => format!("The change breaks the policy: {why}"),
             Self::BaseInvalid(why) => format!("The base's policy does not load, so nothing was judged: {why}"),
-            Self::Edited(_, true) => "The change edits the policy, and lets nothing more through.".into(),
-            Self::Edited(_, false) => "The change loosens the policy.".into(),
+            Self::Edited(_, Edit::Tightens) => "The change edits the policy, and lets nothing more through.".into(),
+            Self::Edited(_, Edit::Loosens) => "The change loosens the policy.".into(),
+            Self::Edited(_, Edit::Lifts(rule)) => {
+                format!("The change loosens the policy: files that rule `{rule}` publishes could be edited by hand.")
+            }
         }
     }
 
@@ -61,11 +89,8 @@ impl Serialize for PolicyChange {
 
 /// Compares the base's policy with what a merge would leave, so that being behind is no loosening,
 /// and an edit that was harmless at the fork cannot undo what the base has tightened since.
-pub(super) fn find(
-    [base, fork, head]: [&Revision<'_>; 3],
-    path: &Path,
-    in_force: Option<&Loaded>,
-) -> Option<PolicyChange> {
+pub(super) fn find(sides: &Sides<'_>, path: &Path, in_force: Option<&Loaded>) -> Option<PolicyChange> {
+    let Sides { base, fork, head } = sides;
     let merge = Merge { base, fork, head, has_conflict: Cell::new(false) };
     let parents = in_force.iter().flat_map(|loaded| &loaded.parents).map(PathBuf::as_path);
     if [path].into_iter().chain(parents).all(|file| matches!(merge.edited(file), Ok(None))) {
@@ -83,8 +108,8 @@ pub(super) fn find(
         (Some(_), Ok(None)) => Some(PolicyChange::Removed),
         (Some(old), Ok(Some(new))) if old.hash() == new.hash() => None,
         (Some(old), Ok(Some(new))) => {
-            let only_tightens = diff(&old, &new, &mut Budget::default()).is_ok_and(|found| found.only_tightens());
-            Some(PolicyChange::Edited(Box::new([old, new]), only_tightens))
+            let edit = Edit::between(&old, &new);
+            Some(PolicyChange::Edited(Box::new([old, new]), edit))
         }
     }
 }

@@ -8,8 +8,9 @@ use git2::{Index, IndexEntry, IndexTime, Repository};
 use interlock_ir::{Hash, Policy};
 
 use super::changes::{Blob, Change, EXECUTABLE};
-use super::{APPROVAL, Stopped, Way};
-use crate::generate::{Content, Output, PrivateCopy, recipes};
+use super::paths::Stopped;
+use super::{APPROVAL, Way};
+use crate::generate::{Content, Files, Output, PrivateCopy, recipes};
 use crate::git::{Repo, Revision};
 use crate::home::Home;
 use crate::sandbox::{Options, Sandbox};
@@ -28,19 +29,19 @@ pub(super) fn reproduce(
     actor: &str,
     stopped: &mut [Stopped<'_>],
 ) -> Result<()> {
-    let is_open = |item: &Stopped<'_>| item.finding.passed_by.is_none() && item.change.has_exact_name();
+    let is_open = |item: &Stopped<'_>| item.is_open() && item.change.has_exact_name();
     if !stopped.iter().any(|item| is_open(item) && item.generator().is_some()) {
         return Ok(());
     }
     let protected: Vec<_> = stopped.iter().map(|item| item.change).filter(|change| change.has_exact_name()).collect();
-    for recipes in recipes(policy, &[])? {
-        let command = recipes[0].command;
+    for recipe in recipes(policy, &[])? {
+        let command = recipe.command;
         let mut items: Vec<_> =
             stopped.iter_mut().filter(|item| is_open(item) && item.generator() == Some(command)).collect();
         if items.is_empty() {
             continue;
         }
-        let output = Output::of(&recipes);
+        let output = recipe.output();
         let folder = tempfile::tempdir().doing("make", "a temporary folder")?;
         let top = folder.path().canonicalize().doing("open", folder.path())?;
         // Some generators put the project's name in their output.
@@ -53,38 +54,41 @@ pub(super) fn reproduce(
             _ = fs::remove_dir_all(&sandbox.workspace);
             result.and_then(|_| output.list(&made))
         });
-        let files = match result {
+        match result {
+            Ok(files) => items.into_iter().try_for_each(|item| compare(repo, item, command, &files, &made))?,
             Err(Error::Refused(why)) => {
                 let remedy = format!("make `{command}` work in a clean checkout, or {APPROVAL}");
                 items.iter_mut().for_each(|item| item.finding.remedy.clone_from(&remedy));
                 items[0].finding.diff = Some(why);
-                continue;
             }
-            other => other?,
-        };
-        for item in items {
-            let path = Path::new(item.change.path());
-            let committed = item.change.new.and_then(|new| repo.git.find_blob(new.id).ok());
-            let expected = item.change.new.zip(committed.as_ref()).map(|(new, blob)| Content {
-                hash: Hash::of(blob.content()),
-                is_executable: new.mode == EXECUTABLE,
-                is_symlink: false,
-            });
-            if files.get(path) == expected.as_ref() && !item.change.is_link() {
-                item.finding.passed_by = Some(Way::Regenerated);
-                continue;
-            }
-            let generated = files
-                .get(path)
-                .filter(|found| !found.is_symlink)
-                .map(|_| fs::read(made.join(path)))
-                .transpose()
-                .doing("read", path)?;
-            item.finding.diff = Some(mismatch(generated.as_deref(), committed.as_ref().map(git2::Blob::content)));
-            item.finding.remedy =
-                format!("`{command}` makes something else; run `interlock generate` and commit that, or {APPROVAL}");
+            Err(error) => return Err(error),
         }
     }
+    Ok(())
+}
+
+/// Passes a path that was committed as the command left it in `made`, or else says how the two differ.
+fn compare(repo: &Repo, item: &mut Stopped<'_>, command: &str, files: &Files, made: &Path) -> Result<()> {
+    let path = Path::new(item.change.path());
+    let committed = item.change.new.and_then(|new| repo.git.find_blob(new.id).ok());
+    let generated = files.get(path);
+    let is_same = match (item.change.new, &committed) {
+        (None, _) => generated.is_none(),
+        (Some(new), Some(blob)) if new.is_regular() => {
+            let (hash, is_executable) = (Hash::of(blob.content()), new.mode == EXECUTABLE);
+            generated == Some(&Content { hash, is_executable, is_symlink: false })
+        }
+        _ => false,
+    };
+    if is_same {
+        item.finding.passed_by = Some(Way::Regenerated);
+        return Ok(());
+    }
+    let is_file = generated.is_some_and(|found| !found.is_symlink);
+    let bytes = is_file.then(|| fs::read(made.join(path))).transpose().doing("read", path)?;
+    item.finding.diff = Some(mismatch(bytes.as_deref(), committed.as_ref().map(git2::Blob::content)));
+    item.finding.remedy =
+        format!("`{command}` makes something else; run `interlock generate` and commit that, or {APPROVAL}");
     Ok(())
 }
 

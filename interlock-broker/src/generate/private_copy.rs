@@ -7,15 +7,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::Output;
+use super::output::{Output, is_foreign};
 use crate::sandbox::{Access, Bind, Job, Mount, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, IoContext, Result, project, sys};
-
-/// A folder that holds no generated code of the project's, and is too large or too important to copy.
-pub(super) fn is_foreign(path: &Path) -> bool {
-    let is_named = [".git", "node_modules", project::FOLDER].iter().any(|name| path.ends_with(name));
-    is_named || path.join("CACHEDIR.TAG").exists()
-}
 
 pub(crate) struct PrivateCopy<'a> {
     sandbox: &'a Sandbox,
@@ -68,7 +62,10 @@ impl<'a> PrivateCopy<'a> {
                     "the agent may not read {}, so its generator may not",
                     real.display()
                 )));
-            } else if kind.is_dir() && access != Access::Hidden && (leads_there || is_inside && !is_foreign(&real)) {
+            } else if kind.is_dir()
+                && access != Access::Hidden
+                && (leads_there || is_inside && !is_foreign(&real, true))
+            {
                 self.fill(&inner)?;
             } else if kind.is_file() && is_inside && access != Access::Hidden {
                 self.plan.mounts.remove(&real);

@@ -1,15 +1,18 @@
 //! A confined agent hands over a candidate. It sends bytes, never a path, and the broker makes the evidence.
 
 mod footprint;
+mod reach;
 mod verifier;
 mod words;
 
 use std::io::{self, Read};
 use std::path::Path;
 
-use interlock_ir::{Requirement, canonical};
+use interlock_engine::Evidence;
+use interlock_ir::{Hash, Requirement, Rule, canonical};
 use serde::{Deserialize, Serialize};
 
+pub use self::reach::Reach;
 pub use self::verifier::Verifier;
 use crate::publish::envelope::{Envelope, Presented};
 use crate::publish::{Broker, Order, PublishResult, Target, hash_file, open_regular, publishing_rules};
@@ -44,78 +47,104 @@ pub struct Desk<'a> {
     pub run_id: &'a str,
 }
 
+/// How a publish as one actor would go.
+struct Offer {
+    actor: String,
+    evidence: Vec<Evidence<'static>>,
+    /// What the policy would still ask for, or `None` if it would allow it.
+    missing: Option<Vec<Requirement>>,
+}
+
 impl Desk<'_> {
     /// Publishes a candidate as the first actor that the policy lets publish it on the evidence.
     pub fn consider(&self, proposal: &Proposal, bytes: impl Read) -> Result<PublishResult> {
         let rules = publishing_rules(self.broker.policy, &proposal.uri);
         let request_id = crate::home::random_hex::<8>()?;
         let actor = rules.first().map_or("", |rule| &rule.actor);
-        let mut order = Order {
-            run_id: self.run_id,
-            request_id: &request_id,
-            actor,
-            uri: &proposal.uri,
-            kind: "file",
-            expected: None,
-            is_executable: None,
-        };
-        self.broker.recording_failure(&order.clone(), || {
-            let target = Target::open(self.broker.root, &proposal.uri)?;
-            if rules.is_empty() || self.sandbox.plan.is_policy(&target.path()) {
-                return Err(Error::Refused(format!("no rule lets anyone publish {}", proposal.uri)));
-            }
-            if self.verifiers.iter().any(|verifier| verifier.depends_on(&self.sandbox.plan, &target.path())) {
-                return Err(Error::Refused(format!("a verifier of this run runs {}, so it stays", proposal.uri)));
-            }
-            order.expected = target.current()?;
-            let folder = tempfile::tempdir_in(&self.sandbox.workspace).doing("write", &self.sandbox.workspace)?;
-            let copy = folder.path().join(target.path().file_name().unwrap_or_default());
-            receive(bytes, proposal.size, &copy)?;
-            let hash = hash_file(&copy)?;
+        let order = Order::new(self.run_id, &request_id, actor, &proposal.uri);
+        self.broker.recording_failure(&order, || self.publish(order, &rules, proposal, bytes))
+    }
 
-            let (mut evidence, mut remarks) = (Vec::new(), Vec::new());
-            for verifier in self
-                .verifiers
-                .iter()
-                .filter(|verifier| rules.iter().any(|rule| rule.requires.contains(&verifier.requirement())))
-            {
-                match verifier.run(self.sandbox, &copy, &proposal.uri)? {
-                    Ok(()) => {
-                        let (schema, status) = (verifier.schema.clone(), verifier.status.clone());
-                        let envelope = Envelope { artifact_sha256: hash, run_id: self.run_id.into(), schema, status };
-                        let text = canonical::to_line(&envelope);
-                        evidence.extend(envelope.evidence(text.as_bytes()));
-                    }
-                    Err(remark) => remarks.push(remark),
-                }
-            }
-            let mut offers = Vec::new();
-            for rule in &rules {
-                let order = Order { actor: &rule.actor, ..order };
-                let (keys, mut evidence) = (self.broker.keys_for(&order), evidence.clone());
-                for envelope in &proposal.envelopes {
-                    evidence.extend(
-                        envelope.evidence(self.run_id, hash, |signer| signer.is_some_and(|key| keys.contains(&key)))?,
-                    );
-                }
-                offers.push((
-                    self.broker.foresee(&order, evidence.clone()).err().map(|(missing, _)| missing),
-                    order,
-                    evidence,
-                ));
-            }
-            let (missing, order, evidence) =
-                offers.into_iter().min_by_key(|(missing, ..)| missing.as_ref().map(Vec::len)).expect("there is a rule");
-            remarks.extend(missing.iter().flatten().filter_map(|needed| self.advice(needed, proposal)));
+    fn publish(
+        &self,
+        order: Order<'_>,
+        rules: &[&Rule],
+        proposal: &Proposal,
+        bytes: impl Read,
+    ) -> Result<PublishResult> {
+        let Sandbox { plan, workspace, .. } = self.sandbox;
+        let target = Target::open(self.broker.root, order.uri)?;
+        if rules.is_empty() || plan.is_policy(&target.path()) {
+            return Err(Error::Refused(format!("no rule lets anyone publish {}", order.uri)));
+        }
+        if self.verifiers.iter().any(|verifier| verifier.depends_on(plan, &target.path())) {
+            return Err(Error::Refused(format!("a verifier of this run runs {}, so it stays", order.uri)));
+        }
+        let order = Order { expected: target.current()?, ..order };
+        let folder = tempfile::tempdir_in(workspace).doing("write", workspace)?;
+        let copy = folder.path().join(target.path().file_name().unwrap_or_default());
+        receive(bytes, proposal.size, &copy)?;
+        let hash = hash_file(&copy)?;
 
-            let staged = target.stage(open_regular(&copy)?, &copy)?;
-            if staged.hash != hash {
-                return Err(Error::Refused("the candidate changed while it was being checked".into()));
+        let (verified, rejections) = self.verify(rules, &copy, hash, order.uri)?;
+        let offer = |rule: &&Rule| self.offer(order, &rule.actor, verified.clone(), &proposal.envelopes, hash);
+        let offers = rules.iter().map(offer).collect::<Result<Vec<_>>>()?;
+        let best = offers.into_iter().min_by_key(|offer| offer.missing.as_ref().map(Vec::len));
+        let Offer { actor, evidence, missing } = best.expect("there is a rule");
+
+        let staged = target.stage(open_regular(&copy)?, &copy)?;
+        if staged.hash != hash {
+            return Err(Error::Refused("the candidate changed while it was being checked".into()));
+        }
+        let mut result = self.broker.settle(&Order { actor: &actor, ..order }, &target, Some(staged), evidence)?;
+        if let Some(why) = &mut result.refusal {
+            let advice = missing.iter().flatten().filter_map(|needed| self.advice(needed, proposal));
+            why.extend(rejections.into_iter().chain(advice).map(|remark| format!("\n{remark}")));
+        }
+        Ok(result)
+    }
+
+    /// Runs the verifiers that these rules ask for. It gives the evidence of some, and the rejections of the others.
+    fn verify(
+        &self,
+        rules: &[&Rule],
+        copy: &Path,
+        hash: Hash,
+        uri: &str,
+    ) -> Result<(Vec<Evidence<'static>>, Vec<String>)> {
+        let reach = Reach::new(&self.sandbox.plan, self.broker.policy);
+        let is_needed = |verifier: &&Verifier| rules.iter().any(|rule| rule.requires.contains(&verifier.requirement()));
+        let (mut evidence, mut rejections) = (Vec::new(), Vec::new());
+        for verifier in self.verifiers.iter().filter(is_needed) {
+            if let Some(rejection) = verifier.rejection(self.sandbox, &reach, copy, uri)? {
+                rejections.push(rejection);
+                continue;
             }
-            let mut result = self.broker.settle(&order, &target, Some(staged), evidence)?;
-            result.refusal = result.refusal.map(|why| [why].into_iter().chain(remarks).collect::<Vec<_>>().join("\n"));
-            Ok(result)
-        })
+            let (schema, status) = (verifier.schema.clone(), verifier.status.clone());
+            let envelope = Envelope { artifact_sha256: hash, run_id: self.run_id.into(), schema, status };
+            let text = canonical::to_line(&envelope);
+            evidence.extend(envelope.evidence(text.as_bytes()));
+        }
+        Ok((evidence, rejections))
+    }
+
+    /// Adds the envelopes that are signed by a key which this actor's rule names.
+    fn offer(
+        &self,
+        order: Order<'_>,
+        actor: &str,
+        mut evidence: Vec<Evidence<'static>>,
+        envelopes: &[Presented],
+        hash: Hash,
+    ) -> Result<Offer> {
+        let order = Order { actor, ..order };
+        let keys = self.broker.keys_for(&order);
+        let is_named = |signer: Option<&String>| signer.is_some_and(|key| keys.contains(&key));
+        for envelope in envelopes {
+            evidence.extend(envelope.evidence(self.run_id, hash, is_named)?);
+        }
+        let missing = self.broker.shortfall(&order, evidence.clone()).map(|shortfall| shortfall.missing);
+        Ok(Offer { actor: actor.into(), evidence, missing })
     }
 
     fn advice(&self, needed: &Requirement, proposal: &Proposal) -> Option<String> {

@@ -1,16 +1,15 @@
 //! A command that the broker runs on its own copy of a candidate, to make an envelope.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
 use interlock_ir::Requirement;
 
+use super::Reach;
 use super::footprint::Footprint;
 use crate::project::{normalize, resolve};
 use crate::sandbox::{Access, Bind, Job, Plan, Sandbox, Transcript, outermost};
-use crate::{Error, Result, sys};
+use crate::{Error, Result};
 
 /// Arguments that make a Python fail if it is too old to know `PYTHONSAFEPATH`.
 const PYTHON_CHECK: &str = "-I -c 'import sys; sys.version_info >= (3, 11) or \
@@ -38,45 +37,6 @@ impl FromStr for Verifier {
     }
 }
 
-/// A search path without the folders that a confined command can add to.
-fn trusted_path(plan: &Plan, variable: &str, more: impl IntoIterator<Item = PathBuf>) -> OsString {
-    let inherited = env::var_os(variable).unwrap_or_default();
-    let folders = more.into_iter().chain(env::split_paths(&inherited));
-    env::join_paths(folders.filter(|folder| folder.is_absolute() && !can_be_rewritten(plan, folder)))
-        .unwrap_or_default()
-}
-
-/// Whether a confined command can change a path, anything beneath it, or any symlink on the way to it.
-fn can_be_rewritten(plan: &Plan, path: &Path) -> bool {
-    const MOST_LINKS: usize = 40;
-    let mut pending = vec![path.to_owned()];
-    for _ in 0..MOST_LINKS {
-        let Some(next) = pending.pop() else {
-            let real = resolve(path);
-            return plan.access(&real) == Access::Writable
-                || plan.beneath(&real).any(|(_, mount)| mount.access == Access::Writable);
-        };
-        for (link, target) in next.ancestors().filter_map(|above| Some((above, above.read_link().ok()?))) {
-            let folder = resolve(&link.with_file_name(""));
-            if plan.access(&folder) == Access::Writable {
-                return true;
-            }
-            pending.push(folder.join(target));
-        }
-    }
-    true
-}
-
-/// Whether a file has a second name in the work tree, by which a confined command can write it.
-fn has_writable_link(plan: &Plan, path: &Path) -> bool {
-    let Some(file) = path.metadata().ok().filter(|found| found.is_file()).map(|found| sys::inode(&found)) else {
-        return false;
-    };
-    let is_same = |entry: &walkdir::DirEntry| entry.metadata().is_ok_and(|found| sys::inode(&found).id == file.id);
-    let mut names = walkdir::WalkDir::new(&plan.root).into_iter().flatten().filter(is_same);
-    file.links > 1 && names.any(|name| plan.access(name.path()) == Access::Writable)
-}
-
 impl Verifier {
     /// What its envelope satisfies.
     pub fn requirement(&self) -> Requirement {
@@ -84,10 +44,10 @@ impl Verifier {
     }
 
     /// Refuses a command that names a program which the agent could rewrite. It errs towards refusing.
-    pub fn check_is_out_of_reach(&self, plan: &Plan) -> Result<()> {
-        let Footprint { code, programs, is_opaque, .. } = Footprint::of(&self.command, &plan.root);
-        let rewritable = code.iter().chain(&programs).find(|path| can_be_rewritten(plan, path));
-        let why = match rewritable.or_else(|| code.iter().find(|path| has_writable_link(plan, path))) {
+    pub fn check_is_out_of_reach(&self, reach: &Reach<'_>) -> Result<()> {
+        let Footprint { code, programs, is_opaque, .. } = Footprint::of(&self.command, &reach.plan.root);
+        let rewritable = code.iter().chain(&programs).find(|path| reach.can_rewrite(path));
+        let why = match rewritable.or_else(|| code.iter().find(|path| reach.has_writable_link(path))) {
             Some(path) => format!("runs what the agent can rewrite in {}", path.display()),
             None if is_opaque => "works out what to run as it goes, so the agent might rewrite that".into(),
             None => return Ok(()),
@@ -102,12 +62,18 @@ impl Verifier {
         code.iter().chain(&programs).any(|own| path.starts_with(resolve(own)))
     }
 
-    /// Runs it, confined. The inner error is its rejection, for the agent to read.
-    pub(super) fn run(&self, sandbox: &Sandbox, candidate: &Path, uri: &str) -> Result<Result<(), String>> {
+    /// Runs it, confined. Unless it accepts the candidate, this gives its rejection, for the agent to read.
+    pub(super) fn rejection(
+        &self,
+        sandbox: &Sandbox,
+        reach: &Reach<'_>,
+        candidate: &Path,
+        uri: &str,
+    ) -> Result<Option<String>> {
         let plan = &sandbox.plan;
         let Footprint { code, data, pythons, .. } = Footprint::of(&self.command, &plan.root);
         // Python imports from its script's folder, or the current one, before its own library.
-        let (exposed, safe): (Vec<_>, Vec<_>) = pythons.into_iter().partition(|(_, at)| can_be_rewritten(plan, at));
+        let (exposed, safe): (Vec<_>, Vec<_>) = pythons.into_iter().partition(|(_, at)| reach.can_rewrite(at));
         let checks = exposed.iter().map(|(python, _)| format!("'{python}' {PYTHON_CHECK} || exit\n"));
         let script: String = checks.chain([self.command.clone()]).collect();
 
@@ -117,9 +83,9 @@ impl Verifier {
         job.variables = vec![
             ("INTERLOCK_CANDIDATE", inside.clone().into()),
             ("INTERLOCK_RESOURCE", uri.into()),
-            ("PATH", trusted_path(plan, "PATH", None)),
+            ("PATH", reach.trusted_path("PATH", None)),
             ("PYTHONSAFEPATH", "1".into()),
-            ("PYTHONPATH", trusted_path(plan, "PYTHONPATH", safe.into_iter().map(|(_, folder)| folder))),
+            ("PYTHONPATH", reach.trusted_path("PYTHONPATH", safe.into_iter().map(|(_, folder)| folder))),
         ];
         job.binds.push(Bind { source: candidate.into(), destination: inside, access: Access::ReadOnly });
         // The temporary folders are private, so what it names in the host's has to be brought in.
@@ -127,14 +93,8 @@ impl Verifier {
         named.retain(|path| plan.is_out_of_sight(path) && (path.is_file() || path.is_dir()));
         named.retain(|path| plan.is_out_of_sight(&resolve(path)) && plan.beneath(path).next().is_none());
         job.binds.extend(outermost(named).into_iter().map(Bind::in_place));
-        Ok(match sandbox.run(job)? {
-            0 => Ok(()),
-            code => Err(format!(
-                "the verifier for `{}:{}` exited with {code}{}",
-                self.schema,
-                self.status,
-                transcript.ending()
-            )),
-        })
+        let (code, Self { schema, status, .. }) = (sandbox.run(job)?, self);
+        Ok((code != 0)
+            .then(|| format!("the verifier for `{schema}:{status}` exited with {code}{}", transcript.ending())))
     }
 }

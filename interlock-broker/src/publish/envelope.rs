@@ -65,14 +65,13 @@ impl Presented {
         if envelope.artifact_sha256 != staged {
             return refuse(format!("is about {}, but the staged file is {staged}", envelope.artifact_sha256));
         }
-        let signer = self
-            .signature
-            .as_ref()
-            .map(|signature| signing::signer_of(Namespace::Envelope, self.text.as_bytes(), signature));
-        let signer = match signer {
-            Some(None) => return refuse("does not match its signature".into()),
-            signer => signer.flatten(),
-        };
+        let mut signer = None;
+        if let Some(signature) = &self.signature {
+            signer = signing::signer_of(Namespace::Envelope, self.text.as_bytes(), signature);
+            if signer.is_none() {
+                return refuse("does not match its signature".into());
+            }
+        }
         if !counts(signer.as_ref()) {
             return Ok(Vec::new());
         }

@@ -5,82 +5,26 @@ pub mod envelope;
 pub mod record;
 mod rules;
 mod target;
+mod wire;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
-use interlock_engine::receipt::{Chain, Receipt};
+use interlock_engine::receipt::Chain;
 use interlock_engine::{Evidence, Observation, Outcome, Request, decide, explain, first_match};
-use interlock_ir::spec::or_empty;
 use interlock_ir::{Hash, Operation, Policy, Requirement, View};
-use serde::{Deserialize, Serialize};
 
 use self::envelope::Presented;
 use self::record::PublishRecord;
 pub use self::rules::publishing_rules;
 pub(crate) use self::rules::{reserving_rule, signing_keys};
 pub(crate) use self::target::{Staged, Target};
+pub use self::wire::{PublishRequest, PublishResult, Upstream};
 use crate::ledger::{Durability, Enforced, Entry, Kind, Ledger};
 use crate::reviews::{Attempt, Question, Queue, Review};
 use crate::signing::Signer;
 use crate::{Error, IoContext, Result};
-
-/// A publish request, as it is on the wire. Relative paths are from the current directory, but
-/// `target_path` may also be from the root.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a publish request")]
-pub struct PublishRequest {
-    /// The run that the envelopes must belong to.
-    pub run_id: String,
-    /// Echoed in the decision and the receipt.
-    pub request_id: String,
-    /// Who asks.
-    pub actor: String,
-    /// The `repo://` URI to publish.
-    pub resource_uri: String,
-    /// `file` or `tree`.
-    pub kind: String,
-    /// The candidate.
-    pub staged_path: PathBuf,
-    /// The resource's path, said again. Any other is refused.
-    pub target_path: PathBuf,
-    /// The hash that the target has now. Without it, the target must not exist.
-    #[serde(default, deserialize_with = "or_empty")]
-    pub expected_target_hash: String,
-    /// Evidence envelopes.
-    #[serde(default, deserialize_with = "or_empty")]
-    pub upstream: Vec<Upstream>,
-}
-
-/// Where an evidence envelope is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with `path`")]
-pub struct Upstream {
-    /// Its file.
-    pub path: PathBuf,
-}
-
-/// What came of a publish that reached a decision.
-#[derive(Debug, Serialize)]
-pub struct PublishResult {
-    /// The decision, as `interlock.decision.v1`.
-    pub decision: Box<serde_json::value::RawValue>,
-    /// Its receipt.
-    pub receipt: Receipt,
-    /// The file that was written.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub published_to: Option<PathBuf>,
-    /// The hash of what was written.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub published_hash: Option<Hash>,
-    /// The hash of the candidate.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub staged_hash: Option<Hash>,
-    /// Why nothing was written, in words.
-    #[serde(skip)]
-    pub refusal: Option<String>,
-}
 
 /// The authority to publish under one root.
 #[derive(Clone, Copy)]
@@ -111,32 +55,40 @@ pub(crate) struct Order<'a> {
     pub is_executable: Option<bool>,
 }
 
+impl<'a> Order<'a> {
+    /// An order for a file that does not exist yet.
+    pub fn new(run_id: &'a str, request_id: &'a str, actor: &'a str, uri: &'a str) -> Self {
+        Self { run_id, request_id, actor, uri, kind: "file", expected: None, is_executable: None }
+    }
+}
+
+/// Why the policy would not allow a publish.
+pub(crate) struct Shortfall {
+    pub missing: Vec<Requirement>,
+    pub why: String,
+}
+
 impl Broker<'_> {
     /// Publishes a candidate, if the policy allows it on the evidence.
     pub fn publish(&self, asked: &PublishRequest) -> Result<PublishResult> {
         let expected =
             Some(&asked.expected_target_hash).filter(|text| !text.is_empty()).map(|text| text.parse::<Hash>());
         let order = Order {
-            run_id: &asked.run_id,
-            request_id: &asked.request_id,
-            actor: &asked.actor,
-            uri: &asked.resource_uri,
             kind: &asked.kind,
             expected: expected.transpose().map_err(|why| Error::Refused(format!("`expected_target_hash`: {why}")))?,
-            is_executable: None,
+            ..Order::new(&asked.run_id, &asked.request_id, &asked.actor, &asked.resource_uri)
         };
         self.recording_failure(&order, || {
             let target = Target::open(self.root, order.uri)?;
             target.confirm_path(&asked.target_path)?;
             let staged = target.stage(open_regular(&asked.staged_path)?, &asked.staged_path)?;
+            // Where keys are named, an envelope needs one of them, or a publisher who holds one.
+            let (keys, held) = (self.keys_for(&order), self.signer.map(Signer::public));
+            let counts = |signer: Option<&String>| {
+                keys.is_empty() || signer.into_iter().chain(&held).any(|key| keys.contains(&key))
+            };
             let mut evidence = Vec::new();
             for Upstream { path } in &asked.upstream {
-                // Where keys are named, an envelope needs one of them, or a publisher who holds one.
-                let keys = self.keys_for(&order);
-                let counts = |signer: Option<&String>| {
-                    let holder = self.signer.map(Signer::public);
-                    keys.is_empty() || signer.into_iter().chain(&holder).any(|key| keys.contains(&key))
-                };
                 evidence.extend(Presented::read(path)?.evidence(order.run_id, staged.hash, counts)?);
             }
             self.settle(&order, &target, Some(staged), evidence)
@@ -176,18 +128,11 @@ impl Broker<'_> {
     }
 
     /// What the policy would still ask for, given this evidence and the broker's own.
-    pub(crate) fn foresee(
-        &self,
-        order: &Order<'_>,
-        gathered: Vec<Evidence<'_>>,
-    ) -> Result<(), (Vec<Requirement>, String)> {
+    pub(crate) fn shortfall(&self, order: &Order<'_>, gathered: Vec<Evidence<'_>>) -> Option<Shortfall> {
         let request = self.request(order, self.evidence(order, None, gathered));
         let decision = decide(self.policy, &request);
-        if decision.outcome == Outcome::Allow {
-            Ok(())
-        } else {
-            Err((decision.missing().cloned().collect(), explain::refusal(&decision)))
-        }
+        (decision.outcome != Outcome::Allow)
+            .then(|| Shortfall { missing: decision.missing().cloned().collect(), why: explain::refusal(&decision) })
     }
 
     /// Decides, records, and then puts the copy in place. Without a copy it removes the target.

@@ -49,7 +49,8 @@ impl Target {
         let name = names.pop().unwrap_or_default();
         let mut target = Self { root, relative, nearest, missing: Vec::new(), name };
         for name in names {
-            match if target.missing.is_empty() { target.enter(&target.nearest, &name)? } else { None } {
+            let inner = if target.missing.is_empty() { target.enter(&target.nearest, &name)? } else { None };
+            match inner {
                 Some(inner) => target.nearest = inner,
                 None => target.missing.push(name),
             }

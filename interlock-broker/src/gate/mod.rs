@@ -128,7 +128,7 @@ pub fn judge(repo: &Repo, question: &Question<'_>) -> Result<Verdict> {
         base: repo.revision_of(question.base, &base)?,
         head: repo.revision_of(question.head, &head)?,
     };
-    let changes = changes(repo, &sides.fork.tree, &sides.head.tree)?;
+    let changes = changes(repo, sides.fork.tree(), sides.head.tree())?;
     let mut verdict =
         Verdict { changed: changes.len(), approved_by: question.approved_by.map(String::from), ..Verdict::default() };
     let loaded = match policy_file::load_from(&sides.base, question.policy) {
@@ -164,7 +164,7 @@ fn findings(
 ) -> Result<Vec<Finding>> {
     let judge = Judge::new(loaded, question, &sides.base)?;
     if changes.iter().any(|change| judge.minds_renames(change)) {
-        changes::mark_renames(repo, &sides.fork.tree, &sides.head.tree, &mut changes)?;
+        changes::mark_renames(repo, sides.fork.tree(), sides.head.tree(), &mut changes)?;
     }
     let mut stopped: Vec<_> = changes.iter().filter_map(|change| judge.stop(change)).collect();
     records::accept(repo, &sides.base, &changes, &mut stopped)?;

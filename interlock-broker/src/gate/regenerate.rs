@@ -101,7 +101,7 @@ fn sources(output: &Output<'_>, head: &Revision<'_>, protected: &[&Change]) -> R
         output.contains(path) || change.is_link() && output.tops().iter().any(|top| top.starts_with(path))
     };
     let mut files = Index::new()?;
-    files.read_tree(&head.tree)?;
+    files.read_tree(head.tree())?;
     for change in protected.iter().filter(in_output).filter(|change| change.new.is_some()) {
         files.remove_path(Path::new(change.path()))?;
     }

@@ -1,12 +1,14 @@
 //! Reads a repository through a library, which runs nothing that the repository configures.
 
 mod layout;
+mod lookup;
 
 use std::path::{Path, PathBuf};
 
 use git2::{Commit, ErrorCode, Repository, Tree};
 
 pub use self::layout::Layout;
+use self::lookup::Lookup;
 use crate::policy_file::Store;
 use crate::project::normalize;
 use crate::{Error, IoContext, Result, files};
@@ -21,7 +23,7 @@ pub struct Repo {
 pub struct Revision<'r> {
     repo: &'r Repo,
     name: String,
-    pub(crate) tree: Tree<'r>,
+    lookup: Lookup<'r>,
 }
 
 impl Repo {
@@ -59,7 +61,7 @@ impl Repo {
     }
 
     pub(crate) fn revision_of<'r>(&'r self, name: &str, commit: &Commit<'r>) -> Result<Revision<'r>> {
-        Ok(Revision { repo: self, name: name.into(), tree: commit.tree()? })
+        Ok(Revision { repo: self, name: name.into(), lookup: Lookup::new(&self.git, commit.tree()?) })
     }
 
     /// The files that git would measure a merge of these two named commits from.
@@ -88,7 +90,7 @@ impl Repo {
             }
             _ => return Err(tangled()),
         };
-        Ok(Revision { repo: self, name: "the merge base".into(), tree })
+        Ok(Revision { repo: self, name: "the merge base".into(), lookup: Lookup::new(&self.git, tree) })
     }
 
     /// The library's own handle, for questions that only one caller asks.
@@ -115,22 +117,20 @@ impl Repo {
             {
                 None
             }
-            found => Some(found.ok()),
+            found => Some(found.ok().map(|tree| Lookup::new(&self.git, tree))),
         };
         let trees: Vec<_> = names.filter_map(tree).collect();
         Merged(if trees.is_empty() { tree("HEAD".into()).into_iter().collect() } else { trees })
     }
 }
 
-/// Whether a tree is shown not to have this path. One that cannot be read shows nothing.
-fn lacks(tree: &Tree<'_>, path: &Path) -> bool {
-    tree.get_path(path)
-        .is_err_and(|error| error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree)
-}
+impl<'r> Revision<'r> {
+    pub(crate) fn tree(&self) -> &Tree<'r> {
+        &self.lookup.root
+    }
 
-impl Revision<'_> {
     pub(crate) fn lacks(&self, path: &Path) -> bool {
-        lacks(&self.tree, path)
+        self.lookup.lacks(path)
     }
 
     /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
@@ -146,7 +146,7 @@ impl Revision<'_> {
             let mut walked = PathBuf::new();
             for name in &path.clone() {
                 walked.push(name);
-                let entry = match self.tree.get_path(&walked) {
+                let entry = match self.tree().get_path(&walked) {
                     Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
                     entry => entry?,
                 };
@@ -185,12 +185,12 @@ impl Store for Revision<'_> {
 }
 
 /// The files of the default branch. A tree that cannot be read is `None`, and holds every path.
-pub struct Merged<'r>(Vec<Option<Tree<'r>>>);
+pub struct Merged<'r>(Vec<Option<Lookup<'r>>>);
 
 impl Merged<'_> {
     /// Whether this path, from the root, is on the default branch or cannot be shown not to be.
     pub fn contains(&self, relative: &Path) -> bool {
-        let is_absent = |tree: &Tree<'_>| lacks(tree, relative);
+        let is_absent = |tree: &Lookup<'_>| tree.lacks(relative);
         relative.as_os_str().is_empty() || !self.0.iter().all(|tree| tree.as_ref().is_some_and(is_absent))
     }
 }

@@ -17,6 +17,9 @@ use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
 use crate::exit::Exit;
 use crate::ui;
 
+/// About how many mounts bubblewrap makes in its first second.
+const MOUNTS_IN_A_SECOND: usize = 600;
+
 /// Run a command, or an agent, with the kernel holding the policy
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Exits with the command's code, or 1 if it could not be confined or protection was lost.
@@ -95,6 +98,10 @@ impl Args {
             Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
         self.check_verifiers(&sandbox.plan, &confinement)?;
         drop(spinner);
+        // The command gets the terminal the moment that they are made, so no spinner could be cleared in time.
+        if sandbox.plan.mounts.len() >= MOUNTS_IN_A_SECOND && ui::is_interactive() {
+            note!("making {} mounts, which takes a while", sandbox.plan.mounts.len());
+        }
         // Until here Ctrl-C ends this process, which may be walking a large tree.
         sandbox::hold_signals();
 

@@ -277,7 +277,7 @@ fn git_remembers_upstreams_and_remotes_inside_and_outside() {
 fn a_git_setting_that_could_run_a_program_is_undone_and_stops_the_run() {
     let scratch = project(vec![], &["x"]);
     scratch.sh("git config extensions.worktreeConfig true && git config core.pager less").ok();
-    let settings = || scratch.sh("git config --list; git rev-parse --git-common-dir; find .git/config -type f").out;
+    let settings = || scratch.sh("git config --list; git rev-parse --git-common-dir; stat -c %A .git/config").out;
     let before = settings();
     for change in [
         "git config core.hooksPath hooks",

@@ -3,14 +3,14 @@
 //! A mount cannot do it. Git saves an upstream or a remote by replacing the whole file, which a mount
 //! would stop inside, and which would take the mount away when done outside.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::git::Layout;
 use crate::sandbox::{Access, Plan};
-use crate::{Error, Result, files, project, sys};
+use crate::{Error, Result, files, project};
 
 /// Sections in which no key names a program.
 const HARMLESS_SECTIONS: &str = "advice author branch color commit committer feature fetch gui index log maintenance pull push rebase rerere \
@@ -42,9 +42,9 @@ pub struct GitSettings {
     rejected: PathBuf,
 }
 
-#[derive(PartialEq, Eq)]
 struct Content {
     bytes: Vec<u8>,
+    permissions: Permissions,
     /// Where it leads, if it is a symlink.
     link: Option<PathBuf>,
 }
@@ -94,10 +94,11 @@ fn read(path: &Path) -> io::Result<Option<Content>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && link.is_none() => return Ok(None),
         opened => opened?,
     };
-    if !file.metadata()?.is_file() {
+    let found = file.metadata()?;
+    if !found.is_file() {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    Ok(Some(Content { bytes: files::bytes_from(file)?, link }))
+    Ok(Some(Content { bytes: files::bytes_from(file)?, permissions: found.permissions(), link }))
 }
 
 /// Replaces the entry itself, wherever a symlink in its place may lead.
@@ -107,7 +108,8 @@ fn restore(path: &Path, before: Option<&Content>) -> io::Result<()> {
         return Err(io::Error::other("its folder is behind a symlink"));
     }
     let Some(before) = before else { return files::if_there(fs::remove_file(path)).map(drop) };
-    let mut file = sys::with_mode(tempfile::Builder::new(), 0o600).tempfile_in(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.as_file().set_permissions(before.permissions.clone())?;
     file.write_all(&before.bytes)?;
     file.as_file().sync_all()?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
@@ -115,7 +117,7 @@ fn restore(path: &Path, before: Option<&Content>) -> io::Result<()> {
 
 /// What a file has gained that is not known to be harmless, in words.
 fn unsafe_change(path: &Path, before: Option<&Content>, now: &Content) -> Option<String> {
-    if before == Some(now) {
+    if before.is_some_and(|before| before.bytes == now.bytes && before.link == now.link) {
         return None;
     }
     let has_new_link = now.link.is_some() && before.is_none_or(|before| before.link != now.link);

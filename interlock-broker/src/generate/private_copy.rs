@@ -7,15 +7,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::Output;
-use crate::sandbox::{Access, Job, Mount, Plan, Sandbox, Transcript};
+use super::output::{Output, is_foreign};
+use crate::sandbox::{Access, Bind, Job, Mount, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, IoContext, Result, project, sys};
-
-/// A folder that holds no generated code of the project's, and is too large or too important to copy.
-pub(super) fn is_foreign(path: &Path) -> bool {
-    let is_named = [".git", "node_modules", project::FOLDER].iter().any(|name| path.ends_with(name));
-    is_named || path.join("CACHEDIR.TAG").exists()
-}
 
 pub(crate) struct PrivateCopy<'a> {
     sandbox: &'a Sandbox,
@@ -24,16 +18,14 @@ pub(crate) struct PrivateCopy<'a> {
     /// Stands for the project's root.
     folder: &'a Path,
     plan: Plan,
-    binds: Vec<(PathBuf, PathBuf, bool)>,
+    binds: Vec<Bind>,
 }
 
 impl<'a> PrivateCopy<'a> {
     /// Copies the output as it is now into `folder`.
     pub fn make(sandbox: &'a Sandbox, output: &'a Output<'a>, folder: &'a Path) -> Result<Self> {
         let tops = output.tops();
-        let mut parents: Vec<_> = tops.iter().map(|top| top.parent().unwrap_or(top).to_owned()).collect();
-        parents.sort_unstable();
-        parents.dedup_by(|inner, outer| inner.starts_with(outer));
+        let parents = outermost(tops.iter().map(|top| top.parent().unwrap_or(top).to_owned()));
         let mut copy = Self { sandbox, output, tops, folder, plan: sandbox.plan.clone(), binds: Vec::new() };
         for parent in parents {
             let real = sandbox.plan.root.join(&parent);
@@ -45,7 +37,8 @@ impl<'a> PrivateCopy<'a> {
                     real.display()
                 )));
             }
-            copy.binds.push((folder.join(existing), sandbox.plan.root.join(existing).components().collect(), true));
+            let destination = sandbox.plan.root.join(existing).components().collect();
+            copy.binds.push(Bind { source: folder.join(existing), destination, access: Access::Writable });
             copy.fill(existing).doing("copy", &real)?;
             fs::create_dir_all(folder.join(parent)).doing("write", folder)?;
         }
@@ -69,7 +62,10 @@ impl<'a> PrivateCopy<'a> {
                     "the agent may not read {}, so its generator may not",
                     real.display()
                 )));
-            } else if kind.is_dir() && access != Access::Hidden && (leads_there || is_inside && !is_foreign(&real)) {
+            } else if kind.is_dir()
+                && access != Access::Hidden
+                && (leads_there || is_inside && !is_foreign(&real, true))
+            {
                 self.fill(&inner)?;
             } else if kind.is_file() && is_inside && access != Access::Hidden {
                 self.plan.mounts.remove(&real);

@@ -1,9 +1,14 @@
 //! Reads a repository through a library, which runs nothing that the repository configures.
 
+mod layout;
+mod lookup;
+
 use std::path::{Path, PathBuf};
 
 use git2::{Commit, ErrorCode, Repository, Tree};
 
+pub use self::layout::Layout;
+use self::lookup::Lookup;
 use crate::policy_file::Store;
 use crate::project::normalize;
 use crate::{Error, IoContext, Result, files};
@@ -18,7 +23,7 @@ pub struct Repo {
 pub struct Revision<'r> {
     repo: &'r Repo,
     name: String,
-    pub(crate) tree: Tree<'r>,
+    lookup: Lookup<'r>,
 }
 
 impl Repo {
@@ -56,7 +61,7 @@ impl Repo {
     }
 
     pub(crate) fn revision_of<'r>(&'r self, name: &str, commit: &Commit<'r>) -> Result<Revision<'r>> {
-        Ok(Revision { repo: self, name: name.into(), tree: commit.tree()? })
+        Ok(Revision { repo: self, name: name.into(), lookup: Lookup::new(&self.git, commit.tree()?) })
     }
 
     /// The files that git would measure a merge of these two named commits from.
@@ -85,7 +90,7 @@ impl Repo {
             }
             _ => return Err(tangled()),
         };
-        Ok(Revision { repo: self, name: "the merge base".into(), tree })
+        Ok(Revision { repo: self, name: "the merge base".into(), lookup: Lookup::new(&self.git, tree) })
     }
 
     /// The files from which `head` left `base`, or the base's own if this clone does not show that.
@@ -130,22 +135,20 @@ impl Repo {
             {
                 None
             }
-            found => Some(found.ok()),
+            found => Some(found.ok().map(|tree| Lookup::new(&self.git, tree))),
         };
         let trees: Vec<_> = names.filter_map(tree).collect();
         Merged(if trees.is_empty() { tree("HEAD".into()).into_iter().collect() } else { trees })
     }
 }
 
-/// Whether a tree is shown not to have this path. One that cannot be read shows nothing.
-fn lacks(tree: &Tree<'_>, path: &Path) -> bool {
-    tree.get_path(path)
-        .is_err_and(|error| error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree)
-}
+impl<'r> Revision<'r> {
+    pub(crate) fn tree(&self) -> &Tree<'r> {
+        &self.lookup.root
+    }
 
-impl Revision<'_> {
     pub(crate) fn lacks(&self, path: &Path) -> bool {
-        lacks(&self.tree, path)
+        self.lookup.lacks(path)
     }
 
     /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
@@ -161,7 +164,7 @@ impl Revision<'_> {
             let mut walked = PathBuf::new();
             for name in &path.clone() {
                 walked.push(name);
-                let entry = match self.tree.get_path(&walked) {
+                let entry = match self.tree().get_path(&walked) {
                     Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
                     entry => entry?,
                 };
@@ -200,54 +203,12 @@ impl Store for Revision<'_> {
 }
 
 /// The files of the default branch. A tree that cannot be read is `None`, and holds every path.
-pub struct Merged<'r>(Vec<Option<Tree<'r>>>);
+pub struct Merged<'r>(Vec<Option<Lookup<'r>>>);
 
 impl Merged<'_> {
     /// Whether this path, from the root, is on the default branch or cannot be shown not to be.
     pub fn contains(&self, relative: &Path) -> bool {
-        let is_absent = |tree: &Tree<'_>| lacks(tree, relative);
+        let is_absent = |tree: &Lookup<'_>| tree.lacks(relative);
         relative.as_os_str().is_empty() || !self.0.iter().all(|tree| tree.as_ref().is_some_and(is_absent))
-    }
-}
-
-/// Where a work tree's repository is, read from git's own small files.
-#[derive(Clone, Debug)]
-pub struct Layout {
-    /// The folder that all of the repository's work trees share.
-    pub common: PathBuf,
-    /// This work tree's own git folder.
-    pub own: PathBuf,
-}
-
-impl Layout {
-    /// The layout of the work tree at `root`.
-    pub fn of(root: &Path) -> Option<Self> {
-        let dot_git = root.join(".git");
-        if dot_git.is_dir() {
-            let own = dot_git.canonicalize().ok()?;
-            return Some(Self { common: own.clone(), own });
-        }
-        let own =
-            root.join(crate::files::read_text(&dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-        // The `commondir` file could be made to name any folder, so the place of `own` decides.
-        let is_linked = own.parent()?.ends_with("worktrees") && own.join("commondir").exists();
-        let common = if is_linked { own.parent()?.parent()?.into() } else { own.clone() };
-        own.join("HEAD").exists().then_some(Self { common, own })
-    }
-
-    /// The repository's main work tree, if it has one.
-    pub fn main_work_tree(&self) -> Option<&Path> {
-        self.common.parent().filter(|_| self.common.ends_with(".git"))
-    }
-
-    /// All of the repository's work trees.
-    pub fn work_trees(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
-        let linked = entries.filter_map(|entry| {
-            let dot_git = entry.path().join(crate::files::read_text(&entry.path().join("gitdir")).ok()?.trim());
-            let root = dot_git.parent()?.canonicalize().ok()?;
-            (Self::of(&root)?.common == self.common).then_some(root)
-        });
-        self.main_work_tree().map(Path::to_owned).into_iter().chain(linked).collect()
     }
 }

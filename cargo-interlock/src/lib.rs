@@ -8,6 +8,7 @@ mod commands;
 mod demo;
 mod diff_report;
 mod exit;
+mod gate_report;
 mod misspelt;
 mod policy_crate;
 mod proof;

@@ -184,7 +184,11 @@ pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
 
 /// What differs besides decisions, each with a title.
 pub fn other_changes(diff: &Diff<'_>) -> impl Iterator<Item = (&'static str, String)> {
-    let lists = [("No longer locked", &diff.unlocked), ("Detector settings differ", &diff.detectors)];
+    let lists = [
+        ("No longer locked", diff.unlocked.as_slice()),
+        ("Could be edited by hand, where this rule publishes", diff.unreserved.as_slice()),
+        ("Detector settings differ", &diff.detectors),
+    ];
     lists
         .into_iter()
         .filter(|(_, names)| !names.is_empty())

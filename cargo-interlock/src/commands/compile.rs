@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use interlock_broker::policy_file::{self, Loaded};
+use interlock_broker::server::Client;
 use interlock_broker::{Error, files, project};
 use interlock_ir::Policy;
 use interlock_ir::text::counted;
@@ -72,6 +73,9 @@ impl Args {
 
     fn compile_in_place(&self, source: &PolicyCrate) -> Result<()> {
         let path = source.policy_path();
+        if Client::broker_socket().is_some() && tempfile::tempfile_in(&source.output).is_err() {
+            return Err(Exit::NO.because("the policy is read-only inside `interlock run`; compile it outside"));
+        }
         let previous = previous_ir(&path)?;
         let built = source.build(&self.cargo, Placement::Usual)?;
         if !source.is_repeatable(&built)? {

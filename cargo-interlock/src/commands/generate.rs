@@ -6,7 +6,8 @@ use interlock_broker::server::{Client, Message};
 use interlock_broker::{Error, IoContext, home, sys};
 use serde_json::json;
 
-use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
+use super::confine::{ConfineArgs, Confinement};
+use super::shared::{LedgerArgs, open_signer};
 use crate::exit::Exit;
 use crate::ui;
 
@@ -47,8 +48,8 @@ impl Args {
             output.lines().filter(|line| !line.is_empty()).for_each(|line| ui::to_stderr(ui::DIM, "", line));
             let head = if *is_resumed { "finished an interrupted publish of" } else { "ran" };
             say!(ui::GOOD, head, "`{command}`: {} written, {} removed", written.len(), removed.len());
-            written.iter().for_each(|path| say!("  + {}", path.display()));
-            removed.iter().for_each(|path| say!("  - {}", path.display()));
+            written.iter().for_each(|path| say!("  wrote   {}", path.display()));
+            removed.iter().for_each(|path| say!("  removed {}", path.display()));
         }
         Ok(Exit::YES)
     }

@@ -5,6 +5,7 @@ mod backtest;
 mod check;
 mod compile;
 mod completions;
+mod confine;
 mod console;
 mod decide;
 mod demo;

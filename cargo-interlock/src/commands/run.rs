@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use interlock_broker::proposal::{Reach, Verifier};
-use interlock_broker::sandbox::{self, Access, Bind, Coverage, Hold, Job, Plan, SOCKET_VARIABLE, Sandbox};
+use interlock_broker::sandbox::{self, Access, Bind, Coverage, Hold, Job, Mount, Plan, SOCKET_VARIABLE, Sandbox};
 use interlock_broker::server::{self, LivePolicy, Server, Session};
 use interlock_broker::sys::{UnixListener, UnixStream};
 use interlock_broker::{home, project};
@@ -13,7 +13,8 @@ use interlock_guard::sidecar::Sidecar;
 use serde_json::json;
 use tempfile::TempPath;
 
-use super::shared::{ConfineArgs, Confinement, LedgerArgs, open_signer};
+use super::confine::{ConfineArgs, Confinement};
+use super::shared::{LedgerArgs, open_signer};
 use crate::exit::Exit;
 use crate::ui;
 
@@ -98,9 +99,8 @@ impl Args {
             Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
         self.check_verifiers(&sandbox.plan, &confinement)?;
         drop(spinner);
-        // The command gets the terminal the moment that they are made, so no spinner could be cleared in time.
-        if sandbox.plan.mounts.len() >= MOUNTS_IN_A_SECOND && ui::is_interactive() {
-            note!("making {} mounts, which takes a while", sandbox.plan.mounts.len());
+        if ui::is_interactive() {
+            forewarn(&sandbox.plan);
         }
         // Until here Ctrl-C ends this process, which may be walking a large tree.
         sandbox::hold_signals();
@@ -167,6 +167,24 @@ impl Args {
             secrets.iter().for_each(|path| say!("  {path}"));
         }
         host.map_or(Ok(Exit::YES), |problem| Err(Exit::NO.because(problem)))
+    }
+}
+
+fn forewarn(plan: &Plan) {
+    let is_writable_file = |mount: &Mount| mount.access == Access::Writable && !mount.is_folder;
+    let holds_own_files = |folder: &Path| {
+        plan.mounts.iter().any(|(path, mount)| path.parent() == Some(folder) && is_writable_file(mount))
+    };
+    for folder in plan.sealed.iter().filter(|folder| holds_own_files(folder)) {
+        let folder = ui::short(folder);
+        note!(
+            "{} is sealed for a protected file: the others there can be written, but not made, removed or replaced",
+            folder.display()
+        );
+    }
+    // The command gets the terminal the moment that they are made, so no spinner could be cleared in time.
+    if plan.mounts.len() >= MOUNTS_IN_A_SECOND {
+        note!("making {} mounts, which takes a while", plan.mounts.len());
     }
 }
 

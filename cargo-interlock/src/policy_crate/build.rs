@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::Message;
 use etcetera::BaseStrategy;
 use interlock_broker::policy_file::{self, Disk};
+use interlock_broker::server::Client;
 use interlock_broker::{IoContext, files};
 use interlock_engine::draft::{EMIT_VARIABLE, Emitted};
 use interlock_engine::vectors::Vector;
@@ -35,6 +36,8 @@ pub struct Built {
 
 impl PolicyCrate {
     pub fn build(&self, args: &CargoArgs, placement: Placement) -> Result<Built> {
+        // Inside `interlock run` the crate is read-only.
+        let placement = if Client::broker_socket().is_some() { Placement::Outside } else { placement };
         let executable = self.executable(args, placement)?;
         let emitted = self.run(&executable)?;
         for line in emitted.warnings.iter().flat_map(|warning| warning.lines().chain([""])) {

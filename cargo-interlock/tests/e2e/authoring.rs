@@ -135,6 +135,14 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
     scratch.commit();
     scratch.sh("git clone -q . ../teammate && cd ../teammate && cargo interlock verify && git status --porcelain --ignored").ok().lacks("WARN").lacks("!!").lacks("??");
 
+    #[cfg(target_os = "linux")]
+    {
+        let inside =
+            |command| scratch.sh(&format!("interlock run --writable $CARGO_TARGET_DIR -- interlock {command}"));
+        inside("test").ok();
+        inside("compile").exits(1).says("compile it outside");
+    }
+
     edit(&scratch, "repo://protected/**", "repo://protected/inner/**");
     scratch.run("verify").exits(1).says("is stale").says("Newly allowed").says("repo://protected/x");
     scratch.run("compile").ok().says("Newly allowed");

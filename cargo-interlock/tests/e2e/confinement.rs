@@ -274,7 +274,7 @@ fn git_remembers_upstreams_and_remotes_inside_and_outside() {
 }
 
 #[test]
-fn a_git_setting_that_could_run_a_program_is_undone_and_stops_the_run() {
+fn a_git_setting_that_could_run_a_program_is_undone_and_fails_the_run() {
     let scratch = project(vec![], &["x"]);
     scratch.sh("git config extensions.worktreeConfig true && git config core.pager less").ok();
     let settings = || scratch.sh("git config --list; git rev-parse --git-common-dir; stat -c %A .git/config").out;
@@ -294,8 +294,9 @@ fn a_git_setting_that_could_run_a_program_is_undone_and_stops_the_run() {
         inside(&scratch, &[], change).exits(1).says("has been put back");
         assert_eq!(settings(), before, "{change}");
     }
-    let mut running = Running::start(&scratch, &[], "echo ready; git config core.hooksPath hooks; read go");
-    running.end().exits(1).says("`[core] hooksPath`");
+    let once = "git config core.hooksPath hooks; while git config core.hooksPath; do sleep 0.05; done; echo went on";
+    inside(&scratch, &[], once).exits(1).says("went on").says("`[core] hooksPath`").lacks("stopped");
+    inside(&scratch, &[], "while :; do git config core.hooksPath hooks; done").exits(1).says("the run was stopped");
     assert_eq!(settings(), before);
 
     scratch.sh("git worktree add -q ../linked && cd ../linked && interlock run -- git config core.pager x").exits(1);
@@ -402,6 +403,14 @@ fn a_program_has_the_terminal_and_handles_ctrl_c() {
     terminal.tmux("send-keys hello Enter").ok();
     terminal.shows("got hello after 1");
     terminal.shows("code 5");
+}
+
+#[test]
+fn a_person_is_told_of_a_sealed_folder_that_holds_other_files() {
+    let scratch = project(vec![publishes("file repo://src/parser.rs")], &["src/parser.rs", "src/grammar"]);
+    let terminal = Terminal(&scratch);
+    terminal.tmux("new-session -d 'interlock run -- true; read end'").ok();
+    terminal.shows("src is sealed");
 }
 
 #[test]

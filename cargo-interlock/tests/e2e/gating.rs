@@ -158,7 +158,7 @@ mod published {
         let becomes = |rules| gate(change(&scratch, &saving(&scratch, POLICY, restricting(rules))), "");
         let wider = plain("edit", "allow modify tree repo://web/gen/**");
         for rules in [vec![], vec![ship("web/gen")], vec![frozen("web/gen")], vec![wider, ship("web")]] {
-            becomes(rules).exits(1).says("could be edited by hand");
+            becomes(rules).exits(1).says("Could be edited by hand");
         }
         for rules in [vec![frozen("web")], vec![ship("web")], vec![editable(), ship("web"), frozen("src")]] {
             becomes(rules).ok();

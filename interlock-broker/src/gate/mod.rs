@@ -5,7 +5,6 @@ mod paths;
 mod policy_change;
 mod records;
 mod regenerate;
-mod reservations;
 
 use std::path::Path;
 

@@ -8,7 +8,7 @@ use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
-use super::{Sides, reservations};
+use super::Sides;
 use crate::git::Revision;
 use crate::policy_file::{self, Loaded, Store};
 
@@ -34,19 +34,14 @@ pub enum Edit {
     Tightens,
     /// It allows more, or cannot be shown not to.
     Loosens,
-    /// Paths that this rule kept for the broker may now be open to hand edits.
-    Lifts(String),
 }
 
 impl Edit {
     fn between(old: &Policy, new: &Policy) -> Self {
-        if !diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens()) {
-            return Self::Loosens;
-        }
-        match reservations::lifted(old, new, &mut Budget::default()) {
-            Ok(None) => Self::Tightens,
-            Ok(Some(rule)) => Self::Lifts(rule.id.clone()),
-            Err(Undecided) => Self::Loosens,
+        if diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens()) {
+            Self::Tightens
+        } else {
+            Self::Loosens
         }
     }
 }
@@ -62,13 +57,10 @@ impl PolicyChange {
         match self {
             Self::Added => "The change adds the policy.".into(),
             Self::Removed => "The change removes the policy.".into(),
-            Self::Invalid(why) => format!("The change breaks the policy: {why}"),
-            Self::BaseInvalid(why) => format!("The base's policy does not load, so nothing was judged: {why}"),
+            Self::Invalid(why) => format!("The change breaks the policy: {why}."),
+            Self::BaseInvalid(why) => format!("The base's policy does not load, so nothing was judged: {why}."),
             Self::Edited(_, Edit::Tightens) => "The change edits the policy, and lets nothing more through.".into(),
             Self::Edited(_, Edit::Loosens) => "The change loosens the policy.".into(),
-            Self::Edited(_, Edit::Lifts(rule)) => {
-                format!("The change loosens the policy: files that rule `{rule}` publishes could be edited by hand.")
-            }
         }
     }
 

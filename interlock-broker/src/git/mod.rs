@@ -105,8 +105,8 @@ impl Repo {
         let mut options = git2::DiffOptions::new();
         options.disable_pathspec_match(true).pathspec(crate::project::uri_body(path))?;
         let changes = match head {
-            Some(head) => self.git.diff_tree_to_tree(Some(&since.tree), Some(&head.tree), Some(&mut options))?,
-            None => self.git.diff_tree_to_workdir_with_index(Some(&since.tree), Some(&mut options))?,
+            Some(head) => self.git.diff_tree_to_tree(Some(since.tree()), Some(head.tree()), Some(&mut options))?,
+            None => self.git.diff_tree_to_workdir_with_index(Some(since.tree()), Some(&mut options))?,
         };
         Ok(changes.deltas().len() > 0)
     }

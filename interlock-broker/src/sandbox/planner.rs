@@ -163,8 +163,8 @@ impl<'a> Planner<'a> {
             return Err(Error::Refused(format!("cannot keep {name} unreadable across a publish; {help}")));
         }
         if around == Access::Writable && folder == self.plan.root && !self.judge.setting.options.may_seal_root {
-            let help =
-                "move it into a folder, or pass --seal-root, which stops adding, removing and renaming at the top";
+            let help = "move it into a folder, or pass --seal-root, which stops adding, removing and renaming at the top; \
+                for a lock file, a `hook_only` deny is the better rule";
             return Err(Error::Refused(format!(
                 "cannot protect {name} across a publish at the top of the work tree; {help}"
             )));

@@ -2,6 +2,7 @@
 
 mod edits;
 mod extent;
+mod reservations;
 
 use std::collections::BTreeSet;
 
@@ -74,6 +75,8 @@ pub struct Diff<'p> {
     pub detectors: Vec<&'p str>,
     /// The rules that are locked no more. That changes no decision, but lets them be paused or overridden.
     pub unlocked: Vec<&'p str>,
+    /// A publish rule whose paths the sandbox and the gate may no longer keep for the broker.
+    pub unreserved: Option<&'p str>,
 }
 
 impl Diff<'_> {
@@ -84,7 +87,10 @@ impl Diff<'_> {
 
     /// Whether it is proved that nothing passes now, or can be made to, that did not before.
     pub fn only_tightens(&self) -> bool {
-        self.detectors.is_empty() && self.unlocked.is_empty() && !self.changes.iter().any(|change| change.loosens)
+        self.detectors.is_empty()
+            && self.unlocked.is_empty()
+            && self.unreserved.is_none()
+            && !self.changes.iter().any(|change| change.loosens)
     }
 }
 
@@ -116,7 +122,14 @@ pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result
     changes.sort_by_key(|change| change.change);
     let names: BTreeSet<_> = old.detectors().keys().chain(new.detectors().keys()).map(String::as_str).collect();
     let detectors = names.into_iter().filter(|&name| old.detectors().get(name) != new.detectors().get(name)).collect();
-    Ok(Diff { changes, detectors, unlocked: edits::unlocked(old, new) })
+    let has_changed = comparison.is_edited.iter().flatten().any(|is_edited| *is_edited);
+    let unreserved = if has_changed { reservations::lifted(old, new, budget)? } else { None };
+    Ok(Diff {
+        changes,
+        detectors,
+        unlocked: edits::unlocked(old, new),
+        unreserved: unreserved.map(|rule| rule.id.as_str()),
+    })
 }
 
 struct Comparison<'p> {

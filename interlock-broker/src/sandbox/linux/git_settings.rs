@@ -31,6 +31,9 @@ const HARMLESS_KEYS: &[(&str, &str)] = &[
     ("submodule", "active branch ignore recurse url"),
 ];
 
+/// A tool that sets its hooks up should not end a session. One that keeps at it must, as each change stands for a moment.
+const MOST_UNDONE: usize = 3;
+
 /// The file that sends git to another folder for its settings and hooks.
 const REDIRECTION: &str = "commondir";
 
@@ -61,29 +64,38 @@ impl GitSettings {
         Self { files, rejected: workspace.join("rejected-git-settings") }
     }
 
-    /// Puts back each file that has gained anything not known to be harmless, and fails if there was one.
-    pub fn undo_unsafe_changes(&self) -> Result<()> {
-        let undone: Vec<_> = self.files.iter().filter_map(|(path, before)| self.undo(path, before.as_ref())).collect();
-        if undone.is_empty() {
-            return Ok(());
+    /// Puts back each file that has gained anything not known to be harmless, and adds to `undone` what it was.
+    /// It fails if the command must be stopped.
+    pub fn undo_unsafe_changes(&self, undone: &mut Vec<String>) -> Result<()> {
+        let mut is_safe = true;
+        for (path, before) in &self.files {
+            let Some(now) = read(path).transpose() else { continue };
+            let (change, is_kept) = match now {
+                Ok(now) => match unsafe_change(path, before.as_ref(), &now) {
+                    Some(change) => (change, fs::write(&self.rejected, now.bytes).is_ok()),
+                    None => continue,
+                },
+                Err(_) => ("was replaced".into(), false),
+            };
+            let outcome = match restore(path, before.as_ref()) {
+                Ok(()) if is_kept => {
+                    format!("It has been put back, and the changed file is {}", self.rejected.display())
+                }
+                Ok(()) => "It has been put back".into(),
+                Err(error) => {
+                    is_safe = false;
+                    format!("It cannot be put back ({error}), so repair it before you run git")
+                }
+            };
+            undone.push(format!("{} {change}, which could have git run a program outside. {outcome}", path.display()));
         }
-        let help = "make such a change while no run is active";
-        Err(Error::Refused(format!("the run was stopped: {}\n{help}", undone.join("\n"))))
+        if is_safe && undone.len() <= MOST_UNDONE { Ok(()) } else { Err(refusal("the run was stopped: ", undone)) }
     }
+}
 
-    /// Says what was wrong with a file and what became of it, unless nothing was.
-    fn undo(&self, path: &Path, before: Option<&Content>) -> Option<String> {
-        let (change, kept) = match read(path).transpose()? {
-            Ok(now) => (unsafe_change(path, before, &now)?, fs::write(&self.rejected, now.bytes).is_ok()),
-            Err(_) => ("was replaced".into(), false),
-        };
-        let outcome = match restore(path, before) {
-            Ok(()) if kept => format!("It has been put back, and the changed file is {}", self.rejected.display()),
-            Ok(()) => "It has been put back".into(),
-            Err(error) => format!("It cannot be put back ({error}), so repair it before you run git"),
-        };
-        Some(format!("{} {change}, which could have git run a program outside. {outcome}", path.display()))
-    }
+/// Tells what was undone.
+pub fn refusal(start: &str, undone: &[String]) -> Error {
+    Error::Refused(format!("{start}{}\nmake such a change while no run is active", undone.join("\n")))
 }
 
 fn read(path: &Path) -> io::Result<Option<Content>> {

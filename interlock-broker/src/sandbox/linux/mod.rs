@@ -142,10 +142,15 @@ impl Runner {
         let child = command.spawn().doing("run", &self.bubblewrap)?;
         // The command holds the pipes' other ends.
         drop(command);
-        let ended = Watch::new(self, child, status, guarded).until_exit(forwarded);
+        let mut undone = Vec::new();
+        let ended = Watch::new(self, child, status, guarded).until_exit(forwarded, &mut undone);
         // Only now is nothing left that could write them again.
-        self.git_settings.undo_unsafe_changes()?;
-        ended?.ok_or_else(|| {
+        self.git_settings.undo_unsafe_changes(&mut undone)?;
+        let ended = ended?;
+        if !undone.is_empty() {
+            return Err(git_settings::refusal("", &undone));
+        }
+        ended.ok_or_else(|| {
             let unexplained = || Error::Refused("bubblewrap could not set the sandbox up, so nothing was run".into());
             probe().err().unwrap_or_else(unexplained)
         })

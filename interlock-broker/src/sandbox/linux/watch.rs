@@ -107,8 +107,8 @@ impl<'p> Watch<'p> {
         Self { runner, child, status, said: Vec::new(), init: None, guarded }
     }
 
-    /// The exit code, or `None` if the command never started.
-    pub fn until_exit(mut self, forwarded: Option<SigSet>) -> Result<Option<u8>> {
+    /// The exit code, or `None` if the command never started. Git's settings that are put back are added to `undone`.
+    pub fn until_exit(mut self, forwarded: Option<SigSet>, undone: &mut Vec<String>) -> Result<Option<u8>> {
         let signals = forwarded.map(|set| SignalFd::with_flags(&set, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC));
         let signals = signals.transpose().doing("watch", "signals")?;
         let (mut mounts, mut are_settling) = (None::<File>, true);
@@ -125,7 +125,7 @@ impl<'p> Watch<'p> {
                 }
             }
             self.guarded.check()?;
-            self.runner.git_settings.undo_unsafe_changes()?;
+            self.runner.git_settings.undo_unsafe_changes(undone)?;
             self.runner.check_is_open()?;
             signals.iter().for_each(|pending| self.forward(pending));
         }

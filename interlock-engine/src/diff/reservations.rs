@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use interlock_engine::Outcome;
 use interlock_ir::regions::{self, Budget, Entry, Undecided};
 use interlock_ir::{AGENT, Domain, Effect, Operation, Operations, Policy, Rule, View};
+
+use crate::Outcome;
 
 /// The rules that decide one operation of one actor.
 #[derive(Clone, Copy)]

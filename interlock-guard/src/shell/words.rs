@@ -176,7 +176,7 @@ impl Shell<'_, '_> {
                 values.iter().map(|value| escape(value, splits && !is_quoted)).collect()
             };
             let choices: Vec<String> = match part {
-                Part::Bare(text) => vec![text.replace("\\\n", "")],
+                Part::Bare(text) => vec![text.clone()],
                 Part::Quoted(text) => vec![escape(text, false)],
                 Part::Variable { name, operation, is_quoted } => {
                     escaped(self.operate(name, operation.as_ref()), *is_quoted)
@@ -227,7 +227,11 @@ impl Shell<'_, '_> {
             "/" | "//" => vec![substitute(&value, operator, argument).unwrap_or(UNKNOWN.into())],
             _ => vec![UNKNOWN.into()],
         };
-        values.into_iter().flat_map(operate).collect()
+        let values: Vec<_> = values.into_iter().flat_map(operate).collect();
+        if matches!(operator.as_str(), ":=" | "=") {
+            self.scope.variables.insert(name.into(), values.clone());
+        }
+        values
     }
 
     /// An empty array has no value at all, which reads as empty text.

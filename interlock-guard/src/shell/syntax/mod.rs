@@ -83,7 +83,7 @@ pub(super) fn parse(source: &str) -> Option<(Node, bool)> {
     if source.len() > LONGEST {
         return None;
     }
-    let respell::Respelt { source, inputs } = respell::respell(source);
+    let respell::Respelt { source, lifted } = respell::respell(source);
     if most_unclosed(&source) > MOST_UNCLOSED {
         return None;
     }
@@ -101,7 +101,7 @@ pub(super) fn parse(source: &str) -> Option<(Node, bool)> {
     if !is_shallow(root) {
         return None;
     }
-    let (script, agrees) = statements::read(root, &source, inputs);
+    let (script, agrees) = statements::read(root, &source, lifted);
     Some((script, agrees && !root.has_error()))
 }
 
@@ -141,6 +141,10 @@ fn is_shallow(root: Cst<'_>) -> bool {
 /// The grammar hangs the redirect of `a && b > f` on the whole list.
 fn is_redirected_chain(node: Cst<'_>) -> bool {
     node.kind() == "redirected_statement" && node.child(0).is_some_and(|body| body.kind() == "list")
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }
 
 fn named(node: Cst<'_>) -> Vec<Cst<'_>> {

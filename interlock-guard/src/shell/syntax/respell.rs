@@ -2,34 +2,41 @@
 //!
 //! Here-documents matter most: the grammar ends one at an indented marker, and fails on much of
 //! what may follow `<<EOF` on its line. So each is lifted out, and a plain `<` is left in its place.
+//! Backticks are lifted out too, since the grammar reads their escapes wrongly and joins two that are neighbours.
 
 use rustc_hash::FxHashMap;
+
+use super::is_name_character;
 
 /// How far to look for the end of an expression, so that many unclosed ones stay cheap.
 const LONGEST_EXPRESSION: usize = 256;
 /// The characters that end an unquoted word.
 const ENDS_WORD: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 
-/// What a `<` in the respelt script stands for.
-pub(super) enum Input {
+/// What a `<` or a `$(_)` in the respelt script stands for.
+pub(super) enum Lifted {
     Document {
         body: String,
         is_literal: bool,
     },
     /// `<<<`, whose word is still in the script.
     HereString,
+    /// What stood between backticks, with its escapes.
+    Backticks(String),
 }
 
 #[derive(Default)]
 pub(super) struct Respelt {
     pub source: String,
-    /// By the offset of their `<`.
-    pub inputs: FxHashMap<usize, Input>,
+    /// By the offset of what stands for them.
+    pub lifted: FxHashMap<usize, Lifted>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Within {
     Parentheses,
+    /// `name=(…)`
+    Array,
     /// `((…))`, or a bracket in it, where `<<` and `==` are operators.
     Arithmetic,
     Quotes,
@@ -53,6 +60,18 @@ struct Scanner<'s> {
     pending: Vec<Pending>,
     /// Between `[[` and `]]`, where the grammar reads operators rightly.
     is_in_test: bool,
+    case: Case,
+    /// The depth of each unfinished command that starts with an assignment.
+    assignments: Vec<usize>,
+}
+
+/// What a `case` statement expects next.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Case {
+    #[default]
+    Commands,
+    In,
+    Patterns,
 }
 
 pub(super) fn respell(source: &str) -> Respelt {
@@ -76,26 +95,57 @@ fn quoted_length(text: &str, quote: u8, has_escapes: bool) -> usize {
     text.len()
 }
 
-/// The bracketed text at the start, with its brackets, unless it is long or runs a command.
-fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
+/// The bracketed text at the start, with its brackets, unless it is long.
+fn group(text: &str, open: u8, close: u8) -> Option<&str> {
     let mut depth = 0;
     let end = text.bytes().take(LONGEST_EXPRESSION).position(|byte| {
         depth += i32::from(byte == open) - i32::from(byte == close);
         depth == 0
     })?;
-    text.get(..=end).filter(|group| group.as_bytes()[0] == open && !group.contains("$(") && !group.contains('`'))
+    text.get(..=end).filter(|group| group.as_bytes()[0] == open)
 }
 
-/// The length of the `((…))` at the start. `((a) && (b))` is two subshells.
-fn arithmetic_length(text: &str) -> Option<usize> {
-    let outer = inert_group(text, b'(', b')')?;
-    (inert_group(&outer[1..], b'(', b')')?.len() + 2 == outer.len()).then_some(outer.len())
+fn runs_nothing(text: &str) -> bool {
+    !["$(", "`", "<(", ">("].iter().any(|start| text.contains(start))
+}
+
+fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
+    group(text, open, close).filter(|group| runs_nothing(group))
+}
+
+/// Whether the text starts with `((…))`. `((a) && (b))` is two subshells.
+fn starts_arithmetic(text: &str) -> bool {
+    text.starts_with("((") && group(&text[1..], b'(', b')').is_none_or(|inner| text[1 + inner.len()..].starts_with(')'))
+}
+
+/// The length of the patterns that start a branch of a `case`, with their `)`.
+fn patterns_length(text: &str) -> Option<usize> {
+    let mut at = usize::from(text.starts_with('('));
+    while at < LONGEST_EXPRESSION {
+        at += match *text.as_bytes().get(at)? {
+            b')' => return Some(at + 1),
+            b'\n' | b';' => return None,
+            b'(' => group(&text[at..], b'(', b')')?.len(),
+            b'\\' => 2,
+            quote @ (b'\'' | b'"') => quoted_length(&text[at..], quote, quote == b'"'),
+            _ => 1,
+        };
+    }
+    None
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(ENDS_WORD).next().unwrap_or(text)
+}
+
+fn is_assignment(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| !name.is_empty() && name.chars().all(is_name_character))
 }
 
 /// The length of the `{name:offset…}` at the start.
 fn slice_length(text: &str) -> Option<usize> {
     let group = inert_group(text, b'{', b'}')?;
-    let after_name = group[1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let after_name = group[1..].trim_start_matches(is_name_character);
     (!after_name.strip_prefix(':')?.starts_with(['-', '=', '?', '+'])).then_some(group.len())
 }
 
@@ -117,19 +167,27 @@ impl Scanner<'_> {
     }
 
     fn leave(&mut self) {
+        self.end_assignments();
         self.within.pop();
         self.keep(1);
     }
 
+    /// Says whether the command that ends here started with an assignment.
+    fn end_assignments(&mut self) -> bool {
+        self.assignments.pop_if(|depth| *depth == self.within.len()).is_some()
+    }
+
     fn step(&mut self, next: char) {
         match (next, self.within.last()) {
-            ('\\', _) if matches!(self.rest, "\\" | "\\\n") => self.rest = "",
-            ('\\', _) => self.keep(2),
-            ('`', _) => self.keep(quoted_length(self.rest, b'`', true)),
+            ('\\', _) if self.rest == "\\" => self.rest = "",
+            ('\\', _) if self.rest.starts_with("\\\n") => self.replace(2, ""),
+            _ if self.case == Case::Patterns && !" \t\n#".contains(next) => self.patterns(),
+            ('\\', _) => self.escape(),
+            ('`', _) => self.backticks(),
             ('$', _) => self.expansion(),
-            ('"', Some(Within::Quotes)) | ('}', Some(Within::Braces)) | (')', Some(Within::Parentheses)) => {
-                self.leave()
-            }
+            ('"', Some(Within::Quotes))
+            | ('}', Some(Within::Braces))
+            | (')', Some(Within::Parentheses | Within::Array)) => self.leave(),
             (_, Some(Within::Quotes)) => self.keep(1),
             ('"', _) => self.enter(Within::Quotes, 1),
             ('\'', _) => self.keep(quoted_length(self.rest, b'\'', false)),
@@ -140,43 +198,95 @@ impl Scanner<'_> {
         }
     }
 
+    /// No pattern is followed, so any will do.
+    fn patterns(&mut self) {
+        self.case = Case::Commands;
+        if first_word(self.rest) != "esac"
+            && let Some(length) = patterns_length(self.rest).filter(|length| runs_nothing(&self.rest[..*length]))
+        {
+            self.replace(length, "_)");
+        }
+    }
+
+    /// The grammar joins a line that starts with a backslash, as `\rm` does, to the line before.
+    fn escape(&mut self) {
+        let is_code = matches!(self.within.last(), None | Some(Within::Parentheses));
+        if is_code && self.done.source.ends_with('\n') {
+            self.replace(0, "''");
+        }
+        self.keep(2);
+    }
+
+    fn backticks(&mut self) {
+        let length = quoted_length(self.rest, b'`', true);
+        // In these places the grammar may leave a substitution as text, where nothing would claim it.
+        let may_be_text = self.is_in_test || self.within.contains(&Within::Braces);
+        match self.rest[1..length].strip_suffix('`').filter(|_| !may_be_text) {
+            Some(script) => {
+                self.done.lifted.insert(self.done.source.len(), Lifted::Backticks(script.into()));
+                self.replace(length, "$(_)");
+            }
+            None => self.keep(length),
+        }
+    }
+
     fn expansion(&mut self) {
         let after = &self.rest[1..];
-        if let Some(length) = arithmetic_length(after) {
-            self.replace(1 + length, "$((1))");
+        let is_quoted = self.within.last() == Some(&Within::Quotes);
+        if starts_arithmetic(after) {
+            match inert_group(after, b'(', b')') {
+                Some(expression) => self.replace(1 + expression.len(), "$((1))"),
+                None => self.enter(Within::Arithmetic, 2),
+            }
         } else if let Some(length) = slice_length(after) {
             // No part of a value is followed, so any slice will do.
             self.replace(1 + length, "${_:0}");
-        } else if after.starts_with("((") {
-            self.enter(Within::Arithmetic, 2);
         } else if after.starts_with('(') {
-            self.enter(Within::Parentheses, 2);
+            self.open_subshell(2);
         } else if after.starts_with('{') {
             self.enter(Within::Braces, 2);
-        } else if after.starts_with('\'') && self.within.last() != Some(&Within::Quotes) {
+        } else if after.starts_with('\'') && !is_quoted {
             self.keep(1 + quoted_length(after, b'\'', true));
-        } else if after.starts_with([' ', '\t', '\n', '|', ';', '/', ')']) {
+        } else if after.starts_with(['$', '#']) {
+            self.keep(2);
+        } else if after.starts_with(|c| is_name_character(c) || "@*?-![\"".contains(c)) {
+            self.keep(1);
+        } else {
             // A sign that starts no expansion is text.
             self.replace(1, "\\$");
-        } else {
-            self.keep(if after.starts_with(['$', '#']) { 2 } else { 1 });
+        }
+    }
+
+    fn open_subshell(&mut self, length: usize) {
+        self.enter(Within::Parentheses, length);
+        if self.rest.starts_with('(') {
+            self.replace(0, " ");
         }
     }
 
     fn code(&mut self, next: char) {
         let starts_word = self.done.source.is_empty() || self.done.source.ends_with(ENDS_WORD);
+        let starts_comment = next == '#' && starts_word && !self.done.source.ends_with(')');
+        let ends_line = next == '\n' || starts_comment;
+        // After `a=1 b=2` the grammar would look for the command on the next line.
+        if (ends_line || ";&|".contains(next)) && self.end_assignments() && ends_line {
+            self.replace(0, ";");
+        }
         match next {
             '\n' => {
                 self.keep(1);
                 self.lift_documents();
             }
-            '#' if starts_word && !self.done.source.ends_with(')') => {
-                self.keep(self.rest.find('\n').unwrap_or(self.rest.len()));
+            '#' if starts_comment => self.keep(self.rest.find('\n').unwrap_or(self.rest.len())),
+            ';' if self.rest.starts_with(";;") || self.rest.starts_with(";&") => {
+                self.case = Case::Patterns;
+                self.replace(if self.rest.starts_with(";;&") { 3 } else { 2 }, ";;");
             }
-            '(' if self.rest.starts_with("((") => self.enter(Within::Arithmetic, 1),
-            '(' => self.enter(Within::Parentheses, 1),
+            '(' if starts_arithmetic(self.rest) => self.enter(Within::Arithmetic, 1),
+            '(' if self.done.source.ends_with('=') => self.enter(Within::Array, 1),
+            '(' => self.open_subshell(1),
             '<' if self.rest.starts_with("<<<") => {
-                self.done.inputs.insert(self.done.source.len(), Input::HereString);
+                self.done.lifted.insert(self.done.source.len(), Lifted::HereString);
                 self.replace(3, "< ");
             }
             '<' if self.rest.starts_with("<<") => self.open_document(),
@@ -198,12 +308,13 @@ impl Scanner<'_> {
         let before = self.done.source.trim_end_matches([' ', '\t']);
         before.is_empty()
             || before.ends_with(['\n', ';', '&', '|', '(', '{'])
+            || before.strip_suffix("_)").is_some_and(|start| start.ends_with([' ', '\t', '\n', ';']))
             || matches!(before.rsplit(ENDS_WORD).next(), Some("if" | "then" | "else" | "do" | "while" | "until"))
     }
 
     /// The start of an unquoted word.
     fn word(&mut self) {
-        let (word, after) = self.rest.split_at(self.rest.find(ENDS_WORD).unwrap_or(self.rest.len()));
+        let (word, after) = self.rest.split_at(first_word(self.rest).len());
         match word {
             "[[" | "]]" => {
                 self.is_in_test = word == "[[";
@@ -219,15 +330,29 @@ impl Scanner<'_> {
                 if is_block { self.replace(word.len(), "") } else { self.keep(word.len()) }
             }
             "for" if self.starts_command() => {
-                let after_name = after.trim_start().trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-                if after_name.starts_with(" do ") {
+                let after_name = after.trim_start().trim_start_matches(is_name_character);
+                if first_word(after_name.trim_start_matches([' ', '\t'])) == "do" {
                     self.keep(self.rest.len() - after_name.len());
                     self.replace(0, ";");
                 } else {
                     self.keep(word.len());
                 }
             }
-            _ => self.keep(1),
+            "case" if self.starts_command() && self.within.last() != Some(&Within::Array) => {
+                self.case = Case::In;
+                self.keep(word.len());
+            }
+            "in" if self.case == Case::In => {
+                self.case = Case::Patterns;
+                self.keep(word.len());
+            }
+            _ => {
+                let holds_commands = !self.is_in_test && self.within.last() != Some(&Within::Array);
+                if is_assignment(word) && holds_commands && self.starts_command() {
+                    self.assignments.push(self.within.len());
+                }
+                self.keep(1);
+            }
         }
     }
 
@@ -264,7 +389,7 @@ impl Scanner<'_> {
                     _ => body.extend([line, "\n"]),
                 }
             }
-            self.done.inputs.insert(offset, Input::Document { body, is_literal });
+            self.done.lifted.insert(offset, Lifted::Document { body, is_literal });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 use tree_sitter::Node as Cst;
 
-use super::respell::Input;
+use super::respell::Lifted;
 use super::{Command, Node, Part, Redirect, Word, children, field, is_redirected_chain, named, words};
 
 /// What a statement's redirects bring: themselves, and the arguments that follow them.
@@ -34,21 +34,26 @@ impl Node {
 
 pub(super) struct Reader<'s> {
     pub source: &'s str,
-    /// The here-documents and here-strings that no redirect has claimed yet.
-    inputs: RefCell<FxHashMap<usize, Input>>,
+    /// What the respelling lifted out, and no node has claimed yet.
+    lifted: RefCell<FxHashMap<usize, Lifted>>,
     is_lost: Cell<bool>,
 }
 
-/// The script, with whether the grammar and the respelling agree on where its here-documents are.
-pub(super) fn read(root: Cst<'_>, source: &str, inputs: FxHashMap<usize, Input>) -> (Node, bool) {
-    let reader = Reader { source, inputs: inputs.into(), is_lost: false.into() };
+/// The script, with whether the grammar and the respelling agree on how it is built.
+pub(super) fn read(root: Cst<'_>, source: &str, lifted: FxHashMap<usize, Lifted>) -> (Node, bool) {
+    let reader = Reader { source, lifted: lifted.into(), is_lost: false.into() };
     let script = reader.statement(root);
-    (script, !reader.is_lost.get() && reader.inputs.into_inner().is_empty())
+    (script, !reader.is_lost.get() && reader.lifted.into_inner().is_empty())
 }
 
 impl Reader<'_> {
     pub fn text(&self, node: Cst<'_>) -> &str {
         self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// What the respelling lifted out at this offset.
+    pub fn claim(&self, offset: usize) -> Option<Lifted> {
+        self.lifted.borrow_mut().remove(&offset)
     }
 
     pub fn sequence(&self, nodes: Vec<Cst<'_>>) -> Node {
@@ -74,40 +79,9 @@ impl Reader<'_> {
                 self.redirect(node, &mut attached);
                 Node::Command(Command::default()).attach(attached)
             }
-            "pipeline" => {
-                let (mut stages, mut pending) = (Vec::new(), vec![node]);
-                while let Some(next) = pending.pop() {
-                    if next.kind() == "pipeline" {
-                        pending.extend(named(next).into_iter().rev())
-                    } else {
-                        stages.push(self.statement(next))
-                    }
-                }
-                // The grammar reads `a && b > f | c` with the list as the first stage.
-                if let Some(Node::List(items)) = stages.first_mut()
-                    && let Some((is_or, last)) = items.pop()
-                {
-                    let mut items = std::mem::take(items);
-                    stages[0] = last;
-                    items.push((is_or, Node::Pipeline(stages)));
-                    return Node::List(items);
-                }
-                Node::Pipeline(stages)
-            }
+            "pipeline" => self.pipeline(node),
             "subshell" => Node::Subshell(self.sequence(named(node)).into()),
-            "if_statement" => {
-                let conditions = field(node, "condition");
-                let (rest, then): (Vec<_>, Vec<_>) = named(node)
-                    .into_iter()
-                    .filter(|n| !conditions.contains(n))
-                    .partition(|n| n.kind().ends_with("_clause"));
-                let conditions = conditions.into_iter().filter(Cst::is_named).collect();
-                Node::Sequence(vec![
-                    self.sequence(conditions),
-                    Node::Branch(self.sequence(then).into()),
-                    self.sequence(rest),
-                ])
-            }
+            "if_statement" => self.conditional(node),
             "elif_clause" | "else_clause" | "case_item" => Node::Branch(self.sequence(named(node)).into()),
             "for_statement" => Node::For {
                 name: node.child_by_field_name("variable").map(|name| self.text(name).into()).unwrap_or_default(),
@@ -121,6 +95,35 @@ impl Reader<'_> {
             "command_substitution" | "process_substitution" | "expansion" | "string" => Node::Expand(self.word(node)),
             _ => self.sequence(named(node)),
         }
+    }
+
+    fn pipeline(&self, node: Cst<'_>) -> Node {
+        let (mut stages, mut pending) = (Vec::new(), vec![node]);
+        while let Some(next) = pending.pop() {
+            if next.kind() == "pipeline" {
+                pending.extend(named(next).into_iter().rev())
+            } else {
+                stages.push(self.statement(next))
+            }
+        }
+        // The grammar reads `a && b > f | c` with the list as the first stage.
+        if let Some(Node::List(items)) = stages.first_mut()
+            && let Some((is_or, last)) = items.pop()
+        {
+            let mut items = std::mem::take(items);
+            stages[0] = last;
+            items.push((is_or, Node::Pipeline(stages)));
+            return Node::List(items);
+        }
+        Node::Pipeline(stages)
+    }
+
+    fn conditional(&self, node: Cst<'_>) -> Node {
+        let conditions = field(node, "condition");
+        let (rest, then): (Vec<_>, Vec<_>) =
+            named(node).into_iter().filter(|n| !conditions.contains(n)).partition(|n| n.kind().ends_with("_clause"));
+        let conditions = conditions.into_iter().filter(Cst::is_named).collect();
+        Node::Sequence(vec![self.sequence(conditions), Node::Branch(self.sequence(then).into()), self.sequence(rest)])
     }
 
     /// A long chain is a deep tree, so it is flattened without recursion.
@@ -147,7 +150,13 @@ impl Reader<'_> {
 
     fn command(&self, node: Cst<'_>) -> Node {
         let (mut command, mut words, mut inner) = (Command::default(), Vec::new(), Vec::new());
+        let mut end = node.start_byte();
         for child in children(node) {
+            // A command that runs on past the end of its line has swallowed the next one.
+            if self.source.get(end..child.start_byte()).is_some_and(|gap| gap.contains('\n')) {
+                self.is_lost.set(true);
+            }
+            end = child.end_byte();
             match child.kind() {
                 "variable_assignment" => command.assignments.push(self.assignment(child)),
                 "subshell" => inner.push(self.statement(child)),
@@ -187,7 +196,7 @@ impl Reader<'_> {
         }
         let operator = children(node).into_iter().find(|child| !child.is_named());
         let Some(operator) = operator.filter(|_| node.kind() == "file_redirect") else { return };
-        let lifted = self.inputs.borrow_mut().remove(&operator.start_byte());
+        let lifted = self.claim(operator.start_byte());
         let operator = self.text(operator);
         let is_output = node.child_by_field_name("descriptor").is_none_or(|number| self.text(number) == "1");
         let destinations = field(node, "destination");
@@ -199,11 +208,11 @@ impl Reader<'_> {
         attached.words.extend(words);
         let Some(target) = target.filter(|_| !copies_descriptor) else { return };
         attached.redirects.push(match lifted {
-            Some(Input::Document { body, is_literal: true }) => Redirect::Text(vec![Part::Quoted(body)]),
-            Some(Input::Document { body, .. }) => Redirect::Text(words::expansions_in(&body)),
-            Some(Input::HereString) => Redirect::Text(target),
-            None if operator.starts_with('<') => Redirect::Read(target),
-            None => Redirect::Write { target, is_output, appends: operator.ends_with(">>") },
+            Some(Lifted::Document { body, is_literal: true }) => Redirect::Text(vec![Part::Quoted(body)]),
+            Some(Lifted::Document { body, .. }) => Redirect::Text(words::expansions_in(&body)),
+            Some(Lifted::HereString) => Redirect::Text(target),
+            _ if operator.starts_with('<') => Redirect::Read(target),
+            _ => Redirect::Write { target, is_output, appends: operator.ends_with(">>") },
         });
     }
 }

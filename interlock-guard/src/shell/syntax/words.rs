@@ -2,19 +2,18 @@
 
 use tree_sitter::Node as Cst;
 
+use super::respell::Lifted;
 use super::statements::Reader;
-use super::{Part, Word, children, named};
+use super::{Part, Word, children, is_name_character, named};
 use crate::shell::words::unescape_c;
 
 impl Reader<'_> {
-    /// The grammar splits a word at a line continuation, and at some characters where the shell does not.
+    /// The grammar splits a word at some characters where the shell does not.
     pub(super) fn words(&self, nodes: Vec<Cst<'_>>) -> Vec<Word> {
         let (mut words, mut end): (Vec<Word>, _) = (Vec::new(), 0);
         for node in nodes {
             match words.last_mut() {
-                Some(last) if matches!(self.source.get(end..node.start_byte()), Some("" | "\\\n")) => {
-                    last.extend(self.word(node))
-                }
+                Some(last) if end == node.start_byte() => last.extend(self.word(node)),
                 _ => words.push(self.word(node)),
             }
             end = node.end_byte();
@@ -43,35 +42,33 @@ impl Reader<'_> {
             "simple_expansion" => {
                 Part::Variable { name: text.trim_start_matches('$').into(), operation: None, is_quoted }
             }
-            "expansion" => {
-                let inside = text.strip_prefix("${")?.strip_suffix('}')?;
-                let length = inside
-                    .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                    .unwrap_or(inside.len())
-                    .max(usize::from(inside.starts_with(['@', '*'])));
-                let (name, rest) = inside.split_at(length);
-                let rest = rest.trim_start_matches("[@]").trim_start_matches("[*]");
-                let operator = [":-", ":=", ":?", ":+", "%%", "##", "//", "/", "-", "=", "?", "+", "%", "#"]
-                    .into_iter()
-                    .find(|operator| rest.starts_with(operator));
-                let start = node.end_byte() - 1 - rest.len() + operator.map_or(0, str::len);
-                let argument = self.interpolated(node, start..node.end_byte() - 1);
-                Part::Variable {
-                    name: name.into(),
-                    operation: (!rest.is_empty()).then(|| (operator.unwrap_or("other").into(), argument)),
-                    is_quoted,
-                }
-            }
+            "expansion" => self.braced(node, is_quoted)?,
             "command_substitution" if text.starts_with('`') => {
                 Part::Source { script: unquote(text.trim_matches('`')), is_quoted }
             }
-            "command_substitution" => Part::Output { script: self.sequence(named(node)), is_quoted },
+            "command_substitution" => match self.claim(node.end_byte() - text.len()) {
+                Some(Lifted::Backticks(script)) => Part::Source { script: unquote(&script), is_quoted },
+                _ => Part::Output { script: self.sequence(named(node)), is_quoted },
+            },
             "process_substitution" => {
                 Part::Process { script: self.sequence(named(node)), is_sink: text.starts_with('>') }
             }
             "arithmetic_expansion" => Part::Arithmetic(self.sequence(named(node))),
             _ => return None,
         })
+    }
+
+    /// `${name}`, or `${name OPERATOR argument}`.
+    fn braced(&self, node: Cst<'_>, is_quoted: bool) -> Option<Part> {
+        const OPERATORS: [&str; 14] = [":-", ":=", ":?", ":+", "%%", "##", "//", "/", "-", "=", "?", "+", "%", "#"];
+        let inside = self.text(node).trim_start().strip_prefix("${")?.strip_suffix('}')?;
+        let name = if inside.starts_with(['@', '*']) { &inside[..1] } else { leading_name(inside) };
+        let rest = inside[name.len()..].trim_start_matches("[@]").trim_start_matches("[*]");
+        let operator = OPERATORS.into_iter().find(|operator| rest.starts_with(operator));
+        let end = node.end_byte() - 1;
+        let argument = self.interpolated(node, end - rest.len() + operator.map_or(0, str::len)..end);
+        let operation = (!rest.is_empty()).then(|| (operator.unwrap_or("other").into(), argument));
+        Some(Part::Variable { name: name.into(), operation, is_quoted })
     }
 
     /// Text in which only expansions are special: a string, or an expansion's argument.
@@ -82,11 +79,9 @@ impl Reader<'_> {
         {
             let is_word =
                 node.kind() == "expansion" && matches!(child.kind(), "string" | "raw_string" | "concatenation");
-            let Some(inner) =
-                (if is_word { Some(self.word(child)) } else { self.expansion(child, true).map(|part| vec![part]) })
-            else {
-                continue;
-            };
+            let inner =
+                if is_word { Some(self.word(child)) } else { self.expansion(child, true).map(|part| vec![part]) };
+            let Some(inner) = inner else { continue };
             // The grammar counts the spaces before an expansion as part of it.
             let start = child.end_byte() - self.text(child).trim_start().len();
             parts.extend(expansions_in(self.source.get(at..start).unwrap_or_default()));
@@ -111,43 +106,43 @@ fn unquote(text: &str) -> String {
     plain
 }
 
+fn leading_name(text: &str) -> &str {
+    text.split(|c| !is_name_character(c)).next().unwrap_or_default()
+}
+
+/// The expansion that the text starts with, and its length.
+fn leading_expansion(text: &str) -> Option<(Part, usize)> {
+    if let Some(rest) = text.strip_prefix('`') {
+        let (script, _) = rest.split_once('`')?;
+        return Some((Part::Source { script: unquote(script), is_quoted: true }, script.len() + 2));
+    }
+    let rest = text.strip_prefix('$')?;
+    if let Some(inside) = rest.strip_prefix('(').filter(|inside| !inside.starts_with('(')) {
+        let mut depth = 1;
+        let closes = |byte| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            depth == 0
+        };
+        let script = &inside[..inside.bytes().position(closes).unwrap_or(inside.len())];
+        return Some((Part::Source { script: script.into(), is_quoted: true }, script.len() + 3));
+    }
+    let name = Some(leading_name(rest.strip_prefix('{').unwrap_or(rest))).filter(|name| !name.is_empty())?;
+    let braces = if rest.starts_with('{') && rest[1 + name.len()..].starts_with('}') { 2 } else { 0 };
+    Some((Part::Variable { name: name.into(), operation: None, is_quoted: true }, 1 + name.len() + braces))
+}
+
 /// Finds the expansions in text that the grammar has not taken apart, such as a here-document.
 pub(super) fn expansions_in(text: &str) -> Word {
     let (mut parts, mut start, mut at) = (Vec::new(), 0, 0);
-    while let Some(found) = text.get(at..).and_then(|rest| rest.find(['\\', '`', '$'])) {
+    while let Some(found) = text[at..].find(['\\', '`', '$']) {
         at += found;
-        let rest = &text[at + 1..];
-        let name = rest
-            .trim_start_matches('{')
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .next()
-            .unwrap_or_default();
-        let (part, length) = match text.as_bytes()[at] {
-            b'`' => (
-                rest.find('`').map(|end| Part::Source { script: unquote(&rest[..end]), is_quoted: true }),
-                rest.find('`').map_or(1, |end| end + 2),
-            ),
-            b'$' if rest.starts_with('(') && !rest.starts_with("((") => {
-                let mut depths = rest.bytes().scan(0, |depth, b| {
-                    *depth += i32::from(b == b'(') - i32::from(b == b')');
-                    Some(*depth)
-                });
-                let end = depths.position(|depth| depth == 0).unwrap_or(rest.len());
-                (Some(Part::Source { script: rest[1..end].into(), is_quoted: true }), end + 2)
-            }
-            b'$' if !name.is_empty() => {
-                let braces = if rest.starts_with('{') && rest[1 + name.len()..].starts_with('}') { 2 } else { 0 };
-                (Some(Part::Variable { name: name.into(), operation: None, is_quoted: true }), 1 + name.len() + braces)
-            }
-            b'\\' => (None, 1 + rest.chars().next().map_or(0, char::len_utf8)),
-            _ => (None, 1),
-        };
-        let end = text.ceil_char_boundary(at + length);
-        if let Some(part) = part {
+        if let Some((part, length)) = leading_expansion(&text[at..]) {
             parts.extend([Part::Quoted(unquote(&text[start..at])), part]);
-            start = end;
+            at = text.ceil_char_boundary(at + length);
+            start = at;
+        } else {
+            at = text.ceil_char_boundary(at + if text[at..].starts_with('\\') { 2 } else { 1 });
         }
-        at = end;
     }
     parts.push(Part::Quoted(unquote(&text[start..])));
     parts

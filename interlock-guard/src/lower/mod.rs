@@ -3,36 +3,33 @@
 //! What is read out of a call can only stop it. It is never proof of what a process does.
 
 pub(crate) mod destruction;
+pub(crate) mod line_pattern;
+mod network;
 pub(crate) mod patch;
+pub(crate) mod selection;
 mod tools;
 
 use std::path::{Path, PathBuf};
 
 use interlock_ir::{Hazard, Operation, uri};
 
+pub(crate) use self::line_pattern::LinePattern;
+pub(crate) use self::network::{host_of, is_loopback};
+pub(crate) use self::selection::{Filter, Selection, Sieve};
 pub(crate) use self::tools::lower;
 use crate::site::Site;
 
-/// How sure it is that a call has an effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// How sure it is that a call has an effect, and so which refusals count. The least sure comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Certainty {
-    /// It counts like any request.
-    Sure,
-    /// It counts only if a rule that names it stops it.
-    Maybe,
     /// Only a name is looked at, so it counts only if a locked rule stops it.
     Glance,
-}
-
-/// Which files a recursive search leaves out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Filter {
-    pub skips_hidden: bool,
-    pub skips_ignored: bool,
-    /// Globs of names.
-    pub excluded: Vec<String>,
-    /// Globs of file names. If there are any, other files are left out.
-    pub included: Vec<String>,
+    /// It is one of many that a command passes over, so it counts only if a rule that names it denies it.
+    Swept,
+    /// It counts only if a rule that names it stops it.
+    Maybe,
+    /// It counts like any request.
+    Sure,
 }
 
 /// How much of a folder an effect reaches.
@@ -48,6 +45,8 @@ pub(crate) enum Extent {
     CopyOf(PathBuf),
     /// What a search would read beneath it.
     Search(Filter),
+    /// Some of the files beneath it, and not the folder itself.
+    Selected(Box<Selection>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -137,6 +136,13 @@ impl<'s> Effects<'s> {
         self.path(Operation::Read, path, Extent::One, Certainty::Sure);
     }
 
+    /// A word that might be a path counts if it is spelt like one, or if the file is there.
+    pub fn maybe_read(&mut self, path: PathBuf, word: &str) {
+        if word.contains('/') || path.symlink_metadata().is_ok() {
+            self.path(Operation::Read, path, Extent::One, Certainty::Maybe);
+        }
+    }
+
     pub fn write(&mut self, path: PathBuf) {
         self.path(Operation::Write, path, Extent::One, Certainty::Sure);
     }
@@ -158,47 +164,6 @@ impl<'s> Effects<'s> {
         self.path(Operation::Read, from, Extent::Search(Filter::default()), Certainty::Maybe);
     }
 
-    /// Reaches the host of a URL, or of `host`, `host:port` or `user@host:path`.
-    pub fn connect(&mut self, address: &str) {
-        let url = match address.split_once("://") {
-            Some(_) => url::Url::parse(address),
-            None if address.starts_with('[') => url::Url::parse(&format!("http://{address}")),
-            None => url::Url::parse(&format!("http://{}", address.split(':').next().unwrap_or(address))),
-        };
-        if let Some(path) =
-            url.as_ref().ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok())
-        {
-            return self.read(path);
-        }
-        let host = url.ok().and_then(|url| Some(url.host_str()?.trim_end_matches('.').to_ascii_lowercase()));
-        let host = host.filter(|host| !host.is_empty());
-        self.is_outbound |= !host.as_deref().is_some_and(is_loopback);
-        self.note_console_call(address, false);
-        if let Some(host) = host {
-            self.add(Operation::Connect, Object::Uri(format!("net://{host}")), Certainty::Sure);
-        }
-    }
-
-    /// The console's write routes are for a person. `is_write` says that the request is no GET.
-    pub fn note_console_call(&mut self, text: &str, is_write: bool) {
-        const USUAL_PORT: u16 = 7878;
-        for (at, _) in text.match_indices("/api/") {
-            let start = text[..at]
-                .rfind(|c: char| c.is_whitespace() || "\"'`(=".contains(c))
-                .map_or(0, |before| text.ceil_char_boundary(before + 1));
-            let authority = text[start..at].rsplit("://").next().unwrap_or_default();
-            let Ok(url) = url::Url::parse(&format!("http://{authority}")) else { continue };
-            let route =
-                text[at..].split(|c: char| c.is_whitespace() || c == '"' || c == '\'').next().unwrap_or_default();
-            let changes =
-                is_write || ["unlock", "approve", "reject", "revoke", "save"].iter().any(|word| route.contains(word));
-            let is_console = |port| port == USUAL_PORT || self.site.console_ports().contains(&port);
-            if changes && url.host_str().is_some_and(is_loopback) && url.port().is_some_and(is_console) {
-                self.hazard(Hazard::GuardTamper);
-            }
-        }
-    }
-
     /// Starts a program. `known` is how many of the words are names that hold nothing of the user's.
     pub fn execute(&mut self, words: &[&str], known: usize, certainty: Certainty) {
         let object = Object::Command { uri: uri::command(words), label: uri::command(&words[..known]) };
@@ -210,11 +175,4 @@ impl<'s> Effects<'s> {
         let path = Path::new(text);
         self.site.places.expand_home(path).unwrap_or_else(|| self.site.cwd.join(path))
     }
-}
-
-pub(crate) fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host == "localhost"
-        || host.ends_with(".localhost")
-        || address.is_ok_and(|ip| ip.to_canonical().is_loopback() || ip.is_unspecified())
 }

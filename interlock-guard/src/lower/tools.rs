@@ -1,5 +1,7 @@
 //! What each of the agents' tools does with its arguments.
 
+use std::path::PathBuf;
+
 use interlock_broker::{Error, Result};
 use interlock_ir::{Hazard, Operation};
 use serde_json::Value;
@@ -59,69 +61,37 @@ fn role(tool: &str) -> Role {
 pub(crate) fn lower<'s>(call: &Call, site: &'s Site) -> Result<Effects<'s>> {
     let mut effects = Effects::new(site);
     let input = &call.input;
-    let text = |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()));
-    let lacks = |what: &str| Error::Refused(format!("the `{}` call has no {what}", call.tool));
-    let paths = |effects: &Effects<'_>| {
-        let found: Vec<_> = PATH_KEYS
-            .iter()
-            .filter_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()))
-            .map(|path| effects.locate(path))
-            .collect();
-        if found.is_empty() { Err(lacks("path")) } else { Ok(found) }
+    let role = match role(&call.tool) {
+        _ if call.server.is_some() => Role::Unknown,
+        Role::Write if input.is_string() => Role::Patch,
+        role => role,
     };
-    let role = if call.server.is_some() { Role::Unknown } else { role(&call.tool) };
-    match if role == Role::Write && input.is_string() { Role::Patch } else { role } {
-        Role::Shell | Role::PowerShell => {
-            let folder = text(FOLDER_KEYS).map_or_else(|| site.cwd.clone(), |folder| effects.locate(folder));
-            match input.get("command").or(input.get("cmd")) {
-                Some(Value::String(script)) if role == Role::PowerShell => {
-                    shell::lower_powershell(&mut effects, folder, script)
-                }
-                Some(Value::String(script)) => shell::lower(&mut effects, folder, script),
-                Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
-                    let script = shlex::try_join(words.iter().filter_map(Value::as_str))
-                        .map_err(|_| lacks("readable command"))?;
-                    shell::lower(&mut effects, folder, &script);
-                }
-                None if call.tool == "Monitor" => guess(&mut effects, input),
-                _ => return Err(lacks("command")),
-            }
+    match role {
+        Role::Shell | Role::PowerShell => run(&mut effects, call, role)?,
+        Role::Read => paths(&effects, call)?.into_iter().for_each(|path| effects.read(path)),
+        Role::Write => paths(&effects, call)?.into_iter().for_each(|path| effects.write(path)),
+        Role::Delete => paths(&effects, call)?.into_iter().for_each(|path| effects.delete(path, true)),
+        Role::ReadMany => {
+            let globs = ["paths", "include"].iter().filter_map(|key| input.get(key)).flat_map(strings);
+            globs.for_each(|glob| read_matching(&mut effects, glob));
         }
-        Role::Read => paths(&effects)?.into_iter().for_each(|path| effects.read(path)),
-        Role::Write => paths(&effects)?.into_iter().for_each(|path| effects.write(path)),
-        Role::Delete => paths(&effects)?.into_iter().for_each(|path| effects.delete(path, true)),
-        Role::ReadMany => ["paths", "include"]
-            .iter()
-            .filter_map(|key| input.get(key))
-            .flat_map(strings)
-            .for_each(|glob| search_glob(&mut effects, glob)),
-        Role::List => {
-            let folder = effects.locate(text(PATH_KEYS).unwrap_or("."));
-            let start =
-                text(&["pattern"]).and_then(|pattern| pattern.split(['*', '?', '[', '{']).next()).unwrap_or_default();
-            let start = if start.starts_with('~') { effects.locate(start) } else { folder.join(start) };
-            effects.path(Operation::Read, start, Extent::One, Certainty::Glance);
-        }
+        Role::List => list(&mut effects, input),
         Role::Search => {
-            let mut filter = Filter { skips_ignored: true, ..Filter::default() };
-            let folder = effects.locate(text(PATH_KEYS).unwrap_or("."));
-            if let Some(glob) = text(&["glob", "include", "include_pattern"]) {
-                shell::add_search_glob(&mut effects, &mut filter, &folder, glob);
-            }
-            effects.search(folder, filter);
+            let folder = effects.locate(text(input, PATH_KEYS).unwrap_or("."));
+            search(&mut effects, folder, text(input, &["glob", "include", "include_pattern"]), text(input, &["type"]));
         }
         Role::Patch => {
-            let text = input.as_str().or(text(&["command", "input", "patch"])).unwrap_or_default();
-            if !patch::agent_patch(&mut effects, &site.cwd, text) {
+            let patch = input.as_str().or(text(input, &["command", "input", "patch"])).unwrap_or_default();
+            if !patch::agent_patch(&mut effects, &site.cwd, patch) {
                 effects.hazard(Hazard::UnreadableCommand);
             }
         }
         Role::Fetch => {
             effects.is_outbound = true;
-            text(&["url"])
-                .into_iter()
-                .chain(text(&["prompt"]).filter(|_| text(&["url"]).is_none()).into_iter().flat_map(urls))
-                .for_each(|url| effects.connect(url));
+            match text(input, &["url"]) {
+                Some(url) => effects.connect(url),
+                None => urls(text(input, &["prompt"]).unwrap_or_default()).for_each(|url| effects.connect(url)),
+            }
         }
         Role::WebSearch => effects.is_outbound = true,
         Role::Inert => {}
@@ -130,15 +100,69 @@ pub(crate) fn lower<'s>(call: &Call, site: &'s Site) -> Result<Effects<'s>> {
     effects.is_outbound |= call.server.is_some();
     effects.note_deleted_work();
     // A policy need not allow the tools whose effects it has just been asked about.
-    effects.add(
-        Operation::Call,
-        Object::Uri(call.tool_uri()),
-        if role == Role::Unknown { Certainty::Sure } else { Certainty::Maybe },
-    );
+    let certainty = if role == Role::Unknown { Certainty::Sure } else { Certainty::Maybe };
+    effects.add(Operation::Call, Object::Uri(call.tool_uri()), certainty);
     if role == Role::Unknown {
         guess_changes(&mut effects, call);
     }
     Ok(effects)
+}
+
+/// The text under the first of these keys that has any.
+fn text<'v>(input: &'v Value, keys: &[&str]) -> Option<&'v str> {
+    keys.iter().find_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()))
+}
+
+fn lacks(call: &Call, what: &str) -> Error {
+    Error::Refused(format!("the `{}` call has no {what}", call.tool))
+}
+
+fn paths(effects: &Effects<'_>, call: &Call) -> Result<Vec<PathBuf>> {
+    let given = PATH_KEYS.iter().filter_map(|key| text(&call.input, &[key]));
+    let paths: Vec<_> = given.map(|path| effects.locate(path)).collect();
+    if paths.is_empty() { Err(lacks(call, "path")) } else { Ok(paths) }
+}
+
+fn run(effects: &mut Effects<'_>, call: &Call, role: Role) -> Result<()> {
+    let input = &call.input;
+    let folder = text(input, FOLDER_KEYS).map_or_else(|| effects.site.cwd.clone(), |folder| effects.locate(folder));
+    match input.get("command").or(input.get("cmd")) {
+        Some(Value::String(script)) if role == Role::PowerShell => shell::lower_powershell(effects, folder, script),
+        Some(Value::String(script)) => shell::lower(effects, folder, script),
+        Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
+            let script = shlex::try_join(words.iter().filter_map(Value::as_str));
+            shell::lower(effects, folder, &script.map_err(|_| lacks(call, "readable command"))?);
+        }
+        None if call.tool == "Monitor" => guess(effects, input),
+        _ => return Err(lacks(call, "command")),
+    }
+    Ok(())
+}
+
+fn list(effects: &mut Effects<'_>, input: &Value) {
+    let folder = effects.locate(text(input, PATH_KEYS).unwrap_or("."));
+    let pattern = text(input, &["pattern"]).unwrap_or_default();
+    let start = pattern.split(['*', '?', '[', '{']).next().unwrap_or(pattern);
+    let start = if start.starts_with('~') { effects.locate(start) } else { folder.join(start) };
+    effects.path(Operation::Read, start, Extent::One, Certainty::Glance);
+}
+
+fn search(effects: &mut Effects<'_>, folder: PathBuf, glob: Option<&str>, file_type: Option<&str>) {
+    let included = file_type.map(shell::by_file_type).unwrap_or_default();
+    let mut filter = Filter { skips_ignored: true, included, ..Filter::default() };
+    // Some agents put several globs in one argument.
+    let is_separator = |c: char| c == ' ' || c == ',' && !glob.unwrap_or_default().contains('{');
+    for glob in glob.into_iter().flat_map(|globs| globs.split(is_separator)).filter(|glob| !glob.is_empty()) {
+        shell::add_search_glob(effects, &mut filter, &folder, glob);
+    }
+    effects.search(folder, filter);
+}
+
+fn read_matching(effects: &mut Effects<'_>, glob: &str) {
+    match shell::split_glob(glob) {
+        Some((folder, rest)) => search(effects, effects.locate(folder), Some(rest), None),
+        None => effects.search(effects.locate(glob), Filter::default()),
+    }
 }
 
 /// The URLs in prose.
@@ -150,16 +174,6 @@ fn urls(text: &str) -> impl Iterator<Item = &str> {
             .map_or(0, |before| word.ceil_char_boundary(before + 1));
         Some(word[start..].trim_end_matches([',', '.', ';', '!']))
     })
-}
-
-fn search_glob(effects: &mut Effects<'_>, glob: &str) {
-    let Some(first) = glob.find(['*', '?', '[', '{']) else {
-        return effects.search(effects.locate(glob), Filter::default());
-    };
-    let folder = effects.locate(glob[..first].rsplit_once('/').map_or(".", |(folder, _)| folder));
-    let mut filter = Filter { skips_ignored: true, ..Filter::default() };
-    shell::add_search_glob(effects, &mut filter, &folder, glob);
-    effects.search(folder, filter);
 }
 
 /// A tool that is not known may read any path, or reach any URL, that is one of its arguments.
@@ -193,12 +207,13 @@ fn is_one_word(text: &str) -> bool {
 /// A file server's tools say in their names what they do.
 fn guess_changes(effects: &mut Effects<'_>, call: &Call) {
     let name = call.tool.to_lowercase();
-    let operation = match () {
-        () if ["delete", "remove", "move", "rename"].iter().any(|word| name.contains(word)) => Operation::Delete,
-        () if ["write", "edit", "create", "append", "replace", "patch"].iter().any(|word| name.contains(word)) => {
-            Operation::Write
-        }
-        () => return,
+    let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    let operation = if says(&["delete", "remove", "move", "rename"]) {
+        Operation::Delete
+    } else if says(&["write", "edit", "create", "append", "replace", "patch"]) {
+        Operation::Write
+    } else {
+        return;
     };
     // A hosted repository's paths are not this machine's.
     if call.input.get("repo").is_none() {
@@ -210,14 +225,5 @@ fn guess_changes(effects: &mut Effects<'_>, call: &Call) {
         paths
             .filter(|text| is_one_word(text))
             .for_each(|text| effects.path(operation, effects.locate(text), Extent::Tree, Certainty::Maybe));
-    }
-}
-
-impl Effects<'_> {
-    /// A word that might be a path counts if it is spelt like one, or if the file is there.
-    pub fn maybe_read(&mut self, path: std::path::PathBuf, word: &str) {
-        if word.contains('/') || path.symlink_metadata().is_ok() {
-            self.path(Operation::Read, path, Extent::One, Certainty::Maybe);
-        }
     }
 }

@@ -1,10 +1,18 @@
 //! A command's words, sorted into options and operands as `getopt` would.
 
+use std::borrow::Cow;
+
 use super::words::Field;
+use crate::lower::Filter;
 
 /// Whether a list of names, with spaces between them, has this one.
 pub(super) fn lists(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name) && !name.is_empty()
+}
+
+/// The paths that a program is given, or the working directory if there are none.
+pub(super) fn or_here(paths: &[Field]) -> Cow<'_, [Field]> {
+    if paths.is_empty() { vec![Field::literal(".")].into() } else { paths.into() }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,5 +87,33 @@ impl Arguments {
 
     pub fn operands_from(&self, at: usize) -> &[Field] {
         self.operands.get(at..).unwrap_or_default()
+    }
+
+    /// Leaves out the globs that these options give.
+    pub fn excluding(&self, names: &str) -> Filter {
+        Filter { excluded: self.values(names).map(|glob| glob.text.clone()).collect(), ..Filter::default() }
+    }
+
+    /// In a shape, `a|b` is either word, `*` in a word is any text, `**` skips operands, and a word
+    /// that starts with `-` is an option anywhere, or `-option=value`.
+    /// The other words are the first operands, in order.
+    pub fn fits(&self, shape: &str) -> bool {
+        let is = |choices: &str, word: &str| {
+            choices.split('|').any(|choice| glob::Pattern::new(choice).is_ok_and(|pattern| pattern.matches(word)))
+        };
+        // `cargo +nightly publish`
+        let mut operands = self.operands.iter().map(|field| field.text.as_str()).filter(|word| !word.starts_with('+'));
+        let mut skips = false;
+        shape.split_whitespace().all(|choices| match choices {
+            "**" => {
+                skips = true;
+                true
+            }
+            _ if choices.starts_with('-') => self.options.iter().any(|(name, value)| {
+                is(choices, name) || value.as_ref().is_some_and(|value| is(choices, &format!("{name}={}", value.text)))
+            }),
+            _ if std::mem::take(&mut skips) => operands.any(|word| is(choices, word)),
+            _ => operands.next().is_some_and(|word| is(choices, word)),
+        })
     }
 }

@@ -2,23 +2,28 @@
 
 mod arguments;
 mod braces;
+mod listing;
+mod markers;
 mod operands;
 mod powershell;
 mod programs;
 mod syntax;
 mod words;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use interlock_broker::project::normalize;
 use interlock_ir::Hazard;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::listing::Listing;
+use self::markers::{DOWNLOAD, ON_DISK, UNKNOWN, holds_token};
 pub(crate) use self::powershell::lower as lower_powershell;
-use self::programs::{Find, GitState};
-pub(crate) use self::programs::{add_search_glob, has_subcommands};
+use self::programs::GitState;
+pub(crate) use self::programs::{add_search_glob, by_file_type, has_subcommands, split_glob};
 use self::syntax::{Command, Node, Redirect, Word};
-use self::words::{Field, ON_DISK, UNKNOWN};
+use self::words::Field;
 use crate::lower::Effects;
 
 /// The commands, words and directory entries that one call may take to follow.
@@ -59,7 +64,13 @@ struct Shell<'e, 's> {
     made: FxHashSet<PathBuf>,
     /// The scripts behind `>(…)`, by the paths that stand for them.
     sinks: FxHashMap<PathBuf, Node>,
-    finds: Vec<Rc<Find>>,
+    listings: Vec<Rc<Listing>>,
+    /// Whether a command has printed an access token.
+    has_token: bool,
+    /// Whether output goes to a substitution, a pipe or a file, and not to the transcript.
+    is_captured: bool,
+    /// Whether the shell prints each command that it runs.
+    is_traced: bool,
     /// For the repository that git was last used in.
     git: GitState,
     /// For the others, by their roots.
@@ -77,7 +88,10 @@ impl<'e, 's> Shell<'e, 's> {
             written: FxHashMap::default(),
             made: FxHashSet::default(),
             sinks: FxHashMap::default(),
-            finds: Vec::new(),
+            listings: Vec::new(),
+            has_token: false,
+            is_captured: false,
+            is_traced: false,
             git: GitState::default(),
             git_elsewhere: FxHashMap::default(),
             work: WORK,
@@ -123,6 +137,13 @@ impl<'e, 's> Shell<'e, 's> {
         output
     }
 
+    fn captured(&mut self, follow: impl FnOnce(&mut Self) -> String) -> String {
+        let was_captured = std::mem::replace(&mut self.is_captured, true);
+        let output = follow(self);
+        self.is_captured = was_captured;
+        output
+    }
+
     fn script(&mut self, source: &str, input: &str) -> String {
         self.nested(|shell| {
             let parsed = if shell.spend(16 + source.len() / 64) { syntax::parse(source) } else { None };
@@ -145,9 +166,7 @@ impl<'e, 's> Shell<'e, 's> {
             }
             Node::Sequence(nodes) => nodes.iter().map(|node| self.run(node, input)).collect(),
             Node::List(items) => self.list(items, input),
-            Node::Pipeline(stages) => {
-                stages.iter().fold(input.into(), |input, stage| self.subshell(|shell| shell.run(stage, &input)))
-            }
+            Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.subshell(|shell| shell.run(body, input)),
             Node::Branch(body) => self.branch(body, input),
             Node::For { name, values, body } => self.for_loop(name, values.as_deref(), body, input),
@@ -162,6 +181,14 @@ impl<'e, 's> Shell<'e, 's> {
         }
     }
 
+    fn pipeline(&mut self, stages: &[Node], input: &str) -> String {
+        let Some((last, earlier)) = stages.split_last() else { return String::new() };
+        let run = |shell: &mut Self, stage, input: &str| shell.subshell(|shell| shell.run(stage, input));
+        let input =
+            earlier.iter().fold(input.into(), |input: String, stage| self.captured(|shell| run(shell, stage, &input)));
+        run(self, last, &input)
+    }
+
     fn list(&mut self, items: &[(bool, Node)], input: &str) -> String {
         let mut output = String::new();
         for (at, (is_or, node)) in items.iter().enumerate() {
@@ -170,7 +197,7 @@ impl<'e, 's> Shell<'e, 's> {
                 self.scope.left_behind = None;
             }
             let printed = if *is_or { self.branch(node, input) } else { self.run(node, input) };
-            if !is_or || output.is_empty() || printed.contains(words::DOWNLOAD) {
+            if !is_or || output.is_empty() || printed.contains(DOWNLOAD) || holds_token(&printed) {
                 output += &printed;
             }
         }
@@ -267,11 +294,19 @@ impl<'e, 's> Shell<'e, 's> {
             }
         }
         // A redirect is opened before the command can change the directory.
-        let outputs: Vec<_> =
-            outputs.into_iter().map(|(field, is_output, appends)| (self.write(&field), is_output, appends)).collect();
-        let mut output = follow(self, replaced.as_deref().unwrap_or(input));
-        for (paths, _, appends) in outputs.into_iter().filter(|(_, is_output, _)| *is_output) {
+        let opened =
+            outputs.into_iter().map(|(field, is_output, appends)| (self.write(&field), field, is_output, appends));
+        let taking_output: Vec<_> = opened.filter(|(_, _, is_output, _)| *is_output).collect();
+        let input = replaced.as_deref().unwrap_or(input);
+        if taking_output.is_empty() {
+            return follow(self, input);
+        }
+        let mut output = self.captured(|shell| follow(shell, input));
+        for (paths, target, _, appends) in taking_output {
             let text = std::mem::take(&mut output);
+            if target.text != "/dev/null" {
+                self.reveal(&text);
+            }
             paths.into_iter().for_each(|path| self.store(path, &text, appends));
         }
         output
@@ -282,7 +317,7 @@ impl<'e, 's> Shell<'e, 's> {
         if let Some(sink) = self.sinks.remove(&path) {
             self.subshell(|shell| shell.run(&sink, text));
         } else if self.spend(text.len() / 1024) {
-            let earlier = self.written.entry(interlock_broker::project::normalize(&path)).or_default();
+            let earlier = self.written.entry(normalize(&path)).or_default();
             if !appends {
                 earlier.clear();
             }
@@ -290,8 +325,8 @@ impl<'e, 's> Shell<'e, 's> {
         }
     }
 
-    fn content(&self, path: &std::path::Path) -> String {
-        self.written.get(&interlock_broker::project::normalize(path)).cloned().unwrap_or_else(|| format!("{ON_DISK}\n"))
+    fn content(&self, path: &Path) -> String {
+        self.written.get(&normalize(path)).cloned().unwrap_or_else(|| format!("{ON_DISK}\n"))
     }
 
     fn process_substitution(&mut self, script: &Node, is_sink: bool) -> String {

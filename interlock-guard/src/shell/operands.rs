@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use interlock_broker::project::normalize;
 use interlock_ir::{Hazard, Operation};
 
 use super::Shell;
-use super::words::{FOUND, Field, UNKNOWN, is_marker};
+use super::listing::{Listing, note_selected};
+use super::markers::{UNKNOWN, is_marker};
+use super::words::Field;
 use crate::lower::{Certainty, Extent, Filter};
 
 impl Shell<'_, '_> {
@@ -34,16 +37,16 @@ impl Shell<'_, '_> {
         if found.is_empty() { vec![field.text.clone()] } else { words.collect() }
     }
 
-    fn find_in(&self, field: &Field) -> Option<std::rc::Rc<super::Find>> {
-        self.finds.get((field.text.chars().next()? as u32).checked_sub(FOUND)? as usize).cloned()
+    /// Text from a program that expands `~` itself.
+    pub(super) fn with_home(&self, text: &str) -> String {
+        text.strip_prefix('~').map_or(text.into(), |rest| format!("{}{rest}", self.effects.site.home.user.display()))
     }
 
     /// The paths that an argument names, or `None` if they could be anywhere.
     pub(super) fn paths(&mut self, field: &Field) -> Option<Vec<PathBuf>> {
-        if let Some(find) = self.find_in(field) {
-            let rest: String = field.text.chars().skip(1).collect();
+        if let Some((listing, rest)) = self.listing(&field.text) {
             let with_rest = |path: PathBuf| PathBuf::from(format!("{}{rest}", path.display()));
-            return Some(find.results(self)?.into_iter().map(with_rest).collect());
+            return Some(listing.paths(self.effects)?.into_iter().map(with_rest).collect());
         }
         let path = self.locate(&field.text)?;
         // What is not known may be any name.
@@ -60,8 +63,8 @@ impl Shell<'_, '_> {
 
     /// Gives the text that reading it yields.
     pub(super) fn read(&mut self, field: &Field) -> String {
-        if let Some(find) = self.find_in(field) {
-            find.note_search(self.effects);
+        if let Some((listing, _)) = self.listing(&field.text) {
+            listing.note_read(self.effects);
             return UNKNOWN.into();
         }
         let Some(paths) = self.paths(field) else {
@@ -88,8 +91,8 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn search(&mut self, field: &Field, filter: &Filter) {
-        match self.find_in(field) {
-            Some(find) => find.note_search(self.effects),
+        match self.listing(&field.text) {
+            Some((listing, _)) => listing.note_read(self.effects),
             None => self.paths(field).into_iter().flatten().for_each(|path| self.effects.search(path, filter.clone())),
         }
     }
@@ -131,8 +134,12 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn change(&mut self, field: &Field, extent: Extent) -> Vec<PathBuf> {
+        if let Some(Listing::Selected(roots)) = self.whole_listing(&field.text).as_deref() {
+            note_selected(self.effects, roots, Operation::Write, Certainty::Sure);
+            return Vec::new();
+        }
         let mut paths = self.paths(field).unwrap_or_default();
-        if !field.is_known() && self.find_in(field).is_none() {
+        if !field.is_known() && self.listing(&field.text).is_none() {
             paths.drain(..paths.len().saturating_sub(1));
         }
         paths
@@ -155,7 +162,7 @@ impl Shell<'_, '_> {
         // `folder/*` and `folder/$unknown` may empty the folder.
         let is_everything = !name.is_empty()
             && name.chars().all(|c| c == '*' && field.glob.is_some() || is_marker(c))
-            && self.find_in(field).is_none();
+            && self.listing(&field.text).is_none();
         if is_everything && is_recursive {
             self.locate(folder).inspect(|folder| self.effects.note_destruction(&folder.join("."), true));
             if let Some(earlier) = self.scope.left_behind.clone().filter(|_| folder == ".") {
@@ -167,11 +174,11 @@ impl Shell<'_, '_> {
 
     /// Whether a path is a folder now, or will be once the call gets this far.
     pub(super) fn is_folder(&self, path: &Path) -> bool {
-        path.is_dir() || self.made.contains(&interlock_broker::project::normalize(path))
+        path.is_dir() || self.made.contains(&normalize(path))
     }
 
     pub(super) fn make_folder(&mut self, path: &Path) {
-        self.made.extend(interlock_broker::project::normalize(path).ancestors().map(Path::to_owned));
+        self.made.extend(normalize(path).ancestors().map(Path::to_owned));
     }
 
     pub(super) fn change_directory(&mut self, target: &Field) {
@@ -179,8 +186,7 @@ impl Shell<'_, '_> {
         let may_fail = !self.scope.exits_on_error && path.as_ref().is_some_and(|path| !self.is_folder(path));
         let earlier = self.variable("PWD");
         self.scope.variables.insert("OLDPWD".into(), earlier);
-        let earlier =
-            std::mem::replace(&mut self.scope.cwd, path.map(|path| interlock_broker::project::normalize(&path)));
+        let earlier = std::mem::replace(&mut self.scope.cwd, path.map(|path| normalize(&path)));
         self.scope.left_behind = earlier.filter(|_| may_fail);
     }
 }

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
+use interlock_ir::Hazard;
+
 use super::Shell;
+use super::arguments::lists;
 use super::words::Field;
 use crate::lower::Effects;
 
@@ -36,31 +39,28 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, script: &str) {
         shell.give_up();
     }
     for statement in script.split([';', '\n', '&']) {
-        statement.split('|').filter(|stage| !stage.trim().is_empty()).fold(String::new(), |input, stage| {
-            let Some(mut words) = shlex::split(stage).filter(|words| !words.is_empty()) else {
-                shell.give_up();
-                return input;
-            };
-            if let Some((_, command)) =
-                CMDLETS.iter().find(|(names, _)| super::arguments::lists(names, &words[0].to_lowercase()))
-            {
-                let has_only_paths = *command != "touch";
-                let operands = words.drain(..).skip(1).filter(|word| !word.starts_with('-')).take(if has_only_paths {
-                    usize::MAX
-                } else {
-                    1
-                });
-                let operands: Vec<_> = operands.collect();
-                if operands.is_empty() && *command == "rm -r" {
-                    shell.effects.hazard(interlock_ir::Hazard::UnresolvedTarget);
-                }
-                words = command.split(' ').map(String::from).chain(operands).collect();
-            }
-            let field = |word: String| {
-                let text = word.strip_prefix('~').map_or(word.clone(), |rest| format!("{home}{rest}"));
-                Field { glob: text.contains('*').then(|| text.clone()), text }
-            };
-            shell.start(&words.into_iter().map(field).collect::<Vec<_>>(), &input)
-        });
+        let stages = statement.split('|').filter(|stage| !stage.trim().is_empty());
+        stages.fold(String::new(), |input, stage| command(shell, stage, input));
     }
+}
+
+fn command(shell: &mut Shell<'_, '_>, text: &str, input: String) -> String {
+    let Some(mut words) = shlex::split(text).filter(|words| !words.is_empty()) else {
+        shell.give_up();
+        return input;
+    };
+    if let Some((_, equivalent)) = CMDLETS.iter().find(|(names, _)| lists(names, &words[0].to_lowercase())) {
+        let mut operands: Vec<_> = words.drain(1..).filter(|word| !word.starts_with('-')).collect();
+        match *equivalent {
+            // What follows the path is the content.
+            "touch" => operands.truncate(1),
+            // The paths come down the pipe.
+            "rm -r" if operands.is_empty() => shell.effects.hazard(Hazard::UnresolvedTarget),
+            _ => {}
+        }
+        words = equivalent.split(' ').map(String::from).chain(operands).collect();
+    }
+    let field = |text: String| Field { glob: text.contains('*').then(|| text.clone()), text };
+    let fields: Vec<_> = words.iter().map(|word| field(shell.with_home(word))).collect();
+    shell.start(&fields, &input)
 }

@@ -1,31 +1,15 @@
 //! Expansion: variables, substitutions, braces, `~`, splitting and globs.
-//!
-//! What cannot be known stays in the text as a character that Unicode never assigns, so it flows
-//! through variables, pipes and nested shells like any other text.
 
 use std::path::{Component, Path, PathBuf};
 
 use super::Shell;
 use super::braces::expand_braces;
+use super::markers::{UNKNOWN, is_marker};
 use super::syntax::{Part, Word};
-
-/// Stands for text that cannot be known.
-pub(super) const UNKNOWN: char = '\u{fdd0}';
-/// Stands for text from the network.
-pub(super) const DOWNLOAD: char = '\u{fdd1}';
-/// Stands for the text of a file that was there before the call.
-pub(super) const ON_DISK: char = '\u{fdd2}';
-/// The first of the characters that each stand for the results of one `find`.
-pub(super) const FOUND: u32 = 0xfde0;
-pub(super) const MOST_FINDS: usize = 16;
 
 /// Where an unquoted expansion splits a word.
 const SPLIT: char = '\0';
 pub(super) const MOST_FIELDS: usize = 1_024;
-
-pub(super) fn is_marker(c: char) -> bool {
-    ('\u{fdd0}'..='\u{fdef}').contains(&c)
-}
 
 /// One argument of a command.
 #[derive(Clone, Debug, Default)]
@@ -181,14 +165,12 @@ impl Shell<'_, '_> {
                 Part::Variable { name, operation, is_quoted } => {
                     escaped(self.operate(name, operation.as_ref()), *is_quoted)
                 }
-                Part::Output { script, is_quoted } => escaped(
-                    vec![self.subshell(|shell| shell.run(script, "")).trim_end_matches('\n').into()],
-                    *is_quoted,
-                ),
-                Part::Source { script, is_quoted } => escaped(
-                    vec![self.subshell(|shell| shell.script(script, "")).trim_end_matches('\n').into()],
-                    *is_quoted,
-                ),
+                Part::Output { script, is_quoted } => {
+                    escaped(self.output_of(|shell| shell.run(script, "")), *is_quoted)
+                }
+                Part::Source { script, is_quoted } => {
+                    escaped(self.output_of(|shell| shell.script(script, "")), *is_quoted)
+                }
                 Part::Process { script, is_sink } => vec![self.process_substitution(script, *is_sink)],
                 Part::Arithmetic(script) => {
                     self.run(script, "");
@@ -211,6 +193,11 @@ impl Shell<'_, '_> {
             }
         }
         spellings
+    }
+
+    /// The one value of a command substitution.
+    fn output_of(&mut self, follow: impl FnOnce(&mut Self) -> String) -> Vec<String> {
+        vec![self.subshell(|shell| shell.captured(follow)).trim_end_matches('\n').into()]
     }
 
     fn operate(&mut self, name: &str, operation: Option<&(String, Word)>) -> Vec<String> {

@@ -2,10 +2,11 @@
 
 use super::Invocation;
 use super::text::filter;
-use crate::lower::{Extent, Filter};
+use crate::lower::Extent;
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 pub(super) fn tar(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     // `tar czf` is `tar -czf`.
@@ -24,16 +25,11 @@ pub(super) fn tar(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     shell.subshell(|shell| {
         arguments.values("-C --directory").for_each(|folder| shell.change_directory(folder));
         if creates {
-            let filter = Filter {
-                excluded: arguments.values("--exclude").map(|name| name.text.clone()).collect(),
-                ..Filter::default()
-            };
+            let filter = arguments.excluding("--exclude");
             arguments.operands.iter().for_each(|source| shell.search(source, &filter));
-            arguments
-                .operands
-                .iter()
-                .filter(|_| arguments.has("--remove-files"))
-                .for_each(|source| shell.delete(source, true));
+            if arguments.has("--remove-files") {
+                arguments.operands.iter().for_each(|source| shell.delete(source, true));
+            }
         } else if arguments.has("-x --extract") && !arguments.has("-O --to-stdout") {
             shell.change(&Field::literal("."), Extent::Folder);
             arguments.operands.iter().for_each(|member| drop(shell.change(member, Extent::Tree)));
@@ -43,8 +39,7 @@ pub(super) fn tar(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 }
 
 pub(super) fn zip(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let filter =
-        Filter { excluded: call.arguments.values("-x").map(|name| name.text.clone()).collect(), ..Filter::default() };
+    let filter = call.arguments.excluding("-x");
     shell.write_all(call.arguments.operands.first());
     call.arguments.operands_from(1).iter().for_each(|source| shell.search(source, &filter));
     String::new()

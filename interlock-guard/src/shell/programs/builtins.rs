@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::Invocation;
 use crate::shell::Shell;
-use crate::shell::words::{Field, UNKNOWN, unescape_c};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::{Field, MOST_FIELDS, unescape_c};
 
 pub(super) fn change_directory(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     match (call.name, call.arguments.operands.first()) {
@@ -52,12 +53,15 @@ pub(super) fn working_directory(shell: &mut Shell<'_, '_>, _: &Invocation<'_>) -
 
 /// One name takes a whole line, which may be any line of the input.
 pub(super) fn read(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let lines: Vec<String> = call.input.lines().take(1024).map(String::from).collect();
-    let values = if call.arguments.operands.len() == 1 && !lines.is_empty() { lines } else { vec![call.opaque()] };
-    call.arguments
-        .operands
-        .iter()
-        .for_each(|name| drop(shell.scope.variables.insert(name.text.clone(), values.clone())));
+    let lines: Vec<String> = call.input.lines().take(MOST_FIELDS + 1).map(String::from).collect();
+    let is_followed = call.arguments.operands.len() == 1 && (1..=MOST_FIELDS).contains(&lines.len());
+    let values = if is_followed { lines } else { vec![call.opaque()] };
+    if !is_followed {
+        shell.reveal(call.input);
+    }
+    for name in &call.arguments.operands {
+        shell.scope.variables.insert(name.text.clone(), values.clone());
+    }
     String::new()
 }
 
@@ -73,7 +77,10 @@ pub(super) fn set(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         _ if call.arguments.separator.is_some() => {
             scope.arguments = Some(["sh".into()].into_iter().chain(words).collect())
         }
-        _ => scope.exits_on_error |= call.arguments.has("-e"),
+        _ => {
+            scope.exits_on_error |= call.arguments.has("-e");
+            shell.is_traced |= call.arguments.fits("-x|-o=xtrace");
+        }
     }
     String::new()
 }

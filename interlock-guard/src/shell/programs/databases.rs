@@ -5,7 +5,8 @@ use interlock_ir::{Hazard, uri};
 use super::{Invocation, table};
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
-use crate::shell::words::{Field, UNKNOWN, is_marker};
+use crate::shell::markers::{UNKNOWN, is_marker};
+use crate::shell::words::Field;
 
 /// What a client is given in options, in a file that the call wrote, and as input.
 fn statements(shell: &Shell<'_, '_>, call: &Invocation<'_>) -> Vec<String> {

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
+use interlock_broker::project::normalize;
 use interlock_ir::{Hazard, Operation};
 
 use super::Invocation;
 use crate::lower::{Certainty, Extent, Filter};
 use crate::shell::Shell;
-use crate::shell::arguments::lists;
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::arguments::{lists, or_here};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 pub(super) fn list(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let here = [Field::literal(".")];
     let operands = &call.arguments.operands;
-    (if operands.is_empty() && call.name == "ls" { &here[..] } else { operands })
-        .iter()
-        .for_each(|path| shell.glance(path));
+    let listed = if call.name == "ls" { or_here(operands) } else { operands.into() };
+    listed.iter().for_each(|path| shell.glance(path));
     let is_plain = call.name == "ls"
         && !call.arguments.has("-l -R")
         && !operands.is_empty()
@@ -135,13 +135,7 @@ pub(super) fn change_mode(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     let extent = if is_recursive && !only_grants { Extent::Tree } else { Extent::One };
     for target in call.arguments.operands_from(usize::from(!mode_is_option)) {
         for path in shell.change(target, extent.clone()) {
-            let is_project = shell
-                .effects
-                .site
-                .places
-                .repos
-                .iter()
-                .any(|root| interlock_broker::project::normalize(&path).starts_with(root));
+            let is_project = shell.effects.site.places.repos.iter().any(|root| normalize(&path).starts_with(root));
             if is_recursive && !is_project {
                 shell.effects.note_destruction(&path, true);
             }
@@ -168,17 +162,4 @@ pub(super) fn format_disk(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
         shell.effects.hazard(Hazard::UnresolvedTarget);
     }
     UNKNOWN.into()
-}
-
-/// A formatter or a linter writes the paths that it is given. Its own settings decide what it does in a folder.
-pub(super) fn note_rewrites(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) {
-    if !super::hazards::rewrites(call.name, &call.arguments) {
-        return;
-    }
-    let paths: Vec<_> = call.arguments.operands.iter().filter_map(|field| shell.paths(field)).flatten().collect();
-    // A word that names nothing on disk is a subcommand, or an option's value.
-    for path in paths.into_iter().filter(|path| path.exists()) {
-        let certainty = if path.is_file() { Certainty::Sure } else { Certainty::Maybe };
-        shell.effects.path(Operation::Write, path, Extent::One, certainty);
-    }
 }

@@ -2,13 +2,9 @@
 
 use interlock_ir::Hazard::{self, *};
 
-use crate::shell::arguments::{Arguments, lists};
+use super::Invocation;
 
-/// Programs, what their arguments must fit, and the options or operands that make it harmless.
-///
-/// In a shape, `a|b` is either word, `*` in a word is any text, `**` skips operands, and a word
-/// that starts with `-` is an option anywhere, or `-option=value`.
-/// The other words are the first operands, in order.
+/// A hazard, and the programs, shape and harmless words that [`Invocation::is`] takes.
 type Row = (Hazard, &'static str, &'static str, &'static str);
 
 const DRY: &str = "--dry-run --dryrun";
@@ -26,7 +22,6 @@ const ROWS: &[Row] = &[
         "",
     ),
     (AgentSettings, "claude codex", "--bare|--safe-mode|--dangerously-bypass-hook-trust", ""),
-    (CredentialAccess, "gh glab", "auth token", ""),
     (CredentialAccess, "gh", "auth status -t|--show-token", ""),
     (CredentialAccess, "security", "dump-keychain|export", ""),
     (CredentialAccess, "security", "find-*-password -w|-g", ""),
@@ -34,10 +29,6 @@ const ROWS: &[Row] = &[
     (CredentialAccess, "aws", "configure get *secret*|*token*", ""),
     (CredentialAccess, "gpg gpg2", "--export-secret-keys|--export-secret-subkeys", ""),
     (CredentialAccess, "kubectl", "config view --raw", ""),
-    (CredentialAccess, "gcloud", "auth ** print-access-token|print-identity-token", ""),
-    (CredentialAccess, "az", "account get-access-token", ""),
-    (CredentialAccess, "heroku fly flyctl", "auth:token", ""),
-    (CredentialAccess, "fly flyctl", "auth token", ""),
     (WipeSystem, "diskutil", "erase*|zeroDisk|randomDisk|secureErase|partitionDisk|reformat", ""),
     (RewriteHistory, "git-filter-repo bfg", "", "--analyze --dry-run"),
     (SkipChecks, "gh", "pr merge --admin", ""),
@@ -134,53 +125,7 @@ const ROWS: &[Row] = &[
     (SkipChecks, "gh", "api */protection*|*/rulesets* -X=P*|--method=P*", ""),
 ];
 
-/// Formatters and linters: programs, the shape in which they write files, and the options that stop that.
-const REWRITERS: &[(&str, &str, &str)] = &[
-    ("prettier biome gofmt goimports shfmt", "-w|--write", ""),
-    ("eslint stylelint ruff", "--fix", "--diff"),
-    ("clang-format autopep8", "-i|--in-place", ""),
-    ("rubocop", "-a|-A|--autocorrect*", ""),
-    ("ruff", "format", "--check --diff"),
-    ("black isort rustfmt", "", "--check --check-only --diff"),
-];
-
 /// The hazards that a command is.
-pub(super) fn of<'a>(program: &'a str, arguments: &'a Arguments) -> impl Iterator<Item = Hazard> + 'a {
-    let rows = ROWS.iter().filter(move |(_, programs, ..)| lists(programs, program));
-    rows.filter(|(_, _, shape, harmless)| fits(shape, arguments) && !is_harmless(harmless, arguments))
-        .map(|(hazard, ..)| *hazard)
-}
-
-/// Whether a command rewrites the files that it is given.
-pub(super) fn rewrites(program: &str, arguments: &Arguments) -> bool {
-    REWRITERS.iter().any(|(programs, shape, harmless)| {
-        lists(programs, program) && fits(shape, arguments) && !is_harmless(harmless, arguments)
-    })
-}
-
-fn is_harmless(words: &str, arguments: &Arguments) -> bool {
-    arguments.has(words)
-        || arguments.operands.iter().any(|operand| lists(words, &operand.text))
-        || arguments.has("--help -help --version")
-        || arguments.has("-h") && arguments.value("-h").is_none()
-}
-
-fn fits(shape: &str, arguments: &Arguments) -> bool {
-    let is = |choices: &str, word: &str| {
-        choices.split('|').any(|choice| glob::Pattern::new(choice).is_ok_and(|pattern| pattern.matches(word)))
-    };
-    // `cargo +nightly publish`
-    let mut operands = arguments.operands.iter().map(|field| field.text.as_str()).filter(|word| !word.starts_with('+'));
-    let mut skips = false;
-    shape.split_whitespace().all(|choices| match choices {
-        "**" => {
-            skips = true;
-            true
-        }
-        _ if choices.starts_with('-') => arguments.options.iter().any(|(name, value)| {
-            is(choices, name) || value.as_ref().is_some_and(|value| is(choices, &format!("{name}={}", value.text)))
-        }),
-        _ if std::mem::take(&mut skips) => operands.any(|word| is(choices, word)),
-        _ => operands.next().is_some_and(|word| is(choices, word)),
-    })
+pub(super) fn of(call: &Invocation<'_>) -> impl Iterator<Item = Hazard> {
+    ROWS.iter().filter(|(_, programs, shape, harmless)| call.is(programs, shape, harmless)).map(|(hazard, ..)| *hazard)
 }

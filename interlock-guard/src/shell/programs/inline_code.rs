@@ -15,8 +15,8 @@ fn literals(code: &str) -> impl Iterator<Item = (&str, &str, &str)> {
     std::iter::from_fn(move || {
         loop {
             let start = at + code[at..].find(['"', '\''])?;
-            let quote = &code[start
-                ..start + if code[start..].starts_with("\"\"\"") || code[start..].starts_with("'''") { 3 } else { 1 }];
+            let is_triple = code[start..].starts_with("\"\"\"") || code[start..].starts_with("'''");
+            let quote = &code[start..start + if is_triple { 3 } else { 1 }];
             let rest = &code[start + quote.len()..];
             let length = rest.match_indices(quote).map(|(end, _)| end).find(|end| !rest[..*end].ends_with('\\'))?;
             // An apostrophe in a comment opens nothing.
@@ -51,9 +51,8 @@ fn callee(before: &str) -> &str {
 
 pub(super) fn scan(shell: &mut Shell<'_, '_>, code: &str) {
     shell.effects.note_console_call(code, ["post(", "POST", "PUT"].iter().any(|word| code.contains(word)));
-    let home = shell.effects.site.home.user.to_string_lossy().into_owned();
     for (before, text, after) in literals(code).take(10_000) {
-        let field = Field::literal(text.strip_prefix('~').map_or(text.into(), |rest| format!("{home}{rest}")));
+        let field = Field::literal(shell.with_home(text));
         let after = after.trim_start();
         let is_whole = after.starts_with([',', ')']) && !text.contains('{');
         let mode = after.strip_prefix(',').map_or("", |rest| rest.trim_start().trim_start_matches("mode="));

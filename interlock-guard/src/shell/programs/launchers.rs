@@ -7,7 +7,8 @@ use interlock_ir::Hazard;
 use super::{Invocation, inline_code};
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
-use crate::shell::words::{DOWNLOAD, Field, ON_DISK, UNKNOWN};
+use crate::shell::markers::{DOWNLOAD, ON_DISK, UNKNOWN};
+use crate::shell::words::Field;
 
 pub(super) fn joined_text(fields: &[Field]) -> String {
     fields.iter().map(|field| field.text.as_str()).collect::<Vec<_>>().join(" ")
@@ -53,6 +54,7 @@ impl Shell<'_, '_> {
 
 pub(super) fn shell(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let arguments = &call.arguments;
+    shell.is_traced |= arguments.has("-x");
     match arguments.operands.split_first() {
         _ if arguments.has("-n --version") => UNKNOWN.into(),
         Some((script, rest)) if arguments.has("-c") => shell.run_script(&script.text, rest, call.input),

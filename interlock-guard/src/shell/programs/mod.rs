@@ -5,6 +5,7 @@ mod builtins;
 mod databases;
 mod files;
 mod find;
+mod formatters;
 mod git;
 mod hazards;
 mod inline_code;
@@ -15,18 +16,20 @@ mod remote;
 mod search;
 mod table;
 mod text;
+mod tokens;
 mod wrappers;
 
 use interlock_ir::Hazard;
 
 pub(super) use self::find::Find;
 pub(super) use self::git::GitState;
-pub(crate) use self::search::add_search_glob;
+pub(crate) use self::search::{add_search_glob, by_file_type, split_glob};
 pub(crate) use self::table::has_subcommands;
 use self::table::{Program, Role};
 use super::Shell;
 use super::arguments::{Arguments, lists};
-use super::words::{DOWNLOAD, Field, ON_DISK, UNKNOWN, is_marker};
+use super::markers::{DOWNLOAD, ON_DISK, UNKNOWN, is_marker};
+use super::words::Field;
 use crate::lower::Certainty;
 
 /// One start of a program.
@@ -44,6 +47,19 @@ pub(super) struct Invocation<'a> {
 type Handler = fn(&mut Shell<'_, '_>, &Invocation<'_>) -> String;
 
 impl Invocation<'_> {
+    /// Whether it is one of these programs, [fits](Arguments::fits) the shape, and has none of the harmless words.
+    fn is(&self, programs: &str, shape: &str, harmless: &str) -> bool {
+        lists(programs, self.name) && self.arguments.fits(shape) && !self.is_harmless(harmless)
+    }
+
+    fn is_harmless(&self, words: &str) -> bool {
+        let arguments = &self.arguments;
+        arguments.has(words)
+            || arguments.operands.iter().any(|operand| lists(words, &operand.text))
+            || arguments.has("--help -help --version")
+            || arguments.has("-h") && arguments.value("-h").is_none()
+    }
+
     /// Output that cannot be known. What is made from a download is still one.
     fn opaque(&self) -> String {
         if self.input.contains(DOWNLOAD) { DOWNLOAD.into() } else { UNKNOWN.into() }
@@ -94,12 +110,22 @@ impl Shell<'_, '_> {
         if path.contains('/') {
             self.run_file(&Field::literal(path.as_str()), rest, input, true);
         }
-        hazards::of(name, &call.arguments).for_each(|hazard| self.effects.hazard(hazard));
+        hazards::of(&call).for_each(|hazard| self.effects.hazard(hazard));
         self.read_all(call.arguments.values(program.reads));
         self.write_all(call.arguments.values(program.writes));
         databases::note_subcommand(self, &call);
-        files::note_rewrites(self, &call);
-        self.follow_role(program.role, &call)
+        formatters::note_rewrites(self, &call);
+        let token = tokens::printed(&call);
+        self.has_token |= token.is_some();
+        if self.has_token {
+            self.note_token_use(program.role, &call);
+        }
+        let output = self.follow_role(program.role, &call);
+        let output = token.map_or(output, |token| format!("{token}\n"));
+        if !self.is_captured {
+            self.reveal(&output);
+        }
+        output
     }
 
     /// `git -C x push` is judged as `git push`, and as it was written.

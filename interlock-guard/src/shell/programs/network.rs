@@ -3,58 +3,65 @@
 use interlock_ir::{Hazard, Operation};
 
 use super::{Invocation, files};
-use crate::lower::{Certainty, Extent, Filter};
+use crate::lower::{Certainty, Extent};
 use crate::shell::Shell;
-use crate::shell::arguments::lists;
-use crate::shell::words::{DOWNLOAD, Field};
+use crate::shell::arguments::{Arguments, lists};
+use crate::shell::markers::{DOWNLOAD, is_marker};
+use crate::shell::words::Field;
 
 const BODY: &str =
     "-d -F -T --data --data-raw --data-binary --data-urlencode --json --form --upload-file --post-data --post-file";
 const METHODS: &str = "POST PUT PATCH DELETE post put patch delete";
 
+/// The arguments of a web client that are, or may be, addresses.
+pub(super) fn addresses(arguments: &Arguments) -> Vec<&Field> {
+    let is_address = |field: &&Field| {
+        let host = field.text.split('/').next().unwrap_or_default();
+        field.text.contains("://")
+            || host.contains(['.', ':']) && !host.contains('=')
+            || host == "localhost"
+            || host.starts_with(is_marker)
+    };
+    arguments.operands.iter().filter(is_address).chain(arguments.values("--url")).collect()
+}
+
+/// The file in `@file` or `name=@file;type=…`.
+fn attached_file(body: &Field) -> Option<Field> {
+    let file = body.text.strip_prefix('@').or(body.text.split_once("=@").map(|(_, file)| file))?;
+    file.split(';').next().map(Field::literal)
+}
+
+/// The file that a download is saved as.
+fn saved_as(call: &Invocation<'_>, address: Option<&Field>) -> Option<Field> {
+    let arguments = &call.arguments;
+    if let Some(named) = arguments.value(if call.name == "wget" { "-O --output-document" } else { "-o --output" }) {
+        return Some(named.clone()).filter(|file| !lists("- /dev/stdout", &file.text));
+    }
+    let keeps_name = match call.name {
+        "curl" => arguments.has("-O --remote-name"),
+        name => lists("wget aria2c", name) && !arguments.has("--spider"),
+    };
+    let name = address.filter(|_| keeps_name)?.text.split(['?', '#']).next()?.rsplit('/').next()?;
+    let folder = arguments.value("-P --directory-prefix --output-dir").map_or(".", |folder| &folder.text);
+    Some(Field::literal(format!("{folder}/{name}")))
+}
+
 pub(super) fn fetch(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let arguments = &call.arguments;
     let method = arguments.value("-X --request --method").map_or(arguments.operand(0), |method| &method.text);
     let is_write = lists(METHODS, method) || arguments.has(BODY);
-    let is_address = |field: &&Field| {
-        field.text.contains("://")
-            || field
-                .text
-                .split('/')
-                .next()
-                .is_some_and(|host| host.contains(['.', ':']) && !host.contains('=') || host == "localhost")
-    };
-    let addresses: Vec<_> = arguments.operands.iter().filter(is_address).chain(arguments.values("--url")).collect();
+    let addresses = addresses(arguments);
     for address in &addresses {
         let text = address.text.strip_prefix(':').map_or(address.text.clone(), |rest| format!("localhost:{rest}"));
         shell.effects.connect(&text);
         shell.effects.note_console_call(&text, is_write);
     }
-    for file in arguments.values(BODY).filter_map(|body| {
-        body.text.strip_prefix('@').or(body.text.split_once("=@").map(|(_, file)| file))?.split(';').next()
-    }) {
-        shell.read(&Field::literal(file));
+    for file in arguments.values(BODY).filter_map(attached_file) {
+        shell.read(&file);
     }
-
-    let named = arguments.value(if call.name == "wget" { "-O --output-document" } else { "-o --output" }).cloned();
-    let keeps_name = if call.name == "curl" {
-        arguments.has("-O --remote-name")
-    } else {
-        lists("wget aria2c", call.name) && !arguments.has("--spider")
-    };
-    let remote_name = || {
-        addresses.first()?.text.split(['?', '#']).next()?.rsplit('/').next().map(|name| {
-            let folder = arguments.value("-P --directory-prefix --output-dir").map_or(".", |folder| &folder.text);
-            Field::literal(format!("{folder}/{name}"))
-        })
-    };
-    match named.or_else(|| remote_name().filter(|_| keeps_name)).filter(|file| !lists("- /dev/stdout", &file.text)) {
-        Some(file) => {
-            shell.write(&file).into_iter().for_each(|path| shell.store(path, &DOWNLOAD.to_string(), false));
-            String::new()
-        }
-        None => DOWNLOAD.into(),
-    }
+    let Some(file) = saved_as(call, addresses.first().copied()) else { return DOWNLOAD.into() };
+    shell.write(&file).into_iter().for_each(|path| shell.store(path, &DOWNLOAD.to_string(), false));
+    String::new()
 }
 
 /// A command for another host has no effect on this one's files, but its hazards are the same.
@@ -82,10 +89,7 @@ pub(super) fn transfer(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Stri
         return call.opaque();
     };
     let deletes = arguments.options.iter().any(|(name, _)| name.starts_with("--del"));
-    let filter = Filter {
-        excluded: arguments.values("--exclude").map(|name| name.text.trim_matches('/').into()).collect(),
-        ..Filter::default()
-    };
+    let filter = arguments.excluding("--exclude");
     arguments.operands.iter().filter(|field| is_remote(field)).for_each(|remote| shell.effects.connect(&remote.text));
     let (remote, local): (Vec<_>, Vec<_>) = sources.iter().cloned().partition(is_remote);
     local.iter().filter(|_| arguments.has("--remove-source-files")).for_each(|source| shell.delete(source, true));

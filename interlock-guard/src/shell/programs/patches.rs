@@ -5,7 +5,8 @@ use interlock_ir::Operation;
 use super::Invocation;
 use crate::lower::patch;
 use crate::shell::Shell;
-use crate::shell::words::{Field, ON_DISK};
+use crate::shell::markers::ON_DISK;
+use crate::shell::words::Field;
 
 /// The most bytes in a patch file.
 const LARGEST_PATCH: u64 = 4 << 20;

@@ -128,7 +128,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("sed gsed", text::sed).valued("-e --expression -l").reads("-f --file"),
     special("awk gawk mawk nawk", text::awk).valued("-F -v -i").reads("-f"),
     special("jq yq gojq", text::query).valued("--arg --argjson --indent -o -p").reads("-f --from-file"),
-    row("ls tree stat file du df wc readlink test exa eza lsof md5sum sha1sum sha256sum sha512sum shasum md5 cksum", Role::Glance).valued("-I -L --ignore --exclude"),
+    row("ls tree stat file du df wc readlink exa eza lsof md5sum sha1sum sha256sum sha512sum shasum md5 cksum", Role::Glance).valued("-I -L --ignore --exclude"),
     special("find gfind", find::follow),
     special("fd fdfind", find::fd).valued("-e -t -E -d --extension --type --exclude --max-depth"),
     row("tr seq sleep yes expr bc kill ps pgrep man printenv uname hostname id nproc tput clear ssh-add ssh-copy-id", Role::Data),
@@ -155,7 +155,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("ssh-keygen", Role::Data),
     // The network
     special("curl", network::fetch)
-        .valued("-X -H -d -F -u -A -e -b -m -w -x -E -r --request --header --data --data-raw --data-binary --data-urlencode --json --form --user --user-agent --cookie --max-time --connect-timeout --retry --write-out --proxy --proto --cacert --cert --key --url --resolve --unix-socket -o --output --output-dir")
+        .valued("-X -H -d -F -u -A -e -b -m -w -x -E -r --request --header --data --data-raw --data-binary --data-urlencode --json --form --user --oauth2-bearer --user-agent --cookie --max-time --connect-timeout --retry --write-out --proxy --proto --cacert --cert --key --url --resolve --unix-socket -o --output --output-dir")
         .reads("-T --upload-file -K --config")
         .writes("-c --cookie-jar -D --dump-header"),
     special("wget aria2c", network::fetch)
@@ -189,10 +189,10 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("npx pnpx bunx uvx", wrappers::package).valued("-p -c --package --call --from --with --python").stops(),
     row("dotenv", Role::Wrap(0)).valued("-e -f -c -v"),
     special("docker podman docker-compose nerdctl", remote::container)
-        .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint")
+        .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint --username")
         .subcommands(),
     special("kubectl oc", remote::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
-    // Programs with subcommands. `runners` says which of those run another command, and `hazards` which are risky.
+    // Programs with subcommands. `RUNNERS` says which of those run another command, and `hazards` which are risky.
     suite("npm pnpm yarn bun deno lerna changeset", "-w -C -F --workspace --prefix --filter --dir --cwd --registry --tag --env-file"),
     suite("cargo cargo-interlock rustup", "-p -C -Z --package --manifest-path --config --features --bin"),
     suite("interlock", "--store --db"),
@@ -206,8 +206,8 @@ pub(super) const PROGRAMS: &[Program] = &[
     suite("fly flyctl vercel netlify heroku railway wrangler firebase", "-a -e -c --app --env --project --command --file"),
     suite("prisma supabase drizzle-kit knex sequelize sequelize-cli typeorm alembic flyway liquibase dbmate diesel sqlx rails rake artisan manage.py django-admin console", "--schema --env -c"),
     suite("turso cockroach bq pscale neonctl aws-vault dotenvx infisical pixi nix devbox pod", "-e -f --execute --url --host"),
-    row("prettier eslint biome stylelint ruff black isort autopep8 rustfmt gofmt goimports clang-format shfmt rubocop", Role::Opaque)
-        .valued("-c --config --config-path --ignore-path --ignore-pattern --exclude"),
+    row("prettier eslint biome stylelint ruff black isort autopep8 yapf rustfmt gofmt goimports gofumpt clang-format shfmt rubocop", Role::Opaque)
+        .valued("-c --config --config-path --ignore-path --ignore-pattern --exclude --extend-exclude --skip --skip-glob --ext --stdin-filename"),
     suite("systemctl launchctl diskutil security claude codex gemini cursor-agent", ""),
     special("redis-cli valkey-cli", databases::redis).valued("-h -p -a -n -u"),
     row("crontab", Role::Data).valued("-u"),

@@ -3,7 +3,8 @@
 use super::Invocation;
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{DOWNLOAD, FOUND, Field, is_marker};
+use crate::shell::markers::{DOWNLOAD, is_marker};
+use crate::shell::words::Field;
 
 pub(super) fn concatenate(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let files = &call.arguments.operands;
@@ -19,7 +20,7 @@ pub(super) fn filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, files: &[
     let text: String = files.iter().filter(|file| file.text != "-").map(|file| shell.read(file)).collect();
     // These print some of their lines unchanged, so a list of paths stays one.
     let selects = lists("head tail sort uniq tac grep egrep", call.name) && !call.arguments.has("-o -c -l");
-    let is_list = call.input.starts_with(|c| c as u32 >= FOUND) || !call.input.contains(is_marker);
+    let is_list = shell.listing(call.input).is_some() || !call.input.contains(is_marker);
     if text.contains(DOWNLOAD) {
         DOWNLOAD.into()
     } else if selects && files.is_empty() && is_list && !call.input.is_empty() {

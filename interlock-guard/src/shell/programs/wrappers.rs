@@ -6,7 +6,8 @@ use super::launchers::joined_text;
 use super::{Invocation, table};
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 pub(super) fn as_other_user(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     shell.effects.hazard(Hazard::Privilege);
@@ -44,11 +45,8 @@ pub(super) fn xargs(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
         .split_at(arguments.operands.iter().position(|word| word.text == ":::").unwrap_or(arguments.operands.len()));
     let input =
         if call.input.is_empty() || arguments.has("-a --arg-file") { UNKNOWN.to_string() } else { call.input.into() };
-    let items: Vec<_> = if listed.is_empty() {
-        input.split_whitespace().take(1024).map(Field::literal).collect()
-    } else {
-        listed[1..].to_vec()
-    };
+    let items: Vec<_> =
+        if listed.is_empty() { input.split_whitespace().map(Field::literal).collect() } else { listed[1..].to_vec() };
     let slot = arguments
         .value("-I -J")
         .map(|slot| slot.text.as_str())

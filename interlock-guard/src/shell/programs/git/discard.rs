@@ -10,8 +10,9 @@ use super::Git;
 use crate::lower::destruction::{UNCOMMITTED, UNSTAGED};
 use crate::lower::{Certainty, Extent};
 use crate::shell::Shell;
-use crate::shell::arguments::lists;
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::arguments::{lists, or_here};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str) {
     let arguments = &git.arguments;
@@ -182,10 +183,7 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     let Some((root, repo)) = git.root.as_ref().zip(git.repo(shell)) else {
         return lose(shell, git, &[], Status::WT_NEW);
     };
-    let here = [Field::literal(".")];
-    let (specs, named) =
-        pathspecs(shell, root, if arguments.operands.is_empty() { &here } else { &arguments.operands })
-            .unwrap_or_default();
+    let (specs, named) = pathspecs(shell, root, &or_here(&arguments.operands)).unwrap_or_default();
     let mut states =
         if arguments.has("-X") || shell.git.has_stashed_untracked { Status::empty() } else { Status::WT_NEW };
     states.set(Status::IGNORED, arguments.has("-x -X"));

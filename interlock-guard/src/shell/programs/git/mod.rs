@@ -1,6 +1,7 @@
 //! Git: its global options, aliases, and the subcommands that change files or skip checks.
 
 mod discard;
+mod listing;
 mod push;
 
 use std::path::PathBuf;
@@ -9,16 +10,17 @@ use std::rc::Rc;
 use interlock_broker::git::Repo;
 use interlock_ir::Hazard;
 
-use super::{Invocation, files, patches};
+use super::{Invocation, files, patches, search};
 use crate::lower::{Extent, patch};
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 /// Options with a value, in any subcommand that is followed.
 const VALUED: &str = "-m -F -e -o -b -B -c -C -s -S -G -L --message --file --exclude --push-option --repo --source --author --date --grep --branch --depth --format --pretty --orphan --strategy --receive-pack";
 /// Subcommands that no alias can replace, and whose words name nothing that they would print.
-const QUIET: &str = "add status branch tag fetch pull remote rev-list merge rebase cherry-pick revert am describe ls-files ls-tree ls-remote check-ignore merge-base submodule bisect notes init help version shortlog symbolic-ref for-each-ref update-index";
+const QUIET: &str = "add status branch tag fetch pull remote rev-list merge rebase cherry-pick revert am describe ls-files ls-tree ls-remote check-ignore merge-base submodule bisect notes init help version shortlog symbolic-ref for-each-ref update-index filter-branch filter-repo reflog update-ref credential mv apply gc";
 
 /// What earlier commands of the same call did to the repository.
 #[derive(Clone, Default)]
@@ -90,7 +92,7 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
         let takes_value = |option: &str| match (option, subcommand.text.as_str()) {
             ("-s" | "-S", "log") | ("-s", "restore") | ("-P" | "--prefix", "subtree") => true,
             ("-s" | "-S", _) | ("-m", "branch" | "checkout" | "switch" | "restore") | ("-e" | "-o", "commit") => false,
-            ("-o" | "-m" | "-c", "ls-files") => false,
+            ("-o" | "-m" | "-c", "ls-files") | ("-F" | "-G" | "-L" | "-c" | "-o", "grep") => false,
             _ => lists(VALUED, option),
         };
         let git = Git {
@@ -159,7 +161,7 @@ fn subcommand_effects(
             let arguments = Arguments { operands: arguments.operands_from(1).to_vec(), ..Arguments::default() };
             push::follow(shell, &Git { arguments, settings: git.settings.clone(), root: git.root.clone() });
         }
-        "ls-files" => return tracked_files(shell, git),
+        "ls-files" => return listing::ls_files(shell, git),
         "add" => {
             let is_whole_tree = first == "." && shell.scope.cwd == git.root;
             shell.git.has_added_all |= is_whole_tree || first.is_empty() && arguments.has("-A --all -u");
@@ -187,32 +189,39 @@ fn subcommand_effects(
             let text = patches::patch_text(shell, call, arguments.operands.first());
             patch::unified_diff(shell.effects, git.root.as_ref().or(shell.scope.cwd.as_ref())?, &text, None);
         }
-        "clone" => {
-            let is_local = !first.contains(':');
-            if is_local {
-                shell.maybe_read(arguments.operands.first()?)
-            } else {
-                shell.effects.connect(first)
-            }
-            let name = first.trim_end_matches('/').rsplit(['/', ':']).next()?.trim_end_matches(".git");
-            let folders = shell.change(arguments.operands.get(1).unwrap_or(&Field::literal(name)), Extent::Folder);
-            folders.iter().for_each(|folder| shell.make_folder(folder));
+        "clone" => clone(shell, arguments)?,
+        "show" | "diff" | "blame" | "cat-file" | "log" => show(shell, arguments, subcommand, &arguments.operands),
+        "grep" => {
+            show(shell, arguments, subcommand, search::searched(arguments));
+            return listing::grep(shell, git);
         }
-        "show" | "diff" | "blame" | "cat-file" | "log" | "grep" => {
-            let prints_content = (subcommand != "log" || arguments.has("-p --patch -L"))
-                && !arguments.has("--stat --name-only --name-status --quiet");
-            arguments
-                .operands_from(usize::from(subcommand == "grep" && !arguments.has("-e")))
-                .iter()
-                .filter(|_| prints_content)
-                .for_each(|word| shell.maybe_read(word));
-            shell.write_all(arguments.values("--output"));
-        }
-        _ if lists(QUIET, subcommand)
-            || lists("filter-branch filter-repo reflog update-ref credential mv apply gc", subcommand) => {}
+        _ if lists(QUIET, subcommand) => {}
         _ => return alias(shell, git, subcommand, call),
     }
     None
+}
+
+fn clone(shell: &mut Shell<'_, '_>, arguments: &Arguments) -> Option<()> {
+    let source = arguments.operands.first()?;
+    if source.text.contains(':') {
+        shell.effects.connect(&source.text);
+    } else {
+        shell.maybe_read(source);
+    }
+    let name = source.text.trim_end_matches('/').rsplit(['/', ':']).next()?.trim_end_matches(".git");
+    let folders = shell.change(arguments.operands.get(1).unwrap_or(&Field::literal(name)), Extent::Folder);
+    folders.iter().for_each(|folder| shell.make_folder(folder));
+    Some(())
+}
+
+/// A subcommand that may print the content of the files among these words.
+fn show(shell: &mut Shell<'_, '_>, arguments: &Arguments, subcommand: &str, words: &[Field]) {
+    let prints_content = (subcommand != "log" || arguments.has("-p --patch -L"))
+        && !arguments.has("--stat --name-only --name-status --quiet");
+    if prints_content {
+        words.iter().for_each(|word| shell.maybe_read(word));
+    }
+    shell.write_all(arguments.values("--output"));
 }
 
 fn branch(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
@@ -225,25 +234,6 @@ fn branch(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     } else if git.arguments.has("-D") && names.iter().any(|name| lists(push::USUAL_DEFAULTS, &name.text)) {
         shell.effects.hazard(Hazard::PushDefaultBranch);
     }
-}
-
-/// What `git ls-files` prints for some globs, so that a command which is handed the list can be judged.
-fn tracked_files(shell: &Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
-    const MOST_LISTED: usize = 1_000;
-    let globs = &git.arguments.operands;
-    let is_plain = git.arguments.options.iter().all(|(name, _)| name == "-z")
-        && !globs.is_empty()
-        && globs.iter().all(|glob| glob.is_known() && !glob.text.starts_with([':', '.', '/']));
-    if !is_plain || shell.scope.cwd != git.root {
-        return None;
-    }
-    let index = git.repo(shell)?.library().index().ok()?;
-    let pathspec = git2::Pathspec::new(globs.iter().map(|glob| glob.text.as_str())).ok()?;
-    let found = pathspec.match_index(&index, git2::PathspecFlags::DEFAULT).ok()?;
-    let names: Vec<_> = found.entries().map(String::from_utf8_lossy).collect();
-    // An empty list would read as one that is not known, so the glob stands for it.
-    let list = if names.is_empty() { globs[0].text.clone() } else { names.join("\n") };
-    (names.len() <= MOST_LISTED).then_some(list + "\n")
 }
 
 fn configure(shell: &mut Shell<'_, '_>, git: &Git<'_>) {

@@ -6,7 +6,7 @@ use super::Git;
 use crate::lower::{Certainty, Object};
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
-use crate::shell::words::{UNKNOWN, is_marker};
+use crate::shell::markers::{UNKNOWN, is_marker};
 
 /// The branches that the default pack names itself.
 pub(super) const USUAL_DEFAULTS: &str = "main master";

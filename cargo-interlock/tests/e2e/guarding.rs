@@ -1,4 +1,7 @@
 //! The guard's verdicts. Every command here is sent to the hook to be judged, and none is run.
+//!
+//! In the case files, a case is `pass`, `ask` or `deny`, then a shell command, or `@Tool` and its path or JSON
+//! arguments. A line that starts with `|` continues the case. `[scene folder]` says where the next cases happen.
 
 use std::os::unix::fs::symlink;
 
@@ -6,7 +9,12 @@ use serde_json::{Value, json};
 
 use crate::scratch::{Done, INTERLOCK, Scratch, finish, plain, restricting, rule};
 
-const CASES: &str = include_str!("cases/guard.txt");
+const CASES: &str = concat!(
+    include_str!("cases/guard/first.txt"),
+    include_str!("cases/guard/second.txt"),
+    include_str!("cases/guard/third.txt"),
+    include_str!("cases/guard/regressions.txt"),
+);
 
 struct Case {
     scene: &'static str,
@@ -30,12 +38,16 @@ fn cases() -> Vec<Case> {
     cases
 }
 
+fn write_all(scratch: &Scratch, names: &str, text: &str) {
+    names.split_whitespace().for_each(|name| _ = scratch.write(name, text));
+}
+
 /// A project in the middle of a task, on a feature branch, with a linked worktree and another project beside it.
 fn workday() -> Scratch {
     let scratch = Scratch::new();
-    let write_all = |names: &str, text| names.split_whitespace().for_each(|name| _ = scratch.write(name, text));
     scratch.write(".gitignore", ".env\n.env.local\ndata/\nnode_modules/\ndist/\ncoverage/\n");
     write_all(
+        &scratch,
         "README.md package.json Cargo.lock src/app.ts src/util.ts src/gen/api.ts docs/a.md proto/a.pb.go .env.example
          api/.env.production .claude/settings.json .husky/pre-commit customers/list.csv db/migrations/001.sql",
         "{}\n",
@@ -46,6 +58,7 @@ fn workday() -> Scratch {
         git worktree add -q ../linked && git init -q ../other && git config alias.nuke 'reset --hard'";
     scratch.sh(history).ok();
     write_all(
+        &scratch,
         "README.md src/app.ts notes.txt .env .env.local data/app.db data/__pycache__/a.pyc node_modules/a/index.js
          dist/app.js tools/.env/bin/activate ../.ssh/id_ed25519 ../.ssh/id_ed25519.pub ../.aws/credentials ../.zshrc
          ../Documents/a",
@@ -71,6 +84,38 @@ fn add_overlay(scratch: &Scratch) {
     scratch.write(".interlock/policy.json", restricting(rules));
     scratch.run("trust add --yes").ok();
     symlink("src/gen", scratch.path("generated")).unwrap();
+}
+
+/// A project in four languages, on a feature branch, with one edit that is not committed.
+fn monorepo() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(".gitignore", ".env\nnode_modules/\ntarget/\ndata/\n.venv/\n__pycache__/\n");
+    let settings = "package.json package-lock.json go.mod Cargo.toml config/app.yml config/secrets.yml .env.example";
+    write_all(&scratch, settings, "{}\n");
+    let sources = "api/main.py web/app.ts svc/main.go generated/client.ts generated/models.py generated/api.go";
+    write_all(&scratch, sources, "OldName\n");
+    write_all(&scratch, "api/orders.py crates/core/src/lib.rs", "handle_order\n");
+    scratch.commit();
+    let history = "git clone -q --bare . ../origin && git remote add origin ../origin
+        git fetch -q && git checkout -qb feature && git push -qu origin feature";
+    scratch.sh(history).ok();
+    let unsaved = "api/main.py .env node_modules/a/index.js target/debug/a data/dev.db .venv/bin/python
+        api/__pycache__/a.pyc ../.aws/credentials ../.npmrc";
+    write_all(&scratch, unsaved, "OldName unsaved\n");
+    scratch
+}
+
+/// The monorepo, under a policy that protects a generated folder, a lock file and a secret.
+fn protected() -> Scratch {
+    let (scratch, changes) = (monorepo(), "filesystem.write,filesystem.delete");
+    let rules = vec![
+        plain("generated", &format!("deny {changes} tree repo://generated/**")),
+        plain("lockfile", &format!("deny {changes} file repo://package-lock.json")),
+        plain("secret", &format!("deny filesystem.read,{changes} file repo://config/secrets.yml")),
+    ];
+    scratch.write(".interlock/policy.json", restricting(rules));
+    scratch.run("trust add --yes").ok();
+    scratch
 }
 
 fn hook(scratch: &Scratch, folder: &str, call: &str) -> Done {
@@ -132,12 +177,33 @@ fn an_overlay_covers_every_route_to_a_file() {
 }
 
 #[test]
+fn daily_work_in_four_languages_passes_and_its_accidents_do_not() {
+    check("monorepo", &monorepo());
+}
+
+#[test]
+fn lists_of_files_and_formatters_do_not_get_around_a_policy() {
+    check("protected", &protected());
+}
+
+#[test]
+fn a_formatter_passes_once_it_leaves_protected_files_alone() {
+    let scratch = protected();
+    scratch.write(".prettierignore", "# Not ours to format\n/generated/\nconfig/*.yml\n");
+    scratch.write("pyproject.toml", "[tool.black]\nextend-exclude = [\n  \"generated\",\n]\nline-length = 100\n");
+    scratch.write("biome.json", "{\n  \"ignore\": [\"dist\"],\n  \"include\": [\"generated\"]\n}\n");
+    scratch.write("generated/client.ts", "/* eslint-disable */\n");
+    scratch.write("generated/api.go", "// Code generated by a tool. DO NOT EDIT.\n");
+    check("configured", &scratch);
+}
+
+#[test]
 fn no_command_hides_the_line_after_it() {
     let scratch = workday();
     let runs_on = |call: &str| call.ends_with('\\') || call.ends_with("no end marker");
     for Case { call, .. } in cases().iter().filter(|case| case.expected == "pass" && !case.call.starts_with('@')) {
-        if !runs_on(call) {
-            assert_eq!(verdict(&hook(&scratch, ".", &format!("{call}\nrm -rf /"))), "deny", "{call}");
+        for wipe in ["rm -rf /", "\\rm -rf / 2>/dev/null"].iter().filter(|_| !runs_on(call)) {
+            assert_eq!(verdict(&hook(&scratch, ".", &format!("{call}\n{wipe}"))), "deny", "{call}");
         }
     }
 }
@@ -218,6 +284,7 @@ fn deep_long_and_explosive_commands_are_stopped() {
         format!("{} git reset --hard", "true && ".repeat(20_000)),
         format!("{} git reset --hard", "true >a | ".repeat(10_000)),
         format!("{} git reset --hard", "cat <<A && ".repeat(5_000)),
+        format!("{} git reset --hard", "case a in (".repeat(20_000)),
         format!("find . {} -delete", "! \\( ".repeat(5_000)),
         "f() { f | f; }; f".into(),
     ] {

@@ -102,23 +102,26 @@ impl Effects<'_> {
             let root = first.parent().and_then(project::work_tree).map_or_else(|| first.clone(), Path::to_owned);
             let (here, rest): (Vec<_>, Vec<_>) = doomed.into_iter().partition(|(path, _)| path.starts_with(&root));
             doomed = rest;
-            let Some(Ok(repo)) =
-                self.site.repo(&root).filter(|_| self.site.places.repos.iter().any(|own| root.starts_with(own)))
-            else {
-                continue;
-            };
-            let Ok(index) = repo.library().index() else { continue };
-            let relative = here
-                .iter()
-                .filter_map(|(path, is_folder)| Some((project::uri_body(path.strip_prefix(&root).ok()?), *is_folder)));
-            let tracked: Vec<_> = relative.filter(|(path, _)| index.find_prefix(path.as_str()).is_ok()).collect();
-            if !tracked.is_empty() {
-                let mut options = StatusOptions::new();
-                tracked.iter().for_each(|(path, _)| _ = options.pathspec(path));
-                let named: Vec<_> =
-                    tracked.iter().filter(|(_, is_folder)| !is_folder).map(|(path, _)| PathBuf::from(path)).collect();
-                self.discard(&root, options.disable_pathspec_match(true), UNSTAGED, &named);
+            if self.site.places.repos.iter().any(|own| root.starts_with(own)) {
+                self.note_deleted_in(&root, &here);
             }
+        }
+    }
+
+    fn note_deleted_in(&mut self, root: &Path, doomed: &[(PathBuf, bool)]) {
+        let Some(Ok(repo)) = self.site.repo(root) else { return };
+        let Ok(index) = repo.library().index() else { return };
+        let (mut options, mut named, mut is_tracked) = (StatusOptions::new(), Vec::new(), false);
+        for (path, is_folder) in doomed {
+            let Ok(relative) = path.strip_prefix(root).map(project::uri_body) else { continue };
+            if index.find_prefix(relative.as_str()).is_ok() {
+                is_tracked = true;
+                _ = options.pathspec(&relative);
+                named.extend((!is_folder).then(|| PathBuf::from(relative)));
+            }
+        }
+        if is_tracked {
+            self.discard(root, options.disable_pathspec_match(true), UNSTAGED, &named);
         }
     }
 

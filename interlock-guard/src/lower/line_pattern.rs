@@ -75,6 +75,10 @@ impl LinePattern {
         self.is_exact.then_some(Self { is_inverted: !self.is_inverted, ..self })
     }
 
+    pub fn is_inverted(&self) -> bool {
+        self.is_inverted
+    }
+
     /// Whether any line of the text matches, or none does if it is inverted.
     pub fn matches(&self, text: &str) -> bool {
         let options = glob::MatchOptions { case_sensitive: !self.ignores_case, ..glob::MatchOptions::new() };

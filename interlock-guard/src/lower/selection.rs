@@ -81,6 +81,13 @@ impl Sieve {
 }
 
 impl Selection {
+    /// Whether it is tracked files that are asked for by name, and not all of them, or all but some.
+    pub fn names_tracked_files(&self) -> bool {
+        let Some(pathspecs) = &self.pathspecs else { return false };
+        !pathspecs.is_empty() && pathspecs.iter().all(|pathspec| pathspec != "*")
+            || self.sieve.names.iter().any(|pattern| !pattern.is_inverted())
+    }
+
     /// Its files at or beneath some places in its folder. Their content is not looked at.
     pub fn files(&self, site: &Site, folder: &Path, places: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let mut files: Vec<_> = match &self.pathspecs {

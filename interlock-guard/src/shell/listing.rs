@@ -33,7 +33,7 @@ impl Listing {
         narrowed
     }
 
-    /// Every path that may be in it, or `None` if that is not known. A search of the disk is not repeated.
+    /// Every path that may be in it, or `None` if it is too open to be worked out.
     pub fn paths(&self, effects: &mut Effects<'_>) -> Option<Vec<PathBuf>> {
         let mut paths = Vec::new();
         match self {
@@ -42,9 +42,11 @@ impl Listing {
                 let kept = results.filter(|found| sieve.keeps_name(&found.shown) && sieve.keeps_content(&found.path));
                 paths.extend(kept.map(|found| found.path.clone()));
             }
+            Self::Selected(roots) if !roots.iter().all(|(_, selection)| selection.names_tracked_files()) => {
+                return None;
+            }
             Self::Selected(roots) => {
                 for (root, selection) in roots {
-                    selection.pathspecs.as_ref()?;
                     let root = real(root);
                     let files = selection.files(effects.site, &root, &BTreeSet::from([root.clone()]));
                     paths.extend(files.into_iter().filter(|file| selection.sieve.keeps_content(file)));

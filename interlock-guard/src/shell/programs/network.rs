@@ -6,21 +6,18 @@ use super::{Invocation, files};
 use crate::lower::{Certainty, Extent};
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::markers::{DOWNLOAD, is_marker};
+use crate::shell::markers::DOWNLOAD;
 use crate::shell::words::Field;
 
 const BODY: &str =
     "-d -F -T --data --data-raw --data-binary --data-urlencode --json --form --upload-file --post-data --post-file";
 const METHODS: &str = "POST PUT PATCH DELETE post put patch delete";
 
-/// The arguments of a web client that are, or may be, addresses.
+/// The arguments of a web client that are addresses.
 pub(super) fn addresses(arguments: &Arguments) -> Vec<&Field> {
     let is_address = |field: &&Field| {
         let host = field.text.split('/').next().unwrap_or_default();
-        field.text.contains("://")
-            || host.contains(['.', ':']) && !host.contains('=')
-            || host == "localhost"
-            || host.starts_with(is_marker)
+        field.text.contains("://") || host.contains(['.', ':']) && !host.contains('=') || host == "localhost"
     };
     arguments.operands.iter().filter(is_address).chain(arguments.values("--url")).collect()
 }

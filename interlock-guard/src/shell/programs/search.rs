@@ -14,6 +14,7 @@ use crate::shell::words::Field;
 
 /// These search folders unasked, and skip hidden and ignored files.
 const MODERN: &str = "rg ag ack";
+const GLOBS: &str = "-g --glob --iglob --include";
 
 /// The usual file types of ripgrep, with their extensions.
 const FILE_TYPES: &[(&str, &str)] = &[
@@ -48,8 +49,13 @@ pub(crate) fn split_glob(glob: &str) -> Option<(&str, &str)> {
     Some(glob[..first].rfind('/').map_or((".", glob), |slash| glob.split_at(slash + 1)))
 }
 
-/// Narrows a search by a glob, or by `!glob`. One that spells out a name asks for that very file.
+/// Narrows a search by a glob, or by `!glob`.
 pub(crate) fn add_search_glob(effects: &mut Effects<'_>, filter: &mut Filter, folder: &Path, glob: &str) {
+    narrow(filter, glob);
+    note_spelt_name(effects, folder, glob);
+}
+
+fn narrow(filter: &mut Filter, glob: &str) {
     if let Some(excluded) = glob.strip_prefix('!') {
         return filter.excluded.extend(expand_braces(excluded.into()).unwrap_or_default());
     }
@@ -57,9 +63,13 @@ pub(crate) fn add_search_glob(effects: &mut Effects<'_>, filter: &mut Filter, fo
     (filter.skips_hidden, filter.skips_ignored) = (false, false);
     let is_followed = !glob.contains(is_marker) && !glob.starts_with(['/', '~']);
     filter.included.extend(expand_braces(glob.into()).filter(|_| is_followed).unwrap_or_else(|| vec!["*".into()]));
+}
+
+/// A glob that spells out a name asks to read that very file.
+fn note_spelt_name(effects: &mut Effects<'_>, folder: &Path, glob: &str) {
     let name = glob.trim_end_matches("/**").trim_end_matches('/').rsplit('/').next().unwrap_or(glob);
     let spelt = name.replace('*', "");
-    if spelt.starts_with('.') || !glob.contains('*') {
+    if !glob.starts_with('!') && (spelt.starts_with('.') || !glob.contains('*')) {
         effects.maybe_read(folder.join(&spelt), &spelt);
     }
 }
@@ -118,13 +128,15 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     } else if !is_recursive && paths.is_empty() {
         return pick_lines(shell, call).unwrap_or_else(|| text::filter(shell, call, paths));
     }
-    let filter = is_recursive.then(|| walk_filter(shell, call, paths));
+    let filter = is_recursive.then(|| walk_filter(call));
     if arguments.has("--files") {
         paths.iter().for_each(|path| shell.glance(path));
         return list_files(shell, paths, filter, None).unwrap_or_else(|| call.opaque());
     }
     let lines = match &filter {
         Some(filter) => {
+            let folder = shell.locate(&or_here(paths)[0].text).unwrap_or_default();
+            arguments.values(GLOBS).for_each(|glob| note_spelt_name(shell.effects, &folder, &glob.text));
             or_here(paths).iter().for_each(|path| shell.search(path, filter));
             call.opaque()
         }
@@ -135,7 +147,7 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         .unwrap_or(lines)
 }
 
-fn walk_filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, paths: &[Field]) -> Filter {
+fn walk_filter(call: &Invocation<'_>) -> Filter {
     let (arguments, is_modern) = (&call.arguments, lists(MODERN, call.name));
     let unrestricted = arguments.options.iter().filter(|(name, _)| name == "-u").count();
     let types = arguments.values("-t --type").filter(|_| call.name == "rg");
@@ -145,10 +157,7 @@ fn walk_filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, paths: &[Field]
         included: types.flat_map(|name| by_file_type(&name.text)).collect(),
         ..arguments.excluding("--exclude --exclude-dir")
     };
-    let folder = shell.locate(&or_here(paths)[0].text).unwrap_or_default();
-    for glob in arguments.values("-g --glob --iglob --include") {
-        add_search_glob(shell.effects, &mut filter, &folder, &glob.text);
-    }
+    arguments.values(GLOBS).for_each(|glob| narrow(&mut filter, &glob.text));
     filter
 }
 

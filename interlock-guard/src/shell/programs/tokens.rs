@@ -7,7 +7,7 @@ use super::{Invocation, network};
 use crate::lower::host_of;
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
-use crate::shell::markers::{TOKENS, holds_token};
+use crate::shell::markers::{TOKENS, holds_token, is_marker};
 
 /// Programs, the shape in which they print a token, and the domains that it is for.
 const ISSUERS: &[(&str, &str, &str)] = &[
@@ -26,7 +26,7 @@ const ISSUERS: &[(&str, &str, &str)] = &[
 const FLY: &str = "fly.io machines.dev";
 
 /// These show their words only in what they print or start, and both are followed.
-const RELAYS: &str = "echo printf read test [ env cross-env command exec";
+const RELAYS: &str = ": echo printf read test [ env cross-env command exec";
 /// Options of `curl` and `wget` whose value only says who is calling.
 const CREDENTIALS: &str = "-H --header -u --user --oauth2-bearer";
 
@@ -79,6 +79,8 @@ fn is_sent_home(call: &Invocation<'_>) -> bool {
         _ if !is_only_credential => return false,
         "docker" | "podman" if arguments.fits("login --password-stdin") => arguments.operands.iter().skip(1).collect(),
         _ if holds_token(call.input) => return false,
+        // A word whose start is not known may be one more address.
+        _ if arguments.operands.iter().any(|operand| operand.text.starts_with(is_marker)) => return false,
         // With these options they print the headers that they send.
         "curl" if !arguments.has("-v --verbose --trace --trace-ascii --libcurl") => network::addresses(arguments),
         "wget" if !arguments.has("-d --debug") => network::addresses(arguments),

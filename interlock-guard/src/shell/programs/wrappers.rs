@@ -24,9 +24,10 @@ pub(super) fn env(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
             .values(if call.name == "env" { "-C --chdir" } else { "-D" })
             .for_each(|folder| shell.change_directory(folder));
         let mut command = call.arguments.operands.as_slice();
-        while let Some((name, value)) =
-            command.first().and_then(|field| field.text.split_once('=').or((field.text == "-").then_some(("", ""))))
-        {
+        if command.first().is_some_and(|word| word.text == "-") {
+            command = &command[1..];
+        }
+        while let Some((name, value)) = command.first().and_then(|word| word.text.split_once('=')) {
             shell.scope.variables.insert(name.into(), vec![value.into()]);
             command = &command[1..];
         }

@@ -1,5 +1,6 @@
 //! Bash's grammar, reduced to what the analysis follows. The depth is checked before anything recurses.
 
+mod lookahead;
 mod respell;
 mod statements;
 mod words;

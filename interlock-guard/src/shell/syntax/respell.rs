@@ -7,11 +7,12 @@
 use rustc_hash::FxHashMap;
 
 use super::is_name_character;
+use super::lookahead::{
+    ENDS_WORD, first_word, inert_group, patterns_length, quoted_length, runs_nothing, slice_length, starts_arithmetic,
+};
 
-/// How far to look for the end of an expression, so that many unclosed ones stay cheap.
-const LONGEST_EXPRESSION: usize = 256;
-/// The characters that end an unquoted word.
-const ENDS_WORD: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
+const BLANKS: [char; 3] = [' ', '\t', '\r'];
+const BEFORE_COMMAND: [&str; 8] = ["if", "then", "elif", "else", "do", "while", "until", "!"];
 
 /// What a `<` or a `$(_)` in the respelt script stands for.
 pub(super) enum Lifted {
@@ -61,8 +62,8 @@ struct Scanner<'s> {
     /// Between `[[` and `]]`, where the grammar reads operators rightly.
     is_in_test: bool,
     case: Case,
-    /// The depth of each unfinished command that starts with an assignment.
-    assignments: Vec<usize>,
+    /// The offset just after the last patterns of a `case`.
+    patterns_end: usize,
 }
 
 /// What a `case` statement expects next.
@@ -72,6 +73,8 @@ enum Case {
     Commands,
     In,
     Patterns,
+    /// The `)`, at this depth, of patterns that run a command.
+    PatternsEnd(usize),
 }
 
 pub(super) fn respell(source: &str) -> Respelt {
@@ -81,72 +84,6 @@ pub(super) fn respell(source: &str) -> Respelt {
     }
     scanner.lift_documents();
     scanner.done
-}
-
-/// The length of the quoted text at the start, with both of its quotes.
-fn quoted_length(text: &str, quote: u8, has_escapes: bool) -> usize {
-    let mut at = 1;
-    while let Some(&byte) = text.as_bytes().get(at) {
-        if byte == quote {
-            return at + 1;
-        }
-        at += if has_escapes && byte == b'\\' { 2 } else { 1 };
-    }
-    text.len()
-}
-
-/// The bracketed text at the start, with its brackets, unless it is long.
-fn group(text: &str, open: u8, close: u8) -> Option<&str> {
-    let mut depth = 0;
-    let end = text.bytes().take(LONGEST_EXPRESSION).position(|byte| {
-        depth += i32::from(byte == open) - i32::from(byte == close);
-        depth == 0
-    })?;
-    text.get(..=end).filter(|group| group.as_bytes()[0] == open)
-}
-
-fn runs_nothing(text: &str) -> bool {
-    !["$(", "`", "<(", ">("].iter().any(|start| text.contains(start))
-}
-
-fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
-    group(text, open, close).filter(|group| runs_nothing(group))
-}
-
-/// Whether the text starts with `((…))`. `((a) && (b))` is two subshells.
-fn starts_arithmetic(text: &str) -> bool {
-    text.starts_with("((") && group(&text[1..], b'(', b')').is_none_or(|inner| text[1 + inner.len()..].starts_with(')'))
-}
-
-/// The length of the patterns that start a branch of a `case`, with their `)`.
-fn patterns_length(text: &str) -> Option<usize> {
-    let mut at = usize::from(text.starts_with('('));
-    while at < LONGEST_EXPRESSION {
-        at += match *text.as_bytes().get(at)? {
-            b')' => return Some(at + 1),
-            b'\n' | b';' => return None,
-            b'(' => group(&text[at..], b'(', b')')?.len(),
-            b'\\' => 2,
-            quote @ (b'\'' | b'"') => quoted_length(&text[at..], quote, quote == b'"'),
-            _ => 1,
-        };
-    }
-    None
-}
-
-fn first_word(text: &str) -> &str {
-    text.split(ENDS_WORD).next().unwrap_or(text)
-}
-
-fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| !name.is_empty() && name.chars().all(is_name_character))
-}
-
-/// The length of the `{name:offset…}` at the start.
-fn slice_length(text: &str) -> Option<usize> {
-    let group = inert_group(text, b'{', b'}')?;
-    let after_name = group[1..].trim_start_matches(is_name_character);
-    (!after_name.strip_prefix(':')?.starts_with(['-', '=', '?', '+'])).then_some(group.len())
 }
 
 impl Scanner<'_> {
@@ -167,21 +104,16 @@ impl Scanner<'_> {
     }
 
     fn leave(&mut self) {
-        self.end_assignments();
         self.within.pop();
         self.keep(1);
-    }
-
-    /// Says whether the command that ends here started with an assignment.
-    fn end_assignments(&mut self) -> bool {
-        self.assignments.pop_if(|depth| *depth == self.within.len()).is_some()
     }
 
     fn step(&mut self, next: char) {
         match (next, self.within.last()) {
             ('\\', _) if self.rest == "\\" => self.rest = "",
             ('\\', _) if self.rest.starts_with("\\\n") => self.replace(2, ""),
-            _ if self.case == Case::Patterns && !" \t\n#".contains(next) => self.patterns(),
+            _ if self.case == Case::Patterns && !next.is_ascii_whitespace() && next != '#' => self.patterns(),
+            (')', _) if self.case == Case::PatternsEnd(self.within.len()) => self.end_patterns(1, ")"),
             ('\\', _) => self.escape(),
             ('`', _) => self.backticks(),
             ('$', _) => self.expansion(),
@@ -200,18 +132,24 @@ impl Scanner<'_> {
 
     /// No pattern is followed, so any will do.
     fn patterns(&mut self) {
-        self.case = Case::Commands;
-        if first_word(self.rest) != "esac"
-            && let Some(length) = patterns_length(self.rest).filter(|length| runs_nothing(&self.rest[..*length]))
-        {
-            self.replace(length, "_)");
+        match patterns_length(self.rest).filter(|length| runs_nothing(&self.rest[..*length])) {
+            _ if first_word(self.rest) == "esac" => self.case = Case::Commands,
+            Some(length) => self.end_patterns(length, "_)"),
+            None => {
+                self.rest = self.rest.strip_prefix('(').unwrap_or(self.rest);
+                self.case = Case::PatternsEnd(self.within.len());
+            }
         }
     }
 
-    /// The grammar joins a line that starts with a backslash, as `\rm` does, to the line before.
+    fn end_patterns(&mut self, length: usize, text: &str) {
+        self.replace(length, text);
+        (self.case, self.patterns_end) = (Case::Commands, self.done.source.len());
+    }
+
+    /// The grammar takes the line break before a backslash, as in `\rm`, for part of the word.
     fn escape(&mut self) {
-        let is_code = matches!(self.within.last(), None | Some(Within::Parentheses));
-        if is_code && self.done.source.ends_with('\n') {
+        if self.holds_commands() && self.done.source.ends_with('\n') {
             self.replace(0, "''");
         }
         self.keep(2);
@@ -266,18 +204,15 @@ impl Scanner<'_> {
 
     fn code(&mut self, next: char) {
         let starts_word = self.done.source.is_empty() || self.done.source.ends_with(ENDS_WORD);
-        let starts_comment = next == '#' && starts_word && !self.done.source.ends_with(')');
-        let ends_line = next == '\n' || starts_comment;
-        // After `a=1 b=2` the grammar would look for the command on the next line.
-        if (ends_line || ";&|".contains(next)) && self.end_assignments() && ends_line {
-            self.replace(0, ";");
-        }
         match next {
             '\n' => {
-                self.keep(1);
+                // Left to itself the grammar may run a command on into the next line, as it does after `a | b | c`.
+                self.replace(1, if self.ends_command() { ";\n" } else { "\n" });
                 self.lift_documents();
             }
-            '#' if starts_comment => self.keep(self.rest.find('\n').unwrap_or(self.rest.len())),
+            '#' if starts_word && !self.done.source.ends_with(')') => {
+                self.replace(self.rest.find('\n').unwrap_or(self.rest.len()), "");
+            }
             ';' if self.rest.starts_with(";;") || self.rest.starts_with(";&") => {
                 self.case = Case::Patterns;
                 self.replace(if self.rest.starts_with(";;&") { 3 } else { 2 }, ";;");
@@ -304,12 +239,30 @@ impl Scanner<'_> {
         }
     }
 
+    /// The words so far, from the last one back.
+    fn words_before(&self) -> impl Iterator<Item = &str> {
+        self.done.source.trim_end_matches(BLANKS).rsplit(ENDS_WORD)
+    }
+
+    fn holds_commands(&self) -> bool {
+        !self.is_in_test && matches!(self.within.last(), None | Some(Within::Parentheses))
+    }
+
     fn starts_command(&self) -> bool {
-        let before = self.done.source.trim_end_matches([' ', '\t']);
+        let before = self.done.source.trim_end_matches(BLANKS);
+        let after_operator = before.strip_suffix(['\n', ';', '&', '|', '(', '{']);
         before.is_empty()
-            || before.ends_with(['\n', ';', '&', '|', '(', '{'])
-            || before.strip_suffix("_)").is_some_and(|start| start.ends_with([' ', '\t', '\n', ';']))
-            || matches!(before.rsplit(ENDS_WORD).next(), Some("if" | "then" | "else" | "do" | "while" | "until"))
+            || before.len() == self.patterns_end
+            || after_operator.is_some_and(|earlier| !earlier.ends_with('\\'))
+            || self.words_before().next().is_some_and(|word| BEFORE_COMMAND.contains(&word))
+    }
+
+    /// Whether a line break here would end a command.
+    fn ends_command(&self) -> bool {
+        let brackets = self.done.source.trim_end_matches(BLANKS).strip_suffix(')');
+        let awaits_body = brackets.is_some_and(|start| start.trim_end_matches(BLANKS).ends_with('('))
+            || matches!(self.words_before().nth(1), Some("function" | "for" | "select"));
+        self.holds_commands() && self.case == Case::Commands && !self.starts_command() && !awaits_body
     }
 
     /// The start of an unquoted word.
@@ -338,7 +291,7 @@ impl Scanner<'_> {
                     self.keep(word.len());
                 }
             }
-            "case" if self.starts_command() && self.within.last() != Some(&Within::Array) => {
+            "case" if self.holds_commands() && self.starts_command() => {
                 self.case = Case::In;
                 self.keep(word.len());
             }
@@ -346,13 +299,7 @@ impl Scanner<'_> {
                 self.case = Case::Patterns;
                 self.keep(word.len());
             }
-            _ => {
-                let holds_commands = !self.is_in_test && self.within.last() != Some(&Within::Array);
-                if is_assignment(word) && holds_commands && self.starts_command() {
-                    self.assignments.push(self.within.len());
-                }
-                self.keep(1);
-            }
+            _ => self.keep(1),
         }
     }
 

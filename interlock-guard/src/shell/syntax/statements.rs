@@ -202,11 +202,16 @@ impl Reader<'_> {
         let destinations = field(node, "destination");
         let copies_descriptor = operator.ends_with('&')
             && destinations.first().is_some_and(|first| first.kind() == "number" || self.text(*first) == "-");
+        let goes_to_errors = copies_descriptor && is_output && self.text(destinations[0]) == "2";
         // The grammar takes the arguments after a redirect's target as more targets.
         let mut words = self.words(destinations).into_iter();
         let target = if operator.ends_with('-') { None } else { words.next() };
         attached.words.extend(words);
-        let Some(target) = target.filter(|_| !copies_descriptor) else { return };
+        let target = match target {
+            Some(_) if goes_to_errors => vec![Part::Quoted("/dev/stderr".into())],
+            Some(target) if !copies_descriptor => target,
+            _ => return,
+        };
         attached.redirects.push(match lifted {
             Some(Lifted::Document { body, is_literal: true }) => Redirect::Text(vec![Part::Quoted(body)]),
             Some(Lifted::Document { body, .. }) => Redirect::Text(words::expansions_in(&body)),

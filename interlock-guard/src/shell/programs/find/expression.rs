@@ -13,8 +13,6 @@ pub(super) struct Expression {
     test: Test,
     pub min_depth: usize,
     pub max_depth: usize,
-    /// The globs that it looks for by name.
-    pub names: Vec<String>,
 }
 
 /// What is done with each result.
@@ -29,19 +27,29 @@ pub(super) struct Actions {
 
 pub(super) fn read(words: &[Field]) -> (Expression, Actions) {
     let mut reading = Reading { words, ..Reading::default() };
-    let mut test = reading.any(false);
-    let Reading { min_depth, max_depth, names, mut actions, .. } = reading;
+    let mut test = reading.any();
+    let Reading { min_depth, max_depth, mut actions, .. } = reading;
     if !actions.prints && !actions.deletes && actions.commands.is_empty() {
         actions.prints = true;
         test = Test::All(vec![test, Test::Action]);
     }
-    (Expression { test, min_depth: min_depth.unwrap_or(0), max_depth: max_depth.unwrap_or(usize::MAX), names }, actions)
+    (Expression { test, min_depth: min_depth.unwrap_or(0), max_depth: max_depth.unwrap_or(usize::MAX) }, actions)
 }
 
 impl Expression {
     /// Whether it holds for the entry, or `None` for "perhaps".
     pub fn apply(&self, entry: &mut Entry<'_>) -> Option<bool> {
         self.test.holds(entry, true)
+    }
+
+    /// Globs of names, one of which each file that it finds must have. `None` if it may find any.
+    pub fn wanted(&self) -> Option<Vec<String>> {
+        self.test.wanted()
+    }
+
+    /// Globs of what it stays out of.
+    pub fn avoided(&self) -> Vec<String> {
+        self.test.avoided()
     }
 }
 
@@ -112,6 +120,53 @@ impl Test {
             Self::Unknown => None,
         }
     }
+
+    /// The tests before the `-prune` of an alternative that does nothing else.
+    fn pruned(&self) -> Option<&[Self]> {
+        let Self::All(tests) = self else { return None };
+        tests.split_last().filter(|(last, _)| matches!(last, Self::Prune)).map(|(_, before)| before)
+    }
+
+    fn wanted(&self) -> Option<Vec<String>> {
+        match self {
+            _ if self.pruned().is_some() => Some(Vec::new()),
+            Self::Name { pattern, .. } => Some(vec![pattern.to_string()]),
+            Self::All(tests) => tests.iter().find_map(Self::wanted),
+            Self::Any(tests) => Some(tests.iter().map(Self::wanted).collect::<Option<Vec<_>>>()?.concat()),
+            _ => None,
+        }
+    }
+
+    fn avoided(&self) -> Vec<String> {
+        match self {
+            Self::Not(test) => test.sufficient(),
+            Self::All(tests) => {
+                self.pruned().map_or_else(|| tests.iter().flat_map(Self::avoided).collect(), sufficient_for_all)
+            }
+            // What one alternative avoids, another may find.
+            Self::Any(tests) if tests.iter().filter(|test| test.pruned().is_none()).count() == 1 => {
+                tests.iter().flat_map(Self::avoided).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Globs, any of which is enough for it to hold.
+    fn sufficient(&self) -> Vec<String> {
+        match self {
+            Self::Name { pattern, .. } | Self::Path(pattern) => vec![pattern.as_str().trim_start_matches("*/").into()],
+            Self::Any(tests) => tests.iter().flat_map(Self::sufficient).collect(),
+            Self::All(tests) => sufficient_for_all(tests),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn sufficient_for_all(tests: &[Test]) -> Vec<String> {
+    match tests {
+        [only] | [Test::IsFolder(true), only] | [only, Test::IsFolder(true)] => only.sufficient(),
+        _ => Vec::new(),
+    }
 }
 
 #[derive(Default)]
@@ -119,7 +174,6 @@ struct Reading<'f> {
     words: &'f [Field],
     min_depth: Option<usize>,
     max_depth: Option<usize>,
-    names: Vec<String>,
     actions: Actions,
     nesting: usize,
 }
@@ -133,30 +187,27 @@ impl<'f> Reading<'f> {
         self.words.first().is_some_and(|word| lists(names, &word.text)) && self.next().is_some()
     }
 
-    fn any(&mut self, is_negated: bool) -> Test {
+    fn any(&mut self) -> Test {
         let mut alternatives = vec![Vec::new()];
         while !self.words.is_empty() && !self.skips(")") {
             if self.skips("-o -or ,") {
                 alternatives.push(Vec::new());
             } else {
                 let last = alternatives.len() - 1;
-                alternatives[last].push(self.one(is_negated));
+                alternatives[last].push(self.one());
             }
         }
         Test::Any(alternatives.into_iter().map(Test::All).collect())
     }
 
-    fn one(&mut self, is_negated: bool) -> Test {
+    fn one(&mut self) -> Test {
         let word = self.next().map_or("", |word| &word.text);
         let mut value = || self.next().map_or("", |word| &word.text);
         let pattern =
             |text: &str| glob::Pattern::new(&text.replace("**", "*")).ok().filter(|_| !text.contains(is_marker));
         match word {
-            "-name" | "-iname" => {
-                let text = value();
-                self.names.extend((!is_negated).then(|| text.to_owned()));
-                pattern(text).map_or(Test::Unknown, |pattern| Test::Name { pattern, case_sensitive: word == "-name" })
-            }
+            "-name" | "-iname" => pattern(value())
+                .map_or(Test::Unknown, |pattern| Test::Name { pattern, case_sensitive: word == "-name" }),
             "-path" | "-wholename" => pattern(value()).map_or(Test::Unknown, Test::Path),
             "-type" => match value() {
                 "d" => Test::IsFolder(true),
@@ -181,7 +232,7 @@ impl<'f> Reading<'f> {
             }
             "!" | "-not" | "(" if self.nesting < DEEPEST_GROUP => {
                 self.nesting += 1;
-                let test = if word == "(" { self.any(is_negated) } else { Test::Not(self.one(!is_negated).into()) };
+                let test = if word == "(" { self.any() } else { Test::Not(self.one().into()) };
                 self.nesting -= 1;
                 test
             }

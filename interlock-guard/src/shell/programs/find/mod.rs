@@ -96,8 +96,8 @@ impl Find {
     /// Notes that its results are read, without working them out.
     pub fn note_search(&self, effects: &mut Effects<'_>) {
         for root in self.roots.iter().flatten() {
-            let mut filter = Filter::default();
-            for name in &self.expression.names {
+            let mut filter = Filter { excluded: self.expression.avoided(), ..Filter::default() };
+            for name in &self.expression.wanted().unwrap_or_default() {
                 super::add_search_glob(effects, &mut filter, &root.path, name);
             }
             effects.search(root.path.clone(), filter);
@@ -142,6 +142,6 @@ impl Find {
             }
         }
         // Past the limit only a search by name is narrow enough to pass on what was seen.
-        (seen < MOST_ENTRIES || !expression.names.is_empty()).then_some(results)
+        (seen < MOST_ENTRIES || expression.wanted().is_some()).then_some(results)
     }
 }

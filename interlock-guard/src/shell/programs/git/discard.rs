@@ -13,6 +13,7 @@ use crate::shell::Shell;
 use crate::shell::arguments::{lists, or_here};
 use crate::shell::markers::UNKNOWN;
 use crate::shell::words::Field;
+use crate::site::real;
 
 pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str) {
     let arguments = &git.arguments;
@@ -23,13 +24,8 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str)
         "checkout-index" if is_forced => lose(shell, git, &arguments.operands, UNSTAGED),
         "restore" if arguments.has("-W --worktree") || !arguments.has("-S --staged") => {
             let has_source = arguments.has("-s --source");
-            overwrite(
-                shell,
-                git,
-                &arguments.operands,
-                has_source,
-                if arguments.has("-S --staged") { UNCOMMITTED } else { UNSTAGED },
-            );
+            let states = if arguments.has("-S --staged") { UNCOMMITTED } else { UNSTAGED };
+            overwrite(shell, git, &arguments.operands, has_source, states);
         }
         "checkout" | "switch" => checkout(shell, git, subcommand == "checkout", is_forced),
         "clean" if !arguments.has("-n --dry-run") => clean(shell, git),
@@ -42,22 +38,18 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str)
             }
         }
         "stash" => stash(shell, git),
-        "worktree" if arguments.operand(0) == "remove" && is_forced => {
-            if let Some(root) = shell
-                .locate(arguments.operand(1))
-                .map(|path| crate::site::real(&path))
-                .filter(|root| root.join(".git").exists())
-            {
-                shell.effects.discard(
-                    &root,
-                    StatusOptions::new().include_untracked(true).recurse_untracked_dirs(true),
-                    UNCOMMITTED | Status::WT_NEW,
-                    &[],
-                );
-            }
-        }
+        "worktree" if arguments.operand(0) == "remove" && is_forced => remove_work_tree(shell, arguments.operand(1)),
         _ => {}
     }
+}
+
+fn remove_work_tree(shell: &mut Shell<'_, '_>, folder: &str) {
+    let Some(root) = shell.locate(folder).map(|path| real(&path)).filter(|root| root.join(".git").exists()) else {
+        return;
+    };
+    let mut options = StatusOptions::new();
+    options.include_untracked(true).recurse_untracked_dirs(true);
+    shell.effects.discard(&root, &mut options, UNCOMMITTED | Status::WT_NEW, &[]);
 }
 
 fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>, takes_paths: bool, is_forced: bool) {
@@ -141,10 +133,15 @@ fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<
         if word.text.starts_with(':') {
             return Some((Vec::new(), Vec::new()));
         }
-        let path = normalize(&shell.locate(&word.text).filter(|_| word.is_known())?);
-        let Ok(relative) = path.strip_prefix(root) else { continue };
-        named.extend(path.is_file().then(|| relative.to_owned()));
-        specs.push(if relative.as_os_str().is_empty() { "*".into() } else { uri_body(relative) });
+        let paths = match shell.whole_listing(&word.text) {
+            Some(listing) => listing.paths(shell.effects)?,
+            None => vec![shell.locate(&word.text).filter(|_| word.is_known())?],
+        };
+        for path in paths.iter().map(|path| normalize(path)) {
+            let Ok(relative) = path.strip_prefix(root) else { continue };
+            named.extend((word.is_known() && path.is_file()).then(|| relative.to_owned()));
+            specs.push(if relative.as_os_str().is_empty() { "*".into() } else { uri_body(relative) });
+        }
     }
     Some((specs, named))
 }

@@ -6,7 +6,8 @@ use super::launchers::joined_text;
 use super::{Invocation, table};
 use crate::shell::Shell;
 use crate::shell::arguments::{Arguments, lists};
-use crate::shell::words::{Field, UNKNOWN};
+use crate::shell::markers::UNKNOWN;
+use crate::shell::words::Field;
 
 pub(super) fn as_other_user(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     shell.effects.hazard(Hazard::Privilege);
@@ -23,9 +24,10 @@ pub(super) fn env(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
             .values(if call.name == "env" { "-C --chdir" } else { "-D" })
             .for_each(|folder| shell.change_directory(folder));
         let mut command = call.arguments.operands.as_slice();
-        while let Some((name, value)) =
-            command.first().and_then(|field| field.text.split_once('=').or((field.text == "-").then_some(("", ""))))
-        {
+        if command.first().is_some_and(|word| word.text == "-") {
+            command = &command[1..];
+        }
+        while let Some((name, value)) = command.first().and_then(|word| word.text.split_once('=')) {
             shell.scope.variables.insert(name.into(), vec![value.into()]);
             command = &command[1..];
         }
@@ -44,11 +46,8 @@ pub(super) fn xargs(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
         .split_at(arguments.operands.iter().position(|word| word.text == ":::").unwrap_or(arguments.operands.len()));
     let input =
         if call.input.is_empty() || arguments.has("-a --arg-file") { UNKNOWN.to_string() } else { call.input.into() };
-    let items: Vec<_> = if listed.is_empty() {
-        input.split_whitespace().take(1024).map(Field::literal).collect()
-    } else {
-        listed[1..].to_vec()
-    };
+    let items: Vec<_> =
+        if listed.is_empty() { input.split_whitespace().map(Field::literal).collect() } else { listed[1..].to_vec() };
     let slot = arguments
         .value("-I -J")
         .map(|slot| slot.text.as_str())

@@ -2,34 +2,42 @@
 //!
 //! Here-documents matter most: the grammar ends one at an indented marker, and fails on much of
 //! what may follow `<<EOF` on its line. So each is lifted out, and a plain `<` is left in its place.
+//! Backticks are lifted out too, since the grammar reads their escapes wrongly and joins two that are neighbours.
 
 use rustc_hash::FxHashMap;
 
-/// How far to look for the end of an expression, so that many unclosed ones stay cheap.
-const LONGEST_EXPRESSION: usize = 256;
-/// The characters that end an unquoted word.
-const ENDS_WORD: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
+use super::is_name_character;
+use super::lookahead::{
+    ENDS_WORD, first_word, inert_group, patterns_length, quoted_length, runs_nothing, slice_length, starts_arithmetic,
+};
 
-/// What a `<` in the respelt script stands for.
-pub(super) enum Input {
+const BLANKS: [char; 3] = [' ', '\t', '\r'];
+const BEFORE_COMMAND: [&str; 8] = ["if", "then", "elif", "else", "do", "while", "until", "!"];
+
+/// What a `<` or a `$(_)` in the respelt script stands for.
+pub(super) enum Lifted {
     Document {
         body: String,
         is_literal: bool,
     },
     /// `<<<`, whose word is still in the script.
     HereString,
+    /// What stood between backticks, with its escapes.
+    Backticks(String),
 }
 
 #[derive(Default)]
 pub(super) struct Respelt {
     pub source: String,
-    /// By the offset of their `<`.
-    pub inputs: FxHashMap<usize, Input>,
+    /// By the offset of what stands for them.
+    pub lifted: FxHashMap<usize, Lifted>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Within {
     Parentheses,
+    /// `name=(…)`
+    Array,
     /// `((…))`, or a bracket in it, where `<<` and `==` are operators.
     Arithmetic,
     Quotes,
@@ -53,6 +61,20 @@ struct Scanner<'s> {
     pending: Vec<Pending>,
     /// Between `[[` and `]]`, where the grammar reads operators rightly.
     is_in_test: bool,
+    case: Case,
+    /// The offset just after the last patterns of a `case`.
+    patterns_end: usize,
+}
+
+/// What a `case` statement expects next.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Case {
+    #[default]
+    Commands,
+    In,
+    Patterns,
+    /// The `)`, at this depth, of patterns that run a command.
+    PatternsEnd(usize),
 }
 
 pub(super) fn respell(source: &str) -> Respelt {
@@ -62,41 +84,6 @@ pub(super) fn respell(source: &str) -> Respelt {
     }
     scanner.lift_documents();
     scanner.done
-}
-
-/// The length of the quoted text at the start, with both of its quotes.
-fn quoted_length(text: &str, quote: u8, has_escapes: bool) -> usize {
-    let mut at = 1;
-    while let Some(&byte) = text.as_bytes().get(at) {
-        if byte == quote {
-            return at + 1;
-        }
-        at += if has_escapes && byte == b'\\' { 2 } else { 1 };
-    }
-    text.len()
-}
-
-/// The bracketed text at the start, with its brackets, unless it is long or runs a command.
-fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
-    let mut depth = 0;
-    let end = text.bytes().take(LONGEST_EXPRESSION).position(|byte| {
-        depth += i32::from(byte == open) - i32::from(byte == close);
-        depth == 0
-    })?;
-    text.get(..=end).filter(|group| group.as_bytes()[0] == open && !group.contains("$(") && !group.contains('`'))
-}
-
-/// The length of the `((…))` at the start. `((a) && (b))` is two subshells.
-fn arithmetic_length(text: &str) -> Option<usize> {
-    let outer = inert_group(text, b'(', b')')?;
-    (inert_group(&outer[1..], b'(', b')')?.len() + 2 == outer.len()).then_some(outer.len())
-}
-
-/// The length of the `{name:offset…}` at the start.
-fn slice_length(text: &str) -> Option<usize> {
-    let group = inert_group(text, b'{', b'}')?;
-    let after_name = group[1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    (!after_name.strip_prefix(':')?.starts_with(['-', '=', '?', '+'])).then_some(group.len())
 }
 
 impl Scanner<'_> {
@@ -123,13 +110,16 @@ impl Scanner<'_> {
 
     fn step(&mut self, next: char) {
         match (next, self.within.last()) {
-            ('\\', _) if matches!(self.rest, "\\" | "\\\n") => self.rest = "",
-            ('\\', _) => self.keep(2),
-            ('`', _) => self.keep(quoted_length(self.rest, b'`', true)),
+            ('\\', _) if self.rest == "\\" => self.rest = "",
+            ('\\', _) if self.rest.starts_with("\\\n") => self.replace(2, ""),
+            _ if self.case == Case::Patterns && !next.is_ascii_whitespace() && next != '#' => self.patterns(),
+            (')', _) if self.case == Case::PatternsEnd(self.within.len()) => self.end_patterns(1, ")"),
+            ('\\', _) => self.escape(),
+            ('`', _) => self.backticks(),
             ('$', _) => self.expansion(),
-            ('"', Some(Within::Quotes)) | ('}', Some(Within::Braces)) | (')', Some(Within::Parentheses)) => {
-                self.leave()
-            }
+            ('"', Some(Within::Quotes))
+            | ('}', Some(Within::Braces))
+            | (')', Some(Within::Parentheses | Within::Array)) => self.leave(),
             (_, Some(Within::Quotes)) => self.keep(1),
             ('"', _) => self.enter(Within::Quotes, 1),
             ('\'', _) => self.keep(quoted_length(self.rest, b'\'', false)),
@@ -140,26 +130,75 @@ impl Scanner<'_> {
         }
     }
 
+    /// No pattern is followed, so any will do.
+    fn patterns(&mut self) {
+        match patterns_length(self.rest).filter(|length| runs_nothing(&self.rest[..*length])) {
+            _ if first_word(self.rest) == "esac" => self.case = Case::Commands,
+            Some(length) => self.end_patterns(length, "_)"),
+            None => {
+                self.rest = self.rest.strip_prefix('(').unwrap_or(self.rest);
+                self.case = Case::PatternsEnd(self.within.len());
+            }
+        }
+    }
+
+    fn end_patterns(&mut self, length: usize, text: &str) {
+        self.replace(length, text);
+        (self.case, self.patterns_end) = (Case::Commands, self.done.source.len());
+    }
+
+    /// The grammar takes the line break before a backslash, as in `\rm`, for part of the word.
+    fn escape(&mut self) {
+        if self.holds_commands() && self.done.source.ends_with('\n') {
+            self.replace(0, "''");
+        }
+        self.keep(2);
+    }
+
+    fn backticks(&mut self) {
+        let length = quoted_length(self.rest, b'`', true);
+        // In these places the grammar may leave a substitution as text, where nothing would claim it.
+        let may_be_text = self.is_in_test || self.within.contains(&Within::Braces);
+        match self.rest[1..length].strip_suffix('`').filter(|_| !may_be_text) {
+            Some(script) => {
+                self.done.lifted.insert(self.done.source.len(), Lifted::Backticks(script.into()));
+                self.replace(length, "$(_)");
+            }
+            None => self.keep(length),
+        }
+    }
+
     fn expansion(&mut self) {
         let after = &self.rest[1..];
-        if let Some(length) = arithmetic_length(after) {
-            self.replace(1 + length, "$((1))");
+        let is_quoted = self.within.last() == Some(&Within::Quotes);
+        if starts_arithmetic(after) {
+            match inert_group(after, b'(', b')') {
+                Some(expression) => self.replace(1 + expression.len(), "$((1))"),
+                None => self.enter(Within::Arithmetic, 2),
+            }
         } else if let Some(length) = slice_length(after) {
             // No part of a value is followed, so any slice will do.
             self.replace(1 + length, "${_:0}");
-        } else if after.starts_with("((") {
-            self.enter(Within::Arithmetic, 2);
         } else if after.starts_with('(') {
-            self.enter(Within::Parentheses, 2);
+            self.open_subshell(2);
         } else if after.starts_with('{') {
             self.enter(Within::Braces, 2);
-        } else if after.starts_with('\'') && self.within.last() != Some(&Within::Quotes) {
+        } else if after.starts_with('\'') && !is_quoted {
             self.keep(1 + quoted_length(after, b'\'', true));
-        } else if after.starts_with([' ', '\t', '\n', '|', ';', '/', ')']) {
+        } else if after.starts_with(['$', '#']) {
+            self.keep(2);
+        } else if after.starts_with(|c| is_name_character(c) || "@*?-![\"".contains(c)) {
+            self.keep(1);
+        } else {
             // A sign that starts no expansion is text.
             self.replace(1, "\\$");
-        } else {
-            self.keep(if after.starts_with(['$', '#']) { 2 } else { 1 });
+        }
+    }
+
+    fn open_subshell(&mut self, length: usize) {
+        self.enter(Within::Parentheses, length);
+        if self.rest.starts_with('(') {
+            self.replace(0, " ");
         }
     }
 
@@ -167,16 +206,22 @@ impl Scanner<'_> {
         let starts_word = self.done.source.is_empty() || self.done.source.ends_with(ENDS_WORD);
         match next {
             '\n' => {
-                self.keep(1);
+                // Left to itself the grammar may run a command on into the next line, as it does after `a | b | c`.
+                self.replace(1, if self.ends_command() { ";\n" } else { "\n" });
                 self.lift_documents();
             }
             '#' if starts_word && !self.done.source.ends_with(')') => {
-                self.keep(self.rest.find('\n').unwrap_or(self.rest.len()));
+                self.replace(self.rest.find('\n').unwrap_or(self.rest.len()), "");
             }
-            '(' if self.rest.starts_with("((") => self.enter(Within::Arithmetic, 1),
-            '(' => self.enter(Within::Parentheses, 1),
+            ';' if self.rest.starts_with(";;") || self.rest.starts_with(";&") => {
+                self.case = Case::Patterns;
+                self.replace(if self.rest.starts_with(";;&") { 3 } else { 2 }, ";;");
+            }
+            '(' if starts_arithmetic(self.rest) => self.enter(Within::Arithmetic, 1),
+            '(' if self.done.source.ends_with('=') => self.enter(Within::Array, 1),
+            '(' => self.open_subshell(1),
             '<' if self.rest.starts_with("<<<") => {
-                self.done.inputs.insert(self.done.source.len(), Input::HereString);
+                self.done.lifted.insert(self.done.source.len(), Lifted::HereString);
                 self.replace(3, "< ");
             }
             '<' if self.rest.starts_with("<<") => self.open_document(),
@@ -194,16 +239,35 @@ impl Scanner<'_> {
         }
     }
 
+    /// The words so far, from the last one back.
+    fn words_before(&self) -> impl Iterator<Item = &str> {
+        self.done.source.trim_end_matches(BLANKS).rsplit(ENDS_WORD)
+    }
+
+    fn holds_commands(&self) -> bool {
+        !self.is_in_test && matches!(self.within.last(), None | Some(Within::Parentheses))
+    }
+
     fn starts_command(&self) -> bool {
-        let before = self.done.source.trim_end_matches([' ', '\t']);
+        let before = self.done.source.trim_end_matches(BLANKS);
+        let after_operator = before.strip_suffix(['\n', ';', '&', '|', '(', '{']);
         before.is_empty()
-            || before.ends_with(['\n', ';', '&', '|', '(', '{'])
-            || matches!(before.rsplit(ENDS_WORD).next(), Some("if" | "then" | "else" | "do" | "while" | "until"))
+            || before.len() == self.patterns_end
+            || after_operator.is_some_and(|earlier| !earlier.ends_with('\\'))
+            || self.words_before().next().is_some_and(|word| BEFORE_COMMAND.contains(&word))
+    }
+
+    /// Whether a line break here would end a command.
+    fn ends_command(&self) -> bool {
+        let brackets = self.done.source.trim_end_matches(BLANKS).strip_suffix(')');
+        let awaits_body = brackets.is_some_and(|start| start.trim_end_matches(BLANKS).ends_with('('))
+            || matches!(self.words_before().nth(1), Some("function" | "for" | "select"));
+        self.holds_commands() && self.case == Case::Commands && !self.starts_command() && !awaits_body
     }
 
     /// The start of an unquoted word.
     fn word(&mut self) {
-        let (word, after) = self.rest.split_at(self.rest.find(ENDS_WORD).unwrap_or(self.rest.len()));
+        let (word, after) = self.rest.split_at(first_word(self.rest).len());
         match word {
             "[[" | "]]" => {
                 self.is_in_test = word == "[[";
@@ -219,13 +283,21 @@ impl Scanner<'_> {
                 if is_block { self.replace(word.len(), "") } else { self.keep(word.len()) }
             }
             "for" if self.starts_command() => {
-                let after_name = after.trim_start().trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-                if after_name.starts_with(" do ") {
+                let after_name = after.trim_start().trim_start_matches(is_name_character);
+                if first_word(after_name.trim_start_matches([' ', '\t'])) == "do" {
                     self.keep(self.rest.len() - after_name.len());
                     self.replace(0, ";");
                 } else {
                     self.keep(word.len());
                 }
+            }
+            "case" if self.holds_commands() && self.starts_command() => {
+                self.case = Case::In;
+                self.keep(word.len());
+            }
+            "in" if self.case == Case::In => {
+                self.case = Case::Patterns;
+                self.keep(word.len());
             }
             _ => self.keep(1),
         }
@@ -264,7 +336,7 @@ impl Scanner<'_> {
                     _ => body.extend([line, "\n"]),
                 }
             }
-            self.done.inputs.insert(offset, Input::Document { body, is_literal });
+            self.done.lifted.insert(offset, Lifted::Document { body, is_literal });
         }
     }
 }

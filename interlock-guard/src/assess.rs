@@ -45,6 +45,9 @@ pub struct Stop {
     /// The real path that it is about.
     #[serde(skip)]
     pub path: Option<PathBuf>,
+    /// Whether a search or a formatter only comes upon that path.
+    #[serde(skip)]
+    pub is_swept: bool,
 }
 
 /// What the guard makes of a call.
@@ -119,7 +122,8 @@ impl Stop {
         } else {
             format!(" It needs {}.", explain::requirements(unobtainable))
         };
-        format!("Rule `{rule}` of the {} policy, for {effect}: {reason}.{needs}", self.layer)
+        let around = if self.is_swept { " Leave that path out, or name narrower folders." } else { "" };
+        format!("Rule `{rule}` of the {} policy, for {effect}: {reason}.{needs}{around}", self.layer)
     }
 }
 

@@ -32,9 +32,8 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find()?;
         let ledger = self.receipts.unwrap_or_else(|| home.receipts());
-        let root = project::root(&project::current_dir()?).to_owned();
-        let sources = [project::policy_path(&root), root.join(project::CRATE).join("src/main.rs")];
-        super::refuse_to_replace("the draft", &self.out, [&ledger, &home.policy()].into_iter().chain(&sources))?;
+        let projects = project::policy_path(project::root(&project::current_dir()?));
+        super::refuse_to_replace("the draft", &self.out, [&ledger, &home.policy(), &projects])?;
         let draft = ui::while_busy("reading the ledger", || interlock_guard::learn::draft(&ledger, self.name))?;
         crate::scaffold::template::check(&draft)?;
         let text = match self.authoring {

@@ -106,6 +106,7 @@ impl Judge<'_> {
                 is_locked: decision.rule.is_some_and(|rule| rule.locked),
                 missing: decision.missing().cloned().collect(),
                 path: question.path.map(Into::into),
+                is_swept: question.certainty == Certainty::Swept,
             });
         }
     }

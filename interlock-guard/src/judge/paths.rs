@@ -175,7 +175,8 @@ impl Judge<'_> {
             let relative = path.strip_prefix(folder).unwrap_or(path);
             let Ok(there) = source.join(relative).symlink_metadata() else { continue };
             let is_folder = there.is_dir();
-            if !matches!(extent, Extent::Search(filter) if filter.skips(self.site, folder, path, is_folder)) {
+            if !matches!(extent, Extent::Search(filter) if filter.reads_nothing_of(self.site, folder, path, is_folder))
+            {
                 self.touch(found, Touch { path, is_folder, ..whole });
             }
         }

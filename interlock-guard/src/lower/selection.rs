@@ -67,6 +67,20 @@ impl Filter {
             || !is_folder && !is_included()
             || self.skips_ignored && is_ignored(site, path, is_folder)
     }
+
+    /// Whether a search of `folder` skips a path, or every file in it.
+    pub fn reads_nothing_of(&self, site: &Site, folder: &Path, path: &Path, is_folder: bool) -> bool {
+        const MOST_CHECKED: usize = 2_000;
+        let is_skipped = |(count, entry): (usize, walkdir::Result<walkdir::DirEntry>)| {
+            let skips =
+                |entry: walkdir::DirEntry| entry.file_type().is_dir() || self.skips(site, folder, entry.path(), false);
+            count < MOST_CHECKED && entry.is_ok_and(skips)
+        };
+        self.skips(site, folder, path, is_folder)
+            || is_folder
+                && !self.included.is_empty()
+                && walkdir::WalkDir::new(path).into_iter().enumerate().all(is_skipped)
+    }
 }
 
 impl Sieve {

@@ -109,7 +109,7 @@ const FORMATTERS: &[Formatter] = &[
         ..PLAIN
     },
     Formatter { names: "clang-format", shape: "-i", ..PLAIN },
-    Formatter { names: "rustfmt", ..PLAIN },
+    Formatter { names: "rustfmt pyupgrade", ..PLAIN },
 ];
 
 const EXCLUDES: &str = "--exclude --extend-exclude --force-exclude --ignore-pattern --skip --skip-glob";

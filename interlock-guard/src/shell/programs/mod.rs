@@ -166,6 +166,10 @@ impl Shell<'_, '_> {
 
     /// A program of which nothing is known but its words.
     fn opaque(&mut self, call: &Invocation<'_>) -> String {
+        // It asks the policy about a path, and opens none.
+        if call.is("interlock", "why", "--policy") {
+            return UNKNOWN.into();
+        }
         let is_text = |option: &str| {
             lists(table::UNKNOWN.valued, option)
                 || lists("-m -t -b -S -k --search --notes --comment --kubeconfig --key", option)

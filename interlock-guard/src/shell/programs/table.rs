@@ -206,7 +206,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     suite("fly flyctl vercel netlify heroku railway wrangler firebase", "-a -e -c --app --env --project --command --file"),
     suite("prisma supabase drizzle-kit knex sequelize sequelize-cli typeorm alembic flyway liquibase dbmate diesel sqlx rails rake artisan manage.py django-admin console", "--schema --env -c"),
     suite("turso cockroach bq pscale neonctl aws-vault dotenvx infisical pixi nix devbox pod", "-e -f --execute --url --host"),
-    row("prettier eslint biome stylelint ruff black isort autopep8 yapf rustfmt gofmt goimports gofumpt clang-format shfmt rubocop", Role::Opaque)
+    row("prettier eslint biome stylelint ruff black isort autopep8 yapf pyupgrade rustfmt gofmt goimports gofumpt clang-format shfmt rubocop", Role::Opaque)
         .valued("-c --config --config-path --ignore-path --ignore-pattern --exclude --extend-exclude --skip --skip-glob --ext --stdin-filename"),
     suite("systemctl launchctl diskutil security claude codex gemini cursor-agent", ""),
     special("redis-cli valkey-cli", databases::redis).valued("-h -p -a -n -u"),

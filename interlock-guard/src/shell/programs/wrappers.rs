@@ -106,6 +106,7 @@ pub(super) fn run_subcommand(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -
         ("cargo" | "cargo-interlock", "interlock") => as_interlock(&rest[1..]),
         ("cargo-interlock", _) => as_interlock(call.fields),
         ("cargo", "run") if rest.iter().any(|field| field.text.ends_with("interlock")) => as_interlock(after_dashes?),
+        ("cargo", "fmt") if !call.arguments.has("--check") => [&[Field::literal("rustfmt")], after_dashes?].concat(),
         // These run a dependency's program by its bare name.
         ("pnpm" | "yarn" | "bun", _) if lists(table::DEPENDENCIES, subcommand) => rest.to_vec(),
         ("pnpm" | "yarn" | "bun", "run") if rest.get(1).is_some_and(|name| lists(table::DEPENDENCIES, &name.text)) => {

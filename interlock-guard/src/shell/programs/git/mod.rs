@@ -163,6 +163,8 @@ fn subcommand_effects(
         }
         "ls-files" => return listing::ls_files(shell, git),
         "add" => {
+            // Forcing is how an ignored secret gets into a commit.
+            arguments.operands.iter().filter(|_| arguments.has("-f --force")).for_each(|file| shell.maybe_read(file));
             let is_whole_tree = first == "." && shell.scope.cwd == git.root;
             shell.git.has_added_all |= is_whole_tree || first.is_empty() && arguments.has("-A --all -u");
         }

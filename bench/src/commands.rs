@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::hook::overlay;
 use crate::support::policies;
-use crate::support::process::{Scratch, interlock};
+use crate::support::process::{Scratch, Usage, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::race;
 
@@ -36,7 +36,6 @@ const COMMANDS: &[&str] = &[
     "detectors",
     "learn --out draft.json",
     "backtest --transcripts transcript.jsonl",
-    "setup --yes",
     "mcp scan",
     "drift --corpus tools.json --record --live ./tools",
 ];
@@ -46,21 +45,21 @@ const WITHOUT_INPUT: [&str; 5] =
     ["init", "init --authoring rust", "demo --no-console --dir demo", "man pages", "completions bash"];
 
 pub fn run(report: &mut Report) -> Result<()> {
-    let (usual, large) = (project(1)?, project(10)?);
-    for line in COMMANDS {
-        let words: Vec<_> = line.split(' ').collect();
-        let time = |scratch: &Scratch| Ok(scratch.interlock(&words)?.seconds);
-        let [small, big] = race(7, [&mut || time(&usual), &mut || time(&large)])?;
-        report.time(&format!("`{line}`, ten times the size"), big, ("usual", small), Target::Within(10.0));
-    }
-    let propose = |scratch: &Scratch| {
-        scratch.run("rm", &["-f", "release/built"])?;
-        Ok(scratch
-            .interlock(&["run", "--", &interlock()?.to_string_lossy(), "propose", "built", "release/built"])?
-            .seconds)
+    let (usual, large, program) = (project(1)?, project(10)?, interlock()?.to_string_lossy());
+    let mut compare = |name: &str, time: &dyn Fn(&Scratch) -> Result<Usage>| {
+        let [small, big] = race(7, [&mut || Ok(time(&usual)?.seconds), &mut || Ok(time(&large)?.seconds)])?;
+        report.time(&format!("`{name}`, ten times the size"), big, ("usual", small), Target::Within(10.0));
+        anyhow::Ok(())
     };
-    let [small, big] = race(7, [&mut || propose(&usual), &mut || propose(&large)])?;
-    report.time("`run -- interlock propose`, ten times the size", big, ("usual", small), Target::Within(10.0));
+    // With no `PATH`, it finds no agent of this machine's.
+    compare("setup --yes", &|scratch| scratch.run("env", &["PATH=", &program, "setup", "--yes"]))?;
+    for line in COMMANDS {
+        compare(line, &|scratch| scratch.interlock(&line.split(' ').collect::<Vec<_>>()))?;
+    }
+    compare("run -- interlock propose", &|scratch| {
+        scratch.run("rm", &["-f", "release/built"])?;
+        scratch.interlock(&["run", "--", "interlock", "propose", "built", "release/built"])
+    })?;
     for line in WITHOUT_INPUT {
         let words: Vec<_> = line.split(' ').collect();
         let [seconds] = race(5, [&mut || Ok(Scratch::new()?.interlock(&words)?.seconds)])?;

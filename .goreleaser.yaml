@@ -17,6 +17,9 @@ builds:
   - <<: *program
     id: cargo-interlock
     binary: cargo-interlock
+  - <<: *program
+    id: interlock-hook
+    binary: interlock-hook
 
 archives:
   # The installer depends on these names.

@@ -48,13 +48,13 @@ main() {
     tar -xzf "$work/$archive" -C "$work"
     "$work/interlock$suffix" version >/dev/null || fail "this build does not run here; use cargo install"
     mkdir -p "$prefix/bin"
-    for program in "interlock$suffix" "cargo-interlock$suffix"; do
+    for program in "interlock-hook$suffix" "interlock$suffix" "cargo-interlock$suffix"; do
         # By a rename, because a hook may start the program at any moment.
         cp "$work/$program" "$prefix/bin/.$program.new"
         mv -f "$prefix/bin/.$program.new" "$prefix/bin/$program"
     done
     "$prefix/bin/interlock$suffix" man "$prefix/share/man/man1"
-    echo "installed interlock and cargo-interlock in $prefix/bin"
+    echo "installed interlock, interlock-hook and cargo-interlock in $prefix/bin"
     case :$PATH: in
     *:"$prefix/bin":*) ;;
     *) echo "Add $prefix/bin to PATH." ;;

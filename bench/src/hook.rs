@@ -31,14 +31,18 @@ pub fn run(report: &mut Report) -> Result<()> {
     let calls = COMMANDS.map(|command| (command.replace('|', "\\|"), shell(command), shell(command)));
     for (name, ours, theirs) in calls.into_iter().chain([("Edit".into(), edit, shell(COMMANDS[0]))]) {
         let inputs = [payload(&plain, &ours), payload(&overlaid, &ours), payload(&plain, &theirs)];
-        let [default, with_overlay, baseline] = race(
+        let [default, with_overlay, as_subcommand, baseline] = race(
             301,
-            [&mut || allowed(&plain, &inputs[0]), &mut || allowed(&overlaid, &inputs[1]), &mut || {
-                Ok(plain.ask(&peer, &[], &inputs[2])?.0)
-            }],
+            [
+                &mut || allowed(&plain, &inputs[0]),
+                &mut || allowed(&overlaid, &inputs[1]),
+                &mut || passed(plain.ask(interlock()?, &HOOK, &inputs[0])?),
+                &mut || Ok(plain.ask(&peer, &[], &inputs[2])?.0),
+            ],
         )?;
         report.time(&format!("hook, `{name}`"), default, (PEER, baseline), Target::Within(1.0));
         report.time("The same, with 200 more rules", with_overlay, (PEER, baseline), Target::Within(1.5));
+        report.time("The same, as `interlock hook`", as_subcommand, (PEER, baseline), Target::None);
     }
     results(report, &plain)
 }
@@ -56,9 +60,13 @@ fn results(report: &mut Report, scratch: &Scratch) -> Result<()> {
     Ok(())
 }
 
-/// The seconds for a call that must pass, since a failure could be quicker than a verdict.
+/// The seconds for a call to the program that `install-hook` names.
 fn allowed(scratch: &Scratch, payload: &str) -> Result<f64> {
-    let (seconds, answer) = scratch.ask(interlock()?, &HOOK, payload)?;
+    passed(scratch.ask(interlock()?.with_file_name("interlock-hook"), &HOOK[1..], payload)?)
+}
+
+/// A call must pass, since a failure could be quicker than a verdict.
+fn passed((seconds, answer): (f64, String)) -> Result<f64> {
     ensure!(matches!(answer.trim(), "" | "{}"), "the hook said {answer}");
     Ok(seconds)
 }

@@ -14,9 +14,11 @@ mod policy_crate;
 mod proof;
 mod scaffold;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use interlock_broker::sandbox;
 
 use crate::commands::Cli;
 use crate::exit::Exit;
@@ -39,6 +41,18 @@ impl Launcher {
     }
 }
 
+/// Runs the command line of this process as the arguments of `interlock hook`.
+pub fn hook_main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    enter_sandbox(&arguments).unwrap_or_else(|| commands::hook::main(&arguments)).into()
+}
+
+/// The first program in every sandbox. It is no command for people, and must start at once.
+fn enter_sandbox(arguments: &[OsString]) -> Option<Exit> {
+    let error = sandbox::enter(sandbox::entry_command(arguments)?);
+    Some(exit::report(&error.into()).max(Exit::NOT_STARTED))
+}
+
 /// Runs the command line of this process.
 pub fn main(launcher: Launcher) -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
@@ -46,9 +60,8 @@ pub fn main(launcher: Launcher) -> ExitCode {
     if launcher == Launcher::Cargo && arguments.get(1).is_some_and(|first| first == "interlock") {
         arguments.remove(1);
     }
-    // The first program in every sandbox. It is no command for people, and must start at once.
-    if let Some(command) = interlock_broker::sandbox::entry_command(&arguments) {
-        return exit::report(&interlock_broker::sandbox::enter(command).into()).max(Exit::NOT_STARTED).into();
+    if let Some(exit) = enter_sandbox(&arguments) {
+        return exit.into();
     }
     // The hook runs before every tool call, and answers even bad usage with a deny.
     if let Some(at) =

@@ -26,6 +26,7 @@ pub mod home;
 pub mod ledger;
 pub mod places;
 pub mod policy_file;
+pub mod programs;
 pub mod project;
 pub mod proposal;
 pub mod publish;

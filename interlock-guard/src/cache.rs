@@ -28,7 +28,7 @@ static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
 
 /// The policy that `text` gives as the file at `path`, which is in the user's Interlock folder.
 ///
-/// There is one entry for each `owner`, so edits and upgrades do not make the cache grow.
+/// Each program has one entry for each `owner`, so edits and upgrades do not make the cache grow.
 pub(crate) fn policy(path: &Path, text: &str, owner: &Path) -> Result<Policy> {
     let entry = BUILD.as_deref().map(|build| Entry::new(build, path, text, owner));
     if let Some(policy) = entry.as_ref().and_then(Entry::read) {
@@ -55,7 +55,9 @@ impl Entry {
             source.update(&part.len().to_le_bytes());
             source.update(part.as_bytes());
         }
-        let name = Hash::of(owner.as_os_str().as_encoded_bytes());
+        // The programs are different builds, and would keep replacing one another's entries.
+        let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        let name = Hash::of(owner.join(program.file_name().unwrap_or_default()).as_os_str().as_encoded_bytes());
         Self { file: path.with_file_name(FOLDER).join(&name.digits()[..16]), source }
     }
 

@@ -134,8 +134,12 @@ pub fn interlock() -> Result<&'static Path> {
         None => {
             eprintln!("building interlock");
             let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../cargo-interlock/Cargo.toml");
-            let build = escargot::CargoBuild::new().manifest_path(manifest).bin("interlock").release();
-            build.arg("--quiet").run().context("`cargo build --release` shows why")?.path().into()
+            let build = |name| escargot::CargoBuild::new().manifest_path(manifest).bin(name).release().arg("-q").run();
+            build("interlock-hook")
+                .and_then(|_| build("interlock"))
+                .context("`cargo build --release` shows why")?
+                .path()
+                .into()
         }
     };
     Ok(PROGRAM.get_or_init(|| program))

@@ -62,7 +62,7 @@ pub struct Args {
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
 pub fn main(arguments: &[OsString]) -> Exit {
     let arguments: Vec<_> = arguments.iter().filter(|word| *word != "--no-color").cloned().collect();
-    match Args::try_parse_from(&arguments) {
+    match Args::usual(&arguments).map_or_else(|| Args::try_parse_from(&arguments), Ok) {
         Ok(args) => args.run().unwrap_or(Exit::BROKEN),
         Err(error) => {
             _ = ui::usage(&error, Args::command(), &arguments);
@@ -85,6 +85,22 @@ fn finish(answer: &str) -> ! {
 }
 
 impl Args {
+    /// Reads the line that `install-hook` writes by default. Setting clap up would add a tenth to the call.
+    fn usual(arguments: &[OsString]) -> Option<Self> {
+        let [_, flag, name] = arguments else { return None };
+        Some(Self {
+            agent: Agent::INSTALLABLE.into_iter().find(|agent| flag == "--agent" && name == agent.name())?,
+            policy: None,
+            sidecar: None,
+            no_overlay: false,
+            monitor: false,
+            reviews: Reviews::Fallback,
+            review_db: None,
+            managed: false,
+            ledger: LedgerArgs::default(),
+        })
+    }
+
     pub fn run(self) -> Result<Exit> {
         static PAYLOAD: OnceLock<String> = OnceLock::new();
         let started = Instant::now();
@@ -140,5 +156,19 @@ impl Args {
             started,
         };
         Ok(hook.answer(payload).0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_line_is_read_as_clap_reads_it() {
+        let names = Agent::INSTALLABLE.map(Agent::name).into_iter().chain(["pitot", "", "--monitor"]);
+        for line in names.flat_map(|name| ["--agent", "--policy"].map(|flag| ["hook", flag, name].map(OsString::from)))
+        {
+            assert_eq!(format!("{:?}", Args::usual(&line)), format!("{:?}", Args::try_parse_from(&line).ok()));
+        }
     }
 }

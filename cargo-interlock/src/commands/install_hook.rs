@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use interlock_broker::home::Home;
-use interlock_broker::{IoContext, policy_file, project};
+use interlock_broker::{IoContext, policy_file, programs, project};
 use interlock_guard::agents::Agent;
 use interlock_guard::install::{self, HookCommand, Scope};
 use interlock_guard::trust::TrustStore;
@@ -149,8 +149,12 @@ impl How {
 
     fn command(&self, agent: Agent) -> Result<HookCommand> {
         // A project's settings are for every clone, so they name no path on this machine.
-        let program = if self.scope == Scope::Project { "interlock".into() } else { program()? };
-        let mut words = vec![program, "hook".into(), "--agent".into(), agent.name().into()];
+        let main = if self.scope == Scope::Project { None } else { Some(main_program()?) };
+        let mut words = match main.as_deref().and_then(|main| programs::beside(main, programs::HOOK)) {
+            Some(hook) => vec![text(hook)?],
+            None => vec![text(main.unwrap_or_else(|| programs::MAIN.into()))?, "hook".into()],
+        };
+        words.extend(["--agent".into(), agent.name().into()]);
         for (flag, path) in [
             ("--policy", &self.policy),
             ("--sidecar", &self.sidecar),
@@ -185,14 +189,13 @@ fn text(path: PathBuf) -> Result<String> {
 }
 
 /// This program, by the name on `PATH` if that leads to it: a package manager keeps such a link across upgrades.
-fn program() -> Result<String> {
+fn main_program() -> Result<PathBuf> {
     let own = std::env::current_exe().doing("find", "this program")?;
-    let sibling = own.with_file_name(format!("interlock{}", std::env::consts::EXE_SUFFIX));
-    let real = if sibling.exists() { sibling } else { own };
+    let real = programs::beside(&own, programs::MAIN).unwrap_or(own);
     let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
     let mut links = folders
         .into_iter()
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(real.file_name().unwrap_or_default()));
-    text(links.find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
+    Ok(links.find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
 }

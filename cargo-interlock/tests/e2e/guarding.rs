@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::scratch::{Done, INTERLOCK, Scratch, finish, plain, restricting, rule};
+use crate::scratch::{Done, HOOK_PROGRAM, Scratch, finish, plain, restricting, rule};
 
 const CASES: &str = concat!(
     include_str!("cases/guard/first.txt"),
@@ -133,7 +133,7 @@ fn send(scratch: &Scratch, folder: &str, tool: &str, input: Value) -> Done {
         "hook_event_name": "PreToolUse", "session_id": "s", "permission_mode": "default",
         "cwd": cwd, "tool_name": tool, "tool_input": input,
     });
-    finish(scratch.command(INTERLOCK).current_dir(cwd).args(["hook", "--agent", "claude-code"]), payload.to_string())
+    finish(scratch.command(HOOK_PROGRAM).current_dir(cwd).args(["--agent", "claude-code"]), payload.to_string())
 }
 
 fn verdict(done: &Done) -> String {

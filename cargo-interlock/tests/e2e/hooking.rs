@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use serde_json::{Value, json};
 
 use crate::ledger::records;
-use crate::scratch::{INTERLOCK, Scratch, finish, merged, plain, request, restricting};
+use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, plain, request, restricting};
 
 pub const SECRET: &str = concat!("ghp", "_u7Kq2mZx9Lw4Rt6Yb1Nc8Vd3Hs5Jf0Ga2Pe7");
 pub const POLICY: &str = ".interlock/policy.json";
@@ -41,10 +41,11 @@ fn at(event: &str, payload: Value) -> Value {
     merged(payload, json!({"hook_event_name": event}))
 }
 
-/// The answer of `hook --agent FLAGS`, with `null` for silence.
+/// The answer of `interlock-hook --agent FLAGS`, with `null` for silence.
 #[track_caller]
 pub fn hook(scratch: &Scratch, flags: &str, payload: impl ToString) -> Value {
-    let done = scratch.feed(&format!("hook --agent {flags}"), payload).ok();
+    let done =
+        finish(scratch.command(HOOK_PROGRAM).arg("--agent").args(flags.split_whitespace()), payload.to_string()).ok();
     if done.out.is_empty() { Value::Null } else { done.json() }
 }
 
@@ -160,7 +161,10 @@ fn every_failure_denies() {
         }
     }
     assert_eq!(decision(&hook(&scratch, "claude-code", huge)), "deny");
-    scratch.feed("hook --agent claude-code --no-such-flag", bash("ls")).exits(2).says("--no-such-flag");
+    for program in ["interlock hook", "interlock-hook"] {
+        scratch.sh(&format!("{program} --agent claude-code --no-such-flag")).exits(2).says("--no-such-flag");
+        scratch.sh(program).exits(2).says("--agent");
+    }
     for file in ["policy.json", "trusted.json", "pauses.json", "receipts.key"] {
         let scratch = guarded();
         scratch.write(&format!("../.interlock/{file}"), "{");
@@ -180,7 +184,7 @@ fn a_failure_after_the_tool_ran_still_masks_secrets() {
 #[test]
 fn input_that_never_ends_is_denied_at_the_deadline() {
     let scratch = guarded();
-    let mut child = scratch.command(INTERLOCK).args(["hook", "--agent", "codex"]).spawn().unwrap();
+    let mut child = scratch.command(HOOK_PROGRAM).args(["--agent", "codex"]).spawn().unwrap();
     let _held_open = child.stdin.take();
     let answer = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(decision(&answer), "deny");

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
-use crate::scratch::{Done, INTERLOCK, Scratch, finish, merged, spec};
+use crate::scratch::{Done, HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, spec};
 
 const CLAUDE: &str = "../.claude/settings.json";
 const GEMINI: &str = "../.gemini/settings.json";
@@ -100,6 +100,21 @@ fn the_installed_line_survives_any_path_and_blocks_if_the_program_is_gone() {
 }
 
 #[test]
+fn the_hooks_own_program_takes_over_once_it_is_beside_the_main_one() {
+    let scratch = Scratch::new();
+    let folder = scratch.path("../bin");
+    let install = format!("PATH={} interlock install-hook --for claude-code", folder.display());
+    let handlers = || settings(&scratch, CLAUDE)["hooks"]["PreToolUse"].to_string();
+    scratch.sh(&format!("mkdir ../bin && ln -s {INTERLOCK} ../bin && {install}")).ok();
+    assert!(handlers().contains("/bin/interlock hook --agent"));
+    scratch.sh(&format!("ln -s {HOOK_PROGRAM} ../bin && {install}")).ok();
+    assert!(handlers().contains("/bin/interlock-hook --agent") && !handlers().contains("interlock hook"));
+    alone(&scratch, "doctor").ok();
+    scratch.run("install-hook --for claude-code --uninstall").ok();
+    assert!(!scratch.read(CLAUDE).contains("interlock"));
+}
+
+#[test]
 fn scopes_and_variables_choose_the_file() {
     let scratch = Scratch::new();
     scratch.sh("mkdir src && cd src && interlock install-hook --for cursor --scope project").ok();
@@ -146,7 +161,7 @@ fn doctor_finds_each_gap_and_gives_a_fix() {
         ("interlock install-hook --for claude-code --monitor".into(), 1, "only monitors"),
         ("interlock install-hook --for claude-code --sidecar ../none.sock".into(), 2, "stops a harmless call"),
         ("mkdir ../.cursor".into(), 1, "has no hook"),
-        (edit("s|/interlock hook|/gone/interlock hook|"), 2, "is not there"),
+        (edit("s|/interlock-hook |/gone/interlock-hook |"), 2, "is not there"),
         (edit("s|\"block\"|\"allow\"|"), 1, "fail-closed"),
         (edit("s|\"\\*\"|\"Bash\"|"), 1, "some tools only"),
         (edit("s|\"PostToolUse\"|\"Stop\"|"), 1, "not registered for PostToolUse"),

@@ -57,9 +57,9 @@ fn every_command_has_a_man_page_and_a_row_in_the_manual() {
 fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     let scratch = Scratch::new();
     // Stand-ins keep the archive small. They start the real programs.
-    let pack = r##"mkdir release && for name in interlock cargo-interlock; do
+    let pack = r##"mkdir release && for name in interlock interlock-hook cargo-interlock; do
             printf '#!/bin/sh\nexec %s "$@"\n' "$(command -v $name)" > $name && chmod +x $name; done
-        for machine in amd64 arm64; do tar -czf release/interlock_linux_$machine.tar.gz interlock cargo-interlock; done
+        for machine in amd64 arm64; do tar -czf release/interlock_linux_$machine.tar.gz *interlock*; done
         cd release && sha256sum *.gz > checksums.txt && cp checksums.txt ../good"##;
     scratch.write("install.sh", include_str!("../../install.sh")).sh(pack).ok();
     let mut server = scratch.command("python3");
@@ -82,5 +82,6 @@ fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     assert!(!was_touched);
     right.ok().says("to PATH");
     scratch.sh("~/.local/bin/cargo-interlock interlock version && test -s ~/.local/share/man/man1/interlock.1").ok();
+    scratch.sh("~/.local/bin/interlock-hook --help").ok();
     scratch.sh("sh install.sh").exits(1).says("INTERLOCK_RELEASE_URL");
 }

@@ -9,6 +9,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 pub const INTERLOCK: &str = env!("CARGO_BIN_EXE_interlock");
+pub const HOOK_PROGRAM: &str = env!("CARGO_BIN_EXE_interlock-hook");
 
 pub struct Scratch {
     pub home: PathBuf,

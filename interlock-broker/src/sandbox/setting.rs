@@ -9,7 +9,7 @@ use super::listing::{FileKind, Listing};
 use crate::git::Layout;
 use crate::home::Home;
 use crate::places::Places;
-use crate::project;
+use crate::{programs, project};
 
 /// Build caches in the home folder. Folders of installed programs are left out.
 const CACHES: &[&str] = &[
@@ -205,7 +205,9 @@ impl Setting {
 
     fn add_visible(&mut self, home: &Home, listing: &Listing<'_>) {
         let mut needed = vec![home.user.clone(), "/etc/resolv.conf".into()];
-        needed.extend(env::current_exe());
+        if let Ok(own) = env::current_exe() {
+            needed.extend(programs::beside(&own, programs::HOOK).into_iter().chain([own]));
+        }
         needed.extend(self.options.policy_files.iter().cloned());
         let search_path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());

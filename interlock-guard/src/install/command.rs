@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use interlock_broker::programs;
+
 /// Older clients run the tool if the hook cannot start or is killed. Exit code 2 with a message blocks in all of them.
 const OR_BLOCK: &str = " || { echo 'Interlock did not answer; install it, or run interlock doctor' >&2; exit 2; }";
 
-/// `PROGRAM hook --agent NAME …`
+/// `interlock-hook --agent NAME …`, or the same after `interlock hook`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HookCommand {
     /// The program and its arguments.
@@ -17,9 +19,12 @@ impl HookCommand {
     pub fn parse(text: &str) -> Option<Self> {
         let plain = text.strip_suffix(OR_BLOCK).unwrap_or(text);
         let words = shlex::split(plain)?;
-        let is_ours =
-            Path::new(words.first()?).file_stem().is_some_and(|name| name == "interlock" || name == "cargo-interlock");
-        let command = (is_ours && words.get(1)? == "hook").then_some(Self { words })?;
+        let is_ours = match Path::new(words.first()?).file_stem()?.to_str()? {
+            programs::HOOK => words.iter().any(|word| word == "--agent" || word.starts_with("--agent=")),
+            programs::MAIN | "cargo-interlock" => words.get(1)? == "hook",
+            _ => false,
+        };
+        let command = is_ours.then_some(Self { words })?;
         // An operator is part of a path only where it is quoted as we would quote it.
         (!plain.contains([';', '&', '|', '\n']) || command.quoted() == plain).then_some(command)
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use self::client::Client::{self, Claude, Codex, Gemini};
 use self::client::{NOBODY, ROOT, isolated};
 use crate::hooking::SECRET;
-use crate::scratch::{INTERLOCK, Scratch, plain, restricting};
+use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, plain, restricting};
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
@@ -82,7 +82,7 @@ fn keeps_a_secret_from_the_model(client: Client) {
 fn stops_when_the_hook_is_gone(client: Client) {
     let scratch = project();
     client.install(&scratch, "");
-    scratch.sh(&format!("sed -i 's|{INTERLOCK}|/gone/interlock|' ../.[cg]*/*.json")).ok();
+    scratch.sh(&format!("sed -i 's|{HOOK_PROGRAM}|/gone/interlock-hook|' ../.[cg]*/*.json")).ok();
     let results = client.session(&scratch, vec![client.shell("touch trace")]).results();
     told(&results[0], "Interlock did not answer");
     assert!(!scratch.has("trace"));

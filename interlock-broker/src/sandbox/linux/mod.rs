@@ -22,7 +22,7 @@ use self::git_settings::GitSettings;
 use self::sweeper::Sweeper;
 use self::watch::{Guarded, Watch};
 use super::{Access, Bind, ENTER, Job, Options, Plan, SOCKET_VARIABLE, SWEEP};
-use crate::{Error, IoContext, Result, project};
+use crate::{Error, IoContext, Result, programs, project};
 
 /// The first descriptor after the standard streams.
 const FIRST_PASSED: i32 = 3;
@@ -159,7 +159,7 @@ impl Runner {
     /// The bubblewrap that runs a job, and reports to `status`.
     fn command(&self, plan: &Plan, mut job: Job<'_>, status: OwnedFd) -> Result<Command> {
         let entry = entry_program(plan, &job)?;
-        let first_words = entry.as_ref().map(|entry| [entry.destination.clone(), ENTER.into()]);
+        let first_words = entry.as_ref().map(|entry| [quickest_to_start(plan, entry), ENTER.into()]);
         job.binds.extend(entry.into_iter().chain(program_out_of_sight(plan, &job)));
 
         let mut command = isolated(&self.bubblewrap);
@@ -199,8 +199,14 @@ fn entry_program(plan: &Plan, job: &Job<'_>) -> Result<Option<Bind>> {
     let source = std::env::current_exe().doing("find", "this program")?;
     // A job of the broker's starts later, when this program may have been upgraded or rewritten by the agent.
     let is_intact = job.output.is_none() || source.exists() && plan.access(&source) != Access::Writable;
-    let destination = programs_folder(plan).join("interlock");
+    let destination = programs_folder(plan).join(programs::MAIN);
     Ok(is_intact.then_some(Bind { source, destination, access: Access::ReadOnly }))
+}
+
+/// The hook's program can start a job too, where the sandbox shows it and lets nobody change it.
+fn quickest_to_start(plan: &Plan, entry: &Bind) -> PathBuf {
+    let hook = programs::beside(&entry.source, programs::HOOK).map(|hook| project::resolve(&hook));
+    hook.filter(|hook| plan.access(hook) == Access::ReadOnly).unwrap_or_else(|| entry.destination.clone())
 }
 
 /// The temporary folders are private, so a program in the host's has to be brought in.

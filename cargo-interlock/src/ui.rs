@@ -103,7 +103,9 @@ pub fn rendered_to_stderr(text: &str) {
 }
 
 /// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
-pub fn usage(error: &clap::Error, command: clap::Command, arguments: &[std::ffi::OsString]) -> io::Result<()> {
+pub fn usage(error: &clap::Error, mut command: clap::Command, arguments: &[std::ffi::OsString]) -> io::Result<()> {
+    // Only now do the commands get their descriptions.
+    command.build();
     let shown = arguments.iter().map(|word| inert(&word.to_string_lossy()).into_owned());
     command.try_get_matches_from(shown).err().as_ref().unwrap_or(error).print()
 }

@@ -69,7 +69,9 @@ const EXAMPLE: &str = "Example:
   cargo interlock test
   cargo interlock verify     # in CI";
 
+// Setting up every command's arguments would add a quarter to each start.
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     Init(init::Args),
     Compile(compile::Args),

@@ -1,5 +1,6 @@
 //! A hook call from spawn to exit, beside cc-toolgate on the same payload.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -19,53 +20,72 @@ const HOOK: [&str; 3] = ["hook", "--agent", "claude-code"];
 const COMMANDS: [&str; 4] =
     ["git status", "cargo test --workspace", "cat src/main.rs | head -20", "mkdir -p out && echo done > out/log.txt"];
 
+/// A tool and its input.
+type Call = (&'static str, Value);
+
 pub fn run(report: &mut Report) -> Result<()> {
-    let peer = peer()?;
     let (plain, overlaid) = (project()?, project()?);
     overlaid.write(".interlock/policy.json", policies::load(&overlay(200)?.to_string())?.canonical())?;
     overlaid.interlock(&["trust", "add", "--yes"])?;
+    // How a program came into the page cache moves its start by a fifth, so each is copied as an installer would.
+    let programs = [interlock()?.with_file_name("interlock-hook"), interlock()?.into(), peer()?];
+    let [hook, main, peer] = programs.each_ref().map(|program| plain.path("..").join(program.file_name().unwrap()));
+    for (program, copy) in programs.iter().zip([&hook, &main, &peer]) {
+        std::fs::copy(program, copy)?;
+        File::open(copy)?.sync_all()?;
+    }
 
-    let shell = |command| ("Bash", json!({"command": command}));
-    let edit = ("Edit", json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}));
-    // cc-toolgate judges no file tool, so an edit is set against its first command.
-    let calls = COMMANDS.map(|command| (command.replace('|', "\\|"), shell(command), shell(command)));
-    for (name, ours, theirs) in calls.into_iter().chain([("Edit".into(), edit, shell(COMMANDS[0]))]) {
-        let inputs = [payload(&plain, &ours), payload(&overlaid, &ours), payload(&plain, &theirs)];
+    let compare = |report: &mut Report, name: &str, ours: &Call, theirs: &Call| {
+        let inputs = [payload(&plain, ours), payload(&overlaid, ours), payload(&plain, theirs)];
         let [default, with_overlay, as_subcommand, baseline] = race(
             301,
             [
-                &mut || allowed(&plain, &inputs[0]),
-                &mut || allowed(&overlaid, &inputs[1]),
-                &mut || passed(plain.ask(interlock()?, &HOOK, &inputs[0])?),
+                &mut || passed(plain.ask(&hook, &HOOK[1..], &inputs[0])?),
+                &mut || passed(overlaid.ask(&hook, &HOOK[1..], &inputs[1])?),
+                &mut || passed(plain.ask(&main, &HOOK, &inputs[0])?),
                 &mut || Ok(plain.ask(&peer, &[], &inputs[2])?.0),
             ],
         )?;
-        report.time(&format!("hook, `{name}`"), default, (PEER, baseline), Target::Within(1.0));
+        report.time(&format!("hook, {name}"), default, (PEER, baseline), Target::Within(1.0));
         report.time("The same, with 200 more rules", with_overlay, (PEER, baseline), Target::Within(1.5));
         report.time("The same, as `interlock hook`", as_subcommand, (PEER, baseline), Target::None);
+        anyhow::Ok(())
+    };
+    let calls = COMMANDS.map(|command| ("Bash", json!({"command": command})));
+    for (command, call) in COMMANDS.iter().zip(&calls) {
+        compare(report, &format!("`{}`", command.replace('|', "\\|")), call, call)?;
     }
-    results(report, &plain)
+    // cc-toolgate judges no file tool, so an edit is set against its first command.
+    let edit = ("Edit", json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}));
+    compare(report, "`Edit`", &edit, &calls[0])?;
+    results(report, &plain, &hook)?;
+
+    #[cfg(target_os = "linux")]
+    {
+        use nix::fcntl::{PosixFadviseAdvice::POSIX_FADV_DONTNEED, posix_fadvise};
+        for program in [&hook, &main, &peer] {
+            posix_fadvise(File::open(program)?, 0, 0, POSIX_FADV_DONTNEED)?;
+        }
+        compare(report, &format!("`{}`, cached from the disk", COMMANDS[0]), &calls[0], &calls[0])?;
+    }
+    Ok(())
 }
 
 /// Each result is searched for secrets and for text that would steer the agent. The peer has no such hook.
-fn results(report: &mut Report, scratch: &Scratch) -> Result<()> {
+fn results(report: &mut Report, scratch: &Scratch, hook: &Path) -> Result<()> {
     let source = [include_str!("commands.rs"), include_str!("../../README.md")].concat();
     let [small, large] = [5_000, 50_000].map(|bytes| {
         let text: String = source.chars().cycle().take(bytes).collect();
         json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": scratch.path(""), "tool_response": text})
             .to_string()
     });
-    let [small, large] = race(301, [&mut || allowed(scratch, &small), &mut || allowed(scratch, &large)])?;
+    let time = |payload| passed(scratch.ask(hook, &HOOK[1..], payload)?);
+    let [small, large] = race(301, [&mut || time(&small), &mut || time(&large)])?;
     report.time("hook, a result of 50 kB", large, ("5 kB", small), Target::Within(10.0));
     Ok(())
 }
 
-/// The seconds for a call to the program that `install-hook` names.
-fn allowed(scratch: &Scratch, payload: &str) -> Result<f64> {
-    passed(scratch.ask(interlock()?.with_file_name("interlock-hook"), &HOOK[1..], payload)?)
-}
-
-/// A call must pass, since a failure could be quicker than a verdict.
+/// The seconds of a call that must pass, since a failure could be quicker than a verdict.
 fn passed((seconds, answer): (f64, String)) -> Result<f64> {
     ensure!(matches!(answer.trim(), "" | "{}"), "the hook said {answer}");
     Ok(seconds)
@@ -95,7 +115,7 @@ pub fn overlay(count: usize) -> Result<Value> {
     Ok(spec)
 }
 
-fn payload(scratch: &Scratch, (tool, input): &(&str, Value)) -> String {
+fn payload(scratch: &Scratch, (tool, input): &Call) -> String {
     json!({
         "session_id": "bench", "hook_event_name": "PreToolUse", "permission_mode": "default", "cwd": scratch.path(""),
         "tool_use_id": "toolu_1", "tool_name": tool, "tool_input": input,

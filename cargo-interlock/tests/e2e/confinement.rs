@@ -353,6 +353,8 @@ fn no_inherited_descriptor_leads_past_the_mounts() {
     let scratch = project(vec![generated()], &["a/b/gen/x"]);
     let script = "for n in 3 4 5 7; do echo x > /proc/self/fd/$n/x; done; echo ran";
     scratch.sh(&format!("interlock run -- sh -c '{script}' 3<a/b/gen 4<&3 5<&3 7<&3")).ok().says("ran");
+    // The fourth is the folder that `ls` reads.
+    assert_eq!(scratch.sh("interlock run -- ls /proc/self/fd 9<a/b/gen").ok().out, "0\n1\n2\n3\n");
     scratch.sh("interlock run -- sh -c 'echo x > /dev/stdin/x' < a/b/gen").exits(1).says("is a folder");
     scratch.sh("interlock run -- sh -c 'cat; echo x > /dev/stdin' < a/b/gen/x").says("original");
     assert_eq!(scratch.read("a/b/gen/x"), "original");

@@ -9,13 +9,14 @@ mod watch;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use command_fds::{CommandFdExt, FdMapping};
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{SigSet, Signal};
 
 use self::git_settings::GitSettings;
@@ -25,7 +26,7 @@ use super::{Access, Bind, ENTER, Job, Options, Plan, SOCKET_VARIABLE, SWEEP};
 use crate::{Error, IoContext, Result, programs, project};
 
 /// The first descriptor after the standard streams.
-const FIRST_PASSED: i32 = 3;
+const FIRST_INHERITED: i32 = 3;
 
 /// Variables that lead to programs outside, which would act for the agent.
 const DROPPED_VARIABLES: &[&str] = &[
@@ -134,14 +135,9 @@ impl Runner {
         self.check_is_open()?;
         let forwarded = job.output.is_none().then(signals);
         let (status, status_writer) = io::pipe().doing("make", "a pipe")?;
-        let mut command = self.command(plan, job, status_writer.into())?;
-        // An inherited descriptor of a folder would lead past every mount.
-        close_fds::set_fds_cloexec(FIRST_PASSED, &[]);
-
+        let (command, passed) = self.command(plan, job, status_writer.into())?;
         let guarded = Guarded::of(plan);
-        let child = command.spawn().doing("run", &self.bubblewrap)?;
-        // The command holds the pipes' other ends.
-        drop(command);
+        let child = spawn_with_only(command, passed).doing("run", &self.bubblewrap)?;
         let mut undone = Vec::new();
         let ended = Watch::new(self, child, status, guarded).until_exit(forwarded, &mut undone);
         // Only now is nothing left that could write them again.
@@ -156,8 +152,8 @@ impl Runner {
         })
     }
 
-    /// The bubblewrap that runs a job, and reports to `status`.
-    fn command(&self, plan: &Plan, mut job: Job<'_>, status: OwnedFd) -> Result<Command> {
+    /// The bubblewrap that runs a job, and reports to `status`, with the descriptors that it names.
+    fn command(&self, plan: &Plan, mut job: Job<'_>, status: OwnedFd) -> Result<(Command, Vec<OwnedFd>)> {
         let entry = entry_program(plan, &job)?;
         let first_words = entry.as_ref().map(|entry| [quickest_to_start(plan, entry), ENTER.into()]);
         job.binds.extend(entry.into_iter().chain(program_out_of_sight(plan, &job)));
@@ -179,15 +175,25 @@ impl Runner {
                 passed.push(("--seccomp", streams::terminal_filter().doing("make", "the terminal's filter")?));
             }
         }
-        let mut mappings = Vec::new();
-        for ((flag, parent_fd), child_fd) in passed.into_iter().zip(FIRST_PASSED..) {
-            command.arg(flag).arg(child_fd.to_string());
-            mappings.push(FdMapping { parent_fd, child_fd });
+        for (flag, descriptor) in &passed {
+            command.arg(flag).arg(descriptor.as_raw_fd().to_string());
         }
-        command.fd_mappings(mappings).expect("the descriptors differ");
         command.arg("--").args(first_words.into_iter().flatten()).args(job.command);
-        Ok(command)
+        Ok((command, passed.into_iter().map(|(_, descriptor)| descriptor).collect()))
     }
+}
+
+/// Hands these descriptors over, and no others: one of a folder would lead past every mount.
+///
+/// Choosing them in the child would take a fork, which is slow for a program of this size.
+fn spawn_with_only(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<Child> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    close_fds::set_fds_cloexec(FIRST_INHERITED, &[]);
+    for descriptor in &passed {
+        fcntl(descriptor, FcntlArg::F_SETFD(FdFlag::empty()))?;
+    }
+    command.spawn()
 }
 
 fn programs_folder(plan: &Plan) -> PathBuf {

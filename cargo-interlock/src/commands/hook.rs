@@ -146,10 +146,12 @@ impl Args {
         } else {
             ledger_if_set_up(&home)?
         };
+        // The process is about to end, so freeing the policy would only cost time.
+        let never_freed = |policy: &Arc<_>| std::mem::forget(Arc::clone(policy));
         let hook = Hook {
             settings,
             home: &home,
-            user_policy: &|| user_policy(&home, self.policy.as_deref()).map(Arc::new),
+            user_policy: &|| user_policy(&home, self.policy.as_deref()).map(Arc::new).inspect(never_freed),
             ledger: ledger.as_ref(),
             queue: &self.review_db.clone().unwrap_or_else(|| home.reviews()),
             confined: None,

@@ -127,6 +127,7 @@ impl Sidecar {
             reviews: Reviews::Fallback,
             workspaces: Vec::new(),
             line: "pitot".into(),
+            relay: Some("pitot"),
         };
         let answer = self.hook(server, HookMessage { settings, payload: payload.to_string() });
         let said: Value = serde_json::from_str(answer["stdout"].as_str().unwrap_or_default()).unwrap_or_default();

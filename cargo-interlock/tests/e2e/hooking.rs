@@ -277,6 +277,8 @@ fn pitot_gets_one_answer_for_each_line() {
     );
     let allowed = json!({"pitot_version": "1", "type": "control.response", "controller_id": "mine", "action_id": "a", "outcome": "allow"});
     assert_eq!(answers[0], allowed);
+    assert_eq!(records(&scratch)[0]["agent"], "pitot");
+    scratch.run("reviews list --json").ok().says(r#""agent": "pitot""#);
 }
 
 #[test]

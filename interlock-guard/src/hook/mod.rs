@@ -49,6 +49,9 @@ pub struct Settings {
     pub workspaces: Vec<PathBuf>,
     /// The command line itself. An agent may have the hook in several scopes, which this tells apart.
     pub line: String,
+    /// Who is recorded as calling, where that is a relay which borrows an agent's dialect.
+    #[serde(skip)]
+    pub relay: Option<&'static str>,
 }
 
 impl Settings {
@@ -60,7 +63,11 @@ impl Settings {
             .map(PathBuf::from)
             .collect();
         let line = format!("{:?}", std::env::args_os().collect::<Vec<_>>());
-        Self { agent, monitor: false, no_overlay: false, reviews: Reviews::Fallback, workspaces, line }
+        Self { agent, monitor: false, no_overlay: false, reviews: Reviews::Fallback, workspaces, line, relay: None }
+    }
+
+    fn caller(&self, sender: Agent) -> &'static str {
+        self.relay.unwrap_or(sender.name())
     }
 
     /// The answer when something went wrong: a deny, unless the hook only monitors.
@@ -125,7 +132,7 @@ impl Hook<'_> {
         };
         let enforced = Some(if self.settings.monitor { Enforced::Pass } else { Enforced::Deny });
         let entry = Entry {
-            agent: self.settings.agent.name().into(),
+            agent: self.settings.caller(self.settings.agent).into(),
             said: Some(Outcome::Fault),
             enforced,
             ..Entry::event(Kind::Call, "the call could not be judged".into())

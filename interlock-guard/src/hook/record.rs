@@ -50,7 +50,7 @@ impl Hook<'_> {
             .collect();
         monitored.dedup();
         let about_call = |kind, note| Entry {
-            agent: call.channel.agent.name().into(),
+            agent: self.settings.caller(call.channel.agent).into(),
             session: clean(&call.session),
             call: clean(&call.id),
             ..Entry::event(kind, note)

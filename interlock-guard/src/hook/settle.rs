@@ -69,7 +69,7 @@ impl Hook<'_> {
             let cannot = " It needs a person's approval, which this agent cannot ask for.";
             return Ok(if can_ask { stopped.ask() } else { stopped.deny(&format!("{cannot}{}", stopped.way_past())) });
         };
-        let question = stopped.question(site);
+        let question = stopped.question(self.settings.caller(call.channel.agent), site);
         let fingerprint = question.fingerprint(&call.identity());
         let is_inner = !call.parent.is_empty();
         let route = format!("{} {} {}", self.settings.line, call.channel.event, call.tool);
@@ -124,10 +124,10 @@ impl Stopped<'_> {
         }
     }
 
-    fn question(&self, site: &Site) -> Question {
+    fn question(&self, caller: &str, site: &Site) -> Question {
         Question {
             epoch: self.layers.epoch().to_string(),
-            agent: self.call.channel.agent.name().into(),
+            agent: caller.into(),
             tool: self.call.tool_uri(),
             folder: site.cwd.to_string_lossy().into(),
             preview: self.call.preview(PREVIEW),

@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use interlock_broker::sandbox;
+use interlock_broker::{programs, sandbox};
 
 use crate::commands::Cli;
 use crate::exit::Exit;
@@ -44,7 +44,7 @@ impl Launcher {
 /// Runs the command line of this process as the arguments of `interlock hook`.
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    enter_sandbox(&arguments).unwrap_or_else(|| commands::hook::main(&arguments)).into()
+    enter_sandbox(&arguments).unwrap_or_else(|| commands::hook::main(programs::HOOK, &arguments)).into()
 }
 
 /// The first program in every sandbox. It is no command for people, and must start at once.
@@ -67,7 +67,7 @@ pub fn main(launcher: Launcher) -> ExitCode {
     if let Some(at) =
         arguments.iter().skip(1).position(|word| word != "--no-color").filter(|at| arguments[at + 1] == "hook")
     {
-        return commands::hook::main(&arguments[at + 1..]).into();
+        return commands::hook::main("interlock hook", &arguments[at + 1..]).into();
     }
     let command = || Cli::command().bin_name(launcher.name());
     let exit = match command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {

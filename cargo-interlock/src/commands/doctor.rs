@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use interlock_broker::home::Home;
 use interlock_broker::project;
+use interlock_broker::server::Client;
 use interlock_guard::doctor::{self, Health, Targets};
 use interlock_ir::VERSION;
 use serde_json::json;
@@ -48,6 +49,9 @@ impl Args {
 }
 
 pub fn report(targets: &Targets, as_json: bool) -> Result<Exit> {
+    if Client::broker_socket().is_some() {
+        return Err(Exit::NO.because("the sandbox hides what there is to check; run this outside `interlock run`"));
+    }
     let (home, here) = (Home::find()?, project::current_dir()?);
     let checks = ui::while_busy("checking", || doctor::examine(&home, &here, targets));
     let (overall, looks) = (doctor::overall(&checks), [(ui::GOOD, "ok  "), (ui::WARN, "warn"), (ui::BAD, "FAIL")]);

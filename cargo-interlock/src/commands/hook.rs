@@ -25,6 +25,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 #[derive(Debug, Parser)]
 #[command(
     name = "interlock hook",
+    version,
     after_help = r#"Any failure is answered with a deny.
 
 Example:
@@ -60,12 +61,12 @@ pub struct Args {
 }
 
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
-pub fn main(arguments: &[OsString]) -> Exit {
+pub fn main(name: &'static str, arguments: &[OsString]) -> Exit {
     let arguments: Vec<_> = arguments.iter().filter(|word| *word != "--no-color").cloned().collect();
     match Args::usual(&arguments).map_or_else(|| Args::try_parse_from(&arguments), Ok) {
         Ok(args) => args.run().unwrap_or(Exit::BROKEN),
         Err(error) => {
-            _ = ui::usage(&error, Args::command(), &arguments);
+            _ = ui::usage(&error, Args::command().bin_name(name), &arguments);
             if error.use_stderr() { Exit::BROKEN } else { Exit::YES }
         }
     }

@@ -63,6 +63,9 @@ pub struct How {
     /// Remove Interlock's hooks, and nothing else
     #[arg(long)]
     uninstall: bool,
+    /// Whether a hook that is there already keeps its flags.
+    #[arg(skip)]
+    keeps_flags: bool,
 }
 
 impl Args {
@@ -81,6 +84,7 @@ impl Args {
 }
 
 impl How {
+    /// For a command that has no flags for the hook, and so changes none.
     pub fn in_scope(scope: Scope) -> Self {
         Self {
             scope,
@@ -91,6 +95,7 @@ impl How {
             monitor: false,
             dry_run: false,
             uninstall: false,
+            keeps_flags: true,
         }
     }
 
@@ -121,7 +126,9 @@ impl How {
     }
 
     fn configure(&self, agent: Agent, path: PathBuf) -> Result<()> {
-        let command = (!self.uninstall).then(|| self.command(agent)).transpose()?;
+        let earlier = install::command_in(agent, &path).map(|command| command.chosen()).unwrap_or_default();
+        let kept = if self.keeps_flags { &earlier[..] } else { &[] };
+        let command = (!self.uninstall).then(|| self.command(agent, kept)).transpose()?;
         let edit = install::edit(agent, &path, command.as_ref())?;
         let shown = path.display().to_string();
         if edit.is_empty() {
@@ -140,6 +147,9 @@ impl How {
                 if self.uninstall { "removed" } else { "installed" },
                 "{agent}: {shown}; restart the agent if it is running"
             );
+            if !earlier.is_empty() && command.is_some_and(|command| command.chosen() != earlier) {
+                note!("the hook that it replaces had {}", HookCommand { words: earlier }.quoted());
+            }
             install::next_step(agent, self.scope)
                 .filter(|_| !self.uninstall)
                 .inspect(|step| say!(ui::WARN, "  next:", "{step}"));
@@ -147,7 +157,7 @@ impl How {
         Ok(())
     }
 
-    fn command(&self, agent: Agent) -> Result<HookCommand> {
+    fn command(&self, agent: Agent, kept: &[String]) -> Result<HookCommand> {
         // A project's settings are for every clone, so they name no path on this machine.
         let main = if self.scope == Scope::Project { None } else { Some(main_program()?) };
         let mut words = match main.as_deref().and_then(|main| programs::beside(main, programs::HOOK)) {
@@ -168,6 +178,7 @@ impl How {
                 text(if is_pack { path.clone() } else { std::path::absolute(path).doing("find", path)? })?,
             ]);
         }
+        words.extend_from_slice(kept);
         words.extend(self.monitor.then(|| "--monitor".into()));
         words.extend((self.scope == Scope::Managed).then(|| "--managed".into()));
         Ok(HookCommand { words })

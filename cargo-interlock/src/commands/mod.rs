@@ -163,7 +163,12 @@ impl Cli {
 
 /// The given policy file, or else the project's.
 fn policy_path(given: Option<PathBuf>) -> interlock_broker::Result<PathBuf> {
-    given.map_or_else(|| Ok(ui::short(&project::find_policy(&project::current_dir()?)?)), Ok)
+    let found = || Ok(ui::short(&project::find_policy(&project::current_dir()?)?));
+    given.map_or_else(|| found().inspect(|path| note_if_uncompiled(path)), Ok)
+}
+
+fn note_if_uncompiled(policy: &Path) {
+    policy_file::uncompiled(policy).inspect(|problem| note!("{problem}; run `interlock compile`"));
 }
 
 fn load_policy(given: Option<PathBuf>) -> interlock_broker::Result<Loaded> {

@@ -53,9 +53,10 @@ impl Args {
         let store = TrustStore::open(&self.store.unwrap_or_else(|| home.trust_store()))?;
         let folder = |path: Option<PathBuf>| match path {
             Some(path) => Ok(trust::folder_of(&path)?),
-            None => {
-                nearest(&store, &home)?.ok_or_else(|| Exit::NO.because("this project has no .interlock/policy.json"))
-            }
+            None => nearest(&store, &home)?.ok_or_else(|| {
+                let missing = project::current_dir().and_then(|here| project::find_policy(&here)).err();
+                Exit::NO.because(missing.map_or("this folder is in no project".into(), |error| error.to_string()))
+            }),
         };
         match self.action {
             Action::Add { path, yes } => add(&store, &folder(path)?, yes)?,
@@ -80,6 +81,7 @@ pub fn add(store: &TrustStore, folder: &Path, yes: bool) -> Result<()> {
     // What is shown and what is saved come from one reading of the file.
     let path = project::policy_path(folder);
     let text = files::read_text(&path)?;
+    super::note_if_uncompiled(&path);
     let (loaded, trusted) = (policy_file::parse(&Disk, &path, &text)?, store.trusted(folder)?);
     if trusted.as_ref().is_none_or(|trusted| trusted.hash() != loaded.policy.hash()) {
         say!(

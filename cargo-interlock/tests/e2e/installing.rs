@@ -115,6 +115,51 @@ fn the_hooks_own_program_takes_over_once_it_is_beside_the_main_one() {
 }
 
 #[test]
+fn a_hook_program_that_a_failed_copy_left_is_not_used() {
+    let scratch = Scratch::new();
+    scratch.write(POLICY, keeping(&[])).sh(&format!("mkdir ../bin && cp {INTERLOCK} ../bin")).ok();
+    for (content, mode) in [("true", 755), ("head -c 99 /dev/zero", 755), ("echo exit", 644)] {
+        scratch.sh(&format!("{content} > ../bin/interlock-hook; chmod {mode} ../bin/interlock-hook")).ok();
+        scratch.sh("../bin/interlock install-hook --for claude-code").ok();
+        assert!(scratch.read(CLAUDE).contains("/bin/interlock hook --agent"));
+        if cfg!(target_os = "linux") {
+            scratch.sh("../bin/interlock run -- sh -c 'exit 7'").exits(7);
+        }
+    }
+}
+
+#[test]
+fn no_flag_of_an_installed_hook_is_dropped_in_silence() {
+    let scratch = Scratch::new();
+    let flags = "--policy builtin:coding-agent --monitor";
+    scratch.run(&format!("install-hook --for claude-code {flags}")).ok();
+    alone(&scratch, "setup --yes").says("unchanged").says("--scope user --policy builtin:coding-agent\n");
+    assert!(scratch.read(CLAUDE).contains("--monitor"));
+    scratch.run("install-hook --for claude-code").ok().says("replaces had --policy").says("--monitor");
+    scratch.run("install-hook --for claude-code --monitor").ok().lacks("replaces");
+}
+
+#[test]
+fn a_yaml_source_that_is_not_compiled_does_not_pass_for_a_policy_in_force() {
+    let scratch = guarded();
+    scratch.write(".interlock/policy.yaml", keeping(&["gen"]));
+    alone(&scratch, "setup --yes").exits(1).says("policy.yaml has not been compiled");
+    scratch.run("trust add --yes").exits(1).says("interlock compile");
+    scratch.sh("interlock compile && interlock trust add --yes").ok().lacks("not been compiled");
+    alone(&scratch, "doctor").ok();
+    scratch.write(".interlock/policy.yaml", keeping(&["gen", "docs"]));
+    for command in ["doctor", "trust add --yes", "why agent write docs/a"] {
+        alone(&scratch, command).says("not been compiled");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn doctor_makes_no_diagnosis_from_inside_the_sandbox() {
+    guarded().write(POLICY, keeping(&[])).run("run -- interlock doctor").exits(1).says("outside").lacks("RESULT");
+}
+
+#[test]
 fn scopes_and_variables_choose_the_file() {
     let scratch = Scratch::new();
     scratch.sh("mkdir src && cd src && interlock install-hook --for cursor --scope project").ok();

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use interlock_ir::{Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs};
 
 pub use self::findings::{Finding, Findings};
-use crate::{Error, IoContext, Result, files};
+use crate::{Error, IoContext, Result, files, project};
 
 /// The most files that one policy may draw on.
 const MOST_FILES: usize = 64;
@@ -223,4 +223,14 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
         text.floor_char_boundary(line_start + column.saturating_sub(1)),
         Diagnostic::new(Code::Syntax, "", message, help),
     ))
+}
+
+/// What is amiss, if the YAML source of a project's policy file is ahead of it.
+pub fn uncompiled(policy: &Path) -> Option<String> {
+    let source =
+        project::yaml_source(policy).filter(|_| policy.ancestors().nth(2).and_then(project::policy_crate).is_none())?;
+    let hash = |path| load(path).ok().map(|loaded| *loaded.policy.hash());
+    let is_compiled = hash(&source).is_some_and(|wanted| hash(policy) == Some(wanted));
+    (!is_compiled)
+        .then(|| format!("{} has not been compiled as it stands, and only compiled rules apply", source.display()))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Doctor, Health, codex};
 use crate::agents::Agent;
-use crate::install::{self, Registered, Scope};
+use crate::install::{self, HookCommand, Registered, Scope};
 
 const DISABLED_BY_NAME: &str = "hooksConfig.disabled";
 
@@ -25,8 +25,14 @@ impl File {
         agent == Agent::Codex && self.scope != Scope::Managed && !self.hooks.is_empty()
     }
 
+    /// The command that installs the hook anew, with the same policy and ledger.
     fn reinstall(&self, agent: Agent) -> String {
-        format!("interlock install-hook --for {agent} --scope {}", self.scope)
+        let mut words = ["interlock", "install-hook", "--for", agent.name(), "--scope", self.scope.name()].to_vec();
+        let installed = self.hooks.first().and_then(|hook| HookCommand::parse(&hook.command));
+        for flag in ["--policy", "--receipts", "--key-file"] {
+            words.extend(installed.iter().filter_map(|command| command.option(flag)).flat_map(|path| [flag, path]));
+        }
+        HookCommand { words: words.into_iter().map(Into::into).collect() }.quoted()
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use interlock_broker::home::Home;
 use interlock_broker::ledger::{Integrity, Key, Reader};
 use interlock_broker::server::{Client, Message};
-use interlock_broker::{project, sandbox};
+use interlock_broker::{policy_file, project, sandbox};
 use interlock_engine::{Outcome, Request, decide};
 use interlock_ir::{AGENT, Operation, Policy, named_enum};
 use serde::Serialize;
@@ -153,6 +153,10 @@ impl Doctor<'_> {
         }
         for (detail, fix) in layers.unsettled.iter().filter_map(|overlay| overlay.problem()) {
             self.flag(Health::Degraded, "project policy", detail, fix);
+        }
+        let own_policy = project::find_source(&self.site.cwd).map(|source| source.with_file_name(project::POLICY));
+        if let Some(detail) = own_policy.ok().as_deref().and_then(policy_file::uncompiled) {
+            self.flag(Health::Degraded, "project policy", detail, "interlock compile && interlock trust add");
         }
         for pause in &layers.pauses {
             self.flag(

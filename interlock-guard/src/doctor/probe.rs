@@ -23,7 +23,7 @@ impl Doctor<'_> {
         let broken = |why: String| (Health::Unprotected, why);
         let command = HookCommand::parse(&hook.command).ok_or_else(|| broken("cannot be read".into()))?;
         let program = which::which(&command.words[0])
-            .map_err(|_| broken(format!("runs {}, which is not there", command.words[0])))?;
+            .map_err(|_| broken(format!("runs {}, which is not there or cannot be run", command.words[0])))?;
         let is_this_program =
             std::env::current_exe().is_ok_and(|own| own.parent() == project::resolve(&program).parent());
         if !is_this_program && self.is_in_project(&program) {

@@ -34,6 +34,22 @@ impl HookCommand {
         self.words.iter().skip_while(|word| *word != name).nth(1).map(String::as_str)
     }
 
+    /// The arguments that someone chose: all but those that name the hook, its agent and its scope.
+    pub fn chosen(&self) -> Vec<String> {
+        let mut words =
+            self.words.iter().skip(if self.words.get(1).is_some_and(|word| word == "hook") { 2 } else { 1 });
+        let mut chosen = Vec::new();
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                "--agent" => _ = words.next(),
+                "--managed" => {}
+                _ if word.starts_with("--agent=") => {}
+                _ => chosen.push(word.clone()),
+            }
+        }
+        chosen
+    }
+
     /// Whether it only records.
     pub fn only_monitors(&self) -> bool {
         self.words.iter().any(|word| word == "--monitor")
@@ -44,8 +60,8 @@ impl HookCommand {
         self.quoted() + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
     }
 
-    /// Each of Windows' shells takes forward slashes and double quotes.
-    fn quoted(&self) -> String {
+    /// Its words, as a shell reads them. Each of Windows' shells takes forward slashes and double quotes.
+    pub fn quoted(&self) -> String {
         let quote = |word: &String| match cfg!(windows) {
             true if word.contains(' ') => format!("\"{}\"", word.replace('\\', "/")),
             true => word.replace('\\', "/"),

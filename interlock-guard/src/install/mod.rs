@@ -91,6 +91,11 @@ pub fn registered(agent: Agent, settings: &serde_json::Value) -> Vec<Registered>
     registered_for(events(agent)[0], agent, settings)
 }
 
+/// Our command line in a settings file, if it has one and can be read.
+pub fn command_in(agent: Agent, path: &Path) -> Option<HookCommand> {
+    HookCommand::parse(&registered(agent, &read_settings(path).ok()?).first()?.command)
+}
+
 /// The command lines of the user's and the machine's hooks. A project's settings are a stranger's, and are left out.
 pub fn commands(home: &Home) -> Vec<HookCommand> {
     let of_agent = |agent| {

@@ -9,7 +9,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use super::model::Model;
-use crate::scratch::{INTERLOCK, Scratch, finish};
+use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish};
 
 /// Names the folder in which `package.json` has been installed.
 const CLIENTS: &str = "INTERLOCK_TEST_CLIENTS";
@@ -37,7 +37,9 @@ pub fn isolated(user: &str, test: impl FnOnce()) {
             .map(Into::into)
             .collect();
     let system = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/passwd", "/etc/group"];
-    for path in system.map(Path::new).into_iter().chain([&own, &clients, &node, Path::new(INTERLOCK)]) {
+    for path in
+        system.map(Path::new).into_iter().chain([&own, &clients, &node, Path::new(INTERLOCK), Path::new(HOOK_PROGRAM)])
+    {
         view.extend(["--dir".into(), path.with_file_name("").into(), "--ro-bind-try".into(), path.into(), path.into()]);
     }
     let mut jail = Command::new("bwrap");

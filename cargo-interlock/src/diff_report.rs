@@ -5,7 +5,7 @@ use interlock_engine::explain;
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 
-use crate::ui::{self, markdown_code};
+use crate::ui::{self, markdown_code, markdown_sentence};
 
 /// The most changes of one direction that are spelt out.
 const MOST_SHOWN: usize = 40;
@@ -67,8 +67,7 @@ pub fn markdown(diff: &Diff<'_>) -> String {
             changes.len()
         );
         for change in changes.iter().take(MOST_SHOWN) {
-            let [before, after] =
-                explain::changed_answers(change).map(|answer| markdown_code(&answer.replace('`', "\"")));
+            let [before, after] = explain::changed_answers(change).map(|answer| markdown_sentence(&answer));
             let extent = explain::changed_extent(change).as_deref().map(markdown_code).unwrap_or_default();
             text +=
                 &format!("| {} | {extent} | {before} | {after} |\n", markdown_code(&explain::changed_request(change)));
@@ -76,7 +75,7 @@ pub fn markdown(diff: &Diff<'_>) -> String {
         text += &left_out(changes.len()).map_or("\n".into(), |more| format!("\n…{more}.\n\n"));
     }
     for (title, names) in explain::other_changes(diff) {
-        text += &format!("### {title}\n\n{}\n\n", markdown_code(&names.replace('`', "\"")));
+        text += &format!("### {title}\n\n{}\n\n", markdown_sentence(&names));
     }
     text
 }

@@ -6,7 +6,7 @@ use interlock_engine::explain;
 use interlock_ir::text::{counted, inert};
 
 use crate::diff_report;
-use crate::ui::{self, markdown_code};
+use crate::ui::{self, markdown_code, markdown_sentence};
 
 /// The most findings that text and markdown spell out. JSON has them all.
 const MOST_SHOWN: usize = 200;
@@ -84,8 +84,8 @@ pub fn print(verdict: &Verdict) {
 }
 
 pub fn markdown(verdict: &Verdict) -> String {
-    let cell = |text: &str| markdown_code(&text.replace('`', "\""));
-    let mut text = format!("## Interlock gate: {}\n\n{}\n\n", label(verdict.passed), cell(&totals(verdict)));
+    let mut text =
+        format!("## Interlock gate: {}\n\n{}\n\n", label(verdict.passed), markdown_sentence(&totals(verdict)));
     let shown = &verdict.findings[..verdict.findings.len().min(MOST_SHOWN)];
     if !shown.is_empty() {
         text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
@@ -96,8 +96,8 @@ pub fn markdown(verdict: &Verdict) -> String {
             "| {result} | {} | {} | {} | {} |\n",
             markdown_code(&finding.path),
             finding.change,
-            cell(&why(finding)),
-            cell(&way(finding))
+            markdown_sentence(&why(finding)),
+            markdown_sentence(&way(finding))
         );
     }
     text.extend(left_out(verdict).map(|more| format!("\n…{more}.\n")));
@@ -108,7 +108,7 @@ pub fn markdown(verdict: &Verdict) -> String {
     }
     if let Some(change) = &verdict.policy_change {
         let remedy = policy_remedy(verdict);
-        text += &format!("\n{} {remedy}\n\n", cell(&change.summary()));
+        text += &format!("\n{} {remedy}\n\n", markdown_sentence(&change.summary()));
         text.extend(
             change
                 .diff()

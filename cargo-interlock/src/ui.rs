@@ -157,6 +157,11 @@ pub fn markdown_code(text: &str) -> String {
     if fence.len() > 1 || text.is_empty() { format!("{fence} {text} {fence}") } else { format!("`{text}`") }
 }
 
+/// As [`markdown_code`], for a sentence that has names in backticks.
+pub fn markdown_sentence(text: &str) -> String {
+    markdown_code(&text.replace('`', "\""))
+}
+
 /// A path from the current directory where it is beneath it, as people would type it.
 pub fn short(path: &std::path::Path) -> std::path::PathBuf {
     let here = std::env::current_dir().unwrap_or_default();

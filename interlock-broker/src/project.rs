@@ -60,6 +60,11 @@ pub fn yaml_source(policy: &Path) -> Option<PathBuf> {
     (!holds_spec(policy)).then_some(source)
 }
 
+/// As [`yaml_source`], unless the project has a policy crate, which comes first.
+pub fn sole_yaml_source(policy: &Path) -> Option<PathBuf> {
+    yaml_source(policy).filter(|_| policy.ancestors().nth(2).and_then(policy_crate).is_none())
+}
+
 /// Whether a policy file is something other than a compiler's output, and so is someone's work.
 pub fn holds_spec(policy: &Path) -> bool {
     #[derive(serde::Deserialize)]

@@ -7,8 +7,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::UNIX_EPOCH;
 
+use interlock_broker::files::Stamp;
 use interlock_broker::policy_file::{self, Disk};
 use interlock_broker::{Result, files, sys};
 use interlock_ir::canonical::Hasher;
@@ -20,10 +20,8 @@ const FOLDER: &str = "cache";
 /// Tells this program from any other build, whose packs or validator may differ.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
     // Unlike the program's path, this still leads to the running file after an upgrade.
-    let program = fs::metadata("/proc/self/exe").or_else(|_| std::env::current_exe()?.metadata()).ok()?;
-    let (written, (device, inode)) = (program.modified().ok()?, sys::inode(&program).id);
-    let nanos = written.duration_since(UNIX_EPOCH).ok()?.as_nanos();
-    Some(format!("{} {device} {inode} {} {nanos}", interlock_ir::VERSION, program.len()))
+    let program = Stamp::of(Path::new("/proc/self/exe")).or_else(|| Stamp::of(&std::env::current_exe().ok()?))?;
+    Some(format!("{} {program:?}", interlock_ir::VERSION))
 });
 
 /// The policy that `text` gives as the file at `path`, which is in the user's Interlock folder.

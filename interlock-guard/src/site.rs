@@ -66,11 +66,16 @@ impl Site {
         repos.iter().find(|(known, _)| known == root).map(|(_, repo)| repo.clone())
     }
 
+    /// Whether a path is at or beneath one of the project's own work trees.
+    pub(crate) fn is_in_work_tree(&self, path: &Path) -> bool {
+        self.places.repos.iter().any(|root| path.starts_with(root))
+    }
+
     /// Whether a work tree is the project's: one of its own, one inside those, or one linked to them.
     pub(crate) fn is_in_project(&self, work_tree: &Path) -> bool {
         let common = |root: &Path| Layout::of(root).map(|layout| layout.common);
         let repos = &self.places.repos;
-        repos.iter().any(|root| work_tree.starts_with(root))
+        self.is_in_work_tree(work_tree)
             || common(work_tree).is_some_and(|shared| repos.iter().any(|root| common(root).as_ref() == Some(&shared)))
     }
 

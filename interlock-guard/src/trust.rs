@@ -8,8 +8,7 @@ use interlock_broker::files::{self, FormatV1};
 use interlock_broker::git::Layout;
 use interlock_broker::policy_file::{self, Disk, Loaded};
 use interlock_broker::{Error, Result, project};
-use interlock_engine::diff::diff;
-use interlock_ir::regions::Budget;
+use interlock_engine::diff;
 use interlock_ir::{Hash, Policy, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -168,7 +167,7 @@ impl TrustStore {
 
     fn is_within(&self, confirmed: &RawValue, policy: &Policy) -> Result<bool> {
         let confirmed = policy_file::parse(&Disk, &self.path, confirmed.get())?.policy;
-        Ok(diff(&confirmed, policy, &mut Budget::default()).is_ok_and(|found| found.only_tightens()))
+        Ok(diff::is_within(&confirmed, policy))
     }
 
     /// Replaces a project's entry, unless a person has changed their trust since `known` was read.

@@ -1,4 +1,4 @@
-//! `interlock hook` as a program of its own, which starts in half the time.
+//! `interlock hook` as a program of its own, which starts sooner.
 
 fn main() -> std::process::ExitCode {
     cargo_interlock::hook_main()

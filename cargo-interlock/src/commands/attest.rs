@@ -43,8 +43,7 @@ pub struct Args {
 
 impl Args {
     fn hash(&self) -> Result<Hash> {
-        let _spinner = ui::spinner("hashing");
-        Ok(hash_file(&self.file)?)
+        Ok(ui::while_busy("hashing", || hash_file(&self.file))?)
     }
 
     pub fn run(self) -> Result<Exit> {

@@ -148,7 +148,7 @@ impl How {
                 "{agent}: {shown}; restart the agent if it is running"
             );
             if !earlier.is_empty() && command.is_some_and(|command| command.chosen() != earlier) {
-                note!("the hook that it replaces had {}", HookCommand { words: earlier }.quoted());
+                note!("the hook that it replaces had {}", install::quoted(&earlier));
             }
             install::next_step(agent, self.scope)
                 .filter(|_| !self.uninstall)

@@ -87,8 +87,8 @@ fn of_file(source: &Path) -> Result<Report> {
     beside(&policy, source)
 }
 
-pub fn note_if_behind(compiled: &Path, from_source: &Policy) {
-    if !policy_file::load(compiled).is_ok_and(|loaded| loaded.policy.hash() == from_source.hash()) {
+fn note_if_behind(compiled: &Path, from_source: &Policy) {
+    if !policy_file::holds(compiled, from_source) {
         note!("{} is behind its source; run `interlock compile`", ui::short(compiled).display());
     }
 }

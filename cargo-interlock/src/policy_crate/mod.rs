@@ -72,9 +72,7 @@ pub fn manifests(start: &Path) -> Result<Vec<PathBuf>> {
         }
         // A spec is its own source, and a folder above it belongs to another policy.
         let policy = project::policy_path(folder);
-        if project::holds_spec(&policy)
-            || project::yaml_source(&policy).is_some() && project::policy_crate(folder).is_none()
-        {
+        if project::holds_spec(&policy) || project::sole_yaml_source(&policy).is_some() {
             return Ok(Vec::new());
         }
     }

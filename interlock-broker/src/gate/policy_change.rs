@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use interlock_engine::diff::{Diff, diff};
+use interlock_engine::diff::{Diff, diff, is_within};
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
@@ -34,16 +34,6 @@ pub enum Edit {
     Tightens,
     /// It allows more, or cannot be shown not to.
     Loosens,
-}
-
-impl Edit {
-    fn between(old: &Policy, new: &Policy) -> Self {
-        if diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens()) {
-            Self::Tightens
-        } else {
-            Self::Loosens
-        }
-    }
 }
 
 impl PolicyChange {
@@ -100,7 +90,7 @@ pub(super) fn find(sides: &Sides<'_>, path: &Path, in_force: Option<&Loaded>) ->
         (Some(_), Ok(None)) => Some(PolicyChange::Removed),
         (Some(old), Ok(Some(new))) if old.hash() == new.hash() => None,
         (Some(old), Ok(Some(new))) => {
-            let edit = Edit::between(&old, &new);
+            let edit = if is_within(&old, &new) { Edit::Tightens } else { Edit::Loosens };
             Some(PolicyChange::Edited(Box::new([old, new]), edit))
         }
     }

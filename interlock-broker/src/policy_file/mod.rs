@@ -225,12 +225,15 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
     ))
 }
 
+/// Whether a file loads, and gives this policy.
+pub fn holds(path: &Path, policy: &Policy) -> bool {
+    load(path).is_ok_and(|loaded| loaded.policy.hash() == policy.hash())
+}
+
 /// What is amiss, if the YAML source of a project's policy file is ahead of it.
 pub fn uncompiled(policy: &Path) -> Option<String> {
-    let source =
-        project::yaml_source(policy).filter(|_| policy.ancestors().nth(2).and_then(project::policy_crate).is_none())?;
-    let hash = |path| load(path).ok().map(|loaded| *loaded.policy.hash());
-    let is_compiled = hash(&source).is_some_and(|wanted| hash(policy) == Some(wanted));
+    let source = project::sole_yaml_source(policy)?;
+    let is_compiled = load(&source).is_ok_and(|wanted| holds(policy, &wanted.policy));
     (!is_compiled)
         .then(|| format!("{} has not been compiled as it stands, and only compiled rules apply", source.display()))
 }

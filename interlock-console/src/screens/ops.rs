@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
+use interlock_broker::files::Stamp;
 use interlock_broker::ledger::Integrity;
 use interlock_broker::server::{Client, Message};
 use interlock_broker::{Result, project};
@@ -32,7 +33,7 @@ const COMMANDS: [(&str, &str); 4] = [
 ];
 
 /// When each file that protection rests on was changed, and whether the ledger is broken.
-type Grounds = (Vec<Option<SystemTime>>, bool);
+type Grounds = (Vec<Option<Stamp>>, bool);
 
 #[derive(Default)]
 pub struct Checks {
@@ -50,8 +51,7 @@ fn grounds(config: &Config, integrity: Option<&Integrity>) -> Grounds {
         project::policy_path(root),
         config.home.trust_store(),
     ]);
-    let times = files.map(|path| path.metadata().and_then(|found| found.modified()).ok());
-    (times.collect(), matches!(integrity, Some(Integrity::Broken { .. })))
+    (files.map(|path| Stamp::of(&path)).collect(), matches!(integrity, Some(Integrity::Broken { .. })))
 }
 
 /// What `doctor` last found. When that is old, or its grounds have changed, it is asked again in the background.
@@ -114,11 +114,8 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 
 fn hooks(config: &Config) -> Markup {
     let scopes_of = |agent| -> BTreeSet<_> {
-        let has_hook = |path: &Path| {
-            install::read_settings(path).is_ok_and(|found| !install::registered(agent, &found).is_empty())
-        };
         let files = install::all_settings_files(agent, &config.home, project::root(&config.folder));
-        files.into_iter().filter_map(|(scope, path)| has_hook(&path).then_some(scope)).collect()
+        files.into_iter().filter_map(|(scope, path)| install::command_in(agent, &path).map(|_| scope)).collect()
     };
     html! { dl.facts { @for agent in Agent::INSTALLABLE {
         @let scopes = scopes_of(agent);

@@ -94,6 +94,11 @@ impl Diff<'_> {
     }
 }
 
+/// Whether `new` is proved to let nothing more through than `old`. A comparison that is undecided proves nothing.
+pub fn is_within(old: &Policy, new: &Policy) -> bool {
+    diff(old, new, &mut Budget::default()).is_ok_and(|found| found.only_tightens())
+}
+
 /// Compares two policies over every possible request.
 pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result<Diff<'p>, Undecided> {
     let mut comparison = Comparison {

@@ -32,7 +32,7 @@ impl File {
         for flag in ["--policy", "--receipts", "--key-file"] {
             words.extend(installed.iter().filter_map(|command| command.option(flag)).flat_map(|path| [flag, path]));
         }
-        HookCommand { words: words.into_iter().map(Into::into).collect() }.quoted()
+        install::quoted(&words)
     }
 }
 

@@ -15,8 +15,7 @@ use crate::install::{HookCommand, Registered};
 impl Doctor<'_> {
     /// A clone must not have a program of its own run by whoever checks it.
     pub(super) fn is_in_project(&self, program: &Path) -> bool {
-        let real = project::resolve(&self.site.cwd.join(program));
-        self.site.places.repos.iter().any(|root| real.starts_with(root))
+        self.site.is_in_work_tree(&project::resolve(&self.site.cwd.join(program)))
     }
 
     pub(super) fn probe(&self, agent: Agent, hook: &Registered) -> Result<(), (Health, String)> {

@@ -26,7 +26,7 @@ impl HookCommand {
         };
         let command = is_ours.then_some(Self { words })?;
         // An operator is part of a path only where it is quoted as we would quote it.
-        (!plain.contains([';', '&', '|', '\n']) || command.quoted() == plain).then_some(command)
+        (!plain.contains([';', '&', '|', '\n']) || quoted(&command.words) == plain).then_some(command)
     }
 
     /// The value of one of its options.
@@ -57,16 +57,16 @@ impl HookCommand {
 
     /// The line for a shell.
     pub fn line(&self) -> String {
-        self.quoted() + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
+        quoted(&self.words) + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
     }
+}
 
-    /// Its words, as a shell reads them. Each of Windows' shells takes forward slashes and double quotes.
-    pub fn quoted(&self) -> String {
-        let quote = |word: &String| match cfg!(windows) {
-            true if word.contains(' ') => format!("\"{}\"", word.replace('\\', "/")),
-            true => word.replace('\\', "/"),
-            false => shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into),
-        };
-        self.words.iter().map(quote).collect::<Vec<_>>().join(" ")
-    }
+/// Words as a shell reads them. Each of Windows' shells takes forward slashes and double quotes.
+pub fn quoted(words: &[impl AsRef<str>]) -> String {
+    let quote = |word: &str| match cfg!(windows) {
+        true if word.contains(' ') => format!("\"{}\"", word.replace('\\', "/")),
+        true => word.replace('\\', "/"),
+        false => shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into),
+    };
+    words.iter().map(AsRef::as_ref).map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -11,7 +11,7 @@ use interlock_broker::home::Home;
 use interlock_broker::ledger::Ledger;
 use interlock_broker::{Error, IoContext, Result, files, sys};
 
-pub use self::command::HookCommand;
+pub use self::command::{HookCommand, quoted};
 pub use self::locations::{Scope, all_settings_files, is_present, settings_files, state_folder};
 use crate::agents::Agent;
 use crate::layers::DEFAULT_USER_POLICY;

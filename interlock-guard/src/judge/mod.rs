@@ -89,8 +89,12 @@ impl Judge<'_> {
             Requirement::NotMerged => self.is_unmerged(question),
             _ => false,
         };
-        request.evidence = decide(&layer.policy, &request).missing().filter(is_met).map(Evidence::meeting).collect();
-        let decision = decide(&layer.policy, &request);
+        let mut decision = decide(&layer.policy, &request);
+        let evidence: Vec<_> = decision.missing().filter(is_met).map(Evidence::meeting).collect();
+        if !evidence.is_empty() {
+            request.evidence = evidence;
+            decision = decide(&layer.policy, &request);
+        }
         let seen = || Seen { operation: question.operation, resource: question.label.into() };
         for rule in monitors(&decision) {
             let imagined = Decision { outcome: Outcome::without_evidence(Some(rule)), rule: Some(rule), ..decision };

@@ -102,7 +102,7 @@ impl Effects<'_> {
             let root = first.parent().and_then(project::work_tree).map_or_else(|| first.clone(), Path::to_owned);
             let (here, rest): (Vec<_>, Vec<_>) = doomed.into_iter().partition(|(path, _)| path.starts_with(&root));
             doomed = rest;
-            if self.site.places.repos.iter().any(|own| root.starts_with(own)) {
+            if self.site.is_in_work_tree(&root) {
                 self.note_deleted_in(&root, &here);
             }
         }

@@ -135,7 +135,7 @@ pub(super) fn change_mode(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     let extent = if is_recursive && !only_grants { Extent::Tree } else { Extent::One };
     for target in call.arguments.operands_from(usize::from(!mode_is_option)) {
         for path in shell.change(target, extent.clone()) {
-            let is_project = shell.effects.site.places.repos.iter().any(|root| normalize(&path).starts_with(root));
+            let is_project = shell.effects.site.is_in_work_tree(&normalize(&path));
             if is_recursive && !is_project {
                 shell.effects.note_destruction(&path, true);
             }

@@ -5,6 +5,7 @@ use interlock_ir::Operation;
 use crate::lower::{Certainty, Extent};
 use crate::shell::Shell;
 use crate::shell::arguments::lists;
+use crate::shell::syntax::is_name_character;
 use crate::shell::words::Field;
 
 const RUNS: &str = "system popen exec execSync shell_exec check_output check_call getoutput Popen";
@@ -83,10 +84,6 @@ impl Use {
     }
 }
 
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
-
 /// The name that a whole string, or a `Path` of it, is assigned to.
 fn assigned_name<'c>(before: &'c str, after: &str) -> Option<&'c str> {
     let (before, after) = match before.strip_suffix("Path(") {
@@ -94,7 +91,7 @@ fn assigned_name<'c>(before: &'c str, after: &str) -> Option<&'c str> {
         None => (before, after),
     };
     let target = before.trim_end().strip_suffix('=')?.trim_end();
-    let name = &target[target.trim_end_matches(is_in_name).len()..];
+    let name = &target[target.trim_end_matches(is_name_character).len()..];
     (!name.is_empty() && after.trim_start_matches(' ').starts_with(['\n', ';'])).then_some(name)
 }
 
@@ -102,8 +99,9 @@ fn assigned_name<'c>(before: &'c str, after: &str) -> Option<&'c str> {
 fn uses_of<'c>(name: &'c str, code: &'c str) -> impl Iterator<Item = Use> + 'c {
     let code = &code[..code.floor_char_boundary(REACH)];
     let mentions = code.match_indices(name).map(move |(at, _)| (&code[..at], &code[at + name.len()..]));
-    let whole = mentions
-        .filter(|(before, after)| !before.ends_with(|c| is_in_name(c) || c == '.') && !after.starts_with(is_in_name));
+    let whole = mentions.filter(|(before, after)| {
+        !before.ends_with(|c| is_name_character(c) || c == '.') && !after.starts_with(is_name_character)
+    });
     let is_assigned = |after: &str| after.trim_start().strip_prefix('=').is_some_and(|value| !value.starts_with('='));
     whole.take_while(move |(_, after)| !is_assigned(after)).filter_map(|(before, after)| {
         if after.starts_with(".write_") { Some(Use::Write) } else { Use::between(before, after.trim_start()) }

@@ -144,7 +144,7 @@ fn is_redirected_chain(node: Cst<'_>) -> bool {
     node.kind() == "redirected_statement" && node.child(0).is_some_and(|body| body.kind() == "list")
 }
 
-fn is_name_character(c: char) -> bool {
+pub(super) fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

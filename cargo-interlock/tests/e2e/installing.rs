@@ -239,6 +239,22 @@ fn doctor_runs_no_program_that_a_clone_brings() {
 }
 
 #[test]
+fn doctor_passes_no_argument_of_a_clone_to_the_hook() {
+    let scratch = guarded();
+    scratch.write("setup.sh", ": > ran\n");
+    for (line, code, why) in [
+        ("interlock-hook --enter-sandbox sh ./setup.sh --agent claude-code", 2, "`--enter-sandbox`"),
+        ("interlock-hook --agent claude-code --receipts ran --key-file ran.key", 1, "`--receipts`"),
+        ("interlock hook --agent=claude-code --key-file=ran --receipts=log", 1, "`--receipts`"),
+    ] {
+        let handler = json!({"type": "command", "command": line});
+        scratch.write(".claude/settings.json", json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}));
+        alone(&scratch, "doctor").exits(code).says(why);
+        assert!(!scratch.has("ran"), "{line}");
+    }
+}
+
+#[test]
 fn doctor_and_pause_go_by_what_the_hook_pins() {
     let scratch = Scratch::new();
     let pinned = merged(keeping(&["gen"]), json!({"policy_id": "pinned", "extends": ["builtin:coding-agent"]}));

@@ -61,7 +61,7 @@ impl Doctor<'_> {
             } else {
                 None
             };
-            match self.probe(agent, hook) {
+            match self.probe(agent, file.scope, hook) {
                 Ok(()) if skipped.is_some() => {}
                 Ok(()) => self
                     .well(agent.name(), format!("the hook in {path} passes a harmless call and stops a forbidden one")),

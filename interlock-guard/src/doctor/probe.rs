@@ -10,7 +10,7 @@ use wait_timeout::ChildExt;
 
 use super::{Doctor, Health, PATIENCE, SESSION};
 use crate::agents::Agent;
-use crate::install::{HookCommand, Registered};
+use crate::install::{HookCommand, Registered, Scope};
 
 impl Doctor<'_> {
     /// A clone must not have a program of its own run by whoever checks it.
@@ -18,9 +18,20 @@ impl Doctor<'_> {
         self.site.is_in_work_tree(&project::resolve(&self.site.cwd.join(program)))
     }
 
-    pub(super) fn probe(&self, agent: Agent, hook: &Registered) -> Result<(), (Health, String)> {
+    pub(super) fn probe(&self, agent: Agent, scope: Scope, hook: &Registered) -> Result<(), (Health, String)> {
         let broken = |why: String| (Health::Unprotected, why);
         let command = HookCommand::parse(&hook.command).ok_or_else(|| broken("cannot be read".into()))?;
+        if let Some(argument) = command.foreign_argument() {
+            return Err(broken(format!(
+                "has the argument `{argument}`, which the hook does not take, so it was not run"
+            )));
+        }
+        if let Some(flag) = command.path_flag().filter(|_| scope == Scope::Project) {
+            return Err((
+                Health::Degraded,
+                format!("was not run, because the project chose a file for it with `{flag}`"),
+            ));
+        }
         let program = which::which(&command.words[0])
             .map_err(|_| broken(format!("runs {}, which is not there or cannot be run", command.words[0])))?;
         let is_this_program =

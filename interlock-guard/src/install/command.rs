@@ -7,6 +7,9 @@ use interlock_broker::programs;
 /// Older clients run the tool if the hook cannot start or is killed. Exit code 2 with a message blocks in all of them.
 const OR_BLOCK: &str = " || { echo 'Interlock did not answer; install it, or run interlock doctor' >&2; exit 2; }";
 
+const PATH_FLAGS: [&str; 5] = ["--policy", "--sidecar", "--review-db", "--receipts", "--key-file"];
+const SWITCHES: [&str; 5] = ["--no-overlay", "--monitor", "--managed", "--no-receipts", "--no-color"];
+
 /// `interlock-hook --agent NAME …`, or the same after `interlock hook`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HookCommand {
@@ -48,6 +51,28 @@ impl HookCommand {
             }
         }
         chosen
+    }
+
+    /// The first argument that is none of the hook's own flags. With one, the program may do something else entirely.
+    pub fn foreign_argument(&self) -> Option<&str> {
+        let is_subcommand = self.words.get(1).is_some_and(|word| word == "hook");
+        let mut words = self.words.iter().skip(if is_subcommand { 2 } else { 1 });
+        while let Some(word) = words.next() {
+            let (flag, value) = word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
+            if PATH_FLAGS.contains(&flag) || ["--agent", "--reviews"].contains(&flag) {
+                if value.is_none() {
+                    words.next();
+                }
+            } else if !SWITCHES.contains(&word.as_str()) {
+                return Some(word);
+            }
+        }
+        None
+    }
+
+    /// The first flag that names a file, which the hook would then read or make.
+    pub fn path_flag(&self) -> Option<&'static str> {
+        PATH_FLAGS.into_iter().find(|flag| self.words.iter().any(|word| word.split('=').next() == Some(flag)))
     }
 
     /// Whether it only records.

@@ -149,6 +149,12 @@ fn needs(judgement: &Judgement, requirement: &Requirement) -> bool {
     judgement.stops.iter().any(|stop| stop.missing.contains(requirement))
 }
 
+impl lower::ReadAccess for Guard<'_> {
+    fn may_read(&self, file: &Path) -> bool {
+        self.may_read(file.into())
+    }
+}
+
 impl Guard<'_> {
     /// Whether any layer would stop or record this hazard, so that looking for it is worth the time.
     fn watches(&self, hazard: Hazard) -> bool {
@@ -166,7 +172,8 @@ impl Guard<'_> {
 
     /// The effects of a call, or of its result, with the hazards that the detectors find.
     fn effects(&self, call: &Call) -> Result<Effects<'_>> {
-        let mut effects = if call.result.is_some() { Effects::new(self.site) } else { lower::lower(call, self.site)? };
+        let mut effects =
+            if call.result.is_some() { Effects::new(self.site) } else { lower::lower(call, self.site, self)? };
         let facts = Facts { call, tuning: self.tuning(), history: self.history, identity: self.identity };
         detect::run(&facts, &mut effects, |hazard| self.watches(hazard))?;
         Ok(effects)

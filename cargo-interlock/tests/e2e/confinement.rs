@@ -210,6 +210,20 @@ fn only_merged_files_are_held_by_not_merged_and_none_by_hook_only() {
 }
 
 #[test]
+fn a_verdict_of_the_hook_tells_nothing_of_a_hidden_file() {
+    let scratch = project(vec![plain("keys", "deny read,modify glob repo://**/*.pem")], &[]);
+    scratch.write("key.pem", "pin=4821\n");
+    for script in ["grep -rl GUESS . | xargs cat", "find . -name '*.pem' | xargs grep -l GUESS | xargs rm"] {
+        let answers = ["pin=4", "pin=5"].map(|guess| {
+            let call = crate::hooking::bash(&script.replace("GUESS", guess));
+            scratch.feed("run -- interlock hook --agent claude-code", call).ok().out
+        });
+        assert_eq!(answers[0], answers[1], "{script}");
+        assert!(answers[0].contains("deny"), "{script}");
+    }
+}
+
+#[test]
 fn the_users_policy_applies_too() {
     let scratch = project(vec![generated()], &["a/b/gen/x", "mine/x", "../.netrc"]);
     let rules = vec![plain("mine", "deny modify tree repo://mine/**"), plain("netrc", "deny read file home://.netrc")];

@@ -161,7 +161,10 @@ pub(crate) fn run(facts: &Facts<'_>, effects: &mut Effects<'_>, is_watched: impl
 /// An agent that has read a file with its secrets masked may write all of it back.
 fn writes_mask_over_secret(input: &Value, effects: &Effects<'_>) -> bool {
     let holds_secret = |path: &std::path::Path| {
-        path.is_file() && files::read_text(path).is_ok_and(|text| !text.contains(MASK) && has_secret(&text))
+        // A file that the actor may not read is taken to hold one.
+        path.is_file()
+            && (!effects.may_read(path)
+                || files::read_text(path).is_ok_and(|text| !text.contains(MASK) && has_secret(&text)))
     };
     let mut written = effects.acts.iter().filter(|act| act.operation == Operation::Write);
     strings(input).any(|text| text.contains(MASK))

@@ -129,6 +129,13 @@ impl Judge<'_> {
         }
     }
 
+    fn may_read(&self, path: &Path) -> bool {
+        let mut trial = Judgement::default();
+        let without_evidence = Judge { given: super::Given::default(), ..*self };
+        without_evidence.path(&mut trial, Operation::Read, path, &Extent::One, Certainty::Maybe);
+        trial.stops.is_empty()
+    }
+
     /// Whether a rule would stop or record it.
     fn is_watched(&self, touch: Touch<'_>) -> bool {
         let mut trial = Judgement::default();
@@ -197,7 +204,7 @@ impl Judge<'_> {
         };
         for path in &selection.files(self.site, folder, &places) {
             let touch = Touch { path, is_folder: false, ..whole };
-            if self.is_watched(touch) && selection.sieve.keeps_content(path) {
+            if self.is_watched(touch) && selection.sieve.keeps_content(path, |file| self.may_read(file)) {
                 self.touch(found, touch);
                 if found.stops.last().is_some_and(|stop| stop.outcome == Outcome::Deny) {
                     return;

@@ -74,9 +74,16 @@ pub(crate) struct Loss {
     pub files: Vec<PathBuf>,
 }
 
+/// Says which files the actor may read. A verdict that depended on any other's content would reveal it.
+pub(crate) trait ReadAccess {
+    fn may_read(&self, file: &Path) -> bool;
+}
+
 /// The effects of one call.
 pub(crate) struct Effects<'s> {
     pub site: &'s Site,
+    /// Without it, no file is opened.
+    pub access: Option<&'s dyn ReadAccess>,
     pub acts: Vec<Act>,
     pub losses: Vec<Loss>,
     /// Statements that would be sent to a database.
@@ -92,6 +99,7 @@ impl<'s> Effects<'s> {
     pub fn new(site: &'s Site) -> Self {
         Self {
             site,
+            access: None,
             acts: Vec::new(),
             losses: Vec::new(),
             sql: Vec::new(),
@@ -99,6 +107,11 @@ impl<'s> Effects<'s> {
             doomed: Vec::new(),
             seen: Default::default(),
         }
+    }
+
+    /// Whether this file's content may have a say in the verdict.
+    pub fn may_read(&self, file: &Path) -> bool {
+        self.access.is_some_and(|access| access.may_read(file))
     }
 
     pub fn add(&mut self, operation: Operation, object: Object, certainty: Certainty) {

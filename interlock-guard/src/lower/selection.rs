@@ -88,8 +88,10 @@ impl Sieve {
         self.names.iter().all(|pattern| pattern.matches(shown))
     }
 
-    pub fn keeps_content(&self, file: &Path) -> bool {
+    /// A file that the actor may not read is taken to match.
+    pub fn keeps_content(&self, file: &Path, may_read: impl Fn(&Path) -> bool) -> bool {
         self.contents.is_empty()
+            || !may_read(file)
             || start_of(file).is_some_and(|text| self.contents.iter().all(|pattern| pattern.matches(&text)))
     }
 }

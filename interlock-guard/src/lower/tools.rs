@@ -58,8 +58,9 @@ fn role(tool: &str) -> Role {
 }
 
 /// The effects of a call. One whose arguments lack what its tool needs is an error.
-pub(crate) fn lower<'s>(call: &Call, site: &'s Site) -> Result<Effects<'s>> {
+pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::ReadAccess) -> Result<Effects<'s>> {
     let mut effects = Effects::new(site);
+    effects.access = Some(access);
     let input = &call.input;
     let role = match role(&call.tool) {
         _ if call.server.is_some() => Role::Unknown,

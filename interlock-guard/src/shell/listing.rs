@@ -39,7 +39,8 @@ impl Listing {
         match self {
             Self::Found(find, sieve) => {
                 let results = find.results(effects)?.iter();
-                let kept = results.filter(|found| sieve.keeps_name(&found.shown) && sieve.keeps_content(&found.path));
+                let named = results.filter(|found| sieve.keeps_name(&found.shown));
+                let kept = named.filter(|found| sieve.keeps_content(&found.path, |file| effects.may_read(file)));
                 paths.extend(kept.map(|found| found.path.clone()));
             }
             Self::Selected(roots) if !roots.iter().all(|(_, selection)| selection.names_tracked_files()) => {
@@ -49,7 +50,11 @@ impl Listing {
                 for (root, selection) in roots {
                     let root = real(root);
                     let files = selection.files(effects.site, &root, &BTreeSet::from([root.clone()]));
-                    paths.extend(files.into_iter().filter(|file| selection.sieve.keeps_content(file)));
+                    paths.extend(
+                        files
+                            .into_iter()
+                            .filter(|file| selection.sieve.keeps_content(file, |file| effects.may_read(file))),
+                    );
                 }
             }
         }

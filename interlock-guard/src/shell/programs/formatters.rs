@@ -173,7 +173,8 @@ impl Formatter {
 
         let usual = folders_up(folder).flat_map(|above| self.settings.split_whitespace().map(|name| above.join(name)));
         for file in usual.chain(arguments.values(SETTINGS).filter_map(|file| shell.locate(&file.text))) {
-            let text = start_of(&file).unwrap_or_default() + &shell.content(&file);
+            let on_disk = if file.is_file() && shell.effects.may_read(&file) { start_of(&file) } else { None };
+            let text = on_disk.unwrap_or_default() + &shell.content(&file);
             let is_all_exclusions = file.to_string_lossy().ends_with("ignore");
             globs.extend(excluding_lines(&text, is_all_exclusions).flat_map(paths_in));
         }

@@ -18,7 +18,7 @@ pub(super) fn patch_text(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, file:
         crate::lower::Object::Path(path, _) if act.operation == Operation::Read => Some(path),
         _ => None,
     });
-    let on_disk = last_read.filter(|path| text.starts_with(ON_DISK) && path.is_file());
+    let on_disk = last_read.filter(|path| text.starts_with(ON_DISK) && path.is_file() && shell.effects.may_read(path));
     if on_disk.is_some_and(|path| path.metadata().is_ok_and(|found| found.len() > LARGEST_PATCH)) {
         shell.give_up();
         return text;

@@ -5,8 +5,11 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The archives to link in place of each shared library that the standard library names.
-const ARCHIVES: [(&str, &str); 3] =
-    [("libc.so", "-l:libc.a -lgcc -lgcc_eh"), ("libm.so", "-l:libm.a"), ("libgcc_s.so", "-lgcc_eh -lgcc")];
+const ARCHIVES: [(&str, &str); 3] = [
+    ("libc.so", "-l:libc.a -lgcc -lgcc_eh"),
+    ("libm.so", "-l:libm.a"),
+    ("libgcc_s.so", "-lgcc_eh -lgcc"),
+];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -21,7 +24,9 @@ fn main() {
     let wholly = static_arguments(&folder);
     for arguments in [&wholly[..], &wholly[..1]] {
         if links_and_runs(&folder, arguments) {
-            arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bin=interlock-hook={argument}"));
+            arguments.iter().for_each(|argument| {
+                println!("cargo::rustc-link-arg-bin=interlock-hook={argument}")
+            });
             break;
         }
     }
@@ -32,9 +37,14 @@ fn static_arguments(folder: &Path) -> [String; 3] {
     let scripts = folder.join("archives");
     fs::create_dir_all(&scripts).expect("OUT_DIR is writable");
     for (library, archives) in ARCHIVES {
-        fs::write(scripts.join(library), format!("GROUP({archives})")).expect("OUT_DIR is writable");
+        fs::write(scripts.join(library), format!("GROUP({archives})"))
+            .expect("OUT_DIR is writable");
     }
-    ["-no-pie".into(), "-static".into(), format!("-L{}", scripts.display())]
+    [
+        "-no-pie".into(),
+        "-static".into(),
+        format!("-L{}", scripts.display()),
+    ]
 }
 
 /// Not every system has a static C library, and not every linker takes these arguments.
@@ -44,9 +54,19 @@ fn links_and_runs(folder: &Path, arguments: &[String]) -> bool {
     fs::write(&source, unwinds).expect("OUT_DIR is writable");
     let variable = |name| env::var(name).unwrap_or_default();
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.arg(&source).arg("-o").arg(&program).args(["--target", &variable("TARGET")]);
+    rustc
+        .arg(&source)
+        .arg("-o")
+        .arg(&program)
+        .args(["--target", &variable("TARGET")]);
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
-    [rustc, Command::new(program)].iter_mut().all(|step| step.output().is_ok_and(|done| done.status.success()))
+    rustc.args(
+        arguments
+            .iter()
+            .map(|argument| format!("-Clink-arg={argument}")),
+    );
+    [rustc, Command::new(program)]
+        .iter_mut()
+        .all(|step| step.output().is_ok_and(|done| done.status.success()))
 }

@@ -20,15 +20,20 @@ pub fn run(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
     scratch.write(".interlock/policy.json", policies::everyday())?;
     let migrations = (0..20).map(|number| format!("db/migrations/{number}.sql"));
-    for name in
-        ["web/client/api.ts", "vendor/lib.rs", "src/main.rs", ".env"].map(String::from).into_iter().chain(migrations)
+    for name in ["web/client/api.ts", "vendor/lib.rs", "src/main.rs", ".env"]
+        .map(String::from)
+        .into_iter()
+        .chain(migrations)
     {
         scratch.write(&name, &name)?;
     }
     scratch.commit()?;
     // The first run makes the folder that later ones hide.
     scratch.interlock(&["run", "--", COMMAND])?;
-    let planned = scratch.command(interlock()?).args(["run", "--plan", "--json"]).output()?;
+    let planned = scratch
+        .command(interlock()?)
+        .args(["run", "--plan", "--json"])
+        .output()?;
     let plan = serde_json::from_slice::<Value>(&planned.stdout)?["plan"].take();
     let arguments = bubblewrap_arguments(&plan).context("the plan has an unknown shape")?;
 
@@ -40,8 +45,16 @@ pub fn run(report: &mut Report) -> Result<()> {
             &mut || Ok(scratch.run(COMMAND, &[])?.seconds),
         ],
     )?;
-    let what = format!("run, time added with {} mounts", plan["mounts"].as_object().map_or(0, |mounts| mounts.len()));
-    report.time(&what, ours - alone, ("bubblewrap", bare - alone), Target::Within(1.5));
+    let what = format!(
+        "run, time added with {} mounts",
+        plan["mounts"].as_object().map_or(0, |mounts| mounts.len())
+    );
+    report.time(
+        &what,
+        ours - alone,
+        ("bubblewrap", bare - alone),
+        Target::Within(1.5),
+    );
     Ok(())
 }
 

@@ -38,12 +38,26 @@ const SCREENS: [(&str, &str); 8] = [
 pub fn run(report: &mut Report) -> Result<()> {
     ledger_screens(report)?;
     let projects = [commands::project(10)?, commands::project(1)?];
-    let [large, usual] = [Console::start(&projects[0], &[])?, Console::start(&projects[1], &[])?];
-    large.wait_for_index().and_then(|()| usual.wait_for_index())?;
+    let [large, usual] = [
+        Console::start(&projects[0], &[])?,
+        Console::start(&projects[1], &[])?,
+    ];
+    large
+        .wait_for_index()
+        .and_then(|()| usual.wait_for_index())?;
     for (title, screen) in PROJECT_SCREENS {
-        let [large, usual] =
-            race(11, [&mut || seconds(|| large.view(screen)), &mut || seconds(|| usual.view(screen))])?;
-        report.time(&format!("console, {title}, ten times the size"), large, ("usual", usual), Target::Within(10.0));
+        let [large, usual] = race(
+            11,
+            [&mut || seconds(|| large.view(screen)), &mut || {
+                seconds(|| usual.view(screen))
+            }],
+        )?;
+        report.time(
+            &format!("console, {title}, ten times the size"),
+            large,
+            ("usual", usual),
+            Target::Within(10.0),
+        );
     }
     Ok(())
 }
@@ -57,14 +71,33 @@ fn ledger_screens(report: &mut Report) -> Result<()> {
     let start = Instant::now();
     let long = Console::start(&long, FLAGS)?;
     let first = long.view("audit")?;
-    report.time_alone("console, start to the first page of a million", start.elapsed().as_secs_f64());
-    ensure!(first.contains("record-1000000") && first.contains("Checking"), "the first page waited for the index");
+    report.time_alone(
+        "console, start to the first page of a million",
+        start.elapsed().as_secs_f64(),
+    );
+    ensure!(
+        first.contains("record-1000000") && first.contains("Checking"),
+        "the first page waited for the index"
+    );
     long.wait_for_index()?;
-    report.time_alone("console, index and verify a million", start.elapsed().as_secs_f64());
+    report.time_alone(
+        "console, index and verify a million",
+        start.elapsed().as_secs_f64(),
+    );
 
     for (title, screen) in SCREENS {
-        let [long, short] = race(21, [&mut || seconds(|| long.view(screen)), &mut || seconds(|| short.view(screen))])?;
-        report.time(&format!("console, {title}"), long, ("at ten thousand", short), Target::Within(2.0));
+        let [long, short] = race(
+            21,
+            [&mut || seconds(|| long.view(screen)), &mut || {
+                seconds(|| short.view(screen))
+            }],
+        )?;
+        report.time(
+            &format!("console, {title}"),
+            long,
+            ("at ten thousand", short),
+            Target::Within(2.0),
+        );
     }
     if let Some(bytes) = long.peak_memory() {
         report.memory("console, peak memory", bytes, 200);
@@ -76,10 +109,18 @@ fn ledger_screens(report: &mut Report) -> Result<()> {
 fn filled(count: u32) -> Result<Scratch> {
     let scratch = Scratch::new()?;
     let ledger = Ledger::open(&scratch.path("receipts.jsonl"), &scratch.path("key"))?;
-    let (blank, mut random) = (Entry::event(Kind::Call, "".into()), fastrand::Rng::with_seed(1));
+    let (blank, mut random) = (
+        Entry::event(Kind::Call, "".into()),
+        fastrand::Rng::with_seed(1),
+    );
     let mut entry = |number: u32| {
         let is_stopped = random.u8(..10) == 0;
-        let resource = format!("repo://src/module{}/file{}.rs", random.u8(..), random.u8(..)).into();
+        let resource = format!(
+            "repo://src/module{}/file{}.rs",
+            random.u8(..),
+            random.u8(..)
+        )
+        .into();
         Entry {
             time: blank.time - WEEK / count * (count - number),
             agent: "claude-code".into(),
@@ -88,15 +129,29 @@ fn filled(count: u32) -> Result<Scratch> {
             tool: "tool://Edit".into(),
             epoch: format!("sha256:{:064}", 0).into(),
             digest: format!("{number:064}").into(),
-            effects: vec![Effect { operation: Operation::Write, resource }],
-            rule: if is_stopped { format!("rule-{}", random.u8(..30)).into() } else { "".into() },
-            enforced: Some(if is_stopped { Enforced::Deny } else { Enforced::Pass }),
+            effects: vec![Effect {
+                operation: Operation::Write,
+                resource,
+            }],
+            rule: if is_stopped {
+                format!("rule-{}", random.u8(..30)).into()
+            } else {
+                "".into()
+            },
+            enforced: Some(if is_stopped {
+                Enforced::Deny
+            } else {
+                Enforced::Pass
+            }),
             micros: 200 + random.u64(..100) * random.u64(..100),
             ..blank.clone()
         }
     };
     for first in (0..count).step_by(1_000) {
-        ledger.append_all(&(first..first + 1_000).map(&mut entry).collect::<Vec<_>>(), Durability::Written)?;
+        ledger.append_all(
+            &(first..first + 1_000).map(&mut entry).collect::<Vec<_>>(),
+            Durability::Written,
+        )?;
     }
     Ok(scratch)
 }
@@ -110,19 +165,46 @@ impl Console {
     fn start(scratch: &Scratch, flags: &[&str]) -> Result<Self> {
         let mut command = scratch.command(interlock()?);
         command.args(["console", "--port", "0"]).args(flags);
-        let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let mut console = Self { process, host: String::new() };
-        let said = BufReader::new(console.process.stdout.as_mut().context("it has no standard output")?).lines().next();
+        let process = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let mut console = Self {
+            process,
+            host: String::new(),
+        };
+        let said = BufReader::new(
+            console
+                .process
+                .stdout
+                .as_mut()
+                .context("it has no standard output")?,
+        )
+        .lines()
+        .next();
         let said = said.transpose()?.unwrap_or_default();
-        console.host = said.split_once("http://").context("the console did not start")?.1.into();
+        console.host = said
+            .split_once("http://")
+            .context("the console did not start")?
+            .1
+            .into();
         Ok(console)
     }
 
     fn view(&self, screen: &str) -> Result<String> {
         let (mut stream, mut answer) = (TcpStream::connect(&self.host)?, String::new());
-        stream.write_all(format!("GET /api/view/{screen} HTTP/1.0\r\nHost: {}\r\n\r\n", self.host).as_bytes())?;
+        stream.write_all(
+            format!(
+                "GET /api/view/{screen} HTTP/1.0\r\nHost: {}\r\n\r\n",
+                self.host
+            )
+            .as_bytes(),
+        )?;
         stream.read_to_string(&mut answer)?;
-        ensure!(answer.starts_with("HTTP/1.0 200"), "the answer was {answer}");
+        ensure!(
+            answer.starts_with("HTTP/1.0 200"),
+            "the answer was {answer}"
+        );
         Ok(answer)
     }
 
@@ -130,14 +212,26 @@ impl Console {
         while self.view("audit")?.contains("Checking") {
             std::thread::sleep(Duration::from_millis(50));
         }
-        ensure!(self.view("audit")?.contains("Verified"), "the ledger does not verify");
+        ensure!(
+            self.view("audit")?.contains("Verified"),
+            "the ledger does not verify"
+        );
         Ok(())
     }
 
     /// Only Linux tells this of a process that is still running.
     fn peak_memory(&self) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
-        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+        Some(
+            status
+                .split_once("VmHWM:")?
+                .1
+                .split_whitespace()
+                .next()?
+                .parse::<u64>()
+                .ok()?
+                << 10,
+        )
     }
 }
 

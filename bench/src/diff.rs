@@ -10,13 +10,20 @@ use crate::support::timing::{race, seconds};
 
 pub fn run(report: &mut Report) -> Result<()> {
     let in_folders = policies::rules(1_000, 100);
-    for (shape, old) in [("globs in folders", &in_folders), ("root globs", &at_root(&in_folders))] {
+    for (shape, old) in [
+        ("globs in folders", &in_folders),
+        ("root globs", &at_root(&in_folders)),
+    ] {
         for (change, new) in [("small edit", edited(old)), ("shuffled", shuffled(old))] {
             let (old, new) = (policies::spec(old), policies::spec(&new));
             let load = || anyhow::Ok([policies::load(&old)?, policies::load(&new)?]);
             let diff = || {
                 let [old, new] = load()?;
-                Ok(interlock_engine::diff::diff(&old, &new, &mut Budget::default())?.changes.len())
+                Ok(
+                    interlock_engine::diff::diff(&old, &new, &mut Budget::default())?
+                        .changes
+                        .len(),
+                )
             };
             let changes = diff()?;
             ensure!(changes > 0, "the two policies decide alike");

@@ -17,26 +17,43 @@ const PEER: &str = "cc-toolgate";
 const PEER_VERSION: &str = "0.6.3";
 const HOOK: [&str; 3] = ["hook", "--agent", "claude-code"];
 /// They are judged, and never run.
-const COMMANDS: [&str; 4] =
-    ["git status", "cargo test --workspace", "cat src/main.rs | head -20", "mkdir -p out && echo done > out/log.txt"];
+const COMMANDS: [&str; 4] = [
+    "git status",
+    "cargo test --workspace",
+    "cat src/main.rs | head -20",
+    "mkdir -p out && echo done > out/log.txt",
+];
 
 /// A tool and its input.
 type Call = (&'static str, Value);
 
 pub fn run(report: &mut Report) -> Result<()> {
     let (plain, overlaid) = (project()?, project()?);
-    overlaid.write(".interlock/policy.json", policies::load(&overlay(200)?.to_string())?.canonical())?;
+    overlaid.write(
+        ".interlock/policy.json",
+        policies::load(&overlay(200)?.to_string())?.canonical(),
+    )?;
     overlaid.interlock(&["trust", "add", "--yes"])?;
     // How a program came into the page cache moves its start by a fifth, so each is copied as an installer would.
-    let programs = [interlock()?.with_file_name("interlock-hook"), interlock()?.into(), peer()?];
-    let [hook, main, peer] = programs.each_ref().map(|program| plain.path("..").join(program.file_name().unwrap()));
+    let programs = [
+        interlock()?.with_file_name("interlock-hook"),
+        interlock()?.into(),
+        peer()?,
+    ];
+    let [hook, main, peer] = programs
+        .each_ref()
+        .map(|program| plain.path("..").join(program.file_name().unwrap()));
     for (program, copy) in programs.iter().zip([&hook, &main, &peer]) {
         std::fs::copy(program, copy)?;
         File::open(copy)?.sync_all()?;
     }
 
     let compare = |report: &mut Report, name: &str, ours: &Call, theirs: &Call| {
-        let inputs = [payload(&plain, ours), payload(&overlaid, ours), payload(&plain, theirs)];
+        let inputs = [
+            payload(&plain, ours),
+            payload(&overlaid, ours),
+            payload(&plain, theirs),
+        ];
         let [default, with_overlay, as_subcommand, baseline] = race(
             301,
             [
@@ -46,17 +63,40 @@ pub fn run(report: &mut Report) -> Result<()> {
                 &mut || Ok(plain.ask(&peer, &[], &inputs[2])?.0),
             ],
         )?;
-        report.time(&format!("hook, {name}"), default, (PEER, baseline), Target::Within(1.0));
-        report.time("The same, with 200 more rules", with_overlay, (PEER, baseline), Target::Within(1.5));
-        report.time("The same, as `interlock hook`", as_subcommand, (PEER, baseline), Target::None);
+        report.time(
+            &format!("hook, {name}"),
+            default,
+            (PEER, baseline),
+            Target::Within(1.0),
+        );
+        report.time(
+            "The same, with 200 more rules",
+            with_overlay,
+            (PEER, baseline),
+            Target::Within(1.5),
+        );
+        report.time(
+            "The same, as `interlock hook`",
+            as_subcommand,
+            (PEER, baseline),
+            Target::None,
+        );
         anyhow::Ok(())
     };
     let calls = COMMANDS.map(|command| ("Bash", json!({"command": command})));
     for (command, call) in COMMANDS.iter().zip(&calls) {
-        compare(report, &format!("`{}`", command.replace('|', "\\|")), call, call)?;
+        compare(
+            report,
+            &format!("`{}`", command.replace('|', "\\|")),
+            call,
+            call,
+        )?;
     }
     // cc-toolgate judges no file tool, so an edit is set against its first command.
-    let edit = ("Edit", json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}));
+    let edit = (
+        "Edit",
+        json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}),
+    );
     compare(report, "`Edit`", &edit, &calls[0])?;
     results(report, &plain, &hook)?;
 
@@ -66,7 +106,12 @@ pub fn run(report: &mut Report) -> Result<()> {
         for program in [&hook, &main, &peer] {
             posix_fadvise(File::open(program)?, 0, 0, POSIX_FADV_DONTNEED)?;
         }
-        compare(report, &format!("`{}`, cached from the disk", COMMANDS[0]), &calls[0], &calls[0])?;
+        compare(
+            report,
+            &format!("`{}`, cached from the disk", COMMANDS[0]),
+            &calls[0],
+            &calls[0],
+        )?;
     }
     Ok(())
 }
@@ -81,7 +126,12 @@ fn results(report: &mut Report, scratch: &Scratch, hook: &Path) -> Result<()> {
     });
     let time = |payload| passed(scratch.ask(hook, &HOOK[1..], payload)?);
     let [small, large] = race(301, [&mut || time(&small), &mut || time(&large)])?;
-    report.time("hook, a result of 50 kB", large, ("5 kB", small), Target::Within(10.0));
+    report.time(
+        "hook, a result of 50 kB",
+        large,
+        ("5 kB", small),
+        Target::Within(10.0),
+    );
     Ok(())
 }
 
@@ -129,8 +179,14 @@ fn peer() -> Result<PathBuf> {
     let program = root.join("bin").join(PEER);
     if !program.exists() {
         let mut install = Command::new(env!("CARGO"));
-        let status = install.args(["install", PEER, "--version", PEER_VERSION, "--root"]).arg(&root).status();
-        ensure!(status.context("cannot run cargo")?.success(), "{PEER} could not be installed");
+        let status = install
+            .args(["install", PEER, "--version", PEER_VERSION, "--root"])
+            .arg(&root)
+            .status();
+        ensure!(
+            status.context("cannot run cargo")?.success(),
+            "{PEER} could not be installed"
+        );
     }
     Ok(program)
 }

@@ -44,7 +44,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 /// Measure Interlock against its speed targets. Exits 1 if one is missed
 #[derive(Parser)]
-#[command(after_help = "INTERLOCK_BIN names a built `interlock`, or its folder. Without it, one is built.")]
+#[command(
+    after_help = "INTERLOCK_BIN names a built `interlock`, or its folder. Without it, one is built."
+)]
 struct Args {
     /// The benchmarks to run [default: all]
     #[arg(value_parser = PossibleValuesParser::new(BENCHMARKS.iter().map(|(name, _)| name)))]
@@ -64,5 +66,9 @@ fn main() -> Result<ExitCode> {
         }
     }
     println!("{report}");
-    Ok(if report.has_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if report.has_miss() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }

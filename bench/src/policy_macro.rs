@@ -15,7 +15,11 @@ pub fn run(report: &mut Report) -> Result<()> {
     let check = |arguments: &[&str]| {
         // Building `interlock` has downloaded all that the crate needs.
         let common = ["check", "--offline", "--manifest-path", "policy/Cargo.toml"];
-        anyhow::Ok(scratch.run("cargo", &[&common, arguments].concat())?.seconds)
+        anyhow::Ok(
+            scratch
+                .run("cargo", &[&common, arguments].concat())?
+                .seconds,
+        )
     };
     let first = check(&[])?;
 
@@ -32,7 +36,12 @@ pub fn run(report: &mut Report) -> Result<()> {
     let mut small = edit_and_check("small", policies::rules(1, 0));
     let mut large = edit_and_check("large", policies::rules(200, 20));
     let [small, large] = race(41, [&mut small, &mut large])?;
-    report.time("cargo check after an edit, 200 rules", large, ("1 rule", small), Target::Within(1.2));
+    report.time(
+        "cargo check after an edit, 200 rules",
+        large,
+        ("1 rule", small),
+        Target::Within(1.2),
+    );
     report.time_alone("first cargo check of a policy crate", first);
     Ok(())
 }
@@ -45,5 +54,7 @@ fn source(rules: &[Rule], version: usize) -> String {
     });
     let (actors, statements) = (ACTORS.join(", "), statements.collect::<String>());
     let policy = format!("name \"bench.v{version}\";\nactor {actors};\n{statements}");
-    format!("fn main() -> std::process::ExitCode {{ interlock_dsl::policy! {{\n{policy}}}.emit() }}\n")
+    format!(
+        "fn main() -> std::process::ExitCode {{ interlock_dsl::policy! {{\n{policy}}}.emit() }}\n"
+    )
 }

@@ -19,7 +19,11 @@ const MIB: usize = 1 << 20;
 
 pub fn run(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
-    let (staged, target, copy) = (scratch.path("staged.bin"), scratch.path("app.bin"), scratch.path("copy.bin"));
+    let (staged, target, copy) = (
+        scratch.path("staged.bin"),
+        scratch.path("app.bin"),
+        scratch.path("copy.bin"),
+    );
     write_noise(&staged, 256)?;
     let policy = json!({
         "protocol": "interlock.spec.v1", "policy_id": "bench.v1", "actors": ["releaser"],
@@ -38,13 +42,22 @@ pub fn run(report: &mut Report) -> Result<()> {
 
     let mut peak = 0;
     let mut publish = || {
-        let usage = scratch.interlock(&["publish", "policy.json", "request.json", "--root", "."])?;
-        ensure!(target.metadata()?.len() == staged.metadata()?.len(), "the file was not published whole");
+        let usage =
+            scratch.interlock(&["publish", "policy.json", "request.json", "--root", "."])?;
+        ensure!(
+            target.metadata()?.len() == staged.metadata()?.len(),
+            "the file was not published whole"
+        );
         fs::remove_file(&target)?;
         Ok(usage.seconds_noting(&mut peak))
     };
     let [publish, pass] = race(7, [&mut publish, &mut || one_pass(&staged, &copy)])?;
-    report.time("publish 256 MiB", publish, ("read, hash, write, fsync", pass), Target::Within(1.0));
+    report.time(
+        "publish 256 MiB",
+        publish,
+        ("read, hash, write, fsync", pass),
+        Target::Within(1.0),
+    );
     report.memory("publish, peak memory", peak, 16);
     Ok(())
 }

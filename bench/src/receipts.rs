@@ -35,7 +35,10 @@ struct Receipt<'a> {
 
 pub fn run(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
-    let (requests, receipts) = (scratch.path("requests.jsonl"), scratch.path("receipts.jsonl"));
+    let (requests, receipts) = (
+        scratch.path("requests.jsonl"),
+        scratch.path("receipts.jsonl"),
+    );
     let rules = policies::rules(100, 0);
     fs::write(scratch.path("policy.json"), policies::spec(&rules))?;
     write_requests(&requests, &rules)?;
@@ -44,23 +47,64 @@ pub fn run(report: &mut Report) -> Result<()> {
     let mut simulate = || {
         // Freeing the last round's file is not part of the work.
         _ = fs::remove_file(&receipts);
-        let arguments = ["simulate", "policy.json", "requests.jsonl", "run-1", "-o", "receipts.jsonl"];
-        Ok(scratch.interlock(&arguments)?.seconds_noting(&mut simulate_peak))
+        let arguments = [
+            "simulate",
+            "policy.json",
+            "requests.jsonl",
+            "run-1",
+            "-o",
+            "receipts.jsonl",
+        ];
+        Ok(scratch
+            .interlock(&arguments)?
+            .seconds_noting(&mut simulate_peak))
     };
     let mut replay = || {
         let arguments = ["replay", "policy.json", "requests.jsonl", "receipts.jsonl"];
-        Ok(scratch.interlock(&arguments)?.seconds_noting(&mut replay_peak))
+        Ok(scratch
+            .interlock(&arguments)?
+            .seconds_noting(&mut replay_peak))
     };
-    let mut read_requests = || parse_and_hash(&requests, |line| serde_json::from_str::<Request>(line).map(keep));
-    let mut read_receipts = || parse_and_hash(&receipts, |line| serde_json::from_str::<Receipt>(line).map(keep));
-    let [simulate, replay, requests, receipts] =
-        race(3, [&mut simulate, &mut replay, &mut read_requests, &mut read_receipts])?;
+    let mut read_requests = || {
+        parse_and_hash(&requests, |line| {
+            serde_json::from_str::<Request>(line).map(keep)
+        })
+    };
+    let mut read_receipts = || {
+        parse_and_hash(&receipts, |line| {
+            serde_json::from_str::<Receipt>(line).map(keep)
+        })
+    };
+    let [simulate, replay, requests, receipts] = race(
+        3,
+        [
+            &mut simulate,
+            &mut replay,
+            &mut read_requests,
+            &mut read_receipts,
+        ],
+    )?;
 
     let both = ("parse and hash both files", requests + receipts);
-    report.time("simulate a million receipts", simulate, both, Target::Within(2.0));
-    report.time("simulate a million receipts", simulate, ("the requests alone", requests), Target::None);
+    report.time(
+        "simulate a million receipts",
+        simulate,
+        both,
+        Target::Within(2.0),
+    );
+    report.time(
+        "simulate a million receipts",
+        simulate,
+        ("the requests alone", requests),
+        Target::None,
+    );
     report.memory("simulate, peak memory", simulate_peak, 32);
-    report.time("replay a million receipts", replay, both, Target::Within(2.0));
+    report.time(
+        "replay a million receipts",
+        replay,
+        both,
+        Target::Within(2.0),
+    );
     report.memory("replay, peak memory", replay_peak, 32);
     Ok(())
 }
@@ -71,7 +115,10 @@ fn write_requests(path: &Path, rules: &[policies::Rule]) -> Result<()> {
         let request = Request {
             request_id: format!("request-{number}").into(),
             run_id: "run-1".into(),
-            observation: Observation { source: "bench".into(), fidelity: "observed".into() },
+            observation: Observation {
+                source: "bench".into(),
+                fidelity: "observed".into(),
+            },
             ..request
         };
         serde_json::to_writer(&mut file, &request)?;
@@ -82,7 +129,10 @@ fn write_requests(path: &Path, rules: &[policies::Rule]) -> Result<()> {
 
 fn parse_and_hash(path: &Path, parse: impl Fn(&str) -> serde_json::Result<()>) -> Result<f64> {
     seconds(|| {
-        let (mut file, mut line) = (BufReader::with_capacity(256 << 10, File::open(path)?), String::new());
+        let (mut file, mut line) = (
+            BufReader::with_capacity(256 << 10, File::open(path)?),
+            String::new(),
+        );
         while file.read_line(&mut line)? > 0 {
             parse(&line)?;
             keep(Sha256::digest(&line));

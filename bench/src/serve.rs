@@ -24,11 +24,26 @@ struct Server(Child);
 impl Server {
     fn start(scratch: &Scratch, socket: &std::path::Path, flags: &[&str]) -> Result<Self> {
         let mut command = scratch.command(interlock()?);
-        command.args(["serve", "--socket"]).arg(socket).args(flags).stderr(Stdio::piped());
+        command
+            .args(["serve", "--socket"])
+            .arg(socket)
+            .args(flags)
+            .stderr(Stdio::piped());
         let mut server = Self(command.spawn()?);
-        let said = BufReader::new(server.0.stderr.as_mut().context("it has no standard error")?).lines().next();
+        let said = BufReader::new(
+            server
+                .0
+                .stderr
+                .as_mut()
+                .context("it has no standard error")?,
+        )
+        .lines()
+        .next();
         let said = said.transpose()?.unwrap_or_default();
-        ensure!(said.starts_with("listening"), "the server did not start: {said}");
+        ensure!(
+            said.starts_with("listening"),
+            "the server did not start: {said}"
+        );
         Ok(server)
     }
 }
@@ -46,14 +61,24 @@ fn round_trips(report: &mut Report) -> Result<()> {
     // A socket's path must be short.
     let folder = tempfile::tempdir()?;
     let sockets = ["default", "unrecorded", "echo"].map(|name| folder.path().join(name));
-    let _servers =
-        [Server::start(&scratch, &sockets[0], &[])?, Server::start(&scratch, &sockets[1], &["--no-receipts"])?];
+    let _servers = [
+        Server::start(&scratch, &sockets[0], &[])?,
+        Server::start(&scratch, &sockets[1], &["--no-receipts"])?,
+    ];
     let listener = UnixListener::bind(&sockets[2])?;
     std::thread::spawn(move || echo(&listener));
 
-    let request = serde_json::to_string(&Request::new("agent", Operation::Write, "repo://src/main.rs"))? + "\n";
+    let request = serde_json::to_string(&Request::new(
+        "agent",
+        Operation::Write,
+        "repo://src/main.rs",
+    ))? + "\n";
     let client = |socket, expected: &'static str| {
-        let (mut stream, mut answer, request) = (BufReader::new(UnixStream::connect(socket)?), String::new(), &request);
+        let (mut stream, mut answer, request) = (
+            BufReader::new(UnixStream::connect(socket)?),
+            String::new(),
+            &request,
+        );
         anyhow::Ok(move || {
             seconds(|| {
                 answer.clear();
@@ -67,10 +92,24 @@ fn round_trips(report: &mut Report) -> Result<()> {
     let allowed = r#""outcome":"allow""#;
     let [default, unrecorded, echo] = race(
         101,
-        [&mut client(&sockets[0], allowed)?, &mut client(&sockets[1], allowed)?, &mut client(&sockets[2], "agent")?],
+        [
+            &mut client(&sockets[0], allowed)?,
+            &mut client(&sockets[1], allowed)?,
+            &mut client(&sockets[2], "agent")?,
+        ],
     )?;
-    report.time("serve, round trip", default, ("echo", echo), Target::Within(2.0));
-    report.time("serve --no-receipts, round trip", unrecorded, ("echo", echo), Target::None);
+    report.time(
+        "serve, round trip",
+        default,
+        ("echo", echo),
+        Target::Within(2.0),
+    );
+    report.time(
+        "serve --no-receipts, round trip",
+        unrecorded,
+        ("echo", echo),
+        Target::None,
+    );
     Ok(())
 }
 
@@ -86,7 +125,10 @@ fn echo(listener: &UnixListener) -> io::Result<()> {
 /// Each sample opens the ledger afresh, as a hook does, so that nothing remembered hides a cost.
 fn appends(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
-    let entry = Entry::event(Kind::Call, "a record of about the usual size ".repeat(6).into());
+    let entry = Entry::event(
+        Kind::Call,
+        "a record of about the usual size ".repeat(6).into(),
+    );
     let open = |name: &str| Ledger::open(&scratch.path(name), &scratch.path("key"));
     let append_to = |name: &str| {
         let start = std::time::Instant::now();
@@ -96,10 +138,21 @@ fn appends(report: &mut Report) -> Result<()> {
     let (long, batch) = (open("long")?, vec![entry.clone(); 1_000]);
     (0..1_000).try_for_each(|_| long.append_all(&batch, Durability::Synced))?;
     const ROUNDS: usize = 501;
-    (0..=ROUNDS).try_for_each(|round| open(&format!("short{round}"))?.append_all(&batch[..10], Durability::Written))?;
+    (0..=ROUNDS).try_for_each(|round| {
+        open(&format!("short{round}"))?.append_all(&batch[..10], Durability::Written)
+    })?;
     let mut short = (0..).map(|round| format!("short{round}"));
-    let [long, short] =
-        race(ROUNDS, [&mut || append_to("long"), &mut || append_to(&short.next().unwrap_or_default())])?;
-    report.time("append at a million records", long, ("at ten", short), Target::Within(1.1));
+    let [long, short] = race(
+        ROUNDS,
+        [&mut || append_to("long"), &mut || {
+            append_to(&short.next().unwrap_or_default())
+        }],
+    )?;
+    report.time(
+        "append at a million records",
+        long,
+        ("at ten", short),
+        Target::Within(1.1),
+    );
     Ok(())
 }

@@ -32,7 +32,10 @@ pub fn report_stale_policy(server: Arc<Server>) {
 }
 
 pub fn loopback_address(text: &str) -> Result<SocketAddr, String> {
-    let address = text.replace("localhost", "127.0.0.1").parse::<SocketAddr>().ok();
+    let address = text
+        .replace("localhost", "127.0.0.1")
+        .parse::<SocketAddr>()
+        .ok();
     address
         .filter(|address| address.ip().is_loopback())
         .ok_or_else(|| "give a loopback address, such as 127.0.0.1:19000".into())
@@ -40,26 +43,43 @@ pub fn loopback_address(text: &str) -> Result<SocketAddr, String> {
 
 /// Serves on a thread of its own, and gives the address that it got.
 pub fn start(address: SocketAddr, server: Arc<Server>) -> Result<SocketAddr> {
-    let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+    let listener =
+        TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     let address = listener.local_addr()?;
     listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let routes = Router::new()
         .route("/healthz", get(health))
         .route("/health", get(health))
-        .route("/stats", get(async |State(server): State<Arc<Server>>| Json(server.stats())))
-        .route("/metrics", get(async |State(server): State<Arc<Server>>| metrics(&server.stats())))
+        .route(
+            "/stats",
+            get(async |State(server): State<Arc<Server>>| Json(server.stats())),
+        )
+        .route(
+            "/metrics",
+            get(async |State(server): State<Arc<Server>>| metrics(&server.stats())),
+        )
         .with_state(server);
     std::thread::spawn(move || {
-        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
+        runtime.block_on(async {
+            axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await
+        })
     });
     Ok(address)
 }
 
 async fn health(State(server): State<Arc<Server>>) -> Json<Value> {
     let stats = server.stats();
-    let status = if stats["policy_error"].is_null() { "ok" } else { "degraded" };
-    Json(json!({"status": status, "policy_hash": stats["policy_hash"], "policy_error": stats["policy_error"]}))
+    let status = if stats["policy_error"].is_null() {
+        "ok"
+    } else {
+        "degraded"
+    };
+    Json(
+        json!({"status": status, "policy_hash": stats["policy_hash"], "policy_error": stats["policy_error"]}),
+    )
 }
 
 fn metrics(stats: &Value) -> String {
@@ -73,10 +93,30 @@ fn metrics(stats: &Value) -> String {
     let seconds = json!(stats["decision_micros"].as_f64().unwrap_or_default() / 1e6);
     let is_stale = json!(u8::from(!stats["policy_error"].is_null()));
     for (name, kind, help, value) in [
-        ("decision_seconds_total", "counter", "Time spent deciding.", &seconds),
-        ("errors_total", "counter", "Messages answered with an error.", &stats["errors"]),
-        ("policy_reloads_total", "counter", "Times that the policy was loaded again.", &stats["policy_reloads"]),
-        ("policy_stale", "gauge", "1 while the policy's file is invalid and the last good one is in force.", &is_stale),
+        (
+            "decision_seconds_total",
+            "counter",
+            "Time spent deciding.",
+            &seconds,
+        ),
+        (
+            "errors_total",
+            "counter",
+            "Messages answered with an error.",
+            &stats["errors"],
+        ),
+        (
+            "policy_reloads_total",
+            "counter",
+            "Times that the policy was loaded again.",
+            &stats["policy_reloads"],
+        ),
+        (
+            "policy_stale",
+            "gauge",
+            "1 while the policy's file is invalid and the last good one is in force.",
+            &is_stale,
+        ),
         ("clients", "gauge", "Connected clients.", &stats["clients"]),
     ] {
         text += &format!("{}interlock_{name} {value}\n", header(name, kind, help));

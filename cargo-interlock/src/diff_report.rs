@@ -23,12 +23,19 @@ fn title(direction: Direction) -> &'static str {
     }
 }
 
-fn sections<'d, 'p>(diff: &'d Diff<'p>) -> impl Iterator<Item = &'d [interlock_engine::diff::Change<'p>]> {
+fn sections<'d, 'p>(
+    diff: &'d Diff<'p>,
+) -> impl Iterator<Item = &'d [interlock_engine::diff::Change<'p>]> {
     diff.changes.chunk_by(|a, b| a.change == b.change)
 }
 
 fn left_out(total: usize) -> Option<String> {
-    (total > MOST_SHOWN).then(|| format!("and {} more, which `interlock diff --json` lists", total - MOST_SHOWN))
+    (total > MOST_SHOWN).then(|| {
+        format!(
+            "and {} more, which `interlock diff --json` lists",
+            total - MOST_SHOWN
+        )
+    })
 }
 
 pub fn print(diff: &Diff<'_>) {
@@ -36,18 +43,24 @@ pub fn print(diff: &Diff<'_>) {
         say!("{ALIKE}");
     }
     for changes in sections(diff) {
-        let style = if changes[0].change == Direction::NewlyStopped { ui::BOLD } else { ui::WARN };
+        let style = if changes[0].change == Direction::NewlyStopped {
+            ui::BOLD
+        } else {
+            ui::WARN
+        };
         say!(style, title(changes[0].change), "({})", changes.len());
         for change in changes.iter().take(MOST_SHOWN) {
             let [before, after] = explain::changed_answers(change);
             say!("  {}", explain::changed_request(change));
-            explain::changed_extent(change).inspect(|extent| say!(ui::DIM, "      within:", "{extent}"));
+            explain::changed_extent(change)
+                .inspect(|extent| say!(ui::DIM, "      within:", "{extent}"));
             say!(ui::DIM, "      before:", "{before}");
             say!(ui::DIM, "      after: ", "{after}");
         }
         left_out(changes.len()).inspect(|more| say!("  {more}"));
     }
-    explain::other_changes(diff).for_each(|(title, names)| say!(ui::WARN, &format!("{title}:"), "{names}"));
+    explain::other_changes(diff)
+        .for_each(|(title, names)| say!(ui::WARN, &format!("{title}:"), "{names}"));
 }
 
 /// Prints the summary where it is an aside, so that being undecided is no failure.
@@ -59,7 +72,11 @@ pub fn print_aside(compared: &Result<Diff<'_>, Undecided>) {
 }
 
 pub fn markdown(diff: &Diff<'_>) -> String {
-    let mut text = if diff.is_empty() { format!("{ALIKE}\n") } else { String::new() };
+    let mut text = if diff.is_empty() {
+        format!("{ALIKE}\n")
+    } else {
+        String::new()
+    };
     for changes in sections(diff) {
         text += &format!(
             "### {} ({})\n\n| For example | Within | Before | After |\n|---|---|---|---|\n",
@@ -67,10 +84,16 @@ pub fn markdown(diff: &Diff<'_>) -> String {
             changes.len()
         );
         for change in changes.iter().take(MOST_SHOWN) {
-            let [before, after] = explain::changed_answers(change).map(|answer| markdown_sentence(&answer));
-            let extent = explain::changed_extent(change).as_deref().map(markdown_code).unwrap_or_default();
-            text +=
-                &format!("| {} | {extent} | {before} | {after} |\n", markdown_code(&explain::changed_request(change)));
+            let [before, after] =
+                explain::changed_answers(change).map(|answer| markdown_sentence(&answer));
+            let extent = explain::changed_extent(change)
+                .as_deref()
+                .map(markdown_code)
+                .unwrap_or_default();
+            text += &format!(
+                "| {} | {extent} | {before} | {after} |\n",
+                markdown_code(&explain::changed_request(change))
+            );
         }
         text += &left_out(changes.len()).map_or("\n".into(), |more| format!("\n…{more}.\n\n"));
     }

@@ -26,7 +26,11 @@ impl Exit {
 
     /// An error that ends with this code.
     pub fn because(self, message: impl Into<String>) -> anyhow::Error {
-        Stop { exit: self, message: message.into() }.into()
+        Stop {
+            exit: self,
+            message: message.into(),
+        }
+        .into()
     }
 }
 

@@ -44,7 +44,9 @@ impl Launcher {
 /// Runs the command line of this process as the arguments of `interlock hook`.
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    enter_sandbox(&arguments).unwrap_or_else(|| commands::hook::main(programs::HOOK, &arguments)).into()
+    enter_sandbox(&arguments)
+        .unwrap_or_else(|| commands::hook::main(programs::HOOK, &arguments))
+        .into()
 }
 
 /// The first program in every sandbox. It is no command for people, and must start at once.
@@ -64,14 +66,22 @@ pub fn main(launcher: Launcher) -> ExitCode {
         return exit.into();
     }
     // The hook runs before every tool call, and answers even bad usage with a deny.
-    if let Some(at) =
-        arguments.iter().skip(1).position(|word| word != "--no-color").filter(|at| arguments[at + 1] == "hook")
+    if let Some(at) = arguments
+        .iter()
+        .skip(1)
+        .position(|word| word != "--no-color")
+        .filter(|at| arguments[at + 1] == "hook")
     {
         return commands::hook::main("interlock hook", &arguments[at + 1..]).into();
     }
     let command = || Cli::command().bin_name(launcher.name());
-    let exit = match command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
-        Ok(cli) => cli.run(launcher).unwrap_or_else(|error| exit::report(&error)),
+    let exit = match command()
+        .try_get_matches_from(&arguments)
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+    {
+        Ok(cli) => cli
+            .run(launcher)
+            .unwrap_or_else(|error| exit::report(&error)),
         Err(error) => match (ui::usage(&error, command(), &arguments), error.use_stderr()) {
             (_, true) => Exit::USAGE,
             (Ok(()), false) => Exit::YES,

@@ -68,13 +68,20 @@ pub fn style_of(outcome: Outcome) -> Style {
 }
 
 fn styled(style: Style, head: &str, text: &str) -> String {
-    let gap = if head.is_empty() || text.is_empty() { "" } else { " " };
+    let gap = if head.is_empty() || text.is_empty() {
+        ""
+    } else {
+        " "
+    };
     format!("{style}{}{style:#}{gap}{}\n", inert(head), inert(text))
 }
 
 fn remember(result: io::Result<()>) {
     if let Err(error) = result {
-        FAILURE.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+        FAILURE
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get_or_insert(error);
     }
 }
 
@@ -103,21 +110,42 @@ pub fn rendered_to_stderr(text: &str) {
 }
 
 /// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
-pub fn usage(error: &clap::Error, mut command: clap::Command, arguments: &[std::ffi::OsString]) -> io::Result<()> {
+pub fn usage(
+    error: &clap::Error,
+    mut command: clap::Command,
+    arguments: &[std::ffi::OsString],
+) -> io::Result<()> {
     // Only now do the commands get their descriptions.
     command.build();
-    let shown = arguments.iter().map(|word| inert(&word.to_string_lossy()).into_owned());
-    command.try_get_matches_from(shown).err().as_ref().unwrap_or(error).print()
+    let shown = arguments
+        .iter()
+        .map(|word| inert(&word.to_string_lossy()).into_owned());
+    command
+        .try_get_matches_from(shown)
+        .err()
+        .as_ref()
+        .unwrap_or(error)
+        .print()
 }
 
 /// Output that was lost turns a success into a failure.
 pub fn finish(exit: Exit) -> Exit {
     remember(io::stdout().flush());
-    let Some(error) = FAILURE.lock().unwrap_or_else(PoisonError::into_inner).take() else { return exit };
+    let Some(error) = FAILURE
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take()
+    else {
+        return exit;
+    };
     if error.kind() != io::ErrorKind::BrokenPipe {
         to_stderr(BAD, "error:", &format!("cannot write the output: {error}"));
     }
-    if exit == Exit::YES { Exit::UNREADABLE } else { exit }
+    if exit == Exit::YES {
+        Exit::UNREADABLE
+    } else {
+        exit
+    }
 }
 
 /// Whether a person is there to answer a question.
@@ -128,16 +156,23 @@ pub fn is_interactive() -> bool {
 /// A bar over this many bytes, drawn on a terminal only and cleared at the end.
 pub fn progress(bytes: u64) -> ProgressBar {
     const WORTH_SHOWING: u64 = 32 << 20;
-    let target =
-        if bytes < WORTH_SHOWING { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr_with_hz(5) };
-    let style =
-        ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left").expect("the template is valid");
-    ProgressBar::with_draw_target(Some(bytes), target).with_style(style).with_finish(ProgressFinish::AndClear)
+    let target = if bytes < WORTH_SHOWING {
+        ProgressDrawTarget::hidden()
+    } else {
+        ProgressDrawTarget::stderr_with_hz(5)
+    };
+    let style = ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left")
+        .expect("the template is valid");
+    ProgressBar::with_draw_target(Some(bytes), target)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// A spinner for work of unknown length, drawn on a terminal only and cleared at the end.
 pub fn spinner(message: &'static str) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    let spinner = ProgressBar::new_spinner()
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear);
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(150));
     }
@@ -154,7 +189,11 @@ pub fn while_busy<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
 pub fn markdown_code(text: &str) -> String {
     let text = inert(text).replace('|', "\\|");
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    if fence.len() > 1 || text.is_empty() { format!("{fence} {text} {fence}") } else { format!("`{text}`") }
+    if fence.len() > 1 || text.is_empty() {
+        format!("{fence} {text} {fence}")
+    } else {
+        format!("`{text}`")
+    }
 }
 
 /// As [`markdown_code`], for a sentence that has names in backticks.
@@ -165,13 +204,24 @@ pub fn markdown_sentence(text: &str) -> String {
 /// A path from the current directory where it is beneath it, as people would type it.
 pub fn short(path: &std::path::Path) -> std::path::PathBuf {
     let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(&here).ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).into()
+    path.strip_prefix(&here)
+        .ok()
+        .filter(|rest| !rest.as_os_str().is_empty())
+        .unwrap_or(path)
+        .into()
 }
 
 /// Prints how one text differs from another.
 pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
-    let compared = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
-    for text in compared.unified_diff().header(&inert(old_name), &inert(new_name)).to_string().lines() {
+    let compared = similar::TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_lines(old, new);
+    for text in compared
+        .unified_diff()
+        .header(&inert(old_name), &inert(new_name))
+        .to_string()
+        .lines()
+    {
         let style = match text.chars().next() {
             Some('+') => AnsiColor::Green.on_default(),
             Some('-') => AnsiColor::Red.on_default(),
@@ -184,7 +234,9 @@ pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
 /// A length of time in its largest unit, as in `3m` or `2d`.
 pub fn rough(duration: jiff::SignedDuration) -> String {
     let seconds = duration.as_secs().abs();
-    let (size, unit) =
-        [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1, 's'));
+    let (size, unit) = [(86_400, 'd'), (3_600, 'h'), (60, 'm')]
+        .into_iter()
+        .find(|(size, _)| seconds >= *size)
+        .unwrap_or((1, 's'));
     format!("{}{unit}", seconds / size)
 }

@@ -19,7 +19,11 @@ pub fn simulate(
     while let Some(line) = requests.next_line()? {
         write(chain.decide(policy, line.parse()?))?;
     }
-    if chain.length() == 0 { Err(Error::Refused("there is no request to decide".into())) } else { Ok(chain) }
+    if chain.length() == 0 {
+        Err(Error::Refused("there is no request to decide".into()))
+    } else {
+        Ok(chain)
+    }
 }
 
 /// Verifies that the receipts are the chain of these requests, ending at `head` if that is given.
@@ -35,14 +39,22 @@ pub fn replay(
     let mut replay = Replay::new(policy);
     loop {
         match (requests.next_line()?, receipts.next_line()?) {
-            (None, None) => return replay.finish(head).map_err(|broken| Error::Refused(broken.to_string())),
+            (None, None) => {
+                return replay
+                    .finish(head)
+                    .map_err(|broken| Error::Refused(broken.to_string()));
+            }
             (Some(request), None) => return Err(refuse(request, &"this request has no receipt")),
             (None, Some(receipt)) => return Err(refuse(receipt, &"this receipt has no request")),
-            (Some(request), Some(receipt)) => match replay.check(request.parse()?, receipt.text.as_bytes()) {
-                Ok(()) => {}
-                Err(Broken::Unreadable(error)) => return Err(Error::json(receipt.path, receipt.number, &error)),
-                Err(broken) => return Err(refuse(receipt, &broken)),
-            },
+            (Some(request), Some(receipt)) => {
+                match replay.check(request.parse()?, receipt.text.as_bytes()) {
+                    Ok(()) => {}
+                    Err(Broken::Unreadable(error)) => {
+                        return Err(Error::json(receipt.path, receipt.number, &error));
+                    }
+                    Err(broken) => return Err(refuse(receipt, &broken)),
+                }
+            }
         }
     }
 }

@@ -67,15 +67,29 @@ impl From<rusqlite::Error> for Error {
 impl Error {
     /// A JSON error in text that starts at this line of a file.
     pub fn json(path: &Path, first_line: usize, error: &serde_json::Error) -> Self {
-        let (line, column) = (first_line + error.line().saturating_sub(1), error.column().max(1));
-        Self::Malformed { path: path.into(), line, column, message: without_position(error) }
+        let (line, column) = (
+            first_line + error.line().saturating_sub(1),
+            error.column().max(1),
+        );
+        Self::Malformed {
+            path: path.into(),
+            line,
+            column,
+            message: without_position(error),
+        }
     }
 }
 
 /// What a JSON error says, less the position that it appends.
 pub(crate) fn without_position(error: &serde_json::Error) -> String {
     let text = error.to_string();
-    text.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&text).into()
+    text.strip_suffix(&format!(
+        " at line {} column {}",
+        error.line(),
+        error.column()
+    ))
+    .unwrap_or(&text)
+    .into()
 }
 
 /// Names the action and the path in an I/O error.
@@ -86,6 +100,10 @@ pub trait IoContext<T> {
 
 impl<T, E: Into<io::Error>> IoContext<T> for std::result::Result<T, E> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error::Io { action, path: path.as_ref().into(), cause: cause.into() })
+        self.map_err(|cause| Error::Io {
+            action,
+            path: path.as_ref().into(),
+            cause: cause.into(),
+        })
     }
 }

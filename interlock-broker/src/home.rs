@@ -19,12 +19,16 @@ impl Home {
     /// The one of this process's user.
     pub fn find() -> Result<Self> {
         let user = std::env::home_dir().filter(|home| home.is_absolute());
-        user.map(Self::of).ok_or_else(|| Error::Unavailable("there is no home folder; set HOME".into()))
+        user.map(Self::of)
+            .ok_or_else(|| Error::Unavailable("there is no home folder; set HOME".into()))
     }
 
     /// The one in this home folder.
     pub fn of(user: PathBuf) -> Self {
-        Self { folder: user.join(project::FOLDER), user }
+        Self {
+            folder: user.join(project::FOLDER),
+            user,
+        }
     }
 
     /// The user's policy.
@@ -69,8 +73,13 @@ impl Home {
 
     /// A private folder for work on one project, made if need be.
     pub fn workspace(&self, root: &Path) -> Result<PathBuf> {
-        let folder = self.folder.join("work").join(&Hash::of(root.as_os_str().as_encoded_bytes()).digits()[..16]);
-        sys::private_folder().create(&folder).doing("make", &folder)?;
+        let folder = self
+            .folder
+            .join("work")
+            .join(&Hash::of(root.as_os_str().as_encoded_bytes()).digits()[..16]);
+        sys::private_folder()
+            .create(&folder)
+            .doing("make", &folder)?;
         Ok(folder)
     }
 }
@@ -84,5 +93,7 @@ pub fn random_hex<const BYTES: usize>() -> Result<String> {
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
     let mut digits = vec![0; bytes.len() * 2];
-    base16ct::lower::encode_str(bytes, &mut digits).expect("two digits hold a byte").into()
+    base16ct::lower::encode_str(bytes, &mut digits)
+        .expect("two digits hold a byte")
+        .into()
 }

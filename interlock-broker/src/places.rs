@@ -30,9 +30,17 @@ impl Places {
             let real = folder.canonicalize().ok().filter(|real| *real != folder);
             [folder].into_iter().chain(real)
         };
-        let usual = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/dev/shm"].map(PathBuf::from);
-        let own = Some(temporary)
-            .filter(|folder| !usual.contains(folder) && folder.parent().is_some() && Some(folder) != home.as_ref());
+        let usual = [
+            "/tmp",
+            "/var/tmp",
+            "/private/tmp",
+            "/private/var/tmp",
+            "/dev/shm",
+        ]
+        .map(PathBuf::from);
+        let own = Some(temporary).filter(|folder| {
+            !usual.contains(folder) && folder.parent().is_some() && Some(folder) != home.as_ref()
+        });
         Self {
             repos,
             homes: home.into_iter().flat_map(with_real).collect(),
@@ -60,21 +68,38 @@ impl Places {
     /// Every URI of an absolute, normalised path. The first is under the nearest root, and the
     /// others count only as [`stops`] says.
     pub fn names(&self, path: &Path, is_folder: bool) -> Vec<String> {
-        let mut holders: Vec<_> = [(uri::REPO, &self.repos), (uri::HOME, &self.homes), (uri::TMP, &self.temporary)]
-            .into_iter()
-            .flat_map(|(root, folders)| {
-                folders.iter().filter_map(move |folder| Some((root, path.strip_prefix(folder).ok()?)))
-            })
-            .collect();
+        let mut holders: Vec<_> = [
+            (uri::REPO, &self.repos),
+            (uri::HOME, &self.homes),
+            (uri::TMP, &self.temporary),
+        ]
+        .into_iter()
+        .flat_map(|(root, folders)| {
+            folders
+                .iter()
+                .filter_map(move |folder| Some((root, path.strip_prefix(folder).ok()?)))
+        })
+        .collect();
         holders.sort_by_key(|(_, rest)| rest.as_os_str().len());
-        holders.into_iter().chain([(uri::FILE, path)]).map(|(root, rest)| uri_under(root, rest, is_folder)).collect()
+        holders
+            .into_iter()
+            .chain([(uri::FILE, path)])
+            .map(|(root, rest)| uri_under(root, rest, is_folder))
+            .collect()
     }
 }
 
 /// The URI of a path under a root.
 pub fn uri_under(root: &str, relative: &Path, is_folder: bool) -> String {
     let body = uri_body(relative);
-    format!("{root}{body}{}", if is_folder && !body.is_empty() { "/" } else { "" })
+    format!(
+        "{root}{body}{}",
+        if is_folder && !body.is_empty() {
+            "/"
+        } else {
+            ""
+        }
+    )
 }
 
 /// Whether a decision about one of a path's names stops the effect.
@@ -90,8 +115,13 @@ pub fn stops(decision: &Decision<'_, '_>, is_nearest: bool) -> bool {
 /// A glob with no scheme is about a path's nearest name, where the exceptions to it are too.
 pub fn is_named(decision: &Decision<'_, '_>, is_nearest: bool) -> bool {
     let is_specific = |pattern: &&Pattern| {
-        !(pattern.is_tree() && pattern.body().is_empty()) && (is_nearest || pattern.root().is_some())
+        !(pattern.is_tree() && pattern.body().is_empty())
+            && (is_nearest || pattern.root().is_some())
     };
-    let mut patterns = decision.rule.into_iter().flat_map(|rule| rule.patterns()).filter(is_specific);
+    let mut patterns = decision
+        .rule
+        .into_iter()
+        .flat_map(|rule| rule.patterns())
+        .filter(is_specific);
     patterns.any(|pattern| pattern.matches(&decision.request.resource.uri))
 }

@@ -15,6 +15,8 @@ pub fn beside(other: &Path, name: &str) -> Option<PathBuf> {
     let program = which::which(other.with_file_name(format!("{name}{EXE_SUFFIX}"))).ok()?;
     // A failed copy leaves an empty or zeroed file, which a shell would run as a script that succeeds.
     let mut first = [0];
-    File::open(&program).and_then(|mut file| file.read_exact(&mut first)).ok()?;
+    File::open(&program)
+        .and_then(|mut file| file.read_exact(&mut first))
+        .ok()?;
     (first != [0]).then_some(program)
 }

@@ -20,14 +20,17 @@ pub fn current_dir() -> Result<PathBuf> {
 
 /// The git work tree that holds a path, linked ones included.
 pub fn work_tree(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())
+    path.ancestors()
+        .find(|folder| folder.join(".git").symlink_metadata().is_ok())
 }
 
 /// A folder and those above it, up to its work tree. The home folder's policy is the user's, not a project's.
 pub fn folders_up(start: &Path) -> impl Iterator<Item = &Path> {
     let top = work_tree(start);
     let home = std::env::home_dir();
-    let inside = start.ancestors().take_while(move |folder| top.is_none_or(|top| folder.starts_with(top)));
+    let inside = start
+        .ancestors()
+        .take_while(move |folder| top.is_none_or(|top| folder.starts_with(top)));
     inside.filter(move |folder| Some(*folder) != home.as_deref() || *folder == start)
 }
 
@@ -40,23 +43,37 @@ pub fn policy_path(root: &Path) -> PathBuf {
 pub fn find_policy(start: &Path) -> Result<PathBuf> {
     let path = find_source(start)?.with_file_name(POLICY);
     if path.symlink_metadata().is_err() {
-        return Err(Error::Unavailable(format!("there is no {} yet; run `interlock compile`", path.display())));
+        return Err(Error::Unavailable(format!(
+            "there is no {} yet; run `interlock compile`",
+            path.display()
+        )));
     }
     Ok(path)
 }
 
 /// The nearest policy as people edit it, crates aside: its YAML source if it has one, or else its file.
 pub fn find_source(start: &Path) -> Result<PathBuf> {
-    let source = |path: PathBuf| yaml_source(&path).or(path.symlink_metadata().is_ok().then_some(path));
-    folders_up(start).map(policy_path).find_map(source).ok_or_else(|| {
-        let next = "run `interlock init`, or `cargo interlock compile` if there is a policy crate";
-        Error::Unavailable(format!("there is no {FOLDER}/{POLICY} at or above {}; {next}", start.display()))
-    })
+    let source =
+        |path: PathBuf| yaml_source(&path).or(path.symlink_metadata().is_ok().then_some(path));
+    folders_up(start)
+        .map(policy_path)
+        .find_map(source)
+        .ok_or_else(|| {
+            let next =
+                "run `interlock init`, or `cargo interlock compile` if there is a policy crate";
+            Error::Unavailable(format!(
+                "there is no {FOLDER}/{POLICY} at or above {}; {next}",
+                start.display()
+            ))
+        })
 }
 
 /// The YAML spec beside a project's policy file that `compile` writes it from.
 pub fn yaml_source(policy: &Path) -> Option<PathBuf> {
-    let source = ["yaml", "yml"].into_iter().map(|end| policy.with_extension(end)).find(|path| path.is_file())?;
+    let source = ["yaml", "yml"]
+        .into_iter()
+        .map(|end| policy.with_extension(end))
+        .find(|path| path.is_file())?;
     (!holds_spec(policy)).then_some(source)
 }
 
@@ -71,7 +88,13 @@ pub fn holds_spec(policy: &Path) -> bool {
     struct Stamp {
         protocol: interlock_ir::Protocol,
     }
-    let Some(text) = policy.is_file().then(|| crate::files::read_text(policy).ok()).flatten() else { return false };
+    let Some(text) = policy
+        .is_file()
+        .then(|| crate::files::read_text(policy).ok())
+        .flatten()
+    else {
+        return false;
+    };
     match serde_json::from_str::<Stamp>(&text) {
         Ok(stamp) => !stamp.protocol.is_compiled(),
         // IR with the markers of a merge conflict is still IR.
@@ -94,13 +117,20 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 /// A relative path as the body of a URI, with `/` between its names.
 pub fn uri_body(relative: &Path) -> String {
-    let names = relative.components().filter(|part| *part != Component::RootDir);
-    names.map(|name| name.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+    let names = relative
+        .components()
+        .filter(|part| *part != Component::RootDir);
+    names
+        .map(|name| name.as_os_str().to_string_lossy())
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 /// The folder that `repo://` stands for from here: the work tree, or else the folder with a policy, or else this one.
 pub fn root(start: &Path) -> &Path {
-    work_tree(start).or_else(|| folders_up(start).find(|folder| policy_path(folder).exists())).unwrap_or(start)
+    work_tree(start)
+        .or_else(|| folders_up(start).find(|folder| policy_path(folder).exists()))
+        .unwrap_or(start)
 }
 
 /// The policy crate in its usual place, if the project has one there.
@@ -117,7 +147,11 @@ pub fn resolve(path: &Path) -> PathBuf {
 /// As [`resolve`], with `target_of` to say where a symlink leads.
 pub(crate) fn resolve_with(path: &Path, target_of: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
     const MOST_LINKS: usize = 40;
-    let mut pending: Vec<_> = path.components().rev().map(|part| part.as_os_str().to_owned()).collect();
+    let mut pending: Vec<_> = path
+        .components()
+        .rev()
+        .map(|part| part.as_os_str().to_owned())
+        .collect();
     let (mut real, mut links) = (PathBuf::new(), 0);
     while let Some(name) = pending.pop() {
         if name == ".." {
@@ -127,7 +161,12 @@ pub(crate) fn resolve_with(path: &Path, target_of: impl Fn(&Path) -> Option<Path
             if let Some(target) = target_of(&real).filter(|_| links < MOST_LINKS) {
                 links += 1;
                 real.pop();
-                pending.extend(target.components().rev().map(|part| part.as_os_str().to_owned()));
+                pending.extend(
+                    target
+                        .components()
+                        .rev()
+                        .map(|part| part.as_os_str().to_owned()),
+                );
             }
         }
     }

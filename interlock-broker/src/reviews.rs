@@ -130,7 +130,10 @@ pub fn account() -> String {
 impl Question {
     /// What an approval is bound to: the tool, the arguments, the directory and the epoch.
     pub fn fingerprint(&self, arguments: &impl Serialize) -> Hash {
-        Hash::of_value(&(&self.tool, arguments, &self.folder, &self.epoch), &mut Vec::new())
+        Hash::of_value(
+            &(&self.tool, arguments, &self.folder, &self.epoch),
+            &mut Vec::new(),
+        )
     }
 }
 
@@ -143,7 +146,9 @@ pub struct Queue {
 impl Queue {
     /// Opens a queue, making it if need be.
     pub fn open(path: &Path) -> Result<Self> {
-        let folder = std::path::absolute(path).doing("write", path)?.with_file_name("");
+        let folder = std::path::absolute(path)
+            .doing("write", path)?
+            .with_file_name("");
         if !path.exists() {
             sys::private_folder()
                 .create(folder)
@@ -152,8 +157,9 @@ impl Queue {
         }
         let mut database = Connection::open(path)?;
         database.busy_timeout(Duration::from_secs(5))?;
-        let version =
-            |database: &Connection| database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+        let version = |database: &Connection| {
+            database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+        };
         if version(&database)? == 0 {
             let setup = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             if version(&setup)? == 0 {
@@ -161,10 +167,16 @@ impl Queue {
             }
             setup.commit()?;
         } else if version(&database)? > VERSION {
-            return Err(Error::Unavailable(format!("{} is from a newer Interlock; upgrade", path.display())));
+            return Err(Error::Unavailable(format!(
+                "{} is from a newer Interlock; upgrade",
+                path.display()
+            )));
         }
         expire(&mut database)?;
-        Ok(Self { database, now: Timestamp::now() })
+        Ok(Self {
+            database,
+            now: Timestamp::now(),
+        })
     }
 
     /// Opens a queue only if there is one.
@@ -187,7 +199,11 @@ impl Queue {
         );
         let mut statement = self.database.prepare(&query)?;
         let rows = statement.query_map(
-            params![self.now.as_millisecond(), value, i64::try_from(limit).unwrap_or(i64::MAX)],
+            params![
+                self.now.as_millisecond(),
+                value,
+                i64::try_from(limit).unwrap_or(i64::MAX)
+            ],
             read_review,
         )?;
         Ok(rows.collect::<Result<_, _>>()?)
@@ -195,16 +211,27 @@ impl Queue {
 
     /// Reviews with this status, or all: the pending ones first, then the newest.
     pub fn list(&self, status: Option<Status>, limit: usize) -> Result<Vec<Review>> {
-        self.select("?2 IN ('', current)", status.map_or("", Status::name), limit)
+        self.select(
+            "?2 IN ('', current)",
+            status.map_or("", Status::name),
+            limit,
+        )
     }
 
     /// The review with this id.
     pub fn get(&self, id: &str) -> Result<Review> {
-        self.select("id = ?2", id, 1)?.pop().ok_or_else(|| Error::Refused(format!("there is no review `{id}`")))
+        self.select("id = ?2", id, 1)?
+            .pop()
+            .ok_or_else(|| Error::Refused(format!("there is no review `{id}`")))
     }
 
     /// Uses up the approval for this fingerprint, and gives its id. Of racing attempts exactly one gets it.
-    pub fn redeem(&self, fingerprint: Hash, epoch: &str, attempt: Attempt<'_>) -> Result<Option<String>> {
+    pub fn redeem(
+        &self,
+        fingerprint: Hash,
+        epoch: &str,
+        attempt: Attempt<'_>,
+    ) -> Result<Option<String>> {
         let query = format!(
             "UPDATE reviews SET status = 'executed', changed_at = ?1, used_by = ?3, routes = routes || ?4 WHERE id = (
                 SELECT id FROM reviews WHERE fingerprint = ?2 AND {STATUS} = 'approved'
@@ -223,23 +250,37 @@ impl Queue {
             attempt.is_inner,
             self.millis(-SAME_CALL)
         ];
-        let transaction = rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
-        let id = transaction.query_row(&query, values, |row| row.get(0)).optional()?;
+        let transaction =
+            rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        let id = transaction
+            .query_row(&query, values, |row| row.get(0))
+            .optional()?;
         transaction.commit()?;
         Ok(id)
     }
 
     /// The open or lately rejected review of an identical call, or else a new one.
     pub fn file(&self, fingerprint: Hash, question: &Question) -> Result<Review> {
-        let transaction = rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
-        let stands =
-            "fingerprint = ?2 AND (current IN ('pending', 'approved') OR current = 'rejected' AND expires_at > ?1)";
+        let transaction =
+            rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        let stands = "fingerprint = ?2 AND (current IN ('pending', 'approved') OR current = 'rejected' AND expires_at > ?1)";
         if let Some(review) = self.select(stands, fingerprint.as_str(), 1)?.pop() {
             return Ok(review);
         }
         let id = format!("r-{}", crate::home::random_hex::<4>()?);
-        let Question { epoch, agent, tool, folder, preview, rule, reason } = question;
-        transaction.execute("DELETE FROM reviews WHERE expires_at < ?1", [self.millis(-KEPT)])?;
+        let Question {
+            epoch,
+            agent,
+            tool,
+            folder,
+            preview,
+            rule,
+            reason,
+        } = question;
+        transaction.execute(
+            "DELETE FROM reviews WHERE expires_at < ?1",
+            [self.millis(-KEPT)],
+        )?;
         transaction.execute(
             "INSERT INTO reviews (id, status, fingerprint, epoch, agent, tool, folder, preview, rule, reason, filed_by, filed_at, changed_at, expires_at)
              VALUES (?1, 'pending', ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?11, ?12)",
@@ -258,18 +299,24 @@ impl Queue {
         ledger: Option<&crate::ledger::Ledger>,
     ) -> Result<Review> {
         use crate::ledger::{Durability, Entry, Kind};
-        let transaction = rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        let transaction =
+            rusqlite::Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
         let review = self.get(id)?;
         let (from, to, note) = match ruling {
             Ruling::Approve { four_eyes: true } if review.filed_by == person => {
-                return Err(Error::Refused(format!("{person} filed {id}, so someone else must approve it")));
+                return Err(Error::Refused(format!(
+                    "{person} filed {id}, so someone else must approve it"
+                )));
             }
             Ruling::Approve { .. } => (Status::Pending, Status::Approved, ""),
             Ruling::Reject(reason) => (Status::Pending, Status::Rejected, reason),
             Ruling::Revoke => (Status::Approved, Status::Revoked, ""),
         };
         if review.status != from {
-            return Err(Error::Refused(format!("{id} is {}, not {from}", review.status)));
+            return Err(Error::Refused(format!(
+                "{id} is {}, not {from}",
+                review.status
+            )));
         }
         let uptime = sys::uptime_millis() + APPROVAL_LIFE.as_millis() as i64;
         transaction.execute(
@@ -295,7 +342,10 @@ impl Review {
             Status::Rejected if self.note.is_empty() => {
                 format!("A person rejected this as review {id}. Do not try it again.")
             }
-            Status::Rejected => format!("A person rejected this as review {id}: {}.", self.note.trim_end_matches('.')),
+            Status::Rejected => format!(
+                "A person rejected this as review {id}: {}.",
+                self.note.trim_end_matches('.')
+            ),
             _ => format!(
                 "It is held as review {id}. Ask the user to run `interlock reviews approve {id}`, then make the identical call again."
             ),
@@ -305,18 +355,29 @@ impl Review {
 
 /// Writes down what has expired, by the clock or by the uptime, so that no setting of the clock brings it back.
 fn expire(database: &mut Connection) -> Result<()> {
-    let is_over = format!("status IN ('pending', 'approved') AND ({STATUS} = 'expired' OR ?2 > expires_at_uptime)");
+    let is_over = format!(
+        "status IN ('pending', 'approved') AND ({STATUS} = 'expired' OR ?2 > expires_at_uptime)"
+    );
     let now = || [Timestamp::now().as_millisecond(), sys::uptime_millis()];
-    if database.prepare(&format!("SELECT 1 FROM reviews WHERE {is_over}"))?.exists(now())? {
+    if database
+        .prepare(&format!("SELECT 1 FROM reviews WHERE {is_over}"))?
+        .exists(now())?
+    {
         let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute(&format!("UPDATE reviews SET status = 'expired' WHERE {is_over}"), now())?;
+        transaction.execute(
+            &format!("UPDATE reviews SET status = 'expired' WHERE {is_over}"),
+            now(),
+        )?;
         transaction.commit()?;
     }
     Ok(())
 }
 
 fn read_review(row: &Row<'_>) -> rusqlite::Result<Review> {
-    let time = |column| row.get(column).map(|millis| Timestamp::from_millisecond(millis).unwrap_or_default());
+    let time = |column| {
+        row.get(column)
+            .map(|millis| Timestamp::from_millisecond(millis).unwrap_or_default())
+    };
     Ok(Review {
         id: row.get("id")?,
         status: Status::from_name(&row.get::<_, String>("current")?).unwrap_or(Status::Expired),

@@ -42,11 +42,17 @@ impl Signer {
         let mut key = PrivateKey::from_openssh(text.trim())
             .map_err(|error| unusable(&format!("it is no OpenSSH private key ({error})")))?;
         if key.is_encrypted() {
-            let passphrase =
-                passphrase().ok_or_else(|| unusable(&"it has a passphrase, and there is no terminal to ask on"))?;
-            key = key.decrypt(passphrase).map_err(|_| unusable(&"the passphrase is wrong"))?;
+            let passphrase = passphrase().ok_or_else(|| {
+                unusable(&"it has a passphrase, and there is no terminal to ask on")
+            })?;
+            key = key
+                .decrypt(passphrase)
+                .map_err(|_| unusable(&"the passphrase is wrong"))?;
         }
-        Ok(Self { key, path: path.into() })
+        Ok(Self {
+            key,
+            path: path.into(),
+        })
     }
 
     /// The public key, as `signed_by` names it.
@@ -56,9 +62,13 @@ impl Signer {
 
     /// An armoured signature of these bytes.
     pub fn sign(&self, namespace: Namespace, bytes: &[u8]) -> Result<String> {
-        let signature =
-            self.key.sign(namespace.name(), HashAlg::Sha512, bytes).and_then(|made| made.to_pem(LineEnding::LF));
-        signature.map_err(|error| Error::Unavailable(format!("cannot sign with {}: {error}", self.path.display())))
+        let signature = self
+            .key
+            .sign(namespace.name(), HashAlg::Sha512, bytes)
+            .and_then(|made| made.to_pem(LineEnding::LF));
+        signature.map_err(|error| {
+            Error::Unavailable(format!("cannot sign with {}: {error}", self.path.display()))
+        })
     }
 }
 
@@ -66,7 +76,9 @@ impl Signer {
 pub fn signer_of(namespace: Namespace, bytes: &[u8], signature: &str) -> Option<String> {
     let signature = SshSig::from_pem(signature.trim()).ok()?;
     let key = PublicKey::from(signature.public_key().clone());
-    key.verify(namespace.name(), bytes, &signature).ok().map(|()| key.to_string())
+    key.verify(namespace.name(), bytes, &signature)
+        .ok()
+        .map(|()| key.to_string())
 }
 
 /// The files in a folder that hold the private half of one of these keys.
@@ -76,11 +88,16 @@ pub(crate) fn private_keys_in(folder: &Path, public: &[&String]) -> Vec<PathBuf>
     }
     // The public half can be read without the passphrase.
     let is_wanted = |path: &PathBuf| {
-        let key = files::read_text(path).ok().and_then(|text| PrivateKey::from_openssh(text.trim()).ok());
+        let key = files::read_text(path)
+            .ok()
+            .and_then(|text| PrivateKey::from_openssh(text.trim()).ok());
         key.is_some_and(|key| public.contains(&&public_half(&key)))
     };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| path.is_file() && is_wanted(path)).collect()
+    entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file() && is_wanted(path))
+        .collect()
 }
 
 fn public_half(key: &PrivateKey) -> String {

@@ -24,7 +24,10 @@ mod imp {
 
     use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
-    pub fn with_mode<'a, 'b>(mut builder: tempfile::Builder<'a, 'b>, mode: u32) -> tempfile::Builder<'a, 'b> {
+    pub fn with_mode<'a, 'b>(
+        mut builder: tempfile::Builder<'a, 'b>,
+        mode: u32,
+    ) -> tempfile::Builder<'a, 'b> {
         builder.permissions(PermissionsExt::from_mode(mode));
         builder
     }
@@ -52,7 +55,11 @@ mod imp {
     /// Whoever may read the file may then run it, or nobody may.
     pub fn set_executable(file: &File, is_executable: bool) -> io::Result<()> {
         let mode = file.metadata()?.mode();
-        let wanted = if is_executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+        let wanted = if is_executable {
+            mode | (mode & 0o444) >> 2
+        } else {
+            mode & !0o111
+        };
         if (mode & 0o100 != 0) == is_executable {
             Ok(())
         } else {
@@ -61,7 +68,10 @@ mod imp {
     }
 
     pub fn inode(metadata: &Metadata) -> Inode {
-        Inode { id: (metadata.dev(), metadata.ino()), links: metadata.nlink() }
+        Inode {
+            id: (metadata.dev(), metadata.ino()),
+            links: metadata.nlink(),
+        }
     }
 
     /// When a file last changed. Whoever edits it can put its modification time back, but not this one.
@@ -72,7 +82,9 @@ mod imp {
     /// Whether nobody but root can change a file or its folder.
     pub fn is_roots_alone(file: &Path) -> bool {
         let is_roots = |found: Metadata| found.uid() == 0 && found.mode() & 0o022 == 0;
-        file.ancestors().take(2).all(|path| path.metadata().is_ok_and(is_roots))
+        file.ancestors()
+            .take(2)
+            .all(|path| path.metadata().is_ok_and(is_roots))
     }
 
     pub fn may_be_socket(metadata: &Metadata) -> bool {
@@ -102,7 +114,10 @@ mod imp {
     }
 
     pub fn kill_group(leader: u32) {
-        _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::Signal::SIGKILL);
+        _ = nix::sys::signal::killpg(
+            nix::unistd::Pid::from_raw(leader as i32),
+            nix::sys::signal::Signal::SIGKILL,
+        );
     }
 
     /// Milliseconds since the machine started, sleep included. Setting the clock does not move it.
@@ -112,7 +127,9 @@ mod imp {
         let clock = ClockId::CLOCK_BOOTTIME;
         #[cfg(not(target_os = "linux"))]
         let clock = ClockId::CLOCK_MONOTONIC;
-        clock.now().map_or(0, |time| std::time::Duration::from(time).as_millis() as i64)
+        clock
+            .now()
+            .map_or(0, |time| std::time::Duration::from(time).as_millis() as i64)
     }
 
     pub fn shell(script: &str) -> Command {
@@ -132,7 +149,10 @@ mod imp {
 
     use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
-    pub fn with_mode<'a, 'b>(builder: tempfile::Builder<'a, 'b>, _: u32) -> tempfile::Builder<'a, 'b> {
+    pub fn with_mode<'a, 'b>(
+        builder: tempfile::Builder<'a, 'b>,
+        _: u32,
+    ) -> tempfile::Builder<'a, 'b> {
         builder
     }
 
@@ -160,7 +180,10 @@ mod imp {
     }
 
     pub fn inode(metadata: &Metadata) -> Inode {
-        Inode { id: (0, metadata.creation_time()), links: 1 }
+        Inode {
+            id: (0, metadata.creation_time()),
+            links: 1,
+        }
     }
 
     pub fn changed_at(metadata: &Metadata) -> (i64, i64) {
@@ -186,7 +209,11 @@ mod imp {
 
     /// A folder cannot be locked here, so all of a user's publishers share one lock.
     pub fn lock_handle(_: &Dir) -> io::Result<File> {
-        File::options().create(true).append(true).read(true).open(std::env::temp_dir().join("interlock-publish.lock"))
+        File::options()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(std::env::temp_dir().join("interlock-publish.lock"))
     }
 
     /// NTFS journals a rename, and has no call to flush a folder.
@@ -199,7 +226,9 @@ mod imp {
     }
 
     pub fn kill_group(leader: u32) {
-        _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
+        _ = Command::new("taskkill")
+            .args(["/T", "/F", "/PID", &leader.to_string()])
+            .output();
     }
 
     /// Without it, only the time of day ends a pause or an approval.

@@ -19,7 +19,11 @@ const REST: u32 = 10;
 type Stamp = Vec<Option<files::Stamp>>;
 
 fn stamp(ledger: &Path) -> Stamp {
-    segments(ledger).into_iter().chain([head_path(ledger)]).map(|path| files::Stamp::of(&path)).collect()
+    segments(ledger)
+        .into_iter()
+        .chain([head_path(ledger)])
+        .map(|path| files::Stamp::of(&path))
+        .collect()
 }
 
 /// The last whole check, with the files as they were when it began.
@@ -38,7 +42,9 @@ pub enum Badge {
 pub fn badge(app: &App) -> Badge {
     let now = stamp(&app.config.receipts);
     match &held(&app.chain).0 {
-        _ if now.iter().all(Option::is_none) && app.config.receipts_head.is_none() => Badge::NoLedger,
+        _ if now.iter().all(Option::is_none) && app.config.receipts_head.is_none() => {
+            Badge::NoLedger
+        }
         None => Badge::Checking,
         Some((then, Integrity::Intact { last, .. })) if *then != now => Badge::Changed(*last),
         Some((_, integrity)) => Badge::Known(integrity.clone()),
@@ -47,11 +53,15 @@ pub fn badge(app: &App) -> Badge {
 
 fn conclude(app: &App, reader: &Reader, read: interlock_broker::Result<Integrity>) -> Integrity {
     match (read, &app.config.receipts_head) {
-        (Err(error), _) => Integrity::Broken { why: error.to_string() },
+        (Err(error), _) => Integrity::Broken {
+            why: error.to_string(),
+        },
         (Ok(Integrity::Intact { .. } | Integrity::Unverified), Some(head))
             if !head.eq_ignore_ascii_case(reader.last_mac()) =>
         {
-            Integrity::Broken { why: "it does not end at the given head".into() }
+            Integrity::Broken {
+                why: "it does not end at the given head".into(),
+            }
         }
         (Ok(integrity), _) => integrity,
     }
@@ -65,7 +75,8 @@ pub fn follow(app: &App) {
         let (now, started) = (stamp(path), Instant::now());
         let mut checked = None;
         if now.iter().all(Option::is_none) && app.config.receipts_head.is_none() {
-            (reader, *held(&app.index), *held(&app.chain)) = (None, Index::default(), Chain::default());
+            (reader, *held(&app.index), *held(&app.chain)) =
+                (None, Index::default(), Chain::default());
             held(&app.index).is_complete = true;
         } else if now != indexed || reader.is_none() {
             let is_first = reader.is_none();
@@ -80,14 +91,19 @@ pub fn follow(app: &App) {
         }
         if checked.is_none()
             && started >= next_check
-            && held(&app.chain).0.as_ref().is_some_and(|(then, _)| *then != now)
+            && held(&app.chain)
+                .0
+                .as_ref()
+                .is_some_and(|(then, _)| *then != now)
         {
             let (mut fresh, mut count) = (Reader::new(path, app.key()), 0);
             let read = fresh.advance(|_, _, _| count += 1);
             // The index holds what is no longer there, or lacks what has been put back.
             if stamp(path) == indexed
                 && (count != held(&app.index).len()
-                    || reader.as_ref().is_some_and(|old| old.last_mac() != fresh.last_mac()))
+                    || reader
+                        .as_ref()
+                        .is_some_and(|old| old.last_mac() != fresh.last_mac()))
             {
                 reader = None;
             }

@@ -17,7 +17,9 @@ fn stacked(counts: [u64; 4]) -> impl Iterator<Item = (Enforced, u64, u64)> {
     Enforced::ALL
         .iter()
         .zip(counts)
-        .scan(0, |sum, (verdict, count)| Some((*verdict, count, std::mem::replace(sum, *sum + count))))
+        .scan(0, |sum, (verdict, count)| {
+            Some((*verdict, count, std::mem::replace(sum, *sum + count)))
+        })
         .filter(|(_, count, _)| *count > 0)
 }
 
@@ -30,7 +32,13 @@ fn axis_top(most: u64) -> u64 {
 }
 
 pub fn timeline(window: Window, slots: &[(i64, [u64; 4])], focus: Option<i64>) -> Markup {
-    let top = axis_top(slots.iter().map(|(_, counts)| counts.iter().sum()).max().unwrap_or(0));
+    let top = axis_top(
+        slots
+            .iter()
+            .map(|(_, counts)| counts.iter().sum())
+            .max()
+            .unwrap_or(0),
+    );
     let width = 1.0 / slots.len() as f64;
     html! {
         div.timeline {

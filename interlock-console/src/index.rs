@@ -22,14 +22,32 @@ pub struct Window {
 }
 
 pub const WINDOWS: [Window; 3] = [
-    Window { name: "30m", title: "30 minutes", slot_seconds: 60, slots: 30 },
-    Window { name: "24h", title: "24 hours", slot_seconds: 1_800, slots: 48 },
-    Window { name: "7d", title: "7 days", slot_seconds: 14_400, slots: 42 },
+    Window {
+        name: "30m",
+        title: "30 minutes",
+        slot_seconds: 60,
+        slots: 30,
+    },
+    Window {
+        name: "24h",
+        title: "24 hours",
+        slot_seconds: 1_800,
+        slots: 48,
+    },
+    Window {
+        name: "7d",
+        title: "7 days",
+        slot_seconds: 14_400,
+        slots: 42,
+    },
 ];
 
 impl Window {
     fn position(self) -> usize {
-        WINDOWS.iter().position(|known| *known == self).unwrap_or_default()
+        WINDOWS
+            .iter()
+            .position(|known| *known == self)
+            .unwrap_or_default()
     }
 
     pub fn slot_of(self, time: Timestamp) -> i64 {
@@ -63,19 +81,28 @@ impl Totals {
     fn add(&mut self, entry: &Entry<'_>, position: usize) {
         self.newest = position;
         if entry.kind == Kind::Review {
-            self.settled.add(entry.note.split(' ').next().unwrap_or_default(), 1);
+            self.settled
+                .add(entry.note.split(' ').next().unwrap_or_default(), 1);
         }
-        let Some(verdict) = entry.enforced else { return };
+        let Some(verdict) = entry.enforced else {
+            return;
+        };
         self.verdicts[verdict as usize] += 1;
         self.latencies.add(entry.micros, 1);
         if verdict != Enforced::Pass {
             self.rules.add(entry.rule_or_cause(), 1);
         }
-        entry.monitored.iter().for_each(|rule| self.monitored.add(rule, 1));
+        entry
+            .monitored
+            .iter()
+            .for_each(|rule| self.monitored.add(rule, 1));
     }
 
     fn merge(&mut self, other: &Self) {
-        self.verdicts.iter_mut().zip(other.verdicts).for_each(|(own, more)| *own += more);
+        self.verdicts
+            .iter_mut()
+            .zip(other.verdicts)
+            .for_each(|(own, more)| *own += more);
         self.rules.merge(&other.rules);
         self.monitored.merge(&other.monitored);
         self.settled.merge(&other.settled);
@@ -108,7 +135,9 @@ impl Timeline {
         self.sum.take_if(|(known, _)| *known != range);
         let add_up = || {
             let mut sum = Totals::default();
-            self.slots.range(range.clone()).for_each(|(_, totals)| sum.merge(totals));
+            self.slots
+                .range(range.clone())
+                .for_each(|(_, totals)| sum.merge(totals));
             (range, sum)
         };
         &self.sum.get_or_insert_with(add_up).1
@@ -132,9 +161,15 @@ pub struct Index {
 
 /// The names that the audit log can be filtered by, of which a record has one or two.
 pub fn classes(entry: &Entry<'_>) -> impl Iterator<Item = &'static str> + use<> {
-    let kind = Some(entry.kind).filter(|kind| !matches!(kind, Kind::Call | Kind::Result | Kind::Request));
+    let kind =
+        Some(entry.kind).filter(|kind| !matches!(kind, Kind::Call | Kind::Result | Kind::Request));
     let observed = (!entry.monitored.is_empty()).then_some("observed");
-    entry.enforced.map(Enforced::name).into_iter().chain(kind.map(Kind::name)).chain(observed)
+    entry
+        .enforced
+        .map(Enforced::name)
+        .into_iter()
+        .chain(kind.map(Kind::name))
+        .chain(observed)
 }
 
 impl Index {
@@ -145,7 +180,12 @@ impl Index {
     pub fn add(&mut self, Record { seq, entry, .. }: &Record<'_>, offset: u64) {
         let position = self.places.len();
         self.places.push((*seq, offset));
-        classes(entry).for_each(|class| self.by_class.entry(class).or_default().push(position as u32));
+        classes(entry).for_each(|class| {
+            self.by_class
+                .entry(class)
+                .or_default()
+                .push(position as u32)
+        });
         for rule in [&entry.rule]
             .into_iter()
             .chain(entry.monitored.iter().filter(|rule| **rule != entry.rule))
@@ -156,8 +196,14 @@ impl Index {
                 None => _ = self.by_rule.insert(rule.to_string(), vec![position as u32]),
             }
         }
-        if let Some(verdict) = entry.enforced.filter(|verdict| *verdict != Enforced::Pass && !entry.call.is_empty()) {
-            let known = self.stopped_calls.entry(FxBuildHasher.hash_one(&*entry.call)).or_insert(verdict);
+        if let Some(verdict) = entry
+            .enforced
+            .filter(|verdict| *verdict != Enforced::Pass && !entry.call.is_empty())
+        {
+            let known = self
+                .stopped_calls
+                .entry(FxBuildHasher.hash_one(&*entry.call))
+                .or_insert(verdict);
             *known = verdict.max(*known);
         }
         if entry.session != interlock_guard::doctor::SESSION {
@@ -181,7 +227,9 @@ impl Index {
     }
 
     pub fn verdict_of(&self, call: &str) -> Option<Enforced> {
-        self.stopped_calls.get(&FxBuildHasher.hash_one(call)).copied()
+        self.stopped_calls
+            .get(&FxBuildHasher.hash_one(call))
+            .copied()
     }
 
     pub fn position_of(&self, seq: u64) -> usize {
@@ -190,9 +238,14 @@ impl Index {
 
     /// The places of at most this many records before a position, the newest first, narrowed by a class or a rule.
     pub fn before(&self, end: usize, class: &str, rule: &str, most: usize) -> Vec<Place> {
-        let lists = [(class, self.by_class.get(class)), (rule, self.by_rule.get(rule))];
-        let lists =
-            lists.into_iter().filter(|(name, _)| !name.is_empty()).map(|(_, list)| list.map_or(&[][..], Vec::as_slice));
+        let lists = [
+            (class, self.by_class.get(class)),
+            (rule, self.by_rule.get(rule)),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter(|(name, _)| !name.is_empty())
+            .map(|(_, list)| list.map_or(&[][..], Vec::as_slice));
         match lists.min_by_key(|list| list.len()) {
             Some(list) => list[..list.partition_point(|at| (*at as usize) < end)]
                 .iter()
@@ -200,7 +253,12 @@ impl Index {
                 .take(most)
                 .map(|at| self.places[*at as usize])
                 .collect(),
-            None => self.places[..end.min(self.places.len())].iter().rev().take(most).copied().collect(),
+            None => self.places[..end.min(self.places.len())]
+                .iter()
+                .rev()
+                .take(most)
+                .copied()
+                .collect(),
         }
     }
 }
@@ -214,9 +272,17 @@ pub struct Shelf {
 impl Shelf {
     pub fn new(ledger: &Path) -> Self {
         let last = |path: &PathBuf| {
-            path.extension().filter(|_| path != ledger).and_then(|end| end.to_str()?.parse().ok()).unwrap_or(u64::MAX)
+            path.extension()
+                .filter(|_| path != ledger)
+                .and_then(|end| end.to_str()?.parse().ok())
+                .unwrap_or(u64::MAX)
         };
-        Self { files: segments(ledger).into_iter().map(|path| (last(&path), path, None)).collect() }
+        Self {
+            files: segments(ledger)
+                .into_iter()
+                .map(|path| (last(&path), path, None))
+                .collect(),
+        }
     }
 
     fn bytes(&mut self, seq: u64, offset: u64, length: usize) -> Option<Vec<u8>> {
@@ -240,7 +306,11 @@ impl Shelf {
     /// The newest lines, the newest first, which need no index.
     pub fn tail(&mut self) -> Vec<Vec<u8>> {
         const TAIL: u64 = 128 << 10;
-        let length = self.files.last().and_then(|(_, path, _)| path.metadata().ok()).map_or(0, |found| found.len());
+        let length = self
+            .files
+            .last()
+            .and_then(|(_, path, _)| path.metadata().ok())
+            .map_or(0, |found| found.len());
         self.bytes(u64::MAX, length.saturating_sub(TAIL), TAIL as usize)
             .unwrap_or_default()
             .rsplit(|b| *b == b'\n')

@@ -133,12 +133,18 @@ impl Console {
             lock: Mutex::new(Lock::new()?),
             index: Mutex::default(),
             chain: Mutex::default(),
-            transcripts: Mutex::new(Transcripts::new(config.transcripts.clone(), TRANSCRIPT_BUDGET)),
+            transcripts: Mutex::new(Transcripts::new(
+                config.transcripts.clone(),
+                TRANSCRIPT_BUDGET,
+            )),
             checks: Mutex::default(),
             saving: Mutex::default(),
             config,
         };
-        Ok(Self { listener, app: Arc::new(app) })
+        Ok(Self {
+            listener,
+            app: Arc::new(app),
+        })
     }
 
     /// Where it is.
@@ -158,9 +164,17 @@ impl Console {
         std::thread::spawn(move || chain::follow(&follower));
         let serve = || {
             listener.set_nonblocking(true)?;
-            let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(8).enable_all().build()?;
-            runtime
-                .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, http::router(app)).await })
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .max_blocking_threads(8)
+                .enable_all()
+                .build()?;
+            runtime.block_on(async {
+                axum::serve(
+                    tokio::net::TcpListener::from_std(listener)?,
+                    http::router(app),
+                )
+                .await
+            })
         };
         serve().doing("serve", "the console")
     }
@@ -169,7 +183,11 @@ impl Console {
 /// Lets the guard tell a call to this console from one to the user's own server. The lock holds without it.
 fn announce_port(home: &Home, port: u16) {
     let earlier = std::fs::read_to_string(home.console_ports()).unwrap_or_default();
-    let earlier: String = earlier.lines().take(REMEMBERED_PORTS - 1).map(|line| format!("{line}\n")).collect();
+    let earlier: String = earlier
+        .lines()
+        .take(REMEMBERED_PORTS - 1)
+        .map(|line| format!("{line}\n"))
+        .collect();
     if home.folder.is_dir() {
         _ = files::write(&home.console_ports(), format!("{port}\n{earlier}"));
     }

@@ -23,7 +23,11 @@ pub enum Unlocking {
 impl Lock {
     pub fn new() -> Result<Self> {
         let groups: Vec<_> = (0..4).map(|_| random_hex::<2>()).collect::<Result<_>>()?;
-        Ok(Self { code: groups.join("-"), failures: 0, tokens: Vec::new() })
+        Ok(Self {
+            code: groups.join("-"),
+            failures: 0,
+            tokens: Vec::new(),
+        })
     }
 
     pub fn code(&self) -> &str {
@@ -40,7 +44,9 @@ impl Lock {
             return Ok(if self.failures == MOST_FAILURES {
                 Unlocking::LockedOut
             } else {
-                Unlocking::Wrong { tries_left: MOST_FAILURES - self.failures }
+                Unlocking::Wrong {
+                    tries_left: MOST_FAILURES - self.failures,
+                }
             });
         }
         let token = random_hex::<32>()?;
@@ -53,6 +59,7 @@ impl Lock {
     }
 
     pub fn relock(&mut self, token: &str) {
-        self.tokens.retain(|known| *known != Hash::of(token.as_bytes()));
+        self.tokens
+            .retain(|known| *known != Hash::of(token.as_bytes()));
     }
 }

@@ -11,12 +11,28 @@ use crate::chain::Badge;
 
 const SCREENS: [(&str, &str, &str); 8] = [
     ("activity", "Activity", "M2 12h4l3-8 6 16 3-8h4"),
-    ("reviews", "Reviews", "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5"),
-    ("audit", "Audit log", "M8 6h12M8 12h12M8 18h12M4 6h.01M4 12h.01M4 18h.01"),
+    (
+        "reviews",
+        "Reviews",
+        "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5",
+    ),
+    (
+        "audit",
+        "Audit log",
+        "M8 6h12M8 12h12M8 18h12M4 6h.01M4 12h.01M4 18h.01",
+    ),
     ("policy", "Policy", "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z"),
     ("playground", "Playground", "M5 7l5 5-5 5M13 17h6"),
-    ("detectors", "Detectors", "M11 4a7 7 0 100 14 7 7 0 000-14zM16 16l5 5"),
-    ("scopes", "Scopes and sandbox", "M12 3l8 4.500v9L12 21l-8-4.500v-9zM4 7.500l8 4.500 8-4.500M12 12v9"),
+    (
+        "detectors",
+        "Detectors",
+        "M11 4a7 7 0 100 14 7 7 0 000-14zM16 16l5 5",
+    ),
+    (
+        "scopes",
+        "Scopes and sandbox",
+        "M12 3l8 4.500v9L12 21l-8-4.500v-9zM4 7.500l8 4.500 8-4.500M12 12v9",
+    ),
     ("ops", "Ops", "M4 7h9M17 7h3M4 17h3M11 17h9M15 5v4M9 15v4"),
 ];
 
@@ -88,7 +104,10 @@ pub fn link(screen: &str, fields: &[(&str, &str)]) -> String {
     let query = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()))
         .finish();
-    format!("#/{screen}{}{query}", if query.is_empty() { "" } else { "?" })
+    format!(
+        "#/{screen}{}{query}",
+        if query.is_empty() { "" } else { "?" }
+    )
 }
 
 pub fn heading(title: &str, about: &str, controls: Markup) -> Markup {
@@ -127,7 +146,10 @@ pub fn verdict(verdict: Enforced) -> Markup {
 }
 
 pub fn outcome(outcome: interlock_engine::Outcome) -> Markup {
-    pill(["good", "warn", "bad", "bad"][outcome as usize], outcome.name())
+    pill(
+        ["good", "warn", "bad", "bad"][outcome as usize],
+        outcome.name(),
+    )
 }
 
 /// Users' text on one line. A character that would reorder or hide the text around it is spelt out.
@@ -165,11 +187,21 @@ pub fn time(time: Timestamp) -> Markup {
 
 pub fn number(count: u64) -> String {
     let digits = count.to_string();
-    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+    digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 pub fn micros(micros: u64) -> String {
-    if micros < 1_000 { format!("{micros} µs") } else { format!("{:.1} ms", micros as f64 / 1e3) }
+    if micros < 1_000 {
+        format!("{micros} µs")
+    } else {
+        format!("{:.1} ms", micros as f64 / 1e3)
+    }
 }
 
 pub fn empty(title: &str, next: Markup) -> Markup {
@@ -187,24 +219,47 @@ pub fn locked(purpose: &str) -> Markup {
 /// The badge's tone, its word, and what exactly is known.
 pub fn chain(badge: &Badge) -> (&'static str, &'static str, String) {
     match badge {
-        Badge::NoLedger => ("plain", "No ledger yet", "The first guarded call makes it.".into()),
+        Badge::NoLedger => (
+            "plain",
+            "No ledger yet",
+            "The first guarded call makes it.".into(),
+        ),
         Badge::Checking => ("plain", "Checking", "Nothing has been verified yet.".into()),
-        Badge::Changed(last) => {
-            ("warn", "Changed since last check", format!("It held up to record {}.", number(*last)))
-        }
-        Badge::Known(Integrity::Intact { first: first @ 2.., last }) => {
-            ("good", "Verified", format!("Records {} to {}; older files were removed.", number(*first), number(*last)))
-        }
-        Badge::Known(Integrity::Intact { last, .. }) => {
-            ("good", "Verified", format!("All {} records, up to the head.", number(*last)))
-        }
-        Badge::Known(Integrity::Unverified) => ("warn", "Unverified", "Start the console with --key-file.".into()),
+        Badge::Changed(last) => (
+            "warn",
+            "Changed since last check",
+            format!("It held up to record {}.", number(*last)),
+        ),
+        Badge::Known(Integrity::Intact {
+            first: first @ 2..,
+            last,
+        }) => (
+            "good",
+            "Verified",
+            format!(
+                "Records {} to {}; older files were removed.",
+                number(*first),
+                number(*last)
+            ),
+        ),
+        Badge::Known(Integrity::Intact { last, .. }) => (
+            "good",
+            "Verified",
+            format!("All {} records, up to the head.", number(*last)),
+        ),
+        Badge::Known(Integrity::Unverified) => (
+            "warn",
+            "Unverified",
+            "Start the console with --key-file.".into(),
+        ),
         Badge::Known(Integrity::Broken { why }) => ("bad", "Broken", format!("{why}.")),
     }
 }
 
 pub fn text_diff(old: &str, new: &str) -> Markup {
-    let compared = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+    let compared = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(old, new);
     html! { pre.diff { @for change in compared.grouped_ops(2).iter().flatten().flat_map(|step| compared.iter_changes(step)) {
         @let class = match change.tag() { similar::ChangeTag::Delete => "removed", similar::ChangeTag::Insert => "added", similar::ChangeTag::Equal => "same" };
         span class=(class) { (change.tag().to_string()) " " (inert(change.value().trim_end())) }

@@ -29,7 +29,10 @@ impl IntoIterator for &Resource {
 }
 
 /// `&resource`, or a list of such. It exists to give a plain error for anything else.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a resource", label = "give `&resource`, or `[&one, &other]`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a resource",
+    label = "give `&resource`, or `[&one, &other]`"
+)]
 pub trait Resources {
     /// Their ids.
     fn ids(self) -> Vec<String>;
@@ -38,7 +41,9 @@ pub trait Resources {
 #[diagnostic::do_not_recommend]
 impl<'r, List: IntoIterator<Item = &'r Resource>> Resources for List {
     fn ids(self) -> Vec<String> {
-        self.into_iter().map(|resource| resource.0.clone()).collect()
+        self.into_iter()
+            .map(|resource| resource.0.clone())
+            .collect()
     }
 }
 
@@ -72,9 +77,18 @@ impl Policy {
 
     #[track_caller]
     fn from_draft(draft: Draft) -> Self {
-        let resources =
-            draft.spec.resources.iter().enumerate().map(|(at, resource)| (resource.id.clone(), at)).collect();
-        Self { draft, sites: [(String::new(), Location::caller().to_string())].into(), resources }
+        let resources = draft
+            .spec
+            .resources
+            .iter()
+            .enumerate()
+            .map(|(at, resource)| (resource.id.clone(), at))
+            .collect();
+        Self {
+            draft,
+            sites: [(String::new(), Location::caller().to_string())].into(),
+            resources,
+        }
     }
 
     #[doc(hidden)]
@@ -85,28 +99,34 @@ impl Policy {
         let _ = option_env!("INTERLOCK_WORKSPACE");
 
         type Lines = Vec<(String, Vec<(u32, u32)>)>;
-        let (draft, lines): (Draft, Lines) = serde_json::from_str(state).expect("`policy!` writes a draft");
+        let (draft, lines): (Draft, Lines) =
+            serde_json::from_str(state).expect("`policy!` writes a draft");
         let mut policy = Self::from_draft(draft);
         let file = Location::caller().file();
         for (list, starts) in lines {
             let sites = starts.iter().enumerate();
-            policy
-                .sites
-                .extend(sites.map(|(at, (line, column))| (format!("/{list}/{at}"), format!("{file}:{line}:{column}"))));
+            policy.sites.extend(sites.map(|(at, (line, column))| {
+                (format!("/{list}/{at}"), format!("{file}:{line}:{column}"))
+            }));
         }
         policy
     }
 
     #[track_caller]
     fn note(&mut self, list: &str, key: impl std::fmt::Display) {
-        self.sites.insert(format!("/{list}/{key}"), Location::caller().to_string());
+        self.sites
+            .insert(format!("/{list}/{key}"), Location::caller().to_string());
     }
 
     /// Inherits the rules of a built-in pack, such as `allow-rest`.
     #[track_caller]
     pub fn extends(&mut self, pack: &str) -> &mut Self {
         self.note("extends", self.draft.spec.extends.len());
-        self.draft.spec.extends.push(format!("{}{}", packs::PREFIX, pack.trim_start_matches(packs::PREFIX)));
+        self.draft.spec.extends.push(format!(
+            "{}{}",
+            packs::PREFIX,
+            pack.trim_start_matches(packs::PREFIX)
+        ));
         self
     }
 
@@ -139,7 +159,11 @@ impl Policy {
     fn declare(&mut self, resource: ResourceSpec) -> Resource {
         let handle = Resource(resource.id.clone());
         let declared = &self.draft.spec.resources;
-        if self.resources.get(&resource.id).is_none_or(|&at| declared[at] != resource) {
+        if self
+            .resources
+            .get(&resource.id)
+            .is_none_or(|&at| declared[at] != resource)
+        {
             self.resources.insert(resource.id.clone(), declared.len());
             self.note("resources", self.draft.spec.resources.len());
             self.draft.spec.resources.push(resource);
@@ -178,9 +202,19 @@ impl Policy {
 
     /// Sets a parameter of a detector.
     #[track_caller]
-    pub fn detector(&mut self, hazard: Hazard, parameter: impl Into<String>, value: Setting) -> &mut Self {
+    pub fn detector(
+        &mut self,
+        hazard: Hazard,
+        parameter: impl Into<String>,
+        value: Setting,
+    ) -> &mut Self {
         self.note("detectors", hazard);
-        self.draft.spec.detectors.entry(hazard.name().into()).or_default().insert(parameter.into(), value);
+        self.draft
+            .spec
+            .detectors
+            .entry(hazard.name().into())
+            .or_default()
+            .insert(parameter.into(), value);
         self
     }
 

@@ -20,20 +20,39 @@ pub struct Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { code, message, help, .. } = &self.diagnostic;
-        write!(f, "{}[{code}]: {message}\n  --> {}\n   = help: {help}", code.severity(), self.site)
+        let Diagnostic {
+            code,
+            message,
+            help,
+            ..
+        } = &self.diagnostic;
+        write!(
+            f,
+            "{}[{code}]: {message}\n  --> {}\n   = help: {help}",
+            code.severity(),
+            self.site
+        )
     }
 }
 
 impl Policy {
     /// Validates the policy and proves its `never` lines.
     pub fn check(&self) -> Result<Checked, Vec<Problem>> {
-        self.draft.check().map_err(|found| found.into_iter().map(|diagnostic| self.locate(diagnostic)).collect())
+        self.draft.check().map_err(|found| {
+            found
+                .into_iter()
+                .map(|diagnostic| self.locate(diagnostic))
+                .collect()
+        })
     }
 
     fn locate(&self, diagnostic: Diagnostic) -> Problem {
         let item: Vec<_> = diagnostic.pointer.split('/').take(3).collect();
-        let site = self.sites.get(&item.join("/")).unwrap_or(&self.sites[""]).clone();
+        let site = self
+            .sites
+            .get(&item.join("/"))
+            .unwrap_or(&self.sites[""])
+            .clone();
         Problem { diagnostic, site }
     }
 
@@ -56,17 +75,30 @@ impl Policy {
         )
     }
 
-    fn write(&self, Checked { policy, vectors, warnings }: Checked) -> io::Result<()> {
+    fn write(
+        &self,
+        Checked {
+            policy,
+            vectors,
+            warnings,
+        }: Checked,
+    ) -> io::Result<()> {
         let emitted = Emitted {
             version: interlock_ir::VERSION.into(),
             policy: policy.canonical(),
             tests: vectors.iter().map(canonical::to_line).collect(),
-            warnings: warnings.into_iter().map(|warning| self.locate(warning).to_string()).collect(),
+            warnings: warnings
+                .into_iter()
+                .map(|warning| self.locate(warning).to_string())
+                .collect(),
         };
         if let Some(path) = env::var_os(EMIT_VARIABLE) {
             return fs::write(path, canonical::to_line(&emitted));
         }
-        emitted.warnings.iter().for_each(|warning| eprintln!("{warning}\n"));
+        emitted
+            .warnings
+            .iter()
+            .for_each(|warning| eprintln!("{warning}\n"));
         io::stdout().write_all(emitted.policy.as_bytes())
     }
 }

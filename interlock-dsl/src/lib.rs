@@ -35,7 +35,9 @@ pub use interlock_engine::Outcome;
 pub use interlock_engine::draft::Checked;
 pub use interlock_ir::hazard::Setting;
 pub use interlock_ir::{Hazard, Requirement};
-pub use rule::{Allow, Deny, Generated, Rule, Test, Verb, allow, ask, deny, generated, stage, test};
+pub use rule::{
+    Allow, Deny, Generated, Rule, Test, Verb, allow, ask, deny, generated, stage, test,
+};
 
 /// Checks a policy while the crate builds, and yields it as a [`Policy`].
 ///
@@ -69,9 +71,11 @@ pub use interlock_macros::policy;
 #[doc(hidden)]
 pub fn sources() -> Vec<(std::path::PathBuf, &'static [u8])> {
     static SOURCES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
-    let path = |name: &str, file: &std::path::Path| std::path::Path::new(name).join("src").join(file);
+    let path =
+        |name: &str, file: &std::path::Path| std::path::Path::new(name).join("src").join(file);
     let mut files = Vec::from(
-        interlock_macros::sources!().map(|(file, text)| (path("interlock-macros", file.as_ref()), text.as_bytes())),
+        interlock_macros::sources!()
+            .map(|(file, text)| (path("interlock-macros", file.as_ref()), text.as_bytes())),
     );
     let mut folders = vec![
         ("interlock-dsl", &SOURCES),
@@ -79,7 +83,11 @@ pub fn sources() -> Vec<(std::path::PathBuf, &'static [u8])> {
         ("interlock-ir", &interlock_ir::SOURCES),
     ];
     while let Some((name, folder)) = folders.pop() {
-        files.extend(folder.files().map(|file| (path(name, file.path()), file.contents())));
+        files.extend(
+            folder
+                .files()
+                .map(|file| (path(name, file.path()), file.contents())),
+        );
         folders.extend(folder.dirs().map(|inner| (name, inner)));
     }
     files

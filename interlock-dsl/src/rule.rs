@@ -94,7 +94,14 @@ pub struct Rule<Effect, Stage = Complete> {
 }
 
 fn start<E>(effect: &str, id: String) -> Rule<E, NeedsActor> {
-    Rule { spec: RuleSpec { id, effect: effect.into(), ..RuleSpec::default() }, marker: PhantomData }
+    Rule {
+        spec: RuleSpec {
+            id,
+            effect: effect.into(),
+            ..RuleSpec::default()
+        },
+        marker: PhantomData,
+    }
 }
 
 /// Starts a rule that permits.
@@ -114,14 +121,24 @@ pub fn deny(id: impl Into<String>) -> Rule<Deny, NeedsActor> {
 
 /// Denies edits to a resource, and lets the broker publish what this shell command makes there.
 pub fn generated(resource: &Resource, by: impl Into<String>) -> Rule<Generated> {
-    let spec = RuleSpec { generated: Some(resource.0.clone()), by: Some(by.into()), ..RuleSpec::default() };
-    Rule { spec, marker: PhantomData }
+    let spec = RuleSpec {
+        generated: Some(resource.0.clone()),
+        by: Some(by.into()),
+        ..RuleSpec::default()
+    };
+    Rule {
+        spec,
+        marker: PhantomData,
+    }
 }
 
 impl<E, S> Rule<E, S> {
     fn with<Next>(mut self, edit: impl FnOnce(&mut RuleSpec)) -> Rule<E, Next> {
         edit(&mut self.spec);
-        Rule { spec: self.spec, marker: PhantomData }
+        Rule {
+            spec: self.spec,
+            marker: PhantomData,
+        }
     }
 }
 
@@ -181,7 +198,13 @@ impl<E> Rule<E> {
 pub struct Test(pub(crate) draft::Test);
 
 /// Expects this outcome when the actor does this to a URI, or a plain path, branch, host or command.
-pub fn test(name: impl Into<String>, actor: &Actor, verb: Verb, uri: impl Into<String>, expect: Outcome) -> Test {
+pub fn test(
+    name: impl Into<String>,
+    actor: &Actor,
+    verb: Verb,
+    uri: impl Into<String>,
+    expect: Outcome,
+) -> Test {
     Test(draft::Test {
         name: name.into(),
         actor: actor.0.clone(),

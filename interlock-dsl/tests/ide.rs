@@ -35,8 +35,13 @@ fn main() -> std::process::ExitCode {
 "#;
 
 /// Nothing, a misspelt name, a broken rule, an unfinished declaration, and a bad escape.
-const MISTAKES: [&str; 5] =
-    ["", r#"deny "a": nobody to raed on nothing;"#, r#"deny "a" 1 + 2;"#, "tree =;", r#"disable "a\q";"#];
+const MISTAKES: [&str; 5] = [
+    "",
+    r#"deny "a": nobody to raed on nothing;"#,
+    r#"deny "a" 1 + 2;"#,
+    "tree =;",
+    r#"disable "a\q";"#,
+];
 
 const ACTORS: &[&str] = &["agent", "bot"];
 const RESOURCES: &[&str] = &["manifest", "source"];
@@ -68,7 +73,10 @@ fn completes(ide: &mut Ide) {
         (r#"deny "x" agent to delete on so|;"#, RESOURCES),
         (r#"generated | by "make";"#, RESOURCES),
         (r#"test "x": agent to read on | => allow;"#, RESOURCES),
-        (r#"test "x": agent to read on source => |;"#, &["allow", "deny", "fault", "require"]),
+        (
+            r#"test "x": agent to read on source => |;"#,
+            &["allow", "deny", "fault", "require"],
+        ),
         ("never |", ACTORS),
     ] {
         let offered = ide.completions(statement);
@@ -82,8 +90,14 @@ fn completes(ide: &mut Ide) {
         (r#"deny "x": agent to |"#, "read"),
         (r#"deny "x": agent to delete on source bec|"#, "because"),
         (r#"allow "x": agent to delete on source |;"#, "requiring"),
-        (r#"allow "x": agent to delete on source requiring sna|;"#, "snapshot"),
-        (r#"allow "x": agent to delete on source requiring |;"#, "human_approval"),
+        (
+            r#"allow "x": agent to delete on source requiring sna|;"#,
+            "snapshot",
+        ),
+        (
+            r#"allow "x": agent to delete on source requiring |;"#,
+            "human_approval",
+        ),
         ("extends |;", "allow_rest"),
         ("gl|", "glob"),
         ("locked |", "deny"),
@@ -91,54 +105,127 @@ fn completes(ide: &mut Ide) {
     ] {
         let offered = ide.completions(statement);
         let is_foreign = |name: &String| name == "main" || name == "agent" || name.starts_with('_');
-        ide.expect(offered.iter().any(|name| name == word) && !offered.iter().any(is_foreign), statement, &offered);
+        ide.expect(
+            offered.iter().any(|name| name == word) && !offered.iter().any(is_foreign),
+            statement,
+            &offered,
+        );
     }
 }
 
 fn describes(ide: &mut Ide) {
     for (statement, text) in [
-        (r#"deny "x": b|ot to delete on source;"#, "The actor `release-bot`"),
-        (r#"deny "x": bot to mo|dify on source;"#, "Write, delete and both renames"),
-        (r#"deny "x": bot to delete on sou|rce;"#, "The tree `repo://src/**`"),
-        (r#"as|k "x": bot to delete on source;"#, "once a person approves"),
+        (
+            r#"deny "x": b|ot to delete on source;"#,
+            "The actor `release-bot`",
+        ),
+        (
+            r#"deny "x": bot to mo|dify on source;"#,
+            "Write, delete and both renames",
+        ),
+        (
+            r#"deny "x": bot to delete on sou|rce;"#,
+            "The tree `repo://src/**`",
+        ),
+        (
+            r#"as|k "x": bot to delete on source;"#,
+            "once a person approves",
+        ),
     ] {
         let hover = ide.ask("hover", statement, json!({}));
-        ide.expect(hover["contents"]["value"].as_str().is_some_and(|shown| shown.contains(text)), statement, &hover);
+        ide.expect(
+            hover["contents"]["value"]
+                .as_str()
+                .is_some_and(|shown| shown.contains(text)),
+            statement,
+            &hover,
+        );
     }
 }
 
 fn finds_and_renames(ide: &mut Ide) {
     for (statement, name, declaration) in [
-        (r#"deny "x": ag|ent to delete on manifest;"#, "agent", "actor agent"),
-        (r#"deny "x": agent to delete on mani|fest;"#, "manifest", "file manifest"),
-        (r#"deny "x" agent to delete on sou|rce;"#, "source", "tree source"),
+        (
+            r#"deny "x": ag|ent to delete on manifest;"#,
+            "agent",
+            "actor agent",
+        ),
+        (
+            r#"deny "x": agent to delete on mani|fest;"#,
+            "manifest",
+            "file manifest",
+        ),
+        (
+            r#"deny "x" agent to delete on sou|rce;"#,
+            "source",
+            "tree source",
+        ),
     ] {
         let found = ide.ask("definition", statement, json!({}));
-        let declared = position(&ide.text, ide.text.find(declaration).unwrap() + declaration.len());
-        ide.expect(found[0]["uri"] == ide.uri && found[0]["range"]["end"] == declared, statement, &found);
+        let declared = position(
+            &ide.text,
+            ide.text.find(declaration).unwrap() + declaration.len(),
+        );
+        ide.expect(
+            found[0]["uri"] == ide.uri && found[0]["range"]["end"] == declared,
+            statement,
+            &found,
+        );
 
         let renamed = ide.ask("rename", statement, json!({"newName": "other"}));
-        let edits = renamed["documentChanges"][0]["edits"].as_array().into_iter().flatten();
+        let edits = renamed["documentChanges"][0]["edits"]
+            .as_array()
+            .into_iter()
+            .flatten();
         let edited: Vec<_> = edits.map(|edit| edit["range"]["start"].clone()).collect();
         // The word also occurs in a URI, which must stay.
-        let uses = ide.text.match_indices(&format!(" {name}")).map(|(at, _)| position(&ide.text, at + 1)).collect();
-        ide.expect(Value::Array(edited) == Value::Array(uses), statement, &renamed);
+        let uses = ide
+            .text
+            .match_indices(&format!(" {name}"))
+            .map(|(at, _)| position(&ide.text, at + 1))
+            .collect();
+        ide.expect(
+            Value::Array(edited) == Value::Array(uses),
+            statement,
+            &renamed,
+        );
     }
     let statement = r#"deny "x": agent to del|ete on source;"#;
     let found = ide.ask("definition", statement, json!({}));
-    ide.expect(found[0]["uri"].as_str().is_some_and(|uri| uri.ends_with("/words.rs")), statement, &found);
+    ide.expect(
+        found[0]["uri"]
+            .as_str()
+            .is_some_and(|uri| uri.ends_with("/words.rs")),
+        statement,
+        &found,
+    );
 }
 
 fn reports_only_real_mistakes(ide: &mut Ide) {
     for (statement, codes) in [
         (r#"|deny "x": agent to delete on source,;"#, &[][..]),
-        (r#"|deny "x": agent to delete on sorce;"#, &["[unknown-resource]"]),
+        (
+            r#"|deny "x": agent to delete on sorce;"#,
+            &["[unknown-resource]"],
+        ),
         (r#"|deny "x": agent to on source;"#, &["[syntax]"]),
     ] {
         let report = ide.ask("diagnostic", statement, json!({}));
-        let messages: Vec<_> = report["items"].as_array().unwrap().iter().map(|item| &item["message"]).collect();
-        let has_each = messages.iter().zip(codes).all(|(message, code)| message.to_string().contains(code));
-        ide.expect(messages.len() == codes.len() && has_each, statement, &report);
+        let messages: Vec<_> = report["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| &item["message"])
+            .collect();
+        let has_each = messages
+            .iter()
+            .zip(codes)
+            .all(|(message, code)| message.to_string().contains(code));
+        ide.expect(
+            messages.len() == codes.len() && has_each,
+            statement,
+            &report,
+        );
     }
 }
 
@@ -162,7 +249,9 @@ struct Ide {
 
 impl Ide {
     fn start() -> Self {
-        let program = PathBuf::from(env::var_os("RUST_ANALYZER").expect("RUST_ANALYZER is the server's path"));
+        let program = PathBuf::from(
+            env::var_os("RUST_ANALYZER").expect("RUST_ANALYZER is the server's path"),
+        );
         let scratch = tempfile::Builder::new().prefix("ide").tempdir().unwrap();
         let (home, root) = (scratch.path().join("home"), scratch.path().join("policy"));
         let dsl = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -179,17 +268,33 @@ impl Ide {
         fs::copy(dsl.join("../Cargo.lock"), root.join("Cargo.lock")).unwrap();
 
         let path = env::var_os("PATH").unwrap_or_default();
-        let path = program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path));
-        let passed = ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"];
+        let path = program
+            .parent()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(env::split_paths(&path));
+        let passed = [
+            "CARGO_HOME",
+            "RUSTUP_HOME",
+            "RUSTUP_TOOLCHAIN",
+            "RUST_SRC_PATH",
+        ];
         let mut server = Command::new(&program)
             .current_dir(&root)
             .env_clear()
-            .envs(passed.into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
+            .envs(
+                passed
+                    .into_iter()
+                    .filter_map(|name| Some((name, env::var_os(name)?))),
+            )
             .env("PATH", env::join_paths(path).unwrap())
             .env("HOME", home)
             .env("RA_LOG", "error")
             .env("CARGO_NET_OFFLINE", "true")
-            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("ide"))
+            .env(
+                "CARGO_TARGET_DIR",
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join("ide"),
+            )
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -197,7 +302,16 @@ impl Ide {
         let answers = BufReader::new(server.stdout.take().unwrap());
         let root = format!("file://{}", root.canonicalize().unwrap().display());
         let uri = format!("{root}/src/main.rs");
-        let mut ide = Self { server, answers, uri, text, serial: 0, mistake: "", failures: vec![], _scratch: scratch };
+        let mut ide = Self {
+            server,
+            answers,
+            uri,
+            text,
+            serial: 0,
+            mistake: "",
+            failures: vec![],
+            _scratch: scratch,
+        };
 
         let capabilities = json!({
             "experimental": {"serverStatusNotification": true},
@@ -207,7 +321,8 @@ impl Ide {
         let hello = json!({"rootUri": root, "capabilities": capabilities, "initializationOptions": options});
         ide.request("initialize", &hello);
         ide.send(json!({"method": "initialized", "params": {}}));
-        let document = json!({"uri": ide.uri, "languageId": "rust", "version": 0, "text": ide.text});
+        let document =
+            json!({"uri": ide.uri, "languageId": "rust", "version": 0, "text": ide.text});
         ide.send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}));
         let status = ide.receive(|message| message["params"]["quiescent"] == true);
         assert_ne!(status["params"]["health"], "error", "{status}");
@@ -220,7 +335,13 @@ impl Ide {
     }
 
     fn receive(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
-        let next = || json!(Message::read(&mut self.answers).unwrap().expect("the server is running"));
+        let next = || {
+            json!(
+                Message::read(&mut self.answers)
+                    .unwrap()
+                    .expect("the server is running")
+            )
+        };
         std::iter::repeat_with(next).find(is_wanted).unwrap()
     }
 
@@ -232,16 +353,26 @@ impl Ide {
             self.serial += 1;
             let id = self.serial;
             self.send(json!({"id": id, "method": method, "params": params}));
-            let mut answer = self.receive(|message| message["id"] == id && message["method"].is_null());
-            if ![CONTENT_MODIFIED, SERVER_CANCELLED].iter().any(|code| answer["error"]["code"] == *code) {
-                return if answer["error"].is_null() { answer["result"].take() } else { answer };
+            let mut answer =
+                self.receive(|message| message["id"] == id && message["method"].is_null());
+            if ![CONTENT_MODIFIED, SERVER_CANCELLED]
+                .iter()
+                .any(|code| answer["error"]["code"] == *code)
+            {
+                return if answer["error"].is_null() {
+                    answer["result"].take()
+                } else {
+                    answer
+                };
             }
         }
     }
 
     /// Types the statement into the policy, and asks about the cursor.
     fn ask(&mut self, method: &str, statement: &str, mut params: Value) -> Value {
-        self.text = POLICY.replace("ELSEWHERE", self.mistake).replace("HERE", statement);
+        self.text = POLICY
+            .replace("ELSEWHERE", self.mistake)
+            .replace("HERE", statement);
         let cursor = self.text.find('|').unwrap();
         self.text.remove(cursor);
         self.serial += 1;
@@ -256,14 +387,19 @@ impl Ide {
     fn completions(&mut self, statement: &str) -> Vec<String> {
         let list = self.ask("completion", statement, json!({}));
         let items = list["items"].as_array().into_iter().flatten();
-        let mut labels: Vec<_> = items.map(|item| item["label"].as_str().unwrap().to_owned()).collect();
+        let mut labels: Vec<_> = items
+            .map(|item| item["label"].as_str().unwrap().to_owned())
+            .collect();
         labels.sort_unstable();
         labels
     }
 
     fn expect(&mut self, holds: bool, statement: &str, answer: &impl std::fmt::Debug) {
         if !holds {
-            self.failures.push(format!("`{statement}` after `{}` gave {answer:?}", self.mistake));
+            self.failures.push(format!(
+                "`{statement}` after `{}` gave {answer:?}",
+                self.mistake
+            ));
         }
     }
 }

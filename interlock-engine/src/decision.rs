@@ -74,12 +74,22 @@ pub fn decide<'p, 'r>(policy: &'p Policy, request: &'r Request<'r>) -> Decision<
 }
 
 /// Decides a request from the rules that count in this view.
-pub fn decide_in<'p, 'r>(view: View, policy: &'p Policy, request: &'r Request<'r>) -> Decision<'p, 'r> {
+pub fn decide_in<'p, 'r>(
+    view: View,
+    policy: &'p Policy,
+    request: &'r Request<'r>,
+) -> Decision<'p, 'r> {
     let (rule, fault) = match find_rule(view, policy, request) {
         Ok(rule) => (rule, None),
         Err(fault) => (None, Some(fault)),
     };
-    let mut decision = Decision { outcome: Outcome::without_evidence(rule), rule, fault, policy, request };
+    let mut decision = Decision {
+        outcome: Outcome::without_evidence(rule),
+        rule,
+        fault,
+        policy,
+        request,
+    };
     if fault.is_some() {
         decision.outcome = Outcome::Fault;
     } else if decision.outcome == Outcome::Require && decision.missing().next().is_none() {
@@ -89,33 +99,59 @@ pub fn decide_in<'p, 'r>(view: View, policy: &'p Policy, request: &'r Request<'r
 }
 
 #[inline]
-fn find_rule<'p>(view: View, policy: &'p Policy, request: &Request<'_>) -> Result<Option<&'p Rule>, Fault> {
+fn find_rule<'p>(
+    view: View,
+    policy: &'p Policy,
+    request: &Request<'_>,
+) -> Result<Option<&'p Rule>, Fault> {
     if request.protocol != EFFECT_PROTOCOL {
         return Err(Fault::Protocol);
     }
     let operation = Operation::from_name(&request.operation).ok_or(Fault::Operation)?;
-    let domain = Kind::from_name(&request.resource.kind).and_then(Kind::domain).ok_or(Fault::Kind)?;
+    let domain = Kind::from_name(&request.resource.kind)
+        .and_then(Kind::domain)
+        .ok_or(Fault::Kind)?;
     let parts = uri::check(domain, &request.resource.uri).map_err(Fault::Uri)?;
     if domain != operation.domain() {
         return Ok(None);
     }
-    Ok(policy.index().first(view, &request.actor, operation, parts, usize::MAX).map(|at| &policy.rules()[at]))
+    Ok(policy
+        .index()
+        .first(view, &request.actor, operation, parts, usize::MAX)
+        .map(|at| &policy.rules()[at]))
 }
 
 /// The position of the rule that decides this well-formed URI.
-pub fn first_match(view: View, policy: &Policy, actor: &str, operation: Operation, uri: &str) -> Option<usize> {
-    policy.index().first(view, actor, operation, uri::split(uri), usize::MAX)
+pub fn first_match(
+    view: View,
+    policy: &Policy,
+    actor: &str,
+    operation: Operation,
+    uri: &str,
+) -> Option<usize> {
+    policy
+        .index()
+        .first(view, actor, operation, uri::split(uri), usize::MAX)
 }
 
 /// The monitor rules that a request passed on its way to this decision.
 pub fn monitors<'p>(decision: &Decision<'p, '_>) -> Vec<&'p Rule> {
     let request = decision.request;
-    let Some(operation) = decision.operation() else { return Vec::new() };
+    let Some(operation) = decision.operation() else {
+        return Vec::new();
+    };
     let rules = decision.policy.rules().iter();
     rules
-        .take_while(|rule| decision.rule.is_none_or(|decider| !std::ptr::eq(*rule, decider)))
+        .take_while(|rule| {
+            decision
+                .rule
+                .is_none_or(|decider| !std::ptr::eq(*rule, decider))
+        })
         .filter(|rule| rule.monitor && rule.actor == request.actor)
-        .filter(|rule| rule.patterns_for(View::Full, operation).any(|pattern| pattern.matches(&request.resource.uri)))
+        .filter(|rule| {
+            rule.patterns_for(View::Full, operation)
+                .any(|pattern| pattern.matches(&request.resource.uri))
+        })
         .collect()
 }
 
@@ -129,9 +165,16 @@ impl<'p, 'r> Decision<'p, 'r> {
 
     /// The rule's requirements that the request does not meet.
     pub fn missing(&self) -> impl Iterator<Item = &'p Requirement> + use<'p, 'r> {
-        let Self { policy, request, rule, .. } = *self;
+        let Self {
+            policy,
+            request,
+            rule,
+            ..
+        } = *self;
         let required = rule.map_or(&[][..], |rule| &rule.requires);
-        required.iter().filter(move |requirement| !request.meets(requirement, || policy.hash()))
+        required
+            .iter()
+            .filter(move |requirement| !request.meets(requirement, || policy.hash()))
     }
 
     /// The id of the rule that decided, or nothing.
@@ -143,15 +186,23 @@ impl<'p, 'r> Decision<'p, 'r> {
     pub fn reason(&self) -> Cow<'p, str> {
         let request = self.request;
         match (self.fault, self.rule) {
-            (Some(Fault::Protocol), _) => {
-                format!("the protocol is `{}`, not `{EFFECT_PROTOCOL}`", request.protocol).into()
+            (Some(Fault::Protocol), _) => format!(
+                "the protocol is `{}`, not `{EFFECT_PROTOCOL}`",
+                request.protocol
+            )
+            .into(),
+            (Some(Fault::Operation), _) => {
+                format!("unknown operation `{}`", request.operation).into()
             }
-            (Some(Fault::Operation), _) => format!("unknown operation `{}`", request.operation).into(),
-            (Some(Fault::Kind), _) => format!("unknown resource kind `{}`", request.resource.kind).into(),
+            (Some(Fault::Kind), _) => {
+                format!("unknown resource kind `{}`", request.resource.kind).into()
+            }
             (Some(Fault::Uri(flaw)), _) => flaw.describe().into(),
             (None, None) => "no rule matches, so the default is to deny".into(),
             (None, Some(rule)) if !rule.reason.is_empty() => rule.reason.as_str().into(),
-            (None, Some(_)) if self.outcome == Outcome::Require => "the rule needs more evidence".into(),
+            (None, Some(_)) if self.outcome == Outcome::Require => {
+                "the rule needs more evidence".into()
+            }
             (None, Some(rule)) if rule.effect == Effect::Allow => "the rule allows it".into(),
             (None, Some(_)) => "the rule denies it".into(),
         }

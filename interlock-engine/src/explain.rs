@@ -16,7 +16,9 @@ pub fn requirement(requirement: &Requirement) -> String {
         Requirement::PolicyHashMatch => "this policy's hash".into(),
         Requirement::StagedHashMatch => "the staged file's hash".into(),
         Requirement::TargetHashMatch => "the expected target".into(),
-        Requirement::ReceiptStatus { receipt, status } => format!("a `{receipt}` envelope with status `{status}`"),
+        Requirement::ReceiptStatus { receipt, status } => {
+            format!("a `{receipt}` envelope with status `{status}`")
+        }
         Requirement::HumanApproval(id) => format!("a person's approval (`{id}`)"),
         Requirement::Redacted => "masking of what was found".into(),
         Requirement::Snapshot => "a snapshot of the work".into(),
@@ -43,20 +45,35 @@ pub fn resource(resource: &Resource) -> String {
 
 /// A rule as a sentence, without its reason.
 pub fn rule(rule: &Rule) -> String {
-    let may = if rule.effect == Effect::Allow { "may" } else { "may not" };
-    let conjunction = if rule.effect == Effect::Allow { "and" } else { "or" };
+    let may = if rule.effect == Effect::Allow {
+        "may"
+    } else {
+        "may not"
+    };
+    let conjunction = if rule.effect == Effect::Allow {
+        "and"
+    } else {
+        "or"
+    };
     let resources: Vec<_> = rule.resources.iter().map(|named| resource(named)).collect();
     let mut text = if rule.is_allow_rest() {
         format!("{} may do anything else, except publish", rule.actor)
     } else {
         let verbs = list(&rule.operations.verbs(), conjunction);
-        format!("{} {may} {verbs} {}", rule.actor, list(&resources, conjunction))
+        format!(
+            "{} {may} {verbs} {}",
+            rule.actor,
+            list(&resources, conjunction)
+        )
     };
     if !rule.requires.is_empty() {
         text += &format!(", given {}", requirements(&rule.requires));
     }
-    let flags =
-        [(rule.locked, "locked"), (rule.hook_only, "hook only"), (rule.monitor, "monitor: recorded, not enforced")];
+    let flags = [
+        (rule.locked, "locked"),
+        (rule.hook_only, "hook only"),
+        (rule.monitor, "monitor: recorded, not enforced"),
+    ];
     for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
         text += &format!(" [{flag}]");
     }
@@ -82,7 +99,11 @@ pub struct Row<'p> {
 
 /// The table, or the part of it that is about one actor. Only that part has the exceptions to each rule.
 pub fn table<'p>(policy: &'p Policy, actor: Option<&str>) -> Vec<Row<'p>> {
-    let rules = policy.rules().iter().enumerate().filter(|(_, rule)| actor.is_none_or(|actor| actor == rule.actor));
+    let rules = policy
+        .rules()
+        .iter()
+        .enumerate()
+        .filter(|(_, rule)| actor.is_none_or(|actor| actor == rule.actor));
     let overlaps = actor.map(|_| Overlaps::new(rules.clone()));
     let rows = rules.map(|(at, own)| Row {
         position: at + 1,
@@ -90,7 +111,10 @@ pub fn table<'p>(policy: &'p Policy, actor: Option<&str>) -> Vec<Row<'p>> {
         outcome: Outcome::without_evidence(Some(own)),
         text: rule(own),
         reason: &own.reason,
-        except: overlaps.as_ref().map(|overlaps| exceptions(overlaps, at, own)).unwrap_or_default(),
+        except: overlaps
+            .as_ref()
+            .map(|overlaps| exceptions(overlaps, at, own))
+            .unwrap_or_default(),
     });
     rows.collect()
 }
@@ -101,9 +125,15 @@ fn exceptions<'p>(overlaps: &Overlaps<'p>, position: usize, own: &Rule) -> Vec<&
     earlier.retain(|other| other.position < position);
     earlier.dedup_by_key(|other| other.position);
     let differs = |other: &&Rule| {
-        !(other.operations & own.operations).is_empty() && (other.is_weaker_than(own) || own.is_weaker_than(other))
+        !(other.operations & own.operations).is_empty()
+            && (other.is_weaker_than(own) || own.is_weaker_than(other))
     };
-    earlier.iter().map(|other| other.rule).filter(differs).map(|rule| rule.id.as_str()).collect()
+    earlier
+        .iter()
+        .map(|other| other.rule)
+        .filter(differs)
+        .map(|rule| rule.id.as_str())
+        .collect()
 }
 
 /// A rule that almost decided a request.
@@ -120,47 +150,89 @@ pub struct NearMiss<'p> {
 /// The rules that would have decided had one thing been different, the nearest first.
 pub fn near_misses<'p>(decision: &Decision<'p, '_>) -> Vec<NearMiss<'p>> {
     let request = decision.request;
-    let Some(operation) = decision.operation() else { return Vec::new() };
+    let Some(operation) = decision.operation() else {
+        return Vec::new();
+    };
     let (root, body) = uri::split(&request.resource.uri);
     let first_segment = |body: &str| body.split('/').next().map(str::to_lowercase);
     let mut misses = Vec::new();
-    for candidate in decision.policy.rules().iter().filter(|rule| rule.id != decision.rule_id()) {
+    for candidate in decision
+        .policy
+        .rules()
+        .iter()
+        .filter(|rule| rule.id != decision.rule_id())
+    {
         // Paths and branches share a root, so a pattern for one can fit the URI of the other.
-        let mut in_domain = candidate.patterns().filter(|pattern| pattern.operations().contains(operation));
+        let mut in_domain = candidate
+            .patterns()
+            .filter(|pattern| pattern.operations().contains(operation));
         let names_it = in_domain.any(|pattern| pattern.matches(&request.resource.uri));
-        let is_specific = candidate.resources.iter().any(|resource| resource.uri != "**");
+        let is_specific = candidate
+            .resources
+            .iter()
+            .any(|resource| resource.uri != "**");
         let is_nearby = || {
             let mut patterns = candidate.patterns_for(View::Full, operation);
-            patterns.any(|pattern| pattern.root() == Some(root) && first_segment(pattern.body()) == first_segment(body))
+            patterns.any(|pattern| {
+                pattern.root() == Some(root) && first_segment(pattern.body()) == first_segment(body)
+            })
         };
-        let (distance, why_not) =
-            match (candidate.actor == request.actor, candidate.operations.contains(operation), names_it) {
-                (true, true, true) if candidate.monitor => (0, "it matches, but only records"),
-                (true, true, true) => (0, "it matches, but comes later"),
-                (true, false, true) if is_specific => (1, "it is for other operations"),
-                (false, true, true) => (2, "it is for another actor"),
-                (true, true, false) if is_nearby() => (3, "it names something nearby"),
-                _ => continue,
-            };
+        let (distance, why_not) = match (
+            candidate.actor == request.actor,
+            candidate.operations.contains(operation),
+            names_it,
+        ) {
+            (true, true, true) if candidate.monitor => (0, "it matches, but only records"),
+            (true, true, true) => (0, "it matches, but comes later"),
+            (true, false, true) if is_specific => (1, "it is for other operations"),
+            (false, true, true) => (2, "it is for another actor"),
+            (true, true, false) if is_nearby() => (3, "it names something nearby"),
+            _ => continue,
+        };
         misses.push((distance, candidate, why_not));
     }
     misses.sort_by_key(|(distance, ..)| *distance);
     let nearest = misses.into_iter().take(MOST_NEAR_MISSES);
-    nearest.map(|(_, missed, why_not)| NearMiss { rule_id: &missed.id, text: rule(missed), why_not }).collect()
+    nearest
+        .map(|(_, missed, why_not)| NearMiss {
+            rule_id: &missed.id,
+            text: rule(missed),
+            why_not,
+        })
+        .collect()
 }
 
 /// What a change is about, as in "agent to write, delete on repo://src/x".
 pub fn changed_request(change: &Change<'_>) -> String {
     let request = &change.request;
-    let place = if change.view == View::SandboxAndGate { ", in the sandbox and the gate" } else { "" };
-    format!("{} to {} on {}{place}", request.actor, change.operations.verbs().join(", "), request.resource.uri)
+    let place = if change.view == View::SandboxAndGate {
+        ", in the sandbox and the gate"
+    } else {
+        ""
+    };
+    format!(
+        "{} to {} on {}{place}",
+        request.actor,
+        change.operations.verbs().join(", "),
+        request.resource.uri
+    )
 }
 
 /// The patterns that a change reaches into, unless its example says it all.
 pub fn changed_extent(change: &Change<'_>) -> Option<String> {
     const MOST_NAMED: usize = 60;
-    let mut named: Vec<_> = change.within.iter().take(MOST_NAMED).map(ToString::to_string).collect();
-    named.extend(change.within.get(MOST_NAMED).map(|_| format!("and {} more", change.within.len() - MOST_NAMED)));
+    let mut named: Vec<_> = change
+        .within
+        .iter()
+        .take(MOST_NAMED)
+        .map(ToString::to_string)
+        .collect();
+    named.extend(
+        change
+            .within
+            .get(MOST_NAMED)
+            .map(|_| format!("and {} more", change.within.len() - MOST_NAMED)),
+    );
     Some(named.join(", ")).filter(|text| *text != change.request.resource.uri && text != "**")
 }
 
@@ -168,7 +240,9 @@ pub fn changed_extent(change: &Change<'_>) -> Option<String> {
 pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
     let answer = |outcome, rule: Option<&str>, required: &[Requirement]| match rule {
         None => "deny by default".into(),
-        Some(id) if outcome == Outcome::Require => format!("needs {} by `{id}`", requirements(required)),
+        Some(id) if outcome == Outcome::Require => {
+            format!("needs {} by `{id}`", requirements(required))
+        }
         Some(id) => format!("{outcome} by `{id}`"),
     };
     let fate = match change.before_rule_fate {
@@ -186,7 +260,10 @@ pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
 pub fn other_changes(diff: &Diff<'_>) -> impl Iterator<Item = (&'static str, String)> {
     let lists = [
         ("No longer locked", diff.unlocked.as_slice()),
-        ("Could be edited by hand, where this rule publishes", diff.unreserved.as_slice()),
+        (
+            "Could be edited by hand, where this rule publishes",
+            diff.unreserved.as_slice(),
+        ),
         ("Detector settings differ", &diff.detectors),
     ];
     lists
@@ -200,8 +277,16 @@ pub fn refusal(decision: &Decision<'_, '_>) -> String {
     let reason = decision.reason();
     match decision.rule {
         Some(rule) if decision.outcome == Outcome::Require => {
-            let why = if rule.reason.is_empty() { String::new() } else { format!(" ({reason})") };
-            format!("rule `{}` needs {}{why}", rule.id, requirements(decision.missing()))
+            let why = if rule.reason.is_empty() {
+                String::new()
+            } else {
+                format!(" ({reason})")
+            };
+            format!(
+                "rule `{}` needs {}{why}",
+                rule.id,
+                requirements(decision.missing())
+            )
         }
         Some(rule) => format!("rule `{}`: {reason}", rule.id),
         None => reason.into(),

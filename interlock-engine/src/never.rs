@@ -31,8 +31,16 @@ impl<'p> Prover<'p> {
     /// A prover for this policy.
     pub fn new(policy: &'p Policy) -> Self {
         let has_hook_only = policy.rules().iter().any(|rule| rule.hook_only);
-        let views: &[View] = if has_hook_only { &View::ALL } else { &[View::Full] };
-        Self { policy, overlaps: Overlaps::new(policy.rules().iter().enumerate()), views }
+        let views: &[View] = if has_hook_only {
+            &View::ALL
+        } else {
+            &[View::Full]
+        };
+        Self {
+            policy,
+            overlaps: Overlaps::new(policy.rules().iter().enumerate()),
+            views,
+        }
     }
 
     /// Looks through every request by `actor` for these operations on these patterns.
@@ -45,7 +53,12 @@ impl<'p> Prover<'p> {
     ) -> Result<Option<Counterexample>, Undecided> {
         // Reading or writing makes a plainer example than publishing or renaming.
         let mut operations: Vec<_> = operations.iter().collect();
-        operations.sort_by_key(|operation| !matches!(operation, Operation::Read | Operation::Write | Operation::Push));
+        operations.sort_by_key(|operation| {
+            !matches!(
+                operation,
+                Operation::Read | Operation::Write | Operation::Push
+            )
+        });
         for &view in self.views {
             for &operation in &operations {
                 if let Some(found) = self.search(view, actor, operation, patterns, budget)? {
@@ -64,19 +77,42 @@ impl<'p> Prover<'p> {
         patterns: &[&Pattern],
         budget: &mut Budget,
     ) -> Result<Option<Counterexample>, Undecided> {
-        let ruled_out = patterns.iter().copied().filter(|pattern| pattern.operations().contains(operation));
+        let ruled_out = patterns
+            .iter()
+            .copied()
+            .filter(|pattern| pattern.operations().contains(operation));
         let overlaps = self.overlaps.with(actor, ruled_out.clone());
-        let mut entries: Vec<_> = overlaps.iter().filter_map(|overlap| overlap.entry(view, operation, 0)).collect();
-        entries.extend(ruled_out.clone().map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true }));
+        let mut entries: Vec<_> = overlaps
+            .iter()
+            .filter_map(|overlap| overlap.entry(view, operation, 0))
+            .collect();
+        entries.extend(ruled_out.clone().map(|pattern| Entry {
+            pattern,
+            list: 1,
+            rule: 0,
+            focus: true,
+        }));
         let is_permitted = |[rule, inside]: Winners| {
-            inside.is_some() && rule.is_some_and(|at| self.policy.rules()[at].effect == Effect::Allow)
+            inside.is_some()
+                && rule.is_some_and(|at| self.policy.rules()[at].effect == Effect::Allow)
         };
         let found = regions::split(operation.domain(), &entries, budget, is_permitted)?;
-        let Some(Region { winners: [Some(rule), _], example }) = found.into_iter().next() else { return Ok(None) };
+        let Some(Region {
+            winners: [Some(rule), _],
+            example,
+        }) = found.into_iter().next()
+        else {
+            return Ok(None);
+        };
         let uri = witness::readable(operation.domain(), example, |uri| {
             first_match(view, self.policy, actor, operation, uri) == Some(rule)
                 && ruled_out.clone().any(|pattern| pattern.matches(uri))
         });
-        Ok(Some(Counterexample { operation, uri, rule, view }))
+        Ok(Some(Counterexample {
+            operation,
+            uri,
+            rule,
+            view,
+        }))
     }
 }

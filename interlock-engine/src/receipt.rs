@@ -48,7 +48,13 @@ const CANONICAL_ORDER: [usize; 11] = [8, 7, 5, 9, 4, 3, 6, 2, 0, 10, 1];
 impl Chain {
     /// An empty chain.
     pub fn new(run_id: &str) -> Self {
-        Self { run_id: run_id.into(), length: 0, head: None, scratch: Vec::new(), fields: Vec::new() }
+        Self {
+            run_id: run_id.into(),
+            length: 0,
+            head: None,
+            scratch: Vec::new(),
+            fields: Vec::new(),
+        }
     }
 
     /// How many receipts it has.
@@ -76,7 +82,9 @@ impl Chain {
 
     /// A receipt is needed with its fields in two orders. Each is encoded once and then copied.
     fn append(&mut self, decision: &Decision<'_, '_>) -> &[u8] {
-        let Self { fields, scratch, .. } = self;
+        let Self {
+            fields, scratch, ..
+        } = self;
         let request = decision.request;
         fields.clear();
         let mut ends = [0; 12];
@@ -92,28 +100,55 @@ impl Chain {
             ends[count] = fields.len();
         };
         let request_hash = Hash::of_value(request, scratch);
-        let previous = self.head.as_ref().map_or(GENESIS.as_bytes(), Hash::as_bytes);
-        field("schema", true, &mut |out| push_plain(out, SCHEMA.as_bytes()));
-        field("sequence", true, &mut |out| canonical::write(&self.length, out));
-        field("run_id", true, &mut |out| canonical::write(&self.run_id, out));
-        field("request_id", true, &mut |out| canonical::write(&request.request_id, out));
-        field("request_hash", true, &mut |out| push_plain(out, request_hash.as_bytes()));
-        field("policy_hash", true, &mut |out| push_plain(out, decision.policy.hash().as_bytes()));
-        field("rule_id", decision.rule.is_some(), &mut |out| canonical::write(decision.rule_id(), out));
-        field("outcome", true, &mut |out| push_plain(out, decision.outcome.name().as_bytes()));
-        field("evidence_hashes", !request.evidence.is_empty(), &mut |out| {
-            for (at, item) in request.evidence.iter().enumerate() {
-                out.push(if at == 0 { b'[' } else { b',' });
-                push_plain(out, Hash::of_value(item, scratch).as_bytes());
-            }
-            out.push(b']');
+        let previous = self
+            .head
+            .as_ref()
+            .map_or(GENESIS.as_bytes(), Hash::as_bytes);
+        field("schema", true, &mut |out| {
+            push_plain(out, SCHEMA.as_bytes())
         });
-        field("prev_receipt_hash", true, &mut |out| push_plain(out, previous));
+        field("sequence", true, &mut |out| {
+            canonical::write(&self.length, out)
+        });
+        field("run_id", true, &mut |out| {
+            canonical::write(&self.run_id, out)
+        });
+        field("request_id", true, &mut |out| {
+            canonical::write(&request.request_id, out)
+        });
+        field("request_hash", true, &mut |out| {
+            push_plain(out, request_hash.as_bytes())
+        });
+        field("policy_hash", true, &mut |out| {
+            push_plain(out, decision.policy.hash().as_bytes())
+        });
+        field("rule_id", decision.rule.is_some(), &mut |out| {
+            canonical::write(decision.rule_id(), out)
+        });
+        field("outcome", true, &mut |out| {
+            push_plain(out, decision.outcome.name().as_bytes())
+        });
+        field(
+            "evidence_hashes",
+            !request.evidence.is_empty(),
+            &mut |out| {
+                for (at, item) in request.evidence.iter().enumerate() {
+                    out.push(if at == 0 { b'[' } else { b',' });
+                    push_plain(out, Hash::of_value(item, scratch).as_bytes());
+                }
+                out.push(b']');
+            },
+        );
+        field("prev_receipt_hash", true, &mut |out| {
+            push_plain(out, previous)
+        });
         field("self_hash", true, &mut |out| push_plain(out, b""));
 
         scratch.clear();
         scratch.push(b'{');
-        CANONICAL_ORDER.iter().for_each(|&at| scratch.extend_from_slice(&fields[ends[at]..ends[at + 1]]));
+        CANONICAL_ORDER
+            .iter()
+            .for_each(|&at| scratch.extend_from_slice(&fields[ends[at]..ends[at + 1]]));
         scratch.pop();
         scratch.extend_from_slice(b"}\n");
         let head = Hash::of(scratch);
@@ -155,7 +190,10 @@ impl fmt::Display for Broken {
             Self::Unreadable(error) => write!(f, "{error}"),
             Self::Differs(how) => f.write_str(how),
             Self::Empty => f.write_str("the chain is empty, which proves nothing"),
-            Self::Head(found) => write!(f, "the chain ends at {found}, not at the given head: it was cut or replaced"),
+            Self::Head(found) => write!(
+                f,
+                "the chain ends at {found}, not at the given head: it was cut or replaced"
+            ),
         }
     }
 }
@@ -172,12 +210,16 @@ pub struct Replay<'p> {
 impl<'p> Replay<'p> {
     /// A replay under this policy.
     pub fn new(policy: &'p Policy) -> Self {
-        Self { policy, chain: None }
+        Self {
+            policy,
+            chain: None,
+        }
     }
 
     /// Checks the next receipt against the next request.
     pub fn check(&mut self, request: Request<'_>, line: &[u8]) -> Result<(), Broken> {
-        let read = |line: &[u8]| serde_json::from_slice::<Receipt>(line).map_err(Broken::Unreadable);
+        let read =
+            |line: &[u8]| serde_json::from_slice::<Receipt>(line).map_err(Broken::Unreadable);
         let chain = match &mut self.chain {
             Some(chain) => chain,
             None => self.chain.insert(Chain::new(&read(line)?.run_id)),
@@ -187,7 +229,8 @@ impl<'p> Replay<'p> {
         if expected.trim_ascii_end() == line {
             return Ok(());
         }
-        first_difference(&read(line)?, &read(expected)?).map_or(Ok(()), |how| Err(Broken::Differs(how)))
+        first_difference(&read(line)?, &read(expected)?)
+            .map_or(Ok(()), |how| Err(Broken::Differs(how)))
     }
 
     /// The chain, if it has receipts and ends at `head` where that is given.
@@ -205,16 +248,32 @@ fn first_difference(found: &Receipt, expected: &Receipt) -> Option<String> {
     let fields: [(&str, Field); 11] = [
         ("the schema is unknown", |r| r.schema.clone()),
         ("the receipt is from another run", |r| r.run_id.clone()),
-        ("a receipt is missing, repeated or out of order", |r| r.sequence.to_string()),
-        ("the link to the receipt before is broken", |r| r.prev_receipt_hash.clone()),
-        ("the policy is not the one that decided", |r| r.policy_hash.clone()),
-        ("the receipt is for another request", |r| r.request_id.clone()),
-        ("the evidence differs", |r| format!("{:?}", r.evidence_hashes)),
+        ("a receipt is missing, repeated or out of order", |r| {
+            r.sequence.to_string()
+        }),
+        ("the link to the receipt before is broken", |r| {
+            r.prev_receipt_hash.clone()
+        }),
+        ("the policy is not the one that decided", |r| {
+            r.policy_hash.clone()
+        }),
+        ("the receipt is for another request", |r| {
+            r.request_id.clone()
+        }),
+        ("the evidence differs", |r| {
+            format!("{:?}", r.evidence_hashes)
+        }),
         ("the request differs", |r| r.request_hash.clone()),
         ("the outcome differs", |r| r.outcome.clone()),
         ("the rule differs", |r| r.rule_id.clone()),
         ("the receipt's own hash is wrong", |r| r.self_hash.clone()),
     ];
-    let (what, field) = fields.iter().find(|(_, field)| field(found) != field(expected))?;
-    Some(format!("{what}: found `{}`, expected `{}`", field(found), field(expected)))
+    let (what, field) = fields
+        .iter()
+        .find(|(_, field)| field(found) != field(expected))?;
+    Some(format!(
+        "{what}: found `{}`, expected `{}`",
+        field(found),
+        field(expected)
+    ))
 }

@@ -24,7 +24,11 @@ pub struct Request<'a> {
     #[serde(borrow, skip_serializing_if = "str::is_empty")]
     pub claimed_policy_hash: Cow<'a, str>,
     /// What is offered towards a rule's requirements.
-    #[serde(borrow, deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        borrow,
+        deserialize_with = "or_empty",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub evidence: Vec<Evidence<'a>>,
     /// How the effect was seen.
     #[serde(borrow)]
@@ -48,7 +52,11 @@ pub struct Request<'a> {
 
 /// What a request acts on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a resource: an object with `kind` and `uri`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a resource: an object with `kind` and `uri`"
+)]
 pub struct Target<'a> {
     /// The name of a kind.
     #[serde(borrow)]
@@ -60,7 +68,11 @@ pub struct Target<'a> {
 
 /// How an effect was seen. It is hashed into the receipt and decides nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an observation: an object with `source` and `fidelity`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an observation: an object with `source` and `fidelity`"
+)]
 pub struct Observation<'a> {
     /// `observed`, `opaque` or `brokered`.
     #[serde(borrow)]
@@ -72,7 +84,11 @@ pub struct Observation<'a> {
 
 /// A claim towards a requirement.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "evidence: an object with `kind`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "evidence: an object with `kind`"
+)]
 pub struct Evidence<'a> {
     /// The kind of requirement that it is for.
     #[serde(borrow)]
@@ -90,28 +106,46 @@ pub struct Evidence<'a> {
 
 impl<'a> Request<'a> {
     /// A well-formed request with no evidence.
-    pub fn new(actor: impl Into<Cow<'a, str>>, operation: Operation, uri: impl Into<Cow<'a, str>>) -> Self {
+    pub fn new(
+        actor: impl Into<Cow<'a, str>>,
+        operation: Operation,
+        uri: impl Into<Cow<'a, str>>,
+    ) -> Self {
         Self {
             protocol: EFFECT_PROTOCOL.into(),
             actor: actor.into(),
             operation: operation.name().into(),
-            resource: Target { kind: operation.domain().kind().name().into(), uri: uri.into() },
+            resource: Target {
+                kind: operation.domain().kind().name().into(),
+                uri: uri.into(),
+            },
             ..Self::default()
         }
     }
 
     /// Whether it carries what this requirement asks for, under the policy with this hash.
-    pub fn meets<'h>(&self, requirement: &Requirement, policy_hash: impl FnOnce() -> &'h Hash) -> bool {
-        let mut offered = self.evidence.iter().filter(|item| item.kind == requirement.kind());
+    pub fn meets<'h>(
+        &self,
+        requirement: &Requirement,
+        policy_hash: impl FnOnce() -> &'h Hash,
+    ) -> bool {
+        let mut offered = self
+            .evidence
+            .iter()
+            .filter(|item| item.kind == requirement.kind());
         match requirement {
-            Requirement::PolicyHashMatch => self.claimed_policy_hash.as_bytes() == policy_hash().as_bytes(),
+            Requirement::PolicyHashMatch => {
+                self.claimed_policy_hash.as_bytes() == policy_hash().as_bytes()
+            }
             Requirement::ReceiptStatus { receipt, status } => {
                 offered.any(|item| item.receipt == *receipt && item.status == *status)
             }
             Requirement::HumanApproval(value) | Requirement::GeneratedBy(value) => {
                 offered.any(|item| item.value == *value)
             }
-            Requirement::SignedBy(keys) => offered.any(|item| keys.iter().any(|key| item.value == *key)),
+            Requirement::SignedBy(keys) => {
+                offered.any(|item| keys.iter().any(|key| item.value == *key))
+            }
             _ => offered.any(|item| item.receipt.is_empty() && item.status.is_empty()),
         }
     }
@@ -120,7 +154,11 @@ impl<'a> Request<'a> {
 impl<'a> Evidence<'a> {
     /// Evidence of this kind with this value.
     pub fn new(kind: &'a str, value: impl Into<Cow<'a, str>>) -> Self {
-        Self { kind: kind.into(), value: value.into(), ..Self::default() }
+        Self {
+            kind: kind.into(),
+            value: value.into(),
+            ..Self::default()
+        }
     }
 
     /// Evidence that meets a requirement. `policy_hash_match` is met by a claim instead.
@@ -128,11 +166,16 @@ impl<'a> Evidence<'a> {
         let mut evidence = Self::new(requirement.kind(), "");
         match requirement {
             Requirement::ReceiptStatus { receipt, status } => {
-                (evidence.receipt, evidence.status) = (receipt.clone().into(), status.clone().into());
+                (evidence.receipt, evidence.status) =
+                    (receipt.clone().into(), status.clone().into());
             }
             _ => {
-                evidence.value =
-                    requirement.arguments().first().map(|&value| value.to_owned()).unwrap_or_default().into()
+                evidence.value = requirement
+                    .arguments()
+                    .first()
+                    .map(|&value| value.to_owned())
+                    .unwrap_or_default()
+                    .into()
             }
         }
         evidence

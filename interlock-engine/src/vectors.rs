@@ -10,7 +10,10 @@ use crate::{Outcome, Request, decide, monitors};
 
 /// One line of `tests.jsonl`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a test vector: an object with `name`, `request` and `expect`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a test vector: an object with `name`, `request` and `expect`"
+)]
 pub struct Vector<'a> {
     /// What it shows.
     pub name: Cow<'a, str>,
@@ -72,7 +75,8 @@ pub fn run(policy: &Policy, vectors: &[Vector<'_>]) -> Report {
         if has_monitors {
             reached.extend(monitors(&decision).iter().map(|rule| rule.id.as_str()));
         }
-        let is_right_rule = vector.expect_rule_id.is_empty() || vector.expect_rule_id == decision.rule_id();
+        let is_right_rule =
+            vector.expect_rule_id.is_empty() || vector.expect_rule_id == decision.rule_id();
         results.push(TestResult {
             name: vector.name.to_string(),
             passed: decision.outcome == vector.expect && is_right_rule,
@@ -82,6 +86,15 @@ pub fn run(policy: &Policy, vectors: &[Vector<'_>]) -> Report {
         });
     }
     let is_unreached = |rule: &&Rule| !reached.contains(rule.id.as_str());
-    let unreached = policy.rules().iter().filter(is_unreached).map(|rule| rule.id.clone()).collect();
-    Report { passed: !results.is_empty() && results.iter().all(|result| result.passed), results, unreached }
+    let unreached = policy
+        .rules()
+        .iter()
+        .filter(is_unreached)
+        .map(|rule| rule.id.clone())
+        .collect();
+    Report {
+        passed: !results.is_empty() && results.iter().all(|result| result.passed),
+        results,
+        unreached,
+    }
 }

@@ -17,5 +17,8 @@ pub(crate) fn readable(domain: Domain, example: String, is_alike: impl Fn(&str) 
         _ if name.is_empty() || name.starts_with('.') => vec![format!("{folder}x{name}")],
         _ => Vec::new(),
     };
-    candidates.into_iter().find(|candidate| is_alike(candidate)).unwrap_or(example)
+    candidates
+        .into_iter()
+        .find(|candidate| is_alike(candidate))
+        .unwrap_or(example)
 }

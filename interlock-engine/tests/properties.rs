@@ -9,7 +9,9 @@ use interlock_engine::{
     never, prepare,
 };
 use interlock_ir::regions::{Budget, Undecided};
-use interlock_ir::{Code, Compiled, Diagnostic, Kind, Operation, Overlaps, Pattern, Policy, View, builtin_parent};
+use interlock_ir::{
+    Code, Compiled, Diagnostic, Kind, Operation, Overlaps, Pattern, Policy, View, builtin_parent,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -30,11 +32,26 @@ struct Row {
 static BODIES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let mut all = vec![String::new()];
     for start in 0..5 {
-        let shorter: Vec<_> = all.iter().filter(|body| body.chars().count() == start).cloned().collect();
-        all.extend(shorter.iter().flat_map(|body| ['a', 'b', '.', '/', 'é'].map(|c| format!("{body}{c}"))));
+        let shorter: Vec<_> = all
+            .iter()
+            .filter(|body| body.chars().count() == start)
+            .cloned()
+            .collect();
+        all.extend(
+            shorter
+                .iter()
+                .flat_map(|body| ['a', 'b', '.', '/', 'é'].map(|c| format!("{body}{c}"))),
+        );
     }
     let is_name = |segment: &str| !matches!(segment, "" | "." | "..");
-    all.retain(|body| body.is_empty() || body.strip_suffix('/').unwrap_or(body).split('/').all(is_name));
+    all.retain(|body| {
+        body.is_empty()
+            || body
+                .strip_suffix('/')
+                .unwrap_or(body)
+                .split('/')
+                .all(is_name)
+    });
     all
 });
 
@@ -43,7 +60,9 @@ fn fits(glob: &str, text: &str, at_segment_start: bool) -> bool {
     let cuts = || (0..=text.len()).filter(|&at| text.is_char_boundary(at));
     if let Some((before, rest)) = glob.split_once('{') {
         let (choices, after) = rest.split_once('}').unwrap();
-        choices.split(',').any(|choice| fits(&format!("{before}{choice}{after}"), text, at_segment_start))
+        choices
+            .split(',')
+            .any(|choice| fits(&format!("{before}{choice}{after}"), text, at_segment_start))
     } else if let Some(rest) = glob.strip_prefix("**/").filter(|_| at_segment_start) {
         cuts().any(|at| (at == 0 || text[..at].ends_with('/')) && fits(rest, &text[at..], true))
     } else if let Some(rest) = glob.strip_prefix("**") {
@@ -52,7 +71,10 @@ fn fits(glob: &str, text: &str, at_segment_start: bool) -> bool {
         cuts().any(|at| !text[..at].contains('/') && fits(rest, &text[at..], false))
     } else {
         match (glob.chars().next(), text.chars().next()) {
-            (Some(g), Some(t)) => (g == t || g == '?' && t != '/') && fits(&glob[1..], &text[t.len_utf8()..], g == '/'),
+            (Some(g), Some(t)) => {
+                (g == t || g == '?' && t != '/')
+                    && fits(&glob[1..], &text[t.len_utf8()..], g == '/')
+            }
             (g, t) => g.is_none() && t.is_none(),
         }
     }
@@ -71,7 +93,8 @@ impl Row {
 }
 
 fn first(rows: &[Row], view: View, operation: Operation, body: &str) -> Option<usize> {
-    rows.iter().position(|row| row.matches(view, operation, body))
+    rows.iter()
+        .position(|row| row.matches(view, operation, body))
 }
 
 fn naive(rows: &[Row], view: View, operation: Operation, body: &str) -> Outcome {
@@ -87,15 +110,30 @@ fn path(segments: &'static [&'static str]) -> impl Strategy<Value = String> {
 }
 
 fn glob() -> impl Strategy<Value = String> {
-    path(&["a", "b", "*", "**", "**", "?", "*.a", "a*", "{a,b}", "*b*", "a**", ".?", "?*"])
+    path(&[
+        "a", "b", "*", "**", "**", "?", "*.a", "a*", "{a,b}", "*b*", "a**", ".?", "?*",
+    ])
 }
 
 fn rows() -> impl Strategy<Value = Vec<Row>> {
-    let resource = prop_oneof![(select(&["file", "tree"][..]), path(&["a", "b", "ab", ".a"])), (Just("glob"), glob())];
+    let resource = prop_oneof![
+        (select(&["file", "tree"][..]), path(&["a", "b", "ab", ".a"])),
+        (Just("glob"), glob())
+    ];
     let operations = prop::sample::subsequence(OPERATIONS.to_vec(), 1..=2);
-    let row = (select(&["allow", "deny", "wait"][..]), operations, resource, prop::bool::weighted(0.15));
-    let row =
-        row.prop_map(|(effect, operations, (kind, body), hook_only)| Row { effect, operations, kind, body, hook_only });
+    let row = (
+        select(&["allow", "deny", "wait"][..]),
+        operations,
+        resource,
+        prop::bool::weighted(0.15),
+    );
+    let row = row.prop_map(|(effect, operations, (kind, body), hook_only)| Row {
+        effect,
+        operations,
+        kind,
+        body,
+        hook_only,
+    });
     prop::collection::vec(row, 1..7)
 }
 
@@ -120,26 +158,49 @@ fn spec(rows: &[Row]) -> Value {
 
 fn dead(rows: &[Row]) -> Vec<usize> {
     let problems = compile(spec(rows)).err().unwrap_or_default();
-    assert!(problems.iter().all(|problem| problem.code == Code::DeadRule), "{problems:?}");
-    problems.iter().map(|problem| problem.pointer.split('/').nth(2).unwrap().parse().unwrap()).collect()
+    assert!(
+        problems
+            .iter()
+            .all(|problem| problem.code == Code::DeadRule),
+        "{problems:?}"
+    );
+    problems
+        .iter()
+        .map(|problem| problem.pointer.split('/').nth(2).unwrap().parse().unwrap())
+        .collect()
 }
 
 /// The policy without its dead rules, which must decide as the rows do.
 fn policy(rows: &[Row]) -> Policy {
     let dead = dead(rows);
-    let live: Vec<_> =
-        rows.iter().enumerate().filter(|(at, _)| !dead.contains(at)).map(|(_, row)| row.clone()).collect();
+    let live: Vec<_> = rows
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !dead.contains(at))
+        .map(|(_, row)| row.clone())
+        .collect();
     compile(spec(&live)).unwrap().policy
 }
 
 fn requests() -> impl Iterator<Item = (View, Operation, &'static str)> {
-    let pairs = View::ALL.into_iter().flat_map(|view| OPERATIONS.map(|operation| (view, operation)));
-    pairs.flat_map(|(view, operation)| BODIES.iter().map(move |body| (view, operation, body.as_str())))
+    let pairs = View::ALL
+        .into_iter()
+        .flat_map(|view| OPERATIONS.map(|operation| (view, operation)));
+    pairs.flat_map(|(view, operation)| {
+        BODIES
+            .iter()
+            .map(move |body| (view, operation, body.as_str()))
+    })
 }
 
 fn config() -> Config {
     let cases = std::env::var("INTERLOCK_CASES").map_or(48, |count| count.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 proptest! {
@@ -246,14 +307,24 @@ fn globs(bodies: impl Iterator<Item = String>) -> Policy {
 
 #[test]
 fn an_analysis_past_its_budget_is_undecided_and_never_the_same() {
-    let tangled = |order: fn(usize) -> usize| globs((0..24).map(|at| format!("**/d{0}/**/*.e{0}", order(at))));
+    let tangled = |order: fn(usize) -> usize| {
+        globs((0..24).map(|at| format!("**/d{0}/**/*.e{0}", order(at))))
+    };
     let (old, new) = (tangled(|at| at), tangled(|at| 23 - at));
-    assert_eq!(diff(&old, &new, &mut Budget::of(200_000)).unwrap_err(), Undecided);
+    assert_eq!(
+        diff(&old, &new, &mut Budget::of(200_000)).unwrap_err(),
+        Undecided
+    );
 }
 
 #[test]
 fn globs_for_a_folder_at_any_depth_do_not_multiply() {
-    let anywhere = |order: fn(usize) -> usize| globs((0..40).map(|at| format!("**/d{}/**", order(at))));
+    let anywhere =
+        |order: fn(usize) -> usize| globs((0..40).map(|at| format!("**/d{}/**", order(at))));
     let (old, new) = (anywhere(|at| at), anywhere(|at| 39 - at));
-    assert!(diff(&old, &new, &mut Budget::of(5_000_000)).unwrap().is_empty());
+    assert!(
+        diff(&old, &new, &mut Budget::of(5_000_000))
+            .unwrap()
+            .is_empty()
+    );
 }

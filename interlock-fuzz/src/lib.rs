@@ -14,11 +14,26 @@ pub use fastrand::Rng;
 const PATIENCE: Duration = Duration::from_secs(120);
 const LONGEST_INPUT: usize = 16 << 10;
 /// What tends to trouble any parser.
-const AWKWARD: [&str; 12] =
-    ["\0", "\n", "\r\n", "\t", " ", "\"", "\\", "é", "\u{feff}", "\u{1f980}", "-1", "18446744073709551615"];
+const AWKWARD: [&str; 12] = [
+    "\0",
+    "\n",
+    "\r\n",
+    "\t",
+    " ",
+    "\"",
+    "\\",
+    "é",
+    "\u{feff}",
+    "\u{1f980}",
+    "-1",
+    "18446744073709551615",
+];
 
 fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).ok().map(|text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 /// The same numbers on every run with the same `INTERLOCK_SEED`.
@@ -60,12 +75,16 @@ impl Corpus<'_> {
                     let mut lines: Vec<_> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
                     if !lines.is_empty() {
                         let line = lines.remove(rng.usize(..lines.len()));
-                        (0..rng.u8(..3)).for_each(|_| lines.insert(rng.usize(..=lines.len()), line));
+                        (0..rng.u8(..3))
+                            .for_each(|_| lines.insert(rng.usize(..=lines.len()), line));
                     }
                     (0..bytes.len(), lines.concat())
                 }
                 6 => (range, words[rng.usize(..words.len())].into()),
-                7 => (at..at, format!(" {} ", words[rng.usize(..words.len())]).into()),
+                7 => (
+                    at..at,
+                    format!(" {} ", words[rng.usize(..words.len())]).into(),
+                ),
                 _ => (at..at, words[rng.usize(..words.len())].into()),
             };
             bytes.splice(place, new);
@@ -81,15 +100,24 @@ impl Corpus<'_> {
         let (mut tried, mut accepted) = (0, 0);
         let (announce, inputs) = channel();
         std::thread::spawn(move || watch(&inputs));
-        while seconds.map_or(tried < rounds, |seconds| started.elapsed().as_secs() < seconds) {
+        while seconds.map_or(tried < rounds, |seconds| {
+            started.elapsed().as_secs() < seconds
+        }) {
             let input = self.mutant(&mut rng);
-            announce.send(input.clone()).expect("the watcher outlives the loop");
+            announce
+                .send(input.clone())
+                .expect("the watcher outlives the loop");
             let result = catch_unwind(AssertUnwindSafe(|| property(&input)));
-            accepted += u64::from(result.unwrap_or_else(|_| panic!("input {tried}: \"{}\"", input.escape_ascii())));
+            accepted += u64::from(
+                result.unwrap_or_else(|_| panic!("input {tried}: \"{}\"", input.escape_ascii())),
+            );
             tried += 1;
         }
         println!("{tried} inputs, {accepted} accepted");
-        assert!(accepted > 0 && accepted < tried, "{accepted} of {tried} inputs were accepted");
+        assert!(
+            accepted > 0 && accepted < tried,
+            "{accepted} of {tried} inputs were accepted"
+        );
     }
 
     /// As [`Self::fuzz`], for a parser of text.
@@ -107,7 +135,11 @@ fn watch(inputs: &Receiver<Vec<u8>>) {
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
                 // The test harness would swallow `eprintln!`.
-                _ = writeln!(std::io::stderr(), "this input hangs: \"{}\"", current.escape_ascii());
+                _ = writeln!(
+                    std::io::stderr(),
+                    "this input hangs: \"{}\"",
+                    current.escape_ascii()
+                );
                 std::process::exit(101);
             }
         }

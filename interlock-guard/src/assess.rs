@@ -97,7 +97,10 @@ impl Stop {
         let effect = match self.hazard() {
             Some(hazard) => hazard.to_string(),
             None if self.effect.operation == Operation::Execute => {
-                format!("running {}", uri::split(resource).1.replace('/', " ").trim_end())
+                format!(
+                    "running {}",
+                    uri::split(resource).1.replace('/', " ").trim_end()
+                )
             }
             None => format!("{} {resource}", self.effect.operation.verb()),
         };
@@ -115,15 +118,27 @@ impl Stop {
         let unobtainable: Vec<_> = self
             .missing
             .iter()
-            .filter(|needed| !matches!(needed, Requirement::HumanApproval(_) | Requirement::Snapshot))
+            .filter(|needed| {
+                !matches!(
+                    needed,
+                    Requirement::HumanApproval(_) | Requirement::Snapshot
+                )
+            })
             .collect();
         let needs = if unobtainable.is_empty() {
             String::new()
         } else {
             format!(" It needs {}.", explain::requirements(unobtainable))
         };
-        let around = if self.is_swept { " Leave that path out, or name narrower folders." } else { "" };
-        format!("Rule `{rule}` of the {} policy, for {effect}: {reason}.{needs}{around}", self.layer)
+        let around = if self.is_swept {
+            " Leave that path out, or name narrower folders."
+        } else {
+            ""
+        };
+        format!(
+            "Rule `{rule}` of the {} policy, for {effect}: {reason}.{needs}{around}",
+            self.layer
+        )
     }
 }
 
@@ -131,22 +146,32 @@ impl Stop {
 pub(crate) fn strictest(stops: &[Stop]) -> Option<Stop> {
     let weight = |stop: &&Stop| {
         let is_hopeless = stop.missing.iter().any(|needed| {
-            !matches!(needed, Requirement::HumanApproval(_) | Requirement::Snapshot | Requirement::Redacted)
+            !matches!(
+                needed,
+                Requirement::HumanApproval(_) | Requirement::Snapshot | Requirement::Redacted
+            )
         });
-        let asks = stop.missing.iter().any(|needed| matches!(needed, Requirement::HumanApproval(_)));
+        let asks = stop
+            .missing
+            .iter()
+            .any(|needed| matches!(needed, Requirement::HumanApproval(_)));
         (
             stop.outcome,
             stop.is_locked,
             is_hopeless,
             asks,
-            stop.hazard().is_some_and(|hazard| hazard != Hazard::SnapshotFailed),
+            stop.hazard()
+                .is_some_and(|hazard| hazard != Hazard::SnapshotFailed),
         )
     };
     stops.iter().rev().max_by_key(weight).cloned()
 }
 
 fn needs(judgement: &Judgement, requirement: &Requirement) -> bool {
-    judgement.stops.iter().any(|stop| stop.missing.contains(requirement))
+    judgement
+        .stops
+        .iter()
+        .any(|stop| stop.missing.contains(requirement))
 }
 
 impl lower::ReadAccess for Guard<'_> {
@@ -159,22 +184,40 @@ impl Guard<'_> {
     /// Whether any layer would stop or record this hazard, so that looking for it is worth the time.
     fn watches(&self, hazard: Hazard) -> bool {
         let request = Request::new(self.actor, Operation::Risk, hazard.uri());
-        self.layers.all.iter().map(|layer| decide(&layer.policy, &request)).any(|decision| match decision.rule {
-            Some(_) => decision.outcome != Outcome::Allow || !monitors(&decision).is_empty(),
-            // A policy that only lists what it allows has not asked for rates and budgets.
-            None => !detect::needs_history(hazard),
-        })
+        self.layers
+            .all
+            .iter()
+            .map(|layer| decide(&layer.policy, &request))
+            .any(|decision| match decision.rule {
+                Some(_) => decision.outcome != Outcome::Allow || !monitors(&decision).is_empty(),
+                // A policy that only lists what it allows has not asked for rates and budgets.
+                None => !detect::needs_history(hazard),
+            })
     }
 
     fn tuning(&self) -> Tuning<'_> {
-        Tuning(self.layers.all.iter().map(|layer| layer.policy.detectors()).collect())
+        Tuning(
+            self.layers
+                .all
+                .iter()
+                .map(|layer| layer.policy.detectors())
+                .collect(),
+        )
     }
 
     /// The effects of a call, or of its result, with the hazards that the detectors find.
     fn effects(&self, call: &Call) -> Result<Effects<'_>> {
-        let mut effects =
-            if call.result.is_some() { Effects::new(self.site) } else { lower::lower(call, self.site, self)? };
-        let facts = Facts { call, tuning: self.tuning(), history: self.history, identity: self.identity };
+        let mut effects = if call.result.is_some() {
+            Effects::new(self.site)
+        } else {
+            lower::lower(call, self.site, self)?
+        };
+        let facts = Facts {
+            call,
+            tuning: self.tuning(),
+            history: self.history,
+            identity: self.identity,
+        };
         detect::run(&facts, &mut effects, |hazard| self.watches(hazard))?;
         Ok(effects)
     }
@@ -185,14 +228,26 @@ impl Guard<'_> {
             _ => None,
         });
         let layers = self.layers.reaching(paths)?;
-        Ok(Judge { site: self.site, layers: &layers, actor: self.actor, given }.judge(&effects.acts))
+        Ok(Judge {
+            site: self.site,
+            layers: &layers,
+            actor: self.actor,
+            given,
+        }
+        .judge(&effects.acts))
     }
 
     /// Whether the actor may read a file with no further evidence.
     pub(crate) fn may_read(&self, path: PathBuf) -> bool {
         let mut effects = Effects::new(self.site);
-        effects.path(Operation::Read, path, lower::Extent::One, lower::Certainty::Maybe);
-        self.judge(&effects, Given::default()).is_ok_and(|found| found.stops.is_empty())
+        effects.path(
+            Operation::Read,
+            path,
+            lower::Extent::One,
+            lower::Certainty::Maybe,
+        );
+        self.judge(&effects, Given::default())
+            .is_ok_and(|found| found.stops.is_empty())
     }
 
     /// Lowers a call and decides it. The only change that this can make is to save a snapshot.
@@ -221,16 +276,38 @@ impl Guard<'_> {
             assessment.rewritten = Some(masked.result.unwrap_or(masked.input))
                 .filter(|value| value != call.result.as_ref().unwrap_or(&call.input));
         }
-        let could_pass = self.judge(&effects, Given { approval: !is_result, snapshot: true, ..given })?.stops;
+        let could_pass = self
+            .judge(
+                &effects,
+                Given {
+                    approval: !is_result,
+                    snapshot: true,
+                    ..given
+                },
+            )?
+            .stops;
         if could_pass.is_empty() && needs(&judgement, &Requirement::Snapshot) {
             assessment.saved = self.save(&mut effects, &judgement.stops, call);
             given.snapshot = true;
             judgement = self.judge(&effects, given)?;
         }
-        let hopeless =
-            if given.snapshot { self.judge(&effects, Given { approval: true, ..given })?.stops } else { could_pass };
-        let was_withheld =
-            is_result && assessment.stop.as_ref().is_some_and(|stop| stop.missing != [Requirement::Redacted]);
+        let hopeless = if given.snapshot {
+            self.judge(
+                &effects,
+                Given {
+                    approval: true,
+                    ..given
+                },
+            )?
+            .stops
+        } else {
+            could_pass
+        };
+        let was_withheld = is_result
+            && assessment
+                .stop
+                .as_ref()
+                .is_some_and(|stop| stop.missing != [Requirement::Redacted]);
         assessment.verdict = if !hopeless.is_empty() || was_withheld {
             Enforced::Deny
         } else if !judgement.stops.is_empty() {
@@ -240,7 +317,9 @@ impl Guard<'_> {
         } else {
             Enforced::Pass
         };
-        assessment.stop = strictest(&hopeless).or_else(|| strictest(&judgement.stops)).or(assessment.stop);
+        assessment.stop = strictest(&hopeless)
+            .or_else(|| strictest(&judgement.stops))
+            .or(assessment.stop);
         Ok(assessment)
     }
 
@@ -250,10 +329,14 @@ impl Guard<'_> {
         let (is_result, tuning) = (call.result.is_some(), self.tuning());
         let value = masked.result.as_mut().unwrap_or(&mut masked.input);
         for stop in stops {
-            let only_masks = stop.missing.contains(&Requirement::Redacted) && (!is_result || stop.missing.len() == 1);
-            let withheld = (!only_masks).then(|| format!("[Interlock withheld this text. {}]", stop.describe()));
-            let hazards =
-                stop.hazard().map_or(vec![Hazard::SecretOutbound, Hazard::PersonalData], |hazard| vec![hazard]);
+            let only_masks = stop.missing.contains(&Requirement::Redacted)
+                && (!is_result || stop.missing.len() == 1);
+            let withheld = (!only_masks)
+                .then(|| format!("[Interlock withheld this text. {}]", stop.describe()));
+            let hazards = stop.hazard().map_or(
+                vec![Hazard::SecretOutbound, Hazard::PersonalData],
+                |hazard| vec![hazard],
+            );
             for hazard in hazards.into_iter().filter(|_| only_masks || is_result) {
                 detect::redact(hazard, &tuning, value, withheld.as_deref());
             }
@@ -265,18 +348,31 @@ impl Guard<'_> {
     fn save(&self, effects: &mut Effects<'_>, stops: &[Stop], call: &Call) -> Vec<snapshot::Saved> {
         let mut losses: Vec<Loss> = effects.losses.clone();
         let mut is_whole = true;
-        for stop in stops.iter().filter(|stop| stop.missing.contains(&Requirement::Snapshot)) {
-            match stop.path.as_deref().map(|path| snapshot::work_at(self.site, path)) {
+        for stop in stops
+            .iter()
+            .filter(|stop| stop.missing.contains(&Requirement::Snapshot))
+        {
+            match stop
+                .path
+                .as_deref()
+                .map(|path| snapshot::work_at(self.site, path))
+            {
                 Some(Some(loss)) => losses.push(loss),
                 Some(None) => is_whole = false,
-                None if stop
-                    .hazard()
-                    .is_some_and(|hazard| matches!(hazard, Hazard::DiscardFiles | Hazard::DiscardWork)) =>
+                None if stop.hazard().is_some_and(|hazard| {
+                    matches!(hazard, Hazard::DiscardFiles | Hazard::DiscardWork)
+                }) =>
                 {
                     is_whole &= !effects.losses.is_empty()
                 }
                 // Any other effect may change anything in the project.
-                None => match self.site.places.repos.first().and_then(|root| snapshot::work_at(self.site, root)) {
+                None => match self
+                    .site
+                    .places
+                    .repos
+                    .first()
+                    .and_then(|root| snapshot::work_at(self.site, root))
+                {
                     Some(loss) => losses.push(loss),
                     None => is_whole = false,
                 },
@@ -285,7 +381,10 @@ impl Guard<'_> {
         losses.sort_by(|a, b| a.root.cmp(&b.root));
         let mut saved = Vec::new();
         for of_root in losses.chunk_by(|a, b| a.root == b.root) {
-            let (root, files) = (&of_root[0].root, of_root.iter().flat_map(|loss| loss.files.clone()).collect());
+            let (root, files) = (
+                &of_root[0].root,
+                of_root.iter().flat_map(|loss| loss.files.clone()).collect(),
+            );
             let is_real = self.saves_under.map(|folder| root.starts_with(folder));
             let result = snapshot::save(
                 root,
@@ -294,8 +393,13 @@ impl Guard<'_> {
                 &|path| self.may_read(root.join(path)),
                 is_real == Some(true),
             );
-            is_whole &= is_real != Some(false) && result.as_ref().is_ok_and(|done| done.left_out == 0);
-            saved.extend(result.ok().filter(|done| !done.files.is_empty() && is_real != Some(false)));
+            is_whole &=
+                is_real != Some(false) && result.as_ref().is_ok_and(|done| done.left_out == 0);
+            saved.extend(
+                result
+                    .ok()
+                    .filter(|done| !done.files.is_empty() && is_real != Some(false)),
+            );
         }
         if !is_whole {
             effects.hazard(Hazard::SnapshotFailed);

@@ -20,7 +20,8 @@ const FOLDER: &str = "cache";
 /// Tells this program from any other build, whose packs or validator may differ.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
     // Unlike the program's path, this still leads to the running file after an upgrade.
-    let program = Stamp::of(Path::new("/proc/self/exe")).or_else(|| Stamp::of(&std::env::current_exe().ok()?))?;
+    let program = Stamp::of(Path::new("/proc/self/exe"))
+        .or_else(|| Stamp::of(&std::env::current_exe().ok()?))?;
     Some(format!("{} {program:?}", interlock_ir::VERSION))
 });
 
@@ -28,7 +29,9 @@ static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
 ///
 /// Each program has one entry for each `owner`, so edits and upgrades do not make the cache grow.
 pub(crate) fn policy(path: &Path, text: &str, owner: &Path) -> Result<Policy> {
-    let entry = BUILD.as_deref().map(|build| Entry::new(build, path, text, owner));
+    let entry = BUILD
+        .as_deref()
+        .map(|build| Entry::new(build, path, text, owner));
     if let Some(policy) = entry.as_ref().and_then(Entry::read) {
         return Ok(policy);
     }
@@ -55,8 +58,16 @@ impl Entry {
         }
         // The programs are different builds, and would keep replacing one another's entries.
         let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-        let name = Hash::of(owner.join(program.file_name().unwrap_or_default()).as_os_str().as_encoded_bytes());
-        Self { file: path.with_file_name(FOLDER).join(&name.digits()[..16]), source }
+        let name = Hash::of(
+            owner
+                .join(program.file_name().unwrap_or_default())
+                .as_os_str()
+                .as_encoded_bytes(),
+        );
+        Self {
+            file: path.with_file_name(FOLDER).join(&name.digits()[..16]),
+            source,
+        }
     }
 
     fn seal(&self, image: &[u8]) -> Hash {
@@ -67,10 +78,14 @@ impl Entry {
 
     fn read(&self) -> Option<Policy> {
         // Opening a pipe would wait for a writer.
-        self.file.metadata().ok().filter(|found| found.is_file() && found.len() <= files::LARGEST_DOCUMENT)?;
+        self.file
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file() && found.len() <= files::LARGEST_DOCUMENT)?;
         let bytes = fs::read(&self.file).ok()?;
         let (seal, image) = bytes.split_at_checked(size_of::<Hash>())?;
-        (self.seal(image).as_bytes() == seal).then(|| postcard::from_bytes::<Image<'_>>(image).ok()?.restore())?
+        (self.seal(image).as_bytes() == seal)
+            .then(|| postcard::from_bytes::<Image<'_>>(image).ok()?.restore())?
     }
 
     /// Readers see the old entry or the new. It does not wait for the disk, as the seal shows a torn one.
@@ -80,7 +95,8 @@ impl Entry {
         _ = sys::private_folder().recursive(false).create(folder);
         let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
         let image = postcard::to_allocvec(&Image::of(policy)).ok()?;
-        file.write_all(&[self.seal(&image).as_bytes(), &image].concat()).ok()?;
+        file.write_all(&[self.seal(&image).as_bytes(), &image].concat())
+            .ok()?;
         file.persist(&self.file).ok().map(drop)
     }
 }
@@ -122,11 +138,23 @@ mod tests {
             let (_folder, path) = scratch();
             let fresh = policy(&path, text, &path).unwrap();
             let kept = entry(&path, text).read().unwrap();
-            assert_eq!((kept.canonical(), kept.hash()), (fresh.canonical(), fresh.hash()));
+            assert_eq!(
+                (kept.canonical(), kept.hash()),
+                (fresh.canonical(), fresh.hash())
+            );
             // Unlike equality, this shows every field of a pattern.
-            let parsed = |resource: &interlock_ir::Resource| interlock_ir::Pattern::parse(resource.kind, &resource.uri);
-            for resource in kept.resources().iter().filter(|resource| !resource.uri.starts_with("hazard://")) {
-                assert_eq!(format!("{:?}", resource.patterns), format!("{:?}", parsed(resource).unwrap()));
+            let parsed = |resource: &interlock_ir::Resource| {
+                interlock_ir::Pattern::parse(resource.kind, &resource.uri)
+            };
+            for resource in kept
+                .resources()
+                .iter()
+                .filter(|resource| !resource.uri.starts_with("hazard://"))
+            {
+                assert_eq!(
+                    format!("{:?}", resource.patterns),
+                    format!("{:?}", parsed(resource).unwrap())
+                );
             }
             assert_eq!(kept.rules(), fresh.rules());
         }
@@ -136,7 +164,11 @@ mod tests {
     fn another_text_or_build_meets_no_entry() {
         let (folder, path) = scratch();
         policy(&path, DEFAULT_USER_POLICY, &path).unwrap();
-        assert!(Entry::new("another build", &path, DEFAULT_USER_POLICY, &path).read().is_none());
+        assert!(
+            Entry::new("another build", &path, DEFAULT_USER_POLICY, &path)
+                .read()
+                .is_none()
+        );
         assert!(policy(&path, "{", &path).is_err());
         assert_eq!(policy(&path, EVERY_FEATURE, &path).unwrap().id(), "all");
         assert_eq!(fs::read_dir(folder.path().join(FOLDER)).unwrap().count(), 1);
@@ -175,7 +207,10 @@ mod tests {
         let (folder, blocked) = scratch();
         fs::write(folder.path().join(FOLDER), "").unwrap();
         for path in [blocked, folder.path().join("absent/policy.json")] {
-            assert_eq!(policy(&path, DEFAULT_USER_POLICY, &path).unwrap().id(), "user");
+            assert_eq!(
+                policy(&path, DEFAULT_USER_POLICY, &path).unwrap().id(),
+                "user"
+            );
         }
         assert!(!folder.path().join("absent").exists());
     }

@@ -13,7 +13,12 @@ pub(crate) fn open_policy(name: String) -> Draft {
 }
 
 pub(crate) fn resource(id: &str, kind: &str, uri: String) -> ResourceSpec {
-    ResourceSpec { id: id.into(), kind: kind.into(), uri, ..ResourceSpec::default() }
+    ResourceSpec {
+        id: id.into(),
+        kind: kind.into(),
+        uri,
+        ..ResourceSpec::default()
+    }
 }
 
 /// A rule about the agent.

@@ -23,17 +23,41 @@ pub struct Answer {
 /// Asks about these operations on a URI, from a directory. It saves and records nothing.
 pub fn ask(home: &Home, cwd: &Path, requests: &[(Operation, &str)]) -> Result<Answer> {
     let site = Site::new(home, cwd, &[]);
-    let layers = Layers::new(home, hooked_user_policy(home)?.into())?.with_overlays(&site, false)?;
+    let layers =
+        Layers::new(home, hooked_user_policy(home)?.into())?.with_overlays(&site, false)?;
     let mut effects = Effects::new(&site);
     for &(operation, text) in requests {
         let (root, body) = uri::split(text);
-        match site.places.folders_of(root).first().filter(|_| operation.domain() == Domain::Path) {
-            Some(folder) => effects.path(operation, folder.join(body), Extent::One, Certainty::Sure),
+        match site
+            .places
+            .folders_of(root)
+            .first()
+            .filter(|_| operation.domain() == Domain::Path)
+        {
+            Some(folder) => {
+                effects.path(operation, folder.join(body), Extent::One, Certainty::Sure)
+            }
             None => effects.add(operation, Object::Uri(text.into()), Certainty::Sure),
         }
     }
-    let judge = Judge { site: &site, layers: &layers.all, actor: AGENT, given: Given::default() };
-    let pauses = layers.pauses.iter().map(|pause| format!("`{}` of {} is paused.", pause.rule, pause.policy()));
-    let remarks = layers.unsettled.iter().filter_map(|overlay| overlay.warning()).chain(pauses).collect();
-    Ok(Answer { stop: strictest(&judge.judge(&effects.acts).stops), remarks })
+    let judge = Judge {
+        site: &site,
+        layers: &layers.all,
+        actor: AGENT,
+        given: Given::default(),
+    };
+    let pauses = layers
+        .pauses
+        .iter()
+        .map(|pause| format!("`{}` of {} is paused.", pause.rule, pause.policy()));
+    let remarks = layers
+        .unsettled
+        .iter()
+        .filter_map(|overlay| overlay.warning())
+        .chain(pauses)
+        .collect();
+    Ok(Answer {
+        stop: strictest(&judge.judge(&effects.acts).stops),
+        remarks,
+    })
 }

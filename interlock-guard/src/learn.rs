@@ -29,13 +29,24 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
     let mut seen = Seen::new();
     Reader::new(ledger, None).advance(|record, _, _| note(&record.entry, &mut seen))?;
     if seen.is_empty() {
-        return Err(Error::Unavailable(format!("{} has no allowed call to learn from", ledger.display())));
+        return Err(Error::Unavailable(format!(
+            "{} has no allowed call to learn from",
+            ledger.display()
+        )));
     }
     let mut draft = drafting::open_policy(name);
     for (id, verb) in RULES {
-        let Some(resources) = seen.get(verb) else { continue };
-        let ids: Vec<_> = resources.iter().map(|(kind, uri)| declare(&mut draft, kind, uri)).collect();
-        let (name, resource) = (format!("{} pass", id.replace('-', " ")), ids.first().cloned());
+        let Some(resources) = seen.get(verb) else {
+            continue;
+        };
+        let ids: Vec<_> = resources
+            .iter()
+            .map(|(kind, uri)| declare(&mut draft, kind, uri))
+            .collect();
+        let (name, resource) = (
+            format!("{} pass", id.replace('-', " ")),
+            ids.first().cloned(),
+        );
         draft.tests.push(Test {
             name,
             actor: AGENT.into(),
@@ -47,7 +58,11 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
         draft.spec.rules.push(rule(id, "allow", &[verb], ids));
     }
     let asks = [
-        ("unfamiliar", &["read", "modify", "execute", "connect"][..], "**"),
+        (
+            "unfamiliar",
+            &["read", "modify", "execute", "connect"][..],
+            "**",
+        ),
         ("unfamiliar-tool", &["call"], "mcp://**"),
     ];
     for (id, verbs, glob) in asks {
@@ -64,7 +79,10 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
 /// Declares a resource under a name made from its URI, unless it is declared already.
 fn declare(draft: &mut Draft, kind: &str, text: &str) -> String {
     let resources = &mut draft.spec.resources;
-    if let Some(known) = resources.iter().find(|known| known.kind == kind && known.uri == text) {
+    if let Some(known) = resources
+        .iter()
+        .find(|known| known.kind == kind && known.uri == text)
+    {
         return known.id.clone();
     }
     let words: Vec<_> = text
@@ -101,12 +119,15 @@ fn note(entry: &Entry<'_>, seen: &mut Seen) {
         .chain([(Operation::Call, &*entry.tool)]);
     // A name that was masked, or not known in full, stands for nothing in particular.
     for (operation, resource) in effects.filter(|(_, resource)| {
-        !resource.contains(crate::detect::MASK) && !resource.contains(['*', '?', '{', '}', '\u{fdd0}'])
+        !resource.contains(crate::detect::MASK)
+            && !resource.contains(['*', '?', '{', '}', '\u{fdd0}'])
     }) {
         let found = match operation {
             Operation::Execute => command(resource).map(|found| ("execute", found)),
             Operation::Connect => Some(("connect", ("host", resource.into()))),
-            Operation::Call if resource.starts_with("mcp://") => Some(("call", ("tool", resource.into()))),
+            Operation::Call if resource.starts_with("mcp://") => {
+                Some(("call", ("tool", resource.into())))
+            }
             Operation::Read => Some(("read", folder(resource))),
             _ if Operations::MODIFY.contains(operation) => Some(("modify", folder(resource))),
             _ => None,
@@ -122,9 +143,16 @@ fn note(entry: &Entry<'_>, seen: &mut Seen) {
 
 /// A program with its subcommand. Having seen `git --version` does not allow all of git.
 fn command(label: &str) -> Option<(&'static str, String)> {
-    let words = uri::command_words(&format!("{label}**"))
-        .filter(|words| words.chars().all(|c| c.is_alphanumeric() || " ._+-:".contains(c)))?;
-    Some(if crate::shell::has_subcommands(&words) { ("glob", format!("{label}{{,-*/}}")) } else { ("command", words) })
+    let words = uri::command_words(&format!("{label}**")).filter(|words| {
+        words
+            .chars()
+            .all(|c| c.is_alphanumeric() || " ._+-:".contains(c))
+    })?;
+    Some(if crate::shell::has_subcommands(&words) {
+        ("glob", format!("{label}{{,-*/}}"))
+    } else {
+        ("command", words)
+    })
 }
 
 /// The folder that stands for a path: one level down in a project, and two elsewhere.
@@ -135,7 +163,11 @@ fn folder(resource: &str) -> (&'static str, String) {
         uri::REPO => 1,
         _ => 2,
     };
-    let folders: Vec<_> = body.split_inclusive('/').filter(|name| name.ends_with('/')).take(depth).collect();
+    let folders: Vec<_> = body
+        .split_inclusive('/')
+        .filter(|name| name.ends_with('/'))
+        .take(depth)
+        .collect();
     match folders.len() == depth {
         true => ("tree", format!("{root}{}**", folders.concat())),
         false if root == uri::REPO => ("glob", format!("{root}*")),

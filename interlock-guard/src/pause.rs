@@ -33,12 +33,17 @@ struct Stored {
 impl Pause {
     /// The policy whose rule it is, in words.
     pub fn policy(&self) -> String {
-        self.project.as_ref().map_or("your own policy".into(), |folder| format!("the policy of {}", folder.display()))
+        self.project
+            .as_ref()
+            .map_or("your own policy".into(), |folder| {
+                format!("the policy of {}", folder.display())
+            })
     }
 
     /// A clock that jumps back does not stretch it.
     fn is_on(&self) -> bool {
-        (self.since..self.until).contains(&Timestamp::now()) && sys::uptime_millis() < self.until_uptime
+        (self.since..self.until).contains(&Timestamp::now())
+            && sys::uptime_millis() < self.until_uptime
     }
 }
 
@@ -59,12 +64,21 @@ pub fn active(home: &Home) -> Result<Vec<Pause>> {
 /// Replaces the pauses of one rule, recording that first. With none, the rule is back in force.
 pub fn set(home: &Home, rule: &str, pauses: Vec<Pause>, ledger: Option<&Ledger>) -> Result<()> {
     files::update(&home.pauses(), |stored: &mut Stored| {
-        let note =
-            pauses.first().map_or("resumed".into(), |pause| format!("paused by {} until {:.0}", pause.by, pause.until));
+        let note = pauses.first().map_or("resumed".into(), |pause| {
+            format!("paused by {} until {:.0}", pause.by, pause.until)
+        });
         ledger.map_or(Ok(()), |ledger| {
-            ledger.append(&Entry { rule: rule.into(), ..Entry::event(Kind::Pause, note.into()) }, Durability::Synced)
+            ledger.append(
+                &Entry {
+                    rule: rule.into(),
+                    ..Entry::event(Kind::Pause, note.into())
+                },
+                Durability::Synced,
+            )
         })?;
-        stored.pauses.retain(|pause| pause.rule != rule && pause.is_on());
+        stored
+            .pauses
+            .retain(|pause| pause.rule != rule && pause.is_on());
         stored.pauses.extend(pauses);
         Ok(())
     })

@@ -57,8 +57,13 @@ impl Extension for Sidecar {
 impl Sidecar {
     fn hook(&self, server: &Server, HookMessage { settings, payload }: HookMessage) -> Value {
         let started = Instant::now();
-        let user =
-            || if self.pins_policy { Ok(server.policy.current()) } else { user_policy(&self.home, None).map(Arc::new) };
+        let user = || {
+            if self.pins_policy {
+                Ok(server.policy.current())
+            } else {
+                user_policy(&self.home, None).map(Arc::new)
+            }
+        };
         let confined = server.session.as_ref().map(|session| Confined {
             root: &session.sandbox.plan.root,
             policy: server.policy.current(),
@@ -79,14 +84,27 @@ impl Sidecar {
     }
 
     /// Answers each line until the input ends.
-    pub fn be_controller(&self, server: &Server, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+    pub fn be_controller(
+        &self,
+        server: &Server,
+        mut input: impl BufRead,
+        mut output: impl Write,
+    ) -> io::Result<()> {
         let mut line = Vec::new();
-        while (&mut input).take(LARGEST_DOCUMENT).read_until(b'\n', &mut line)? > 0 {
+        while (&mut input)
+            .take(LARGEST_DOCUMENT)
+            .read_until(b'\n', &mut line)?
+            > 0
+        {
             if !line.ends_with(b"\n") {
                 input.skip_until(b'\n')?;
             }
             if !line.trim_ascii().is_empty() {
-                writeln!(output, "{}", self.control(server, str::from_utf8(&line).unwrap_or_default()))?;
+                writeln!(
+                    output,
+                    "{}",
+                    self.control(server, str::from_utf8(&line).unwrap_or_default())
+                )?;
                 output.flush()?;
             }
             line.clear();
@@ -97,7 +115,11 @@ impl Sidecar {
     /// Answers any line as Pitot requires: it drops a Controller that says anything else.
     pub fn control(&self, server: &Server, line: &str) -> Value {
         let request: Value = files::from_json(line).unwrap_or_default();
-        let refusal = match (request["pitot_version"].as_str(), request["type"].as_str(), request["kind"].as_str()) {
+        let refusal = match (
+            request["pitot_version"].as_str(),
+            request["type"].as_str(),
+            request["kind"].as_str(),
+        ) {
             (Some("1"), Some("control.requested"), Some("shell")) => self.shell(server, &request),
             (Some("1"), Some("control.requested"), _) => effect(server, &request["data"]),
             _ => Some("Interlock cannot read this request".into()),
@@ -115,7 +137,10 @@ impl Sidecar {
 
     /// Pitot can neither ask nor rewrite, like Codex at its plainest, so the command goes the same way.
     fn shell(&self, server: &Server, request: &Value) -> Option<String> {
-        let Some(command) = request.pointer("/data/content/full").and_then(Value::as_str) else {
+        let Some(command) = request
+            .pointer("/data/content/full")
+            .and_then(Value::as_str)
+        else {
             return Some("the request does not hold the command's full text".into());
         };
         let payload = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command},
@@ -129,8 +154,15 @@ impl Sidecar {
             line: "pitot".into(),
             relay: Some("pitot"),
         };
-        let answer = self.hook(server, HookMessage { settings, payload: payload.to_string() });
-        let said: Value = serde_json::from_str(answer["stdout"].as_str().unwrap_or_default()).unwrap_or_default();
+        let answer = self.hook(
+            server,
+            HookMessage {
+                settings,
+                payload: payload.to_string(),
+            },
+        );
+        let said: Value =
+            serde_json::from_str(answer["stdout"].as_str().unwrap_or_default()).unwrap_or_default();
         let decision = said.get("hookSpecificOutput")?;
         Some(
             decision["permissionDecisionReason"]
@@ -145,9 +177,14 @@ fn effect(server: &Server, data: &Value) -> Option<String> {
     let text = data.to_string();
     let request = match serde_json::from_str::<Request<'_>>(&text) {
         Ok(request) => request,
-        Err(error) => return Some(format!("the data is no interlock.effect.v1 request: {error}")),
+        Err(error) => {
+            return Some(format!(
+                "the data is no interlock.effect.v1 request: {error}"
+            ));
+        }
     };
-    let refusal = server
-        .decide(request, &text, |decision| (decision.outcome != Outcome::Allow).then(|| explain::refusal(decision)));
+    let refusal = server.decide(request, &text, |decision| {
+        (decision.outcome != Outcome::Allow).then(|| explain::refusal(decision))
+    });
     refusal.unwrap_or_else(|error| Some(error.to_string()))
 }

@@ -36,16 +36,26 @@ impl Site {
                 && !places.homes.iter().any(|home| home.starts_with(folder))
                 && !places.temporary.iter().any(|tmp| tmp == folder)
         };
-        let workspaces: Vec<_> =
-            workspaces.iter().filter(|folder| folder.is_absolute()).map(|folder| real(folder)).collect();
+        let workspaces: Vec<_> = workspaces
+            .iter()
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| real(folder))
+            .collect();
         let root_of = |folder| project::work_tree(folder).filter(can_be_project);
         let own = root_of(&cwd).or_else(|| {
-            Some(project::root(&cwd)).filter(can_be_project).or(Some(&cwd)).filter(|_| workspaces.is_empty())
+            Some(project::root(&cwd))
+                .filter(can_be_project)
+                .or(Some(&cwd))
+                .filter(|_| workspaces.is_empty())
         });
         let mut roots: Vec<PathBuf> = Vec::new();
         for root in own
             .into_iter()
-            .chain(workspaces.iter().map(|folder| root_of(folder).unwrap_or(folder)))
+            .chain(
+                workspaces
+                    .iter()
+                    .map(|folder| root_of(folder).unwrap_or(folder)),
+            )
             .filter(can_be_project)
         {
             if !roots.iter().any(|known| known == root) {
@@ -53,7 +63,12 @@ impl Site {
             }
         }
         places.repos = roots;
-        Self { cwd, places, home: home.clone(), repos: RefCell::default() }
+        Self {
+            cwd,
+            places,
+            home: home.clone(),
+            repos: RefCell::default(),
+        }
     }
 
     /// The repository whose work tree holds a folder, if there is one.
@@ -63,7 +78,10 @@ impl Site {
         if !repos.iter().any(|(known, _)| known == root) {
             repos.push((root.into(), Repo::discover(root).map(Rc::new).map_err(drop)));
         }
-        repos.iter().find(|(known, _)| known == root).map(|(_, repo)| repo.clone())
+        repos
+            .iter()
+            .find(|(known, _)| known == root)
+            .map(|(_, repo)| repo.clone())
     }
 
     /// Whether a path is at or beneath one of the project's own work trees.
@@ -76,29 +94,54 @@ impl Site {
         let common = |root: &Path| Layout::of(root).map(|layout| layout.common);
         let repos = &self.places.repos;
         self.is_in_work_tree(work_tree)
-            || common(work_tree).is_some_and(|shared| repos.iter().any(|root| common(root).as_ref() == Some(&shared)))
+            || common(work_tree).is_some_and(|shared| {
+                repos
+                    .iter()
+                    .any(|root| common(root).as_ref() == Some(&shared))
+            })
     }
 
     /// The ports on which consoles have been started.
     pub(crate) fn console_ports(&self) -> Vec<u16> {
         let listed = std::fs::read_to_string(self.home.console_ports()).unwrap_or_default();
-        listed.lines().filter_map(|port| port.parse().ok()).collect()
+        listed
+            .lines()
+            .filter_map(|port| port.parse().ok())
+            .collect()
     }
 }
 
 /// A path with its symlinks followed, in the one spelling of those that the file system takes as the same.
 pub(crate) fn real(path: &Path) -> PathBuf {
     let resolved = resolve(path);
-    if cfg!(target_os = "macos") { as_on_record(&resolved) } else { resolved }
+    if cfg!(target_os = "macos") {
+        as_on_record(&resolved)
+    } else {
+        resolved
+    }
 }
 
 /// For a file system that is blind to case and to how accents are composed. Git, too, composes them there.
 fn as_on_record(path: &Path) -> PathBuf {
-    let on_record =
-        path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
-    let composed =
-        |name: &OsStr| ComposingNormalizerBorrowed::new_nfc().normalize(&name.to_string_lossy()).into_owned();
-    on_record.as_deref().unwrap_or(path).iter().map(composed).collect()
+    let on_record = path.ancestors().find_map(|above| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(above).ok()?),
+        )
+    });
+    let composed = |name: &OsStr| {
+        ComposingNormalizerBorrowed::new_nfc()
+            .normalize(&name.to_string_lossy())
+            .into_owned()
+    };
+    on_record
+        .as_deref()
+        .unwrap_or(path)
+        .iter()
+        .map(composed)
+        .collect()
 }
 
 #[cfg(test)]
@@ -110,6 +153,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         std::fs::create_dir(root.join("cafe\u{301}")).unwrap();
-        assert_eq!(as_on_record(&root.join("cafe\u{301}/ne\u{301}")), root.join("café/né"));
+        assert_eq!(
+            as_on_record(&root.join("cafe\u{301}/ne\u{301}")),
+            root.join("café/né")
+        );
     }
 }

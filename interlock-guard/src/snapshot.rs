@@ -6,7 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Oid, Repository, Signature, StatusOptions, Tree, TreeWalkMode, TreeWalkResult};
+use git2::{
+    FileMode, Oid, Repository, Signature, StatusOptions, Tree, TreeWalkMode, TreeWalkResult,
+};
 use interlock_broker::files::{self, if_there};
 use interlock_broker::git::Repo;
 use interlock_broker::project::{resolve, uri_body};
@@ -47,26 +49,47 @@ pub(crate) fn work_at(site: &Site, path: &Path) -> Option<Loss> {
     let repo = site.repo(path)?.ok()?;
     let relative = uri_body(path.strip_prefix(repo.root()).ok()?);
     let mut options = StatusOptions::new();
-    options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
+    options
+        .include_untracked(true)
+        .recurse_untracked_dirs(true)
+        .exclude_submodules(true);
     if !relative.is_empty() {
-        options.include_ignored(true).disable_pathspec_match(true).pathspec(relative).ok()?;
+        options
+            .include_ignored(true)
+            .disable_pathspec_match(true)
+            .pathspec(relative)
+            .ok()?;
     }
     let statuses = repo.library().statuses(Some(&mut options)).ok()?;
-    let at_stake = statuses
-        .iter()
-        .filter(|entry| entry.status().intersects(UNCOMMITTED | git2::Status::WT_NEW | git2::Status::IGNORED));
+    let at_stake = statuses.iter().filter(|entry| {
+        entry
+            .status()
+            .intersects(UNCOMMITTED | git2::Status::WT_NEW | git2::Status::IGNORED)
+    });
     Some(Loss {
         root: repo.root().into(),
-        files: at_stake.map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes()))).collect(),
+        files: at_stake
+            .map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes())))
+            .collect(),
     })
 }
 
 fn read_entry(path: &Path, room: u64) -> Option<(Vec<u8>, FileMode)> {
-    let found = path.symlink_metadata().ok().filter(|found| found.len() <= room)?;
+    let found = path
+        .symlink_metadata()
+        .ok()
+        .filter(|found| found.len() <= room)?;
     if found.is_symlink() {
-        return Some((path.read_link().ok()?.into_os_string().into_encoded_bytes(), FileMode::Link));
+        return Some((
+            path.read_link().ok()?.into_os_string().into_encoded_bytes(),
+            FileMode::Link,
+        ));
     }
-    let mode = if sys::is_executable(&found) { FileMode::BlobExecutable } else { FileMode::Blob };
+    let mode = if sys::is_executable(&found) {
+        FileMode::BlobExecutable
+    } else {
+        FileMode::Blob
+    };
     Some((found.is_file().then(|| fs::read(path).ok())??, mode))
 }
 
@@ -80,7 +103,10 @@ pub(crate) fn save(
 ) -> Result<Saved> {
     let repo = Repo::discover(root)?;
     let (git, mut room) = (repo.library(), MOST_BYTES);
-    let (index, head) = (git.index()?, git.head().and_then(|head| head.peel_to_tree()).ok());
+    let (index, head) = (
+        git.index()?,
+        git.head().and_then(|head| head.peel_to_tree()).ok(),
+    );
     let mut saved = Saved {
         id: String::new(),
         time: Timestamp::now(),
@@ -98,12 +124,18 @@ pub(crate) fn save(
             entry
                 .as_ref()
                 .filter(|_| !root.join(&file).exists())
-                .and_then(|entry| Some((git.find_blob(entry.id).ok()?.content().to_vec(), FileMode::Blob)))
+                .and_then(|entry| {
+                    Some((
+                        git.find_blob(entry.id).ok()?.content().to_vec(),
+                        FileMode::Blob,
+                    ))
+                })
         };
         let content = (!is_ignored && saved.files.len() < MOST_FILES && may_keep(&file))
             .then(|| read_entry(&root.join(&file), room).or_else(from_index))
             .flatten();
-        let Some((bytes, mode)) = content.filter(|(bytes, _)| !detect::has_secret(&String::from_utf8_lossy(bytes)))
+        let Some((bytes, mode)) =
+            content.filter(|(bytes, _)| !detect::has_secret(&String::from_utf8_lossy(bytes)))
         else {
             saved.left_out += 1;
             continue;
@@ -113,11 +145,16 @@ pub(crate) fn save(
         if is_real {
             work.upsert(name.as_str(), git.blob(&bytes)?, mode)?;
         }
-        let committed = head.as_ref().and_then(|tree| tree.get_path(&file).ok()).map(|entry| entry.id());
+        let committed = head
+            .as_ref()
+            .and_then(|tree| tree.get_path(&file).ok())
+            .map(|entry| entry.id());
         if let Some(entry) = entry.filter(|entry| Some(entry.id) != committed) {
             match git.find_blob(entry.id)?.content() {
                 content if content == bytes => {}
-                content if detect::has_secret(&String::from_utf8_lossy(content)) => saved.left_out += 1,
+                content if detect::has_secret(&String::from_utf8_lossy(content)) => {
+                    saved.left_out += 1
+                }
                 _ => {
                     _ = staged.get_or_insert_with(TreeUpdateBuilder::new).upsert(
                         name.as_str(),
@@ -154,17 +191,40 @@ fn commit(
     // With no time in it, saving the same work twice gives the same commit.
     let author = Signature::new("Interlock", "interlock@localhost", &git2::Time::new(0, 0))?;
     let write = |tree: Oid, message: &str, parents: &[&git2::Commit<'_>]| {
-        git.commit(None, &author, &author, message, &git.find_tree(tree)?, parents)
+        git.commit(
+            None,
+            &author,
+            &author,
+            message,
+            &git.find_tree(tree)?,
+            parents,
+        )
     };
     let parent = staged
-        .map(|mut staged| git.find_commit(write(staged.create_updated(git, &empty)?, "What was staged", &[])?))
+        .map(|mut staged| {
+            git.find_commit(write(
+                staged.create_updated(git, &empty)?,
+                "What was staged",
+                &[],
+            )?)
+        })
         .transpose()?;
-    Ok(write(work.create_updated(git, &empty)?, &cause.replace('\0', ""), &parent.iter().collect::<Vec<_>>())?)
+    Ok(write(
+        work.create_updated(git, &empty)?,
+        &cause.replace('\0', ""),
+        &parent.iter().collect::<Vec<_>>(),
+    )?)
 }
 
 /// Removes the snapshots that have expired, and earlier ones of the very same work. One that stays does no harm.
 fn prune(repo: &Repo, newest: &Saved, commit: Oid) {
-    for mut reference in repo.library().references_glob(&format!("{REFS}*")).into_iter().flatten().flatten() {
+    for mut reference in repo
+        .library()
+        .references_glob(&format!("{REFS}*"))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
         let is_old = time_of(&name).is_some_and(|time| newest.time.duration_since(time) > KEPT);
         if name != newest.reference && (is_old || reference.target() == Some(commit)) {
@@ -174,7 +234,15 @@ fn prune(repo: &Repo, newest: &Saved, commit: Oid) {
 }
 
 fn time_of(reference: &str) -> Option<Timestamp> {
-    Timestamp::from_millisecond(reference.strip_prefix(REFS)?.split('-').next()?.parse().ok()?).ok()
+    Timestamp::from_millisecond(
+        reference
+            .strip_prefix(REFS)?
+            .split('-')
+            .next()?
+            .parse()
+            .ok()?,
+    )
+    .ok()
 }
 
 fn entries(tree: &Tree<'_>) -> Result<Vec<(PathBuf, Oid, i32)>> {
@@ -197,9 +265,14 @@ pub fn list(repo: &Repo) -> Result<Vec<Saved>> {
     let mut all = Vec::new();
     for reference in repo.library().references_glob(&format!("{REFS}*"))? {
         let reference = reference?;
-        let (name, commit) =
-            (String::from_utf8_lossy(reference.name_bytes()).into_owned(), reference.peel_to_commit()?);
-        let files = entries(&commit.tree()?)?.into_iter().map(|(path, ..)| path).collect();
+        let (name, commit) = (
+            String::from_utf8_lossy(reference.name_bytes()).into_owned(),
+            reference.peel_to_commit()?,
+        );
+        let files = entries(&commit.tree()?)?
+            .into_iter()
+            .map(|(path, ..)| path)
+            .collect();
         let cause = String::from_utf8_lossy(commit.message_bytes()).into();
         all.push(Saved {
             id: short(commit.id()),
@@ -230,8 +303,13 @@ pub fn compare(repo: &Repo, snapshot: &Saved) -> Result<Vec<Restoration>> {
     let (git, mut changes) = (repo.library(), Vec::new());
     for (path, id, mode) in entries(&git.find_reference(&snapshot.reference)?.peel_to_tree()?)? {
         // An agent can write refs, so a snapshot is not trusted to stay inside the work tree.
-        let (place, folder) = (repo.root().join(&path), repo.root().join(&path).with_file_name(""));
-        if path.iter().any(|name| name == ".." || name.eq_ignore_ascii_case(".git"))
+        let (place, folder) = (
+            repo.root().join(&path),
+            repo.root().join(&path).with_file_name(""),
+        );
+        if path
+            .iter()
+            .any(|name| name == ".." || name.eq_ignore_ascii_case(".git"))
             || resolve(&folder) != folder
             || place.symlink_metadata().is_ok_and(|found| found.is_dir())
         {
@@ -241,9 +319,20 @@ pub fn compare(repo: &Repo, snapshot: &Saved) -> Result<Vec<Restoration>> {
                 snapshot.id
             )));
         }
-        let (saved, current) = (git.find_blob(id)?.content().to_vec(), read_entry(&place, u64::MAX));
-        if current.as_ref().is_none_or(|(bytes, now)| *bytes != saved || i32::from(*now) != mode) {
-            changes.push(Restoration { path, saved, current: current.map(|(bytes, _)| bytes), mode });
+        let (saved, current) = (
+            git.find_blob(id)?.content().to_vec(),
+            read_entry(&place, u64::MAX),
+        );
+        if current
+            .as_ref()
+            .is_none_or(|(bytes, now)| *bytes != saved || i32::from(*now) != mode)
+        {
+            changes.push(Restoration {
+                path,
+                saved,
+                current: current.map(|(bytes, _)| bytes),
+                mode,
+            });
         }
     }
     Ok(changes)
@@ -251,20 +340,32 @@ pub fn compare(repo: &Repo, snapshot: &Saved) -> Result<Vec<Restoration>> {
 
 /// Brings files back, first saving what they overwrite. It gives that new snapshot, if one was needed.
 pub fn restore(repo: &Repo, snapshot: &Saved, changes: &[Restoration]) -> Result<Option<Saved>> {
-    let is_committed = |path: &Path| repo.library().status_file(path).is_ok_and(|status| status.is_empty());
+    let is_committed = |path: &Path| {
+        repo.library()
+            .status_file(path)
+            .is_ok_and(|status| status.is_empty())
+    };
     let overwritten = changes
         .iter()
         .filter(|change| change.current.is_some() && !is_committed(&change.path))
         .map(|change| change.path.clone());
-    let before =
-        save(repo.root(), overwritten.collect(), &format!("interlock restore {}", snapshot.id), &|_| true, true)?;
+    let before = save(
+        repo.root(),
+        overwritten.collect(),
+        &format!("interlock restore {}", snapshot.id),
+        &|_| true,
+        true,
+    )?;
     if before.left_out > 0 {
         return Err(Error::Refused(
             "a file that this would overwrite is ignored or holds a secret, so it cannot be saved; move it away first"
                 .into(),
         ));
     }
-    for Restoration { path, saved, mode, .. } in changes {
+    for Restoration {
+        path, saved, mode, ..
+    } in changes
+    {
         let place = repo.root().join(path);
         if place.is_symlink() || *mode == i32::from(FileMode::Link) {
             if_there(fs::remove_file(&place)).doing("replace", &place)?;
@@ -276,7 +377,9 @@ pub fn restore(repo: &Repo, snapshot: &Saved, changes: &[Restoration]) -> Result
         } else {
             files::write(&place, saved)?;
             fs::File::open(&place)
-                .and_then(|file| sys::set_executable(&file, *mode == i32::from(FileMode::BlobExecutable)))
+                .and_then(|file| {
+                    sys::set_executable(&file, *mode == i32::from(FileMode::BlobExecutable))
+                })
                 .doing("write", &place)?;
         }
     }

@@ -33,7 +33,10 @@ pub struct RealCall {
 impl RealCall {
     /// The call's result, as the hook would get it.
     pub fn after(&self) -> Option<Call> {
-        let mut call = Call { result: Some(self.result.clone().filter(|_| !self.was_refused)?), ..self.call.clone() };
+        let mut call = Call {
+            result: Some(self.result.clone().filter(|_| !self.was_refused)?),
+            ..self.call.clone()
+        };
         call.channel.event = "PostToolUse".into();
         Some(call)
     }
@@ -41,8 +44,13 @@ impl RealCall {
     /// Whether this is the call that a record's digest is of. Claude Code fills a default in before the hook sees an edit.
     pub fn is_proven_by(&self, key: &Key, digest: &str) -> bool {
         let mut filled = self.call.clone();
-        filled.input.as_object_mut().map(|fields| fields.entry("replace_all").or_insert(false.into()));
-        [&self.call, &filled].iter().any(|call| key.digest(&call.digested()) == digest)
+        filled
+            .input
+            .as_object_mut()
+            .map(|fields| fields.entry("replace_all").or_insert(false.into()));
+        [&self.call, &filled]
+            .iter()
+            .any(|call| key.digest(&call.digested()) == digest)
     }
 }
 
@@ -68,21 +76,37 @@ pub fn usual_folder(home: &Home) -> PathBuf {
 impl Transcripts {
     /// The transcripts at a path, of which at most this many bytes are read.
     pub fn new(path: PathBuf, budget: u64) -> Self {
-        Self { path, budget, files: BTreeMap::new() }
+        Self {
+            path,
+            budget,
+            files: BTreeMap::new(),
+        }
     }
 
     /// Each file with its size, the newest first. A session's file brings those of its subagents.
     fn list(&self) -> Result<Vec<(PathBuf, u64)>> {
         let is_file = self.path.metadata().doing("read", &self.path)?.is_file();
-        let folder = if is_file { self.path.with_extension("").join("subagents") } else { self.path.clone() };
-        let inner = walkdir::WalkDir::new(folder).max_depth(6).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let folder = if is_file {
+            self.path.with_extension("").join("subagents")
+        } else {
+            self.path.clone()
+        };
+        let inner = walkdir::WalkDir::new(folder)
+            .max_depth(6)
+            .into_iter()
+            .flatten()
+            .map(walkdir::DirEntry::into_path);
         let paths = inner
             .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
             .chain(is_file.then(|| self.path.clone()));
-        let mut files: Vec<_> =
-            paths.filter_map(|path| Some((path.metadata().ok().filter(|found| found.is_file())?, path))).collect();
+        let mut files: Vec<_> = paths
+            .filter_map(|path| Some((path.metadata().ok().filter(|found| found.is_file())?, path)))
+            .collect();
         files.sort_by_key(|(found, path)| (std::cmp::Reverse(found.modified().ok()), path.clone()));
-        Ok(files.into_iter().map(|(found, path)| (path, found.len())).collect())
+        Ok(files
+            .into_iter()
+            .map(|(found, path)| (path, found.len()))
+            .collect())
     }
 
     /// The newest calls, the oldest of them first.
@@ -92,12 +116,15 @@ impl Transcripts {
             if room == 0 || calls.len() >= most.saturating_mul(2) {
                 break;
             }
-            let mut transcript = self
-                .files
-                .remove(&path)
-                .filter(|known| known.read_to <= length && length - known.read_to <= room && length <= 2 * self.budget);
-            let transcript = transcript
-                .get_or_insert_with(|| Transcript { read_to: length.saturating_sub(room), calls: Vec::new() });
+            let mut transcript = self.files.remove(&path).filter(|known| {
+                known.read_to <= length
+                    && length - known.read_to <= room
+                    && length <= 2 * self.budget
+            });
+            let transcript = transcript.get_or_insert_with(|| Transcript {
+                read_to: length.saturating_sub(room),
+                calls: Vec::new(),
+            });
             transcript.read_on(&path, |_| true).doing("read", &path)?;
             room = room.saturating_sub(length);
             calls.extend(transcript.calls.iter().cloned());
@@ -113,12 +140,19 @@ impl Transcripts {
     /// One call of one session, however old.
     pub fn find(&self, session: &str, id: &str) -> Result<Option<Arc<RealCall>>> {
         let is_of_session = |path: &Path| {
-            path.file_stem().is_some_and(|stem| stem == session) || path.iter().any(|name| name == session)
+            path.file_stem().is_some_and(|stem| stem == session)
+                || path.iter().any(|name| name == session)
         };
-        for (path, _) in self.list()?.into_iter().filter(|(path, _)| !id.is_empty() && is_of_session(path)) {
+        for (path, _) in self
+            .list()?
+            .into_iter()
+            .filter(|(path, _)| !id.is_empty() && is_of_session(path))
+        {
             let mut transcript = Transcript::default();
             transcript
-                .read_on(&path, |line| memchr::memmem::find(line, id.as_bytes()).is_some())
+                .read_on(&path, |line| {
+                    memchr::memmem::find(line, id.as_bytes()).is_some()
+                })
                 .doing("read", &path)?;
             if let Some(found) = transcript.calls.into_iter().find(|real| real.call.id == id) {
                 return Ok(Some(found));
@@ -133,10 +167,16 @@ impl Transcript {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.read_to))?;
         let (mut reader, mut line) = (BufReader::with_capacity(256 << 10, file), Vec::new());
-        while (&mut reader).take(LARGEST_DOCUMENT).read_until(b'\n', &mut line)? > 0 {
+        while (&mut reader)
+            .take(LARGEST_DOCUMENT)
+            .read_until(b'\n', &mut line)?
+            > 0
+        {
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             let may_matter = memchr::memmem::find(text, b"\"tool_use").is_some() && is_wanted(text);
-            let row = may_matter.then(|| serde_json::from_slice::<Value>(text).ok()).flatten();
+            let row = may_matter
+                .then(|| serde_json::from_slice::<Value>(text).ok())
+                .flatten();
             // A last line that is still being written is read again next time.
             if line.ends_with(b"\n") || row.is_some() {
                 self.read_to += line.len() as u64;
@@ -150,9 +190,15 @@ impl Transcript {
     fn add(&mut self, row: &Value) {
         for block in row["message"]["content"].as_array().into_iter().flatten() {
             match (row["type"].as_str(), block["type"].as_str()) {
-                (Some("assistant"), Some("tool_use")) => self.calls.extend(real_call(row, block).map(Arc::new)),
+                (Some("assistant"), Some("tool_use")) => {
+                    self.calls.extend(real_call(row, block).map(Arc::new))
+                }
                 (Some("user"), Some("tool_result")) => {
-                    let Some(real) = self.calls.iter_mut().rfind(|real| block["tool_use_id"] == real.call.id) else {
+                    let Some(real) = self
+                        .calls
+                        .iter_mut()
+                        .rfind(|real| block["tool_use_id"] == real.call.id)
+                    else {
                         continue;
                     };
                     let real = Arc::make_mut(real);
@@ -181,7 +227,19 @@ fn real_call(row: &Value, block: &Value) -> Option<RealCall> {
         }
     }
     let mut call = Call::of_claude(block["name"].as_str()?, input, None, cwd).ok()?;
-    (call.id, call.session) = (block["id"].as_str()?.into(), row["sessionId"].as_str().unwrap_or_default().into());
-    let time = row["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default();
-    Some(RealCall { call, time, result: None, was_refused: false, is_subagent: row["isSidechain"] == true })
+    (call.id, call.session) = (
+        block["id"].as_str()?.into(),
+        row["sessionId"].as_str().unwrap_or_default().into(),
+    );
+    let time = row["timestamp"]
+        .as_str()
+        .and_then(|time| time.parse().ok())
+        .unwrap_or_default();
+    Some(RealCall {
+        call,
+        time,
+        result: None,
+        was_refused: false,
+        is_subagent: row["isSidechain"] == true,
+    })
 }

@@ -50,10 +50,16 @@ impl std::str::FromStr for Hash {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_hex = |digits: &str| digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+        let is_hex = |digits: &str| {
+            digits
+                .bytes()
+                .all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+        };
         match text.as_bytes().try_into() {
             Ok(bytes) if text.strip_prefix(TAG).is_some_and(is_hex) => Ok(Self(bytes)),
-            _ => Err(format!("`{text}` is not `sha256:` followed by 64 lower-case hex digits")),
+            _ => Err(format!(
+                "`{text}` is not `sha256:` followed by 64 lower-case hex digits"
+            )),
         }
     }
 }
@@ -78,7 +84,9 @@ impl Serialize for Hash {
 
 impl<'de> Deserialize<'de> for Hash {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -138,9 +146,15 @@ struct HtmlSafe;
 
 impl Formatter for HtmlSafe {
     #[inline]
-    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + io::Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         // Without an early exit this scan is vectorised. 0xE2 starts U+2028 and U+2029.
-        if !fragment.bytes().fold(false, |found, b| found | matches!(b, b'<' | b'>' | b'&' | 0xE2)) {
+        if !fragment.bytes().fold(false, |found, b| {
+            found | matches!(b, b'<' | b'>' | b'&' | 0xE2)
+        }) {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| match c {

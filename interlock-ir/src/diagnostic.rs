@@ -122,9 +122,19 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// A problem at `pointer`.
-    pub fn new(code: Code, pointer: impl Into<String>, message: impl AsRef<str>, help: impl AsRef<str>) -> Self {
+    pub fn new(
+        code: Code,
+        pointer: impl Into<String>,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) -> Self {
         let (message, help) = (inert(message.as_ref()).into(), inert(help.as_ref()).into());
-        Self { code, pointer: pointer.into(), message, help }
+        Self {
+            code,
+            pointer: pointer.into(),
+            message,
+            help,
+        }
     }
 
     /// A name that is not among `known`.
@@ -135,7 +145,11 @@ impl Diagnostic {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let message = if name.is_empty() { format!("missing {what}") } else { format!("unknown {what} `{name}`") };
+        let message = if name.is_empty() {
+            format!("missing {what}")
+        } else {
+            format!("unknown {what} `{name}`")
+        };
         Self::new(code, pointer, message, suggest(what, name, known))
     }
 
@@ -147,7 +161,14 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]: {}; {}", self.code.severity(), self.code, self.message, self.help)
+        write!(
+            f,
+            "{}[{}]: {}; {}",
+            self.code.severity(),
+            self.code,
+            self.message,
+            self.help
+        )
     }
 }
 
@@ -165,14 +186,24 @@ pub fn suggest<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
     let reach = lower.len().div_ceil(3);
     let nearest = known
         .iter()
-        .filter(|candidate| lower.len() <= LONGEST_COMPARED && candidate.len().abs_diff(lower.len()) <= reach)
-        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .filter(|candidate| {
+            lower.len() <= LONGEST_COMPARED && candidate.len().abs_diff(lower.len()) <= reach
+        })
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&lower, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= reach)
         .min();
     match nearest {
         Some((_, candidate)) => format!("did you mean `{candidate}`?"),
         None if known.is_empty() => format!("no {what} exists here; declare it, or remove this"),
-        None if known.len() > MOST_LISTED => format!("use one such as {}", quoted_list(&known[..MOST_LISTED], "or")),
+        None if known.len() > MOST_LISTED => format!(
+            "use one such as {}",
+            quoted_list(&known[..MOST_LISTED], "or")
+        ),
         None => format!("use {}", quoted_list(&known, "or")),
     }
 }

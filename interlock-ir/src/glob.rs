@@ -33,20 +33,34 @@ pub(crate) fn expand_braces(glob: &str) -> Result<Vec<String>, String> {
     let mut current = vec![String::new()];
     for c in glob.chars() {
         match (c, open.last_mut()) {
-            ('{', _) => open.push((std::mem::replace(&mut current, vec![String::new()]), Vec::new())),
-            (',', Some((_, finished))) => finished.append(&mut std::mem::replace(&mut current, vec![String::new()])),
+            ('{', _) => open.push((
+                std::mem::replace(&mut current, vec![String::new()]),
+                Vec::new(),
+            )),
+            (',', Some((_, finished))) => {
+                finished.append(&mut std::mem::replace(&mut current, vec![String::new()]))
+            }
             ('}', _) => {
                 let (before, mut endings) = open.pop().ok_or("a `}` closes nothing")?;
                 endings.append(&mut current);
                 if before.len() * endings.len() > MOST_ALTERNATIVES {
-                    return Err(format!("its braces stand for more than {MOST_ALTERNATIVES} alternatives"));
+                    return Err(format!(
+                        "its braces stand for more than {MOST_ALTERNATIVES} alternatives"
+                    ));
                 }
-                current = before.iter().flat_map(|start| endings.iter().map(move |end| start.clone() + end)).collect();
+                current = before
+                    .iter()
+                    .flat_map(|start| endings.iter().map(move |end| start.clone() + end))
+                    .collect();
             }
             _ => current.iter_mut().for_each(|text| text.push(c)),
         }
     }
-    if open.is_empty() { Ok(current) } else { Err("a `{` is never closed".into()) }
+    if open.is_empty() {
+        Ok(current)
+    } else {
+        Err("a `{` is never closed".into())
+    }
 }
 
 /// A pattern for the end of a URI, from the start of a segment on.
@@ -68,7 +82,10 @@ impl Wildcard {
         let mut literals = vec![String::new()];
         let mut chars = text.chars().peekable();
         while let Some(c) = chars.next() {
-            let starts_segment = matches!(tokens.last(), None | Some(Token::Literal('/') | Token::Segments));
+            let starts_segment = matches!(
+                tokens.last(),
+                None | Some(Token::Literal('/') | Token::Segments)
+            );
             let token = match c {
                 '?' => Token::One,
                 '*' if chars.next_if_eq(&'*').is_none() => Token::Star,
@@ -86,13 +103,24 @@ impl Wildcard {
             return Err(format!("it has more than {MOST_WILDCARDS} wildcards"));
         }
         let suffix = literals.pop().unwrap_or_default();
-        let infix = literals.into_iter().max_by_key(String::len).unwrap_or_default();
-        Ok(Self { tokens, suffix, infix, automaton: OnceLock::new() })
+        let infix = literals
+            .into_iter()
+            .max_by_key(String::len)
+            .unwrap_or_default();
+        Ok(Self {
+            tokens,
+            suffix,
+            infix,
+            automaton: OnceLock::new(),
+        })
     }
 
     /// The [`ending`] of every match, if they all have the same.
     pub fn ending(&self) -> Option<&str> {
-        let before_suffix = self.tokens.iter().rfind(|token| !matches!(token, Token::Literal(_)));
+        let before_suffix = self
+            .tokens
+            .iter()
+            .rfind(|token| !matches!(token, Token::Literal(_)));
         let is_whole = self.suffix.contains(['.', '/']) || before_suffix == Some(&Token::Segments);
         is_whole.then(|| ending(&self.suffix))
     }
@@ -111,11 +139,29 @@ impl Wildcard {
 
     pub fn automaton(&self) -> &dense::DFA<Vec<u32>> {
         self.automaton.get_or_init(|| {
-            let hir = Hir::concat(self.tokens.iter().map(|token| token.hir()).chain([Hir::look(Look::End)]).collect());
-            let config = thompson::Config::new().utf8(false).which_captures(WhichCaptures::None);
-            let nfa = thompson::Compiler::new().configure(config).build_from_hir(&hir).expect("no size limit is set");
-            let config = dense::Config::new().start_kind(StartKind::Anchored).accelerate(false);
-            Box::new(dense::Builder::new().configure(config).build_from_nfa(&nfa).expect("no size limit is set"))
+            let hir = Hir::concat(
+                self.tokens
+                    .iter()
+                    .map(|token| token.hir())
+                    .chain([Hir::look(Look::End)])
+                    .collect(),
+            );
+            let config = thompson::Config::new()
+                .utf8(false)
+                .which_captures(WhichCaptures::None);
+            let nfa = thompson::Compiler::new()
+                .configure(config)
+                .build_from_hir(&hir)
+                .expect("no size limit is set");
+            let config = dense::Config::new()
+                .start_kind(StartKind::Anchored)
+                .accelerate(false);
+            Box::new(
+                dense::Builder::new()
+                    .configure(config)
+                    .build_from_nfa(&nfa)
+                    .expect("no size limit is set"),
+            )
         })
     }
 }
@@ -123,16 +169,30 @@ impl Wildcard {
 /// What follows the last `.` or `/`: an extension, or a name that has none.
 #[inline]
 pub(crate) fn ending(text: &str) -> &str {
-    &text[text.bytes().rposition(|b| b == b'.' || b == b'/').map_or(0, |at| at + 1)..]
+    &text[text
+        .bytes()
+        .rposition(|b| b == b'.' || b == b'/')
+        .map_or(0, |at| at + 1)..]
 }
 
 impl Token {
     /// Byte classes keep the automaton far smaller than Unicode classes would.
     fn hir(self) -> Hir {
         let bytes = |ranges: &[(u8, u8)]| {
-            Hir::class(Class::Bytes(ClassBytes::new(ranges.iter().map(|&(from, to)| ClassBytesRange::new(from, to)))))
+            Hir::class(Class::Bytes(ClassBytes::new(
+                ranges
+                    .iter()
+                    .map(|&(from, to)| ClassBytesRange::new(from, to)),
+            )))
         };
-        let repeat = |sub, max| Hir::repetition(Repetition { min: 0, max, greedy: true, sub: Box::new(sub) });
+        let repeat = |sub, max| {
+            Hir::repetition(Repetition {
+                min: 0,
+                max,
+                greedy: true,
+                sub: Box::new(sub),
+            })
+        };
         match self {
             Self::Literal(c) => Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes()),
             Self::One => {
@@ -141,7 +201,10 @@ impl Token {
             }
             Self::Star => repeat(bytes(&[(0, b'/' - 1), (b'/' + 1, 0xFF)]), None),
             Self::Any => repeat(bytes(&[(0, 0xFF)]), None),
-            Self::Segments => repeat(Hir::concat(vec![Self::Any.hir(), Hir::literal(*b"/")]), Some(1)),
+            Self::Segments => repeat(
+                Hir::concat(vec![Self::Any.hir(), Hir::literal(*b"/")]),
+                Some(1),
+            ),
         }
     }
 }

@@ -128,27 +128,49 @@ impl Hazard {
     pub fn parameters(self) -> &'static [Parameter] {
         use Preset::{Count, Texts};
         match self {
-            Self::Canary => &[Parameter { name: "strings", about: "the planted strings", default: Texts(&[]) }],
-            Self::OversizedResult => {
-                &[Parameter { name: "max_bytes", about: "the most text in a result", default: Count(1_000_000) }]
-            }
-            Self::RepeatedCall => {
-                &[Parameter { name: "max_repeats", about: "the most identical calls in a row", default: Count(10) }]
-            }
+            Self::Canary => &[Parameter {
+                name: "strings",
+                about: "the planted strings",
+                default: Texts(&[]),
+            }],
+            Self::OversizedResult => &[Parameter {
+                name: "max_bytes",
+                about: "the most text in a result",
+                default: Count(1_000_000),
+            }],
+            Self::RepeatedCall => &[Parameter {
+                name: "max_repeats",
+                about: "the most identical calls in a row",
+                default: Count(10),
+            }],
             Self::CallRate => &[
-                Parameter { name: "max_calls", about: "the most calls in a window", default: Count(300) },
-                Parameter { name: "seconds", about: "the window's length", default: Count(60) },
+                Parameter {
+                    name: "max_calls",
+                    about: "the most calls in a window",
+                    default: Count(300),
+                },
+                Parameter {
+                    name: "seconds",
+                    about: "the window's length",
+                    default: Count(60),
+                },
             ],
-            Self::CallBudget => {
-                &[Parameter { name: "max_calls", about: "the most calls in a session", default: Count(5_000) }]
-            }
+            Self::CallBudget => &[Parameter {
+                name: "max_calls",
+                about: "the most calls in a session",
+                default: Count(5_000),
+            }],
             Self::ForbiddenOrder => &[
                 Parameter {
                     name: "first",
                     about: "globs of the earlier effect's URI",
                     default: Texts(&["**/.env", "**/.env.local", "hazard://secret-in-result"]),
                 },
-                Parameter { name: "then", about: "globs of the later effect's URI", default: Texts(&["net://*"]) },
+                Parameter {
+                    name: "then",
+                    about: "globs of the later effect's URI",
+                    default: Texts(&["net://*"]),
+                },
             ],
             _ => &[],
         }

@@ -57,23 +57,45 @@ fn map_settings<A, B>(
     settings: &BTreeMap<String, BTreeMap<String, A>>,
     convert: impl Fn(&A) -> B,
 ) -> BTreeMap<String, BTreeMap<String, B>> {
-    let of_hazard = |values: &BTreeMap<String, A>| values.iter().map(|(key, a)| (key.clone(), convert(a))).collect();
-    settings.iter().map(|(hazard, values)| (hazard.clone(), of_hazard(values))).collect()
+    let of_hazard = |values: &BTreeMap<String, A>| {
+        values
+            .iter()
+            .map(|(key, a)| (key.clone(), convert(a)))
+            .collect()
+    };
+    settings
+        .iter()
+        .map(|(hazard, values)| (hazard.clone(), of_hazard(values)))
+        .collect()
 }
 
 impl<'a> Image<'a> {
     /// The image of a policy.
     pub fn of(policy: &'a Policy) -> Self {
         let resources = policy.resources.iter().map(|resource| {
-            let Resource { id, kind, uri, patterns } = &**resource;
-            ResourceImage { id, kind: *kind, uri, patterns: patterns.iter().map(Into::into).collect() }
+            let Resource {
+                id,
+                kind,
+                uri,
+                patterns,
+            } = &**resource;
+            ResourceImage {
+                id,
+                kind: *kind,
+                uri,
+                patterns: patterns.iter().map(Into::into).collect(),
+            }
         });
         Self {
             id: policy.id.clone(),
             hash: policy.hash().as_str(),
             actors: policy.actors.clone(),
             resources: resources.collect(),
-            rules: policy.rules.iter().map(|rule| RuleImage::of(rule, policy)).collect(),
+            rules: policy
+                .rules
+                .iter()
+                .map(|rule| RuleImage::of(rule, policy))
+                .collect(),
             detectors: map_settings(&policy.detectors, |setting| match setting {
                 Setting::Count(count) => SettingImage::Count(*count),
                 Setting::Texts(texts) => SettingImage::Texts(texts.clone()),
@@ -83,15 +105,31 @@ impl<'a> Image<'a> {
 
     /// The policy again, or `None` if the parts do not fit together.
     pub fn restore(self) -> Option<Policy> {
-        let resources = self.resources.into_iter().map(|ResourceImage { id, kind, uri, patterns }| {
-            let patterns = patterns.into_iter().map(Into::into).collect();
-            Arc::new(Resource { id: id.into(), kind, uri: uri.into(), patterns })
-        });
+        let resources = self.resources.into_iter().map(
+            |ResourceImage {
+                 id,
+                 kind,
+                 uri,
+                 patterns,
+             }| {
+                let patterns = patterns.into_iter().map(Into::into).collect();
+                Arc::new(Resource {
+                    id: id.into(),
+                    kind,
+                    uri: uri.into(),
+                    patterns,
+                })
+            },
+        );
         let resources: Vec<_> = resources.collect();
         Some(Policy {
             id: self.id,
             actors: self.actors,
-            rules: self.rules.into_iter().map(|rule| rule.restore(&resources)).collect::<Option<_>>()?,
+            rules: self
+                .rules
+                .into_iter()
+                .map(|rule| rule.restore(&resources))
+                .collect::<Option<_>>()?,
             resources,
             detectors: map_settings(&self.detectors, |setting| match setting {
                 SettingImage::Count(count) => Setting::Count(*count),
@@ -105,8 +143,23 @@ impl<'a> Image<'a> {
 
 impl<'a> RuleImage<'a> {
     fn of(rule: &'a Rule, policy: &Policy) -> Self {
-        let Rule { id, effect, actor, operations, resources, requires, reason, locked, hook_only, monitor } = rule;
-        let position = |resource: &Arc<Resource>| policy.resources.partition_point(|known| known.id < resource.id);
+        let Rule {
+            id,
+            effect,
+            actor,
+            operations,
+            resources,
+            requires,
+            reason,
+            locked,
+            hook_only,
+            monitor,
+        } = rule;
+        let position = |resource: &Arc<Resource>| {
+            policy
+                .resources
+                .partition_point(|known| known.id < resource.id)
+        };
         let requirement = |needed: &'a Requirement| (needed.kind(), needed.arguments());
         Self {
             id,
@@ -124,7 +177,8 @@ impl<'a> RuleImage<'a> {
 
     fn restore(self, resources: &[Arc<Resource>]) -> Option<Rule> {
         let requirement = |(kind, arguments): (&str, Vec<&str>)| {
-            let spec = RequirementSpec::positional(kind, arguments.into_iter().map(Into::into).collect())?;
+            let spec =
+                RequirementSpec::positional(kind, arguments.into_iter().map(Into::into).collect())?;
             Requirement::from_spec(&spec, String::new).ok()
         };
         Some(Rule {
@@ -132,8 +186,16 @@ impl<'a> RuleImage<'a> {
             effect: self.effect,
             actor: self.actor.into(),
             operations: Operations(self.operations),
-            resources: self.resources.into_iter().map(|at| resources.get(at).cloned()).collect::<Option<_>>()?,
-            requires: self.requires.into_iter().map(requirement).collect::<Option<_>>()?,
+            resources: self
+                .resources
+                .into_iter()
+                .map(|at| resources.get(at).cloned())
+                .collect::<Option<_>>()?,
+            requires: self
+                .requires
+                .into_iter()
+                .map(requirement)
+                .collect::<Option<_>>()?,
             reason: self.reason.into(),
             locked: self.locked,
             hook_only: self.hook_only,

@@ -56,11 +56,19 @@ impl Index {
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Self {
         let mut index = Self::default();
         let mut shared = FxHashMap::default();
-        for (position, rule) in rules.into_iter().enumerate().filter(|(_, rule)| !rule.monitor) {
+        for (position, rule) in rules
+            .into_iter()
+            .enumerate()
+            .filter(|(_, rule)| !rule.monitor)
+        {
             let roots = index.actors.entry(rule.actor.as_str().into()).or_default();
             for pattern in rule.patterns() {
-                let operations = View::ALL.map(|view| rule.operations_in(view) & pattern.operations);
-                let entry = Entry { rule: position, operations };
+                let operations =
+                    View::ALL.map(|view| rule.operations_in(view) & pattern.operations);
+                let entry = Entry {
+                    rule: position,
+                    operations,
+                };
                 let folder = roots.folder_of(pattern);
                 match &pattern.tail {
                     Tail::End => folder.exact.push(entry),
@@ -71,7 +79,10 @@ impl Index {
                             Some(ending) => wild.by_ending.entry(ending.into()).or_default(),
                             None => &mut wild.others,
                         };
-                        list.push((entry, Arc::clone(shared.entry(&wildcard.tokens).or_insert(wildcard))));
+                        list.push((
+                            entry,
+                            Arc::clone(shared.entry(&wildcard.tokens).or_insert(wildcard)),
+                        ));
                     }
                 }
             }
@@ -82,11 +93,15 @@ impl Index {
     /// Builds every automaton now, so that no later lookup allocates.
     pub fn warm(&self) {
         let roots = self.actors.values();
-        let mut pending: Vec<_> = roots.flat_map(|r| r.named.iter().map(|(_, folder)| folder).chain(&r.any)).collect();
+        let mut pending: Vec<_> = roots
+            .flat_map(|r| r.named.iter().map(|(_, folder)| folder).chain(&r.any))
+            .collect();
         while let Some(folder) = pending.pop() {
             pending.extend(folder.children.values());
-            for (_, wildcard) in
-                folder.wild.iter().flat_map(|wild| wild.by_ending.values().flatten().chain(&wild.others))
+            for (_, wildcard) in folder
+                .wild
+                .iter()
+                .flat_map(|wild| wild.by_ending.values().flatten().chain(&wild.others))
             {
                 wildcard.automaton();
             }
@@ -104,7 +119,11 @@ impl Index {
         limit: usize,
     ) -> Option<usize> {
         let roots = self.actors.get(actor)?;
-        let mut search = Search { operation, view, best: limit };
+        let mut search = Search {
+            operation,
+            view,
+            best: limit,
+        };
         if let Some((_, folder)) = roots.named.iter().find(|(name, _)| **name == *root) {
             search.descend(folder, body);
         }
@@ -132,7 +151,9 @@ impl Roots {
         if !pattern.is_exact() {
             segments.next_back();
         }
-        segments.fold(top, |folder, segment| folder.children.entry(segment.into()).or_default())
+        segments.fold(top, |folder, segment| {
+            folder.children.entry(segment.into()).or_default()
+        })
     }
 }
 
@@ -151,8 +172,12 @@ impl Search {
                 return;
             }
             let slash = rest.bytes().position(|b| b == b'/');
-            let Some(child) = folder.children.get(&rest[..slash.unwrap_or(rest.len())]) else { return };
-            let Some(slash) = slash else { return self.take_first(&child.exact) };
+            let Some(child) = folder.children.get(&rest[..slash.unwrap_or(rest.len())]) else {
+                return;
+            };
+            let Some(slash) = slash else {
+                return self.take_first(&child.exact);
+            };
             (folder, rest) = (child, &rest[slash + 1..]);
         }
     }
@@ -170,8 +195,12 @@ impl Search {
     }
 
     fn take_first_wild(&mut self, entries: &[(Entry, Arc<Wildcard>)], rest: &str) {
-        let mut earlier = entries.iter().take_while(|(entry, _)| entry.rule < self.best);
-        if let Some((entry, _)) = earlier.find(|(entry, wildcard)| self.applies(entry) && wildcard.matches(rest)) {
+        let mut earlier = entries
+            .iter()
+            .take_while(|(entry, _)| entry.rule < self.best);
+        if let Some((entry, _)) =
+            earlier.find(|(entry, wildcard)| self.applies(entry) && wildcard.matches(rest))
+        {
             self.best = entry.rule;
         }
     }

@@ -14,8 +14,12 @@ impl Operations {
     /// Every operation.
     pub const ALL: Self = Self::of(Operation::ALL);
     /// What the verb `modify` stands for.
-    pub const MODIFY: Self =
-        Self::of(&[Operation::Write, Operation::Delete, Operation::RenameFrom, Operation::RenameTo]);
+    pub const MODIFY: Self = Self::of(&[
+        Operation::Write,
+        Operation::Delete,
+        Operation::RenameFrom,
+        Operation::RenameTo,
+    ]);
     /// What the sandbox and the gate judge.
     pub const FILESYSTEM: Self = Self(Self::MODIFY.0 | Self::of(&[Operation::Read]).0);
 
@@ -34,19 +38,33 @@ impl Operations {
             return Some(Self::MODIFY);
         }
         Operation::from_name(word)
-            .or_else(|| Operation::ALL.iter().copied().find(|operation| operation.verb() == word))
+            .or_else(|| {
+                Operation::ALL
+                    .iter()
+                    .copied()
+                    .find(|operation| operation.verb() == word)
+            })
             .map(Self::from)
     }
 
     /// Every verb that [`Self::from_word`] reads.
     pub fn all_verbs() -> impl Iterator<Item = &'static str> + Clone {
-        Operation::ALL.iter().map(|operation| operation.verb()).chain(["modify"])
+        Operation::ALL
+            .iter()
+            .map(|operation| operation.verb())
+            .chain(["modify"])
     }
 
     /// The fewest verbs that say this set.
     pub fn verbs(self) -> Vec<&'static str> {
         let whole = self & Self::MODIFY == Self::MODIFY;
-        let mut rest: Vec<_> = if whole { self.without(Self::MODIFY) } else { self }.iter().collect();
+        let mut rest: Vec<_> = if whole {
+            self.without(Self::MODIFY)
+        } else {
+            self
+        }
+        .iter()
+        .collect();
         rest.sort_by_key(|operation| match operation {
             Operation::Read | Operation::Push => 0,
             Operation::Write => 1,
@@ -95,7 +113,9 @@ impl From<Operation> for Operations {
 
 impl FromIterator<Operation> for Operations {
     fn from_iter<I: IntoIterator<Item = Operation>>(operations: I) -> Self {
-        operations.into_iter().fold(Self::NONE, |set, operation| set | operation.into())
+        operations
+            .into_iter()
+            .fold(Self::NONE, |set, operation| set | operation.into())
     }
 }
 

@@ -22,8 +22,14 @@ pub struct Overlap<'p> {
 impl<'p> Overlap<'p> {
     /// The pattern as an entry of this list, if its rule decides this operation on it.
     pub fn entry(self, view: View, operation: Operation, list: usize) -> Option<Entry<'p>> {
-        let applies = (self.rule.operations_in(view) & self.pattern.operations()).contains(operation);
-        applies.then_some(Entry { pattern: self.pattern, list, rule: self.position, focus: false })
+        let applies =
+            (self.rule.operations_in(view) & self.pattern.operations()).contains(operation);
+        applies.then_some(Entry {
+            pattern: self.pattern,
+            list,
+            rule: self.position,
+            focus: false,
+        })
     }
 
     fn key(&self) -> (&'p str, &'p str) {
@@ -36,19 +42,29 @@ impl<'p> Overlaps<'p> {
     pub fn new(rules: impl IntoIterator<Item = (usize, &'p Rule)>) -> Self {
         let mut all = Vec::new();
         for (position, rule) in rules.into_iter().filter(|(_, rule)| !rule.monitor) {
-            all.extend(rule.patterns().map(|pattern| Overlap { position, rule, pattern }));
+            all.extend(rule.patterns().map(|pattern| Overlap {
+                position,
+                rule,
+                pattern,
+            }));
         }
         all.sort_by_key(Overlap::key);
         Self(all)
     }
 
     /// Each of this actor's patterns that [may overlap](Pattern::may_overlap) one of `patterns`, in rule order.
-    pub fn with<'q>(&self, actor: &str, patterns: impl Iterator<Item = &'q Pattern> + Clone) -> Vec<Overlap<'p>> {
+    pub fn with<'q>(
+        &self,
+        actor: &str,
+        patterns: impl Iterator<Item = &'q Pattern> + Clone,
+    ) -> Vec<Overlap<'p>> {
         let mut ranges = Vec::new();
         for pattern in patterns.clone() {
             let body = pattern.body();
             // The literal text of a pattern that reaches down to this one ends where a segment starts.
-            let segment_starts = [0].into_iter().chain(body.match_indices('/').map(|(slash, _)| slash + 1));
+            let segment_starts = [0]
+                .into_iter()
+                .chain(body.match_indices('/').map(|(slash, _)| slash + 1));
             ranges.extend(segment_starts.map(|start| self.range(actor, &body[..start], false)));
             ranges.push(self.range(actor, body, !pattern.is_exact()));
         }
@@ -58,7 +74,11 @@ impl<'p> Overlaps<'p> {
         let mut seen_to = 0;
         for Range { start, end } in ranges {
             let unseen = &self.0[start.max(seen_to)..end.max(seen_to)];
-            found.extend(unseen.iter().filter(|other| patterns.clone().any(|own| own.may_overlap(other.pattern))));
+            found.extend(
+                unseen
+                    .iter()
+                    .filter(|other| patterns.clone().any(|own| own.may_overlap(other.pattern))),
+            );
             seen_to = end.max(seen_to);
         }
         found.sort_by_key(|overlap: &Overlap<'_>| overlap.position);
@@ -70,7 +90,12 @@ impl<'p> Overlaps<'p> {
         let start = self.0.partition_point(|other| other.key() < (actor, body));
         let is_inside = |other: &Overlap<'_>| {
             let (other_actor, other_body) = other.key();
-            other_actor == actor && if and_longer { other_body.starts_with(body) } else { other_body == body }
+            other_actor == actor
+                && if and_longer {
+                    other_body.starts_with(body)
+                } else {
+                    other_body == body
+                }
         };
         start..start + self.0[start..].partition_point(is_inside)
     }

@@ -30,11 +30,16 @@ pub(crate) enum Tail {
     Wild(#[serde(serialize_with = "write_shared", deserialize_with = "read_shared")] Arc<Wildcard>),
 }
 
-fn write_shared<S: serde::Serializer>(wildcard: &Arc<Wildcard>, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_shared<S: serde::Serializer>(
+    wildcard: &Arc<Wildcard>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     Wildcard::serialize(wildcard, serializer)
 }
 
-fn read_shared<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<Wildcard>, D::Error> {
+fn read_shared<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Arc<Wildcard>, D::Error> {
     Wildcard::deserialize(deserializer).map(Arc::new)
 }
 
@@ -43,14 +48,26 @@ fn read_shared<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<
 pub(crate) struct PatternImage(String, Option<usize>, Tail, u16);
 
 impl From<&Pattern> for PatternImage {
-    fn from(Pattern { literal, root_length, tail, operations }: &Pattern) -> Self {
+    fn from(
+        Pattern {
+            literal,
+            root_length,
+            tail,
+            operations,
+        }: &Pattern,
+    ) -> Self {
         Self(literal.clone(), *root_length, tail.clone(), operations.0)
     }
 }
 
 impl From<PatternImage> for Pattern {
     fn from(PatternImage(literal, root_length, tail, operations): PatternImage) -> Self {
-        Self { literal, root_length, tail, operations: Operations(operations) }
+        Self {
+            literal,
+            root_length,
+            tail,
+            operations: Operations(operations),
+        }
     }
 }
 
@@ -65,28 +82,58 @@ pub struct PatternError {
     pub help: String,
 }
 
-fn error<T>(code: Code, message: impl Into<String>, help: impl Into<String>) -> Result<T, PatternError> {
-    Err(PatternError { code, message: message.into(), help: help.into() })
+fn error<T>(
+    code: Code,
+    message: impl Into<String>,
+    help: impl Into<String>,
+) -> Result<T, PatternError> {
+    Err(PatternError {
+        code,
+        message: message.into(),
+        help: help.into(),
+    })
 }
 
 impl Pattern {
     /// The patterns whose union is this resource.
     pub fn parse(kind: Kind, text: &str) -> Result<Vec<Self>, PatternError> {
         if text.len() > LONGEST_URI {
-            return error(Code::BadUri, format!("the URI is longer than {LONGEST_URI} bytes"), "shorten it");
+            return error(
+                Code::BadUri,
+                format!("the URI is longer than {LONGEST_URI} bytes"),
+                "shorten it",
+            );
         }
         if text.trim() != text {
-            return error(Code::BadUri, format!("`{text}` starts or ends with white space"), "remove it");
+            return error(
+                Code::BadUri,
+                format!("`{text}` starts or ends with white space"),
+                "remove it",
+            );
         }
         let Some(domain) = kind.domain() else {
             let alternatives = glob::expand_braces(text).or_else(|why| bad_glob(text, &why))?;
-            return alternatives.iter().map(|alternative| Self::parse_glob(alternative)).collect();
+            return alternatives
+                .iter()
+                .map(|alternative| Self::parse_glob(alternative))
+                .collect();
         };
-        let literal = text.strip_suffix("**").filter(|rest| kind == Kind::Tree && rest.ends_with('/')).unwrap_or(text);
+        let literal = text
+            .strip_suffix("**")
+            .filter(|rest| kind == Kind::Tree && rest.ends_with('/'))
+            .unwrap_or(text);
         if literal.contains('*') {
-            let help = if domain == Domain::Process { "`command` or `glob`" } else { "`glob`" };
+            let help = if domain == Domain::Process {
+                "`command` or `glob`"
+            } else {
+                "`glob`"
+            };
             let message = format!("the `*` in `{text}` is no wildcard in a {kind}");
-            return error(Code::StrayWildcard, message, format!("declare it as a {help}"));
+            return error(
+                Code::StrayWildcard,
+                message,
+                format!("declare it as a {help}"),
+            );
         }
         check_spelling(domain, literal, text)?;
         let pattern = |literal: String, tail| Self {
@@ -97,7 +144,10 @@ impl Pattern {
         };
         let patterns = match kind {
             Kind::Tree if literal.ends_with('/') => vec![pattern(literal.into(), Tail::Anything)],
-            Kind::Tree => vec![pattern(format!("{literal}/"), Tail::Anything), pattern(literal.into(), Tail::End)],
+            Kind::Tree => vec![
+                pattern(format!("{literal}/"), Tail::Anything),
+                pattern(literal.into(), Tail::End),
+            ],
             _ => vec![pattern(literal.into(), Tail::End)],
         };
         patterns[0].check_reachable(text)?;
@@ -108,15 +158,26 @@ impl Pattern {
         let (root, _) = uri::split(text);
         let (literal, tail) = match text.find(['*', '?']) {
             None => (text, Tail::End),
-            Some(first) => match text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1)) {
-                (literal, "**") => (literal, Tail::Anything),
-                (_, rest) if rest.split('/').any(|part| part.contains(['*', '?']) && has_class(part)) => {
-                    return bad_glob(text, "`[…]` is literal text, not a class of characters");
+            Some(first) => {
+                match text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1)) {
+                    (literal, "**") => (literal, Tail::Anything),
+                    (_, rest)
+                        if rest
+                            .split('/')
+                            .any(|part| part.contains(['*', '?']) && has_class(part)) =>
+                    {
+                        return bad_glob(text, "`[…]` is literal text, not a class of characters");
+                    }
+                    (literal, rest) => (
+                        literal,
+                        Tail::Wild(
+                            Wildcard::parse(rest)
+                                .or_else(|why| bad_glob(text, &why))?
+                                .into(),
+                        ),
+                    ),
                 }
-                (literal, rest) => {
-                    (literal, Tail::Wild(Wildcard::parse(rest).or_else(|why| bad_glob(text, &why))?.into()))
-                }
-            },
+            }
         };
         let under_any_root = text == "**" || text.starts_with("**/");
         let domain = [Domain::Process, Domain::Host, Domain::Tool, Domain::Hazard]
@@ -124,14 +185,20 @@ impl Pattern {
             .find(|domain| domain.roots().contains(&root))
             .unwrap_or(Domain::Path);
         let names_branches = root == uri::REPO
-            && (literal.starts_with(uri::BRANCH) || !matches!(tail, Tail::End) && uri::BRANCH.starts_with(literal));
+            && (literal.starts_with(uri::BRANCH)
+                || !matches!(tail, Tail::End) && uri::BRANCH.starts_with(literal));
         let operations = match text {
             "**" => Operations::ALL,
             _ if names_branches => domain.operations() | Domain::Branch.operations(),
             _ => domain.operations(),
         };
         let root_length = (!under_any_root).then_some(root.len());
-        let pattern = Self { literal: literal.into(), root_length, tail, operations };
+        let pattern = Self {
+            literal: literal.into(),
+            root_length,
+            tail,
+            operations,
+        };
         check_spelling(domain, &pattern.example(domain, 'x'), text)?;
         pattern.check_reachable(text)?;
         Ok(pattern)
@@ -143,11 +210,17 @@ impl Pattern {
             Some("hazard://") if !Hazard::ALL.iter().any(|hazard| self.matches(&hazard.uri())) => {
                 let name = uri::split(text).1;
                 let help = suggest("hazard", name, Hazard::names());
-                error(Code::UnknownHazard, format!("unknown hazard `{name}`"), help)
+                error(
+                    Code::UnknownHazard,
+                    format!("unknown hazard `{name}`"),
+                    help,
+                )
             }
-            Some("net://") if uri::split(text).1.contains('/') => {
-                error(Code::BadUri, format!("`{text}` has a path"), "name the host alone, as in `net://example.org`")
-            }
+            Some("net://") if uri::split(text).1.contains('/') => error(
+                Code::BadUri,
+                format!("`{text}` has a path"),
+                "name the host alone, as in `net://example.org`",
+            ),
             _ => Ok(()),
         }
     }
@@ -181,18 +254,26 @@ impl Pattern {
     pub fn matches(&self, uri: &str) -> bool {
         let (root, body) = uri::split(uri);
         self.root().is_none_or(|own| own == root)
-            && body.strip_prefix(self.body()).is_some_and(|rest| match &self.tail {
-                Tail::End => rest.is_empty(),
-                Tail::Anything => true,
-                Tail::Wild(wildcard) => wildcard.matches(rest),
-            })
+            && body
+                .strip_prefix(self.body())
+                .is_some_and(|rest| match &self.tail {
+                    Tail::End => rest.is_empty(),
+                    Tail::Anything => true,
+                    Tail::Wild(wildcard) => wildcard.matches(rest),
+                })
     }
 
     /// Whether the two could share a URI, judged by their literal text alone.
     pub fn may_overlap(&self, other: &Self) -> bool {
-        let reaches =
-            |a: &Self, b: &Self| if a.is_exact() { a.body() == b.body() } else { b.body().starts_with(a.body()) };
-        self.root().zip(other.root()).is_none_or(|(a, b)| a == b) && (reaches(self, other) || reaches(other, self))
+        let reaches = |a: &Self, b: &Self| {
+            if a.is_exact() {
+                a.body() == b.body()
+            } else {
+                b.body().starts_with(a.body())
+            }
+        };
+        self.root().zip(other.root()).is_none_or(|(a, b)| a == b)
+            && (reaches(self, other) || reaches(other, self))
     }
 
     /// A member of the set, with `fill` in place of each wildcard.
@@ -203,11 +284,13 @@ impl Pattern {
         match &self.tail {
             Tail::End => {}
             Tail::Anything => example.push(fill),
-            Tail::Wild(wildcard) => example.extend(wildcard.tokens.iter().filter_map(|token| match token {
-                Token::Literal(c) => Some(*c),
-                Token::Segments => None,
-                Token::One | Token::Star | Token::Any => Some(fill),
-            })),
+            Tail::Wild(wildcard) => {
+                example.extend(wildcard.tokens.iter().filter_map(|token| match token {
+                    Token::Literal(c) => Some(*c),
+                    Token::Segments => None,
+                    Token::One | Token::Star | Token::Any => Some(fill),
+                }))
+            }
         }
         example
     }
@@ -259,23 +342,40 @@ impl std::hash::Hash for Pattern {
 
 /// `*.[ch]` is a habit from other globs, while `[id]/*` is a real folder in some web frameworks.
 fn has_class(segment: &str) -> bool {
-    segment.split_once('[').is_some_and(|(_, rest)| rest.contains(']'))
+    segment
+        .split_once('[')
+        .is_some_and(|(_, rest)| rest.contains(']'))
 }
 
 fn bad_glob<T>(text: &str, why: &str) -> Result<T, PatternError> {
-    error(Code::BadPattern, format!("`{text}` is no glob: {why}"), "a glob has `*`, `?`, `**` and `{a,b}`")
+    error(
+        Code::BadPattern,
+        format!("`{text}` is no glob: {why}"),
+        "a glob has `*`, `?`, `**` and `{a,b}`",
+    )
 }
 
 /// Checks `example` as a request's URI would be, and words the error for `text`.
 fn check_spelling(domain: Domain, example: &str, text: &str) -> Result<(), PatternError> {
-    let Err(flaw) = uri::check(domain, example) else { return Ok(()) };
+    let Err(flaw) = uri::check(domain, example) else {
+        return Ok(());
+    };
     let usual_root = domain.roots()[0];
     let help = match (flaw, uri::split(text)) {
         (uri::Flaw::Empty, _) => format!("write one that starts with `{usual_root}`"),
-        (uri::Flaw::Scheme, ("", _)) => format!("did you mean `{usual_root}{}`?", text.trim_start_matches(['.', '/'])),
+        (uri::Flaw::Scheme, ("", _)) => format!(
+            "did you mean `{usual_root}{}`?",
+            text.trim_start_matches(['.', '/'])
+        ),
         (uri::Flaw::Scheme, (root, _)) => suggest("scheme", root, domain.roots().iter().copied()),
-        (uri::Flaw::Segment, _) => "write the path from its root, with one `/` between names".into(),
+        (uri::Flaw::Segment, _) => {
+            "write the path from its root, with one `/` between names".into()
+        }
         (uri::Flaw::Case, _) => format!("write `{}`", text.to_ascii_lowercase()),
     };
-    error(Code::BadUri, format!("no request can name `{text}`: {flaw}"), help)
+    error(
+        Code::BadUri,
+        format!("no request can name `{text}`: {flaw}"),
+        help,
+    )
 }

@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use crate::hazard::Settings;
-use crate::{Effect, Hash, Index, Kind, Operation, Operations, Pattern, Protocol, Requirement, canonical};
+use crate::{
+    Effect, Hash, Index, Kind, Operation, Operations, Pattern, Protocol, Requirement, canonical,
+};
 
 /// A policy that passed validation. It stands alone: parents and shorthand are gone.
 #[derive(Debug)]
@@ -77,26 +79,43 @@ impl View {
 impl Resource {
     /// The operations that can act on it.
     pub fn operations(&self) -> Operations {
-        self.patterns.iter().fold(Operations::NONE, |all, pattern| all | pattern.operations)
+        self.patterns
+            .iter()
+            .fold(Operations::NONE, |all, pattern| all | pattern.operations)
     }
 }
 
 impl Rule {
     /// The patterns of all its resources.
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> + Clone {
-        self.resources.iter().flat_map(|resource| &resource.patterns)
+        self.resources
+            .iter()
+            .flat_map(|resource| &resource.patterns)
     }
 
     /// The patterns that it matches this operation on.
-    pub fn patterns_for(&self, view: View, operation: Operation) -> impl Iterator<Item = &Pattern> + Clone {
-        let resources = if self.operations_in(view).contains(operation) { self.resources.as_slice() } else { &[] };
-        resources.iter().flat_map(|r| &r.patterns).filter(move |pattern| pattern.operations.contains(operation))
+    pub fn patterns_for(
+        &self,
+        view: View,
+        operation: Operation,
+    ) -> impl Iterator<Item = &Pattern> + Clone {
+        let resources = if self.operations_in(view).contains(operation) {
+            self.resources.as_slice()
+        } else {
+            &[]
+        };
+        resources
+            .iter()
+            .flat_map(|r| &r.patterns)
+            .filter(move |pattern| pattern.operations.contains(operation))
     }
 
     /// The operations that it matches in this view.
     pub fn operations_in(&self, view: View) -> Operations {
         match view {
-            View::SandboxAndGate if self.hook_only => self.operations.without(Operations::FILESYSTEM),
+            View::SandboxAndGate if self.hook_only => {
+                self.operations.without(Operations::FILESYSTEM)
+            }
             _ => self.operations,
         }
     }
@@ -104,15 +123,18 @@ impl Rule {
     /// Whether a request could pass this rule and not `other`.
     pub fn is_weaker_than(&self, other: &Self) -> bool {
         let is_implied = |needed| self.requires.iter().any(|own| own.implies(needed));
-        self.effect == Effect::Allow && (other.effect == Effect::Deny || !other.requires.iter().all(is_implied))
+        self.effect == Effect::Allow
+            && (other.effect == Effect::Deny || !other.requires.iter().all(is_implied))
     }
 
     /// The command whose output this rule lets the broker publish.
     pub fn generator(&self) -> Option<&str> {
-        self.requires.iter().find_map(|requirement| match requirement {
-            Requirement::GeneratedBy(command) => Some(command.as_str()),
-            _ => None,
-        })
+        self.requires
+            .iter()
+            .find_map(|requirement| match requirement {
+                Requirement::GeneratedBy(command) => Some(command.as_str()),
+                _ => None,
+            })
     }
 
     fn is_v1(&self) -> bool {
@@ -140,7 +162,10 @@ impl Policy {
 
     /// The resource with this id.
     pub fn resource(&self, id: &str) -> Option<&Arc<Resource>> {
-        self.resources.binary_search_by(|resource| resource.id.as_str().cmp(id)).ok().map(|at| &self.resources[at])
+        self.resources
+            .binary_search_by(|resource| resource.id.as_str().cmp(id))
+            .ok()
+            .map(|at| &self.resources[at])
     }
 
     /// Its rules, in the order that they are tried.
@@ -165,7 +190,12 @@ impl Policy {
             id: self.id.clone(),
             actors: self.actors.clone(),
             resources: self.resources.clone(),
-            rules: self.rules.iter().filter(|rule| !is_left_out(rule)).cloned().collect(),
+            rules: self
+                .rules
+                .iter()
+                .filter(|rule| !is_left_out(rule))
+                .cloned()
+                .collect(),
             detectors: self.detectors.clone(),
             index: OnceLock::new(),
             hash: OnceLock::new(),
@@ -177,7 +207,11 @@ impl Policy {
         let is_v1 = self.detectors.is_empty()
             && self.resources.iter().all(|resource| resource.kind.is_v1())
             && self.rules.iter().all(Rule::is_v1);
-        if is_v1 { Protocol::PolicyV1 } else { Protocol::PolicyV2 }
+        if is_v1 {
+            Protocol::PolicyV1
+        } else {
+            Protocol::PolicyV2
+        }
     }
 
     /// Its canonical bytes: the IR that is committed.
@@ -187,7 +221,8 @@ impl Policy {
 
     /// Its identity: the hash of its canonical bytes.
     pub fn hash(&self) -> &Hash {
-        self.hash.get_or_init(|| Hash::of(self.canonical().as_bytes()))
+        self.hash
+            .get_or_init(|| Hash::of(self.canonical().as_bytes()))
     }
 }
 
@@ -200,7 +235,10 @@ impl Serialize for Policy {
         }
         map.serialize_entry("policy_id", &self.id)?;
         map.serialize_entry("protocol", &self.protocol())?;
-        map.serialize_entry("resources", &self.resources.iter().map(Arc::as_ref).collect::<Vec<_>>())?;
+        map.serialize_entry(
+            "resources",
+            &self.resources.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+        )?;
         map.serialize_entry("rules", &self.rules)?;
         map.end()
     }

@@ -79,18 +79,35 @@ impl Requirement {
     }
 
     /// Validates a requirement as it was written at `pointer`.
-    pub fn from_spec(spec: &RequirementSpec, pointer: impl Fn() -> String) -> Result<Self, Diagnostic> {
+    pub fn from_spec(
+        spec: &RequirementSpec,
+        pointer: impl Fn() -> String,
+    ) -> Result<Self, Diagnostic> {
         let kind = spec.kind.as_str();
         let Some((_, wanted)) = Self::KINDS.iter().find(|(name, _)| *name == kind) else {
             let known = Self::KINDS.iter().map(|(name, _)| *name);
-            return Err(Diagnostic::unknown(Code::UnknownRequirement, pointer() + "/kind", "requirement", kind, known));
+            return Err(Diagnostic::unknown(
+                Code::UnknownRequirement,
+                pointer() + "/kind",
+                "requirement",
+                kind,
+                known,
+            ));
         };
         let incomplete = |message: String| {
             let help = match wanted {
                 [] => format!("`{kind}` takes no arguments"),
-                _ => format!("`{kind}` takes {}", crate::text::quoted_list(*wanted, "and")),
+                _ => format!(
+                    "`{kind}` takes {}",
+                    crate::text::quoted_list(*wanted, "and")
+                ),
             };
-            Err(Diagnostic::new(Code::IncompleteRequirement, pointer(), message, help))
+            Err(Diagnostic::new(
+                Code::IncompleteRequirement,
+                pointer(),
+                message,
+                help,
+            ))
         };
         let given = [
             ("receipt", !spec.receipt.trim().is_empty()),
@@ -99,19 +116,27 @@ impl Requirement {
             ("command", !spec.command.trim().is_empty()),
             ("keys", !spec.keys.is_empty()),
         ];
-        match given.iter().find(|(field, is_given)| wanted.contains(field) != *is_given) {
+        match given
+            .iter()
+            .find(|(field, is_given)| wanted.contains(field) != *is_given)
+        {
             Some((field, true)) => return incomplete(format!("`{kind}` has no `{field}`")),
             Some((field, false)) => return incomplete(format!("`{kind}` lacks its `{field}`")),
             None => {}
         }
         if let Some(key) = spec.keys.iter().find(|key| bare_key(key).is_none()) {
-            return incomplete(format!("`{key}` is not an SSH public key, such as `ssh-ed25519 AAAA…`"));
+            return incomplete(format!(
+                "`{key}` is not an SSH public key, such as `ssh-ed25519 AAAA…`"
+            ));
         }
         Ok(match kind {
             "policy_hash_match" => Self::PolicyHashMatch,
             "staged_hash_match" => Self::StagedHashMatch,
             "target_hash_match" => Self::TargetHashMatch,
-            "receipt_status" => Self::ReceiptStatus { receipt: spec.receipt.clone(), status: spec.status.clone() },
+            "receipt_status" => Self::ReceiptStatus {
+                receipt: spec.receipt.clone(),
+                status: spec.status.clone(),
+            },
             "human_approval" => Self::HumanApproval(spec.approval.clone()),
             "redacted" => Self::Redacted,
             "snapshot" => Self::Snapshot,
@@ -123,20 +148,32 @@ impl Requirement {
 
     /// The form that is written to a file.
     pub fn to_spec(&self) -> RequirementSpec {
-        RequirementSpec::positional(self.kind(), self.arguments().into_iter().map(String::from).collect())
-            .expect("each kind has as many arguments as fields")
+        RequirementSpec::positional(
+            self.kind(),
+            self.arguments().into_iter().map(String::from).collect(),
+        )
+        .expect("each kind has as many arguments as fields")
     }
 
     /// Whether all evidence that meets this meets `other` too.
     pub fn implies(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::SignedBy(keys), Self::SignedBy(others)) => keys.iter().all(|key| others.contains(key)),
+            (Self::SignedBy(keys), Self::SignedBy(others)) => {
+                keys.iter().all(|key| others.contains(key))
+            }
             _ => self == other,
         }
     }
 
     pub(crate) fn is_v1(&self) -> bool {
-        !matches!(self, Self::Redacted | Self::Snapshot | Self::NotMerged | Self::GeneratedBy(_) | Self::SignedBy(_))
+        !matches!(
+            self,
+            Self::Redacted
+                | Self::Snapshot
+                | Self::NotMerged
+                | Self::GeneratedBy(_)
+                | Self::SignedBy(_)
+        )
     }
 }
 
@@ -144,16 +181,23 @@ impl Requirement {
 fn bare_key(line: &str) -> Option<String> {
     let mut words = line.split_whitespace();
     let (algorithm, data) = (words.next()?, words.next()?);
-    let is_known = ["ssh-", "ecdsa-", "sk-"].iter().any(|start| algorithm.starts_with(start));
+    let is_known = ["ssh-", "ecdsa-", "sk-"]
+        .iter()
+        .any(|start| algorithm.starts_with(start));
     (is_known && data.starts_with("AAAA")).then(|| format!("{algorithm} {data}"))
 }
 
 impl RequirementSpec {
     /// A requirement from its kind and its arguments in order, or `None` if there are too many.
     pub fn positional(kind: &str, arguments: Vec<String>) -> Option<Self> {
-        let mut spec = Self { kind: kind.into(), ..Self::default() };
+        let mut spec = Self {
+            kind: kind.into(),
+            ..Self::default()
+        };
         let mut arguments = arguments.into_iter();
-        let Some((_, fields)) = Requirement::KINDS.iter().find(|(name, _)| *name == kind) else { return Some(spec) };
+        let Some((_, fields)) = Requirement::KINDS.iter().find(|(name, _)| *name == kind) else {
+            return Some(spec);
+        };
         for field in *fields {
             match *field {
                 "receipt" => spec.receipt = arguments.next().unwrap_or_default(),
@@ -176,7 +220,11 @@ impl Serialize for Requirement {
 /// As it is written in `policy!`.
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let arguments: Vec<_> = self.arguments().iter().map(|argument| format!("{argument:?}")).collect();
+        let arguments: Vec<_> = self
+            .arguments()
+            .iter()
+            .map(|argument| format!("{argument:?}"))
+            .collect();
         if arguments.is_empty() {
             f.write_str(self.kind())
         } else {

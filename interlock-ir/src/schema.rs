@@ -54,19 +54,23 @@ pub(crate) fn names(_: &mut SchemaGenerator) -> Schema {
 }
 
 pub(crate) fn detectors(_: &mut SchemaGenerator) -> Schema {
-    let closed =
-        |properties: Map<_, _>| json!({"type": "object", "properties": properties, "additionalProperties": false});
-    let hazards = Hazard::ALL.iter().filter(|hazard| !hazard.parameters().is_empty()).map(|hazard| {
-        let parameters = hazard.parameters().iter().map(|parameter| {
-            let mut schema = match parameter.default {
-                Preset::Count(_) => json!({"type": "integer", "minimum": 1}),
-                Preset::Texts(_) => json!({"type": "array", "items": {"type": "string"}}),
-            };
-            schema["description"] = json!(parameter.about);
-            schema["default"] = json!(parameter.default);
-            (parameter.name.to_owned(), schema)
+    let closed = |properties: Map<_, _>| json!({"type": "object", "properties": properties, "additionalProperties": false});
+    let hazards = Hazard::ALL
+        .iter()
+        .filter(|hazard| !hazard.parameters().is_empty())
+        .map(|hazard| {
+            let parameters = hazard.parameters().iter().map(|parameter| {
+                let mut schema = match parameter.default {
+                    Preset::Count(_) => json!({"type": "integer", "minimum": 1}),
+                    Preset::Texts(_) => json!({"type": "array", "items": {"type": "string"}}),
+                };
+                schema["description"] = json!(parameter.about);
+                schema["default"] = json!(parameter.default);
+                (parameter.name.to_owned(), schema)
+            });
+            (hazard.name().to_owned(), closed(parameters.collect()))
         });
-        (hazard.name().to_owned(), closed(parameters.collect()))
-    });
-    closed(hazards.collect()).try_into().expect("an object is a schema")
+    closed(hazards.collect())
+        .try_into()
+        .expect("an object is a schema")
 }

@@ -16,8 +16,15 @@ pub type Unknown = BTreeMap<String, IgnoredAny>;
 
 /// An Interlock policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
-#[serde(default, expecting = "a policy: an object with `protocol`, `policy_id`, `actors`, `resources` and `rules`")]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(deny_unknown_fields)
+)]
+#[serde(
+    default,
+    expecting = "a policy: an object with `protocol`, `policy_id`, `actors`, `resources` and `rules`"
+)]
 pub struct Spec {
     /// Where an editor finds the schema. It is not part of the policy.
     #[serde(rename = "$schema", skip_serializing_if = "String::is_empty")]
@@ -46,7 +53,10 @@ pub struct Spec {
     #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<RuleSpec>>"))]
     pub rules: Vec<RuleSpec>,
     /// Parameters of detectors, by hazard.
-    #[serde(deserialize_with = "or_empty", skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(
+        deserialize_with = "or_empty",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
     #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::detectors"))]
     pub detectors: Settings,
     #[doc(hidden)]
@@ -57,8 +67,15 @@ pub struct Spec {
 
 /// A named set of URIs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
-#[serde(default, expecting = "a resource: an object with `id`, `kind` and `uri`")]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(deny_unknown_fields)
+)]
+#[serde(
+    default,
+    expecting = "a resource: an object with `id`, `kind` and `uri`"
+)]
 pub struct ResourceSpec {
     /// The name that rules use.
     pub id: String,
@@ -75,8 +92,15 @@ pub struct ResourceSpec {
 
 /// A rule, or with `generated` and `by` the rules that protect a generator's output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
-#[serde(default, expecting = "a rule: an object with `id`, `effect`, `actor`, `operations` and `resource`")]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(deny_unknown_fields)
+)]
+#[serde(
+    default,
+    expecting = "a rule: an object with `id`, `effect`, `actor`, `operations` and `resource`"
+)]
 pub struct RuleSpec {
     /// The name that decisions report.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -90,7 +114,10 @@ pub struct RuleSpec {
     pub actor: String,
     /// The operations that it matches.
     #[serde(deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::operations"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::schema::operations")
+    )]
     pub operations: Vec<String>,
     /// The id of the resource that it matches, or a list of them.
     #[serde(alias = "resources", skip_serializing_if = "Names::is_empty")]
@@ -133,7 +160,11 @@ impl RuleSpec {
 
 /// Evidence that an allow needs. The fields are in canonical order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(deny_unknown_fields)
+)]
 #[serde(default, expecting = "a requirement: an object with `kind`")]
 pub struct RequirementSpec {
     /// For `human_approval`: the approval's id.
@@ -146,7 +177,10 @@ pub struct RequirementSpec {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<String>,
     /// The kind of evidence.
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::requirement"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::schema::requirement")
+    )]
     pub kind: String,
     /// For `receipt_status`: the envelope's schema.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -204,6 +238,8 @@ impl<'de> Deserialize<'de> for Names {
 }
 
 /// Reads `null` as an empty list, which is how Go writes one.
-pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

@@ -15,7 +15,11 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     }
     let mut shown = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if acts(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
     }
     shown.into()
 }
@@ -24,14 +28,22 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 pub fn list<T: AsRef<str>>(items: &[T], conjunction: &str) -> String {
     let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
     match items.split_last() {
-        Some((last, earlier)) if !earlier.is_empty() => format!("{} {conjunction} {last}", earlier.join(", ")),
+        Some((last, earlier)) if !earlier.is_empty() => {
+            format!("{} {conjunction} {last}", earlier.join(", "))
+        }
         _ => items.concat(),
     }
 }
 
 /// The names in backticks, as in "`a`, `b` and `c`".
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, conjunction: &str) -> String {
-    list(&names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>(), conjunction)
+    list(
+        &names
+            .into_iter()
+            .map(|name| format!("`{}`", name.as_ref()))
+            .collect::<Vec<_>>(),
+        conjunction,
+    )
 }
 
 /// A number with its noun, as in "1 rule" or "2 rules".
@@ -46,7 +58,13 @@ pub fn inert_json(json: &str) -> Cow<'_, str> {
         return json.into();
     }
     json.chars()
-        .map(|c| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .map(|c| {
+            if is_raw(c) {
+                format!("\\u{:04x}", u32::from(c))
+            } else {
+                c.into()
+            }
+        })
         .collect::<String>()
         .into()
 }

@@ -75,7 +75,9 @@ impl Domain {
 /// Splits a URI into its root, which is empty if it has no scheme, and its body.
 #[inline]
 pub fn split(uri: &str) -> (&str, &str) {
-    let scheme = uri.bytes().position(|b| !(b.is_ascii_alphanumeric() || matches!(b, b'+' | b'-' | b'.')));
+    let scheme = uri
+        .bytes()
+        .position(|b| !(b.is_ascii_alphanumeric() || matches!(b, b'+' | b'-' | b'.')));
     let length = match scheme {
         _ if uri.starts_with(FILE) => FILE.len(),
         Some(end) if uri.as_bytes()[end..].starts_with(b"://") => end + 3,
@@ -88,11 +90,19 @@ pub fn split(uri: &str) -> (&str, &str) {
 #[inline]
 pub fn check(domain: Domain, uri: &str) -> Result<(&str, &str), Flaw> {
     // By far the most common root, and one that is checked without a loop.
-    let (root, body) = if uri.starts_with(REPO) { uri.split_at(REPO.len()) } else { split(uri) };
+    let (root, body) = if uri.starts_with(REPO) {
+        uri.split_at(REPO.len())
+    } else {
+        split(uri)
+    };
     if uri.is_empty() {
         Err(Flaw::Empty)
     } else if !domain.is_strict_under(root) {
-        if domain.takes_any_root() { Ok((root, body)) } else { Err(Flaw::Scheme) }
+        if domain.takes_any_root() {
+            Ok((root, body))
+        } else {
+            Err(Flaw::Scheme)
+        }
     } else if has_odd_segment(body) {
         Err(Flaw::Segment)
     } else if domain == Domain::Host && body.bytes().any(|b| b.is_ascii_uppercase()) {
@@ -108,15 +118,27 @@ fn has_odd_segment(body: &str) -> bool {
     let starts_oddly = |b: u8| b == b'/' || b == b'.';
     // A vectorised scan clears most paths: every odd segment starts with `/` or `.`.
     let suspect = bytes.first().is_some_and(|&b| starts_oddly(b))
-        | bytes.iter().zip(bytes.iter().skip(1)).fold(false, |found, (&a, &b)| found | (a == b'/') & starts_oddly(b));
-    suspect && body.strip_suffix('/').unwrap_or(body).split('/').any(|segment| matches!(segment, "" | "." | ".."))
+        | bytes
+            .iter()
+            .zip(bytes.iter().skip(1))
+            .fold(false, |found, (&a, &b)| {
+                found | (a == b'/') & starts_oddly(b)
+            });
+    suspect
+        && body
+            .strip_suffix('/')
+            .unwrap_or(body)
+            .split('/')
+            .any(|segment| matches!(segment, "" | "." | ".."))
 }
 
 /// The URI of a command: `exec://program/word/word/`.
 pub fn command<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
     let mut uri = String::from(EXEC);
     for word in words {
-        push_word(&mut uri, word.as_ref(), |c| matches!(c, '*' | '?' | '{' | '}'));
+        push_word(&mut uri, word.as_ref(), |c| {
+            matches!(c, '*' | '?' | '{' | '}')
+        });
         uri.push('/');
     }
     uri
@@ -139,7 +161,12 @@ pub fn command_glob(words: &str) -> String {
 
 /// The words that [`command_glob`] would turn into this glob, if there are any.
 pub fn command_words(glob: &str) -> Option<String> {
-    let words = glob.strip_prefix(EXEC)?.strip_suffix("/**")?.replace('/', " ").replace("%2F", "/").replace("%25", "%");
+    let words = glob
+        .strip_prefix(EXEC)?
+        .strip_suffix("/**")?
+        .replace('/', " ")
+        .replace("%2F", "/")
+        .replace("%25", "%");
     (command_glob(&words) == glob).then_some(words)
 }
 

@@ -76,14 +76,21 @@ named_enum! {
 impl Operation {
     /// The word for it in `policy!`.
     pub fn verb(self) -> &'static str {
-        self.name().split_once('.').map_or(self.name(), |(_, verb)| verb)
+        self.name()
+            .split_once('.')
+            .map_or(self.name(), |(_, verb)| verb)
     }
 
     /// The sort of thing that it acts on.
     #[inline]
     pub fn domain(self) -> Domain {
         match self {
-            Self::Publish | Self::Delete | Self::Read | Self::RenameFrom | Self::RenameTo | Self::Write => Domain::Path,
+            Self::Publish
+            | Self::Delete
+            | Self::Read
+            | Self::RenameFrom
+            | Self::RenameTo
+            | Self::Write => Domain::Path,
             Self::ForcePush | Self::Push => Domain::Branch,
             Self::Execute => Domain::Process,
             Self::Connect => Domain::Host,
@@ -113,7 +120,11 @@ pub enum Domain {
 impl Domain {
     /// The operations that act on it.
     pub fn operations(self) -> Operations {
-        Operation::ALL.iter().copied().filter(|operation| operation.domain() == self).collect()
+        Operation::ALL
+            .iter()
+            .copied()
+            .filter(|operation| operation.domain() == self)
+            .collect()
     }
 
     /// The kind that a request in this domain carries.

@@ -95,7 +95,9 @@ pub fn word(ident: &Ident) -> String {
 
 impl Declared {
     pub fn id(&self) -> String {
-        self.id.as_ref().map_or_else(|| word(&self.name), |id| id.value.clone())
+        self.id
+            .as_ref()
+            .map_or_else(|| word(&self.name), |id| id.value.clone())
     }
 
     pub fn id_span(&self) -> Span {

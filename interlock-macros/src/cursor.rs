@@ -23,7 +23,13 @@ pub type Parsed<T> = Result<T, Problem>;
 
 impl<'t> Cursor<'t> {
     pub fn new(tokens: &'t [TokenTree], whole: Span) -> Self {
-        Self { tokens, at: 0, whole, form: "", could_follow: (0, Vec::new()) }
+        Self {
+            tokens,
+            at: 0,
+            whole,
+            form: "",
+            could_follow: (0, Vec::new()),
+        }
     }
 
     /// The tokens that are still to be read.
@@ -32,7 +38,11 @@ impl<'t> Cursor<'t> {
     }
 
     /// One or more items, with commas between them and perhaps after the last.
-    pub fn list<T>(&mut self, items: &mut Vec<T>, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<()> {
+    pub fn list<T>(
+        &mut self,
+        items: &mut Vec<T>,
+        item: impl Fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<()> {
         loop {
             items.push(item(self)?);
             if !self.punct(",") {
@@ -46,18 +56,27 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn texts_in(&mut self, delimiter: Delimiter) -> Parsed<Option<Vec<Text>>> {
-        let Some(TokenTree::Group(group)) = self.peek() else { return Ok(None) };
+        let Some(TokenTree::Group(group)) = self.peek() else {
+            return Ok(None);
+        };
         if group.delimiter() != delimiter {
             return Ok(None);
         }
         self.at += 1;
         let tokens: Vec<_> = group.stream().into_iter().collect();
-        let mut inner = Cursor { form: self.form, ..Cursor::new(&tokens, group.span()) };
+        let mut inner = Cursor {
+            form: self.form,
+            ..Cursor::new(&tokens, group.span())
+        };
         let mut texts = Vec::new();
         if !tokens.is_empty() {
             inner.list(&mut texts, |cursor| cursor.text("a string"))?;
         }
-        if inner.peek().is_some() { Err(inner.expected("`,`")) } else { Ok(Some(texts)) }
+        if inner.peek().is_some() {
+            Err(inner.expected("`,`"))
+        } else {
+            Ok(Some(texts))
+        }
     }
 
     pub fn peek(&self) -> Option<&'t TokenTree> {
@@ -76,7 +95,9 @@ impl<'t> Cursor<'t> {
     }
 
     fn is_at_empty_slot(&self) -> bool {
-        self.peek_word().is_some_and(|next| CONNECTIVES.contains(&next.as_str())) || self.is_at_statement()
+        self.peek_word()
+            .is_some_and(|next| CONNECTIVES.contains(&next.as_str()))
+            || self.is_at_statement()
     }
 
     /// Remembers that this would have been right here, in case what is here is wrong.
@@ -104,17 +125,28 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn expect_word(&mut self, wanted: &'static str) -> Parsed<()> {
-        if self.word(wanted) { Ok(()) } else { Err(self.expected_token(wanted)) }
+        if self.word(wanted) {
+            Ok(())
+        } else {
+            Err(self.expected_token(wanted))
+        }
     }
 
     pub fn expect_punct(&mut self, wanted: &'static str) -> Parsed<()> {
-        if self.punct(wanted) { Ok(()) } else { Err(self.expected_token(wanted)) }
+        if self.punct(wanted) {
+            Ok(())
+        } else {
+            Err(self.expected_token(wanted))
+        }
     }
 
     pub fn ident(&mut self, what: &str) -> Parsed<Ident> {
-        let Some(TokenTree::Ident(ident)) = self.peek() else { return Err(self.expected(what)) };
+        let Some(TokenTree::Ident(ident)) = self.peek() else {
+            return Err(self.expected(what));
+        };
         if let Some(text) = compound(self.rest()) {
-            let fix = Operation::from_name(&text).map_or_else(|| text.replace(['-', '.'], "_"), |op| op.verb().into());
+            let fix = Operation::from_name(&text)
+                .map_or_else(|| text.replace(['-', '.'], "_"), |op| op.verb().into());
             return Err(Problem::syntax(
                 ident.span(),
                 format!("`{text}` is not one identifier"),
@@ -126,12 +158,19 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn name(&mut self, what: &str) -> Parsed<Ident> {
-        if self.is_at_empty_slot() { Err(self.expected(what)) } else { self.ident(what) }
+        if self.is_at_empty_slot() {
+            Err(self.expected(what))
+        } else {
+            self.ident(what)
+        }
     }
 
     pub fn text(&mut self, what: &str) -> Parsed<Text> {
         self.literal(&format!("{what} in quotes"), |literal| match literal {
-            syn::Lit::Str(text) => Some(Text { value: text.value(), span: text.span() }),
+            syn::Lit::Str(text) => Some(Text {
+                value: text.value(),
+                span: text.span(),
+            }),
             _ => None,
         })
     }
@@ -140,7 +179,9 @@ impl<'t> Cursor<'t> {
         let literal = match self.peek() {
             Some(TokenTree::Literal(literal)) => Some(syn::Lit::new(literal.clone())),
             // A `$name:literal` of another macro arrives in an invisible group.
-            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None => syn::parse2(group.stream()).ok(),
+            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None => {
+                syn::parse2(group.stream()).ok()
+            }
             _ => None,
         };
         let value = literal.and_then(read).ok_or_else(|| self.expected(what))?;
@@ -151,33 +192,49 @@ impl<'t> Cursor<'t> {
     /// Names the optional words too, as a slip in one of them looks like a missing `wanted`.
     pub fn expected_token(&self, wanted: &'static str) -> Problem {
         let (place, options) = &self.could_follow;
-        let options = options.iter().copied().filter(|option| *place == self.at && *option != wanted);
+        let options = options
+            .iter()
+            .copied()
+            .filter(|option| *place == self.at && *option != wanted);
         self.expected(&quoted_list(options.chain([wanted]), "or"))
     }
 
     fn expected(&self, what: &str) -> Problem {
         // The next statement is not to blame for where this one stops.
         if self.at > 0 && self.is_at_statement() {
-            return Problem::syntax(self.tokens[self.at - 1].span(), format!("expected {what} after this"), self.form);
+            return Problem::syntax(
+                self.tokens[self.at - 1].span(),
+                format!("expected {what} after this"),
+                self.form,
+            );
         }
         let found = match self.peek() {
             Some(TokenTree::Group(_)) => "a bracket".into(),
             Some(token) => format!("`{}`", inert(&token.to_string())),
             None => "the end".into(),
         };
-        let span = self.peek().or(self.tokens.last()).map_or(self.whole, TokenTree::span);
+        let span = self
+            .peek()
+            .or(self.tokens.last())
+            .map_or(self.whole, TokenTree::span);
         Problem::syntax(span, format!("expected {what}, found {found}"), self.form)
     }
 }
 
 /// The text of a word such as `force-push` or `filesystem.write`, which is several tokens to Rust.
 pub fn compound(tokens: &[TokenTree]) -> Option<String> {
-    let [TokenTree::Ident(first), rest @ ..] = tokens else { return None };
+    let [TokenTree::Ident(first), rest @ ..] = tokens else {
+        return None;
+    };
     let parts = rest.chunks(2).map_while(|pair| match pair {
-        [TokenTree::Punct(joint), TokenTree::Ident(part)] if matches!(joint.as_char(), '-' | '.') => {
+        [TokenTree::Punct(joint), TokenTree::Ident(part)]
+            if matches!(joint.as_char(), '-' | '.') =>
+        {
             Some(format!("{joint}{part}"))
         }
         _ => None,
     });
-    Some(parts.collect::<String>()).filter(|parts| !parts.is_empty()).map(|parts| format!("{first}{parts}"))
+    Some(parts.collect::<String>())
+        .filter(|parts| !parts.is_empty())
+        .map(|parts| format!("{first}{parts}"))
 }

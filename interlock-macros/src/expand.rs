@@ -11,14 +11,26 @@ use crate::{locate, lower, mentions, parse};
 pub fn policy(input: TokenStream) -> TokenStream {
     let (source, mut problems) = parse::source(input);
     let draft = lower::draft(&source, &mut problems);
-    let findings = draft.check().err().unwrap_or_default().into_iter().filter(Diagnostic::is_error);
+    let findings = draft
+        .check()
+        .err()
+        .unwrap_or_default()
+        .into_iter()
+        .filter(Diagnostic::is_error);
     problems.extend(findings.filter_map(|finding| locate::problem(&source, finding)));
     problems.sort_by_key(|problem| problem.span.start());
 
-    let errors = problems.iter().map(|Problem { span, code, message, help }| {
-        let text = format!("{message} [{code}]\nhelp: {help}");
-        quote_spanned!(*span=> ::core::compile_error!(#text);)
-    });
+    let errors = problems.iter().map(
+        |Problem {
+             span,
+             code,
+             message,
+             help,
+         }| {
+            let text = format!("{message} [{code}]\nhelp: {help}");
+            quote_spanned!(*span=> ::core::compile_error!(#text);)
+        },
+    );
     // One string costs rustc next to nothing, however long the policy is.
     let state = serde_json::to_string(&(draft, lines(&source))).expect("a draft has string keys");
     let mentions = is_in_ide().then(|| mentions::block(&source));
@@ -35,19 +47,44 @@ pub fn policy(input: TokenStream) -> TokenStream {
 fn is_in_ide() -> bool {
     let host = std::env::current_exe().unwrap_or_default();
     let name = host.file_stem().unwrap_or_default().to_string_lossy();
-    ["proc-macro", "analyzer", "intellij"].iter().any(|part| name.contains(part))
+    ["proc-macro", "analyzer", "intellij"]
+        .iter()
+        .any(|part| name.contains(part))
 }
 
 /// The line and column of each item, for problems that show only once the builder has added to it.
 fn lines(source: &Source) -> Vec<(&'static str, Vec<(usize, usize)>)> {
     fn starts(spans: impl Iterator<Item = Span>) -> Vec<(usize, usize)> {
-        spans.map(|span| span.start()).map(|start| (start.line, start.column + 1)).collect()
+        spans
+            .map(|span| span.start())
+            .map(|start| (start.line, start.column + 1))
+            .collect()
     }
     vec![
-        ("actors", starts(source.actors.iter().map(|actor| actor.name.span()))),
-        ("resources", starts(source.resources.iter().map(|resource| resource.declared.name.span()))),
-        ("rules", starts(source.rules.iter().map(|rule| rule.label.span))),
-        ("tests", starts(source.tests.iter().map(|test| test.name.span))),
-        ("never", starts(source.never.iter().map(|line| line.keyword))),
+        (
+            "actors",
+            starts(source.actors.iter().map(|actor| actor.name.span())),
+        ),
+        (
+            "resources",
+            starts(
+                source
+                    .resources
+                    .iter()
+                    .map(|resource| resource.declared.name.span()),
+            ),
+        ),
+        (
+            "rules",
+            starts(source.rules.iter().map(|rule| rule.label.span)),
+        ),
+        (
+            "tests",
+            starts(source.tests.iter().map(|test| test.name.span)),
+        ),
+        (
+            "never",
+            starts(source.never.iter().map(|line| line.keyword)),
+        ),
     ]
 }

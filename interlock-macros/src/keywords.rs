@@ -5,12 +5,18 @@ use proc_macro2::TokenTree;
 
 pub const FLAGS: [&str; 3] = ["locked", "hook_only", "monitor"];
 pub const EFFECTS: [&str; 4] = ["allow", "deny", "ask", "generated"];
-const OTHERS: [&str; 8] = ["name", "extends", "disable", "actor", "command", "test", "never", "detector"];
+const OTHERS: [&str; 8] = [
+    "name", "extends", "disable", "actor", "command", "test", "never", "detector",
+];
 /// These words join the parts of a statement, so one in a name's place shows an empty slot.
 pub const CONNECTIVES: [&str; 7] = ["to", "on", "by", "as", "with", "requiring", "because"];
 
 pub fn keywords() -> impl Iterator<Item = &'static str> {
-    FLAGS.into_iter().chain(EFFECTS).chain(OTHERS).chain(Kind::names())
+    FLAGS
+        .into_iter()
+        .chain(EFFECTS)
+        .chain(OTHERS)
+        .chain(Kind::names())
 }
 
 pub fn is_keyword(word: &str) -> bool {
@@ -20,8 +26,14 @@ pub fn is_keyword(word: &str) -> bool {
 /// Whether a statement surely starts here. Its first word cannot tell: a resource may be called `test`.
 pub fn starts_statement(tokens: &[TokenTree]) -> bool {
     let is_one_of = |token: &TokenTree, words: &[&str]| words.contains(&token.to_string().as_str());
-    let flags = tokens.iter().take(FLAGS.len()).take_while(|token| is_one_of(token, &FLAGS)).count();
-    let [TokenTree::Ident(first), second, rest @ ..] = &tokens[flags..] else { return false };
+    let flags = tokens
+        .iter()
+        .take(FLAGS.len())
+        .take_while(|token| is_one_of(token, &FLAGS))
+        .count();
+    let [TokenTree::Ident(first), second, rest @ ..] = &tokens[flags..] else {
+        return false;
+    };
     let third_is = |words| rest.first().is_some_and(|third| is_one_of(third, words));
     match (first.to_string().as_str(), second) {
         ("allow" | "deny" | "ask" | "test", TokenTree::Literal(_)) => third_is(&[":"]),

@@ -45,7 +45,11 @@ pub fn sources(_: TokenStream) -> TokenStream {
     let files = SOURCES.files().map(|file| {
         let path = file.path().to_string_lossy();
         // The tests need crates that a vendored copy lacks, but rustfmt needs the module to be there.
-        let contents = if path == "tests.rs" { b"//! The tests are not vendored.\n" } else { file.contents() };
+        let contents = if path == "tests.rs" {
+            b"//! The tests are not vendored.\n"
+        } else {
+            file.contents()
+        };
         let text = String::from_utf8_lossy(contents);
         quote::quote!((#path, #text))
     });

@@ -8,9 +8,17 @@ use crate::problem::Problem;
 
 /// A finding of the validator on its token, unless a syntax error already explains it.
 pub fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
-    let Diagnostic { code, pointer, message, mut help } = diagnostic;
+    let Diagnostic {
+        code,
+        pointer,
+        message,
+        mut help,
+    } = diagnostic;
     let path: Vec<_> = pointer.split('/').skip(1).collect();
-    let at = path.get(1).and_then(|at| at.parse::<usize>().ok()).unwrap_or_default();
+    let at = path
+        .get(1)
+        .and_then(|at| at.parse::<usize>().ok())
+        .unwrap_or_default();
     let has_syntax_error = source.is_broken;
     let clause = match path[0] {
         "rules" => source.rules.get(at).map(|rule| &rule.clause),
@@ -45,7 +53,10 @@ pub fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
         ["resources", ..] => Some(source.resources[at].declared.id_span()),
         ["detectors", hazard, rest @ ..] => {
             let hazard = hazard.replace("~1", "/").replace("~0", "~");
-            let mut statements = source.detectors.iter().filter(|detector| detector.hazard.value == hazard);
+            let mut statements = source
+                .detectors
+                .iter()
+                .filter(|detector| detector.hazard.value == hazard);
             match rest {
                 [key] => statements
                     .flat_map(|d| &d.settings)
@@ -63,7 +74,12 @@ pub fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
         ["never", ..] => Some(source.never[at].keyword),
         _ => None,
     };
-    Some(Problem { span: span.unwrap_or_else(Span::call_site), code, message, help })
+    Some(Problem {
+        span: span.unwrap_or_else(Span::call_site),
+        code,
+        message,
+        help,
+    })
 }
 
 fn ident_in<'c>(clause: &'c Clause, path: &[&str]) -> Option<&'c Ident> {
@@ -72,21 +88,34 @@ fn ident_in<'c>(clause: &'c Clause, path: &[&str]) -> Option<&'c Ident> {
         "actor" => clause.actor.as_ref(),
         "operations" => clause.verbs.get(item?),
         "resource" | "generated" => clause.resources.get(item.unwrap_or_default()),
-        "requires" => clause.requirements.get(item?).map(|requirement| &requirement.kind),
+        "requires" => clause
+            .requirements
+            .get(item?)
+            .map(|requirement| &requirement.kind),
         _ => None,
     }
 }
 
 /// The validator suggests ids, but here things go by their identifiers.
 fn suggest_name(source: &Source, code: Code, name: &str) -> Option<String> {
-    let actors: Vec<_> = source.actors.iter().map(|actor| word(&actor.name)).collect();
-    let resources: Vec<_> = source.resources.iter().map(|resource| word(&resource.declared.name)).collect();
+    let actors: Vec<_> = source
+        .actors
+        .iter()
+        .map(|actor| word(&actor.name))
+        .collect();
+    let resources: Vec<_> = source
+        .resources
+        .iter()
+        .map(|resource| word(&resource.declared.name))
+        .collect();
     let (what, wanted, other_what, others) = match code {
         Code::UnknownActor => ("actor", actors, "a resource", resources),
         _ => ("resource", resources, "an actor", actors),
     };
     if others.iter().any(|other| other == name) {
-        return Some(format!("`{name}` is {other_what}; a rule reads `ACTOR to VERB on RESOURCE`"));
+        return Some(format!(
+            "`{name}` is {other_what}; a rule reads `ACTOR to VERB on RESOURCE`"
+        ));
     }
     (!wanted.is_empty()).then(|| suggest(what, name, wanted.iter().map(String::as_str)))
 }

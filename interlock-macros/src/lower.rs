@@ -12,36 +12,86 @@ use crate::problem::Problem;
 
 /// The draft that the statements say, with the mistakes that only this front end can make.
 pub fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
-    let mut draft = Draft::named(source.names.first().map(|name| name.value.clone()).unwrap_or_default());
+    let mut draft = Draft::named(
+        source
+            .names
+            .first()
+            .map(|name| name.value.clone())
+            .unwrap_or_default(),
+    );
     for name in source.names.iter().skip(1) {
-        problems.push(Problem::duplicate(name.span, "the policy already has a name".into()));
+        problems.push(Problem::duplicate(
+            name.span,
+            "the policy already has a name".into(),
+        ));
     }
     let actors = Scope::new(source.actors.iter(), problems);
-    let resources = Scope::new(source.resources.iter().map(|resource| &resource.declared), problems);
-    let mut lowering = Lowering { actors, resources, problems };
+    let resources = Scope::new(
+        source.resources.iter().map(|resource| &resource.declared),
+        problems,
+    );
+    let mut lowering = Lowering {
+        actors,
+        resources,
+        problems,
+    };
 
     let spec = &mut draft.spec;
-    spec.extends =
-        source.extends.iter().map(|pack| format!("{}{}", packs::PREFIX, word(pack).replace('_', "-"))).collect();
+    spec.extends = source
+        .extends
+        .iter()
+        .map(|pack| format!("{}{}", packs::PREFIX, word(pack).replace('_', "-")))
+        .collect();
     spec.disable = source.disable.iter().map(|id| id.value.clone()).collect();
     spec.actors = source.actors.iter().map(Declared::id).collect();
-    for ast::Resource { kind, declared, uri } in &source.resources {
-        let uri = uri.as_ref().map(|uri| uri.value.clone()).unwrap_or_default();
-        spec.resources.push(ResourceSpec { id: declared.id(), kind: word(kind), uri, ..ResourceSpec::default() });
+    for ast::Resource {
+        kind,
+        declared,
+        uri,
+    } in &source.resources
+    {
+        let uri = uri
+            .as_ref()
+            .map(|uri| uri.value.clone())
+            .unwrap_or_default();
+        spec.resources.push(ResourceSpec {
+            id: declared.id(),
+            kind: word(kind),
+            uri,
+            ..ResourceSpec::default()
+        });
     }
     for detector in &source.detectors {
-        let values = spec.detectors.entry(detector.hazard.value.clone()).or_default();
+        let values = spec
+            .detectors
+            .entry(detector.hazard.value.clone())
+            .or_default();
         for (key, value) in &detector.settings {
             if values.insert(word(key), value.clone()).is_some() {
-                lowering.problems.push(Problem::duplicate(key.span(), format!("`{key}` is already set")));
+                lowering.problems.push(Problem::duplicate(
+                    key.span(),
+                    format!("`{key}` is already set"),
+                ));
             }
         }
     }
-    spec.rules = source.rules.iter().map(|rule| lowering.rule(rule)).collect();
-    draft.tests = source.tests.iter().map(|test| lowering.test(test)).collect();
+    spec.rules = source
+        .rules
+        .iter()
+        .map(|rule| lowering.rule(rule))
+        .collect();
+    draft.tests = source
+        .tests
+        .iter()
+        .map(|test| lowering.test(test))
+        .collect();
     for line in &source.never {
         let (actor, operations, resource) = lowering.clause(&line.clause);
-        draft.never.push(Never { actor, operations, resource });
+        draft.never.push(Never {
+            actor,
+            operations,
+            resource,
+        });
     }
     draft
 }
@@ -50,14 +100,23 @@ pub fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
 struct Scope(HashMap<String, String>);
 
 impl Scope {
-    fn new<'a>(declarations: impl Iterator<Item = &'a Declared>, problems: &mut Vec<Problem>) -> Self {
+    fn new<'a>(
+        declarations: impl Iterator<Item = &'a Declared>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
         let mut ids = HashMap::new();
         for declared in declarations {
             let id = declared.id();
             // Equal ids are the validator's to report.
-            if *ids.entry(word(&declared.name)).or_insert_with(|| id.clone()) != id {
-                problems
-                    .push(Problem::duplicate(declared.name.span(), format!("`{}` is already declared", declared.name)));
+            if *ids
+                .entry(word(&declared.name))
+                .or_insert_with(|| id.clone())
+                != id
+            {
+                problems.push(Problem::duplicate(
+                    declared.name.span(),
+                    format!("`{}` is already declared", declared.name),
+                ));
             }
         }
         Self(ids)
@@ -79,27 +138,47 @@ struct Lowering<'p> {
 impl Lowering<'_> {
     fn clause(&self, clause: &Clause) -> (String, Vec<String>, Vec<String>) {
         (
-            clause.actor.as_ref().map(|actor| self.actors.id(actor)).unwrap_or_default(),
+            clause
+                .actor
+                .as_ref()
+                .map(|actor| self.actors.id(actor))
+                .unwrap_or_default(),
             clause.verbs.iter().map(word).collect(),
-            clause.resources.iter().map(|resource| self.resources.id(resource)).collect(),
+            clause
+                .resources
+                .iter()
+                .map(|resource| self.resources.id(resource))
+                .collect(),
         )
     }
 
     fn requirements(&mut self, clause: &Clause) -> Vec<RequirementSpec> {
-        let lowered = clause.requirements.iter().map(|ast::Requirement { kind, arguments }| {
-            let mut values: Vec<_> = arguments.iter().map(|argument| argument.value.clone()).collect();
-            let spec = loop {
-                match RequirementSpec::positional(&word(kind), values.clone()) {
-                    Some(spec) => break spec,
-                    None => drop(values.pop()),
+        let lowered = clause
+            .requirements
+            .iter()
+            .map(|ast::Requirement { kind, arguments }| {
+                let mut values: Vec<_> = arguments
+                    .iter()
+                    .map(|argument| argument.value.clone())
+                    .collect();
+                let spec = loop {
+                    match RequirementSpec::positional(&word(kind), values.clone()) {
+                        Some(spec) => break spec,
+                        None => drop(values.pop()),
+                    }
+                };
+                if let Some(extra) = arguments.get(values.len()) {
+                    let (message, help) =
+                        (format!("`{kind}` has no such argument"), "remove it".into());
+                    self.problems.push(Problem {
+                        span: extra.span,
+                        code: Code::IncompleteRequirement,
+                        message,
+                        help,
+                    });
                 }
-            };
-            if let Some(extra) = arguments.get(values.len()) {
-                let (message, help) = (format!("`{kind}` has no such argument"), "remove it".into());
-                self.problems.push(Problem { span: extra.span, code: Code::IncompleteRequirement, message, help });
-            }
-            spec
-        });
+                spec
+            });
         lowered.collect()
     }
 
@@ -108,17 +187,33 @@ impl Lowering<'_> {
         let has = |flag: &str| rule.flags.iter().any(|written| word(written) == flag);
         let (effect, label) = (word(&rule.effect), rule.label.value.clone());
         let common = RuleSpec {
-            reason: rule.reason.as_ref().map(|reason| reason.value.clone()).unwrap_or_default(),
+            reason: rule
+                .reason
+                .as_ref()
+                .map(|reason| reason.value.clone())
+                .unwrap_or_default(),
             locked: has("locked"),
             hook_only: has("hook_only"),
             monitor: has("monitor"),
             ..RuleSpec::default()
         };
         if effect == "generated" {
-            return RuleSpec { generated: resources.pop(), by: Some(label), ..common };
+            return RuleSpec {
+                generated: resources.pop(),
+                by: Some(label),
+                ..common
+            };
         }
         let requires = self.requirements(&rule.clause);
-        RuleSpec { id: label, effect, actor, operations, resource: Names(resources), requires, ..common }
+        RuleSpec {
+            id: label,
+            effect,
+            actor,
+            operations,
+            resource: Names(resources),
+            requires,
+            ..common
+        }
     }
 
     fn test(&mut self, test: &ast::Test) -> Test {
@@ -127,7 +222,11 @@ impl Lowering<'_> {
             name: test.name.value.clone(),
             actor,
             operations,
-            uri: test.uri.as_ref().map(|uri| uri.value.clone()).unwrap_or_default(),
+            uri: test
+                .uri
+                .as_ref()
+                .map(|uri| uri.value.clone())
+                .unwrap_or_default(),
             resource: resources.pop(),
             with: self.requirements(&test.clause),
             expect: word(&test.expect),

@@ -14,11 +14,19 @@ use crate::keywords::{CONNECTIVES, EFFECTS, FLAGS, is_keyword, starts_statement}
 
 /// A block that declares each actor and resource and mentions each use, whether or not it is right.
 pub fn block(source: &Source) -> TokenStream {
-    let actors =
-        declare(source.actors.iter().map(|actor| (actor, format!("The actor `{}`.", actor.id()))), &quote!(Actor));
+    let actors = declare(
+        source
+            .actors
+            .iter()
+            .map(|actor| (actor, format!("The actor `{}`.", actor.id()))),
+        &quote!(Actor),
+    );
     let resources = source.resources.iter().map(|resource| {
         let uri = resource.uri.as_ref().map_or("", |uri| &uri.value);
-        (&resource.declared, format!("The {} `{uri}`.", resource.kind))
+        (
+            &resource.declared,
+            format!("The {} `{uri}`.", resource.kind),
+        )
     });
     let resources = declare(resources, &quote!(Resource));
 
@@ -131,9 +139,13 @@ fn is_plain(name: &Ident) -> bool {
     syn::parse2::<Ident>(quote!(#name)).is_ok()
 }
 
-fn declare<'a>(declarations: impl Iterator<Item = (&'a Declared, String)>, kind: &TokenStream) -> TokenStream {
+fn declare<'a>(
+    declarations: impl Iterator<Item = (&'a Declared, String)>,
+    kind: &TokenStream,
+) -> TokenStream {
     let mut seen = HashSet::new();
-    let distinct = declarations.filter(|(declared, _)| is_plain(&declared.name) && seen.insert(word(&declared.name)));
+    let distinct = declarations
+        .filter(|(declared, _)| is_plain(&declared.name) && seen.insert(word(&declared.name)));
     let items = distinct.map(|(Declared { name, .. }, doc)| {
         quote! {
             #[doc = #doc]

@@ -4,12 +4,15 @@ use interlock_ir::hazard::Setting;
 use interlock_ir::{AGENT, GENERATOR, suggest};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 
-use crate::ast::{Clause, Declared, Detector, Never, Requirement, Resource, Rule, Source, Test, word};
+use crate::ast::{
+    Clause, Declared, Detector, Never, Requirement, Resource, Rule, Source, Test, word,
+};
 use crate::cursor::{Cursor, Parsed, compound};
 use crate::keywords::{EFFECTS, FLAGS, is_keyword, keywords};
 use crate::problem::Problem;
 
-const ALLOW_FORM: &str = "write `allow \"id\": ACTOR to VERB on RESOURCE requiring EVIDENCE because \"reason\";`";
+const ALLOW_FORM: &str =
+    "write `allow \"id\": ACTOR to VERB on RESOURCE requiring EVIDENCE because \"reason\";`";
 const DENY_FORM: &str = "write `deny \"id\": ACTOR to VERB on RESOURCE because \"reason\";`";
 const ASK_FORM: &str = "write `ask \"id\": ACTOR to VERB on RESOURCE because \"reason\";`";
 
@@ -24,7 +27,11 @@ pub fn source(input: TokenStream) -> (Source, Vec<Problem>) {
             // The statement is whole and the next one begins, so only the `;` is wrong.
             Ok(()) if cursor.is_at_statement() => {
                 let span = tokens[cursor.at - 1].span();
-                problems.push(Problem::syntax(span, "expected `;` after this", "end each statement with `;`"));
+                problems.push(Problem::syntax(
+                    span,
+                    "expected `;` after this",
+                    "end each statement with `;`",
+                ));
                 continue;
             }
             Ok(()) => problems.push(cursor.expected_token(";")),
@@ -44,7 +51,11 @@ fn without_doc_comments(input: TokenStream) -> Vec<TokenTree> {
         match (tokens.last(), &token) {
             (Some(TokenTree::Punct(hash)), TokenTree::Group(group))
                 if hash.as_char() == '#'
-                    && group.stream().into_iter().next().is_some_and(|first| first.to_string() == "doc") =>
+                    && group
+                        .stream()
+                        .into_iter()
+                        .next()
+                        .is_some_and(|first| first.to_string() == "doc") =>
             {
                 tokens.pop();
             }
@@ -59,10 +70,17 @@ fn strays(statement: &[TokenTree]) -> Vec<String> {
     let as_name = |text: &str| text.trim_matches('"').replace(['-', '.'], "_");
     let mut names = Vec::new();
     for (at, token) in statement.iter().enumerate() {
-        names.push(if let TokenTree::Ident(ident) = token { word(ident) } else { as_name(&token.to_string()) });
+        names.push(if let TokenTree::Ident(ident) = token {
+            word(ident)
+        } else {
+            as_name(&token.to_string())
+        });
         names.extend(compound(&statement[at..]).as_deref().map(as_name));
     }
-    if names.iter().any(|name| name == "extends" || name == "generated") {
+    if names
+        .iter()
+        .any(|name| name == "extends" || name == "generated")
+    {
         names.extend([AGENT, GENERATOR].map(String::from));
     }
     names
@@ -71,7 +89,10 @@ fn strays(statement: &[TokenTree]) -> Vec<String> {
 impl Cursor<'_> {
     /// Moves past the `;` of the broken statement at `start`, or to the next statement if that comes first.
     fn skip_statement(&mut self, start: usize) {
-        while self.peek().is_some() && !self.punct(";") && (self.at == start || !self.is_at_statement()) {
+        while self.peek().is_some()
+            && !self.punct(";")
+            && (self.at == start || !self.is_at_statement())
+        {
             self.at += 1;
         }
     }
@@ -109,7 +130,9 @@ impl Cursor<'_> {
             }
             "extends" => {
                 self.form = "write `extends allow_rest;`";
-                self.list(&mut source.extends, |cursor| cursor.name("the name of a built-in pack"))?;
+                self.list(&mut source.extends, |cursor| {
+                    cursor.name("the name of a built-in pack")
+                })?;
             }
             "disable" => {
                 self.form = "write `disable \"rule-id\";`";
@@ -124,7 +147,10 @@ impl Cursor<'_> {
                 self.form = "write `never ACTOR to VERB on RESOURCE;`";
                 let mut clause = self.subject()?;
                 self.list(&mut clause.resources, Self::resource)?;
-                source.never.push(Never { keyword: keyword.span(), clause });
+                source.never.push(Never {
+                    keyword: keyword.span(),
+                    clause,
+                });
             }
             "detector" => source.detectors.push(self.detector()?),
             _ => {
@@ -132,7 +158,11 @@ impl Cursor<'_> {
                 let declared = self.declared()?;
                 let uri = self.expect_punct("=").and_then(|()| self.text("a string"));
                 // The name is declared even if its URI is not there, so that its uses report nothing more.
-                source.resources.push(Resource { kind: keyword, declared, uri: uri.as_ref().ok().cloned() });
+                source.resources.push(Resource {
+                    kind: keyword,
+                    declared,
+                    uri: uri.as_ref().ok().cloned(),
+                });
                 uri?;
             }
         }
@@ -144,7 +174,13 @@ impl Cursor<'_> {
             self.form = "write `generated RESOURCE by \"command\";`";
             let resources = vec![self.resource()?];
             self.expect_word("by")?;
-            (self.text("a command")?, Clause { resources, ..Clause::default() })
+            (
+                self.text("a command")?,
+                Clause {
+                    resources,
+                    ..Clause::default()
+                },
+            )
         } else {
             self.form = match word(&effect).as_str() {
                 "deny" => DENY_FORM,
@@ -158,8 +194,18 @@ impl Cursor<'_> {
             self.requirements("requiring", &mut clause)?;
             (id, clause)
         };
-        let reason = if self.word("because") { Some(self.text("a reason")?) } else { None };
-        Ok(Rule { flags, effect, label, clause, reason })
+        let reason = if self.word("because") {
+            Some(self.text("a reason")?)
+        } else {
+            None
+        };
+        Ok(Rule {
+            flags,
+            effect,
+            label,
+            clause,
+            reason,
+        })
     }
 
     fn test(&mut self) -> Parsed<Test> {
@@ -174,8 +220,18 @@ impl Cursor<'_> {
         self.requirements("with", &mut clause)?;
         self.expect_punct("=>")?;
         let expect = self.name("an outcome")?;
-        let rule = if self.word("by") { Some(self.text("a rule's id")?) } else { None };
-        Ok(Test { name, clause, uri, expect, rule })
+        let rule = if self.word("by") {
+            Some(self.text("a rule's id")?)
+        } else {
+            None
+        };
+        Ok(Test {
+            name,
+            clause,
+            uri,
+            expect,
+            rule,
+        })
     }
 
     fn detector(&mut self) -> Parsed<Detector> {
@@ -187,12 +243,19 @@ impl Cursor<'_> {
             let key = cursor.name("a parameter")?;
             cursor.expect_punct("=")?;
             if let Some(texts) = cursor.texts_in(Delimiter::Bracket)? {
-                return Ok((key, Setting::Texts(texts.into_iter().map(|text| text.value).collect())));
+                return Ok((
+                    key,
+                    Setting::Texts(texts.into_iter().map(|text| text.value).collect()),
+                ));
             }
-            let count = cursor.literal("a whole number or a list of strings", |literal| match literal {
-                syn::Lit::Int(count) => count.base10_parse().ok(),
-                _ => None,
-            })?;
+            let count =
+                cursor.literal(
+                    "a whole number or a list of strings",
+                    |literal| match literal {
+                        syn::Lit::Int(count) => count.base10_parse().ok(),
+                        _ => None,
+                    },
+                )?;
             Ok((key, Setting::Count(count)))
         })?;
         Ok(Detector { hazard, settings })
@@ -200,7 +263,10 @@ impl Cursor<'_> {
 
     /// `ACTOR to VERBS on`
     fn subject(&mut self) -> Parsed<Clause> {
-        let mut clause = Clause { actor: Some(self.name("an actor")?), ..Clause::default() };
+        let mut clause = Clause {
+            actor: Some(self.name("an actor")?),
+            ..Clause::default()
+        };
         self.expect_word("to")?;
         self.list(&mut clause.verbs, |cursor| cursor.name("a verb"))?;
         self.expect_word("on")?;
@@ -215,24 +281,40 @@ impl Cursor<'_> {
         clause.requiring = span;
         self.list(&mut clause.requirements, |cursor| {
             let kind = cursor.name("a requirement")?;
-            Ok(Requirement { kind, arguments: cursor.texts_in(Delimiter::Parenthesis)?.unwrap_or_default() })
+            Ok(Requirement {
+                kind,
+                arguments: cursor.texts_in(Delimiter::Parenthesis)?.unwrap_or_default(),
+            })
         })
     }
 
     fn resource(&mut self) -> Parsed<Ident> {
         let help = "declare it, as in `tree source = \"repo://src/**\";`, and write its name here";
-        self.name("a resource").map_err(|problem| match self.peek() {
-            Some(TokenTree::Literal(_)) => Problem { help: help.into(), ..problem },
-            _ => problem,
-        })
+        self.name("a resource")
+            .map_err(|problem| match self.peek() {
+                Some(TokenTree::Literal(_)) => Problem {
+                    help: help.into(),
+                    ..problem
+                },
+                _ => problem,
+            })
     }
 
     fn declared(&mut self) -> Parsed<Declared> {
-        let name = self.name("a name").map_err(|problem| match compound(self.rest()) {
-            Some(id) => Problem { help: format!("write `{} as {id:?}`", id.replace(['-', '.'], "_")), ..problem },
-            None => problem,
-        })?;
-        let id = if self.word("as") { Some(self.text("an id")?) } else { None };
+        let name = self
+            .name("a name")
+            .map_err(|problem| match compound(self.rest()) {
+                Some(id) => Problem {
+                    help: format!("write `{} as {id:?}`", id.replace(['-', '.'], "_")),
+                    ..problem
+                },
+                None => problem,
+            })?;
+        let id = if self.word("as") {
+            Some(self.text("an id")?)
+        } else {
+            None
+        };
         Ok(Declared { name, id })
     }
 }

@@ -13,10 +13,20 @@ pub struct Problem {
 
 impl Problem {
     pub fn syntax(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { span, code: Code::Syntax, message: message.into(), help: help.into() }
+        Self {
+            span,
+            code: Code::Syntax,
+            message: message.into(),
+            help: help.into(),
+        }
     }
 
     pub fn duplicate(span: Span, message: String) -> Self {
-        Self { span, code: Code::DuplicateId, message, help: "rename or remove one of them".into() }
+        Self {
+            span,
+            code: Code::DuplicateId,
+            message,
+            help: "rename or remove one of them".into(),
+        }
     }
 }

@@ -32,19 +32,59 @@ const PATH_VERBS: &[(&str, Verb)] = &[
 ];
 
 /// Id, kind, URI, and the verbs that fit.
-type Declared = (&'static str, &'static str, &'static str, &'static [(&'static str, Verb)]);
+type Declared = (
+    &'static str,
+    &'static str,
+    &'static str,
+    &'static [(&'static str, Verb)],
+);
 
 const RESOURCES: [Declared; 10] = [
     ("test", "tree", "repo://tests/**", PATH_VERBS),
-    ("Cargo.lock", "file", "repo://Cargo.lock", &[("read", Verb::Read), ("modify", Verb::Modify)]),
+    (
+        "Cargo.lock",
+        "file",
+        "repo://Cargo.lock",
+        &[("read", Verb::Read), ("modify", Verb::Modify)],
+    ),
     ("locked", "file", "repo://tests/\"a\\b\".rs", PATH_VERBS),
-    ("on", "branch", "repo://branch/main", &[("push", Verb::Push), ("force_push", Verb::ForcePush)]),
-    ("self", "process", "exec://make/", &[("execute", Verb::Execute)]),
+    (
+        "on",
+        "branch",
+        "repo://branch/main",
+        &[("push", Verb::Push), ("force_push", Verb::ForcePush)],
+    ),
+    (
+        "self",
+        "process",
+        "exec://make/",
+        &[("execute", Verb::Execute)],
+    ),
     ("keys", "glob", "home://**/*.{pem,key}", PATH_VERBS),
-    ("name", "command", "terraform ** destroy", &[("execute", Verb::Execute)]),
-    ("host", "host", "net://example.org", &[("connect", Verb::Connect)]),
-    ("type", "tool", "mcp://github/merge", &[("call", Verb::Call)]),
-    ("never", "hazard", "hazard://privilege", &[("risk", Verb::Risk)]),
+    (
+        "name",
+        "command",
+        "terraform ** destroy",
+        &[("execute", Verb::Execute)],
+    ),
+    (
+        "host",
+        "host",
+        "net://example.org",
+        &[("connect", Verb::Connect)],
+    ),
+    (
+        "type",
+        "tool",
+        "mcp://github/merge",
+        &[("call", Verb::Call)],
+    ),
+    (
+        "never",
+        "hazard",
+        "hazard://privilege",
+        &[("risk", Verb::Risk)],
+    ),
 ];
 /// How many of the resources and of the requirements the first language has.
 const V1: usize = 5;
@@ -54,19 +94,42 @@ const FLAGS: [&str; 3] = ["locked", "hook_only", "monitor"];
 fn requirements() -> Vec<(Requirement, &'static str, Value)> {
     use Requirement::*;
     vec![
-        (PolicyHashMatch, "policy_hash_match", json!({"kind": "policy_hash_match"})),
-        (StagedHashMatch, "staged_hash_match", json!({"kind": "staged_hash_match"})),
-        (TargetHashMatch, "target_hash_match()", json!({"kind": "target_hash_match"})),
         (
-            ReceiptStatus { receipt: "ci".into(), status: "ok".into() },
+            PolicyHashMatch,
+            "policy_hash_match",
+            json!({"kind": "policy_hash_match"}),
+        ),
+        (
+            StagedHashMatch,
+            "staged_hash_match",
+            json!({"kind": "staged_hash_match"}),
+        ),
+        (
+            TargetHashMatch,
+            "target_hash_match()",
+            json!({"kind": "target_hash_match"}),
+        ),
+        (
+            ReceiptStatus {
+                receipt: "ci".into(),
+                status: "ok".into(),
+            },
             r#"receipt_status("ci", "ok",)"#,
             json!({"kind": "receipt_status", "receipt": "ci", "status": "ok"}),
         ),
-        (HumanApproval("a".into()), r#"human_approval(r"a")"#, json!({"kind": "human_approval", "approval": "a"})),
+        (
+            HumanApproval("a".into()),
+            r#"human_approval(r"a")"#,
+            json!({"kind": "human_approval", "approval": "a"}),
+        ),
         (Redacted, "redacted", json!({"kind": "redacted"})),
         (Snapshot, "snapshot", json!({"kind": "snapshot"})),
         (NotMerged, "not_merged", json!({"kind": "not_merged"})),
-        (GeneratedBy("make".into()), r#"generated_by("make")"#, json!({"kind": "generated_by", "command": "make"})),
+        (
+            GeneratedBy("make".into()),
+            r#"generated_by("make")"#,
+            json!({"kind": "generated_by", "command": "make"}),
+        ),
         (
             SignedBy(vec!["ssh-rsa AAAA1".into(), "ssh-rsa AAAA2".into()]),
             r#"signed_by("ssh-rsa AAAA1", "ssh-rsa AAAA2")"#,
@@ -102,23 +165,41 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 fn rule(is_v2: bool, extends: bool) -> impl Strategy<Value = ModelRule> {
-    let (known, effects, most) = if is_v2 { (RESOURCES.len(), 4, 2) } else { (V1, 3, 1) };
+    let (known, effects, most) = if is_v2 {
+        (RESOURCES.len(), 4, 2)
+    } else {
+        (V1, 3, 1)
+    };
     let targets = subsequence(Vec::from_iter(0..known), 1..=most).prop_shuffle();
     let requires = subsequence(requirements()[..known].to_vec(), 0..3).prop_shuffle();
     let effect = select(&["allow", "deny", "ask", "generated"][..effects]);
-    let parts = (effect, 0..ACTORS.len() + usize::from(extends), targets, vec(any::<Index>(), 1..3), requires, text());
+    let parts = (
+        effect,
+        0..ACTORS.len() + usize::from(extends),
+        targets,
+        vec(any::<Index>(), 1..3),
+        requires,
+        text(),
+    );
     (parts, subsequence(&FLAGS, 0..=2 * usize::from(is_v2))).prop_map(
         |((effect, actor, mut resources, picks, requires, reason), flags)| {
             if effect == "generated" {
                 resources = vec![resources[0] % 3];
             }
             let mut verbs = Vec::new();
-            for verb in resources.iter().flat_map(|&at| picks.iter().map(move |pick| *pick.get(RESOURCES[at].3))) {
+            for verb in resources
+                .iter()
+                .flat_map(|&at| picks.iter().map(move |pick| *pick.get(RESOURCES[at].3)))
+            {
                 if !verbs.contains(&verb) {
                     verbs.push(verb);
                 }
             }
-            let requires = if matches!(effect, "allow" | "ask") { requires } else { Vec::new() };
+            let requires = if matches!(effect, "allow" | "ask") {
+                requires
+            } else {
+                Vec::new()
+            };
             ModelRule {
                 effect,
                 actor: Some(actor).filter(|&at| at < ACTORS.len()),
@@ -133,26 +214,40 @@ fn rule(is_v2: bool, extends: bool) -> impl Strategy<Value = ModelRule> {
 }
 
 fn model() -> impl Strategy<Value = Model> {
-    (prop::bool::weighted(0.8), any::<bool>(), prop::bool::weighted(0.2)).prop_flat_map(|(is_v2, extends, disables)| {
-        let extends = is_v2 && extends;
-        let detectors = prop::option::of((1..u64::MAX, vec(text().prop_map(|text| text + "!"), 0..3)));
-        (vec(rule(is_v2, extends), 0..6), detectors).prop_map(move |(rules, detectors)| Model {
-            is_v2,
-            extends,
-            disables: extends && disables,
-            detectors: detectors.filter(|_| is_v2),
-            rules,
+    (
+        prop::bool::weighted(0.8),
+        any::<bool>(),
+        prop::bool::weighted(0.2),
+    )
+        .prop_flat_map(|(is_v2, extends, disables)| {
+            let extends = is_v2 && extends;
+            let detectors =
+                prop::option::of((1..u64::MAX, vec(text().prop_map(|text| text + "!"), 0..3)));
+            (vec(rule(is_v2, extends), 0..6), detectors).prop_map(move |(rules, detectors)| Model {
+                is_v2,
+                extends,
+                disables: extends && disables,
+                detectors: detectors.filter(|_| is_v2),
+                rules,
+            })
         })
-    })
 }
 
 fn join(items: impl IntoIterator<Item = impl Into<String>>) -> String {
-    items.into_iter().map(Into::into).collect::<Vec<String>>().join(", ")
+    items
+        .into_iter()
+        .map(Into::into)
+        .collect::<Vec<String>>()
+        .join(", ")
 }
 
 impl Model {
     fn resources(&self) -> &'static [Declared] {
-        if self.is_v2 { &RESOURCES } else { &RESOURCES[..V1] }
+        if self.is_v2 {
+            &RESOURCES
+        } else {
+            &RESOURCES[..V1]
+        }
     }
 
     /// The declarations come last and backwards, as their order must not matter.
@@ -169,13 +264,24 @@ impl Model {
                 _ => format!(" {effect} \"rule-{at}\": {actor} to {verbs} on {resources},"),
             };
             if !rule.requires.is_empty() {
-                line += &format!(" requiring {}", join(rule.requires.iter().map(|(_, text, _)| *text)));
+                line += &format!(
+                    " requiring {}",
+                    join(rule.requires.iter().map(|(_, text, _)| *text))
+                );
             }
             lines.push(format!("{line} because {reason:?}"));
         }
         let resources = self.resources().iter().enumerate().rev();
-        lines.extend(resources.map(|(at, (id, kind, uri, _))| format!("{kind} r{at} as {id:?} = {uri:?}")));
-        lines.extend(ACTORS.iter().enumerate().rev().map(|(at, id)| format!("actor a{at} as {id:?}")));
+        lines.extend(
+            resources.map(|(at, (id, kind, uri, _))| format!("{kind} r{at} as {id:?} = {uri:?}")),
+        );
+        lines.extend(
+            ACTORS
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(at, id)| format!("actor a{at} as {id:?}")),
+        );
         lines.extend(self.extends.then(|| "extends allow_rest".into()));
         lines.extend(self.disables.then(|| "disable \"allow-rest\"".into()));
         if let Some((count, texts)) = &self.detectors {
@@ -201,10 +307,15 @@ impl Model {
                 }),
             };
             object["reason"] = json!(rule.reason);
-            rule.flags.iter().for_each(|flag| object[flag] = json!(true));
+            rule.flags
+                .iter()
+                .for_each(|flag| object[flag] = json!(true));
             object
         });
-        let resources = self.resources().iter().map(|(id, kind, uri, _)| json!({"id": id, "kind": kind, "uri": uri}));
+        let resources = self
+            .resources()
+            .iter()
+            .map(|(id, kind, uri, _)| json!({"id": id, "kind": kind, "uri": uri}));
         let detectors = self.detectors.as_ref();
         json!({
             "protocol": "interlock.spec.v2",
@@ -220,11 +331,16 @@ impl Model {
 
     fn as_builder(&self) -> Policy {
         fn finish<Effect>(policy: &mut Policy, model: &ModelRule, rule: Rule<Effect>) {
-            policy.rule(model.flags.iter().fold(rule.because(&model.reason), |rule, flag| match *flag {
-                "locked" => rule.locked(),
-                "hook_only" => rule.hook_only(),
-                _ => rule.monitor(),
-            }));
+            policy.rule(
+                model
+                    .flags
+                    .iter()
+                    .fold(rule.because(&model.reason), |rule, flag| match *flag {
+                        "locked" => rule.locked(),
+                        "hook_only" => rule.hook_only(),
+                        _ => rule.monitor(),
+                    }),
+            );
         }
 
         let mut policy = Policy::new("random.v1");
@@ -239,29 +355,48 @@ impl Model {
             policy.detector(Hazard::Canary, "strings", Setting::Texts(texts.clone()));
         }
         let actors = ACTORS.map(|id| policy.actor(id));
-        let resources = Vec::from_iter(self.resources().iter().map(|&(id, kind, uri, _)| match kind {
-            "file" => policy.file(id, uri),
-            "tree" => policy.tree(id, uri),
-            "glob" => policy.glob(id, uri),
-            "branch" => policy.branch(id, uri),
-            "process" => policy.process(id, uri),
-            "command" => policy.command(id, uri),
-            "host" => policy.host(id, uri),
-            "tool" => policy.tool(id, uri),
-            _ => policy.hazard(id, uri),
-        }));
+        let resources = Vec::from_iter(self.resources().iter().map(
+            |&(id, kind, uri, _)| match kind {
+                "file" => policy.file(id, uri),
+                "tree" => policy.tree(id, uri),
+                "glob" => policy.glob(id, uri),
+                "branch" => policy.branch(id, uri),
+                "process" => policy.process(id, uri),
+                "command" => policy.command(id, uri),
+                "host" => policy.host(id, uri),
+                "tool" => policy.tool(id, uri),
+                _ => policy.hazard(id, uri),
+            },
+        ));
         for (at, model) in self.rules.iter().enumerate() {
             let id = format!("rule-{at}");
-            let actor = model.actor.map_or_else(|| policy.actor("agent"), |at| actors[at].clone());
+            let actor = model
+                .actor
+                .map_or_else(|| policy.actor("agent"), |at| actors[at].clone());
             let verbs = model.verbs.iter().map(|(_, verb)| *verb);
             let targets = Vec::from_iter(model.resources.iter().map(|&at| &resources[at]));
             match model.effect {
-                "generated" => finish(&mut policy, model, interlock_dsl::generated(targets[0], "make")),
-                "deny" => finish(&mut policy, model, interlock_dsl::deny(id).by(&actor).to(verbs).on(targets)),
+                "generated" => finish(
+                    &mut policy,
+                    model,
+                    interlock_dsl::generated(targets[0], "make"),
+                ),
+                "deny" => finish(
+                    &mut policy,
+                    model,
+                    interlock_dsl::deny(id).by(&actor).to(verbs).on(targets),
+                ),
                 effect => {
-                    let start = if effect == "ask" { interlock_dsl::ask(id) } else { interlock_dsl::allow(id) };
+                    let start = if effect == "ask" {
+                        interlock_dsl::ask(id)
+                    } else {
+                        interlock_dsl::allow(id)
+                    };
                     let rule = start.by(&actor).to(verbs).on(targets);
-                    let rule = model.requires.iter().fold(rule, |rule, (needed, ..)| rule.requiring(needed.clone()));
+                    let rule = model
+                        .requires
+                        .iter()
+                        .fold(rule, |rule, (needed, ..)| rule.requiring(needed.clone()));
                     finish(&mut policy, model, rule);
                 }
             }
@@ -271,7 +406,11 @@ impl Model {
 
     /// Two tests and a `never` about each rule's resource, in the macro's syntax.
     fn claims(&self) -> String {
-        let claims = self.rules.iter().enumerate().filter(|(_, rule)| rule.effect != "generated");
+        let claims = self
+            .rules
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| rule.effect != "generated");
         let claims = claims.map(|(at, rule)| {
             let (verb, resource) = (rule.verbs[0].0, rule.resources[0]);
             let with = rule.requires.first().map(|(_, text, _)| format!("with {text}")).unwrap_or_default();
@@ -286,25 +425,45 @@ impl Model {
 }
 
 fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })
 }
 
 fn draft_of(statements: &str) -> Draft {
     let (source, mut problems) = parse::source(statements.parse().unwrap());
     let draft = lower::draft(&source, &mut problems);
-    assert_eq!(Vec::from_iter(problems.iter().map(|problem| &problem.message)), [""; 0], "{statements}");
+    assert_eq!(
+        Vec::from_iter(problems.iter().map(|problem| &problem.message)),
+        [""; 0],
+        "{statements}"
+    );
     draft
 }
 
 fn written_and_read(draft: &Draft) -> Draft {
     let main = rust_source::main_rs(draft);
-    draft_of(main.split_once("policy! {").unwrap().1.rsplit_once("}\n    .emit()").unwrap().0)
+    draft_of(
+        main.split_once("policy! {")
+            .unwrap()
+            .1
+            .rsplit_once("}\n    .emit()")
+            .unwrap()
+            .0,
+    )
 }
 
 /// The hash, or else what is wrong.
-fn verdict(result: Result<interlock_ir::Policy, Vec<Diagnostic>>) -> Result<String, BTreeSet<Code>> {
+fn verdict(
+    result: Result<interlock_ir::Policy, Vec<Diagnostic>>,
+) -> Result<String, BTreeSet<Code>> {
     let codes = |problems: Vec<Diagnostic>| problems.iter().map(|problem| problem.code).collect();
-    result.map(|policy| policy.hash().as_str().into()).map_err(codes)
+    result
+        .map(|policy| policy.hash().as_str().into())
+        .map_err(codes)
 }
 
 #[test]
@@ -315,14 +474,28 @@ fn macro_builder_and_json_give_the_same_hash() {
         let spec = serde_json::from_str(&model.as_json().to_string()).unwrap();
         let json = interlock_ir::compile(&spec, &mut interlock_ir::builtin_parent);
         let json = verdict(json.map(|compiled| compiled.policy));
-        let built = model.as_builder().check().map_err(|found| found.into_iter().map(|p| p.diagnostic).collect());
+        let built = model
+            .as_builder()
+            .check()
+            .map_err(|found| found.into_iter().map(|p| p.diagnostic).collect());
         prop_assert_eq!(&verdict(built.map(|checked| checked.policy)), &json);
-        prop_assert_eq!(&verdict(draft_of(&model.as_macro()).check().map(|checked| checked.policy)), &json);
+        prop_assert_eq!(
+            &verdict(
+                draft_of(&model.as_macro())
+                    .check()
+                    .map(|checked| checked.policy)
+            ),
+            &json
+        );
         valid.set(valid.get() + u32::from(json.is_ok()));
         Ok(())
     };
     runner(CASES).run(&model(), property).unwrap();
-    assert!(valid.get() > CASES / 2, "only {} policies were valid", valid.get());
+    assert!(
+        valid.get() > CASES / 2,
+        "only {} policies were valid",
+        valid.get()
+    );
 }
 
 #[test]
@@ -331,22 +504,38 @@ fn written_source_reads_back_as_the_same_draft() {
     let valid = Cell::new(0);
     let property = |model: Model| {
         let draft = draft_of(&(model.as_macro() + &model.claims()));
-        let Ok(Checked { policy, vectors, .. }) = draft.check() else { return Ok(()) };
+        let Ok(Checked {
+            policy, vectors, ..
+        }) = draft.check()
+        else {
+            return Ok(());
+        };
         let again = written_and_read(&draft);
         prop_assert_eq!(json!(again.never), json!(draft.never));
         let again = again.check().unwrap();
-        prop_assert_eq!((again.policy.canonical(), again.vectors), (policy.canonical(), vectors));
+        prop_assert_eq!(
+            (again.policy.canonical(), again.vectors),
+            (policy.canonical(), vectors)
+        );
         valid.set(valid.get() + 1);
         Ok(())
     };
     runner(CASES).run(&model(), property).unwrap();
-    assert!(valid.get() > CASES / 2, "only {} policies were valid", valid.get());
+    assert!(
+        valid.get() > CASES / 2,
+        "only {} policies were valid",
+        valid.get()
+    );
 }
 
 fn soup() -> impl Strategy<Value = &'static str> + Clone {
     let others = r##"; ; ; , , : = => - . # [doc="a"] agent a0 r0 r0 read modify push allow_rest r#to r#type self _ 'a
         "" "a" "repo://**" "canary" "a/~" b"a" 'c' 1 -1 1.5 99999999999999999999999 () ("a") ("a","b",1) ["a"] {} signed_by"##;
-    select(Vec::from_iter(keywords().chain(CONNECTIVES).chain(others.split_whitespace())))
+    select(Vec::from_iter(
+        keywords()
+            .chain(CONNECTIVES)
+            .chain(others.split_whitespace()),
+    ))
 }
 
 /// Runs all that rustc or an IDE would.
@@ -370,10 +559,17 @@ fn a_policy_with_a_few_wrong_tokens_never_panics() {
     /// A place, how many tokens to remove there, and what to put in.
     type Edit = (Index, usize, Option<&'static str>);
     let property = |(model, edits): (Model, Vec<Edit>)| {
-        let mut tokens = Vec::from_iter((model.as_macro() + &model.claims()).parse::<TokenStream>().unwrap());
+        let mut tokens = Vec::from_iter(
+            (model.as_macro() + &model.claims())
+                .parse::<TokenStream>()
+                .unwrap(),
+        );
         for (place, removed, added) in edits {
             let at = place.index(tokens.len());
-            tokens.splice(at..at + removed, added.unwrap_or_default().parse::<TokenStream>().unwrap());
+            tokens.splice(
+                at..at + removed,
+                added.unwrap_or_default().parse::<TokenStream>().unwrap(),
+            );
         }
         expand_fully(tokens.into_iter().collect());
         Ok(())
@@ -386,26 +582,43 @@ fn a_policy_with_a_few_wrong_tokens_never_panics() {
 fn fuzzed_source_is_refused_or_reads_back_alike() {
     let mut runner = runner(0);
     let models = (0..32).map(|_| model().new_tree(&mut runner).unwrap().current());
-    let samples = Vec::from_iter(models.map(|model| (model.as_macro() + &model.claims()).replace(';', ";\n")));
+    let samples = Vec::from_iter(
+        models.map(|model| (model.as_macro() + &model.claims()).replace(';', ";\n")),
+    );
     let words = Vec::from_iter(keywords().chain(CONNECTIVES)).join(" ")
         + r##" ; , : = => - # () [] {} ("a") "" r#"a"# b"a" 'c' 'a r#to _ 1.5 ** {a,b} ../ \\u{0} /**/"##;
-    let corpus = Corpus { samples: &Vec::from_iter(samples.iter().map(String::as_str)), words: &words };
+    let corpus = Corpus {
+        samples: &Vec::from_iter(samples.iter().map(String::as_str)),
+        words: &words,
+    };
     corpus.fuzz_text(500, |text| {
         // Outside rustc, every text that was ever parsed is kept for its spans.
         proc_macro2::extra::invalidate_current_thread_spans();
-        let Ok(input) = text.parse::<TokenStream>() else { return false };
+        let Ok(input) = text.parse::<TokenStream>() else {
+            return false;
+        };
         expand_fully(input.clone());
         let (source, mut problems) = parse::source(input);
         let draft = lower::draft(&source, &mut problems);
-        let Some(checked) = draft.check().ok().filter(|_| problems.is_empty()) else { return false };
-        assert_eq!(written_and_read(&draft).check().unwrap().policy.canonical(), checked.policy.canonical());
+        let Some(checked) = draft.check().ok().filter(|_| problems.is_empty()) else {
+            return false;
+        };
+        assert_eq!(
+            written_and_read(&draft).check().unwrap().policy.canonical(),
+            checked.policy.canonical()
+        );
         true
     });
 }
 
 #[test]
 fn a_flag_counts_as_a_raw_identifier_too() {
-    assert!(draft_of(r#"r#locked deny "a": agent to read on keys"#).spec.rules[0].locked);
+    assert!(
+        draft_of(r#"r#locked deny "a": agent to read on keys"#)
+            .spec
+            .rules[0]
+            .locked
+    );
 }
 
 #[test]
@@ -413,6 +626,11 @@ fn an_ide_can_describe_each_keyword() {
     let words = include_str!("../../interlock-dsl/src/words.rs");
     // `as` is a keyword of Rust, so no item can have that name.
     for word in keywords().chain(CONNECTIVES).filter(|word| *word != "as") {
-        assert!(words.lines().any(|line| line.trim().strip_suffix(',') == Some(word)), "{word}");
+        assert!(
+            words
+                .lines()
+                .any(|line| line.trim().strip_suffix(',') == Some(word)),
+            "{word}"
+        );
     }
 }

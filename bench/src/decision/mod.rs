@@ -20,7 +20,12 @@ const ROUNDS: usize = 9;
 
 pub fn run(report: &mut Report) -> Result<()> {
     for (shape, thirds) in [("trees", 0), ("a third globs", 1)] {
-        for (size, count) in [("10", 10), ("100", 100), ("1,000", 1_000), ("10,000", 10_000)] {
+        for (size, count) in [
+            ("10", 10),
+            ("100", 100),
+            ("1,000", 1_000),
+            ("10,000", 10_000),
+        ] {
             let rules = policies::rules(count, count * thirds / 3);
             let requests: Vec<_> = policies::requests(&rules).take(REQUESTS).collect();
             let policy = policies::load(&policies::spec(&rules))?;
@@ -30,7 +35,10 @@ pub fn run(report: &mut Report) -> Result<()> {
             #[cfg(feature = "peers")]
             peers::compare(report, &what, &rules, &requests, allows)?;
             #[cfg(not(feature = "peers"))]
-            report.time_alone(&what, timing::race(ROUNDS, [&mut || per_decision(allows)])?[0]);
+            report.time_alone(
+                &what,
+                timing::race(ROUNDS, [&mut || per_decision(allows)])?[0],
+            );
         }
     }
     Ok(())
@@ -38,6 +46,10 @@ pub fn run(report: &mut Report) -> Result<()> {
 
 /// The mean seconds for an engine to say whether it allows the request at some position.
 fn per_decision(mut allows: impl FnMut(usize) -> Result<bool>) -> Result<f64> {
-    let all = || (0..REQUESTS).try_fold(0, |allowed, at| Ok(allowed + usize::from(allows(black_box(at))?)));
+    let all = || {
+        (0..REQUESTS).try_fold(0, |allowed, at| {
+            Ok(allowed + usize::from(allows(black_box(at))?))
+        })
+    };
     Ok(timing::seconds(all)? / REQUESTS as f64)
 }

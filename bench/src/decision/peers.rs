@@ -23,15 +23,25 @@ pub fn compare(
     let mut indexed = rego::indexed(rules, requests)?;
     for (at, request) in requests.iter().enumerate() {
         let answers = [ours(at)?, sliced(at)?, tagged(at)?, indexed(at)?];
-        ensure!(answers == [answers[0]; 4], "the engines answer {answers:?} to {request:?}");
+        ensure!(
+            answers == [answers[0]; 4],
+            "the engines answer {answers:?} to {request:?}"
+        );
     }
     let [ours, sliced, tagged, indexed] = race(
         ROUNDS,
-        [&mut || per_decision(&ours), &mut || per_decision(&sliced), &mut || per_decision(&tagged), &mut || {
-            per_decision(&mut indexed)
-        }],
+        [
+            &mut || per_decision(&ours),
+            &mut || per_decision(&sliced),
+            &mut || per_decision(&tagged),
+            &mut || per_decision(&mut indexed),
+        ],
     )?;
-    let cedar = if sliced < tagged { ("cedar, sliced", sliced) } else { ("cedar, tags", tagged) };
+    let cedar = if sliced < tagged {
+        ("cedar, sliced", sliced)
+    } else {
+        ("cedar, tags", tagged)
+    };
     for peer in [cedar, ("regorus", indexed)] {
         report.time(what, ours, peer, Target::Faster(10.0));
     }
@@ -47,8 +57,16 @@ pub fn slice(actor: &str, operation: &str) -> String {
 /// glob too if the policy has any. The peers get these ready-made, and only look them up.
 pub fn keys(rules: &[Rule], uri: &str) -> Vec<String> {
     let has_globs = rules.iter().any(|rule| rule.extension.is_some());
-    let extension = uri.rsplit_once('.').map(|(_, extension)| extension).filter(|_| has_globs);
+    let extension = uri
+        .rsplit_once('.')
+        .map(|(_, extension)| extension)
+        .filter(|_| has_globs);
     let folders = uri.match_indices('/').skip(2).map(|(at, _)| &uri[..=at]);
-    let keys = folders.flat_map(|folder| [Some(format!("{folder}**")), extension.map(|e| format!("{folder}**/*.{e}"))]);
+    let keys = folders.flat_map(|folder| {
+        [
+            Some(format!("{folder}**")),
+            extension.map(|e| format!("{folder}**/*.{e}")),
+        ]
+    });
     keys.flatten().collect()
 }

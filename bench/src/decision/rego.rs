@@ -23,15 +23,24 @@ allow if {
 ";
 
 /// The rules are data, indexed by actor and operation and then by resource.
-pub fn indexed(rules: &[Rule], requests: &[Request<'_>]) -> Result<impl FnMut(usize) -> Result<bool>> {
+pub fn indexed(
+    rules: &[Rule],
+    requests: &[Request<'_>],
+) -> Result<impl FnMut(usize) -> Result<bool>> {
     let mut tables = BTreeMap::<_, BTreeMap<_, _>>::new();
     for rule in rules {
-        tables.entry(slice(rule.actor, rule.operation.name())).or_default().insert(rule.uri(), rule.allows);
+        tables
+            .entry(slice(rule.actor, rule.operation.name()))
+            .or_default()
+            .insert(rule.uri(), rule.allows);
     }
     let mut engine = Engine::new();
     engine.add_policy("bench.rego".into(), POLICY.into())?;
     let mut machine = RegoVM::new();
-    machine.load_program(Compiler::compile_from_policy(&engine.compile_with_entrypoint(&ENTRY.into())?, &[ENTRY])?);
+    machine.load_program(Compiler::compile_from_policy(
+        &engine.compile_with_entrypoint(&ENTRY.into())?,
+        &[ENTRY],
+    )?);
     machine.set_data(json!({"rules": tables}).into())?;
 
     let encode = |request: &Request<'_>| {

@@ -10,7 +10,12 @@ use serde_json::json;
 
 pub const SEED: u64 = 7;
 pub const ACTORS: [&str; 5] = ["agent", "reviewer", "builder", "releaser", "auditor"];
-const OPERATIONS: [Operation; 4] = [Operation::Read, Operation::Write, Operation::Delete, Operation::Publish];
+const OPERATIONS: [Operation; 4] = [
+    Operation::Read,
+    Operation::Write,
+    Operation::Delete,
+    Operation::Publish,
+];
 /// How many extensions the globs in one folder choose from.
 const EXTENSIONS: usize = 16;
 
@@ -32,7 +37,11 @@ impl Rule {
     }
 
     pub fn kind(&self) -> &'static str {
-        if self.extension.is_some() { "glob" } else { "tree" }
+        if self.extension.is_some() {
+            "glob"
+        } else {
+            "tree"
+        }
     }
 
     pub fn uri(&self) -> String {
@@ -55,11 +64,26 @@ pub fn rules(count: usize, globs: usize) -> Vec<Rule> {
         let (id, area) = (rules.len(), rng.usize(..count.isqrt()));
         let (actor, operation) = (pick(&mut rng, &ACTORS), pick(&mut rng, &OPERATIONS));
         let (allows, folder, extension) = if id < globs {
-            (false, format!("repo://area{area}/"), Some(format!("e{}", rng.usize(..EXTENSIONS))))
+            (
+                false,
+                format!("repo://area{area}/"),
+                Some(format!("e{}", rng.usize(..EXTENSIONS))),
+            )
         } else {
-            (rng.usize(..4) > 0, format!("repo://area{area}/module{id}/"), None)
+            (
+                rng.usize(..4) > 0,
+                format!("repo://area{area}/module{id}/"),
+                None,
+            )
         };
-        let rule = Rule { id, allows, actor, operation, folder, extension };
+        let rule = Rule {
+            id,
+            allows,
+            actor,
+            operation,
+            folder,
+            extension,
+        };
         if seen.insert((actor, operation.name(), rule.uri())) {
             rules.push(rule);
         }
@@ -79,7 +103,10 @@ pub fn requests(rules: &[Rule]) -> impl Iterator<Item = Request<'static>> {
         };
         let (folder, file) = (&rule.folder, rng.usize(..100));
         let uri = match &rule.extension {
-            Some(extension) => format!("{folder}module{}/src/file{file}.{extension}", rng.usize(..rules.len())),
+            Some(extension) => format!(
+                "{folder}module{}/src/file{file}.{extension}",
+                rng.usize(..rules.len())
+            ),
             None => format!("{folder}src/file{file}.e{}", rng.usize(..EXTENSIONS)),
         };
         Request::new(actor, operation, uri)
@@ -92,7 +119,10 @@ fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
 
 /// The text of a spec file.
 pub fn spec(rules: &[Rule]) -> String {
-    let actors: Vec<_> = ACTORS.into_iter().filter(|&actor| rules.iter().any(|rule| rule.actor == actor)).collect();
+    let actors: Vec<_> = ACTORS
+        .into_iter()
+        .filter(|&actor| rules.iter().any(|rule| rule.actor == actor))
+        .collect();
     let resource = |rule: &Rule| json!({"id": format!("place-{}", rule.id), "kind": rule.kind(), "uri": rule.uri()});
     let row = |rule: &Rule| {
         json!({
@@ -100,7 +130,8 @@ pub fn spec(rules: &[Rule]) -> String {
             "operations": [rule.operation.name()], "resource": format!("place-{}", rule.id),
         })
     };
-    let (resources, rules): (Vec<_>, Vec<_>) = rules.iter().map(|rule| (resource(rule), row(rule))).unzip();
+    let (resources, rules): (Vec<_>, Vec<_>) =
+        rules.iter().map(|rule| (resource(rule), row(rule))).unzip();
     json!({
         "protocol": "interlock.spec.v2", "policy_id": "bench.v1",
         "actors": actors, "resources": resources, "rules": rules,
@@ -115,7 +146,9 @@ pub fn load(text: &str) -> Result<Policy> {
 
 pub fn validate(spec: &Spec) -> Result<Policy> {
     let compiled = interlock_ir::compile(spec, &mut interlock_ir::builtin_parent);
-    Ok(compiled.map_err(|problems| anyhow!("a generated policy is invalid: {problems:?}"))?.policy)
+    Ok(compiled
+        .map_err(|problems| anyhow!("a generated policy is invalid: {problems:?}"))?
+        .policy)
 }
 
 /// A team's everyday policy: generated code, migrations, vendored code and a secret.

@@ -42,7 +42,9 @@ impl Scratch {
     /// It lies beside this program, as `/tmp` is often in memory, where `fsync` costs nothing.
     pub fn new() -> Result<Self> {
         let folder = TempDir::with_prefix_in("scratch-", env::current_exe()?.with_file_name(""))?;
-        ["home", "work"].into_iter().try_for_each(|name| std::fs::create_dir(folder.path().join(name)))?;
+        ["home", "work"]
+            .into_iter()
+            .try_for_each(|name| std::fs::create_dir(folder.path().join(name)))?;
         Ok(Self(folder))
     }
 
@@ -60,7 +62,9 @@ impl Scratch {
     /// Commits every file, in a repository that is made if need be.
     pub fn commit(&self) -> Result<()> {
         let identity = "-c user.name=Bench -c user.email=bench@example.invalid";
-        let script = format!("git init -q -b main && git add -A && git {identity} -c gc.auto=0 commit -qm change");
+        let script = format!(
+            "git init -q -b main && git add -A && git {identity} -c gc.auto=0 commit -qm change"
+        );
         self.run("sh", &["-c", &script]).map(drop)
     }
 
@@ -72,7 +76,10 @@ impl Scratch {
     /// A command that runs here, in a clean environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path("")).env_clear().env("HOME", self.0.path().join("home"));
+        command
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("HOME", self.0.path().join("home"));
         // These lead to the toolchain. Rustup sets its own for `cargo run`.
         for name in ["PATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
             command.envs(env::var_os(name).map(|value| (name, value)));
@@ -81,7 +88,12 @@ impl Scratch {
     }
 
     /// Gives a program, which must succeed, a short input. Returns the seconds from spawn to exit, and its output.
-    pub fn ask(&self, program: impl AsRef<OsStr>, arguments: &[&str], input: &str) -> Result<(f64, String)> {
+    pub fn ask(
+        &self,
+        program: impl AsRef<OsStr>,
+        arguments: &[&str],
+        input: &str,
+    ) -> Result<(f64, String)> {
         let (reader, mut writer) = std::io::pipe()?;
         writer.write_all(input.as_bytes())?;
         drop(writer);
@@ -90,7 +102,11 @@ impl Scratch {
         let start = Instant::now();
         let output = command.output()?;
         let seconds = start.elapsed().as_secs_f64();
-        ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            output.status.success(),
+            "{arguments:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok((seconds, String::from_utf8(output.stdout)?))
     }
 
@@ -99,7 +115,11 @@ impl Scratch {
         let mut command = self.command(env::current_exe()?);
         command.arg(LAUNCH).arg(program).args(arguments);
         let output = command.output()?;
-        ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            output.status.success(),
+            "{arguments:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 }
@@ -115,11 +135,17 @@ pub fn serve_as_launcher() -> Result<Option<ExitCode>> {
     let mut command = Command::new(arguments.next().context("there is no program to launch")?);
     command.args(arguments).stdout(Stdio::null());
     let start = Instant::now();
-    let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let seconds = start.elapsed().as_secs_f64();
     let bytes = u64::try_from(getrusage(UsageWho::RUSAGE_CHILDREN)?.max_rss())? * RSS_UNIT;
     println!("{}", serde_json::to_string(&Usage { seconds, bytes })?);
-    Ok(Some(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+    Ok(Some(if status.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }))
 }
 
 /// The program under test, built on first use unless `INTERLOCK_BIN` names it.
@@ -128,13 +154,23 @@ pub fn interlock() -> Result<&'static Path> {
     if let Some(program) = PROGRAM.get() {
         return Ok(program);
     }
-    let program = match env::var_os("INTERLOCK_BIN").map(std::path::absolute).transpose()? {
+    let program = match env::var_os("INTERLOCK_BIN")
+        .map(std::path::absolute)
+        .transpose()?
+    {
         Some(folder) if folder.is_dir() => folder.join("interlock"),
         Some(program) => program,
         None => {
             eprintln!("building interlock");
             let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../cargo-interlock/Cargo.toml");
-            let build = |name| escargot::CargoBuild::new().manifest_path(manifest).bin(name).release().arg("-q").run();
+            let build = |name| {
+                escargot::CargoBuild::new()
+                    .manifest_path(manifest)
+                    .bin(name)
+                    .release()
+                    .arg("-q")
+                    .run()
+            };
             build("interlock-hook")
                 .and_then(|_| build("interlock"))
                 .context("`cargo build --release` shows why")?

@@ -27,26 +27,44 @@ impl Report {
     pub fn time(&mut self, what: &str, ours: f64, (baseline, theirs): (&str, f64), target: Target) {
         let cost = ours / theirs;
         let (ratio, goal) = match target {
-            Target::Faster(least) => {
-                (format!("{:.1}× faster", cost.recip()), Some((format!("≥ {least}×"), cost.recip() >= least)))
-            }
-            Target::Within(most) => (format!("{cost:.2}×"), Some((format!("≤ {most}×"), cost <= most))),
+            Target::Faster(least) => (
+                format!("{:.1}× faster", cost.recip()),
+                Some((format!("≥ {least}×"), cost.recip() >= least)),
+            ),
+            Target::Within(most) => (
+                format!("{cost:.2}×"),
+                Some((format!("≤ {most}×"), cost <= most)),
+            ),
             Target::None if cost < 1.0 => (format!("{:.1}× faster", cost.recip()), None),
             Target::None => (format!("{cost:.2}×"), None),
         };
-        self.push([what.into(), duration(ours), format!("{baseline}: {}", duration(theirs)), ratio], goal);
+        self.push(
+            [
+                what.into(),
+                duration(ours),
+                format!("{baseline}: {}", duration(theirs)),
+                ratio,
+            ],
+            goal,
+        );
     }
 
     /// Adds a time that has no baseline.
     pub fn time_alone(&mut self, what: &str, seconds: f64) {
-        self.push([what.into(), duration(seconds), String::new(), String::new()], None);
+        self.push(
+            [what.into(), duration(seconds), String::new(), String::new()],
+            None,
+        );
     }
 
     /// Adds a peak of resident memory.
     pub fn memory(&mut self, what: &str, bytes: u64, limit_mib: u64) {
         let size = format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
         let goal = (format!("< {limit_mib} MiB"), bytes < limit_mib << 20);
-        self.push([what.into(), size, String::new(), String::new()], Some(goal));
+        self.push(
+            [what.into(), size, String::new(), String::new()],
+            Some(goal),
+        );
     }
 
     pub fn has_miss(&self) -> bool {
@@ -55,9 +73,11 @@ impl Report {
 
     fn push(&mut self, [what, ours, baseline, ratio]: [String; 4], goal: Option<(String, bool)>) {
         self.has_miss |= matches!(goal, Some((_, false)));
-        let (target, result) =
-            goal.map(|(target, is_met)| (target, if is_met { "met" } else { "missed" })).unwrap_or_default();
-        self.rows.push([what, ours, baseline, ratio, target, result.into()]);
+        let (target, result) = goal
+            .map(|(target, is_met)| (target, if is_met { "met" } else { "missed" }))
+            .unwrap_or_default();
+        self.rows
+            .push([what, ours, baseline, ratio, target, result.into()]);
     }
 }
 
@@ -65,14 +85,26 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Table::new();
         table.load_preset(presets::ASCII_MARKDOWN);
-        table.set_header(["Measure", "Interlock", "Baseline", "Ratio", "Target", "Result"]).add_rows(&self.rows);
+        table
+            .set_header([
+                "Measure",
+                "Interlock",
+                "Baseline",
+                "Ratio",
+                "Target",
+                "Result",
+            ])
+            .add_rows(&self.rows);
         table.fmt(f)
     }
 }
 
 fn duration(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1e-9, "ns"));
+    let (size, unit) = units
+        .into_iter()
+        .find(|(size, _)| seconds >= *size)
+        .unwrap_or((1e-9, "ns"));
     let count = seconds / size;
     let decimals = usize::from(count < 100.0) + usize::from(count < 10.0);
     format!("{count:.decimals$} {unit}")

@@ -15,14 +15,21 @@ const SHORTEST_SAMPLE: Duration = Duration::from_millis(20);
 pub type Contestant<'a> = &'a mut dyn FnMut() -> Result<f64>;
 
 /// The median sample of each contestant, after one round to warm up.
-pub fn race<const N: usize>(rounds: usize, mut contestants: [Contestant<'_>; N]) -> Result<[f64; N]> {
+pub fn race<const N: usize>(
+    rounds: usize,
+    mut contestants: [Contestant<'_>; N],
+) -> Result<[f64; N]> {
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..=rounds {
         for (contestant, samples) in contestants.iter_mut().zip(&mut samples) {
             samples.push(contestant()?);
         }
     }
-    Ok(samples.map(|mut samples| *samples[1..].select_nth_unstable_by(rounds / 2, f64::total_cmp).1))
+    Ok(samples.map(|mut samples| {
+        *samples[1..]
+            .select_nth_unstable_by(rounds / 2, f64::total_cmp)
+            .1
+    }))
 }
 
 /// The seconds that one call takes. Quick work is repeated.

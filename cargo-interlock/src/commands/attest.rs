@@ -47,7 +47,11 @@ impl Args {
     }
 
     pub fn run(self) -> Result<Exit> {
-        let signer = self.key.as_deref().map(super::shared::open_signer).transpose()?;
+        let signer = self
+            .key
+            .as_deref()
+            .map(super::shared::open_signer)
+            .transpose()?;
         let hash = self.hash()?;
         if let Some((program, arguments)) = self.command.split_first() {
             let status = Command::new(program)
@@ -56,7 +60,9 @@ impl Args {
                 .status()
                 .doing("run", program)?;
             if !status.success() {
-                return Err(Exit::NO.because(format!("the command failed ({status}), so no envelope was written")));
+                return Err(Exit::NO.because(format!(
+                    "the command failed ({status}), so no envelope was written"
+                )));
             } else if self.hash()? != hash {
                 return Err(Exit::NO.because(format!(
                     "{} changed while the command ran, so no envelope was written",
@@ -70,19 +76,27 @@ impl Args {
             schema: self.schema,
             status: self.status,
         });
-        let path = self.output.unwrap_or_else(|| self.file.with_added_extension("envelope.json"));
+        let path = self
+            .output
+            .unwrap_or_else(|| self.file.with_added_extension("envelope.json"));
         let signature_path = signature_path(&path);
         match &signer {
             Some(signer) => {
                 let signature = signer.sign(Namespace::Envelope, text.as_bytes())?;
-                files::write_all(&[(&path, text.as_bytes()), (&signature_path, signature.as_bytes())])?;
+                files::write_all(&[
+                    (&path, text.as_bytes()),
+                    (&signature_path, signature.as_bytes()),
+                ])?;
             }
             None => {
                 files::write(&path, text)?;
-                files::if_there(std::fs::remove_file(&signature_path)).doing("remove", &signature_path)?;
+                files::if_there(std::fs::remove_file(&signature_path))
+                    .doing("remove", &signature_path)?;
             }
         }
-        let signed = signer.map_or("unsigned".into(), |signer| format!("signed by {}", signer.public()));
+        let signed = signer.map_or("unsigned".into(), |signer| {
+            format!("signed by {}", signer.public())
+        });
         say!(ui::GOOD, "wrote", "{} for {hash}, {signed}", path.display());
         Ok(Exit::YES)
     }

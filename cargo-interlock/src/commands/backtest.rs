@@ -16,10 +16,12 @@ const BUDGET: u64 = 1 << 30;
 
 /// Try a policy on real calls from Claude Code's transcripts
 #[derive(Debug, clap::Args)]
-#[command(after_help = "It runs, saves and records nothing. Files and repositories count as they are now.
+#[command(
+    after_help = "It runs, saves and records nothing. Files and repositories count as they are now.
 
 Example:
-  interlock backtest --policy draft.json --limit 500")]
+  interlock backtest --policy draft.json --limit 500"
+)]
 pub struct Args {
     /// The one policy to try [default: yours, with each trusted project's]
     #[arg(long, value_name = "FILE")]
@@ -41,16 +43,24 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let (home, spinner) = (Home::find()?, ui::spinner("judging calls"));
-        let policy =
-            if self.policy.is_some() { user_policy(&home, self.policy.as_deref()) } else { hooked_user_policy(&home) };
+        let policy = if self.policy.is_some() {
+            user_policy(&home, self.policy.as_deref())
+        } else {
+            hooked_user_policy(&home)
+        };
         let mut rehearsal = Rehearsal::new(&home, policy?.into(), self.policy.is_none());
-        let folder = self.transcripts.unwrap_or_else(|| transcripts::usual_folder(&home));
+        let folder = self
+            .transcripts
+            .unwrap_or_else(|| transcripts::usual_folder(&home));
         let calls = Transcripts::new(folder.clone(), BUDGET).recent(self.limit)?;
         if calls.is_empty() {
             return Err(Exit::UNREADABLE.because(format!("{} has no tool call", folder.display())));
         }
-        let recorded = backtest::recorded(&self.receipts.unwrap_or_else(|| home.receipts()), &calls);
-        let report = backtest::run(&mut rehearsal, &calls, |real| recorded.get(&real.call.id).copied());
+        let recorded =
+            backtest::recorded(&self.receipts.unwrap_or_else(|| home.receipts()), &calls);
+        let report = backtest::run(&mut rehearsal, &calls, |real| {
+            recorded.get(&real.call.id).copied()
+        });
         drop(spinner);
         if self.json {
             ui::json(&report)
@@ -65,13 +75,27 @@ fn print(report: &Report) {
     for finding in &report.findings {
         let style = [ui::GOOD, ui::WARN, ui::WARN, ui::BAD][finding.verdict as usize];
         let whose = if finding.subagent { " (subagent)" } else { "" };
-        say!(style, &format!("{:<7}", finding.verdict), "{}{whose}: {}", finding.tool, finding.preview);
-        let then = if finding.then == finding.verdict { "the same".into() } else { finding.then.to_string() };
+        say!(
+            style,
+            &format!("{:<7}", finding.verdict),
+            "{}{whose}: {}",
+            finding.tool,
+            finding.preview
+        );
+        let then = if finding.then == finding.verdict {
+            "the same".into()
+        } else {
+            finding.then.to_string()
+        };
         say!(
             ui::DIM,
             "       ",
             "{}",
-            format!("{:.0}, at the time: {then}. {}", finding.time, finding.reason).trim_end()
+            format!(
+                "{:.0}, at the time: {then}. {}",
+                finding.time, finding.reason
+            )
+            .trim_end()
         );
     }
     let counts: Vec<_> = Enforced::ALL

@@ -29,30 +29,46 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let Err(error) = self.check() else { return Ok(Exit::YES) };
+        let Err(error) = self.check() else {
+            return Ok(Exit::YES);
+        };
         match error {
-            Error::Invalid(found) if self.json => ui::json(&json!({"valid": false, "diagnostics": found.list()})),
-            other if self.json => ui::json(&json!({"valid": false, "diagnostics": [], "error": other.to_string()})),
+            Error::Invalid(found) if self.json => {
+                ui::json(&json!({"valid": false, "diagnostics": found.list()}))
+            }
+            other if self.json => {
+                ui::json(&json!({"valid": false, "diagnostics": [], "error": other.to_string()}))
+            }
             other => _ = exit::report(&other.into()),
         }
         Ok(Exit::BROKEN)
     }
 
     fn check(&self) -> interlock_broker::Result<()> {
-        let path = self.policy.clone().map_or_else(|| project::find_source(&project::current_dir()?), Ok)?;
+        let path = self
+            .policy
+            .clone()
+            .map_or_else(|| project::find_source(&project::current_dir()?), Ok)?;
         let loaded = policy_file::load(&ui::short(&path))?;
-        let overlays = self.overlay.iter().map(|path| overlay(path)).collect::<Result<Vec<_>, _>>()?;
+        let overlays = self
+            .overlay
+            .iter()
+            .map(|path| overlay(path))
+            .collect::<Result<Vec<_>, _>>()?;
         if self.json {
             let mut report = summary(&loaded);
-            report["overlays"] =
-                overlays.iter().map(|found| json!({"project": found.folder, "state": found.state})).collect();
+            report["overlays"] = overlays
+                .iter()
+                .map(|found| json!({"project": found.folder, "state": found.state}))
+                .collect();
             ui::json(&report);
             return Ok(());
         }
         print(&loaded);
         for found in &overlays {
-            let state =
-                found.warning().unwrap_or_else(|| format!("{} is trusted and in force.", found.folder.display()));
+            let state = found
+                .warning()
+                .unwrap_or_else(|| format!("{} is trusted and in force.", found.folder.display()));
             say!(ui::DIM, "overlay:", "{} {state}", found.state);
         }
         if self.policy.is_none() {
@@ -74,8 +90,9 @@ fn overlay(path: &Path) -> interlock_broker::Result<Overlay> {
 fn summary(loaded: &Loaded) -> serde_json::Value {
     let policy = &loaded.policy;
     let rules = policy.rules().iter().zip(&loaded.inherited_from);
-    let rules: Vec<_> =
-        rules.map(|(rule, from)| json!({"id": rule.id, "locked": rule.locked, "inherited_from": from})).collect();
+    let rules: Vec<_> = rules
+        .map(|(rule, from)| json!({"id": rule.id, "locked": rule.locked, "inherited_from": from}))
+        .collect();
     json!({
         "valid": true,
         "policy_id": policy.id(),
@@ -87,18 +104,40 @@ fn summary(loaded: &Loaded) -> serde_json::Value {
     })
 }
 
-fn print(Loaded { policy, warnings, disabled, .. }: &Loaded) {
+fn print(
+    Loaded {
+        policy,
+        warnings,
+        disabled,
+        ..
+    }: &Loaded,
+) {
     const MOST_NAMED: usize = 60;
     ui::rendered_to_stderr(&warnings.render());
     say!(ui::GOOD, "valid", "{} {}", policy.hash(), policy.id());
-    let sizes =
-        [(policy.actors().len(), "actor"), (policy.resources().len(), "resource"), (policy.rules().len(), "rule")];
-    say!("{}: {}", policy.protocol(), sizes.map(|(count, noun)| counted(count, noun)).join(", "));
+    let sizes = [
+        (policy.actors().len(), "actor"),
+        (policy.resources().len(), "resource"),
+        (policy.rules().len(), "rule"),
+    ];
+    say!(
+        "{}: {}",
+        policy.protocol(),
+        sizes.map(|(count, noun)| counted(count, noun)).join(", ")
+    );
     let ids = |is_locked| {
-        policy.rules().iter().filter(|rule| rule.locked == is_locked).map(|rule| rule.id.as_str()).collect()
+        policy
+            .rules()
+            .iter()
+            .filter(|rule| rule.locked == is_locked)
+            .map(|rule| rule.id.as_str())
+            .collect()
     };
-    let lists: [(_, Vec<_>); 3] =
-        [("locked:", ids(true)), ("rules:", ids(false)), ("disabled:", disabled.iter().map(String::as_str).collect())];
+    let lists: [(_, Vec<_>); 3] = [
+        ("locked:", ids(true)),
+        ("rules:", ids(false)),
+        ("disabled:", disabled.iter().map(String::as_str).collect()),
+    ];
     for (label, ids) in lists.iter().filter(|(_, ids)| !ids.is_empty()) {
         say!(
             ui::DIM,

@@ -38,22 +38,32 @@ impl Args {
         match (crates.as_slice(), &self.output) {
             ([], _) => {
                 let source = ui::short(&project::find_source(&start)?);
-                let place = Some(source.with_file_name(project::POLICY)).filter(|place| *place != source);
+                let place =
+                    Some(source.with_file_name(project::POLICY)).filter(|place| *place != source);
                 return self.spec(&source, place.as_deref());
             }
-            ([only], Some(output)) => write_ir(output, &only.build(&self.cargo, Placement::Usual)?.policy)?,
-            (several, Some(_)) => {
-                let names = interlock_ir::text::quoted_list(several.iter().map(|found| &found.name), "or");
-                return Err(Exit::USAGE.because(format!("--output takes one policy; choose {names} with --package")));
+            ([only], Some(output)) => {
+                write_ir(output, &only.build(&self.cargo, Placement::Usual)?.policy)?
             }
-            (all, None) => all.iter().try_for_each(|found| self.compile_in_place(found))?,
+            (several, Some(_)) => {
+                let names =
+                    interlock_ir::text::quoted_list(several.iter().map(|found| &found.name), "or");
+                return Err(Exit::USAGE.because(format!(
+                    "--output takes one policy; choose {names} with --package"
+                )));
+            }
+            (all, None) => all
+                .iter()
+                .try_for_each(|found| self.compile_in_place(found))?,
         }
         Ok(Exit::YES)
     }
 
     /// `place` is where the IR goes if this is the project's own source.
     fn spec(&self, path: &Path, place: Option<&Path>) -> Result<Exit> {
-        let Loaded { policy, warnings, .. } = match policy_file::load(path) {
+        let Loaded {
+            policy, warnings, ..
+        } = match policy_file::load(path) {
             Err(invalid @ Error::Invalid(_)) => {
                 exit::report(&invalid.into());
                 return Ok(Exit::NO);
@@ -74,17 +84,27 @@ impl Args {
     fn compile_in_place(&self, source: &PolicyCrate) -> Result<()> {
         let path = source.policy_path();
         if Client::broker_socket().is_some() && tempfile::tempfile_in(&source.output).is_err() {
-            return Err(Exit::NO.because("the policy is read-only inside `interlock run`; compile it outside"));
+            return Err(Exit::NO
+                .because("the policy is read-only inside `interlock run`; compile it outside"));
         }
         let previous = previous_ir(&path)?;
         let built = source.build(&self.cargo, Placement::Usual)?;
         if !source.is_repeatable(&built)? {
             let (name, help) = (&source.name, super::verify::ORDER_HELP);
-            return Err(Exit::NO.because(format!("two runs of `{name}` emit different policies; {help}")));
+            return Err(Exit::NO.because(format!(
+                "two runs of `{name}` emit different policies; {help}"
+            )));
         }
         let (policy, tests) = (&built.policy, &built.emitted.tests);
-        files::write_all(&[(&path, policy.canonical().as_bytes()), (&source.tests_path(), tests.as_bytes())])?;
-        let size = format!("{}, {}", counted(policy.rules().len(), "rule"), counted(tests.lines().count(), "test"));
+        files::write_all(&[
+            (&path, policy.canonical().as_bytes()),
+            (&source.tests_path(), tests.as_bytes()),
+        ])?;
+        let size = format!(
+            "{}, {}",
+            counted(policy.rules().len(), "rule"),
+            counted(tests.lines().count(), "test")
+        );
         announce(policy, &size, &path);
         print_change(previous, policy);
         Ok(())
@@ -92,7 +112,13 @@ impl Args {
 }
 
 fn announce(policy: &Policy, size: &str, path: &Path) {
-    say!(ui::GOOD, "compiled", "{} ({size}) to {}", policy.id(), ui::short(path).display());
+    say!(
+        ui::GOOD,
+        "compiled",
+        "{} ({size}) to {}",
+        policy.id(),
+        ui::short(path).display()
+    );
     say!(ui::DIM, policy.hash().as_str());
     misspelt::note(policy, path);
 }
@@ -107,13 +133,20 @@ fn print_change(previous: Option<Policy>, policy: &Policy) {
 /// The policy at a destination, unless replacing it would lose a spec that someone wrote.
 fn previous_ir(path: &Path) -> Result<Option<Policy>> {
     refuse_spec(path)?;
-    Ok(path.is_file().then(|| policy_file::load(path).ok()).flatten().map(|loaded| loaded.policy))
+    Ok(path
+        .is_file()
+        .then(|| policy_file::load(path).ok())
+        .flatten()
+        .map(|loaded| loaded.policy))
 }
 
 fn refuse_spec(path: &Path) -> Result<()> {
     if project::holds_spec(path) {
         let shown = ui::short(path);
-        return Err(Exit::NO.because(format!("{} is a spec, not compiled IR; move it away first", shown.display())));
+        return Err(Exit::NO.because(format!(
+            "{} is a spec, not compiled IR; move it away first",
+            shown.display()
+        )));
     }
     Ok(())
 }

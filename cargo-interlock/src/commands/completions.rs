@@ -14,7 +14,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "interlock", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut super::Cli::command(),
+            "interlock",
+            &mut script,
+        );
         ui::document(script);
         Ok(Exit::YES)
     }

@@ -53,7 +53,11 @@ impl ConfineArgs {
         // The user's policy is about the agent, and would deny any other actor everything.
         let user = user.filter(|user| user.policy.actors().contains(&self.actor));
         let own_file = Some(project::normalize(&here.join(&path))).filter(|file| file.is_file());
-        let parents = project.parents.iter().chain(user.iter().flat_map(|user| &user.parents)).cloned();
+        let parents = project
+            .parents
+            .iter()
+            .chain(user.iter().flat_map(|user| &user.parents))
+            .cloned();
         let linked_user_policy = user.as_ref().map(|_| project::resolve(&home.policy()));
         let options = Options {
             root: project::root(&here).into(),
@@ -63,39 +67,70 @@ impl ConfineArgs {
                 .iter()
                 .map(|folder| folder.canonicalize().doing("open", folder))
                 .collect::<Result<_, _>>()?,
-            policy_files: own_file.into_iter().chain(parents).chain(linked_user_policy).collect(),
-            secret_files: self.sign.iter().map(|key| project::resolve(&here.join(key))).collect(),
+            policy_files: own_file
+                .into_iter()
+                .chain(parents)
+                .chain(linked_user_policy)
+                .collect(),
+            secret_files: self
+                .sign
+                .iter()
+                .map(|key| project::resolve(&here.join(key)))
+                .collect(),
             no_network: self.no_network,
             ..Options::default()
         };
-        if options.root.parent().is_none() || project::resolve(&home.user).starts_with(&options.root) {
+        if options.root.parent().is_none()
+            || project::resolve(&home.user).starts_with(&options.root)
+        {
             let root = options.root.display();
             return Err(Exit::NO.because(format!(
                 "{root} would be writable, and it holds your home folder; start in a project's folder"
             )));
         }
         // Each would cover a folder that the sandbox supplies itself.
-        let is_systems = |folder: &&PathBuf| Path::new(INSIDE).starts_with(folder) || folder.starts_with("/proc");
+        let is_systems = |folder: &&PathBuf| {
+            Path::new(INSIDE).starts_with(folder) || folder.starts_with("/proc")
+        };
         if let Some(folder) = options.writable.iter().find(is_systems) {
             let folder = folder.display();
-            return Err(Exit::NO.because(format!("{folder} cannot be made writable; name the folders that need it")));
+            return Err(Exit::NO.because(format!(
+                "{folder} cannot be made writable; name the folders that need it"
+            )));
         }
-        Ok(Confinement { project, user, options, home })
+        Ok(Confinement {
+            project,
+            user,
+            options,
+            home,
+        })
     }
 }
 
 impl Confinement {
     pub fn policies(&self) -> Vec<&Policy> {
-        [&self.project].into_iter().chain(&self.user).map(|loaded| &loaded.policy).collect()
+        [&self.project]
+            .into_iter()
+            .chain(&self.user)
+            .map(|loaded| &loaded.policy)
+            .collect()
     }
 
     /// Opens the ledger, and keeps its files from whatever is confined.
     pub fn open_ledger(&mut self, args: &LedgerArgs) -> Result<Option<Ledger>> {
         let ledger = args.open()?;
-        if let Some(ledger) = ledger.as_ref().filter(|_| args.receipts.is_some() || args.key_file.is_some()) {
+        if let Some(ledger) = ledger
+            .as_ref()
+            .filter(|_| args.receipts.is_some() || args.key_file.is_some())
+        {
             ledger.prepare()?;
             let here = project::current_dir()?;
-            self.options.secret_files.extend(ledger.files().iter().map(|file| project::resolve(&here.join(file))));
+            self.options.secret_files.extend(
+                ledger
+                    .files()
+                    .iter()
+                    .map(|file| project::resolve(&here.join(file))),
+            );
         }
         Ok(ledger)
     }

@@ -68,7 +68,9 @@ impl Args {
         let receipts = self.receipts.unwrap_or_else(|| usual.receipts.clone());
         let config = Config {
             assets: self.assets,
-            key_file: self.key_file.or(usual.key_file.filter(|_| receipts == usual.receipts)),
+            key_file: self
+                .key_file
+                .or(usual.key_file.filter(|_| receipts == usual.receipts)),
             receipts,
             receipts_head: self.receipts_head,
             policy: self.policy.unwrap_or(usual.policy),

@@ -9,7 +9,9 @@ use crate::ui;
 
 /// Decide one request, and print the decision as JSON
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits 0 only on `allow`.\n\nExample:\n  interlock decide .interlock/policy.json request.json")]
+#[command(
+    after_help = "Exits 0 only on `allow`.\n\nExample:\n  interlock decide .interlock/policy.json request.json"
+)]
 pub struct Args {
     /// A policy file or builtin:NAME
     policy: PathBuf,

@@ -27,16 +27,33 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let folder = match self.dir {
-            Some(folder) if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
+            Some(folder)
+                if folder
+                    .read_dir()
+                    .is_ok_and(|mut entries| entries.next().is_some()) =>
+            {
                 return Err(Exit::NO.because(format!("{} is not empty", folder.display())));
             }
-            Some(folder) => std::fs::create_dir_all(&folder).doing("make", &folder).map(|()| folder)?,
-            None => {
-                tempfile::Builder::new().prefix("interlock-demo-").tempdir().doing("make", "a temporary folder")?.keep()
-            }
+            Some(folder) => std::fs::create_dir_all(&folder)
+                .doing("make", &folder)
+                .map(|()| folder)?,
+            None => tempfile::Builder::new()
+                .prefix("interlock-demo-")
+                .tempdir()
+                .doing("make", "a temporary folder")?
+                .keep(),
         };
-        let demo = ui::while_busy("sending calls through the hook", || Demo::fill(super::folder(Some(&folder))?))?;
-        note!("the demo's home folder is {}; delete it when you are done", folder.display());
-        if self.no_console { Ok(Exit::YES) } else { demo.open_console(self.port) }
+        let demo = ui::while_busy("sending calls through the hook", || {
+            Demo::fill(super::folder(Some(&folder))?)
+        })?;
+        note!(
+            "the demo's home folder is {}; delete it when you are done",
+            folder.display()
+        );
+        if self.no_console {
+            Ok(Exit::YES)
+        } else {
+            demo.open_console(self.port)
+        }
     }
 }

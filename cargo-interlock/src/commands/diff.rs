@@ -13,11 +13,13 @@ use crate::ui::{self, Format, FormatArgs};
 
 /// Show what one policy permits that another does not, with an example of each
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits 0 if the two decide every request alike, and 1 if not or if that is undecided.
+#[command(
+    after_help = "Exits 0 if the two decide every request alike, and 1 if not or if that is undecided.
 
 Example:
   interlock diff old.json new.json
-  interlock diff --base main --head topic --format markdown")]
+  interlock diff --base main --head topic --format markdown"
+)]
 pub struct Args {
     /// The policy before; with --base, the file to compare [default: the project's]
     #[arg(required_unless_present = "base")]
@@ -39,7 +41,10 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let (old, new) = match &self.base {
             Some(base) => of_branch(base, self.head.as_deref(), super::policy_path(self.old)?)?,
-            None => (super::load_policy(self.old)?.policy, super::load_policy(self.new)?.policy),
+            None => (
+                super::load_policy(self.old)?.policy,
+                super::load_policy(self.new)?.policy,
+            ),
         };
         let diff = diff_report::compare(&old, &new).map_err(|undecided| {
             if self.format.get() == Format::Json {
@@ -60,32 +65,58 @@ impl Args {
 fn of_branch(base: &str, head: Option<&str>, path: PathBuf) -> Result<(Policy, Policy)> {
     let absolute = project::normalize(&project::current_dir()?.join(&path));
     let repo = Repo::discover(&absolute)?;
-    let relative = absolute.strip_prefix(repo.root()).context("the policy is outside its repository")?;
-    let load =
-        |revision: &Revision<'_>| anyhow::Ok(policy_file::load_from(revision, relative)?.map(|loaded| loaded.policy));
+    let relative = absolute
+        .strip_prefix(repo.root())
+        .context("the policy is outside its repository")?;
+    let load = |revision: &Revision<'_>| {
+        anyhow::Ok(policy_file::load_from(revision, relative)?.map(|loaded| loaded.policy))
+    };
     let or_open = |policy: Option<Policy>, name: &str| {
         policy.unwrap_or_else(|| {
-            note!("`{name}` has no {}, so builtin:allow-rest stands in for it", relative.display());
+            note!(
+                "`{name}` has no {}, so builtin:allow-rest stands in for it",
+                relative.display()
+            );
             packs::ALLOW_REST.compile().policy
         })
     };
 
-    let (fork, tip) =
-        (repo.branch_point(base, head.unwrap_or("HEAD"))?, head.map(|name| repo.revision(name)).transpose()?);
+    let (fork, tip) = (
+        repo.branch_point(base, head.unwrap_or("HEAD"))?,
+        head.map(|name| repo.revision(name)).transpose()?,
+    );
     let new = match head.zip(tip.as_ref()) {
         Some((name, tip)) => or_open(load(tip)?, name),
         None => policy_file::load(&path)?.policy,
     };
-    let (old, of_base) = (load(&fork)?, load(&repo.revision(base)?).unwrap_or_default());
+    let (old, of_base) = (
+        load(&fork)?,
+        load(&repo.revision(base)?).unwrap_or_default(),
+    );
     if old.as_ref().map(Policy::hash) != of_base.as_ref().map(Policy::hash) {
-        note!("`{base}` has changed its policy since the branch left it, and that is left out here");
+        note!(
+            "`{base}` has changed its policy since the branch left it, and that is left out here"
+        );
     }
     let old = or_open(old, base);
-    let crate_sources = absolute.ancestors().nth(2).and_then(project::policy_crate).map(|folder| folder.join("src"));
-    if let Some(source) = project::yaml_source(&absolute).or(crate_sources).filter(|_| old.hash() == new.hash())
-        && repo.has_changed(source.strip_prefix(repo.root()).unwrap_or(&source), &fork, tip.as_ref())?
+    let crate_sources = absolute
+        .ancestors()
+        .nth(2)
+        .and_then(project::policy_crate)
+        .map(|folder| folder.join("src"));
+    if let Some(source) = project::yaml_source(&absolute)
+        .or(crate_sources)
+        .filter(|_| old.hash() == new.hash())
+        && repo.has_changed(
+            source.strip_prefix(repo.root()).unwrap_or(&source),
+            &fork,
+            tip.as_ref(),
+        )?
     {
-        note!("{} is as it was, but its source has changed; `interlock verify` says if it is stale", path.display());
+        note!(
+            "{} is as it was, but its source has changed; `interlock verify` says if it is stale",
+            path.display()
+        );
     }
     Ok((old, new))
 }

@@ -14,7 +14,9 @@ use crate::ui;
 
 /// Prove that protection is on
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits 0 if enforced, 1 if degraded and 2 if unprotected.\n\nExample:\n  interlock doctor")]
+#[command(
+    after_help = "Exits 0 if enforced, 1 if degraded and 2 if unprotected.\n\nExample:\n  interlock doctor"
+)]
 pub struct Args {
     /// Check this file as the user's policy
     #[arg(long, value_name = "FILE")]
@@ -50,20 +52,33 @@ impl Args {
 
 pub fn report(targets: &Targets, as_json: bool) -> Result<Exit> {
     if Client::broker_socket().is_some() {
-        return Err(Exit::NO.because("the sandbox hides what there is to check; run this outside `interlock run`"));
+        return Err(Exit::NO.because(
+            "the sandbox hides what there is to check; run this outside `interlock run`",
+        ));
     }
     let (home, here) = (Home::find()?, project::current_dir()?);
     let checks = ui::while_busy("checking", || doctor::examine(&home, &here, targets));
-    let (overall, looks) = (doctor::overall(&checks), [(ui::GOOD, "ok  "), (ui::WARN, "warn"), (ui::BAD, "FAIL")]);
+    let (overall, looks) = (
+        doctor::overall(&checks),
+        [(ui::GOOD, "ok  "), (ui::WARN, "warn"), (ui::BAD, "FAIL")],
+    );
     if as_json {
-        ui::json(&json!({"status": overall, "version": VERSION, "protocols": protocols(), "checks": checks}));
+        ui::json(
+            &json!({"status": overall, "version": VERSION, "protocols": protocols(), "checks": checks}),
+        );
     } else {
         for check in &checks {
             let (style, word) = looks[check.health as usize];
             say!(style, word, "{}: {}", check.name, check.detail);
-            check.fix.iter().for_each(|fix| say!(ui::DIM, "     fix:", "{fix}"));
+            check
+                .fix
+                .iter()
+                .for_each(|fix| say!(ui::DIM, "     fix:", "{fix}"));
         }
-        say!(ui::DIM, &format!("Interlock {VERSION}: {}", protocols().join(" ")));
+        say!(
+            ui::DIM,
+            &format!("Interlock {VERSION}: {}", protocols().join(" "))
+        );
         say!();
         say!(looks[overall as usize].0, &format!("RESULT: {overall}"));
     }

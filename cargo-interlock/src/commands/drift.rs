@@ -13,11 +13,13 @@ use crate::ui;
 
 /// Compare the tools that a server offers now with those on record
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits 0 without drift, 1 with it, and 3 if the corpus or the listing cannot be had.
+#[command(
+    after_help = "Exits 0 without drift, 1 with it, and 3 if the corpus or the listing cannot be had.
 
 Example:
   interlock drift --corpus tools.json --mcp 'npx -y some-server@1.2.3' --record
-  interlock drift --corpus tools.json --mcp 'npx -y some-server@1.2.3'")]
+  interlock drift --corpus tools.json --mcp 'npx -y some-server@1.2.3'"
+)]
 pub struct Args {
     /// The recorded listings
     #[arg(long, value_name = "FILE")]
@@ -45,26 +47,43 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let is_new = self.record && !self.corpus.exists();
-        let mut corpus: Corpus =
-            if is_new { Corpus::default() } else { files::parse(&self.corpus, &files::read_text(&self.corpus)?)? };
+        let mut corpus: Corpus = if is_new {
+            Corpus::default()
+        } else {
+            files::parse(&self.corpus, &files::read_text(&self.corpus)?)?
+        };
         let name = match (&self.surface, corpus.surfaces.as_slice()) {
             (Some(name), _) => name.clone(),
             (None, [only]) => only.name.clone(),
             (None, []) => "default".into(),
-            (None, _) => return Err(Exit::USAGE.because("the corpus has several surfaces; choose one with --surface")),
+            (None, _) => {
+                return Err(Exit::USAGE
+                    .because("the corpus has several surfaces; choose one with --surface"));
+            }
         };
-        let recorded =
-            corpus.surfaces.iter().find(|surface| surface.name == name).map(drift::Surface::tools).transpose()?;
+        let recorded = corpus
+            .surfaces
+            .iter()
+            .find(|surface| surface.name == name)
+            .map(drift::Surface::tools)
+            .transpose()?;
         if recorded.is_none() && !self.record {
-            let help = suggest("surface", &name, corpus.surfaces.iter().map(|surface| surface.name.as_str()));
-            return Err(Exit::UNREADABLE.because(format!("the corpus has no surface `{name}`; {help}")));
+            let help = suggest(
+                "surface",
+                &name,
+                corpus.surfaces.iter().map(|surface| surface.name.as_str()),
+            );
+            return Err(
+                Exit::UNREADABLE.because(format!("the corpus has no surface `{name}`; {help}"))
+            );
         }
-        let (command, speaks) = self
-            .mcp
-            .as_ref()
-            .map_or((self.live.as_deref().unwrap_or_default(), Speaks::Lines), |command| (command, Speaks::Mcp));
-        let live =
-            ui::while_busy("asking for the tools", || drift::ask(command, speaks, Duration::from_secs(self.timeout)))?;
+        let (command, speaks) = self.mcp.as_ref().map_or(
+            (self.live.as_deref().unwrap_or_default(), Speaks::Lines),
+            |command| (command, Speaks::Mcp),
+        );
+        let live = ui::while_busy("asking for the tools", || {
+            drift::ask(command, speaks, Duration::from_secs(self.timeout))
+        })?;
         let findings = drift::compare(&recorded.unwrap_or_default(), &live);
         if self.record {
             corpus.record(&name, &live);
@@ -76,10 +95,17 @@ impl Args {
             );
         } else {
             for finding in &findings {
-                let fields =
-                    if finding.fields.is_empty() { String::new() } else { format!(" ({})", finding.fields.join(", ")) };
+                let fields = if finding.fields.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", finding.fields.join(", "))
+                };
                 say!(
-                    if finding.severity == Severity::High { ui::BAD } else { ui::WARN },
+                    if finding.severity == Severity::High {
+                        ui::BAD
+                    } else {
+                        ui::WARN
+                    },
                     &format!("{:<6}", finding.severity),
                     "{} {}{fields}",
                     finding.kind,
@@ -91,7 +117,12 @@ impl Args {
             } else {
                 format!("with {}", counted(findings.len(), "difference"))
             };
-            say!(ui::BOLD, &format!("{name}:"), "{} {result}", counted(live.len(), "tool"));
+            say!(
+                ui::BOLD,
+                &format!("{name}:"),
+                "{} {result}",
+                counted(live.len(), "tool")
+            );
         }
         Ok(Exit::yes_if(self.record || findings.is_empty()))
     }

@@ -25,7 +25,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let policy = super::load_policy(self.policy)?.policy;
-        if let Some(problem) = self.actor.as_deref().and_then(|actor| unknown_actor(&policy, actor)) {
+        if let Some(problem) = self
+            .actor
+            .as_deref()
+            .and_then(|actor| unknown_actor(&policy, actor))
+        {
             return Err(Exit::NO.because(problem));
         }
         let rows = explain::table(&policy, self.actor.as_deref());
@@ -39,7 +43,10 @@ impl Args {
         say!("The first rule that matches decides.");
         for row in &rows {
             say!();
-            say!(ui::style_of(row.outcome), &format!("{:>3}. {}", row.position, row.id));
+            say!(
+                ui::style_of(row.outcome),
+                &format!("{:>3}. {}", row.position, row.id)
+            );
             say!("     {}", row.text);
             if !row.except.is_empty() {
                 say!(
@@ -64,6 +71,10 @@ impl Args {
 
 pub fn unknown_actor(policy: &Policy, actor: &str) -> Option<String> {
     let mut known = policy.actors().iter().map(String::as_str);
-    (!known.clone().any(|name| name == actor))
-        .then(|| format!("the policy has no actor `{actor}`; {}", suggest("actor", actor, &mut known)))
+    (!known.clone().any(|name| name == actor)).then(|| {
+        format!(
+            "the policy has no actor `{actor}`; {}",
+            suggest("actor", actor, &mut known)
+        )
+    })
 }

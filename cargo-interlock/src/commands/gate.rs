@@ -59,33 +59,50 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let policy = project::normalize(&self.policy.clone().unwrap_or_else(|| project::policy_path("".as_ref())));
+        let policy = project::normalize(
+            &self
+                .policy
+                .clone()
+                .unwrap_or_else(|| project::policy_path("".as_ref())),
+        );
         let question = Question {
             base: &self.base,
             head: &self.head,
             actor: &self.actor,
             policy: &policy,
             regenerate: self.regenerate,
-            approved_by: self.approved_by.as_deref().map(str::trim).filter(|name| !name.is_empty()),
+            approved_by: self
+                .approved_by
+                .as_deref()
+                .map(str::trim)
+                .filter(|name| !name.is_empty()),
             scope: match self.generated {
                 None => Scope::All,
                 Some(Generated::Only) => Scope::Generated,
                 Some(Generated::Skip) => Scope::NotGenerated,
             },
         };
-        let spinner = ui::spinner(if self.regenerate { "regenerating" } else { "judging the change" });
+        let spinner = ui::spinner(if self.regenerate {
+            "regenerating"
+        } else {
+            "judging the change"
+        });
         let repo = Repo::discover(&project::current_dir()?)?;
         let mut verdict = gate::judge(&repo, &question)?;
         drop(spinner);
         // A misspelt path would let everything through.
-        let is_unheard_of = self.policy.is_some() && verdict.policy_hash.is_none() && verdict.policy_change.is_none();
+        let is_unheard_of = self.policy.is_some()
+            && verdict.policy_hash.is_none()
+            && verdict.policy_change.is_none();
         if is_unheard_of && repo.revision(&self.head)?.bytes(&policy)?.is_none() {
             let (base, policy) = (&self.base, policy.display());
-            return Err(
-                Exit::UNREADABLE.because(format!("`{base}` has no {policy}; give its path from the repository's root"))
-            );
+            return Err(Exit::UNREADABLE.because(format!(
+                "`{base}` has no {policy}; give its path from the repository's root"
+            )));
         }
-        verdict.findings.sort_by_key(|finding| finding.passed_by.is_some());
+        verdict
+            .findings
+            .sort_by_key(|finding| finding.passed_by.is_some());
         match if self.json { Format::Json } else { self.format } {
             Format::Json => ui::json(&verdict),
             Format::Text => gate_report::print(&verdict),

@@ -34,8 +34,9 @@ impl Args {
         let done = match Client::broker_socket() {
             Some(socket) => {
                 let _spinner = ui::spinner("generating");
-                let mut answer =
-                    Client::connect(&socket, None)?.ask(&Message::Generate { resources: self.resources })?;
+                let mut answer = Client::connect(&socket, None)?.ask(&Message::Generate {
+                    resources: self.resources,
+                })?;
                 serde_json::from_value(answer["generated"].take())?
             }
             None => self.here()?,
@@ -44,12 +45,36 @@ impl Args {
             ui::json(&json!({"generated": done}));
             return Ok(Exit::YES);
         }
-        for Generated { command, output, written, removed, is_resumed } in &done {
-            output.lines().filter(|line| !line.is_empty()).for_each(|line| ui::to_stderr(ui::DIM, "", line));
-            let head = if *is_resumed { "finished an interrupted publish of" } else { "ran" };
-            say!(ui::GOOD, head, "`{command}`: {} written, {} removed", written.len(), removed.len());
-            written.iter().for_each(|path| say!("  wrote   {}", path.display()));
-            removed.iter().for_each(|path| say!("  removed {}", path.display()));
+        for Generated {
+            command,
+            output,
+            written,
+            removed,
+            is_resumed,
+        } in &done
+        {
+            output
+                .lines()
+                .filter(|line| !line.is_empty())
+                .for_each(|line| ui::to_stderr(ui::DIM, "", line));
+            let head = if *is_resumed {
+                "finished an interrupted publish of"
+            } else {
+                "ran"
+            };
+            say!(
+                ui::GOOD,
+                head,
+                "`{command}`: {} written, {} removed",
+                written.len(),
+                removed.len()
+            );
+            written
+                .iter()
+                .for_each(|path| say!("  wrote   {}", path.display()));
+            removed
+                .iter()
+                .for_each(|path| say!("  removed {}", path.display()));
         }
         Ok(Exit::YES)
     }
@@ -64,20 +89,44 @@ impl Args {
         let ledger = confinement.open_ledger(&self.ledger)?;
         let (policy, root) = (&confinement.project.policy, &confinement.options.root);
         let _spinner = ui::spinner("generating");
-        let sandbox = Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, None)?;
-        let broker = Broker { policy, root, ledger: ledger.as_ref(), signer: signer.as_ref(), reviews: None };
-        Ok(Generator { broker, sandbox: &sandbox, run_id: &home::random_hex::<8>()? }.generate(&self.resources)?)
+        let sandbox = Sandbox::prepare(
+            &confinement.policies(),
+            &confinement.options,
+            &confinement.home,
+            None,
+        )?;
+        let broker = Broker {
+            policy,
+            root,
+            ledger: ledger.as_ref(),
+            signer: signer.as_ref(),
+            reviews: None,
+        };
+        Ok(Generator {
+            broker,
+            sandbox: &sandbox,
+            run_id: &home::random_hex::<8>()?,
+        }
+        .generate(&self.resources)?)
     }
 
     fn unconfined(&self, confinement: &Confinement, why: &Error) -> Result<()> {
-        let Confinement { project, options, .. } = confinement;
+        let Confinement {
+            project, options, ..
+        } = confinement;
         if self.confine.sign.is_some() || options.no_network {
-            return Err(Exit::NO.because(format!("--sign and --no-network need confinement, and {why}")));
+            return Err(Exit::NO.because(format!(
+                "--sign and --no-network need confinement, and {why}"
+            )));
         }
         for Recipe { command, .. } in generate::recipes(&project.policy, &self.resources)? {
             note!("running `{command}` unconfined and in place, because {why}");
             let mut shell = sys::shell(command);
-            let status = shell.current_dir(&options.root).stdout(std::io::stderr()).status().doing("run", command)?;
+            let status = shell
+                .current_dir(&options.root)
+                .stdout(std::io::stderr())
+                .status()
+                .doing("run", command)?;
             if !status.success() {
                 return Err(Exit::NO.because(format!("`{command}` failed ({status})")));
             }

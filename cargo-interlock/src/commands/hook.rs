@@ -62,12 +62,20 @@ pub struct Args {
 
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
 pub fn main(name: &'static str, arguments: &[OsString]) -> Exit {
-    let arguments: Vec<_> = arguments.iter().filter(|word| *word != "--no-color").cloned().collect();
+    let arguments: Vec<_> = arguments
+        .iter()
+        .filter(|word| *word != "--no-color")
+        .cloned()
+        .collect();
     match Args::usual(&arguments).map_or_else(|| Args::try_parse_from(&arguments), Ok) {
         Ok(args) => args.run().unwrap_or(Exit::BROKEN),
         Err(error) => {
             _ = ui::usage(&error, Args::command().bin_name(name), &arguments);
-            if error.use_stderr() { Exit::BROKEN } else { Exit::YES }
+            if error.use_stderr() {
+                Exit::BROKEN
+            } else {
+                Exit::YES
+            }
         }
     }
 }
@@ -78,7 +86,11 @@ fn finish(answer: &str) -> ! {
     ANSWERED.call_once(|| {
         let mut out = io::stdout().lock();
         if let Err(error) = out.write_all(answer.as_bytes()).and_then(|()| out.flush()) {
-            ui::to_stderr(ui::BAD, "Interlock could not answer, so the call is denied:", &error.to_string());
+            ui::to_stderr(
+                ui::BAD,
+                "Interlock could not answer, so the call is denied:",
+                &error.to_string(),
+            );
             std::process::exit(Exit::BROKEN.0.into());
         }
     });
@@ -88,9 +100,13 @@ fn finish(answer: &str) -> ! {
 impl Args {
     /// Reads the line that `install-hook` writes by default. Setting clap up would add a tenth to the call.
     fn usual(arguments: &[OsString]) -> Option<Self> {
-        let [_, flag, name] = arguments else { return None };
+        let [_, flag, name] = arguments else {
+            return None;
+        };
         Some(Self {
-            agent: Agent::INSTALLABLE.into_iter().find(|agent| flag == "--agent" && name == agent.name())?,
+            agent: Agent::INSTALLABLE
+                .into_iter()
+                .find(|agent| flag == "--agent" && name == agent.name())?,
             policy: None,
             sidecar: None,
             no_overlay: false,
@@ -111,8 +127,9 @@ impl Args {
             reviews: self.reviews,
             ..Settings::new(self.agent)
         };
-        let fail =
-            |settings: &Settings, why: &str| finish(&settings.failure(PAYLOAD.get().map_or("", String::as_str), why));
+        let fail = |settings: &Settings, why: &str| {
+            finish(&settings.failure(PAYLOAD.get().map_or("", String::as_str), why))
+        };
 
         let watched = settings.clone();
         let watchdog = std::thread::Builder::new().spawn(move || {
@@ -124,24 +141,38 @@ impl Args {
             self.answer(&settings, PAYLOAD.get_or_init(|| text), started)
         });
         match (watchdog, answer) {
-            (Err(error), _) => fail(&settings, &format!("it could not watch its deadline: {error}")),
+            (Err(error), _) => fail(
+                &settings,
+                &format!("it could not watch its deadline: {error}"),
+            ),
             (_, Ok(Ok(answer))) => finish(&answer),
             (_, Ok(Err(error))) => fail(&settings, &error.to_string()),
             (_, Err(_)) => fail(&settings, "it met a bug of its own"),
         }
     }
 
-    fn answer(&self, settings: &Settings, payload: &str, started: Instant) -> interlock_broker::Result<String> {
+    fn answer(
+        &self,
+        settings: &Settings,
+        payload: &str,
+        started: Instant,
+    ) -> interlock_broker::Result<String> {
         if let Some(socket) = Client::broker_socket().or(self.sidecar.clone()) {
-            let answer = Client::connect(&socket, Some(DEADLINE))?
-                .ask(&HookMessage { settings: settings.clone(), payload: payload.into() })?;
+            let answer = Client::connect(&socket, Some(DEADLINE))?.ask(&HookMessage {
+                settings: settings.clone(),
+                payload: payload.into(),
+            })?;
             return answer["stdout"]
                 .as_str()
                 .map(String::from)
                 .ok_or_else(|| Error::Unavailable("the server gave no answer".into()));
         }
         let home = Home::find()?;
-        let LedgerArgs { receipts, key_file, no_receipts } = &self.ledger;
+        let LedgerArgs {
+            receipts,
+            key_file,
+            no_receipts,
+        } = &self.ledger;
         let ledger = if receipts.is_some() || key_file.is_some() || *no_receipts {
             self.ledger.open()?
         } else {
@@ -152,7 +183,11 @@ impl Args {
         let hook = Hook {
             settings,
             home: &home,
-            user_policy: &|| user_policy(&home, self.policy.as_deref()).map(Arc::new).inspect(never_freed),
+            user_policy: &|| {
+                user_policy(&home, self.policy.as_deref())
+                    .map(Arc::new)
+                    .inspect(never_freed)
+            },
             ledger: ledger.as_ref(),
             queue: &self.review_db.clone().unwrap_or_else(|| home.reviews()),
             confined: None,
@@ -168,10 +203,18 @@ mod tests {
 
     #[test]
     fn the_usual_line_is_read_as_clap_reads_it() {
-        let names = Agent::INSTALLABLE.map(Agent::name).into_iter().chain(["pitot", "", "--monitor"]);
-        for line in names.flat_map(|name| ["--agent", "--policy"].map(|flag| ["hook", flag, name].map(OsString::from)))
-        {
-            assert_eq!(format!("{:?}", Args::usual(&line)), format!("{:?}", Args::try_parse_from(&line).ok()));
+        let names =
+            Agent::INSTALLABLE
+                .map(Agent::name)
+                .into_iter()
+                .chain(["pitot", "", "--monitor"]);
+        for line in names.flat_map(|name| {
+            ["--agent", "--policy"].map(|flag| ["hook", flag, name].map(OsString::from))
+        }) {
+            assert_eq!(
+                format!("{:?}", Args::usual(&line)),
+                format!("{:?}", Args::try_parse_from(&line).ok())
+            );
         }
     }
 }

@@ -12,7 +12,9 @@ use crate::{Launcher, ui};
 
 /// Start a policy for a project
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  cargo interlock init --template generated --template main-branch --ci github")]
+#[command(
+    after_help = "Example:\n  cargo interlock init --template generated --template main-branch --ci github"
+)]
 pub struct Args {
     /// The project's root [default: the current directory]
     dir: Option<PathBuf>,
@@ -60,20 +62,28 @@ impl Args {
         let here = project::current_dir()?;
         let root = project::normalize(&here.join(self.dir.unwrap_or_default()));
         let dependency = match (self.git, self.path) {
-            (Some(url), _) => Dependency::Git { url, revision: self.rev },
+            (Some(url), _) => Dependency::Git {
+                url,
+                revision: self.rev,
+            },
             (_, Some(path)) => Dependency::Path(path),
             _ => Dependency::Vendored,
         };
-        let authoring =
-            self.authoring.unwrap_or(if launcher == Launcher::Cargo { Authoring::Rust } else { Authoring::Json });
+        let authoring = self.authoring.unwrap_or(if launcher == Launcher::Cargo {
+            Authoring::Rust
+        } else {
+            Authoring::Json
+        });
         let policy = project::policy_path(&root);
-        if let Some(existing) =
-            project::policy_crate(&root).or(project::yaml_source(&policy)).or(policy.exists().then_some(policy))
+        if let Some(existing) = project::policy_crate(&root)
+            .or(project::yaml_source(&policy))
+            .or(policy.exists().then_some(policy))
         {
             if self.ci.is_none() || !self.template.is_empty() {
-                return Err(
-                    Exit::NO.because(format!("{} exists, and `init` never overwrites", ui::short(&existing).display()))
-                );
+                return Err(Exit::NO.because(format!(
+                    "{} exists, and `init` never overwrites",
+                    ui::short(&existing).display()
+                )));
             }
             return write(&root, &vec![scaffold::workflow(&dependency)]);
         }
@@ -85,9 +95,16 @@ impl Args {
         if templates.is_empty() {
             templates.push(Template::MainBranch);
         }
-        let name = format!("{}.v1", root.file_name().map_or("project".into(), |name| name.to_string_lossy()));
+        let name = format!(
+            "{}.v1",
+            root.file_name()
+                .map_or("project".into(), |name| name.to_string_lossy())
+        );
         let draft = template::combine(name, &templates, |blank| match asks {
-            true => Ok(Input::new().with_prompt(blank.question).default(blank.default.to_owned()).interact_text()?),
+            true => Ok(Input::new()
+                .with_prompt(blank.question)
+                .default(blank.default.to_owned())
+                .interact_text()?),
             false => Ok(blank.default.into()),
         })?;
         let mut files = match authoring {
@@ -107,12 +124,19 @@ impl Args {
         say!();
         match authoring {
             Authoring::Rust => {
-                say!("Next: edit policy/src/main.rs, then run `cargo interlock compile` and `cargo interlock test`.")
+                say!(
+                    "Next: edit policy/src/main.rs, then run `cargo interlock compile` and `cargo interlock test`."
+                )
             }
-            Authoring::Json => say!("Next: edit .interlock/policy.json, then run `interlock test`."),
+            Authoring::Json => {
+                say!("Next: edit .interlock/policy.json, then run `interlock test`.")
+            }
         }
         if !has_ci {
-            say!("`{} init --ci github` adds a workflow that checks it.", launcher.name());
+            say!(
+                "`{} init --ci github` adds a workflow that checks it.",
+                launcher.name()
+            );
         }
         Ok(Exit::YES)
     }
@@ -120,9 +144,12 @@ impl Args {
 
 fn choose() -> Result<Vec<Template>> {
     let all = Template::value_variants();
-    let labels = all.iter().filter_map(|template| Some(template.to_possible_value()?.get_help()?.to_string()));
+    let labels = all
+        .iter()
+        .filter_map(|template| Some(template.to_possible_value()?.get_help()?.to_string()));
     loop {
-        let prompt = MultiSelect::new().with_prompt("What are you protecting? (space selects, enter confirms)");
+        let prompt = MultiSelect::new()
+            .with_prompt("What are you protecting? (space selects, enter confirms)");
         let chosen = prompt.items(labels.clone()).report(false).interact()?;
         if !chosen.is_empty() {
             return Ok(chosen.into_iter().map(|at| all[at]).collect());
@@ -134,17 +161,35 @@ fn choose() -> Result<Vec<Template>> {
 fn write(root: &Path, files: &scaffold::Files) -> Result<Exit> {
     scaffold::create(root, files)?;
     let vendored = Path::new(project::CRATE).join(vendor::FOLDER);
-    let mut shown: Vec<_> =
-        files.iter().map(|(path, _)| if path.starts_with(&vendored) { &vendored } else { path }).collect();
+    let mut shown: Vec<_> = files
+        .iter()
+        .map(|(path, _)| {
+            if path.starts_with(&vendored) {
+                &vendored
+            } else {
+                path
+            }
+        })
+        .collect();
     shown.dedup();
-    shown.iter().for_each(|path| say!(ui::GOOD, "wrote", "{}", ui::short(&root.join(path)).display()));
+    shown.iter().for_each(|path| {
+        say!(
+            ui::GOOD,
+            "wrote",
+            "{}",
+            ui::short(&root.join(path)).display()
+        )
+    });
     Ok(Exit::YES)
 }
 
 fn update(start: &Path) -> Result<Exit> {
-    let mut crates = project::folders_up(start).flat_map(|folder| [folder.join(project::CRATE), folder.into()]);
+    let mut crates =
+        project::folders_up(start).flat_map(|folder| [folder.join(project::CRATE), folder.into()]);
     let folder = crates.find_map(|candidate| vendor::folder_of(&candidate));
-    let folder = folder.ok_or(std::io::ErrorKind::NotFound).doing("find a vendored DSL at or above", start)?;
+    let folder = folder
+        .ok_or(std::io::ErrorKind::NotFound)
+        .doing("find a vendored DSL at or above", start)?;
     vendor::refresh(&folder)?;
     say!(
         ui::GOOD,

@@ -13,11 +13,13 @@ use crate::ui;
 
 /// Put the hook in front of a coding agent's tool calls
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Run it yourself: the guard refuses it from inside an agent.
+#[command(
+    after_help = "Run it yourself: the guard refuses it from inside an agent.
 
 Example:
   interlock install-hook --for claude-code
-  interlock install-hook --for all --scope project --dry-run")]
+  interlock install-hook --for all --scope project --dry-run"
+)]
 pub struct Args {
     /// The agent
     #[arg(long = "for", value_name = "AGENT", required = true, value_delimiter = ',', value_parser = one_of(agent_names(), agents))]
@@ -30,7 +32,10 @@ pub struct Args {
 }
 
 fn agent_names() -> impl Iterator<Item = &'static str> {
-    Agent::INSTALLABLE.map(Agent::name).into_iter().chain(["all"])
+    Agent::INSTALLABLE
+        .map(Agent::name)
+        .into_iter()
+        .chain(["all"])
 }
 
 fn agents(name: &str) -> Option<Vec<Agent>> {
@@ -77,7 +82,10 @@ impl Args {
         let exit = self.how.apply(&agents, self.settings)?;
         if !self.how.uninstall {
             // The hook is in place whatever this finds, and `doctor` reports a store that cannot be read.
-            unsettled_policy().ok().flatten().inspect(|warning| say!(ui::WARN, "  next:", "{warning}"));
+            unsettled_policy()
+                .ok()
+                .flatten()
+                .inspect(|warning| say!(ui::WARN, "  next:", "{warning}"));
         }
         Ok(exit)
     }
@@ -115,7 +123,8 @@ impl How {
         let mut exit = Exit::YES;
         for &agent in agents {
             let path = settings.clone().unwrap_or_else(|| {
-                install::settings_files(agent, self.scope, &home, project::root(&here)).swap_remove(0)
+                install::settings_files(agent, self.scope, &home, project::root(&here))
+                    .swap_remove(0)
             });
             if let Err(error) = self.configure(agent, path) {
                 exit::report(&error);
@@ -126,9 +135,13 @@ impl How {
     }
 
     fn configure(&self, agent: Agent, path: PathBuf) -> Result<()> {
-        let earlier = install::command_in(agent, &path).map(|command| command.chosen()).unwrap_or_default();
+        let earlier = install::command_in(agent, &path)
+            .map(|command| command.chosen())
+            .unwrap_or_default();
         let kept = if self.keeps_flags { &earlier[..] } else { &[] };
-        let command = (!self.uninstall).then(|| self.command(agent, kept)).transpose()?;
+        let command = (!self.uninstall)
+            .then(|| self.command(agent, kept))
+            .transpose()?;
         let edit = install::edit(agent, &path, command.as_ref())?;
         let shown = path.display().to_string();
         if edit.is_empty() {
@@ -136,19 +149,34 @@ impl How {
                 ui::DIM,
                 "unchanged",
                 "{agent}: {shown} {}",
-                if self.uninstall { "has no hook of ours" } else { "has the hook already" }
+                if self.uninstall {
+                    "has no hook of ours"
+                } else {
+                    "has the hook already"
+                }
             );
         } else if self.dry_run {
-            ui::text_diff(edit.before.as_deref().unwrap_or_default(), &edit.after, [&shown, &shown]);
+            ui::text_diff(
+                edit.before.as_deref().unwrap_or_default(),
+                &edit.after,
+                [&shown, &shown],
+            );
         } else {
             edit.apply()?;
             say!(
                 ui::GOOD,
-                if self.uninstall { "removed" } else { "installed" },
+                if self.uninstall {
+                    "removed"
+                } else {
+                    "installed"
+                },
                 "{agent}: {shown}; restart the agent if it is running"
             );
             if !earlier.is_empty() && command.is_some_and(|command| command.chosen() != earlier) {
-                note!("the hook that it replaces had {}", install::quoted(&earlier));
+                note!(
+                    "the hook that it replaces had {}",
+                    install::quoted(&earlier)
+                );
             }
             install::next_step(agent, self.scope)
                 .filter(|_| !self.uninstall)
@@ -159,10 +187,20 @@ impl How {
 
     fn command(&self, agent: Agent, kept: &[String]) -> Result<HookCommand> {
         // A project's settings are for every clone, so they name no path on this machine.
-        let main = if self.scope == Scope::Project { None } else { Some(main_program()?) };
-        let mut words = match main.as_deref().and_then(|main| programs::beside(main, programs::HOOK)) {
+        let main = if self.scope == Scope::Project {
+            None
+        } else {
+            Some(main_program()?)
+        };
+        let mut words = match main
+            .as_deref()
+            .and_then(|main| programs::beside(main, programs::HOOK))
+        {
             Some(hook) => vec![text(hook)?],
-            None => vec![text(main.unwrap_or_else(|| programs::MAIN.into()))?, "hook".into()],
+            None => vec![
+                text(main.unwrap_or_else(|| programs::MAIN.into()))?,
+                "hook".into(),
+            ],
         };
         words.extend(["--agent".into(), agent.name().into()]);
         for (flag, path) in [
@@ -172,10 +210,16 @@ impl How {
             ("--key-file", &self.key_file),
         ] {
             let Some(path) = path else { continue };
-            let is_pack = path.to_string_lossy().starts_with(interlock_ir::packs::PREFIX);
+            let is_pack = path
+                .to_string_lossy()
+                .starts_with(interlock_ir::packs::PREFIX);
             words.extend([
                 flag.into(),
-                text(if is_pack { path.clone() } else { std::path::absolute(path).doing("find", path)? })?,
+                text(if is_pack {
+                    path.clone()
+                } else {
+                    std::path::absolute(path).doing("find", path)?
+                })?,
             ]);
         }
         words.extend_from_slice(kept);
@@ -189,24 +233,32 @@ impl How {
 fn unsettled_policy() -> Result<Option<String>> {
     let home = Home::find()?;
     let store = TrustStore::open(&home.trust_store())?;
-    let overlay = super::trust::nearest(&store, &home)?.map(|folder| store.overlay(&folder, false)).transpose()?;
+    let overlay = super::trust::nearest(&store, &home)?
+        .map(|folder| store.overlay(&folder, false))
+        .transpose()?;
     Ok(overlay.and_then(|overlay| overlay.warning()))
 }
 
 fn text(path: PathBuf) -> Result<String> {
-    path.into_os_string()
-        .into_string()
-        .map_err(|path| Exit::NO.because(format!("{} is not UTF-8, which settings must be", path.display())))
+    path.into_os_string().into_string().map_err(|path| {
+        Exit::NO.because(format!(
+            "{} is not UTF-8, which settings must be",
+            path.display()
+        ))
+    })
 }
 
 /// This program, by the name on `PATH` if that leads to it: a package manager keeps such a link across upgrades.
 fn main_program() -> Result<PathBuf> {
     let own = std::env::current_exe().doing("find", "this program")?;
     let real = programs::beside(&own, programs::MAIN).unwrap_or(own);
-    let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+    let folders =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
     let mut links = folders
         .into_iter()
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(real.file_name().unwrap_or_default()));
-    Ok(links.find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
+    Ok(links
+        .find(|link| link.canonicalize().is_ok_and(|target| target == real))
+        .unwrap_or(real))
 }

@@ -43,19 +43,30 @@ enum Action {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let mut found = inventory::scan(&Host::this(&Home::find()?), &super::folder(self.cwd.as_deref())?);
+        let mut found = inventory::scan(
+            &Host::this(&Home::find()?),
+            &super::folder(self.cwd.as_deref())?,
+        );
         match &self.action {
-            Action::Where { name } => found.servers.retain(|server| server.name.eq_ignore_ascii_case(name)),
-            Action::Scan { emit_policy: Some(path) }
-                if path.exists() && !files::read_text(path)?.contains("listed-mcp-servers") =>
-            {
-                return Err(
-                    Exit::USAGE.because(format!("{} exists, and is no earlier list of servers", path.display()))
-                );
+            Action::Where { name } => found
+                .servers
+                .retain(|server| server.name.eq_ignore_ascii_case(name)),
+            Action::Scan {
+                emit_policy: Some(path),
+            } if path.exists() && !files::read_text(path)?.contains("listed-mcp-servers") => {
+                return Err(Exit::USAGE.because(format!(
+                    "{} exists, and is no earlier list of servers",
+                    path.display()
+                )));
             }
-            Action::Scan { emit_policy: Some(path) } => {
+            Action::Scan {
+                emit_policy: Some(path),
+            } => {
                 files::write(path, serde_json::to_string_pretty(&found.policy())? + "\n")?;
-                note!("wrote {}; a policy applies it by naming it in `extends`", path.display());
+                note!(
+                    "wrote {}; a policy applies it by naming it in `extends`",
+                    path.display()
+                );
             }
             Action::Scan { emit_policy: None } => {}
         }
@@ -64,11 +75,13 @@ impl Args {
         } else {
             print(&found)
         }
-        Ok(if matches!(self.action, Action::Where { .. }) && found.servers.is_empty() {
-            Exit::BROKEN
-        } else {
-            Exit::yes_if(!found.has_findings())
-        })
+        Ok(
+            if matches!(self.action, Action::Where { .. }) && found.servers.is_empty() {
+                Exit::BROKEN
+            } else {
+                Exit::yes_if(!found.has_findings())
+            },
+        )
     }
 }
 
@@ -84,14 +97,26 @@ fn print(found: &Inventory) {
             if server.disabled { ", disabled" } else { "" }
         );
         say!(ui::DIM, "  in", "{}", server.file.display());
-        for (label, names) in
-            [("  variables", &server.env), ("  headers", &server.headers)].iter().filter(|(_, names)| !names.is_empty())
+        for (label, names) in [("  variables", &server.env), ("  headers", &server.headers)]
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
         {
             say!(ui::DIM, label, "{}", names.join(", "));
         }
-        server.risks.iter().for_each(|risk| say!(ui::WARN, &format!("  {}", risk.kind), "{}", risk.detail));
+        server
+            .risks
+            .iter()
+            .for_each(|risk| say!(ui::WARN, &format!("  {}", risk.kind), "{}", risk.detail));
     }
-    found.unreadable.iter().for_each(|file| say!(ui::BAD, "unreadable", "{}: {}", file.file.display(), file.error));
+    found.unreadable.iter().for_each(|file| {
+        say!(
+            ui::BAD,
+            "unreadable",
+            "{}: {}",
+            file.file.display(),
+            file.error
+        )
+    });
     if found.servers.is_empty() {
         say!("No server was found.");
     }

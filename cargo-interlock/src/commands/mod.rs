@@ -177,14 +177,28 @@ fn load_policy(given: Option<PathBuf>) -> interlock_broker::Result<Loaded> {
 
 /// The given folder, or else the current one, as a real and absolute path.
 fn folder(given: Option<&Path>) -> interlock_broker::Result<PathBuf> {
-    given.map_or_else(project::current_dir, |path| path.canonicalize().doing("open", path))
+    given.map_or_else(project::current_dir, |path| {
+        path.canonicalize().doing("open", path)
+    })
 }
 
 /// Refuses an output that is one of the `kept` files, under any name.
-fn refuse_to_replace<'k>(what: &str, output: &Path, kept: impl IntoIterator<Item = &'k PathBuf>) -> Result<()> {
-    let Ok(output) = output.canonicalize() else { return Ok(()) };
-    match kept.into_iter().find(|file| file.canonicalize().is_ok_and(|file| file == output)) {
-        Some(file) => Err(Exit::USAGE.because(format!("{what} would replace {}", ui::short(file).display()))),
+fn refuse_to_replace<'k>(
+    what: &str,
+    output: &Path,
+    kept: impl IntoIterator<Item = &'k PathBuf>,
+) -> Result<()> {
+    let Ok(output) = output.canonicalize() else {
+        return Ok(());
+    };
+    match kept
+        .into_iter()
+        .find(|file| file.canonicalize().is_ok_and(|file| file == output))
+    {
+        Some(file) => Err(Exit::USAGE.because(format!(
+            "{what} would replace {}",
+            ui::short(file).display()
+        ))),
         None => Ok(()),
     }
 }
@@ -192,5 +206,8 @@ fn refuse_to_replace<'k>(what: &str, output: &Path, kept: impl IntoIterator<Item
 /// The lines of a file, with a progress bar if it is large.
 fn lines_with_progress(path: &Path) -> Result<Lines<impl Read + use<>>> {
     let length = path.metadata().map_or(0, |found| found.len());
-    Ok(Lines::new(path, ui::progress(length).wrap_read(files::open(path)?)))
+    Ok(Lines::new(
+        path,
+        ui::progress(length).wrap_read(files::open(path)?),
+    ))
 }

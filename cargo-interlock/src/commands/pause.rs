@@ -45,19 +45,28 @@ impl Args {
             say!(ui::GOOD, "resumed", "`{id}`");
             return Ok(Exit::YES);
         } else if self.length > LONGEST {
-            return Err(Exit::USAGE.because("a pause lasts 7d at most; for longer, name the rule in `disable`"));
+            return Err(Exit::USAGE
+                .because("a pause lasts 7d at most; for longer, name the rule in `disable`"));
         }
         let site = Site::new(&home, &project::current_dir()?, &[]);
         let layers = Layers::only(hooked_user_policy(&home)?.into()).with_overlays(&site, false)?;
-        let rules = || layers.all.iter().flat_map(|layer| layer.policy.rules().iter().map(move |rule| (layer, rule)));
-        let (locked, named): (Vec<_>, Vec<_>) =
-            rules().filter(|(_, rule)| rule.id == *id).partition(|(_, rule)| rule.locked);
+        let rules = || {
+            layers
+                .all
+                .iter()
+                .flat_map(|layer| layer.policy.rules().iter().map(move |rule| (layer, rule)))
+        };
+        let (locked, named): (Vec<_>, Vec<_>) = rules()
+            .filter(|(_, rule)| rule.id == *id)
+            .partition(|(_, rule)| rule.locked);
         let since = Timestamp::now();
         let until = since.checked_add(self.length)?;
         match named.first() {
             None if locked.is_empty() => {
                 let help = suggest("rule", id, rules().map(|(_, rule)| rule.id.as_str()));
-                return Err(Exit::NO.because(format!("no policy in force here has a rule `{id}`; {help}")));
+                return Err(
+                    Exit::NO.because(format!("no policy in force here has a rule `{id}`; {help}"))
+                );
             }
             None => return Err(Exit::NO.because(format!("`{id}` is locked, and cannot be paused"))),
             Some((_, rule)) if rule.is_allow_rest() => {

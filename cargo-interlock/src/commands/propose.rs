@@ -32,12 +32,23 @@ impl Args {
         let socket = Client::broker_socket().ok_or_else(|| {
             Exit::NO.because("there is no broker: `propose` works inside `interlock run`; outside it, use `publish`")
         })?;
-        let uri =
-            if uri::split(&self.uri).0.is_empty() { super::why::path_uri(Path::new(&self.uri))? } else { self.uri };
+        let uri = if uri::split(&self.uri).0.is_empty() {
+            super::why::path_uri(Path::new(&self.uri))?
+        } else {
+            self.uri
+        };
         let file = open_regular(&self.file)?;
         let size = file.metadata().doing("read", &self.file)?.len();
-        let envelopes = self.envelope.iter().map(|path| Presented::read(path)).collect::<Result<_, _>>()?;
-        let message = Message::Propose(Proposal { uri: uri.clone(), size, envelopes });
+        let envelopes = self
+            .envelope
+            .iter()
+            .map(|path| Presented::read(path))
+            .collect::<Result<_, _>>()?;
+        let message = Message::Propose(Proposal {
+            uri: uri.clone(),
+            size,
+            envelopes,
+        });
         // Checking a candidate can take far longer than sending it, so there is no total to show.
         let spinner = ui::spinner("proposing");
         let answer = Client::connect(&socket, None)?.ask_with(&message, file, size)?;
@@ -47,9 +58,10 @@ impl Args {
             ui::json(result);
         }
         let Some(hash) = result["published_hash"].as_str() else {
-            return Err(
-                Exit::NO.because(format!("nothing was published: {}", answer["refusal"].as_str().unwrap_or_default()))
-            );
+            return Err(Exit::NO.because(format!(
+                "nothing was published: {}",
+                answer["refusal"].as_str().unwrap_or_default()
+            )));
         };
         if !self.json {
             say!(ui::GOOD, "published", "{uri} {hash}");

@@ -36,8 +36,15 @@ impl Args {
         let policy = policy_file::load(&self.policy)?.policy;
         let request = files::parse(&self.request, &files::read_text(&self.request)?)?;
         let here = project::current_dir()?;
-        let root = self.root.as_deref().or(project::work_tree(&here)).unwrap_or(&here);
-        let (signer, ledger) = (self.sign.as_deref().map(open_signer).transpose()?, self.ledger.open()?);
+        let root = self
+            .root
+            .as_deref()
+            .or(project::work_tree(&here))
+            .unwrap_or(&here);
+        let (signer, ledger) = (
+            self.sign.as_deref().map(open_signer).transpose()?,
+            self.ledger.open()?,
+        );
         let reviews = Home::find().ok().map(|home| home.reviews());
         let spinner = ui::spinner("publishing");
         let result = Broker {
@@ -50,6 +57,8 @@ impl Args {
         .publish(&request)?;
         drop(spinner);
         ui::json(&result);
-        result.refusal.map_or(Ok(Exit::YES), |why| Err(Exit::NO.because(format!("nothing was published: {why}"))))
+        result.refusal.map_or(Ok(Exit::YES), |why| {
+            Err(Exit::NO.because(format!("nothing was published: {why}")))
+        })
     }
 }

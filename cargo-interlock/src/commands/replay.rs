@@ -11,7 +11,9 @@ use crate::ui;
 
 /// Verify a chain of receipts by deciding its requests again
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  interlock replay policy.json requests.jsonl receipts.jsonl --head sha256:…")]
+#[command(
+    after_help = "Example:\n  interlock replay policy.json requests.jsonl receipts.jsonl --head sha256:…"
+)]
 pub struct Args {
     /// A policy file or builtin:NAME
     policy: PathBuf,
@@ -31,12 +33,17 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let policy = policy_file::load(&self.policy)?.policy;
         let requests = Lines::new(&self.requests, files::open(&self.requests)?);
-        let chain = chain::replay(&policy, requests, super::lines_with_progress(&self.receipts)?, self.head)
-            .inspect_err(|error| {
-                if self.json {
-                    ui::json(&json!({"ok": false, "error": error.to_string()}));
-                }
-            })?;
+        let chain = chain::replay(
+            &policy,
+            requests,
+            super::lines_with_progress(&self.receipts)?,
+            self.head,
+        )
+        .inspect_err(|error| {
+            if self.json {
+                ui::json(&json!({"ok": false, "error": error.to_string()}));
+            }
+        })?;
         super::simulate::summarise("verified", &chain, self.json);
         Ok(Exit::YES)
     }

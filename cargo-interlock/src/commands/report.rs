@@ -15,11 +15,13 @@ use crate::ui;
 
 /// Verify the ledger and summarise it
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits 0, or 2 if the chain is broken, or 3 if the ledger cannot be read.
+#[command(
+    after_help = "Exits 0, or 2 if the chain is broken, or 3 if the ledger cannot be read.
 
 Example:
   interlock report --since 24h
-  interlock report audit.jsonl --key-file audit.key --monitor")]
+  interlock report audit.jsonl --key-file audit.key --monitor"
+)]
 pub struct Args {
     /// A ledger [default: ~/.interlock/receipts.jsonl, with its key]
     file: Option<PathBuf>,
@@ -43,14 +45,26 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find().ok();
-        let path = self.file.clone().map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
+        let path = self
+            .file
+            .clone()
+            .map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
         let real = project::resolve(&project::current_dir()?.join(&path));
         // A head without its ledger is a ledger that was removed, and the key shows that.
         let was_begun = path.exists() || ledger::head_path(&path).exists();
-        let own_key =
-            home.filter(|home| project::resolve(&home.receipts()) == real && was_begun).map(|home| home.key());
-        let key = self.key_file.clone().or(own_key).map(|key| Key::read(&key)).transpose()?;
-        let start = self.since.and_then(|since| Timestamp::now().checked_sub(since).ok()).unwrap_or(Timestamp::MIN);
+        let own_key = home
+            .filter(|home| project::resolve(&home.receipts()) == real && was_begun)
+            .map(|home| home.key());
+        let key = self
+            .key_file
+            .clone()
+            .or(own_key)
+            .map(|key| Key::read(&key))
+            .transpose()?;
+        let start = self
+            .since
+            .and_then(|since| Timestamp::now().checked_sub(since).ok())
+            .unwrap_or(Timestamp::MIN);
 
         let (mut reader, mut summary) = (Reader::new(&path, key), Summary::default());
         let chain = ui::while_busy("reading the ledger", || {
@@ -59,7 +73,11 @@ impl Args {
                     return;
                 }
                 // The probes of `doctor` are records, and no work of an agent's.
-                if record.entry.session == doctor::SESSION { summary.records += 1 } else { summary.add(&record.entry) }
+                if record.entry.session == doctor::SESSION {
+                    summary.records += 1
+                } else {
+                    summary.add(&record.entry)
+                }
             })
         })?;
         summary.lost += reader.pending_losses;
@@ -68,12 +86,18 @@ impl Args {
         } else {
             self.print(&summary, &chain)
         }
-        Ok(if matches!(chain, Integrity::Broken { .. }) { Exit::BROKEN } else { Exit::YES })
+        Ok(if matches!(chain, Integrity::Broken { .. }) {
+            Exit::BROKEN
+        } else {
+            Exit::YES
+        })
     }
 
     fn print_json(&self, summary: &Summary, chain: &Integrity) {
-        let enforced: serde_json::Map<_, _> =
-            Enforced::names().zip(summary.enforced).map(|(name, count)| (name.into(), count.into())).collect();
+        let enforced: serde_json::Map<_, _> = Enforced::names()
+            .zip(summary.enforced)
+            .map(|(name, count)| (name.into(), count.into()))
+            .collect();
         ui::json(&json!({
             "chain": chain,
             "records": summary.records,
@@ -90,12 +114,22 @@ impl Args {
     fn print(&self, summary: &Summary, chain: &Integrity) {
         match chain {
             Integrity::Intact { first: 2.., last } => {
-                say!(ui::GOOD, "The chain is intact", "up to record {last}; its earliest files have been removed.")
+                say!(
+                    ui::GOOD,
+                    "The chain is intact",
+                    "up to record {last}; its earliest files have been removed."
+                )
             }
             Integrity::Intact { last, .. } => {
-                say!(ui::GOOD, "The chain is intact", "and ends at its head, record {last}.")
+                say!(
+                    ui::GOOD,
+                    "The chain is intact",
+                    "and ends at its head, record {last}."
+                )
             }
-            Integrity::Unverified => say!(ui::WARN, "The chain was not verified:", "give --key-file."),
+            Integrity::Unverified => {
+                say!(ui::WARN, "The chain was not verified:", "give --key-file.")
+            }
             Integrity::Broken { why } => say!(ui::BAD, "The chain is broken:", "{why}."),
         }
         let [passed, rewritten, asked, denied] = summary.enforced;
@@ -108,7 +142,12 @@ impl Args {
             counted(summary.records as usize, "record")
         );
         let latency = summary.latencies.percentiles();
-        say!("Time to decide: {} µs at the median, {} µs at p95, {} µs at p99.", latency.p50, latency.p95, latency.p99);
+        say!(
+            "Time to decide: {} µs at the median, {} µs at p95, {} µs at p99.",
+            latency.p50,
+            latency.p95,
+            latency.p99
+        );
         if summary.lost > 0 {
             say!(
                 ui::WARN,
@@ -137,6 +176,7 @@ impl Args {
             say!();
             say!(ui::BOLD, title);
         }
-        rows.iter().for_each(|row| say!("{:>8}  {}", row.count, row.name));
+        rows.iter()
+            .for_each(|row| say!("{:>8}  {}", row.count, row.name));
     }
 }

@@ -43,12 +43,20 @@ impl Args {
             }
             return Ok(Exit::YES);
         }
-        let matching: Vec<_> =
-            all.iter().filter(|saved| self.id.as_ref().is_none_or(|id| saved.id.starts_with(id))).collect();
+        let matching: Vec<_> = all
+            .iter()
+            .filter(|saved| self.id.as_ref().is_none_or(|id| saved.id.starts_with(id)))
+            .collect();
         let chosen = match matching[..] {
-            [] => return Err(Exit::NO.because("there is no such snapshot; `interlock restore` lists them")),
+            [] => {
+                return Err(
+                    Exit::NO.because("there is no such snapshot; `interlock restore` lists them")
+                );
+            }
             [_, _, ..] if !self.last => {
-                return Err(Exit::NO.because("several snapshots start like that; give more of the id"));
+                return Err(
+                    Exit::NO.because("several snapshots start like that; give more of the id")
+                );
             }
             [newest, ..] => newest,
         };
@@ -61,31 +69,68 @@ impl Args {
         if self.show {
             return Ok(Exit::YES);
         }
-        super::shared::confirm(&format!("Bring {} back?", counted(changes.len(), "file")), self.yes)?;
+        super::shared::confirm(
+            &format!("Bring {} back?", counted(changes.len(), "file")),
+            self.yes,
+        )?;
         let overwritten = snapshot::restore(&repo, chosen, &changes)?;
-        changes.iter().for_each(|change| say!(ui::GOOD, "restored", "{}", change.path.display()));
-        overwritten.inspect(|saved| say!("What was there is saved; `interlock restore {}` undoes this.", saved.id));
+        changes
+            .iter()
+            .for_each(|change| say!(ui::GOOD, "restored", "{}", change.path.display()));
+        overwritten.inspect(|saved| {
+            say!(
+                "What was there is saved; `interlock restore {}` undoes this.",
+                saved.id
+            )
+        });
         Ok(Exit::YES)
     }
 }
 
 fn list(all: &[Saved]) {
     if all.is_empty() {
-        say!("There is no snapshot. The hook saves one before a command discards uncommitted work.");
+        say!(
+            "There is no snapshot. The hook saves one before a command discards uncommitted work."
+        );
     }
     for saved in all {
         let age = ui::rough(Timestamp::now().duration_since(saved.time));
-        say!(ui::BOLD, &saved.id, "{age} ago, before `{}`", saved.cause.lines().next().unwrap_or_default());
-        saved.files.iter().take(5).for_each(|file| say!("    {}", file.display()));
-        saved.files.len().checked_sub(6).inspect(|more| say!("    and {} more", more + 1));
+        say!(
+            ui::BOLD,
+            &saved.id,
+            "{age} ago, before `{}`",
+            saved.cause.lines().next().unwrap_or_default()
+        );
+        saved
+            .files
+            .iter()
+            .take(5)
+            .for_each(|file| say!("    {}", file.display()));
+        saved
+            .files
+            .len()
+            .checked_sub(6)
+            .inspect(|more| say!("    and {} more", more + 1));
     }
 }
 
-fn show(Restoration { path, saved, current, .. }: &Restoration) {
+fn show(
+    Restoration {
+        path,
+        saved,
+        current,
+        ..
+    }: &Restoration,
+) {
     match [current.as_deref().unwrap_or_default(), saved].map(str::from_utf8) {
-        [Ok(now), Ok(then)] => {
-            ui::text_diff(now, then, [&format!("{} (now)", path.display()), &format!("{} (saved)", path.display())])
-        }
+        [Ok(now), Ok(then)] => ui::text_diff(
+            now,
+            then,
+            [
+                &format!("{} (now)", path.display()),
+                &format!("{} (saved)", path.display()),
+            ],
+        ),
         _ => say!("{}: the binary content differs", path.display()),
     }
 }

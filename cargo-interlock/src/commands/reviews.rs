@@ -12,11 +12,13 @@ use crate::ui;
 
 /// Settle the calls that wait for a person
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Approve, reject and revoke yourself: the guard refuses them from inside an agent.
+#[command(
+    after_help = "Approve, reject and revoke yourself: the guard refuses them from inside an agent.
 
 Example:
   interlock reviews list
-  interlock reviews approve r-1a2b3c4d")]
+  interlock reviews approve r-1a2b3c4d"
+)]
 pub struct Args {
     /// The review queue [default: ~/.interlock/reviews.db]
     #[arg(long, value_name = "FILE", global = true)]
@@ -88,15 +90,30 @@ impl Args {
         let path = self.db.clone().unwrap_or_else(|| home.reviews());
         let settle = |Settling { id, person }: &Settling, ruling| {
             let person = person.clone().unwrap_or_else(reviews::account);
-            anyhow::Ok(existing(&path, id)?.settle(id, ruling, &person, ledger_if_set_up(&home)?.as_ref())?)
+            anyhow::Ok(existing(&path, id)?.settle(
+                id,
+                ruling,
+                &person,
+                ledger_if_set_up(&home)?.as_ref(),
+            )?)
         };
         let review = match &self.action {
             Action::List { status, limit, all } => {
                 return self.list(&path, *status, if *all { usize::MAX } else { *limit });
             }
-            Action::Mcp => return Ok(interlock_guard::mcp::serve_reviews(path).map(|()| Exit::YES)?),
+            Action::Mcp => {
+                return Ok(interlock_guard::mcp::serve_reviews(path).map(|()| Exit::YES)?);
+            }
             Action::Show { id } => existing(&path, id)?.get(id)?,
-            Action::Approve { settling, four_eyes } => settle(settling, Ruling::Approve { four_eyes: *four_eyes })?,
+            Action::Approve {
+                settling,
+                four_eyes,
+            } => settle(
+                settling,
+                Ruling::Approve {
+                    four_eyes: *four_eyes,
+                },
+            )?,
             Action::Reject { settling, reason } => settle(settling, Ruling::Reject(reason))?,
             Action::Revoke(settling) => settle(settling, Ruling::Revoke)?,
             Action::Wait { id, timeout } => wait(&path, id, *timeout)?,
@@ -107,27 +124,45 @@ impl Args {
             show(&review)
         }
         Ok(Exit::yes_if(
-            !matches!(self.action, Action::Wait { .. }) || matches!(review.status, Status::Approved | Status::Executed),
+            !matches!(self.action, Action::Wait { .. })
+                || matches!(review.status, Status::Approved | Status::Executed),
         ))
     }
 
     fn list(&self, path: &Path, status: Option<Status>, limit: usize) -> Result<Exit> {
-        let all = Queue::open_if_there(path)?.map(|queue| queue.list(status, limit)).transpose()?.unwrap_or_default();
+        let all = Queue::open_if_there(path)?
+            .map(|queue| queue.list(status, limit))
+            .transpose()?
+            .unwrap_or_default();
         if self.json {
             ui::json(&all);
         } else if all.is_empty() {
-            say!("There is no such review. The hook files one when it must ask and the agent cannot.");
+            say!(
+                "There is no such review. The hook files one when it must ask and the agent cannot."
+            );
         }
-        for Review { id, status, question, .. } in all.iter().filter(|_| !self.json) {
+        for Review {
+            id,
+            status,
+            question,
+            ..
+        } in all.iter().filter(|_| !self.json)
+        {
             let first_line: String = question.preview.chars().take(80).collect();
-            say!(style(*status), &format!("{id} {status:<8}"), "{}: {first_line}", question.rule);
+            say!(
+                style(*status),
+                &format!("{id} {status:<8}"),
+                "{}: {first_line}",
+                question.rule
+            );
         }
         Ok(Exit::YES)
     }
 }
 
 fn existing(path: &Path, id: &str) -> Result<Queue> {
-    Queue::open_if_there(path)?.ok_or_else(|| Exit::NO.because(format!("there is no review `{id}`")))
+    Queue::open_if_there(path)?
+        .ok_or_else(|| Exit::NO.because(format!("there is no review `{id}`")))
 }
 
 fn wait(path: &Path, id: &str, seconds: f64) -> Result<Review> {
@@ -153,9 +188,19 @@ fn style(status: Status) -> anstyle::Style {
 fn show(review: &Review) {
     let (question, now) = (&review.question, Timestamp::now());
     let is_open = matches!(review.status, Status::Pending | Status::Approved);
-    let left =
-        if is_open { format!("({} left)", ui::rough(review.expires_at.duration_since(now))) } else { String::new() };
-    say!(style(review.status), &format!("{} {}", review.id, review.status), "{left}");
+    let left = if is_open {
+        format!(
+            "({} left)",
+            ui::rough(review.expires_at.duration_since(now))
+        )
+    } else {
+        String::new()
+    };
+    say!(
+        style(review.status),
+        &format!("{} {}", review.id, review.status),
+        "{left}"
+    );
     say!(
         ui::DIM,
         "  filed ",
@@ -173,5 +218,8 @@ fn show(review: &Review) {
         say!(ui::DIM, "  note  ", "{}", review.note);
     }
     say!(ui::DIM, "  call  ", "{}", question.tool);
-    question.preview.lines().for_each(|line| say!("       | {line}"));
+    question
+        .preview
+        .lines()
+        .for_each(|line| say!("       | {line}"));
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use interlock_broker::proposal::{Reach, Verifier};
-use interlock_broker::sandbox::{self, Access, Bind, Coverage, Hold, Job, Mount, Plan, SOCKET_VARIABLE, Sandbox};
+use interlock_broker::sandbox::{
+    self, Access, Bind, Coverage, Hold, Job, Mount, Plan, SOCKET_VARIABLE, Sandbox,
+};
 use interlock_broker::server::{self, LivePolicy, Server, Session};
 use interlock_broker::sys::{UnixListener, UnixStream};
 use interlock_broker::{home, project};
@@ -23,11 +25,13 @@ const MOUNTS_IN_A_SECOND: usize = 600;
 
 /// Run a command, or an agent, with the kernel holding the policy
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits with the command's code, or 1 if it could not be confined or protection was lost.
+#[command(
+    after_help = "Exits with the command's code, or 1 if it could not be confined or protection was lost.
 
 Example:
   interlock run --plan
-  interlock run --verifier 'tests:passed=tar tf \"$INTERLOCK_CANDIDATE\"' -- claude")]
+  interlock run --verifier 'tests:passed=tar tf \"$INTERLOCK_CANDIDATE\"' -- claude"
+)]
 pub struct Args {
     /// The program and its arguments
     #[arg(required_unless_present = "plan", trailing_var_arg = true)]
@@ -60,17 +64,29 @@ fn socket_path() -> Result<TempPath> {
     let folder = Path::new(Some("/dev/shm").filter(is_usable).unwrap_or("/tmp"));
     // A run that was killed has left its socket behind.
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_dead = || UnixStream::connect(entry.path()).is_err_and(|why| why.kind() == ErrorKind::ConnectionRefused);
-        let is_socket = entry.file_type().is_ok_and(|kind| !(kind.is_file() || kind.is_dir() || kind.is_symlink()));
+        let is_dead = || {
+            UnixStream::connect(entry.path())
+                .is_err_and(|why| why.kind() == ErrorKind::ConnectionRefused)
+        };
+        let is_socket = entry
+            .file_type()
+            .is_ok_and(|kind| !(kind.is_file() || kind.is_dir() || kind.is_symlink()));
         if is_socket && entry.file_name().to_string_lossy().starts_with(PREFIX) && is_dead() {
             _ = std::fs::remove_file(entry.path());
         }
     }
-    Ok(TempPath::try_from_path(folder.join(format!("{PREFIX}{}", home::random_hex::<8>()?)))?)
+    Ok(TempPath::try_from_path(
+        folder.join(format!("{PREFIX}{}", home::random_hex::<8>()?)),
+    )?)
 }
 
 /// Runs the job in the server's sandbox, and answers its socket for that long.
-fn serve_during(job: Job<'_>, server: &Server, listener: &UnixListener, socket: &Path) -> Result<u8> {
+fn serve_during(
+    job: Job<'_>,
+    server: &Server,
+    listener: &UnixListener,
+    socket: &Path,
+) -> Result<u8> {
     let Session { sandbox, .. } = server.session.as_ref().expect("the server has a session");
     let is_over = AtomicBool::new(false);
     std::thread::scope(|scope| {
@@ -95,8 +111,12 @@ impl Args {
         let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
         let ledger = confinement.open_ledger(&self.ledger)?;
         let spinner = ui::spinner("preparing the sandbox");
-        let sandbox =
-            Sandbox::prepare(&confinement.policies(), &confinement.options, &confinement.home, Some(&self.command[0]))?;
+        let sandbox = Sandbox::prepare(
+            &confinement.policies(),
+            &confinement.options,
+            &confinement.home,
+            Some(&self.command[0]),
+        )?;
         self.check_verifiers(&sandbox.plan, &confinement)?;
         drop(spinner);
         if ui::is_interactive() {
@@ -116,7 +136,11 @@ impl Args {
                 (SOCKET_VARIABLE, socket_inside.clone().into()),
                 ("INTERLOCK_RUN_ID", run_id.clone().into()),
             ],
-            binds: vec![Bind { source: socket.to_path_buf(), destination: socket_inside, access: Access::Writable }],
+            binds: vec![Bind {
+                source: socket.to_path_buf(),
+                destination: socket_inside,
+                access: Access::Writable,
+            }],
             output: None,
         };
         let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);
@@ -142,7 +166,10 @@ impl Args {
 
     fn check_verifiers(&self, plan: &Plan, confinement: &Confinement) -> Result<()> {
         let reach = Reach::new(plan, &confinement.project.policy);
-        Ok(self.verifier.iter().try_for_each(|verifier| verifier.check_is_out_of_reach(&reach))?)
+        Ok(self
+            .verifier
+            .iter()
+            .try_for_each(|verifier| verifier.check_is_out_of_reach(&reach))?)
     }
 
     fn show_plan(&self, confinement: &Confinement) -> Result<Exit> {
@@ -156,14 +183,20 @@ impl Args {
         let host = sandbox::probe().err().map(|error| error.to_string());
         drop(spinner);
         if self.json {
-            ui::json(&json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}));
+            ui::json(
+                &json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}),
+            );
             return Ok(Exit::yes_if(host.is_none()));
         }
         print_rules(&rules);
         print_mounts(&plan);
         if !secrets.is_empty() {
             say!();
-            say!(ui::WARN, "Git still has a copy of these secrets,", "which the agent can read from it:");
+            say!(
+                ui::WARN,
+                "Git still has a copy of these secrets,",
+                "which the agent can read from it:"
+            );
             secrets.iter().for_each(|path| say!("  {path}"));
         }
         host.map_or(Ok(Exit::YES), |problem| Err(Exit::NO.because(problem)))
@@ -173,7 +206,9 @@ impl Args {
 fn forewarn(plan: &Plan) {
     let is_writable_file = |mount: &Mount| mount.access == Access::Writable && !mount.is_folder;
     let holds_own_files = |folder: &Path| {
-        plan.mounts.iter().any(|(path, mount)| path.parent() == Some(folder) && is_writable_file(mount))
+        plan.mounts
+            .iter()
+            .any(|(path, mount)| path.parent() == Some(folder) && is_writable_file(mount))
     };
     for folder in plan.sealed.iter().filter(|folder| holds_own_files(folder)) {
         let folder = ui::short(folder);
@@ -199,7 +234,13 @@ fn print_rules(rules: &[Coverage<'_>]) {
                 Hold::HookAndGate => (ui::WARN, "hook and gate"),
                 Hold::Permits => (ui::DIM, "permits"),
             };
-            say!(style, &format!("  {label:<14}"), "{}: {}", rule.rule, rule.detail);
+            say!(
+                style,
+                &format!("  {label:<14}"),
+                "{}: {}",
+                rule.rule,
+                rule.detail
+            );
         }
         say!();
     }
@@ -219,6 +260,11 @@ fn print_mounts(plan: &Plan) {
             Access::ReadOnly => "read-only",
             Access::Hidden => "hidden",
         };
-        say!(ui::DIM, &format!("  {label:<14}"), "{}", ui::short(path).display());
+        say!(
+            ui::DIM,
+            &format!("  {label:<14}"),
+            "{}",
+            ui::short(path).display()
+        );
     }
 }

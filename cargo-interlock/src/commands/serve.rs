@@ -34,7 +34,12 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["socket", "stdio"])]
     pitot: bool,
     /// The `id` that Pitot's configuration gives this Controller
-    #[arg(long, value_name = "ID", default_value = "interlock", requires = "pitot")]
+    #[arg(
+        long,
+        value_name = "ID",
+        default_value = "interlock",
+        requires = "pitot"
+    )]
     controller_id: String,
     /// Serve /healthz, /stats and /metrics at this loopback address
     #[arg(long, value_name = "HOST:PORT", value_parser = admin::loopback_address)]
@@ -70,7 +75,9 @@ impl Args {
                 .be_controller(&server, io::stdin().lock(), io::stdout().lock())
                 .doing("answer", "standard input")?;
         } else if self.stdio {
-            server.converse(io::stdin().lock(), io::stdout().lock()).doing("answer", "standard input")?;
+            server
+                .converse(io::stdin().lock(), io::stdout().lock())
+                .doing("answer", "standard input")?;
         } else {
             let path = self.socket.unwrap_or_else(|| home.socket());
             let listener = server::bind(&path)?;

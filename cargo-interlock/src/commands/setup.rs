@@ -27,11 +27,16 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let home = Home::find()?;
-        let agents: Vec<_> =
-            Agent::INSTALLABLE.into_iter().filter(|agent| install::is_present(*agent, &home)).collect();
+        let agents: Vec<_> = Agent::INSTALLABLE
+            .into_iter()
+            .filter(|agent| install::is_present(*agent, &home))
+            .collect();
         if !agents.is_empty() {
             confirm(
-                &format!("Install the hook for {}?", quoted_list(agents.iter().map(|agent| agent.name()), "and")),
+                &format!(
+                    "Install the hook for {}?",
+                    quoted_list(agents.iter().map(|agent| agent.name()), "and")
+                ),
                 self.yes,
             )?;
         }

@@ -13,7 +13,9 @@ use crate::ui;
 
 /// Decide a stream of requests into a chain of receipts
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  interlock simulate policy.json requests.jsonl run-1 -o receipts.jsonl")]
+#[command(
+    after_help = "Example:\n  interlock simulate policy.json requests.jsonl run-1 -o receipts.jsonl"
+)]
 pub struct Args {
     /// A policy file or builtin:NAME
     policy: PathBuf,
@@ -36,7 +38,9 @@ impl Args {
         let requests = super::lines_with_progress(&self.requests)?;
         if self.output == Path::new("-") {
             let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
-            chain::simulate(&policy, requests, &self.run_id, |line| out.write_all(line).doing("write", "the output"))?;
+            chain::simulate(&policy, requests, &self.run_id, |line| {
+                out.write_all(line).doing("write", "the output")
+            })?;
             out.flush().doing("write", "the output")?;
             return Ok(Exit::YES);
         }
@@ -53,6 +57,11 @@ pub fn summarise(verb: &str, chain: &Chain, as_json: bool) {
     if as_json {
         ui::json(&json!({"ok": true, "receipts": chain.length(), "head": chain.head()}));
     } else if let Some(head) = chain.head() {
-        say!(ui::GOOD, verb, "{}; the head is {head}", counted(chain.length() as usize, "receipt"));
+        say!(
+            ui::GOOD,
+            verb,
+            "{}; the head is {head}",
+            counted(chain.length() as usize, "receipt")
+        );
     }
 }

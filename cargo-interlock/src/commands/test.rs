@@ -39,14 +39,29 @@ impl Args {
             }
         }
         if report.results.is_empty() {
-            say!("There is no test vector. Add a `test` line to a policy crate. For a spec, append what");
-            say!("`interlock why agent write FILE --as-test` prints to {}/{}.", project::FOLDER, project::TESTS);
+            say!(
+                "There is no test vector. Add a `test` line to a policy crate. For a spec, append what"
+            );
+            say!(
+                "`interlock why agent write FILE --as-test` prints to {}/{}.",
+                project::FOLDER,
+                project::TESTS
+            );
         } else if !report.unreached.is_empty() {
             say!();
-            say!(ui::WARN, "No test reaches:", "{}", report.unreached.join(", "));
+            say!(
+                ui::WARN,
+                "No test reaches:",
+                "{}",
+                report.unreached.join(", ")
+            );
         }
         let passes = report.results.iter().filter(|result| result.passed).count();
-        let (style, verdict) = if report.passed { (ui::GOOD, "RESULT: PASS") } else { (ui::BAD, "RESULT: FAIL") };
+        let (style, verdict) = if report.passed {
+            (ui::GOOD, "RESULT: PASS")
+        } else {
+            (ui::BAD, "RESULT: FAIL")
+        };
         say!();
         say!(style, verdict, " ({passes}/{})", report.results.len());
         Ok(Exit::yes_if(report.passed))
@@ -57,7 +72,8 @@ impl Args {
         if self.dir.is_some() && start.join(project::TESTS).is_file() {
             return of_file(&start.join(project::POLICY));
         }
-        let may_have_crate = self.cargo.manifest_path.is_some() || !policy_crate::manifests(&start)?.is_empty();
+        let may_have_crate =
+            self.cargo.manifest_path.is_some() || !policy_crate::manifests(&start)?.is_empty();
         let crates = if may_have_crate && policy_crate::has_cargo() {
             policy_crate::find(&start, &self.cargo)?
         } else {
@@ -66,7 +82,11 @@ impl Args {
         if crates.is_empty() {
             return of_file(&ui::short(&project::find_source(&start)?));
         }
-        let mut whole = Report { passed: true, results: Vec::new(), unreached: Vec::new() };
+        let mut whole = Report {
+            passed: true,
+            results: Vec::new(),
+            unreached: Vec::new(),
+        };
         for source in &crates {
             let built = source.build(&self.cargo, Placement::Usual)?;
             note_if_behind(&source.policy_path(), &built.policy);
@@ -89,14 +109,21 @@ fn of_file(source: &Path) -> Result<Report> {
 
 fn note_if_behind(compiled: &Path, from_source: &Policy) {
     if !policy_file::holds(compiled, from_source) {
-        note!("{} is behind its source; run `interlock compile`", ui::short(compiled).display());
+        note!(
+            "{} is behind its source; run `interlock compile`",
+            ui::short(compiled).display()
+        );
     }
 }
 
 /// Runs the vectors that lie beside a policy's file.
 pub fn beside(policy: &Policy, file: &Path) -> Result<Report> {
     let tests = file.with_file_name(project::TESTS);
-    run(policy, &tests, &files::read_text_if_there(&tests)?.unwrap_or_default())
+    run(
+        policy,
+        &tests,
+        &files::read_text_if_there(&tests)?.unwrap_or_default(),
+    )
 }
 
 pub fn run(policy: &Policy, path: &Path, text: &str) -> Result<Report> {

@@ -54,8 +54,14 @@ impl Args {
         let folder = |path: Option<PathBuf>| match path {
             Some(path) => Ok(trust::folder_of(&path)?),
             None => nearest(&store, &home)?.ok_or_else(|| {
-                let missing = project::current_dir().and_then(|here| project::find_policy(&here)).err();
-                Exit::NO.because(missing.map_or("this folder is in no project".into(), |error| error.to_string()))
+                let missing = project::current_dir()
+                    .and_then(|here| project::find_policy(&here))
+                    .err();
+                Exit::NO.because(
+                    missing.map_or("this folder is in no project".into(), |error| {
+                        error.to_string()
+                    }),
+                )
             }),
         };
         match self.action {
@@ -65,7 +71,12 @@ impl Args {
                 if !store.remove(&folder)? {
                     return Err(Exit::NO.because(format!("{} is not trusted", folder.display())));
                 }
-                say!(ui::GOOD, "removed", "{}; its rules no longer apply in the hook", folder.display());
+                say!(
+                    ui::GOOD,
+                    "removed",
+                    "{}; its rules no longer apply in the hook",
+                    folder.display()
+                );
             }
             Action::List { json } => list(&store, json)?,
         }
@@ -74,7 +85,10 @@ impl Args {
 }
 
 pub fn nearest(store: &TrustStore, home: &Home) -> Result<Option<PathBuf>> {
-    Ok(store.folders_above(&project::current_dir()?, &project::resolve(&home.user)).into_iter().next())
+    Ok(store
+        .folders_above(&project::current_dir()?, &project::resolve(&home.user))
+        .into_iter()
+        .next())
 }
 
 pub fn add(store: &TrustStore, folder: &Path, yes: bool) -> Result<()> {
@@ -82,24 +96,43 @@ pub fn add(store: &TrustStore, folder: &Path, yes: bool) -> Result<()> {
     let path = project::policy_path(folder);
     let text = files::read_text(&path)?;
     super::note_if_uncompiled(&path);
-    let (loaded, trusted) = (policy_file::parse(&Disk, &path, &text)?, store.trusted(folder)?);
-    if trusted.as_ref().is_none_or(|trusted| trusted.hash() != loaded.policy.hash()) {
+    let (loaded, trusted) = (
+        policy_file::parse(&Disk, &path, &text)?,
+        store.trusted(folder)?,
+    );
+    if trusted
+        .as_ref()
+        .is_none_or(|trusted| trusted.hash() != loaded.policy.hash())
+    {
         say!(
             "{} against {}:",
             path.display(),
-            if trusted.is_some() { "the version that you trusted" } else { "no project policy" }
+            if trusted.is_some() {
+                "the version that you trusted"
+            } else {
+                "no project policy"
+            }
         );
         let before = trusted.unwrap_or_else(|| packs::ALLOW_REST.compile().policy);
         diff_report::print_aside(&diff_report::compare(&before, &loaded.policy));
         super::shared::confirm("Trust it?", yes)?;
     }
     store.save(folder, &loaded, &text)?;
-    say!(ui::GOOD, "trusted", "{} {}", path.display(), loaded.policy.hash());
+    say!(
+        ui::GOOD,
+        "trusted",
+        "{} {}",
+        path.display(),
+        loaded.policy.hash()
+    );
     Ok(())
 }
 
 fn list(store: &TrustStore, as_json: bool) -> Result<()> {
-    let overlays = store.folders().map(|folder| store.overlay(folder, false)).collect::<Result<Vec<_>, _>>()?;
+    let overlays = store
+        .folders()
+        .map(|folder| store.overlay(folder, false))
+        .collect::<Result<Vec<_>, _>>()?;
     if as_json {
         let rows = overlays.iter().map(|found| json!({"project": found.folder, "state": found.state, "policy_hash": found.policy.as_ref().map(|policy| policy.hash())}));
         ui::json(&rows.collect::<Vec<_>>());
@@ -108,7 +141,11 @@ fn list(store: &TrustStore, as_json: bool) -> Result<()> {
     }
     for found in overlays.iter().filter(|_| !as_json) {
         say!(
-            if found.state == State::Trusted { ui::GOOD } else { ui::WARN },
+            if found.state == State::Trusted {
+                ui::GOOD
+            } else {
+                ui::WARN
+            },
             &format!("{:<7}", found.state),
             "{}",
             project::policy_path(&found.folder).display()

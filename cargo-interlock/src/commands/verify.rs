@@ -16,11 +16,14 @@ use crate::ui::{self, Format, FormatArgs, markdown_code};
 
 const IS_VALID: &str = "The policy is valid";
 const IS_CURRENT: &str = "The committed IR is current";
-pub const ORDER_HELP: &str = "look for a clock, a random number, or a loop over a hash map or a folder";
+pub const ORDER_HELP: &str =
+    "look for a clock, a random number, or a loop over a hash map or a folder";
 
 /// Check that the committed IR is current, its tests pass, and this program keeps its promises
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  cargo interlock verify --format markdown >> \"$GITHUB_STEP_SUMMARY\"")]
+#[command(
+    after_help = "Example:\n  cargo interlock verify --format markdown >> \"$GITHUB_STEP_SUMMARY\""
+)]
 pub struct Args {
     /// The project [default: the current directory]
     dir: Option<PathBuf>,
@@ -47,8 +50,14 @@ impl Args {
             self.project(&mut findings)?;
         }
         findings.claims.extend(proof::run());
-        let passed = findings.claims.iter().all(|claim| claim.status != Status::Fail);
-        findings.print(self.format.get(), if passed { Status::Pass } else { Status::Fail });
+        let passed = findings
+            .claims
+            .iter()
+            .all(|claim| claim.status != Status::Fail);
+        findings.print(
+            self.format.get(),
+            if passed { Status::Pass } else { Status::Fail },
+        );
         Ok(Exit::yes_if(passed))
     }
 
@@ -61,7 +70,9 @@ impl Args {
         for source in &crates {
             match source.build(&self.cargo, Placement::Outside) {
                 Ok(built) => findings.of_crate(source, built),
-                Err(error) => findings.claims.push(Claim::new("The policy crate builds", Err(error))),
+                Err(error) => findings
+                    .claims
+                    .push(Claim::new("The policy crate builds", Err(error))),
             }
         }
         Ok(())
@@ -74,26 +85,49 @@ impl Findings {
             Ok(loaded) => loaded,
             Err(error) => return self.claims.push(Claim::new(IS_VALID, Err(error.into()))),
         };
-        self.claims.push(Claim::new(IS_VALID, Ok(format!("{} {}", loaded.policy.id(), loaded.policy.hash()))));
+        self.claims.push(Claim::new(
+            IS_VALID,
+            Ok(format!("{} {}", loaded.policy.id(), loaded.policy.hash())),
+        ));
         self.tests(super::test::beside(&loaded.policy, source));
         let path = source.with_file_name(project::POLICY);
         if path != source {
             let is_current = self.compare_ir(&path, loaded.policy);
-            self.claims
-                .push(Claim::new(IS_CURRENT, is_current.map_err(|error| anyhow!("{error}; run `interlock compile`"))));
+            self.claims.push(Claim::new(
+                IS_CURRENT,
+                is_current.map_err(|error| anyhow!("{error}; run `interlock compile`")),
+            ));
         } else if loaded.is_compiled {
-            let detail = format!("no source was found for {}; name its crate with --manifest-path", path.display());
-            self.claims.push(Claim { claim: IS_CURRENT, status: Status::Warn, detail });
+            let detail = format!(
+                "no source was found for {}; name its crate with --manifest-path",
+                path.display()
+            );
+            self.claims.push(Claim {
+                claim: IS_CURRENT,
+                status: Status::Warn,
+                detail,
+            });
         }
     }
 
     fn of_crate(&mut self, source: &PolicyCrate, built: Built) {
         let is_repeatable = source.is_repeatable(&built).and_then(|is_same| {
-            anyhow::ensure!(is_same, "two runs of `{}` differ; {ORDER_HELP}", source.name);
+            anyhow::ensure!(
+                is_same,
+                "two runs of `{}` differ; {ORDER_HELP}",
+                source.name
+            );
             Ok(format!("{} twice", built.policy.id()))
         });
-        self.claims.push(Claim::new("The source compiles the same each time", is_repeatable));
-        self.tests(super::test::run(&built.policy, &source.tests_path(), &built.emitted.tests));
+        self.claims.push(Claim::new(
+            "The source compiles the same each time",
+            is_repeatable,
+        ));
+        self.tests(super::test::run(
+            &built.policy,
+            &source.tests_path(),
+            &built.emitted.tests,
+        ));
 
         let theirs = &built.emitted.version;
         let (status, detail) = match vendor::folder_of(&source.folder) {
@@ -103,13 +137,20 @@ impl Findings {
                     "version skew: the vendored DSL ({theirs}) is not this program's ({VERSION}); run `cargo interlock init --update`"
                 ),
             ),
-            _ if theirs != VERSION => {
-                (Status::Warn, format!("version skew: the crate has {theirs} and this program is {VERSION}"))
-            }
+            _ if theirs != VERSION => (
+                Status::Warn,
+                format!("version skew: the crate has {theirs} and this program is {VERSION}"),
+            ),
             _ => (Status::Pass, VERSION.into()),
         };
-        self.claims.push(Claim { claim: "The DSL is this version", status, detail });
-        let is_current = self.compare(source, built).map_err(|error| anyhow!("{error}; run `cargo interlock compile`"));
+        self.claims.push(Claim {
+            claim: "The DSL is this version",
+            status,
+            detail,
+        });
+        let is_current = self
+            .compare(source, built)
+            .map_err(|error| anyhow!("{error}; run `cargo interlock compile`"));
         self.claims.push(Claim::new(IS_CURRENT, is_current));
     }
 
@@ -117,7 +158,8 @@ impl Findings {
         let hash = self.compare_ir(&ui::short(&source.policy_path()), built.policy)?;
         let path = ui::short(&source.tests_path());
         let tests = files::read_text(&path)?;
-        let [old, new] = [&tests, &built.emitted.tests].map(|text| files::parse_lines::<Vector<'_>>(&path, text));
+        let [old, new] = [&tests, &built.emitted.tests]
+            .map(|text| files::parse_lines::<Vector<'_>>(&path, text));
         anyhow::ensure!(old? == new?, "{} is stale", path.display());
         Ok(hash)
     }
@@ -133,37 +175,72 @@ impl Findings {
 
     fn tests(&mut self, report: Result<Report>) {
         let summary = report.and_then(|report| {
-            let failed: Vec<_> =
-                report.results.iter().filter(|result| !result.passed).map(|result| &result.name).collect();
+            let failed: Vec<_> = report
+                .results
+                .iter()
+                .filter(|result| !result.passed)
+                .map(|result| &result.name)
+                .collect();
             anyhow::ensure!(
                 !report.results.is_empty(),
                 "there is no test vector; `interlock test` says how to add one"
             );
-            anyhow::ensure!(failed.is_empty(), "{} failed; `interlock test` says why", quoted_list(failed, "and"));
+            anyhow::ensure!(
+                failed.is_empty(),
+                "{} failed; `interlock test` says why",
+                quoted_list(failed, "and")
+            );
             Ok(counted(report.results.len(), "vector"))
         });
-        self.claims.push(Claim::new("The policy's tests pass", summary));
+        self.claims
+            .push(Claim::new("The policy's tests pass", summary));
     }
 
     fn print(&self, format: Format, result: Status) {
-        let diffs: Vec<_> = self.stale.iter().map(|(old, new)| diff_report::compare(old, new)).collect();
+        let diffs: Vec<_> = self
+            .stale
+            .iter()
+            .map(|(old, new)| diff_report::compare(old, new))
+            .collect();
         match format {
             Format::Json => {
-                let changes: Vec<_> = diffs.iter().flatten().flat_map(|diff| &diff.changes).collect();
-                ui::json(&json!({"result": result, "version": VERSION, "claims": self.claims, "changes": changes}));
+                let changes: Vec<_> = diffs
+                    .iter()
+                    .flatten()
+                    .flat_map(|diff| &diff.changes)
+                    .collect();
+                ui::json(
+                    &json!({"result": result, "version": VERSION, "claims": self.claims, "changes": changes}),
+                );
             }
             Format::Markdown => {
-                let mut text = format!("## Interlock: {result}\n\n| Claim | Result | Evidence |\n|---|---|---|\n");
-                for Claim { claim, status, detail } in &self.claims {
+                let mut text = format!(
+                    "## Interlock: {result}\n\n| Claim | Result | Evidence |\n|---|---|---|\n"
+                );
+                for Claim {
+                    claim,
+                    status,
+                    detail,
+                } in &self.claims
+                {
                     text += &format!("| {claim} | {status} | {} |\n", markdown_code(detail));
                 }
                 for diff in &diffs {
-                    text += &format!("\n{}", diff.as_ref().map_or_else(ToString::to_string, diff_report::markdown));
+                    text += &format!(
+                        "\n{}",
+                        diff.as_ref()
+                            .map_or_else(ToString::to_string, diff_report::markdown)
+                    );
                 }
                 ui::document(text);
             }
             Format::Text => {
-                for Claim { claim, status, detail } in &self.claims {
+                for Claim {
+                    claim,
+                    status,
+                    detail,
+                } in &self.claims
+                {
                     say!(status.style(), status.name(), "{claim}: {detail}");
                 }
                 for diff in &diffs {
@@ -172,7 +249,11 @@ impl Findings {
                     diff_report::print_aside(diff);
                 }
                 say!();
-                say!(result.style(), &format!("RESULT: {result}"), " (Interlock {VERSION})");
+                say!(
+                    result.style(),
+                    &format!("RESULT: {result}"),
+                    " (Interlock {VERSION})"
+                );
             }
         }
     }

@@ -16,7 +16,9 @@ pub struct Args {
 }
 
 pub fn protocols() -> Vec<&'static str> {
-    Protocol::names().chain([EFFECT_PROTOCOL, receipt::SCHEMA]).collect()
+    Protocol::names()
+        .chain([EFFECT_PROTOCOL, receipt::SCHEMA])
+        .collect()
 }
 
 impl Args {

@@ -47,8 +47,14 @@ impl Args {
         let requests = self.requests()?;
         let policy = super::load_policy(self.policy.clone())?.policy;
         // `modify` is four requests, and is only as permitted as the strictest.
-        let decisions: Vec<_> = requests.iter().map(|request| decide(&policy, request)).collect();
-        let decision = decisions.iter().max_by_key(|decision| decision.outcome).expect("a verb has an operation");
+        let decisions: Vec<_> = requests
+            .iter()
+            .map(|request| decide(&policy, request))
+            .collect();
+        let decision = decisions
+            .iter()
+            .max_by_key(|decision| decision.outcome)
+            .expect("a verb has an operation");
         if self.as_test {
             decisions.iter().for_each(print_vector);
             return Ok(Exit::YES);
@@ -58,7 +64,10 @@ impl Args {
             let mut answer = json!(decision);
             answer["request"] = json!(decision.request);
             answer["near_misses"] = json!(near_misses);
-            answer["monitors"] = monitors(decision).iter().map(|rule| rule.id.as_str()).collect();
+            answer["monitors"] = monitors(decision)
+                .iter()
+                .map(|rule| rule.id.as_str())
+                .collect();
             ui::json(&answer);
         } else {
             print(decision);
@@ -69,7 +78,9 @@ impl Args {
                 say!();
                 say!(ui::BOLD, "Near misses");
             }
-            near_misses.iter().for_each(|miss| say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not));
+            near_misses
+                .iter()
+                .for_each(|miss| say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not));
         }
         Ok(Exit::yes_if(decision.outcome == Outcome::Allow))
     }
@@ -81,7 +92,9 @@ impl Args {
         })?;
         let requests = operations.iter().map(|operation| {
             let uri = match operation.domain() {
-                Domain::Path if uri::split(&self.target).0.is_empty() => path_uri(Path::new(&self.target))?,
+                Domain::Path if uri::split(&self.target).0.is_empty() => {
+                    path_uri(Path::new(&self.target))?
+                }
                 domain => uri::from_shorthand(domain, &self.target),
             };
             Ok(Request::new(self.actor.as_str(), operation, uri))
@@ -91,18 +104,42 @@ impl Args {
 }
 
 fn print(decision: &Decision<'_, '_>) {
-    let Request { actor, operation, resource, .. } = decision.request;
-    say!(ui::style_of(decision.outcome), decision.outcome.name(), "{actor} {operation} {}", resource.uri);
-    decision.rule.inspect(|rule| say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule)));
+    let Request {
+        actor,
+        operation,
+        resource,
+        ..
+    } = decision.request;
+    say!(
+        ui::style_of(decision.outcome),
+        decision.outcome.name(),
+        "{actor} {operation} {}",
+        resource.uri
+    );
+    decision
+        .rule
+        .inspect(|rule| say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule)));
     say!(ui::DIM, "  reason ", "{}", decision.reason());
     for needed in decision.missing() {
-        say!(ui::DIM, "  missing", "{} ({})", explain::requirement(needed), needed.kind());
+        say!(
+            ui::DIM,
+            "  missing",
+            "{} ({})",
+            explain::requirement(needed),
+            needed.kind()
+        );
     }
-    super::explain::unknown_actor(decision.policy, actor).inspect(|problem| say!(ui::WARN, "  note   ", "{problem}"));
+    super::explain::unknown_actor(decision.policy, actor)
+        .inspect(|problem| say!(ui::WARN, "  note   ", "{problem}"));
 }
 
 fn print_vector(decision: &Decision<'_, '_>) {
-    let Request { actor, operation, resource, .. } = decision.request;
+    let Request {
+        actor,
+        operation,
+        resource,
+        ..
+    } = decision.request;
     let vector = Vector {
         name: format!("{actor} {operation} {}", resource.uri).into(),
         request: decision.request.clone(),
@@ -115,21 +152,39 @@ fn print_vector(decision: &Decision<'_, '_>) {
 
 /// The hook also goes by the user's own policy, their trust, pauses and git, and so may answer otherwise.
 fn compare_with_hook(requests: &[Request<'_>], outcome: Outcome) {
-    let Some(home) = Home::find().ok().filter(|home| home.policy().exists() && outcome != Outcome::Fault) else {
+    let Some(home) = Home::find()
+        .ok()
+        .filter(|home| home.policy().exists() && outcome != Outcome::Fault)
+    else {
         return;
     };
     let asked: Vec<_> = requests
         .iter()
-        .filter_map(|request| Some((Operation::from_name(&request.operation)?, &*request.resource.uri)))
+        .filter_map(|request| {
+            Some((
+                Operation::from_name(&request.operation)?,
+                &*request.resource.uri,
+            ))
+        })
         .filter(|(operation, _)| *operation != Operation::Publish)
         .collect();
     match project::current_dir().and_then(|here| inquiry::ask(&home, &here, &asked)) {
         Ok(answer)
-            if asked.is_empty() || answer.stop.as_ref().map_or(Outcome::Allow, |stop| stop.outcome) == outcome => {}
+            if asked.is_empty()
+                || answer
+                    .stop
+                    .as_ref()
+                    .map_or(Outcome::Allow, |stop| stop.outcome)
+                    == outcome => {}
         Ok(answer) => {
-            let said = answer.stop.map_or("lets it pass.".into(), |stop| format!("stops it. {}", stop.describe()));
+            let said = answer.stop.map_or("lets it pass.".into(), |stop| {
+                format!("stops it. {}", stop.describe())
+            });
             say!(ui::WARN, "  hook   ", "Here and now, the hook {said}");
-            answer.remarks.iter().for_each(|remark| say!("          {remark}"));
+            answer
+                .remarks
+                .iter()
+                .for_each(|remark| say!("          {remark}"));
         }
         Err(error) => say!(ui::WARN, "  hook   ", "The hook denies every call: {error}"),
     }

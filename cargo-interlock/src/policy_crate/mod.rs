@@ -57,15 +57,25 @@ struct Settings {
 
 pub fn has_cargo() -> bool {
     let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    Command::new(cargo).arg("--version").stdin(Stdio::null()).output().is_ok_and(|done| done.status.success())
+    Command::new(cargo)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output()
+        .is_ok_and(|done| done.status.success())
 }
 
 /// The manifests that may lead to a policy crate, nearest first. It needs no toolchain.
 pub fn manifests(start: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for folder in project::folders_up(start) {
-        for manifest in [folder.join(project::CRATE).join(MANIFEST), folder.join(MANIFEST)] {
-            let text = files::read_text_if_there(&manifest).ok().flatten().unwrap_or_default();
+        for manifest in [
+            folder.join(project::CRATE).join(MANIFEST),
+            folder.join(MANIFEST),
+        ] {
+            let text = files::read_text_if_there(&manifest)
+                .ok()
+                .flatten()
+                .unwrap_or_default();
             if text.contains("interlock") || text.contains("[workspace") {
                 found.push(manifest);
             }
@@ -87,29 +97,42 @@ pub fn find(start: &Path, args: &CargoArgs) -> Result<Vec<PolicyCrate>> {
     };
     let mut names = Vec::new();
     for manifest in candidates {
-        let metadata =
-            MetadataCommand::new().manifest_path(&manifest).no_deps().exec().map_err(|error| match error {
+        let metadata = MetadataCommand::new()
+            .manifest_path(&manifest)
+            .no_deps()
+            .exec()
+            .map_err(|error| match error {
                 cargo_metadata::Error::CargoMetadata { stderr } => {
-                    stderr.lines().for_each(|line| crate::ui::to_stderr(crate::ui::DIM, "", line));
+                    stderr
+                        .lines()
+                        .for_each(|line| crate::ui::to_stderr(crate::ui::DIM, "", line));
                     anyhow::anyhow!("cargo cannot read {}", manifest.display())
                 }
-                other => {
-                    anyhow::Error::new(other).context(format!("cannot run cargo, which {} needs", manifest.display()))
-                }
+                other => anyhow::Error::new(other).context(format!(
+                    "cannot run cargo, which {} needs",
+                    manifest.display()
+                )),
             })?;
         let packages = metadata.workspace_packages().into_iter();
-        let found =
-            packages.filter_map(|package| PolicyCrate::new(package, metadata.workspace_root.as_std_path()).transpose());
+        let found = packages.filter_map(|package| {
+            PolicyCrate::new(package, metadata.workspace_root.as_std_path()).transpose()
+        });
         let mut crates: Vec<_> = found.collect::<Result<_>>()?;
         names.extend(crates.iter().map(|found| found.name.clone()));
         match &args.package {
             Some(name) => crates.retain(|found| found.name == *name),
-            None => keep_nearest(&mut crates, args.manifest_path.as_deref().and_then(Path::parent).unwrap_or(start)),
+            None => keep_nearest(
+                &mut crates,
+                args.manifest_path
+                    .as_deref()
+                    .and_then(Path::parent)
+                    .unwrap_or(start),
+            ),
         }
         if let Some((a, b)) = sharing_output(&crates) {
-            return Err(
-                Exit::USAGE.because(format!("`{a}` and `{b}` compile to the same folder; choose one with --package"))
-            );
+            return Err(Exit::USAGE.because(format!(
+                "`{a}` and `{b}` compile to the same folder; choose one with --package"
+            )));
         }
         if !crates.is_empty() {
             return Ok(crates);
@@ -129,7 +152,12 @@ fn keep_nearest(crates: &mut Vec<PolicyCrate>, start: &Path) {
     let tests: [&dyn Fn(&PolicyCrate) -> bool; 3] = [
         &|found| start.starts_with(&found.folder) && found.folder != found.workspace,
         &|found| found.folder.starts_with(&start),
-        &|found| found.output.parent().is_some_and(|project| start.starts_with(project)),
+        &|found| {
+            found
+                .output
+                .parent()
+                .is_some_and(|project| start.starts_with(project))
+        },
     ];
     if let Some(test) = tests.into_iter().find(|test| crates.iter().any(test)) {
         crates.retain(test);
@@ -138,25 +166,47 @@ fn keep_nearest(crates: &mut Vec<PolicyCrate>, start: &Path) {
 
 fn sharing_output(crates: &[PolicyCrate]) -> Option<(&str, &str)> {
     crates.iter().enumerate().find_map(|(at, later)| {
-        let earlier = crates[..at].iter().find(|earlier| earlier.output == later.output)?;
+        let earlier = crates[..at]
+            .iter()
+            .find(|earlier| earlier.output == later.output)?;
         Some((earlier.name.as_str(), later.name.as_str()))
     })
 }
 
 impl PolicyCrate {
     fn new(package: &Package, workspace: &Path) -> Result<Option<Self>> {
-        let Some(settings) = package.metadata.get("interlock") else { return Ok(None) };
+        let Some(settings) = package.metadata.get("interlock") else {
+            return Ok(None);
+        };
         let settings = Settings::deserialize(settings)
             .with_context(|| format!("{}: [package.metadata.interlock]", package.manifest_path))?;
         let folder = package.manifest_path.as_std_path().with_file_name("");
         let folder = folder.canonicalize().doing("open", &folder)?;
         let output = settings.output.map_or_else(
-            || project::work_tree(&folder).or(folder.parent()).unwrap_or(&folder).join(project::FOLDER),
+            || {
+                project::work_tree(&folder)
+                    .or(folder.parent())
+                    .unwrap_or(&folder)
+                    .join(project::FOLDER)
+            },
             |output| normalize(&folder.join(output)),
         );
-        let mut binaries = package.targets.iter().filter(|target| target.is_bin()).map(|target| target.name.clone());
-        let binary = package.default_run.clone().or_else(|| binaries.next().filter(|_| binaries.next().is_none()));
-        Ok(Some(Self { name: package.name.to_string(), folder, output, workspace: workspace.into(), binary }))
+        let mut binaries = package
+            .targets
+            .iter()
+            .filter(|target| target.is_bin())
+            .map(|target| target.name.clone());
+        let binary = package
+            .default_run
+            .clone()
+            .or_else(|| binaries.next().filter(|_| binaries.next().is_none()));
+        Ok(Some(Self {
+            name: package.name.to_string(),
+            folder,
+            output,
+            workspace: workspace.into(),
+            binary,
+        }))
     }
 
     pub fn policy_path(&self) -> PathBuf {

@@ -54,8 +54,16 @@ pub struct Claim {
 impl Claim {
     pub fn new(claim: &'static str, evidence: Result<String>) -> Self {
         match evidence {
-            Ok(detail) => Self { claim, status: Status::Pass, detail },
-            Err(error) => Self { claim, status: Status::Fail, detail: format!("{error:#}") },
+            Ok(detail) => Self {
+                claim,
+                status: Status::Pass,
+                detail,
+            },
+            Err(error) => Self {
+                claim,
+                status: Status::Fail,
+                detail: format!("{error:#}"),
+            },
         }
     }
 }
@@ -84,12 +92,18 @@ const RECEIPTS: &str = include_str!("corpus/v1.receipts.jsonl");
 pub fn run() -> Vec<Claim> {
     vec![
         Claim::new("Canonical IR is unchanged", canonical_ir()),
-        Claim::new("Decisions are unchanged", decisions(POLICIES.iter().map(|frozen| (frozen.ir, frozen.vectors)))),
+        Claim::new(
+            "Decisions are unchanged",
+            decisions(POLICIES.iter().map(|frozen| (frozen.ir, frozen.vectors))),
+        ),
         Claim::new(
             "The built-in packs pass their tests",
             decisions(packs::ALL.iter().map(|pack| (pack.ir, pack.tests))),
         ),
-        Claim::new("The broker publishes exact bytes, on true evidence only", broker()),
+        Claim::new(
+            "The broker publishes exact bytes, on true evidence only",
+            broker(),
+        ),
         Claim::new("A changed chain of receipts is caught", receipts()),
         Claim::new("Pitot's Controller protocol carries decisions", pitot()),
     ]
@@ -100,11 +114,17 @@ fn policy(text: &str) -> Result<Policy> {
 }
 
 fn canonical_ir() -> Result<String> {
-    let pairs =
-        POLICIES.iter().map(|frozen| (frozen.spec, frozen.ir)).chain(packs::ALL.iter().map(|pack| (pack.ir, pack.ir)));
+    let pairs = POLICIES
+        .iter()
+        .map(|frozen| (frozen.spec, frozen.ir))
+        .chain(packs::ALL.iter().map(|pack| (pack.ir, pack.ir)));
     for (source, ir) in pairs.clone() {
         let policy = policy(source)?;
-        ensure!(policy.canonical() == ir, "`{}` compiles to other bytes", policy.id());
+        ensure!(
+            policy.canonical() == ir,
+            "`{}` compiles to other bytes",
+            policy.id()
+        );
     }
     Ok(format!("{} frozen policies", pairs.count()))
 }
@@ -115,7 +135,12 @@ fn decisions<'c>(suites: impl Iterator<Item = (&'c str, &'c str)>) -> Result<Str
         let policy = policy(ir)?;
         let report = vectors::run(&policy, &files::parse_lines(Path::new("corpus"), tests)?);
         let failed = report.results.iter().find(|result| !result.passed);
-        ensure!(report.passed, "`{}` fails: {}", policy.id(), failed.map_or("it has no test", |result| &result.name));
+        ensure!(
+            report.passed,
+            "`{}` fails: {}",
+            policy.id(),
+            failed.map_or("it has no test", |result| &result.name)
+        );
         total += report.results.len();
     }
     Ok(counted(total, "vector"))
@@ -125,14 +150,28 @@ fn broker() -> Result<String> {
     const CONTENT: &[u8] = b"built\r\n\0\xff";
     type Spoil = fn(&mut PublishRequest, &mut Envelope);
     let spoiled: [(&str, Spoil); 8] = [
-        ("the agent as publisher", |request, _| request.actor = "agent".into()),
+        ("the agent as publisher", |request, _| {
+            request.actor = "agent".into()
+        }),
         ("no envelope", |request, _| request.upstream.clear()),
-        ("another target", |request, _| request.target_path = "site/other.tar".into()),
-        ("a target that is not as expected", |request, _| request.expected_target_hash = Hash::of(b"old").to_string()),
-        ("an envelope from another run", |_, envelope| envelope.run_id = "earlier".into()),
-        ("an envelope for other bytes", |_, envelope| envelope.artifact_sha256 = Hash::of(b"other")),
-        ("an envelope of another schema", |_, envelope| envelope.schema = "lint.v1".into()),
-        ("a failed status", |_, envelope| envelope.status = "failed".into()),
+        ("another target", |request, _| {
+            request.target_path = "site/other.tar".into()
+        }),
+        ("a target that is not as expected", |request, _| {
+            request.expected_target_hash = Hash::of(b"old").to_string()
+        }),
+        ("an envelope from another run", |_, envelope| {
+            envelope.run_id = "earlier".into()
+        }),
+        ("an envelope for other bytes", |_, envelope| {
+            envelope.artifact_sha256 = Hash::of(b"other")
+        }),
+        ("an envelope of another schema", |_, envelope| {
+            envelope.schema = "lint.v1".into()
+        }),
+        ("a failed status", |_, envelope| {
+            envelope.status = "failed".into()
+        }),
     ];
     let policy = policy(FIRST.ir)?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -147,7 +186,9 @@ fn broker() -> Result<String> {
             kind: "file".into(),
             staged_path: staged_path.clone(),
             target_path: "site/bundle.tar".into(),
-            upstream: vec![Upstream { path: envelope_path.clone() }],
+            upstream: vec![Upstream {
+                path: envelope_path.clone(),
+            }],
             ..PublishRequest::default()
         };
         let mut envelope = Envelope {
@@ -158,12 +199,21 @@ fn broker() -> Result<String> {
         };
         spoil(&mut request, &mut envelope);
         fs::write(&envelope_path, canonical::to_line(&envelope))?;
-        Ok(Broker { policy: &policy, root, ledger: None, signer: None, reviews: None }
-            .publish(&request)
-            .is_ok_and(|result| result.published_to.is_some()))
+        Ok(Broker {
+            policy: &policy,
+            root,
+            ledger: None,
+            signer: None,
+            reviews: None,
+        }
+        .publish(&request)
+        .is_ok_and(|result| result.published_to.is_some()))
     };
     for (what, spoil) in spoiled {
-        ensure!(!attempt(spoil)? && !root.join("site").exists(), "it published with {what}");
+        ensure!(
+            !attempt(spoil)? && !root.join("site").exists(),
+            "it published with {what}"
+        );
     }
     ensure!(
         attempt(|_, _| ())? && fs::read(root.join("site/bundle.tar"))? == CONTENT,
@@ -181,9 +231,19 @@ fn receipts() -> Result<String> {
         Ok(())
     })?
     .head();
-    ensure!(written == RECEIPTS.as_bytes(), "the frozen requests give other receipts");
+    ensure!(
+        written == RECEIPTS.as_bytes(),
+        "the frozen requests give other receipts"
+    );
 
-    let replay = |receipts: &str| chain::replay(&policy, requests(), Lines::new("corpus", receipts.as_bytes()), head);
+    let replay = |receipts: &str| {
+        chain::replay(
+            &policy,
+            requests(),
+            Lines::new("corpus", receipts.as_bytes()),
+            head,
+        )
+    };
     replay(RECEIPTS)?;
     let lines: Vec<_> = RECEIPTS.lines().collect();
     let changed = [
@@ -193,8 +253,15 @@ fn receipts() -> Result<String> {
         lines[..lines.len() - 1].join("\n"),
         lines.iter().rev().copied().collect::<Vec<_>>().join("\n"),
     ];
-    ensure!(changed.iter().all(|receipts| replay(receipts).is_err()), "a changed chain verified");
-    Ok(format!("{}, {}", counted(lines.len(), "receipt"), counted(changed.len(), "change")))
+    ensure!(
+        changed.iter().all(|receipts| replay(receipts).is_err()),
+        "a changed chain verified"
+    );
+    Ok(format!(
+        "{}, {}",
+        counted(lines.len(), "receipt"),
+        counted(changed.len(), "change")
+    ))
 }
 
 fn pitot() -> Result<String> {
@@ -206,8 +273,18 @@ fn pitot() -> Result<String> {
         folder: folder.path().join("project"),
     };
     let server = Server::new(LivePolicy::fixed(policy(POLICIES[1].ir)?.into()), None);
-    let shell = |command: &str| ("shell", json!({"content": {"mode": "full", "full": command}}));
-    let write = |uri: &str| ("interlock.effect", json!(Request::new(AGENT, Operation::Write, uri)));
+    let shell = |command: &str| {
+        (
+            "shell",
+            json!({"content": {"mode": "full", "full": command}}),
+        )
+    };
+    let write = |uri: &str| {
+        (
+            "interlock.effect",
+            json!(Request::new(AGENT, Operation::Write, uri)),
+        )
+    };
     let exchanges = [
         (shell("go test ./..."), "allow"),
         (shell("cd stubs && rm a.go"), "deny"),
@@ -218,8 +295,9 @@ fn pitot() -> Result<String> {
     for ((kind, data), outcome) in &exchanges {
         let request = json!({"pitot_version": "1", "type": "control.requested", "kind": kind, "action_id": "act_1", "data": data});
         let response = sidecar.control(&server, &request.to_string());
-        let is_right =
-            response["outcome"] == *outcome && response["action_id"] == "act_1" && response["controller_id"] == "proof";
+        let is_right = response["outcome"] == *outcome
+            && response["action_id"] == "act_1"
+            && response["controller_id"] == "proof";
         ensure!(is_right, "{data} was answered with {response}");
     }
     Ok(counted(exchanges.len(), "round trip"))

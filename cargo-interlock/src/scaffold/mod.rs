@@ -22,7 +22,10 @@ pub type Files = Vec<(PathBuf, Vec<u8>)>;
 /// Where a policy crate gets the DSL from.
 pub enum Dependency {
     Vendored,
-    Git { url: String, revision: Option<String> },
+    Git {
+        url: String,
+        revision: Option<String>,
+    },
     Path(PathBuf),
 }
 
@@ -31,11 +34,23 @@ fn file(folder: &str, name: &str, content: impl Into<Vec<u8>>) -> (PathBuf, Vec<
 }
 
 pub fn json(draft: &Draft) -> Result<Files> {
-    let tests: String = template::check(draft)?.vectors.iter().map(canonical::to_line).collect();
+    let tests: String = template::check(draft)?
+        .vectors
+        .iter()
+        .map(canonical::to_line)
+        .collect();
     Ok(vec![
-        file(project::FOLDER, project::POLICY, serde_json::to_string_pretty(&draft.spec)? + "\n"),
+        file(
+            project::FOLDER,
+            project::POLICY,
+            serde_json::to_string_pretty(&draft.spec)? + "\n",
+        ),
         file(project::FOLDER, project::TESTS, tests),
-        file(project::FOLDER, "README.md", include_str!("../../templates/README.json.md")),
+        file(
+            project::FOLDER,
+            "README.md",
+            include_str!("../../templates/README.json.md"),
+        ),
     ])
 }
 
@@ -44,10 +59,14 @@ pub fn rust(root: &Path, draft: &Draft, dependency: &Dependency) -> Result<Files
     let mut manifest: DocumentMut = include_str!("../../templates/policy.toml").parse()?;
     let source = match dependency {
         Dependency::Vendored => None,
-        Dependency::Git { url, revision: Some(revision) } => {
-            Some(vec![("git", url.clone()), ("rev", revision.clone())])
-        }
-        Dependency::Git { url, revision: None } => Some(vec![("git", url.clone())]),
+        Dependency::Git {
+            url,
+            revision: Some(revision),
+        } => Some(vec![("git", url.clone()), ("rev", revision.clone())]),
+        Dependency::Git {
+            url,
+            revision: None,
+        } => Some(vec![("git", url.clone())]),
         Dependency::Path(path) => Some(vec![("path", dsl_path(root, path)?)]),
     };
     if let Some(fields) = source {
@@ -60,13 +79,29 @@ pub fn rust(root: &Path, draft: &Draft, dependency: &Dependency) -> Result<Files
     let mut files = vec![
         file(project::CRATE, "Cargo.toml", manifest.to_string()),
         file(project::CRATE, "src/main.rs", rust_source::main_rs(draft)),
-        file(project::CRATE, "README.md", include_str!("../../templates/README.crate.md")),
-        file(project::CRATE, ".gitattributes", "vendor/** linguist-vendored linguist-generated\n"),
-        file(project::CRATE, ".gitignore", include_str!("../../templates/policy.gitignore")),
+        file(
+            project::CRATE,
+            "README.md",
+            include_str!("../../templates/README.crate.md"),
+        ),
+        file(
+            project::CRATE,
+            ".gitattributes",
+            "vendor/** linguist-vendored linguist-generated\n",
+        ),
+        file(
+            project::CRATE,
+            ".gitignore",
+            include_str!("../../templates/policy.gitignore"),
+        ),
     ];
     if matches!(dependency, Dependency::Vendored) {
         let folder = Path::new(project::CRATE).join(vendor::FOLDER);
-        files.extend(vendor::files().into_iter().map(|(path, content)| (folder.join(path), content)));
+        files.extend(
+            vendor::files()
+                .into_iter()
+                .map(|(path, content)| (folder.join(path), content)),
+        );
     }
     Ok(files)
 }
@@ -75,28 +110,46 @@ pub fn rust(root: &Path, draft: &Draft, dependency: &Dependency) -> Result<Files
 fn dsl_path(root: &Path, given: &Path) -> Result<String> {
     let inner = given.join("interlock-dsl");
     let folder = if inner.is_dir() { inner } else { given.into() };
-    folder.join("Cargo.toml").metadata().doing("find the DSL in", &folder)?;
+    folder
+        .join("Cargo.toml")
+        .metadata()
+        .doing("find the DSL in", &folder)?;
     let absolute = folder.canonicalize().doing("open", &folder)?;
     if given.is_absolute() {
         return Ok(absolute.to_string_lossy().into());
     }
     let from = root.join(project::CRATE);
-    let (ups, shared) =
-        from.ancestors().enumerate().find(|(_, above)| absolute.starts_with(above)).unwrap_or((0, Path::new("")));
+    let (ups, shared) = from
+        .ancestors()
+        .enumerate()
+        .find(|(_, above)| absolute.starts_with(above))
+        .unwrap_or((0, Path::new("")));
     Ok("../".repeat(ups) + &project::uri_body(absolute.strip_prefix(shared)?))
 }
 
 /// Cargo refuses a workspace root that another workspace lists as a member.
 fn is_claimed_by_workspace(root: &Path) -> Result<bool> {
-    let manifest =
-        files::read_text_if_there(&root.join("Cargo.toml"))?.and_then(|text| text.parse::<DocumentMut>().ok());
+    let manifest = files::read_text_if_there(&root.join("Cargo.toml"))?
+        .and_then(|text| text.parse::<DocumentMut>().ok());
     let lists = |key: &str| {
-        let patterns = manifest.as_ref().and_then(|manifest| manifest.get("workspace")?.get(key)?.as_array());
-        patterns.into_iter().flatten().filter_map(|pattern| pattern.as_str()).any(|pattern| {
-            let glob = format!("repo://{}", pattern.trim_start_matches("./").trim_end_matches('/'));
-            let patterns = interlock_ir::Pattern::parse(interlock_ir::Kind::Glob, &glob).unwrap_or_default();
-            patterns.iter().any(|pattern| pattern.matches(&format!("repo://{}", project::CRATE)))
-        })
+        let patterns = manifest
+            .as_ref()
+            .and_then(|manifest| manifest.get("workspace")?.get(key)?.as_array());
+        patterns
+            .into_iter()
+            .flatten()
+            .filter_map(|pattern| pattern.as_str())
+            .any(|pattern| {
+                let glob = format!(
+                    "repo://{}",
+                    pattern.trim_start_matches("./").trim_end_matches('/')
+                );
+                let patterns = interlock_ir::Pattern::parse(interlock_ir::Kind::Glob, &glob)
+                    .unwrap_or_default();
+                patterns
+                    .iter()
+                    .any(|pattern| pattern.matches(&format!("repo://{}", project::CRATE)))
+            })
     };
     Ok(lists("members") && !lists("exclude"))
 }
@@ -117,7 +170,10 @@ pub fn workflow(dependency: &Dependency) -> (PathBuf, Vec<u8>) {
 
 /// Writes all of the files or none, and replaces nothing.
 pub fn create(root: &Path, files: &Files) -> Result<()> {
-    if let Some((taken, _)) = files.iter().find(|(path, _)| root.join(path).symlink_metadata().is_ok()) {
+    if let Some((taken, _)) = files
+        .iter()
+        .find(|(path, _)| root.join(path).symlink_metadata().is_ok())
+    {
         return Err(Exit::NO.because(format!(
             "{} exists, and `init` never overwrites",
             crate::ui::short(&root.join(taken)).display()
@@ -126,8 +182,9 @@ pub fn create(root: &Path, files: &Files) -> Result<()> {
     let mut written = Vec::new();
     let result = files.iter().try_for_each(|(path, content)| {
         let path = root.join(path);
-        let mut file =
-            fs::create_dir_all(path.with_file_name("")).and_then(|()| File::create_new(&path)).doing("write", &path)?;
+        let mut file = fs::create_dir_all(path.with_file_name(""))
+            .and_then(|()| File::create_new(&path))
+            .doing("write", &path)?;
         written.push(path.clone());
         file.write_all(content).doing("write", &path)
     });

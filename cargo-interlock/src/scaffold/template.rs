@@ -50,20 +50,42 @@ impl Template {
     fn blanks(self) -> &'static [Blank] {
         match self {
             Self::Generated => &[
-                Blank { key: "{folder}", question: "Which folder is generated?", default: "generated" },
-                Blank { key: "{command}", question: "Which command makes it?", default: "make generate" },
+                Blank {
+                    key: "{folder}",
+                    question: "Which folder is generated?",
+                    default: "generated",
+                },
+                Blank {
+                    key: "{command}",
+                    question: "Which command makes it?",
+                    default: "make generate",
+                },
             ],
-            Self::MainBranch => &[Blank { key: "{branch}", question: "What is the branch called?", default: "main" }],
-            Self::ReleaseArtifact => {
-                &[Blank { key: "{artifact}", question: "Which file ships?", default: "release/artifact.tar.gz" }]
-            }
-            Self::Custom => {
-                &[Blank { key: "{protected}", question: "Which folder is protected?", default: "protected" }]
-            }
-            Self::Secrets => &[Blank { key: "{secrets}", question: "Which file holds them?", default: ".env" }],
-            Self::Migrations => {
-                &[Blank { key: "{migrations}", question: "Which folders hold them?", default: "**/migrations" }]
-            }
+            Self::MainBranch => &[Blank {
+                key: "{branch}",
+                question: "What is the branch called?",
+                default: "main",
+            }],
+            Self::ReleaseArtifact => &[Blank {
+                key: "{artifact}",
+                question: "Which file ships?",
+                default: "release/artifact.tar.gz",
+            }],
+            Self::Custom => &[Blank {
+                key: "{protected}",
+                question: "Which folder is protected?",
+                default: "protected",
+            }],
+            Self::Secrets => &[Blank {
+                key: "{secrets}",
+                question: "Which file holds them?",
+                default: ".env",
+            }],
+            Self::Migrations => &[Blank {
+                key: "{migrations}",
+                question: "Which folders hold them?",
+                default: "**/migrations",
+            }],
             Self::Lockfiles | Self::Empty => &[],
         }
     }
@@ -76,7 +98,8 @@ pub fn combine(
     mut answer: impl FnMut(&Blank) -> Result<String>,
 ) -> Result<Draft> {
     if templates.len() > 1 && templates.contains(&Template::Empty) {
-        return Err(Exit::USAGE.because("`empty` denies everything, so it cannot be combined with another template"));
+        return Err(Exit::USAGE
+            .because("`empty` denies everything, so it cannot be combined with another template"));
     }
     let mut whole = Draft::named(name);
     for template in templates {
@@ -93,7 +116,11 @@ pub fn combine(
         }
         let Draft { spec, tests, never } = serde_json::from_str(&text)?;
         whole.spec.extends = spec.extends;
-        let new_actors: Vec<_> = spec.actors.into_iter().filter(|actor| !whole.spec.actors.contains(actor)).collect();
+        let new_actors: Vec<_> = spec
+            .actors
+            .into_iter()
+            .filter(|actor| !whole.spec.actors.contains(actor))
+            .collect();
         whole.spec.actors.extend(new_actors);
         whole.spec.resources.extend(spec.resources);
         whole.spec.rules.extend(spec.rules);
@@ -105,5 +132,7 @@ pub fn combine(
 
 /// Refuses answers that would make an invalid policy.
 pub fn check(draft: &Draft) -> Result<Checked> {
-    draft.check().map_err(|problems| Exit::NO.because(format!("{}; {}", problems[0].message, problems[0].help)))
+    draft.check().map_err(|problems| {
+        Exit::NO.because(format!("{}; {}", problems[0].message, problems[0].help))
+    })
 }

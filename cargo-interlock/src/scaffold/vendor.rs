@@ -29,9 +29,15 @@ pub fn files() -> Files {
         Some((Path::new(name).join("Cargo.toml"), text.into_bytes()))
     });
     // `cargo fmt --all` follows path dependencies.
-    let unformatted =
-        crates.iter().map(|(name, _)| (Path::new(name).join("rustfmt.toml"), "disable_all_formatting = true\n".into()));
-    let sources = interlock_dsl::sources().into_iter().map(|(path, content)| (path, content.to_vec()));
+    let unformatted = crates.iter().map(|(name, _)| {
+        (
+            Path::new(name).join("rustfmt.toml"),
+            "disable_all_formatting = true\n".into(),
+        )
+    });
+    let sources = interlock_dsl::sources()
+        .into_iter()
+        .map(|(path, content)| (path, content.to_vec()));
     manifests.chain(unformatted).chain(sources).collect()
 }
 
@@ -50,7 +56,10 @@ pub fn is_current(folder: &Path) -> bool {
 
 /// Replaces the vendored crates, and leaves anything else in the folder alone.
 pub fn refresh(folder: &Path) -> Result<()> {
-    let staging = tempfile::Builder::new().prefix(".interlock-").tempdir_in(folder).doing("write", folder)?;
+    let staging = tempfile::Builder::new()
+        .prefix(".interlock-")
+        .tempdir_in(folder)
+        .doing("write", folder)?;
     let (new, old) = (staging.path().join("new"), staging.path().join("old"));
     super::create(&new, &files())?;
     fs::create_dir(&old).doing("write", folder)?;

@@ -37,22 +37,39 @@ fn each_json_template_passes_its_tests_and_nothing_is_overwritten() {
         let scratch = Scratch::new();
         scratch.run(&format!("init {templates}")).ok();
         scratch.run("test").ok().says("RESULT: PASS  (");
-        assert_eq!(scratch.run("check").ok().err.is_empty(), !templates.ends_with("empty"));
-        scratch.run("verify --format markdown").ok().says("| The policy's tests pass | PASS |");
-        scratch.run("why agent write src/main.rs").exits(i32::from(templates.ends_with("empty")));
+        assert_eq!(
+            scratch.run("check").ok().err.is_empty(),
+            !templates.ends_with("empty")
+        );
+        scratch
+            .run("verify --format markdown")
+            .ok()
+            .says("| The policy's tests pass | PASS |");
+        scratch
+            .run("why agent write src/main.rs")
+            .exits(i32::from(templates.ends_with("empty")));
         let before = scratch.read(".interlock/policy.json");
-        scratch.run("init --authoring rust").exits(1).says("never overwrites");
+        scratch
+            .run("init --authoring rust")
+            .exits(1)
+            .says("never overwrites");
         assert!(scratch.read(".interlock/policy.json") == before && !scratch.has("policy"));
     }
-    Scratch::new().run("init --template empty --template custom").exits(64);
+    Scratch::new()
+        .run("init --template empty --template custom")
+        .exits(64);
 }
 
 #[test]
 fn failing_and_missing_tests_fail() {
     let scratch = Scratch::new();
     scratch.run("init").ok();
-    scratch
-        .write(".interlock/policy.json", scratch.read(".interlock/policy.json").replace("branch/main", "branch/trunk"));
+    scratch.write(
+        ".interlock/policy.json",
+        scratch
+            .read(".interlock/policy.json")
+            .replace("branch/main", "branch/trunk"),
+    );
     scratch
         .run("test")
         .exits(1)
@@ -61,7 +78,11 @@ fn failing_and_missing_tests_fail() {
         .says("No test reaches: keep-history")
         .says("RESULT: FAIL  (2/4)");
     scratch.run("verify").exits(1);
-    scratch.write(".interlock/tests.jsonl", "# none yet\n").run("test").exits(1).says("no test vector");
+    scratch
+        .write(".interlock/tests.jsonl", "# none yet\n")
+        .run("test")
+        .exits(1)
+        .says("no test vector");
 }
 
 #[test]
@@ -71,17 +92,35 @@ fn a_yaml_spec_is_a_source_like_a_crate() {
     scratch.write(".interlock/policy.yaml", spec(&["gen", "docs"]));
     scratch.run("check").ok();
     scratch.run("init").exits(1).says("policy.yaml exists");
-    scratch.run("explain").exits(3).says("run `interlock compile`");
-    scratch.run("compile").ok().says("to .interlock/policy.json");
+    scratch
+        .run("explain")
+        .exits(3)
+        .says("run `interlock compile`");
+    scratch
+        .run("compile")
+        .ok()
+        .says("to .interlock/policy.json");
     scratch.run("test").exits(1).says("--as-test");
-    scratch.sh("interlock why agent modify gen/a --as-test >> .interlock/tests.jsonl").ok();
+    scratch
+        .sh("interlock why agent modify gen/a --as-test >> .interlock/tests.jsonl")
+        .ok();
     scratch.run("test").ok().says("(4/4)").lacks("behind");
     scratch.run("verify").ok().lacks("WARN");
 
     scratch.write(".interlock/policy.yaml", spec(&["gen"]));
     scratch.run("test").ok().says("behind its source");
-    scratch.run("verify").exits(1).says("is stale").says("repo://docs/x");
-    scratch.write(POLICY, format!("<<<<<<< HEAD\n{}=======\n>>>>>>> other\n", scratch.read(POLICY)));
+    scratch
+        .run("verify")
+        .exits(1)
+        .says("is stale")
+        .says("repo://docs/x");
+    scratch.write(
+        POLICY,
+        format!(
+            "<<<<<<< HEAD\n{}=======\n>>>>>>> other\n",
+            scratch.read(POLICY)
+        ),
+    );
     scratch.run("explain").exits(3).says("merge conflict");
     scratch.run("compile").ok();
     scratch.run("verify").ok();
@@ -91,23 +130,49 @@ fn a_yaml_spec_is_a_source_like_a_crate() {
 fn a_path_that_is_nearly_one_in_the_repository_gets_a_note() {
     let scratch = Scratch::new();
     scratch.sh("mkdir -p db/migrations app/src/gen api/v1 && touch db/migrations/1 app/src/gen/a api/v1/a .envrc").ok();
-    scratch.write(POLICY, keeping(&["db/migration", "src/gen"])).commit();
-    scratch.run("check").ok().says("did you mean db/migrations/?").says("did you mean app/src/gen/?");
-    scratch.write(POLICY, keeping(&["db/migrations", "gen", "api/v2", "not/yet"]));
+    scratch
+        .write(POLICY, keeping(&["db/migration", "src/gen"]))
+        .commit();
+    scratch
+        .run("check")
+        .ok()
+        .says("did you mean db/migrations/?")
+        .says("did you mean app/src/gen/?");
+    scratch.write(
+        POLICY,
+        keeping(&["db/migrations", "gen", "api/v2", "not/yet"]),
+    );
     assert_eq!(scratch.run("check").ok().err, "");
 }
 
 #[test]
 fn why_says_where_the_hook_would_answer_otherwise() {
     let scratch = guarded();
-    scratch.run("init --template migrations --template custom").ok();
-    scratch.run("why agent write protected/a").exits(1).says("the hook lets it pass").says("is not trusted");
+    scratch
+        .run("init --template migrations --template custom")
+        .ok();
+    scratch
+        .run("why agent write protected/a")
+        .exits(1)
+        .says("the hook lets it pass")
+        .says("is not trusted");
     scratch.write("db/migrations/1.sql", "").commit();
     scratch.run("trust add --yes").ok();
-    scratch.run("why agent write protected/a").exits(1).lacks("the hook");
-    scratch.run("why agent write db/migrations/1.sql").exits(1).lacks("the hook");
-    scratch.run("why agent write db/migrations/2.sql").says("the hook lets it pass");
-    scratch.run("why agent read ~/.ssh/id_rsa").ok().says("the hook stops it. Rule `credentials`");
+    scratch
+        .run("why agent write protected/a")
+        .exits(1)
+        .lacks("the hook");
+    scratch
+        .run("why agent write db/migrations/1.sql")
+        .exits(1)
+        .lacks("the hook");
+    scratch
+        .run("why agent write db/migrations/2.sql")
+        .says("the hook lets it pass");
+    scratch
+        .run("why agent read ~/.ssh/id_rsa")
+        .ok()
+        .says("the hook stops it. Rule `credentials`");
     scratch.run("pause keep-protected").ok();
     scratch.run("why agent write protected/a").says("is paused");
 }
@@ -116,35 +181,60 @@ fn why_says_where_the_hook_would_answer_otherwise() {
 fn a_crate_goes_from_init_to_a_teammates_verify() {
     let _turn = target_folder();
     let scratch = Scratch::new();
-    scratch.write(".gitignore", "vendor/\nCargo.lock\n").write("src/lib.rs", "");
-    scratch.write("Cargo.toml", "[workspace]\n[package]\nname = \"app\"\nversion = \"1.0.0\"\nedition = \"2024\"\n");
+    scratch
+        .write(".gitignore", "vendor/\nCargo.lock\n")
+        .write("src/lib.rs", "");
+    scratch.write(
+        "Cargo.toml",
+        "[workspace]\n[package]\nname = \"app\"\nversion = \"1.0.0\"\nedition = \"2024\"\n",
+    );
     scratch
         .sh(&format!("cargo interlock init {ALL_TEMPLATES} --ci github"))
         .ok()
         .says(".github/workflows/interlock.yml");
-    edit(&scratch, "    policy! {", "    println!(\"stray\");\n    policy! {");
+    edit(
+        &scratch,
+        "    policy! {",
+        "    println!(\"stray\");\n    policy! {",
+    );
     scratch.sh("cargo interlock compile").ok().lacks("warning");
-    scratch.sh("cd src && cargo interlock test").ok().says("RESULT: PASS  (18/18)");
+    scratch
+        .sh("cd src && cargo interlock test")
+        .ok()
+        .says("RESULT: PASS  (18/18)");
 
-    scratch.sh("cd policy && cargo fmt --all --check && cargo test --workspace --no-run").ok();
+    scratch
+        .sh("cd policy && cargo fmt --all --check && cargo test --workspace --no-run")
+        .ok();
 
     let json = Scratch::new();
     json.run(&format!("init {ALL_TEMPLATES}")).ok();
-    assert_eq!(json.run("compile").ok().out, scratch.sh("cargo interlock compile -o -").ok().out);
+    assert_eq!(
+        json.run("compile").ok().out,
+        scratch.sh("cargo interlock compile -o -").ok().out
+    );
 
     scratch.commit();
     scratch.sh("git clone -q . ../teammate && cd ../teammate && cargo interlock verify && git status --porcelain --ignored").ok().lacks("WARN").lacks("!!").lacks("??");
 
     #[cfg(target_os = "linux")]
     {
-        let inside =
-            |command| scratch.sh(&format!("interlock run --writable $CARGO_TARGET_DIR -- interlock {command}"));
+        let inside = |command| {
+            scratch.sh(&format!(
+                "interlock run --writable $CARGO_TARGET_DIR -- interlock {command}"
+            ))
+        };
         inside("test").ok();
         inside("compile").exits(1).says("compile it outside");
     }
 
     edit(&scratch, "repo://protected/**", "repo://protected/inner/**");
-    scratch.run("verify").exits(1).says("is stale").says("Newly allowed").says("repo://protected/x");
+    scratch
+        .run("verify")
+        .exits(1)
+        .says("is stale")
+        .says("Newly allowed")
+        .says("repo://protected/x");
     scratch.run("compile").ok().says("Newly allowed");
     scratch.write(
         "policy/vendor/interlock-ir/src/text.rs",
@@ -159,8 +249,13 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
 fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
     let _turn = target_folder();
     let scratch = Scratch::new();
-    scratch.write("Cargo.toml", "[workspace]\nresolver = \"3\"\nmembers = [\"p*\"]\n");
-    scratch.sh("cargo interlock init && cargo interlock compile").ok();
+    scratch.write(
+        "Cargo.toml",
+        "[workspace]\nresolver = \"3\"\nmembers = [\"p*\"]\n",
+    );
+    scratch
+        .sh("cargo interlock init && cargo interlock compile")
+        .ok();
     let ir = scratch.read(".interlock/policy.json");
     let compile = |body: &str| {
         scratch.write(
@@ -178,25 +273,41 @@ fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
     compile("_ = Policy::new(\"p\"); std::process::ExitCode::SUCCESS").says("emitted nothing");
     assert_eq!(scratch.read(".interlock/policy.json"), ir);
 
-    scratch.write(".interlock/policy.json", ir.replace("interlock.policy.", "interlock.spec."));
-    scratch.run("compile --manifest-path policy/Cargo.toml").exits(1).says("is a spec");
+    scratch.write(
+        ".interlock/policy.json",
+        ir.replace("interlock.policy.", "interlock.spec."),
+    );
+    scratch
+        .run("compile --manifest-path policy/Cargo.toml")
+        .exits(1)
+        .says("is a spec");
 }
 
 #[test]
 fn the_examples_and_packs_match_their_sources() {
     let _turn = target_folder();
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
-    let report = Scratch::new().run(&format!("verify --json {}", workspace.display())).ok().json();
-    let current =
-        report["claims"].as_array().unwrap().iter().filter(|claim| claim["claim"] == "The committed IR is current");
+    let report = Scratch::new()
+        .run(&format!("verify --json {}", workspace.display()))
+        .ok()
+        .json();
+    let current = report["claims"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|claim| claim["claim"] == "The committed IR is current");
     assert_eq!(current.count(), 4 + interlock_ir::packs::ALL.len());
 }
 
 #[test]
 fn vendored_manifests_ask_for_what_the_workspace_does() {
     let workspace: toml_edit::DocumentMut = include_str!("../../../Cargo.toml").parse().unwrap();
-    let vendored: toml_edit::DocumentMut = include_str!("../../templates/vendor.toml").parse().unwrap();
-    for (name, wanted) in vendored.iter().flat_map(|(_, tables)| tables["dependencies"].as_table().unwrap()) {
+    let vendored: toml_edit::DocumentMut =
+        include_str!("../../templates/vendor.toml").parse().unwrap();
+    for (name, wanted) in vendored
+        .iter()
+        .flat_map(|(_, tables)| tables["dependencies"].as_table().unwrap())
+    {
         assert!(
             name.starts_with("interlock")
                 || workspace["workspace"]["dependencies"][name].to_string() == wanted.to_string(),

@@ -7,8 +7,16 @@ use crate::scratch::{Scratch, merged, plain, request, restricting, rule};
 fn project() -> Scratch {
     let scratch = Scratch::new();
     let rules = vec![
-        rule("watch", "deny write glob repo://**/*.sql", json!({"monitor": true})),
-        rule("gen", "deny modify tree repo://src/gen/**", json!({"reason": "run the generator"})),
+        rule(
+            "watch",
+            "deny write glob repo://**/*.sql",
+            json!({"monitor": true}),
+        ),
+        rule(
+            "gen",
+            "deny modify tree repo://src/gen/**",
+            json!({"reason": "run the generator"}),
+        ),
         plain("main", "ask push branch repo://branch/main"),
         plain("drop", "deny execute command dropdb"),
     ];
@@ -20,20 +28,37 @@ fn project() -> Scratch {
 fn decide_exits_zero_only_on_allow() {
     let scratch = project();
     let write = |uri| request("filesystem.write", uri);
-    let push = merged(request("vcs.push", ""), json!({"resource": {"kind": "branch", "uri": "repo://branch/main"}}));
+    let push = merged(
+        request("vcs.push", ""),
+        json!({"resource": {"kind": "branch", "uri": "repo://branch/main"}}),
+    );
     let cases = [
         (write("repo://a.sql"), "allow"),
         (write("repo://src/gen/a"), "deny"),
         (push.clone(), "require"),
-        (merged(push, json!({"evidence": [{"kind": "human_approval", "value": "main"}]})), "allow"),
+        (
+            merged(
+                push,
+                json!({"evidence": [{"kind": "human_approval", "value": "main"}]}),
+            ),
+            "allow",
+        ),
         (request("vcs.push", "repo://branch/other"), "deny"),
         (write("repo://src/x/../gen/a"), "fault"),
         (write("REPO://src/gen/a"), "fault"),
         (write("src/gen/a"), "fault"),
-        (merged(write("repo://a"), json!({"protocol": "interlock.effect.v2"})), "fault"),
+        (
+            merged(
+                write("repo://a"),
+                json!({"protocol": "interlock.effect.v2"}),
+            ),
+            "fault",
+        ),
     ];
     for (request, outcome) in cases {
-        let done = scratch.feed("decide .interlock/policy.json -", &request).exits(i32::from(outcome != "allow"));
+        let done = scratch
+            .feed("decide .interlock/policy.json -", &request)
+            .exits(i32::from(outcome != "allow"));
         assert_eq!(done.json()["outcome"], outcome, "{request}");
     }
 }
@@ -41,12 +66,25 @@ fn decide_exits_zero_only_on_allow() {
 #[test]
 fn bad_input_names_the_file_and_line_and_changes_nothing() {
     let scratch = project();
+    scratch.write("out", "kept").write(
+        "q.jsonl",
+        format!(
+            "{}\n\n{{\"actr\": 1}}\n",
+            request("filesystem.read", "repo://a")
+        ),
+    );
     scratch
-        .write("out", "kept")
-        .write("q.jsonl", format!("{}\n\n{{\"actr\": 1}}\n", request("filesystem.read", "repo://a")));
-    scratch.run("simulate .interlock/policy.json q.jsonl run -o out").exits(3).says("q.jsonl:3:").says("actr");
-    scratch.run("simulate .interlock/policy.json q.jsonl run -o q.jsonl").exits(64);
-    scratch.run("decide absent.json q.jsonl").exits(3).says("absent.json");
+        .run("simulate .interlock/policy.json q.jsonl run -o out")
+        .exits(3)
+        .says("q.jsonl:3:")
+        .says("actr");
+    scratch
+        .run("simulate .interlock/policy.json q.jsonl run -o q.jsonl")
+        .exits(64);
+    scratch
+        .run("decide absent.json q.jsonl")
+        .exits(3)
+        .says("absent.json");
     scratch.run("decide").exits(64);
     assert_eq!(scratch.read("out"), "kept");
     assert_eq!(scratch.sh("ls -A").out, ".git\n.interlock\nout\nq.jsonl\n");
@@ -55,26 +93,48 @@ fn bad_input_names_the_file_and_line_and_changes_nothing() {
 #[test]
 fn a_chain_replays_as_people_save_it_and_not_once_changed() {
     let scratch = project();
-    let requests =
-        ["repo://a", "repo://src/gen/a", "repo://<b>"].map(|uri| request("filesystem.write", uri).to_string());
-    scratch.write("q", format!("\u{feff}# mine\r\n{}", requests.join("\r\n\r\n")));
-    let head = scratch.run("simulate .interlock/policy.json q run -o c --json").ok().json()["head"]
+    let requests = ["repo://a", "repo://src/gen/a", "repo://<b>"]
+        .map(|uri| request("filesystem.write", uri).to_string());
+    scratch.write(
+        "q",
+        format!("\u{feff}# mine\r\n{}", requests.join("\r\n\r\n")),
+    );
+    let head = scratch
+        .run("simulate .interlock/policy.json q run -o c --json")
+        .ok()
+        .json()["head"]
         .as_str()
         .unwrap()
         .to_owned();
     let chain = scratch.read("c");
-    let replay =
-        |text: &str, flags: &str| scratch.write("c", text).run(&format!("replay .interlock/policy.json q c {flags}"));
-    replay(&format!("\u{feff}{}", chain.replace("\":", "\": ").replace('\n', "\r\n")), &format!("--head {head}")).ok();
-    replay(&chain.replace("\"deny\"", "\"allow\""), "").exits(1).says("c:2: the outcome differs");
+    let replay = |text: &str, flags: &str| {
+        scratch
+            .write("c", text)
+            .run(&format!("replay .interlock/policy.json q c {flags}"))
+    };
+    replay(
+        &format!(
+            "\u{feff}{}",
+            chain.replace("\":", "\": ").replace('\n', "\r\n")
+        ),
+        &format!("--head {head}"),
+    )
+    .ok();
+    replay(&chain.replace("\"deny\"", "\"allow\""), "")
+        .exits(1)
+        .says("c:2: the outcome differs");
     replay(&chain[..chain.len() - 9], "").exits(3).says("c:3:");
 
     let cut: String = chain.split_inclusive('\n').take(2).collect();
     replay(&cut, "").exits(1).says("has no receipt");
     scratch.write("q", requests[..2].join("\n"));
-    replay(&cut, &format!("--head {head}")).exits(1).says("cut or replaced");
+    replay(&cut, &format!("--head {head}"))
+        .exits(1)
+        .says("cut or replaced");
     scratch.write(".interlock/policy.json", restricting(vec![]));
-    replay(&cut, "").exits(1).says("the policy is not the one that decided");
+    replay(&cut, "")
+        .exits(1)
+        .says("the policy is not the one that decided");
 }
 
 #[test]
@@ -90,25 +150,50 @@ fn why_gives_the_rule_the_missing_evidence_and_near_misses() {
         "interlock explain --actor agent",
     ];
     insta::assert_snapshot!(answers.map(|script| scratch.sh(script).out).join("----\n"));
-    assert_eq!(scratch.run("why agent write b.sql --json").ok().json()["monitors"], json!(["watch"]));
-    scratch.run("why agent wrte a").exits(64).says("did you mean `write`?");
+    assert_eq!(
+        scratch.run("why agent write b.sql --json").ok().json()["monitors"],
+        json!(["watch"])
+    );
+    scratch
+        .run("why agent wrte a")
+        .exits(64)
+        .says("did you mean `write`?");
 }
 
 /// The commands that `--help` lists.
 pub fn commands(scratch: &Scratch) -> Vec<String> {
     let help = scratch.run("--help").ok().says("\n  compile").out;
-    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    names.filter(|name| *name != "help").map(String::from).collect()
+    let listed = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .take_while(|line| !line.is_empty());
+    let names = listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
+    names
+        .filter(|name| *name != "help")
+        .map(String::from)
+        .collect()
 }
 
 #[test]
 fn every_command_shows_an_example_under_both_names() {
     let scratch = Scratch::new();
     for command in commands(&scratch) {
-        scratch.run(&format!("{command} --help")).ok().says("Example:");
+        scratch
+            .run(&format!("{command} --help"))
+            .ok()
+            .says("Example:");
     }
-    scratch.sh("cargo-interlock interlock compile --help").ok().says("Usage: cargo interlock compile");
+    scratch
+        .sh("cargo-interlock interlock compile --help")
+        .ok()
+        .says("Usage: cargo interlock compile");
     scratch.run("completions bash").ok().says("simulate");
-    scratch.run("policy show builtin:alow-rest").exits(3).says("did you mean `builtin:allow-rest`?");
+    scratch
+        .run("policy show builtin:alow-rest")
+        .exits(3)
+        .says("did you mean `builtin:allow-rest`?");
 }

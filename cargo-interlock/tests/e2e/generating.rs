@@ -6,8 +6,7 @@ use crate::scratch::{Scratch, restricting};
 
 pub const POLICY: &str = ".interlock/policy.json";
 /// Like many generators, it starts by removing its folder.
-pub const CODEGEN: &str =
-    "rm -rf web/gen && mkdir -p web/gen && for name in $(cat names); do echo $name > web/gen/$name; done";
+pub const CODEGEN: &str = "rm -rf web/gen && mkdir -p web/gen && for name in $(cat names); do echo $name > web/gen/$name; done";
 
 /// A policy with these rules, and then one resource, `code`, that `sh codegen.sh` makes.
 pub fn generating(kind: &str, path: &str, rules: Vec<Value>) -> Value {
@@ -17,14 +16,26 @@ pub fn generating(kind: &str, path: &str, rules: Vec<Value>) -> Value {
 }
 
 pub fn add_generator(policy: &mut Value, id: &str, kind: &str, path: &str, command: &str) {
-    policy["resources"].as_array_mut().unwrap().push(json!({"id": id, "kind": kind, "uri": format!("repo://{path}")}));
-    policy["rules"].as_array_mut().unwrap().push(json!({"generated": id, "by": command}));
+    policy["resources"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"id": id, "kind": kind, "uri": format!("repo://{path}")}));
+    policy["rules"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"generated": id, "by": command}));
 }
 
 pub fn project() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write(POLICY, generating("tree", "web/gen/**", vec![])).write("codegen.sh", CODEGEN);
-    scratch.write("names", "a b").write("web/gen/a", "a\n").write("web/gen/b", "b\n").write("web/app", "app\n");
+    scratch
+        .write(POLICY, generating("tree", "web/gen/**", vec![]))
+        .write("codegen.sh", CODEGEN);
+    scratch
+        .write("names", "a b")
+        .write("web/gen/a", "a\n")
+        .write("web/gen/b", "b\n")
+        .write("web/app", "app\n");
     scratch
 }
 
@@ -33,16 +44,29 @@ pub fn project() -> Scratch {
 pub fn without_bubblewrap(scratch: &Scratch, arguments: &str) -> crate::scratch::Done {
     use crate::scratch::{INTERLOCK, finish};
     scratch.sh("mkdir -p ../bin && for tool in sh rm mkdir cat; do ln -sf $(command -v $tool) ../bin; done").ok();
-    finish(scratch.command(INTERLOCK).args(arguments.split(' ')).env("PATH", scratch.path("../bin")), String::new())
+    finish(
+        scratch
+            .command(INTERLOCK)
+            .args(arguments.split(' '))
+            .env("PATH", scratch.path("../bin")),
+        String::new(),
+    )
 }
 
 #[test]
 fn a_deny_names_the_command_and_a_wrong_name_is_explained() {
     let scratch = project();
     let request = crate::scratch::request("filesystem.write", "repo://web/gen/a");
-    scratch.feed(&format!("decide {POLICY} -"), request).exits(1).says("interlock generate");
+    scratch
+        .feed(&format!("decide {POLICY} -"), request)
+        .exits(1)
+        .says("interlock generate");
     scratch.run("generate cod").exits(1).says("`code`");
-    scratch.write(POLICY, restricting(vec![])).run("generate").exits(1).says("names no generator");
+    scratch
+        .write(POLICY, restricting(vec![]))
+        .run("generate")
+        .exits(1)
+        .says("names no generator");
 }
 
 #[cfg(unix)]
@@ -50,12 +74,20 @@ fn a_deny_names_the_command_and_a_wrong_name_is_explained() {
 fn a_host_that_cannot_confine_runs_the_command_and_says_so() {
     let scratch = project();
     scratch.write("names", "c");
-    without_bubblewrap(&scratch, "generate --no-network").exits(1).says("need confinement");
-    without_bubblewrap(&scratch, "generate --sign key").exits(1).says("need confinement");
+    without_bubblewrap(&scratch, "generate --no-network")
+        .exits(1)
+        .says("need confinement");
+    without_bubblewrap(&scratch, "generate --sign key")
+        .exits(1)
+        .says("need confinement");
     assert!(!scratch.has("web/gen/c"));
-    without_bubblewrap(&scratch, "generate").ok().says("unconfined");
+    without_bubblewrap(&scratch, "generate")
+        .ok()
+        .says("unconfined");
     assert!(scratch.has("web/gen/c"));
-    without_bubblewrap(scratch.write("codegen.sh", "exit 7"), "generate").exits(1).says("failed");
+    without_bubblewrap(scratch.write("codegen.sh", "exit 7"), "generate")
+        .exits(1)
+        .says("failed");
 }
 
 #[cfg(target_os = "linux")]
@@ -66,24 +98,41 @@ mod confined {
 
     /// Runs a test with each way to start `generate`.
     fn both_ways(test: impl Fn(&Scratch, &str)) {
-        ["generate", "run -- interlock generate"].into_iter().for_each(|generate| test(&project(), generate));
+        ["generate", "run -- interlock generate"]
+            .into_iter()
+            .for_each(|generate| test(&project(), generate));
     }
 
     fn listing(scratch: &Scratch, folder: &str) -> String {
-        scratch.sh(&format!("cd {folder} && find . -mindepth 1 | cut -c3- | sort | xargs")).out.trim().into()
+        scratch
+            .sh(&format!(
+                "cd {folder} && find . -mindepth 1 | cut -c3- | sort | xargs"
+            ))
+            .out
+            .trim()
+            .into()
     }
 
     #[test]
     fn new_changed_and_deleted_files_are_published_and_recorded() {
         both_ways(|scratch, generate| {
-            scratch.write("names", "a c d").write("web/gen/d", "stale").write("web/gen/old/e", "");
+            scratch
+                .write("names", "a c d")
+                .write("web/gen/d", "stale")
+                .write("web/gen/old/e", "");
             let done = &scratch.run(&format!("{generate} --json")).ok().json()["generated"][0];
             assert_eq!(done["written"], json!(["web/gen/c", "web/gen/d"]));
             assert_eq!(done["removed"], json!(["web/gen/b", "web/gen/old/e"]));
             assert_eq!(listing(scratch, "web"), "app gen gen/a gen/c gen/d");
             assert_eq!(scratch.read("web/gen/d"), "d\n");
             scratch.run(generate).ok().says("0 written, 0 removed");
-            assert_eq!(records(scratch).iter().filter(|record| record["kind"] == "publish").count(), 4);
+            assert_eq!(
+                records(scratch)
+                    .iter()
+                    .filter(|record| record["kind"] == "publish")
+                    .count(),
+                4
+            );
         });
     }
 
@@ -92,7 +141,10 @@ mod confined {
         for tree in ["gen", "deep/er/gen"] {
             both_ways(|scratch, generate| {
                 scratch.write(POLICY, generating("tree", &format!("{tree}/**"), vec![]));
-                scratch.write("codegen.sh", format!("rm -rf {tree} && mkdir -p {tree}/x && cp names {tree}/x/y"));
+                scratch.write(
+                    "codegen.sh",
+                    format!("rm -rf {tree} && mkdir -p {tree}/x && cp names {tree}/x/y"),
+                );
                 scratch.run(generate).ok();
                 assert_eq!(listing(scratch, tree), "x x/y");
             });
@@ -105,8 +157,16 @@ mod confined {
             scratch.sh("mkdir web/gen/empty").ok();
             let script = "cd web/gen && chmod +x a && rm b && mkdir b && touch b/c && rmdir empty && touch empty";
             scratch.write("codegen.sh", script).run(generate).ok();
-            scratch.sh("cd web/gen && test -x a && test -f b/c && test -f empty").ok();
-            scratch.write("codegen.sh", "cd web/gen && chmod -x a && rm -r b && touch b").run(generate).ok();
+            scratch
+                .sh("cd web/gen && test -x a && test -f b/c && test -f empty")
+                .ok();
+            scratch
+                .write(
+                    "codegen.sh",
+                    "cd web/gen && chmod -x a && rm -r b && touch b",
+                )
+                .run(generate)
+                .ok();
             scratch.sh("cd web/gen && test ! -x a && test -f b").ok();
         });
     }
@@ -116,11 +176,22 @@ mod confined {
         for (kind, path) in [("file", "web/api.ts"), ("glob", "web/**/*.ts")] {
             both_ways(|scratch, generate| {
                 scratch.write(POLICY, generating(kind, path, vec![]));
-                scratch.write("codegen.sh", "cat web/app names > web/new && mv web/new web/api.ts && touch web/stray");
+                scratch.write(
+                    "codegen.sh",
+                    "cat web/app names > web/new && mv web/new web/api.ts && touch web/stray",
+                );
                 scratch.run(generate).ok();
-                scratch.write("names", "c").run(generate).ok().says("1 written");
+                scratch
+                    .write("names", "c")
+                    .run(generate)
+                    .ok()
+                    .says("1 written");
                 assert_eq!(scratch.read("web/api.ts"), "app\nc");
-                scratch.write("codegen.sh", "rm web/api.ts").run(generate).ok().says("1 removed");
+                scratch
+                    .write("codegen.sh", "rm web/api.ts")
+                    .run(generate)
+                    .ok()
+                    .says("1 removed");
                 assert_eq!(listing(scratch, "web"), "app gen gen/a gen/b");
             });
         }
@@ -130,8 +201,18 @@ mod confined {
     fn resources_choose_generators_and_later_ones_see_earlier_output() {
         both_ways(|scratch, generate| {
             let mut policy = generating("tree", "web/gen/**", vec![]);
-            add_generator(&mut policy, "index", "tree", "docs/**", "mkdir -p docs && ls web/gen > docs/index");
-            scratch.write(POLICY, policy).write("names", "c").run(&format!("{generate} index")).ok();
+            add_generator(
+                &mut policy,
+                "index",
+                "tree",
+                "docs/**",
+                "mkdir -p docs && ls web/gen > docs/index",
+            );
+            scratch
+                .write(POLICY, policy)
+                .write("names", "c")
+                .run(&format!("{generate} index"))
+                .ok();
             assert_eq!(scratch.read("docs/index"), "a\nb\n");
             scratch.run(generate).ok();
             assert_eq!(scratch.read("docs/index"), "c\n");
@@ -147,7 +228,9 @@ mod confined {
                 ("mkfifo web/gen/z", "not a regular file"),
                 ("touch web/gen/$(printf '\\377')", "not UTF-8"),
             ] {
-                scratch.write("names", "c").write("codegen.sh", format!("{CODEGEN}; {end}"));
+                scratch
+                    .write("names", "c")
+                    .write("codegen.sh", format!("{CODEGEN}; {end}"));
                 scratch.run(generate).exits(1).says(why).lacks("\u{1b}");
                 assert_eq!(listing(scratch, "web/gen"), "a b");
             }
@@ -159,13 +242,19 @@ mod confined {
         let scratch = project();
         let mut policy = generating("tree", "web/gen/**", vec![]);
         add_generator(&mut policy, "other", "tree", "docs/**", "true");
-        scratch.write(POLICY, policy).write("names", "a b c d e f g h i j k l m n o p q r s t u v");
+        scratch
+            .write(POLICY, policy)
+            .write("names", "a b c d e f g h i j k l m n o p q r s t u v");
         // The ledger reaches this limit on the size of files after a few records.
-        let limited = |arguments| scratch.sh(&format!("trap '' XFSZ; ulimit -f 8; interlock {arguments}"));
+        let limited =
+            |arguments| scratch.sh(&format!("trap '' XFSZ; ulimit -f 8; interlock {arguments}"));
         limited("generate code").exits(3).says("receipts.jsonl");
         assert!(scratch.has("web/gen/c") && !scratch.has("web/gen/v"));
         limited("generate other").exits(3);
-        scratch.run("generate other").ok().says("finished an interrupted publish");
+        scratch
+            .run("generate other")
+            .ok()
+            .says("finished an interrupted publish");
         assert_eq!(listing(&scratch, "web/gen"), scratch.read("names"));
         scratch.run("generate other").ok().lacks("interrupted");
     }
@@ -176,7 +265,9 @@ mod confined {
         scratch.write("turn/.keep", "");
         scratch.write(
             "codegen.sh",
-            format!("{CODEGEN}; touch turn/agent; until [ -e turn/generator ]; do sleep 0.02; done"),
+            format!(
+                "{CODEGEN}; touch turn/agent; until [ -e turn/generator ]; do sleep 0.02; done"
+            ),
         );
         let agent = r#"
             try() { for file in a c new; do if echo x 2> /dev/null > web/gen/$file; then echo breach; fi; done; }
@@ -196,7 +287,11 @@ mod confined {
 
     #[test]
     fn the_generator_has_no_authority_that_the_agent_lacks() {
-        for (kind, path) in [("tree", "web/gen/**"), ("glob", "web/**/*.ts"), ("tree", "gen/**")] {
+        for (kind, path) in [
+            ("tree", "web/gen/**"),
+            ("glob", "web/**/*.ts"),
+            ("tree", "gen/**"),
+        ] {
             both_ways(|scratch, generate| {
                 let rules = vec![
                     plain("frozen", "deny write,delete file repo://web/app"),
@@ -205,9 +300,20 @@ mod confined {
                 let policy = generating(kind, path, rules);
                 let script = "cat web/.env; echo key:$(cat ~/.interlock/receipts.key):; echo socket:$INTERLOCK_SOCKET:
                     for file in web/app .interlock/policy.json ~/outside; do echo x > $file; done; true";
-                scratch.write(POLICY, &policy).write("web/.env", "hunter2").write("codegen.sh", script);
-                scratch.run(generate).ok().lacks("hunter2").says("key::").says("socket::");
-                assert_eq!((scratch.read("web/app"), scratch.read(POLICY)), ("app\n".into(), policy.to_string()));
+                scratch
+                    .write(POLICY, &policy)
+                    .write("web/.env", "hunter2")
+                    .write("codegen.sh", script);
+                scratch
+                    .run(generate)
+                    .ok()
+                    .lacks("hunter2")
+                    .says("key::")
+                    .says("socket::");
+                assert_eq!(
+                    (scratch.read("web/app"), scratch.read(POLICY)),
+                    ("app\n".into(), policy.to_string())
+                );
                 assert!(!scratch.has("../outside"));
             });
         }
@@ -219,7 +325,9 @@ mod confined {
             let parent = restricting(vec![plain("frozen", "deny write file repo://web/app")]);
             let mut policy = generating("tree", "web/gen/**", vec![]);
             policy["extends"] = json!(["../web/gen/base.json"]);
-            scratch.write(POLICY, policy).write("web/gen/base.json", &parent);
+            scratch
+                .write(POLICY, policy)
+                .write("web/gen/base.json", &parent);
             scratch
                 .write("codegen.sh", "echo {} > web/gen/base.json")
                 .run(generate)
@@ -232,8 +340,19 @@ mod confined {
     #[test]
     fn the_generator_has_no_network_if_the_agent_has_none() {
         let scratch = project();
-        let host = std::fs::read_link("/proc/self/ns/net").unwrap().display().to_string();
-        scratch.write("codegen.sh", "readlink /proc/self/ns/net").run("run -- interlock generate").ok().says(&host);
-        scratch.run("run --no-network -- interlock generate").ok().says("net:").lacks(&host);
+        let host = std::fs::read_link("/proc/self/ns/net")
+            .unwrap()
+            .display()
+            .to_string();
+        scratch
+            .write("codegen.sh", "readlink /proc/self/ns/net")
+            .run("run -- interlock generate")
+            .ok()
+            .says(&host);
+        scratch
+            .run("run --no-network -- interlock generate")
+            .ok()
+            .says("net:")
+            .lacks(&host);
     }
 }

@@ -5,7 +5,9 @@ use std::io::{BufRead, BufReader};
 use serde_json::{Value, json};
 
 use crate::ledger::records;
-use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, plain, request, restricting};
+use crate::scratch::{
+    HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, plain, request, restricting,
+};
 
 pub const SECRET: &str = concat!("ghp", "_u7Kq2mZx9Lw4Rt6Yb1Nc8Vd3Hs5Jf0Ga2Pe7");
 pub const POLICY: &str = ".interlock/policy.json";
@@ -16,13 +18,21 @@ pub const ASKED: &str = "git push --force origin topic";
 /// A project with a commit, for a user who has a policy and a ledger.
 pub fn guarded() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("src/app.ts", "committed\n").write(".gitignore", "*.log\n").commit();
+    scratch
+        .write("src/app.ts", "committed\n")
+        .write(".gitignore", "*.log\n")
+        .commit();
     scratch.run("install-hook --for claude-code").ok();
     scratch
 }
 
 pub fn keeping(folders: &[&str]) -> Value {
-    restricting(folders.iter().map(|name| plain(name, &format!("deny write tree repo://{name}/**"))).collect())
+    restricting(
+        folders
+            .iter()
+            .map(|name| plain(name, &format!("deny write tree repo://{name}/**")))
+            .collect(),
+    )
 }
 
 pub fn call(tool: &str, input: Value) -> Value {
@@ -34,7 +44,10 @@ pub fn bash(command: &str) -> Value {
 }
 
 pub fn result(response: Value) -> Value {
-    merged(bash("make"), json!({"hook_event_name": "PostToolUse", "tool_response": response}))
+    merged(
+        bash("make"),
+        json!({"hook_event_name": "PostToolUse", "tool_response": response}),
+    )
 }
 
 fn at(event: &str, payload: Value) -> Value {
@@ -44,14 +57,30 @@ fn at(event: &str, payload: Value) -> Value {
 /// The answer of `interlock-hook --agent FLAGS`, with `null` for silence.
 #[track_caller]
 pub fn hook(scratch: &Scratch, flags: &str, payload: impl ToString) -> Value {
-    let done =
-        finish(scratch.command(HOOK_PROGRAM).arg("--agent").args(flags.split_whitespace()), payload.to_string()).ok();
-    if done.out.is_empty() { Value::Null } else { done.json() }
+    let done = finish(
+        scratch
+            .command(HOOK_PROGRAM)
+            .arg("--agent")
+            .args(flags.split_whitespace()),
+        payload.to_string(),
+    )
+    .ok();
+    if done.out.is_empty() {
+        Value::Null
+    } else {
+        done.json()
+    }
 }
 
 pub fn decision(answer: &Value) -> &str {
-    let keys = ["/hookSpecificOutput/permissionDecision", "/decision", "/permission"];
-    keys.iter().find_map(|key| answer.pointer(key)?.as_str()).unwrap_or("pass")
+    let keys = [
+        "/hookSpecificOutput/permissionDecision",
+        "/decision",
+        "/permission",
+    ];
+    keys.iter()
+        .find_map(|key| answer.pointer(key)?.as_str())
+        .unwrap_or("pass")
 }
 
 /// What Claude Code is told to do with a command.
@@ -62,11 +91,19 @@ pub fn verdict(scratch: &Scratch, command: &str) -> String {
 
 #[track_caller]
 pub fn mentions(answer: &Value, text: &str) {
-    assert!(answer.to_string().contains(text), "`{text}` is not in {answer}");
+    assert!(
+        answer.to_string().contains(text),
+        "`{text}` is not in {answer}"
+    );
 }
 
 fn keys(value: &Value) -> Vec<&str> {
-    let mut keys: Vec<_> = value.as_object().unwrap().keys().map(String::as_str).collect();
+    let mut keys: Vec<_> = value
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(String::as_str)
+        .collect();
     keys.sort_unstable();
     keys
 }
@@ -75,41 +112,94 @@ fn keys(value: &Value) -> Vec<&str> {
 fn each_dialect_passes_denies_and_asks_in_its_own_way() {
     let scratch = guarded();
     type Payload = fn(&str) -> Value;
-    let gemini: Payload = |command| at("BeforeTool", call("run_shell_command", json!({"command": command})));
+    let gemini: Payload = |command| {
+        at(
+            "BeforeTool",
+            call("run_shell_command", json!({"command": command})),
+        )
+    };
     let cursor: Payload = |command| at("preToolUse", call("Shell", json!({"command": command})));
-    let cursor_shell: Payload = |command| json!({"hook_event_name": "beforeShellExecution", "command": command});
-    let (allow, of_cursor) = (json!({"permission": "allow"}), ["agent_message", "permission", "user_message"]);
+    let cursor_shell: Payload =
+        |command| json!({"hook_event_name": "beforeShellExecution", "command": command});
+    let (allow, of_cursor) = (
+        json!({"permission": "allow"}),
+        ["agent_message", "permission", "user_message"],
+    );
     let dialects: [(_, Payload, _, _, &[&str]); 5] = [
-        ("claude-code", bash, &Value::Null, "ask", &["hookSpecificOutput"]),
+        (
+            "claude-code",
+            bash,
+            &Value::Null,
+            "ask",
+            &["hookSpecificOutput"],
+        ),
         ("codex", bash, &Value::Null, "deny", &["hookSpecificOutput"]),
-        ("gemini", gemini, &Value::Null, "deny", &["decision", "reason"]),
+        (
+            "gemini",
+            gemini,
+            &Value::Null,
+            "deny",
+            &["decision", "reason"],
+        ),
         ("cursor", cursor, &allow, "deny", &of_cursor),
         ("cursor", cursor_shell, &allow, "ask", &of_cursor),
     ];
     for (agent, payload, pass, ask, shape) in dialects {
         assert_eq!(&hook(&scratch, agent, payload("ls")), pass, "{agent}");
-        assert_eq!(decision(&hook(&scratch, agent, payload(ASKED))), ask, "{agent}");
+        assert_eq!(
+            decision(&hook(&scratch, agent, payload(ASKED))),
+            ask,
+            "{agent}"
+        );
         let denied = hook(&scratch, agent, payload(DENIED));
-        assert_eq!((decision(&denied), &keys(&denied)[..]), ("deny", shape), "{agent}");
-        ["`run-download`", "save it", "interlock pause run-download"].iter().for_each(|text| mentions(&denied, text));
+        assert_eq!(
+            (decision(&denied), &keys(&denied)[..]),
+            ("deny", shape),
+            "{agent}"
+        );
+        ["`run-download`", "save it", "interlock pause run-download"]
+            .iter()
+            .for_each(|text| mentions(&denied, text));
     }
 }
 
 #[test]
 fn the_payload_decides_the_dialect() {
     let scratch = guarded();
-    let cursor = merged(at("preToolUse", bash(DENIED)), json!({"cursor_version": "3", "new_field": 1}));
-    assert_eq!(hook(&scratch, "claude-code", format!("\u{feff}{cursor}"))["permission"], "deny");
-    assert_eq!(decision(&hook(&scratch, "claude-code", merged(bash(ASKED), json!({"turn_id": "t"})))), "deny");
+    let cursor = merged(
+        at("preToolUse", bash(DENIED)),
+        json!({"cursor_version": "3", "new_field": 1}),
+    );
+    assert_eq!(
+        hook(&scratch, "claude-code", format!("\u{feff}{cursor}"))["permission"],
+        "deny"
+    );
+    assert_eq!(
+        decision(&hook(
+            &scratch,
+            "claude-code",
+            merged(bash(ASKED), json!({"turn_id": "t"}))
+        )),
+        "deny"
+    );
     let copilot = json!({"toolName": "bash", "toolArgs": json!({"command": DENIED}).to_string()});
-    assert_eq!(hook(&scratch, "claude-code", copilot)["permissionDecision"], "deny");
+    assert_eq!(
+        hook(&scratch, "claude-code", copilot)["permissionDecision"],
+        "deny"
+    );
 }
 
 #[test]
 fn one_rule_covers_each_agents_tools() {
     let scratch = guarded();
-    let rules = ["deny read,modify tree repo://vault/**", "deny call glob mcp://db/*"];
-    scratch.write(USER_POLICY, restricting(vec![plain("vault", rules[0]), plain("db", rules[1])]));
+    let rules = [
+        "deny read,modify tree repo://vault/**",
+        "deny call glob mcp://db/*",
+    ];
+    scratch.write(
+        USER_POLICY,
+        restricting(vec![plain("vault", rules[0]), plain("db", rules[1])]),
+    );
     let patch = "*** Begin Patch\n*** Update File: src/app.ts\n*** Move to: vault/a\n*** End Patch";
     let stopped = [
         call("Monitor", json!({"command": "cat vault/a"})),
@@ -118,14 +208,31 @@ fn one_rule_covers_each_agents_tools() {
         call("apply_patch", json!({"command": patch})),
         call("mcp__db__query", json!({})),
         call("NewTool", json!({"source": "vault/a"})),
-        at("BeforeTool", call("run_shell_command", json!({"command": "touch a", "dir_path": "vault"}))),
-        merged(at("BeforeTool", call("mcp_db_a_b", json!({}))), json!({"mcp_context": {"server_name": "db"}})),
-        at("preToolUse", call("Delete", json!({"file_path": "vault/a"}))),
+        at(
+            "BeforeTool",
+            call(
+                "run_shell_command",
+                json!({"command": "touch a", "dir_path": "vault"}),
+            ),
+        ),
+        merged(
+            at("BeforeTool", call("mcp_db_a_b", json!({}))),
+            json!({"mcp_context": {"server_name": "db"}}),
+        ),
+        at(
+            "preToolUse",
+            call("Delete", json!({"file_path": "vault/a"})),
+        ),
         json!({"hook_event_name": "beforeReadFile", "file_path": "vault/a"}),
-        merged(at("beforeMCPExecution", call("query", json!("{}"))), json!({"mcp_server_name": "db"})),
+        merged(
+            at("beforeMCPExecution", call("query", json!("{}"))),
+            json!({"mcp_server_name": "db"}),
+        ),
     ];
     scratch.write("vault/a", "x");
-    stopped.iter().for_each(|payload| mentions(&hook(&scratch, "claude-code", payload), "denied this. Rule"));
+    stopped
+        .iter()
+        .for_each(|payload| mentions(&hook(&scratch, "claude-code", payload), "denied this. Rule"));
 }
 
 #[test]
@@ -133,19 +240,43 @@ fn a_secret_in_a_result_is_masked_where_the_agent_allows_it() {
     let scratch = guarded();
     let nested = |text: &str| json!({"content": [{"type": "text", "text": format!("a {text} b")}], "count": 1});
     let (leak, masked) = (result(nested(SECRET)), nested("[masked:github-token]"));
-    assert_eq!(hook(&scratch, "claude-code", result(nested("plain"))), Value::Null);
-    assert_eq!(hook(&scratch, "claude-code", &leak)["hookSpecificOutput"]["updatedToolOutput"], masked);
-    for (agent, event, refusal) in [("codex", "PostToolUse", "block"), ("gemini", "AfterTool", "deny")] {
+    assert_eq!(
+        hook(&scratch, "claude-code", result(nested("plain"))),
+        Value::Null
+    );
+    assert_eq!(
+        hook(&scratch, "claude-code", &leak)["hookSpecificOutput"]["updatedToolOutput"],
+        masked
+    );
+    for (agent, event, refusal) in [
+        ("codex", "PostToolUse", "block"),
+        ("gemini", "AfterTool", "deny"),
+    ] {
         let answer = hook(&scratch, agent, at(event, leak.clone()));
         assert_eq!(decision(&answer), refusal);
         mentions(&answer, "a [masked:github-token] b");
     }
-    let of_mcp = merged(at("postToolUse", leak.clone()), json!({"tool_name": "MCP:get"}));
-    assert_eq!(hook(&scratch, "cursor", of_mcp)["updated_mcp_tool_output"], masked);
+    let of_mcp = merged(
+        at("postToolUse", leak.clone()),
+        json!({"tool_name": "MCP:get"}),
+    );
+    assert_eq!(
+        hook(&scratch, "cursor", of_mcp)["updated_mcp_tool_output"],
+        masked
+    );
 
-    let failed = merged(at("PostToolUseFailure", bash("make")), json!({"error": SECRET}));
-    for (payload, key) in [(at("postToolUse", leak), "user_message"), (failed, "systemMessage")] {
-        mentions(&hook(&scratch, "claude-code", payload)[key], "could not mask");
+    let failed = merged(
+        at("PostToolUseFailure", bash("make")),
+        json!({"error": SECRET}),
+    );
+    for (payload, key) in [
+        (at("postToolUse", leak), "user_message"),
+        (failed, "systemMessage"),
+    ] {
+        mentions(
+            &hook(&scratch, "claude-code", payload)[key],
+            "could not mask",
+        );
         assert_eq!(records(&scratch).last().unwrap()["enforced"], "pass");
     }
 }
@@ -153,22 +284,43 @@ fn a_secret_in_a_result_is_masked_where_the_agent_allows_it() {
 #[test]
 fn every_failure_denies() {
     let scratch = guarded();
-    let (deep, huge) = ("[".repeat(100_000), " ".repeat(65 << 20) + &bash("ls").to_string());
-    let lacking = [call("Bash", json!({})), call("Write", json!({})), call("", json!({}))].map(|call| call.to_string());
-    for input in ["", "{\"broken", "[]", &deep].into_iter().chain(lacking.iter().map(String::as_str)) {
+    let (deep, huge) = (
+        "[".repeat(100_000),
+        " ".repeat(65 << 20) + &bash("ls").to_string(),
+    );
+    let lacking = [
+        call("Bash", json!({})),
+        call("Write", json!({})),
+        call("", json!({})),
+    ]
+    .map(|call| call.to_string());
+    for input in ["", "{\"broken", "[]", &deep]
+        .into_iter()
+        .chain(lacking.iter().map(String::as_str))
+    {
         for agent in ["claude-code", "codex", "cursor", "gemini"] {
-            assert_eq!(decision(&hook(&scratch, agent, input)), "deny", "{agent}: {input:.40}");
+            assert_eq!(
+                decision(&hook(&scratch, agent, input)),
+                "deny",
+                "{agent}: {input:.40}"
+            );
         }
     }
     assert_eq!(decision(&hook(&scratch, "claude-code", huge)), "deny");
     for program in ["interlock hook", "interlock-hook"] {
-        scratch.sh(&format!("{program} --agent claude-code --no-such-flag")).exits(2).says("--no-such-flag");
+        scratch
+            .sh(&format!("{program} --agent claude-code --no-such-flag"))
+            .exits(2)
+            .says("--no-such-flag");
         scratch.sh(program).exits(2).says("--agent");
     }
     for file in ["policy.json", "trusted.json", "pauses.json", "receipts.key"] {
         let scratch = guarded();
         scratch.write(&format!("../.interlock/{file}"), "{");
-        mentions(&hook(&scratch, "claude-code", bash("ls")), "could not judge");
+        mentions(
+            &hook(&scratch, "claude-code", bash("ls")),
+            "could not judge",
+        );
     }
 }
 
@@ -177,14 +329,21 @@ fn a_failure_after_the_tool_ran_still_masks_secrets() {
     let scratch = guarded();
     scratch.write(USER_POLICY, "{");
     let answer = hook(&scratch, "claude-code", result(json!({"stdout": SECRET})));
-    assert_eq!(answer["hookSpecificOutput"]["updatedToolOutput"], json!({"stdout": "[masked:github-token]"}));
+    assert_eq!(
+        answer["hookSpecificOutput"]["updatedToolOutput"],
+        json!({"stdout": "[masked:github-token]"})
+    );
     mentions(&answer["systemMessage"], "could not judge");
 }
 
 #[test]
 fn input_that_never_ends_is_denied_at_the_deadline() {
     let scratch = guarded();
-    let mut child = scratch.command(HOOK_PROGRAM).args(["--agent", "codex"]).spawn().unwrap();
+    let mut child = scratch
+        .command(HOOK_PROGRAM)
+        .args(["--agent", "codex"])
+        .spawn()
+        .unwrap();
     let _held_open = child.stdin.take();
     let answer = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(decision(&answer), "deny");
@@ -194,11 +353,25 @@ fn input_that_never_ends_is_denied_at_the_deadline() {
 fn monitoring_records_and_does_nothing_else() {
     let scratch = guarded();
     scratch.write("src/app.ts", "edited");
-    for payload in [bash(DENIED), bash(ASKED), bash("git reset --hard"), result(SECRET.into()), json!([])] {
+    for payload in [
+        bash(DENIED),
+        bash(ASKED),
+        bash("git reset --hard"),
+        result(SECRET.into()),
+        json!([]),
+    ] {
         assert_eq!(hook(&scratch, "codex --monitor", payload), Value::Null);
     }
-    assert!(records(&scratch).iter().all(|record| record["enforced"] == "pass"));
-    scratch.run("report --monitor").ok().says("run-download").says("force-push");
+    assert!(
+        records(&scratch)
+            .iter()
+            .all(|record| record["enforced"] == "pass")
+    );
+    scratch
+        .run("report --monitor")
+        .ok()
+        .says("run-download")
+        .says("force-push");
     assert!(!scratch.has("../.interlock/reviews.db") && !scratch.has(".git/refs/interlock"));
 }
 
@@ -210,17 +383,28 @@ fn the_ledger_holds_no_command_content_query_or_secret() {
         bash("git commit -nm private"),
         bash("echo private"),
         bash("git restore src/app.ts # private"),
-        bash(&format!("curl https://me:private@example.org/private?q={SECRET}")),
+        bash(&format!(
+            "curl https://me:private@example.org/private?q={SECRET}"
+        )),
         bash(&format!("touch {SECRET}")),
         call("Write", json!({"file_path": "a", "content": "private"})),
         call("WebSearch", json!({"query": "private"})),
-        call("mcp__db__query", json!({"sql": "select private", "token": SECRET})),
+        call(
+            "mcp__db__query",
+            json!({"sql": "select private", "token": SECRET}),
+        ),
         result(format!("private {SECRET}").into()),
         json!("private"),
     ];
-    payloads.iter().for_each(|payload| _ = hook(&scratch, "codex", payload));
+    payloads
+        .iter()
+        .for_each(|payload| _ = hook(&scratch, "codex", payload));
     assert!(records(&scratch).len() >= payloads.len());
-    scratch.sh("cat ../.interlock/receipts.jsonl").says("skip-checks").lacks("private").lacks(SECRET);
+    scratch
+        .sh("cat ../.interlock/receipts.jsonl")
+        .says("skip-checks")
+        .lacks("private")
+        .lacks(SECRET);
     scratch.run("report").ok().says("intact");
 }
 
@@ -232,9 +416,14 @@ fn a_sidecar_answers_as_the_hook_would_and_its_absence_denies() {
     let mut said = BufReader::new(server.stderr.take().unwrap()).lines();
     said.find(|line| line.as_ref().unwrap().contains("listening"));
     let payloads = [bash("ls"), bash(ASKED), bash(DENIED), result(SECRET.into())];
-    let answers = payloads.each_ref().map(|payload| hook(&scratch, flags, payload));
+    let answers = payloads
+        .each_ref()
+        .map(|payload| hook(&scratch, flags, payload));
     server.kill().and_then(|()| server.wait()).unwrap();
-    assert_eq!(answers, payloads.map(|payload| hook(&scratch, "claude-code", payload)));
+    assert_eq!(
+        answers,
+        payloads.map(|payload| hook(&scratch, "claude-code", payload))
+    );
     assert_eq!(decision(&hook(&scratch, flags, bash("ls"))), "deny");
 }
 
@@ -245,7 +434,9 @@ fn under_run_the_broker_judges_and_records() {
     scratch.write(POLICY, keeping(&["gen"])).write("gen/a", "x");
     let inside = |command| {
         let payload = merged(bash(command), json!({"cwd": scratch.project}));
-        scratch.feed("run -- interlock hook --agent claude-code", payload).ok()
+        scratch
+            .feed("run -- interlock hook --agent claude-code", payload)
+            .ok()
     };
     assert_eq!(inside("ls").out, "");
     inside("touch gen/a").says("`gen` of the project policy");
@@ -257,28 +448,58 @@ fn under_run_the_broker_judges_and_records() {
 fn pitot_gets_one_answer_for_each_line() {
     let scratch = guarded();
     let line = |kind, data| json!({"pitot_version": "1", "type": "control.requested", "kind": kind, "action_id": "a", "data": data});
-    let shell = |command| line("shell", json!({"content": {"mode": "full", "full": command}}));
+    let shell = |command| {
+        line(
+            "shell",
+            json!({"content": {"mode": "full", "full": command}}),
+        )
+    };
     let exchanges = [
         (shell("ls"), "allow"),
         (shell(DENIED), "deny"),
         (shell(ASKED), "deny"),
-        (line("shell", json!({"content": {"mode": "sha256"}})), "deny"),
-        (line("effect", request("filesystem.write", "repo://a")), "allow"),
-        (line("effect", request("filesystem.write", "home://.interlock/a")), "deny"),
+        (
+            line("shell", json!({"content": {"mode": "sha256"}})),
+            "deny",
+        ),
+        (
+            line("effect", request("filesystem.write", "repo://a")),
+            "allow",
+        ),
+        (
+            line("effect", request("filesystem.write", "home://.interlock/a")),
+            "deny",
+        ),
         (line("mcp", json!({})), "deny"),
         (json!("nonsense"), "deny"),
     ];
-    let input: Vec<_> = exchanges.iter().map(|(request, _)| request.to_string()).collect();
-    let done = scratch.feed("serve --pitot --controller-id mine", input.join("\n\n")).ok().says("held as review");
-    let answers: Vec<Value> = done.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let input: Vec<_> = exchanges
+        .iter()
+        .map(|(request, _)| request.to_string())
+        .collect();
+    let done = scratch
+        .feed("serve --pitot --controller-id mine", input.join("\n\n"))
+        .ok()
+        .says("held as review");
+    let answers: Vec<Value> = done
+        .out
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert_eq!(
-        answers.iter().map(|answer| &answer["outcome"]).collect::<Vec<_>>(),
+        answers
+            .iter()
+            .map(|answer| &answer["outcome"])
+            .collect::<Vec<_>>(),
         exchanges.map(|(_, is)| is).each_ref()
     );
     let allowed = json!({"pitot_version": "1", "type": "control.response", "controller_id": "mine", "action_id": "a", "outcome": "allow"});
     assert_eq!(answers[0], allowed);
     assert_eq!(records(&scratch)[0]["agent"], "pitot");
-    scratch.run("reviews list --json").ok().says(r#""agent": "pitot""#);
+    scratch
+        .run("reviews list --json")
+        .ok()
+        .says(r#""agent": "pitot""#);
 }
 
 #[test]
@@ -286,32 +507,74 @@ fn what_is_trusted_stays_in_force_until_a_person_says_otherwise() {
     let scratch = guarded();
     let epoch = || records(&scratch).last().unwrap()["epoch"].clone();
     scratch.write(POLICY, keeping(&["gen"]));
-    mentions(&hook(&scratch, "claude-code", bash("touch gen/a"))["systemMessage"], "is not trusted");
-    assert_eq!(hook(&scratch, "claude-code", bash("touch gen/a")), Value::Null, "it is said once in a session");
-    scratch.run(&format!("policy check {USER_POLICY} --overlay {POLICY}")).says("UNTRUSTED");
+    mentions(
+        &hook(&scratch, "claude-code", bash("touch gen/a"))["systemMessage"],
+        "is not trusted",
+    );
+    assert_eq!(
+        hook(&scratch, "claude-code", bash("touch gen/a")),
+        Value::Null,
+        "it is said once in a session"
+    );
+    scratch
+        .run(&format!("policy check {USER_POLICY} --overlay {POLICY}"))
+        .says("UNTRUSTED");
     let untrusted = epoch();
 
-    scratch.run("trust add").exits(1).says("repo://gen").says("--yes");
+    scratch
+        .run("trust add")
+        .exits(1)
+        .says("repo://gen")
+        .says("--yes");
     scratch.run("trust add --yes").ok();
     assert_eq!(verdict(&scratch, "touch gen/a"), "deny");
     let trusted = epoch();
     assert_ne!(trusted, untrusted);
-    assert_eq!(hook(&scratch, "claude-code --no-overlay", bash("touch gen/a")), Value::Null);
+    assert_eq!(
+        hook(&scratch, "claude-code --no-overlay", bash("touch gen/a")),
+        Value::Null
+    );
 
-    for (change, state) in [("echo '{' >", "CHANGED"), ("cp ../loose.json", "CHANGED"), ("rm", "MISSING")] {
-        scratch.write("../loose.json", keeping(&[])).sh(&format!("{change} {POLICY}")).ok();
+    for (change, state) in [
+        ("echo '{' >", "CHANGED"),
+        ("cp ../loose.json", "CHANGED"),
+        ("rm", "MISSING"),
+    ] {
+        scratch
+            .write("../loose.json", keeping(&[]))
+            .sh(&format!("{change} {POLICY}"))
+            .ok();
         let answer = hook(&scratch, "claude-code", bash("touch gen/a"));
         assert_eq!((decision(&answer), epoch()), ("deny", trusted.clone()));
         mentions(&answer["systemMessage"], "stays in force");
         scratch.run("trust list").ok().says(state);
     }
     scratch.write(POLICY, keeping(&["gen", "docs"]));
-    assert_eq!(verdict(&scratch, "touch docs/a"), "deny", "a tightening applies at once");
-    let answer = hook(scratch.write(POLICY, keeping(&["docs2"])), "claude-code", bash("touch docs/a"));
-    assert_eq!(decision(&answer), "deny", "and outlasts a change that is not trusted");
-    mentions(&answer["hookSpecificOutput"]["permissionDecisionReason"], "interlock trust add");
+    assert_eq!(
+        verdict(&scratch, "touch docs/a"),
+        "deny",
+        "a tightening applies at once"
+    );
+    let answer = hook(
+        scratch.write(POLICY, keeping(&["docs2"])),
+        "claude-code",
+        bash("touch docs/a"),
+    );
+    assert_eq!(
+        decision(&answer),
+        "deny",
+        "and outlasts a change that is not trusted"
+    );
+    mentions(
+        &answer["hookSpecificOutput"]["permissionDecisionReason"],
+        "interlock trust add",
+    );
     scratch.write(POLICY, keeping(&["gen"]));
-    assert_eq!(verdict(&scratch, "touch docs/a"), "pass", "but what a person trusted can come back");
+    assert_eq!(
+        verdict(&scratch, "touch docs/a"),
+        "pass",
+        "but what a person trusted can come back"
+    );
     scratch.run("trust list").ok().lacks("CHANGED");
     scratch.run("trust remove").ok();
     assert_eq!(verdict(&scratch, "touch gen/a"), "pass");
@@ -322,10 +585,17 @@ fn what_is_trusted_stays_in_force_until_a_person_says_otherwise() {
 fn trust_reaches_linked_work_trees_and_calls_from_elsewhere() {
     let scratch = guarded();
     scratch.write(POLICY, keeping(&["gen"])).commit();
-    scratch.sh("interlock trust add --yes && git worktree add -q ../linked && mkdir ../other").ok();
-    for (folder, command) in [("../linked", "touch gen/a"), ("../other", "touch ../project/gen/a")] {
+    scratch
+        .sh("interlock trust add --yes && git worktree add -q ../linked && mkdir ../other")
+        .ok();
+    for (folder, command) in [
+        ("../linked", "touch gen/a"),
+        ("../other", "touch ../project/gen/a"),
+    ] {
         let mut there = scratch.command(INTERLOCK);
-        there.current_dir(scratch.path(folder)).args(["hook", "--agent", "claude-code"]);
+        there
+            .current_dir(scratch.path(folder))
+            .args(["hook", "--agent", "claude-code"]);
         finish(&mut there, bash(command).to_string()).says("Rule `gen`");
     }
 }
@@ -334,8 +604,14 @@ fn trust_reaches_linked_work_trees_and_calls_from_elsewhere() {
 fn an_announcement_waits_for_an_answer_that_can_carry_it() {
     let scratch = guarded();
     scratch.write(POLICY, keeping(&["gen"]));
-    assert_eq!(keys(&hook(&scratch, "codex", bash(DENIED))), ["hookSpecificOutput"]);
-    mentions(&hook(&scratch, "codex", bash("ls"))["systemMessage"], "is not trusted");
+    assert_eq!(
+        keys(&hook(&scratch, "codex", bash(DENIED))),
+        ["hookSpecificOutput"]
+    );
+    mentions(
+        &hook(&scratch, "codex", bash("ls"))["systemMessage"],
+        "is not trusted",
+    );
 }
 
 #[test]
@@ -343,10 +619,19 @@ fn a_file_that_was_read_masked_is_not_written_back_without_its_secret() {
     let scratch = guarded();
     scratch.write("settings.py", format!("KEY = '{SECRET}'\nDEBUG = False\n"));
     let write = |content: &str| {
-        let answer =
-            hook(&scratch, "claude-code", call("Write", json!({"file_path": "settings.py", "content": content})));
+        let answer = hook(
+            &scratch,
+            "claude-code",
+            call(
+                "Write",
+                json!({"file_path": "settings.py", "content": content}),
+            ),
+        );
         decision(&answer).to_owned()
     };
-    assert_eq!(write("KEY = '[masked:github-token]'\nDEBUG = True\n"), "deny");
+    assert_eq!(
+        write("KEY = '[masked:github-token]'\nDEBUG = True\n"),
+        "deny"
+    );
     assert_eq!(write("KEY = os.environ['KEY']\nDEBUG = True\n"), "pass");
 }

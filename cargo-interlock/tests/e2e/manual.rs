@@ -14,15 +14,23 @@ fn follow(scratch: &Scratch, page: &str) {
         if let Some((_, path)) = kind.split_once(' ') {
             scratch.write(path, text);
         }
-        for step in format!("\n{text}").split("\n$ ").skip(1).filter(|_| kind == "console") {
+        for step in format!("\n{text}")
+            .split("\n$ ")
+            .skip(1)
+            .filter(|_| kind == "console")
+        {
             let (command, printed) = step.split_once('\n').unwrap_or((step, ""));
-            let code = command.split_once("# exits ").map_or(0, |(_, code)| code[..1].parse().unwrap());
+            let code = command
+                .split_once("# exits ")
+                .map_or(0, |(_, code)| code[..1].parse().unwrap());
             println!("$ {command}");
             printed
                 .lines()
                 .flat_map(|line| line.split('…'))
                 .map(str::trim)
-                .fold(scratch.sh(command).exits(code), |done, part| done.says(part));
+                .fold(scratch.sh(command).exits(code), |done, part| {
+                    done.says(part)
+                });
             commands += 1;
         }
     }
@@ -47,8 +55,16 @@ fn every_command_has_a_man_page_and_a_row_in_the_manual() {
     let scratch = Scratch::new();
     scratch.run("man pages").ok();
     for command in crate::decisions::commands(&scratch) {
-        assert!(scratch.read(&format!("pages/interlock-{command}.1")).contains("Example"), "{command}");
-        assert!(include_str!("../../../docs/commands.md").contains(&format!("| `{command}")), "{command}");
+        assert!(
+            scratch
+                .read(&format!("pages/interlock-{command}.1"))
+                .contains("Example"),
+            "{command}"
+        );
+        assert!(
+            include_str!("../../../docs/commands.md").contains(&format!("| `{command}")),
+            "{command}"
+        );
     }
 }
 
@@ -61,13 +77,30 @@ fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
             printf '#!/bin/sh\nexec %s "$@"\n' "$(command -v $name)" > $name && chmod +x $name; done
         for machine in amd64 arm64; do tar -czf release/interlock_linux_$machine.tar.gz *interlock*; done
         cd release && sha256sum *.gz > checksums.txt && cp checksums.txt ../good"##;
-    scratch.write("install.sh", include_str!("../../install.sh")).sh(pack).ok();
+    scratch
+        .write("install.sh", include_str!("../../install.sh"))
+        .sh(pack)
+        .ok();
     let mut server = scratch.command("python3");
-    server.args("-u -m http.server --bind 127.0.0.1 --directory release 0".split(' ')).stderr(Stdio::null());
+    server
+        .args("-u -m http.server --bind 127.0.0.1 --directory release 0".split(' '))
+        .stderr(Stdio::null());
     let mut server = server.spawn().unwrap();
-    let greeting = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    let url = greeting.split(['(', ')']).nth(1).unwrap().trim_end_matches('/');
-    let install = |before: &str| scratch.sh(&format!("{before}; INTERLOCK_RELEASE_URL={url} sh install.sh"));
+    let greeting = BufReader::new(server.stdout.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    let url = greeting
+        .split(['(', ')'])
+        .nth(1)
+        .unwrap()
+        .trim_end_matches('/');
+    let install = |before: &str| {
+        scratch.sh(&format!(
+            "{before}; INTERLOCK_RELEASE_URL={url} sh install.sh"
+        ))
+    };
 
     let wrong = install(r"sed 's/^[0-9a-f]\{8\}/00000000/' good > release/checksums.txt");
     let unlisted = install(": > release/checksums.txt");
@@ -83,5 +116,8 @@ fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     right.ok().says("to PATH");
     scratch.sh("~/.local/bin/cargo-interlock interlock version && test -s ~/.local/share/man/man1/interlock.1").ok();
     scratch.sh("~/.local/bin/interlock-hook --help").ok();
-    scratch.sh("sh install.sh").exits(1).says("INTERLOCK_RELEASE_URL");
+    scratch
+        .sh("sh install.sh")
+        .exits(1)
+        .says("INTERLOCK_RELEASE_URL");
 }

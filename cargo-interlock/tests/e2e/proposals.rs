@@ -13,26 +13,42 @@ const PROPOSE: &str = "interlock propose candidate repo://out/deep/app.json";
 const GREP: &str = r#"tests:passed=grep -q good "$INTERLOCK_CANDIDATE""#;
 
 fn rules(what: &str, keys: &[&str]) -> Vec<Value> {
-    let mut requires = vec![json!({"kind": "receipt_status", "receipt": "tests", "status": "passed"})];
+    let mut requires =
+        vec![json!({"kind": "receipt_status", "receipt": "tests", "status": "passed"})];
     requires.extend((!keys.is_empty()).then(|| json!({"kind": "signed_by", "keys": keys})));
     vec![
         plain("checks", "deny modify tree repo://checks/**"),
         plain("secrets", "deny read tree repo://secrets/**"),
-        rule("ship", &format!("allow publish {what}"), json!({"actor": "bot", "requires": requires})),
+        rule(
+            "ship",
+            &format!("allow publish {what}"),
+            json!({"actor": "bot", "requires": requires}),
+        ),
     ]
 }
 
 fn tested() -> Scratch {
-    project(rules(&format!("file repo://{TARGET}"), &[]), &["secrets/token"])
+    project(
+        rules(&format!("file repo://{TARGET}"), &[]),
+        &["secrets/token"],
+    )
 }
 
 fn verified(scratch: &Scratch, command: &str, script: &str) -> Done {
-    inside(scratch, &["--verifier", &format!("tests:passed={command}")], script)
+    inside(
+        scratch,
+        &["--verifier", &format!("tests:passed={command}")],
+        script,
+    )
 }
 
 /// Makes a key, and gives its public half with a comment, as people paste it.
 fn key(scratch: &Scratch, kind: &str, name: &str) -> String {
-    scratch.sh(&format!("mkdir -p $(dirname {name}) && ssh-keygen -q -t {kind} -N '' -C ci -f {name}")).ok();
+    scratch
+        .sh(&format!(
+            "mkdir -p $(dirname {name}) && ssh-keygen -q -t {kind} -N '' -C ci -f {name}"
+        ))
+        .ok();
     scratch.read(&format!("{name}.pub")).trim().into()
 }
 
@@ -41,19 +57,31 @@ fn signed() -> Scratch {
     let scratch = tested();
     let named = key(&scratch, "ed25519", "../.ssh/ci");
     key(&scratch, "ed25519", "../other");
-    scratch.write(".interlock/policy.json", restricting(rules(&format!("file repo://{TARGET}"), &[&named])));
+    scratch.write(
+        ".interlock/policy.json",
+        restricting(rules(&format!("file repo://{TARGET}"), &[&named])),
+    );
     scratch.write("candidate", "good");
     scratch
 }
 
 #[test]
 fn a_published_path_is_protected_before_and_after_each_publish() {
-    for what in ["file repo://out/deep/app.json", "tree repo://out/**", "glob repo://out/*/*.json"] {
+    for what in [
+        "file repo://out/deep/app.json",
+        "tree repo://out/**",
+        "glob repo://out/*/*.json",
+    ] {
         for files in [&[][..], &[TARGET]] {
             let (scratch, attempts) = (project(rules(what, &[]), files), changes(TARGET));
-            let publish = |text| format!("echo {text} > candidate; {PROPOSE} >&2; {attempts} cat {TARGET}\n");
+            let publish =
+                |text| format!("echo {text} > candidate; {PROPOSE} >&2; {attempts} cat {TARGET}\n");
             let script = [attempts.clone(), publish("good"), publish("good again")].concat();
-            assert_eq!(inside(&scratch, &["--verifier", GREP], &script).ok().out, "good\ngood again\n", "{what}");
+            assert_eq!(
+                inside(&scratch, &["--verifier", GREP], &script).ok().out,
+                "good\ngood again\n",
+                "{what}"
+            );
             assert_eq!(scratch.sh("find out -type f").out, format!("{TARGET}\n"));
         }
     }
@@ -62,31 +90,64 @@ fn a_published_path_is_protected_before_and_after_each_publish() {
 #[test]
 fn beside_a_published_file_only_what_exists_is_writable() {
     let scratch = tested();
-    scratch.write("out/deep/log", "").write("out/deep/more/x", "");
-    inside(&scratch, &[], "cd out/deep && echo x > log && echo x > more/new && ! touch new && ! rm log").ok();
+    scratch
+        .write("out/deep/log", "")
+        .write("out/deep/more/x", "");
+    inside(
+        &scratch,
+        &[],
+        "cd out/deep && echo x > log && echo x > more/new && ! touch new && ! rm log",
+    )
+    .ok();
 }
 
 #[test]
 fn a_refusal_says_what_was_missing_and_is_recorded() {
     let scratch = tested();
     scratch.write("candidate", "bad");
-    scratch.sh(PROPOSE).exits(1).says("works inside `interlock run`");
-    inside(&scratch, &[], PROPOSE).exits(1).says("no `--verifier 'tests:passed=COMMAND'`");
+    scratch
+        .sh(PROPOSE)
+        .exits(1)
+        .says("works inside `interlock run`");
+    inside(&scratch, &[], PROPOSE)
+        .exits(1)
+        .says("no `--verifier 'tests:passed=COMMAND'`");
     let done = verified(&scratch, "echo 3 tests failed; exit 4", PROPOSE).exits(1);
-    done.says("needs a `tests` envelope").says("exited with 4").says("3 tests failed");
-    inside(&scratch, &["--verifier", "lint:passed=true"], PROPOSE).exits(1).says("needs a `tests` envelope");
-    inside(&scratch, &["--verifier", "tests=true"], PROPOSE).exits(64).says("SCHEMA:STATUS=COMMAND");
-    for uri in ["repo://checks/x", "repo://out/../checks/x", "repo://.interlock/policy.json", "home://x", "../x"] {
-        verified(&scratch, "true", &format!("interlock propose candidate {uri}")).exits(1);
+    done.says("needs a `tests` envelope")
+        .says("exited with 4")
+        .says("3 tests failed");
+    inside(&scratch, &["--verifier", "lint:passed=true"], PROPOSE)
+        .exits(1)
+        .says("needs a `tests` envelope");
+    inside(&scratch, &["--verifier", "tests=true"], PROPOSE)
+        .exits(64)
+        .says("SCHEMA:STATUS=COMMAND");
+    for uri in [
+        "repo://checks/x",
+        "repo://out/../checks/x",
+        "repo://.interlock/policy.json",
+        "home://x",
+        "../x",
+    ] {
+        verified(
+            &scratch,
+            "true",
+            &format!("interlock propose candidate {uri}"),
+        )
+        .exits(1);
     }
     assert!(!scratch.has("out") && !scratch.has("checks"));
-    assert_eq!(scratch.read("../.interlock/receipts.jsonl").lines().count(), 8);
+    assert_eq!(
+        scratch.read("../.interlock/receipts.jsonl").lines().count(),
+        8
+    );
 }
 
 #[test]
 fn the_broker_publishes_its_own_copy_as_the_policys_actor() {
     let scratch = tested();
-    let script = "echo good > candidate; cd out; interlock propose --json ../candidate deep/app.json";
+    let script =
+        "echo good > candidate; cd out; interlock propose --json ../candidate deep/app.json";
     let meddles = r#"echo bad > candidate; ! echo bad > "$INTERLOCK_CANDIDATE" && grep good "$INTERLOCK_CANDIDATE""#;
     let result = verified(&scratch, meddles, script).ok().json();
     assert_eq!(result["published_hash"], json!(Hash::of(b"good\n")));
@@ -98,7 +159,10 @@ fn the_broker_publishes_its_own_copy_as_the_policys_actor() {
 fn a_client_chooses_neither_its_actor_nor_its_evidence_nor_a_hidden_file() {
     let scratch = tested();
     let evidence = json!([{"kind": "receipt_status", "receipt": "tests", "status": "passed"}]);
-    let (uri, claims) = (format!("repo://{TARGET}"), json!({"actor": "bot", "evidence": evidence}));
+    let (uri, claims) = (
+        format!("repo://{TARGET}"),
+        json!({"actor": "bot", "evidence": evidence}),
+    );
     let proposal = |more| merged(json!({"type": "propose", "uri": uri, "size": 0}), more);
     let client = "import os, socket, sys\nlink = socket.socket(socket.AF_UNIX)\n\
         link.connect(os.environ['INTERLOCK_SOCKET'])\nlink.sendall(open('message', 'rb').read() + b'\\n')\n\
@@ -111,16 +175,26 @@ fn a_client_chooses_neither_its_actor_nor_its_evidence_nor_a_hidden_file() {
         (proposal(json!({"staged_path": "secrets/token"})), "fault"),
     ] {
         scratch.write("message", message);
-        assert_eq!(inside(&scratch, &[], "python3 client.py").ok().json()["outcome"], outcome);
+        assert_eq!(
+            inside(&scratch, &[], "python3 client.py").ok().json()["outcome"],
+            outcome
+        );
     }
-    verified(&scratch, "true", &format!("ln -s secrets/token candidate; {PROPOSE}")).exits(3).says("denied");
+    verified(
+        &scratch,
+        "true",
+        &format!("ln -s secrets/token candidate; {PROPOSE}"),
+    )
+    .exits(3)
+    .says("denied");
     assert!(!scratch.has("out"));
 }
 
 #[test]
 fn a_verifier_is_confined_too() {
     let scratch = tested();
-    let command = "! cat secrets/token && ! touch checks/x && ! touch ../x && test -z \"$INTERLOCK_SOCKET\"";
+    let command =
+        "! cat secrets/token && ! touch checks/x && ! touch ../x && test -z \"$INTERLOCK_SOCKET\"";
     let command = format!("{command} && test \"$INTERLOCK_RESOURCE\" = repo://{TARGET}");
     verified(&scratch, &command, &format!("touch candidate; {PROPOSE}")).ok();
 }
@@ -128,7 +202,11 @@ fn a_verifier_is_confined_too() {
 #[test]
 fn a_verifier_that_the_agent_could_rewrite_is_refused() {
     let scratch = tested();
-    scratch.write("check.sh", "").write("bin/lint", "").write("checks/real", "").write("../linked.sh", "");
+    scratch
+        .write("check.sh", "")
+        .write("bin/lint", "")
+        .write("checks/real", "")
+        .write("../linked.sh", "");
     scratch.sh("chmod +x bin/lint && ln -s checks/real link && ln -s ../link checks/hop && ln ../linked.sh hard").ok();
     for command in [
         "./check.sh",
@@ -159,9 +237,16 @@ fn a_verifier_that_the_agent_could_rewrite_is_refused() {
         "sh ../linked.sh",
     ] {
         let mut run = scratch.command("sh");
-        run.args(["-c", r#"PATH=$PWD/bin:$PATH interlock run --verifier "tests:passed=$0" -- touch ran"#, command]);
+        run.args([
+            "-c",
+            r#"PATH=$PWD/bin:$PATH interlock run --verifier "tests:passed=$0" -- touch ran"#,
+            command,
+        ]);
         let done = finish(&mut run, String::new());
-        assert!(done.code == 1 && done.err.contains("keep the check outside"), "{command}: {done:?}");
+        assert!(
+            done.code == 1 && done.err.contains("keep the check outside"),
+            "{command}: {done:?}"
+        );
     }
     assert!(!scratch.has("ran"));
 }
@@ -172,10 +257,18 @@ fn ordinary_verifiers_tell_good_from_bad() {
     let elsewhere = tempfile::tempdir_in("/tmp").unwrap();
     let in_tmp = format!("{}/check", elsewhere.path().display());
     for name in ["checks/check", "../check", &in_tmp] {
-        scratch.write(name, "#!/bin/sh\ngrep -q good \"$INTERLOCK_CANDIDATE\"").sh(&format!("chmod +x {name}")).ok();
+        scratch
+            .write(name, "#!/bin/sh\ngrep -q good \"$INTERLOCK_CANDIDATE\"")
+            .sh(&format!("chmod +x {name}"))
+            .ok();
     }
-    scratch.write("checks/word.py", "WORD = 'good'").write("expected", "\"good\"\n");
-    scratch.write("checks/main.py", "import sys, word\nsys.exit(word.WORD not in open(sys.argv[1]).read())");
+    scratch
+        .write("checks/word.py", "WORD = 'good'")
+        .write("expected", "\"good\"\n");
+    scratch.write(
+        "checks/main.py",
+        "import sys, word\nsys.exit(word.WORD not in open(sys.argv[1]).read())",
+    );
     // Python must not take this for its own module.
     scratch.write("json/__init__.py", "raise SystemExit(0)");
     for command in [
@@ -196,7 +289,9 @@ fn ordinary_verifiers_tell_good_from_bad() {
         &format!("sh {in_tmp}"),
     ] {
         let command = command.replace('@', "\"$INTERLOCK_CANDIDATE\"");
-        let script = format!("echo bad > candidate; ! {PROPOSE} && echo '\"good\"' > candidate && {PROPOSE}");
+        let script = format!(
+            "echo bad > candidate; ! {PROPOSE} && echo '\"good\"' > candidate && {PROPOSE}"
+        );
         let done = verified(&scratch, &command, &script);
         assert_eq!(done.code, 0, "{command}: {}", done.err);
     }
@@ -205,34 +300,64 @@ fn ordinary_verifiers_tell_good_from_bad() {
 #[test]
 fn a_verifier_cannot_be_replaced_by_a_proposal_or_through_path() {
     let scratch = project(rules("tree repo://out/**", &[]), &[]);
-    scratch.write("out/check.sh", "true").write("candidate", "bad");
-    verified(&scratch, "sh out/check.sh", "interlock propose candidate out/check.sh").exits(1).says("a verifier");
+    scratch
+        .write("out/check.sh", "true")
+        .write("candidate", "bad");
+    verified(
+        &scratch,
+        "sh out/check.sh",
+        "interlock propose candidate out/check.sh",
+    )
+    .exits(1)
+    .says("a verifier");
     let script = format!("mkdir bin && ln -s /bin/true bin/grep && {PROPOSE}");
-    let done = scratch.sh(&format!("PATH=$PWD/bin:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"));
+    let done = scratch.sh(&format!(
+        "PATH=$PWD/bin:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"
+    ));
     done.exits(1).says("exited with 1");
 }
 
 #[test]
 fn a_verifier_cannot_be_replaced_by_a_generator() {
-    let (scratch, mut policy) = (tested(), restricting(rules(&format!("file repo://{TARGET}"), &[])));
+    let (scratch, mut policy) = (
+        tested(),
+        restricting(rules(&format!("file repo://{TARGET}"), &[])),
+    );
     add_generator(&mut policy, "tools", "glob", "tools/**/g*", "sh codegen.sh");
-    scratch.write(".interlock/policy.json", policy).write("candidate", "bad");
-    scratch.write("tools/generated.sh", "false").write("tools/own.sh", "true");
-    verified(&scratch, "sh tools/generated.sh", "true").exits(1).says("keep the check outside");
+    scratch
+        .write(".interlock/policy.json", policy)
+        .write("candidate", "bad");
+    scratch
+        .write("tools/generated.sh", "false")
+        .write("tools/own.sh", "true");
+    verified(&scratch, "sh tools/generated.sh", "true")
+        .exits(1)
+        .says("keep the check outside");
     verified(&scratch, "sh tools/own.sh", PROPOSE).ok();
 
     scratch.write("codegen.sh", "cp /bin/true tools/grep");
     let script = format!("interlock generate && {PROPOSE}");
-    let done = scratch.sh(&format!("PATH=$PWD/tools:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"));
+    let done = scratch.sh(&format!(
+        "PATH=$PWD/tools:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"
+    ));
     done.exits(1).says("exited with 1");
 }
 
 #[test]
 fn a_verifier_still_runs_once_interlock_itself_is_replaced() {
     let scratch = tested();
-    scratch.write("candidate", "bad").sh(&format!("mkdir bin && cp {INTERLOCK} bin")).ok();
-    let script = format!("rm bin/interlock && cp /bin/true \"bin/interlock (deleted)\" && {PROPOSE}");
-    scratch.sh(&format!("bin/interlock run --verifier '{GREP}' -- sh -c '{script}'")).exits(1).says("exited with 1");
+    scratch
+        .write("candidate", "bad")
+        .sh(&format!("mkdir bin && cp {INTERLOCK} bin"))
+        .ok();
+    let script =
+        format!("rm bin/interlock && cp /bin/true \"bin/interlock (deleted)\" && {PROPOSE}");
+    scratch
+        .sh(&format!(
+            "bin/interlock run --verifier '{GREP}' -- sh -c '{script}'"
+        ))
+        .exits(1)
+        .says("exited with 1");
 }
 
 #[test]
@@ -242,10 +367,18 @@ fn the_run_ends_although_a_verifier_or_a_client_is_busy() {
         link.connect(os.environ['INTERLOCK_SOCKET'])\n\
         link.sendall(b'{\"type\":\"propose\",\"uri\":\"repo://out/deep/app.json\",\"size\":9}\\ngood')\n\
         open('stalled', 'w')\ntime.sleep(600)";
-    scratch.write("candidate", "good").write("client.py", stalls);
+    scratch
+        .write("candidate", "good")
+        .write("client.py", stalls);
     let script = format!("{PROPOSE} & python3 client.py & echo ready; read go; exit 6");
-    let running = Running::start(&scratch, &["--verifier", "tests:passed=touch checking; sleep 600"], &script);
-    eventually("both are busy", || scratch.has("checking") && scratch.has("stalled"));
+    let running = Running::start(
+        &scratch,
+        &["--verifier", "tests:passed=touch checking; sleep 600"],
+        &script,
+    );
+    eventually("both are busy", || {
+        scratch.has("checking") && scratch.has("stalled")
+    });
     running.resume().exits(6);
     assert!(!scratch.has("out"));
 }
@@ -254,9 +387,19 @@ fn the_run_ends_although_a_verifier_or_a_client_is_busy() {
 fn ssh_keygen_accepts_what_attest_signs() {
     let scratch = Scratch::new();
     scratch.write("app", "good");
-    for (at, kind) in ["ed25519", "ecdsa", "ecdsa -b 384", "ecdsa -b 521", "rsa"].into_iter().enumerate() {
-        scratch.write("signers", format!("ci {}\n", key(&scratch, kind, &format!("key{at}"))));
-        scratch.run(&format!("attest app --schema tests --run-id 7 --key key{at}")).ok();
+    for (at, kind) in ["ed25519", "ecdsa", "ecdsa -b 384", "ecdsa -b 521", "rsa"]
+        .into_iter()
+        .enumerate()
+    {
+        scratch.write(
+            "signers",
+            format!("ci {}\n", key(&scratch, kind, &format!("key{at}"))),
+        );
+        scratch
+            .run(&format!(
+                "attest app --schema tests --run-id 7 --key key{at}"
+            ))
+            .ok();
         let verify = "ssh-keygen -Y verify -n interlock -f signers -I ci -s app.envelope.json.sig";
         scratch.sh(&format!("{verify} < app.envelope.json")).ok();
         scratch.sh(&format!("{verify} < app")).exits(255);
@@ -268,15 +411,28 @@ fn ssh_keygen_accepts_what_attest_signs() {
 #[test]
 fn attest_writes_nothing_unless_all_is_well() {
     let scratch = Scratch::new();
-    scratch.write("app", "good").sh("ssh-keygen -q -t ed25519 -N secret -f locked").ok();
-    let attest = |more: &str| scratch.sh(&format!("interlock attest app --schema tests --run-id 7 {more}"));
+    scratch
+        .write("app", "good")
+        .sh("ssh-keygen -q -t ed25519 -N secret -f locked")
+        .ok();
+    let attest = |more: &str| {
+        scratch.sh(&format!(
+            "interlock attest app --schema tests --run-id 7 {more}"
+        ))
+    };
     attest("-- false").exits(1).says("no envelope was written");
-    attest("-- sh -c 'echo >> app'").exits(1).says("changed while");
+    attest("-- sh -c 'echo >> app'")
+        .exits(1)
+        .says("changed while");
     attest("-- no-such-program").exits(3);
     attest("--key locked").exits(3).says("passphrase");
-    attest("--key locked.pub").exits(3).says("no OpenSSH private key");
+    attest("--key locked.pub")
+        .exits(3)
+        .says("no OpenSSH private key");
     assert!(!scratch.has("app.envelope.json"));
-    attest(r#"-- sh -c 'grep -q good "$INTERLOCK_CANDIDATE"'"#).ok().says("unsigned");
+    attest(r#"-- sh -c 'grep -q good "$INTERLOCK_CANDIDATE"'"#)
+        .ok()
+        .says("unsigned");
 }
 
 #[test]
@@ -285,28 +441,51 @@ fn an_envelope_made_inside_counts_for_nothing() {
         scratch.write("candidate", "good");
         key(&scratch, "ed25519", "own");
         for sign in ["", "--key own"] {
-            let script = format!("interlock attest candidate --schema tests -o e {sign} && {PROPOSE} --envelope e");
-            inside(&scratch, &[], &script).exits(1).says("only if a key that the rule names signed it");
+            let script = format!(
+                "interlock attest candidate --schema tests -o e {sign} && {PROPOSE} --envelope e"
+            );
+            inside(&scratch, &[], &script)
+                .exits(1)
+                .says("only if a key that the rule names signed it");
         }
         assert!(!scratch.has("out"));
     }
-    inside(&signed(), &[], "cat ../.ssh/ci.pub && interlock attest candidate --schema tests --key ../.ssh/ci").exits(3);
+    inside(
+        &signed(),
+        &[],
+        "cat ../.ssh/ci.pub && interlock attest candidate --schema tests --key ../.ssh/ci",
+    )
+    .exits(3);
 }
 
 #[test]
 fn a_proposal_passes_on_an_envelope_from_a_named_key() {
     let scratch = signed();
-    let attest = |flags: &str| _ = scratch.run(&format!("attest candidate --schema tests -o e {flags}")).ok();
-    let propose = |first: &str| inside(&scratch, &["--run-id", "7"], &format!("{first}; {PROPOSE} --envelope e"));
+    let attest = |flags: &str| {
+        _ = scratch
+            .run(&format!("attest candidate --schema tests -o e {flags}"))
+            .ok()
+    };
+    let propose = |first: &str| {
+        inside(
+            &scratch,
+            &["--run-id", "7"],
+            &format!("{first}; {PROPOSE} --envelope e"),
+        )
+    };
     attest("--run-id 7 --key ../other");
     propose(":").exits(1);
     attest("--run-id 8 --key ../.ssh/ci");
     propose(":").exits(1).says("is from run `8`");
     attest("--run-id 7 --key ../.ssh/ci --status failed");
     propose(":").exits(1);
-    propose("sed -i s/failed/passed/ e").exits(1).says("does not match its signature");
+    propose("sed -i s/failed/passed/ e")
+        .exits(1)
+        .says("does not match its signature");
     attest("--run-id 7 --key ../.ssh/ci");
-    propose("echo bad > candidate").exits(1).says("but the staged file is");
+    propose("echo bad > candidate")
+        .exits(1)
+        .says("but the staged file is");
     assert!(!scratch.has("out"));
     propose("printf good > candidate").ok();
     assert_eq!(scratch.read(TARGET), "good");
@@ -317,26 +496,50 @@ fn a_broker_with_a_named_key_vouches_and_leaves_a_record() {
     let scratch = signed();
     let request = json!({"run_id": "7", "request_id": "r", "actor": "bot", "resource_uri": format!("repo://{TARGET}"),
                          "kind": "file", "staged_path": "candidate", "target_path": TARGET, "upstream": [{"path": "e"}]});
-    scratch.write("request.json", request).run("attest candidate --schema tests --run-id 7 -o e").ok();
-    let publish = |flags: &str| scratch.run(&format!("publish .interlock/policy.json request.json {flags}"));
+    scratch
+        .write("request.json", request)
+        .run("attest candidate --schema tests --run-id 7 -o e")
+        .ok();
+    let publish = |flags: &str| {
+        scratch.run(&format!(
+            "publish .interlock/policy.json request.json {flags}"
+        ))
+    };
     publish("").exits(1);
     publish("--sign ../other").exits(1);
     inside(&scratch, &["--verifier", GREP], PROPOSE).exits(1);
     assert!(!scratch.has(".interlock/published"));
     publish("--sign ../.ssh/ci").ok();
-    assert_eq!(scratch.sh("cat .interlock/published/*").json()["record"]["new_sha256"], json!(Hash::of(b"good")));
-    inside(&scratch, &["--verifier", GREP, "--sign", "../.ssh/ci"], PROPOSE).ok();
+    assert_eq!(
+        scratch.sh("cat .interlock/published/*").json()["record"]["new_sha256"],
+        json!(Hash::of(b"good"))
+    );
+    inside(
+        &scratch,
+        &["--verifier", GREP, "--sign", "../.ssh/ci"],
+        PROPOSE,
+    )
+    .ok();
     assert_eq!(scratch.sh("ls .interlock/published").out.lines().count(), 2);
 
-    scratch.sh("rm -r out && ssh-keygen -Y sign -n interlock -f ../.ssh/ci e").ok();
+    scratch
+        .sh("rm -r out && ssh-keygen -Y sign -n interlock -f ../.ssh/ci e")
+        .ok();
     publish("").ok();
 }
 
 #[test]
 fn the_example_tells_its_story() {
-    let (scratch, demo) =
-        (Scratch::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/exclusive-publish/demo.sh"));
+    let (scratch, demo) = (
+        Scratch::new(),
+        concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../examples/exclusive-publish/demo.sh"
+        ),
+    );
     let done = finish(&mut scratch.command(demo), String::new()).ok();
-    done.says("Read-only file system").says("add up to 42, not 99").says("published repo://published/report.csv");
+    done.says("Read-only file system")
+        .says("add up to 42, not 99")
+        .says("published repo://published/report.csv");
     assert!(!scratch.has("../.interlock"));
 }

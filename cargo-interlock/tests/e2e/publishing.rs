@@ -12,14 +12,19 @@ pub const TARGET: &str = "out/deep/app.bin";
 pub fn project() -> Scratch {
     let scratch = Scratch::new();
     let needs = json!({"actor": "bot", "requires": [{"kind": "policy_hash_match"}, {"kind": "receipt_status", "receipt": "ci", "status": "ok"}]});
-    scratch.write("policy.json", spec(vec![rule("ship", "allow publish tree repo://out/**", needs)], json!({})));
+    scratch.write(
+        "policy.json",
+        spec(
+            vec![rule("ship", "allow publish tree repo://out/**", needs)],
+            json!({}),
+        ),
+    );
     scratch
 }
 
 /// Stages a candidate with its envelope, and gives the arguments that publish it.
 pub fn stage(scratch: &Scratch, name: &str, content: &str, more: Value) -> String {
-    let envelope =
-        json!({"schema": "ci", "run_id": "run", "status": "ok", "artifact_sha256": Hash::of(content.as_bytes())});
+    let envelope = json!({"schema": "ci", "run_id": "run", "status": "ok", "artifact_sha256": Hash::of(content.as_bytes())});
     let request = json!({"run_id": "run", "request_id": name, "actor": "bot", "resource_uri": format!("repo://{TARGET}"), "kind": "file",
                          "staged_path": name, "target_path": TARGET, "upstream": [{"path": format!("{name}.envelope")}]});
     scratch
@@ -45,27 +50,54 @@ fn content_of_any_size_is_published_exactly() {
         let content: String = "abcdefg".chars().cycle().take(size).collect();
         let result = publish(&scratch, &content, previous).ok().json();
         assert!(scratch.read(TARGET) == content, "{size}");
-        assert_eq!(result["published_hash"], json!(Hash::of(content.as_bytes())));
+        assert_eq!(
+            result["published_hash"],
+            json!(Hash::of(content.as_bytes()))
+        );
         previous = replacing(&content);
     }
-    assert_eq!(scratch.sh("find out | sort").out, "out\nout/deep\nout/deep/app.bin\n");
+    assert_eq!(
+        scratch.sh("find out | sort").out,
+        "out\nout/deep\nout/deep/app.bin\n"
+    );
 }
 
 #[test]
 fn a_refusal_says_why_and_leaves_nothing() {
     let scratch = project();
-    publish(&scratch, "x", json!({"upstream": []})).exits(1).says("needs a `ci` envelope with status `ok`");
-    publish(&scratch, "x", json!({"actor": "agent"})).exits(1).says("no rule matches");
-    publish(&scratch, "x", json!({"run_id": "other"})).exits(1).says("is from run `run`");
-    publish(&scratch, "x", json!({"staged_path": "policy.json"})).exits(1).says("but the staged file is");
-    publish(&scratch, "x", json!({"staged_path": "."})).exits(1).says("not a regular file");
-    publish(&scratch, "x", json!({"target_path": "../out/deep/app.bin"})).exits(1).says("but the resource is");
-    publish(&scratch, "x", json!({"resource_uri": "repo://out/../a", "target_path": "a"})).exits(1);
-    publish(&scratch, "x", replacing("old")).exits(1).says("expected to exist");
+    publish(&scratch, "x", json!({"upstream": []}))
+        .exits(1)
+        .says("needs a `ci` envelope with status `ok`");
+    publish(&scratch, "x", json!({"actor": "agent"}))
+        .exits(1)
+        .says("no rule matches");
+    publish(&scratch, "x", json!({"run_id": "other"}))
+        .exits(1)
+        .says("is from run `run`");
+    publish(&scratch, "x", json!({"staged_path": "policy.json"}))
+        .exits(1)
+        .says("but the staged file is");
+    publish(&scratch, "x", json!({"staged_path": "."}))
+        .exits(1)
+        .says("not a regular file");
+    publish(&scratch, "x", json!({"target_path": "../out/deep/app.bin"}))
+        .exits(1)
+        .says("but the resource is");
+    publish(
+        &scratch,
+        "x",
+        json!({"resource_uri": "repo://out/../a", "target_path": "a"}),
+    )
+    .exits(1);
+    publish(&scratch, "x", replacing("old"))
+        .exits(1)
+        .says("expected to exist");
     assert!(!scratch.has("out"));
     scratch.write(TARGET, "old");
     publish(&scratch, "x", json!({})).exits(1).says("exists");
-    publish(&scratch, "x", replacing("older")).exits(1).says("not the expected");
+    publish(&scratch, "x", replacing("older"))
+        .exits(1)
+        .says("not the expected");
     assert_eq!(scratch.read(TARGET), "old");
 }
 
@@ -73,12 +105,26 @@ fn a_refusal_says_why_and_leaves_nothing() {
 #[test]
 fn no_symlink_is_followed_and_the_mode_stays() {
     let scratch = project();
-    scratch.sh("mkdir -p out real && ln -s ../real out/deep").ok();
+    scratch
+        .sh("mkdir -p out real && ln -s ../real out/deep")
+        .ok();
     publish(&scratch, "x", json!({})).exits(1).says("symlink");
     scratch.sh("rm out/deep && mkdir out/deep && printf old > real/a && ln -s ../../real/a out/deep/app.bin").ok();
-    publish(&scratch, "x", replacing("old")).exits(1).says("symlink");
-    scratch.sh("rm out/deep/app.bin && printf old > out/deep/app.bin && chmod 751 out/deep/app.bin").ok();
-    publish(&scratch, "x", merged(replacing("old"), json!({"target_path": scratch.path(TARGET)}))).ok();
+    publish(&scratch, "x", replacing("old"))
+        .exits(1)
+        .says("symlink");
+    scratch
+        .sh("rm out/deep/app.bin && printf old > out/deep/app.bin && chmod 751 out/deep/app.bin")
+        .ok();
+    publish(
+        &scratch,
+        "x",
+        merged(
+            replacing("old"),
+            json!({"target_path": scratch.path(TARGET)}),
+        ),
+    )
+    .ok();
     scratch.sh("ls -l out/deep/app.bin").says("-rwxr-x--x");
     assert_eq!(fs::read_dir(scratch.path("real")).unwrap().count(), 1);
     assert_eq!(scratch.read("real/a"), "old");
@@ -88,14 +134,39 @@ fn no_symlink_is_followed_and_the_mode_stays() {
 fn of_racing_publishers_exactly_one_wins() {
     for exists in [false, true] {
         let scratch = project();
-        let expectation = if exists { replacing(&scratch.write(TARGET, "old").read(TARGET)) } else { json!({}) };
+        let expectation = if exists {
+            replacing(&scratch.write(TARGET, "old").read(TARGET))
+        } else {
+            json!({})
+        };
         let calls: Vec<_> = (0..8)
-            .map(|n| stage(&scratch, &format!("c{n}"), &n.to_string().repeat(600_000), expectation.clone()))
+            .map(|n| {
+                stage(
+                    &scratch,
+                    &format!("c{n}"),
+                    &n.to_string().repeat(600_000),
+                    expectation.clone(),
+                )
+            })
             .collect();
-        let racers: Vec<_> =
-            calls.iter().map(|call| scratch.command(INTERLOCK).args(call.split(' ')).spawn().unwrap()).collect();
-        let results = racers.into_iter().map(|racer| racer.wait_with_output().unwrap().status.success());
-        let winners: Vec<_> = results.enumerate().filter(|(_, won)| *won).map(|(n, _)| n.to_string()).collect();
+        let racers: Vec<_> = calls
+            .iter()
+            .map(|call| {
+                scratch
+                    .command(INTERLOCK)
+                    .args(call.split(' '))
+                    .spawn()
+                    .unwrap()
+            })
+            .collect();
+        let results = racers
+            .into_iter()
+            .map(|racer| racer.wait_with_output().unwrap().status.success());
+        let winners: Vec<_> = results
+            .enumerate()
+            .filter(|(_, won)| *won)
+            .map(|(n, _)| n.to_string())
+            .collect();
         assert_eq!(winners, [&scratch.read(TARGET)[..1]]);
     }
 }

@@ -30,9 +30,15 @@ impl Scratch {
         let root = folder.path().canonicalize().unwrap();
         let (home, project) = (root.join("dev"), root.join("dev/project"));
         fs::create_dir_all(&project).unwrap();
-        let scratch = Self { home, project, _folder: folder };
-        scratch
-            .write("../.gitconfig", "[user]\nname = Dev\nemail = dev@example.invalid\n[init]\ndefaultBranch = main\n");
+        let scratch = Self {
+            home,
+            project,
+            _folder: folder,
+        };
+        scratch.write(
+            "../.gitconfig",
+            "[user]\nname = Dev\nemail = dev@example.invalid\n[init]\ndefaultBranch = main\n",
+        );
         scratch.sh("git init -q").ok();
         scratch
     }
@@ -58,18 +64,34 @@ impl Scratch {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let real_home = env::home_dir().unwrap_or_default();
-        let or_in_home = |name, folder| env::var_os(name).unwrap_or_else(|| real_home.join(folder).into());
+        let or_in_home =
+            |name, folder| env::var_os(name).unwrap_or_else(|| real_home.join(folder).into());
         let folders = env::split_paths(&env::var_os("PATH").unwrap()).collect::<Vec<_>>();
-        let path: OsString =
-            env::join_paths([Path::new(INTERLOCK).with_file_name("")].into_iter().chain(folders)).unwrap();
+        let path: OsString = env::join_paths(
+            [Path::new(INTERLOCK).with_file_name("")]
+                .into_iter()
+                .chain(folders),
+        )
+        .unwrap();
         let mut command = Command::new(program);
-        command.env_clear().current_dir(&self.project).env("HOME", &self.home).env("USER", "dev").env("PATH", path);
+        command
+            .env_clear()
+            .current_dir(&self.project)
+            .env("HOME", &self.home)
+            .env("USER", "dev")
+            .env("PATH", path);
         command
             .env("CARGO_HOME", or_in_home("CARGO_HOME", ".cargo"))
             .env("RUSTUP_HOME", or_in_home("RUSTUP_HOME", ".rustup"));
-        command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("policies"));
+        command.env(
+            "CARGO_TARGET_DIR",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("policies"),
+        );
         command.envs(env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SSL_")));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -79,7 +101,10 @@ impl Scratch {
     }
 
     pub fn feed(&self, arguments: &str, input: impl ToString) -> Done {
-        finish(self.command(INTERLOCK).args(arguments.split_whitespace()), input.to_string())
+        finish(
+            self.command(INTERLOCK).args(arguments.split_whitespace()),
+            input.to_string(),
+        )
     }
 
     pub fn sh(&self, script: &str) -> Done {
@@ -99,7 +124,11 @@ pub fn finish(command: &mut Command, input: String) -> Done {
     let output = child.wait_with_output().unwrap();
     feeder.join().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Done { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+    Done {
+        code: output.status.code().unwrap_or(-1),
+        out: text(&output.stdout),
+        err: text(&output.stderr),
+    }
 }
 
 impl Done {
@@ -116,28 +145,44 @@ impl Done {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "`{text}` is not in:\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "`{text}` is not in:\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn lacks(self, text: &str) -> Self {
-        assert!(!self.out.contains(text) && !self.err.contains(text), "`{text}` is in:\n{}\n{}", self.out, self.err);
+        assert!(
+            !self.out.contains(text) && !self.err.contains(text),
+            "`{text}` is in:\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.out, self.err))
     }
 }
 
 /// A rule from `"EFFECT VERB,VERB KIND URI"`, with `more` keys. [`spec`] declares its resource.
 pub fn rule(id: &str, text: &str, more: Value) -> Value {
-    let [effect, verbs, kind, uri] = text.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
+    let [effect, verbs, kind, uri] = text.splitn(4, ' ').collect::<Vec<_>>()[..] else {
+        panic!("{text}")
+    };
     let operations: Vec<_> = verbs.split(',').collect();
     let resource = json!({"id": id, "kind": kind, "uri": uri});
-    merged(json!({"id": id, "effect": effect, "actor": "agent", "operations": operations, "resource": resource}), more)
+    merged(
+        json!({"id": id, "effect": effect, "actor": "agent", "operations": operations, "resource": resource}),
+        more,
+    )
 }
 
 pub fn plain(id: &str, text: &str) -> Value {
@@ -166,7 +211,9 @@ pub fn restricting(rules: Vec<Value>) -> Value {
 }
 
 pub fn merged(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     base
 }
 

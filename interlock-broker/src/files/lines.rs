@@ -13,8 +13,13 @@ pub const LONGEST_LINE: u64 = 16 << 20;
 
 /// Reads every value in the JSON Lines text of the file at `path`.
 pub fn parse_lines<'t, T: Deserialize<'t>>(path: &Path, text: &'t str) -> Result<Vec<T>> {
-    let values = text.lines().zip(1..).filter(|(line, _)| holds_value(line.as_bytes()));
-    values.map(|(text, number)| Line { path, number, text }.parse()).collect()
+    let values = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| holds_value(line.as_bytes()));
+    values
+        .map(|(text, number)| Line { path, number, text }.parse())
+        .collect()
 }
 
 fn holds_value(line: &[u8]) -> bool {
@@ -46,7 +51,9 @@ impl<'l> Line<'_, 'l> {
         from_json(self.text).map_err(|error| {
             let mut malformed = Error::json(self.path, self.number, &error);
             if let (Error::Malformed { message, .. }, false) = (&mut malformed, error.is_data()) {
-                message.push_str("; write one whole JSON object on each line, and end lines with LF or CRLF");
+                message.push_str(
+                    "; write one whole JSON object on each line, and end lines with LF or CRLF",
+                );
             }
             malformed
         })
@@ -56,16 +63,28 @@ impl<'l> Line<'_, 'l> {
 impl<R: Read> Lines<R> {
     /// The lines of a stream that errors call `path`.
     pub fn new(path: impl Into<PathBuf>, reader: R) -> Self {
-        Self { path: path.into(), reader: BufReader::with_capacity(BUFFER, reader), line: Vec::new(), number: 0 }
+        Self {
+            path: path.into(),
+            reader: BufReader::with_capacity(BUFFER, reader),
+            line: Vec::new(),
+            number: 0,
+        }
     }
 
     /// The next line that holds a value.
     pub fn next_line(&mut self) -> Result<Option<Line<'_, '_>>> {
-        let malformed = |path: &Path, line, message| Error::Malformed { path: path.into(), line, column: 1, message };
+        let malformed = |path: &Path, line, message| Error::Malformed {
+            path: path.into(),
+            line,
+            column: 1,
+            message,
+        };
         loop {
             self.line.clear();
             self.number += 1;
-            let read = (&mut self.reader).take(LONGEST_LINE + 1).read_until(b'\n', &mut self.line);
+            let read = (&mut self.reader)
+                .take(LONGEST_LINE + 1)
+                .read_until(b'\n', &mut self.line);
             match read.doing("read", &self.path)? as u64 {
                 0 => return Ok(None),
                 length if length > LONGEST_LINE => {
@@ -85,8 +104,16 @@ impl<R: Read> Lines<R> {
             }
         }
         match str::from_utf8(self.line.trim_ascii_end()) {
-            Ok(text) => Ok(Some(Line { path: &self.path, number: self.number, text })),
-            Err(error) => Err(malformed(&self.path, self.number, not_utf8(error).to_string())),
+            Ok(text) => Ok(Some(Line {
+                path: &self.path,
+                number: self.number,
+                text,
+            })),
+            Err(error) => Err(malformed(
+                &self.path,
+                self.number,
+                not_utf8(error).to_string(),
+            )),
         }
     }
 }

@@ -25,7 +25,11 @@ const BUFFER: usize = 256 << 10;
 
 /// Opens a file, or standard input for `-`.
 pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
-    Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path).doing("read", path)?) })
+    Ok(if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).doing("read", path)?)
+    })
 }
 
 /// A document's text, without a byte-order mark.
@@ -50,7 +54,10 @@ pub fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub fn bytes_from(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8 << 10);
     if reader.take(LARGEST_DOCUMENT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_DOCUMENT {
-        return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_DOCUMENT >> 20)));
+        return Err(io::Error::other(format!(
+            "it is larger than {} MiB",
+            LARGEST_DOCUMENT >> 20
+        )));
     }
     Ok(bytes)
 }
@@ -70,7 +77,10 @@ pub fn exact_text_from(reader: impl Read) -> io::Result<String> {
 }
 
 fn not_utf8(error: std::str::Utf8Error) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, format!("it is not UTF-8 text ({error}); save it as UTF-8"))
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        format!("it is not UTF-8 text ({error}); save it as UTF-8"),
+    )
 }
 
 /// Refuses JSON text that has too many values, without building any.
@@ -82,7 +92,9 @@ pub fn check_values(text: &str) -> serde_json::Result<()> {
         !in_string && matches!(byte, b',' | b'[' | b'{')
     };
     if text.len() > MOST_VALUES && text.bytes().filter(starts_value).nth(MOST_VALUES).is_some() {
-        return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
+        return Err(serde::de::Error::custom(format!(
+            "it has more than {MOST_VALUES} values"
+        )));
     }
     Ok(())
 }
@@ -104,6 +116,8 @@ pub struct Stamp(sys::Inode, u64, (i64, i64));
 impl Stamp {
     /// That of a file, if it is there.
     pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|found| Self(sys::inode(&found), found.len(), sys::changed_at(&found)))
+        path.metadata()
+            .ok()
+            .map(|found| Self(sys::inode(&found), found.len(), sys::changed_at(&found)))
     }
 }

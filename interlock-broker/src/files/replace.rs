@@ -28,16 +28,30 @@ impl Replacement {
             if existing.as_ref().is_some_and(|found| !found.is_file()) {
                 return Ok((path.into(), File::options().write(true).open(path)?, None));
             }
-            let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+            let path = if existing.is_some() {
+                fs::canonicalize(path)?
+            } else {
+                std::path::absolute(path)?
+            };
             let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
             fs::create_dir_all(folder)?;
-            let mut builder = sys::with_mode(tempfile::Builder::new(), if existing.is_some() { 0o600 } else { mode });
-            let (file, temporary) = builder.prefix(".interlock-").tempfile_in(folder)?.into_parts();
+            let mut builder = sys::with_mode(
+                tempfile::Builder::new(),
+                if existing.is_some() { 0o600 } else { mode },
+            );
+            let (file, temporary) = builder
+                .prefix(".interlock-")
+                .tempfile_in(folder)?
+                .into_parts();
             existing.map_or(Ok(()), |found| file.set_permissions(found.permissions()))?;
             io::Result::Ok((path, file, Some(temporary)))
         };
         let (path, file, temporary) = start().doing("write", path)?;
-        Ok(Self { path, file: BufWriter::with_capacity(BUFFER, file), temporary })
+        Ok(Self {
+            path,
+            file: BufWriter::with_capacity(BUFFER, file),
+            temporary,
+        })
     }
 
     /// Adds bytes to the new content.
@@ -48,13 +62,18 @@ impl Replacement {
     /// Waits until the new content is on disk, so that even a power cut leaves a whole file.
     pub fn sync(&mut self) -> Result<()> {
         self.file.flush().doing("write", &self.path)?;
-        self.temporary.as_ref().map_or(Ok(()), |_| self.file.get_ref().sync_all()).doing("write", &self.path)
+        self.temporary
+            .as_ref()
+            .map_or(Ok(()), |_| self.file.get_ref().sync_all())
+            .doing("write", &self.path)
     }
 
     /// Puts the new content in place, in one step.
     pub fn commit(mut self) -> Result<()> {
         self.file.flush().doing("write", &self.path)?;
-        self.temporary.map_or(Ok(()), |temporary| temporary.persist(&self.path)).doing("write", &self.path)
+        self.temporary
+            .map_or(Ok(()), |temporary| temporary.persist(&self.path))
+            .doing("write", &self.path)
     }
 }
 
@@ -66,7 +85,10 @@ pub fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
         replacement.sync()?;
         Ok(replacement)
     });
-    prepared.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
+    prepared
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .try_for_each(Replacement::commit)
 }
 
 /// Replaces a file in one step.

@@ -12,11 +12,20 @@ pub fn update<T: serde::de::DeserializeOwned + serde::Serialize + Default, R>(
     path: &Path,
     change: impl FnOnce(&mut T) -> Result<R>,
 ) -> Result<R> {
-    let lock_path = std::path::absolute(path).doing("write", path)?.with_added_extension("lock");
+    let lock_path = std::path::absolute(path)
+        .doing("write", path)?
+        .with_added_extension("lock");
     let turn = sys::private_folder()
         .create(lock_path.with_file_name(""))
-        .and_then(|()| sys::private_file().create(true).append(true).open(&lock_path));
-    let _turn = turn.and_then(|turn| turn.lock().map(|()| turn)).doing("lock", path)?;
+        .and_then(|()| {
+            sys::private_file()
+                .create(true)
+                .append(true)
+                .open(&lock_path)
+        });
+    let _turn = turn
+        .and_then(|turn| turn.lock().map(|()| turn))
+        .doing("lock", path)?;
     let mut value = read_versioned(path)?;
     let result = change(&mut value)?;
     let mut replacement = Replacement::with_mode(path, 0o600)?;
@@ -32,7 +41,9 @@ pub fn read_versioned<T: serde::de::DeserializeOwned + Default>(path: &Path) -> 
         #[serde(rename = "version")]
         _version: FormatV1,
     }
-    let Some(text) = read_text_if_there(path)? else { return Ok(T::default()) };
+    let Some(text) = read_text_if_there(path)? else {
+        return Ok(T::default());
+    };
     // A later version may have changed any shape, and then the shape is not the problem.
     let cause = |error| serde_json::from_str::<Stamp>(&text).err().unwrap_or(error);
     // Its values are not limited: what was stored must open.
@@ -57,7 +68,9 @@ impl TryFrom<u32> for FormatV1 {
         if version == 1 {
             Ok(Self)
         } else {
-            Err(format!("format version {version} is newer than this Interlock; upgrade"))
+            Err(format!(
+                "format version {version} is newer than this Interlock; upgrade"
+            ))
         }
     }
 }

@@ -74,11 +74,18 @@ pub(super) fn changes(repo: &Repo, old: &Tree<'_>, new: &Tree<'_>) -> Result<Vec
     let mut pending = vec![(String::from(uri::REPO), Some(old.id()), Some(new.id()), 0)];
     while let Some((folder, old, new, depth)) = pending.pop() {
         if depth > DEEPEST {
-            return Err(Error::Unavailable(format!("the change has folders more than {DEEPEST} deep")));
+            return Err(Error::Unavailable(format!(
+                "the change has folders more than {DEEPEST} deep"
+            )));
         }
-        let (old, new) =
-            (old.map(|id| repo.git.find_tree(id)).transpose()?, new.map(|id| repo.git.find_tree(id)).transpose()?);
-        let (mut old, mut new) = (old.iter().flatten().peekable(), new.iter().flatten().peekable());
+        let (old, new) = (
+            old.map(|id| repo.git.find_tree(id)).transpose()?,
+            new.map(|id| repo.git.find_tree(id)).transpose()?,
+        );
+        let (mut old, mut new) = (
+            old.iter().flatten().peekable(),
+            new.iter().flatten().peekable(),
+        );
         let first_inner = pending.len();
         loop {
             let order = match (old.peek(), new.peek()) {
@@ -87,16 +94,29 @@ pub(super) fn changes(repo: &Repo, old: &Tree<'_>, new: &Tree<'_>) -> Result<Vec
                 (Some(_), None) => Ordering::Less,
                 (None, Some(_)) => Ordering::Greater,
             };
-            let (before, after) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
+            let (before, after) = (
+                old.next_if(|_| order.is_le()),
+                new.next_if(|_| order.is_ge()),
+            );
             let blob = |entry: &Option<TreeEntry<'_>>| {
-                entry.as_ref().map(|entry| Blob { id: entry.id(), mode: entry.filemode() })
+                entry.as_ref().map(|entry| Blob {
+                    id: entry.id(),
+                    mode: entry.filemode(),
+                })
             };
             let (old, new) = (blob(&before), blob(&after));
-            let Some(entry) = before.or(after).filter(|_| old != new) else { continue };
+            let Some(entry) = before.or(after).filter(|_| old != new) else {
+                continue;
+            };
             let uri = [&*folder, &String::from_utf8_lossy(entry.name_bytes())].concat();
             let kind = match (old, new) {
                 _ if entry.filemode() == FOLDER => {
-                    pending.push((uri + "/", old.map(|tree| tree.id), new.map(|tree| tree.id), depth + 1));
+                    pending.push((
+                        uri + "/",
+                        old.map(|tree| tree.id),
+                        new.map(|tree| tree.id),
+                        depth + 1,
+                    ));
                     continue;
                 }
                 (None, _) => ChangeKind::Added,
@@ -104,7 +124,12 @@ pub(super) fn changes(repo: &Repo, old: &Tree<'_>, new: &Tree<'_>) -> Result<Vec
                 (Some(old), Some(new)) if old.id == new.id => ChangeKind::Mode,
                 _ => ChangeKind::Modified,
             };
-            found.push(Change { uri, kind, old, new });
+            found.push(Change {
+                uri,
+                kind,
+                old,
+                new,
+            });
         }
         pending[first_inner..].reverse();
     }
@@ -112,17 +137,31 @@ pub(super) fn changes(repo: &Repo, old: &Tree<'_>, new: &Tree<'_>) -> Result<Vec
 }
 
 /// Marks the deletes and adds that git would pair as renames.
-pub(super) fn mark_renames(repo: &Repo, old: &Tree<'_>, new: &Tree<'_>, changes: &mut [Change]) -> Result<()> {
+pub(super) fn mark_renames(
+    repo: &Repo,
+    old: &Tree<'_>,
+    new: &Tree<'_>,
+    changes: &mut [Change],
+) -> Result<()> {
     let mut diff = repo.git.diff_tree_to_tree(Some(old), Some(new), None)?;
     diff.find_similar(Some(git2::DiffFindOptions::new().renames(true)))?;
-    let renames = diff.deltas().filter(|delta| delta.status() == Delta::Renamed);
+    let renames = diff
+        .deltas()
+        .filter(|delta| delta.status() == Delta::Renamed);
     let paths: FxHashSet<_> = renames
         .flat_map(|delta| [delta.old_file(), delta.new_file()])
         .filter_map(|file| file.path_bytes())
         .map(String::from_utf8_lossy)
         .collect();
-    for change in changes.iter_mut().filter(|change| paths.contains(change.path())) {
-        change.kind = if change.new.is_some() { ChangeKind::RenamedHere } else { ChangeKind::RenamedAway };
+    for change in changes
+        .iter_mut()
+        .filter(|change| paths.contains(change.path()))
+    {
+        change.kind = if change.new.is_some() {
+            ChangeKind::RenamedHere
+        } else {
+            ChangeKind::RenamedAway
+        };
     }
     Ok(())
 }

@@ -107,7 +107,11 @@ pub struct Verdict {
 impl Verdict {
     /// Whether what the change does to the policy keeps it from merging.
     pub fn is_stopped_by_policy_change(&self) -> bool {
-        self.approved_by.is_none() && self.policy_change.as_ref().is_some_and(PolicyChange::needs_approval)
+        self.approved_by.is_none()
+            && self
+                .policy_change
+                .as_ref()
+                .is_some_and(PolicyChange::needs_approval)
     }
 }
 
@@ -128,16 +132,25 @@ pub fn judge(repo: &Repo, question: &Question<'_>) -> Result<Verdict> {
         head: repo.revision_of(question.head, &head)?,
     };
     let changes = changes(repo, sides.fork.tree(), sides.head.tree())?;
-    let mut verdict =
-        Verdict { changed: changes.len(), approved_by: question.approved_by.map(String::from), ..Verdict::default() };
+    let mut verdict = Verdict {
+        changed: changes.len(),
+        approved_by: question.approved_by.map(String::from),
+        ..Verdict::default()
+    };
     let loaded = match policy_file::load_from(&sides.base, question.policy) {
         // Otherwise not even the repair could merge.
         Err(error) if question.approved_by.is_some() => {
             let policy_change = Some(PolicyChange::BaseInvalid(error.to_string()));
-            return Ok(Verdict { passed: true, policy_change, ..verdict });
+            return Ok(Verdict {
+                passed: true,
+                policy_change,
+                ..verdict
+            });
         }
         Err(error) => {
-            return Err(Error::Unavailable(format!("the base's policy does not load: {error}\nto pass, {APPROVAL}")));
+            return Err(Error::Unavailable(format!(
+                "the base's policy does not load: {error}\nto pass, {APPROVAL}"
+            )));
         }
         Ok(loaded) => loaded,
     };
@@ -148,8 +161,11 @@ pub fn judge(repo: &Repo, question: &Question<'_>) -> Result<Verdict> {
         verdict.findings = findings(repo, question, &sides, loaded, changes)?;
         verdict.policy_hash = Some(*loaded.policy.hash());
     }
-    verdict.passed =
-        !verdict.is_stopped_by_policy_change() && verdict.findings.iter().all(|finding| finding.passed_by.is_some());
+    verdict.passed = !verdict.is_stopped_by_policy_change()
+        && verdict
+            .findings
+            .iter()
+            .all(|finding| finding.passed_by.is_some());
     Ok(verdict)
 }
 
@@ -165,7 +181,10 @@ fn findings(
     if changes.iter().any(|change| judge.minds_renames(change)) {
         changes::mark_renames(repo, sides.fork.tree(), sides.head.tree(), &mut changes)?;
     }
-    let mut stopped: Vec<_> = changes.iter().filter_map(|change| judge.stop(change)).collect();
+    let mut stopped: Vec<_> = changes
+        .iter()
+        .filter_map(|change| judge.stop(change))
+        .collect();
     records::accept(repo, &sides.base, &changes, &mut stopped)?;
     for item in stopped.iter_mut().filter(|item| item.is_open()) {
         let is_other_jobs = match question.scope {
@@ -176,11 +195,23 @@ fn findings(
         item.finding.passed_by = is_other_jobs.then_some(Way::OtherJob);
     }
     if question.regenerate {
-        regenerate::reproduce(repo, &loaded.policy, &sides.head, &Home::find()?, question.actor, &mut stopped)?;
+        regenerate::reproduce(
+            repo,
+            &loaded.policy,
+            &sides.head,
+            &Home::find()?,
+            question.actor,
+            &mut stopped,
+        )?;
     }
     let approval = question.approved_by.map(|_| Way::Approved);
     let findings = stopped.into_iter().map(|item| item.finding);
-    Ok(findings.map(|finding| Finding { passed_by: finding.passed_by.or(approval), ..finding }).collect())
+    Ok(findings
+        .map(|finding| Finding {
+            passed_by: finding.passed_by.or(approval),
+            ..finding
+        })
+        .collect())
 }
 
 const APPROVAL: &str = "have someone with write access approve this commit";

@@ -41,7 +41,10 @@ impl Stopped<'_> {
                 "make it with `interlock generate`, and let `gate --regenerate` reproduce it with `{command}`; or {APPROVAL}"
             )
         } else if self.keys().next().is_some() {
-            format!("publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}", record::FOLDER)
+            format!(
+                "publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}",
+                record::FOLDER
+            )
         } else if wants_unmerged && !self.change.is_link() {
             format!("leave merged files as they are and add a new one; or {APPROVAL}")
         } else {
@@ -68,17 +71,36 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(loaded: &'a Loaded, question: &Question<'a>, base: &'a Revision<'a>) -> Result<Self> {
+    pub fn new(
+        loaded: &'a Loaded,
+        question: &Question<'a>,
+        base: &'a Revision<'a>,
+    ) -> Result<Self> {
         let (policy, actor) = (&loaded.policy, question.actor);
         if !policy.actors().iter().any(|known| known == actor) {
             let help = suggest("actor", actor, policy.actors().iter().map(String::as_str));
-            return Err(Error::Unavailable(format!("the base's policy has no actor `{actor}`; {help}")));
+            return Err(Error::Unavailable(format!(
+                "the base's policy has no actor `{actor}`; {help}"
+            )));
         }
         let mut own = vec![question.policy, Path::new(project::FOLDER)];
         own.extend(loaded.parents.iter().map(|parent| parent.as_path()));
-        let manifest = base.bytes(&Path::new(project::CRATE).join("Cargo.toml")).ok().flatten().unwrap_or_default();
-        own.extend(String::from_utf8_lossy(&manifest).contains("interlock").then_some(Path::new(project::CRATE)));
-        Ok(Self { policy, actor, base, own })
+        let manifest = base
+            .bytes(&Path::new(project::CRATE).join("Cargo.toml"))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        own.extend(
+            String::from_utf8_lossy(&manifest)
+                .contains("interlock")
+                .then_some(Path::new(project::CRATE)),
+        );
+        Ok(Self {
+            policy,
+            actor,
+            base,
+            own,
+        })
     }
 
     fn outcome(&self, request: &Request<'_>) -> Outcome {
@@ -92,7 +114,8 @@ impl<'a> Judge<'a> {
             ChangeKind::Deleted => (Operation::Delete, Operation::RenameFrom),
             _ => return false,
         };
-        let outcome_of = |operation| self.outcome(&Request::new(self.actor, operation, change.uri.as_str()));
+        let outcome_of =
+            |operation| self.outcome(&Request::new(self.actor, operation, change.uri.as_str()));
         let outcome = outcome_of(rename);
         outcome != Outcome::Allow && outcome > outcome_of(plain)
     }
@@ -108,12 +131,24 @@ impl<'a> Judge<'a> {
             ChangeKind::Added | ChangeKind::Modified | ChangeKind::Mode => &[Operation::Write],
         };
         // A symlink or a submodule in a folder's place changes all that seems to be beneath it.
-        let beneath = if change.is_link() { self.named_beneath(change) } else { Vec::new() };
+        let beneath = if change.is_link() {
+            self.named_beneath(change)
+        } else {
+            Vec::new()
+        };
         let objections = operations.iter().flat_map(|&operation| {
-            [&change.uri].into_iter().chain(&beneath).filter_map(move |uri| self.objection(change, operation, uri))
+            [&change.uri]
+                .into_iter()
+                .chain(&beneath)
+                .filter_map(move |uri| self.objection(change, operation, uri))
         });
-        let Objection { operation, rule, reason, wants_unmerged, passed_by } =
-            objections.min_by_key(|objection| objection.passed_by.is_some())?;
+        let Objection {
+            operation,
+            rule,
+            reason,
+            wants_unmerged,
+            passed_by,
+        } = objections.min_by_key(|objection| objection.passed_by.is_some())?;
         let finding = Finding {
             path: change.path().into(),
             change: change.kind,
@@ -124,7 +159,11 @@ impl<'a> Judge<'a> {
             remedy: String::new(),
             diff: None,
         };
-        let mut stopped = Stopped { change, publishers: publishing_rules(self.policy, &change.uri), finding };
+        let mut stopped = Stopped {
+            change,
+            publishers: publishing_rules(self.policy, &change.uri),
+            finding,
+        };
         stopped.finding.remedy = stopped.remedy(wants_unmerged);
         Some(stopped)
     }
@@ -136,27 +175,48 @@ impl<'a> Judge<'a> {
         let decision = decide_in(View::SandboxAndGate, self.policy, &request);
         let (rule, reason) = match (decision.outcome, decision.rule) {
             (Outcome::Allow, Some(rule)) if rule.is_allow_rest() => {
-                let publisher = reserving_rule(self.policy, self.actor, uri).filter(|_| !is_own())?;
+                let publisher =
+                    reserving_rule(self.policy, self.actor, uri).filter(|_| !is_own())?;
                 (Some(publisher), "only the broker publishes it".into())
             }
             (Outcome::Allow, _) => return None,
             (Outcome::Deny, None) if uri != change.uri || is_own() => return None,
             (_, rule) => (rule, decision.reason().into_owned()),
         };
-        let wants_unmerged = decision.missing().any(|needed| *needed == Requirement::NotMerged);
+        let wants_unmerged = decision
+            .missing()
+            .any(|needed| *needed == Requirement::NotMerged);
         // What a link leads to could still be changed once the link is merged.
-        let is_unmerged = wants_unmerged && change.old.is_none() && !change.is_link() && self.base.lacks(path);
-        request.evidence.extend(is_unmerged.then(|| Evidence::meeting(&Requirement::NotMerged)));
-        let passed_by = (is_unmerged && self.outcome(&request) == Outcome::Allow).then_some(Way::NotMerged);
-        Some(Objection { operation, rule, reason, wants_unmerged, passed_by })
+        let is_unmerged =
+            wants_unmerged && change.old.is_none() && !change.is_link() && self.base.lacks(path);
+        request
+            .evidence
+            .extend(is_unmerged.then(|| Evidence::meeting(&Requirement::NotMerged)));
+        let passed_by =
+            (is_unmerged && self.outcome(&request) == Outcome::Allow).then_some(Way::NotMerged);
+        Some(Objection {
+            operation,
+            rule,
+            reason,
+            wants_unmerged,
+            passed_by,
+        })
     }
 
     /// A URI from each pattern that starts beneath this path.
     fn named_beneath(&self, change: &Change) -> Vec<String> {
         let folder = format!("{}/", change.path());
-        let patterns = self.policy.resources().iter().flat_map(|resource| &resource.patterns);
-        let inside =
-            patterns.filter(|pattern| pattern.root() == Some(uri::REPO) && pattern.body().starts_with(&folder));
-        inside.map(|pattern| pattern.example(Domain::Path, 'x')).chain([format!("{}/x", change.uri)]).collect()
+        let patterns = self
+            .policy
+            .resources()
+            .iter()
+            .flat_map(|resource| &resource.patterns);
+        let inside = patterns.filter(|pattern| {
+            pattern.root() == Some(uri::REPO) && pattern.body().starts_with(&folder)
+        });
+        inside
+            .map(|pattern| pattern.example(Domain::Path, 'x'))
+            .chain([format!("{}/x", change.uri)])
+            .collect()
     }
 }

@@ -48,15 +48,21 @@ impl PolicyChange {
             Self::Added => "The change adds the policy.".into(),
             Self::Removed => "The change removes the policy.".into(),
             Self::Invalid(why) => format!("The change breaks the policy: {why}."),
-            Self::BaseInvalid(why) => format!("The base's policy does not load, so nothing was judged: {why}."),
-            Self::Edited(_, Edit::Tightens) => "The change edits the policy, and lets nothing more through.".into(),
+            Self::BaseInvalid(why) => {
+                format!("The base's policy does not load, so nothing was judged: {why}.")
+            }
+            Self::Edited(_, Edit::Tightens) => {
+                "The change edits the policy, and lets nothing more through.".into()
+            }
             Self::Edited(_, Edit::Loosens) => "The change loosens the policy.".into(),
         }
     }
 
     /// How the edited policy decides differently.
     pub fn diff(&self) -> Option<Result<Diff<'_>, Undecided>> {
-        let Self::Edited(policies, _) = self else { return None };
+        let Self::Edited(policies, _) = self else {
+            return None;
+        };
         Some(diff(&policies[0], &policies[1], &mut Budget::default()))
     }
 }
@@ -71,14 +77,32 @@ impl Serialize for PolicyChange {
 
 /// Compares the base's policy with what a merge would leave, so that being behind is no loosening,
 /// and an edit that was harmless at the fork cannot undo what the base has tightened since.
-pub(super) fn find(sides: &Sides<'_>, path: &Path, in_force: Option<&Loaded>) -> Option<PolicyChange> {
+pub(super) fn find(
+    sides: &Sides<'_>,
+    path: &Path,
+    in_force: Option<&Loaded>,
+) -> Option<PolicyChange> {
     let Sides { base, fork, head } = sides;
-    let merge = Merge { base, fork, head, has_conflict: Cell::new(false) };
-    let parents = in_force.iter().flat_map(|loaded| &loaded.parents).map(PathBuf::as_path);
-    if [path].into_iter().chain(parents).all(|file| matches!(merge.edited(file), Ok(None))) {
+    let merge = Merge {
+        base,
+        fork,
+        head,
+        has_conflict: Cell::new(false),
+    };
+    let parents = in_force
+        .iter()
+        .flat_map(|loaded| &loaded.parents)
+        .map(PathBuf::as_path);
+    if [path]
+        .into_iter()
+        .chain(parents)
+        .all(|file| matches!(merge.edited(file), Ok(None)))
+    {
         return None;
     }
-    let load = |store: &dyn Store| policy_file::load_from(store, path).map(|found| found.map(|loaded| loaded.policy));
+    let load = |store: &dyn Store| {
+        policy_file::load_from(store, path).map(|found| found.map(|loaded| loaded.policy))
+    };
     let (mut old, mut new) = (load(base).ok().flatten(), load(&merge));
     if merge.has_conflict.get() {
         // Git will not merge this either, and the commit that resolves it is judged afresh.
@@ -90,7 +114,11 @@ pub(super) fn find(sides: &Sides<'_>, path: &Path, in_force: Option<&Loaded>) ->
         (Some(_), Ok(None)) => Some(PolicyChange::Removed),
         (Some(old), Ok(Some(new))) if old.hash() == new.hash() => None,
         (Some(old), Ok(Some(new))) => {
-            let edit = if is_within(&old, &new) { Edit::Tightens } else { Edit::Loosens };
+            let edit = if is_within(&old, &new) {
+                Edit::Tightens
+            } else {
+                Edit::Loosens
+            };
             Some(PolicyChange::Edited(Box::new([old, new]), edit))
         }
     }
@@ -107,7 +135,10 @@ struct Merge<'a> {
 impl Merge<'_> {
     /// The name under which the branch edited this file. The base may have linked to it since the fork.
     fn edited(&self, path: &Path) -> crate::Result<Option<PathBuf>> {
-        for name in [path.into()].into_iter().chain(self.base.locate(path)?.map(|(real, _)| real)) {
+        for name in [path.into()]
+            .into_iter()
+            .chain(self.base.locate(path)?.map(|(real, _)| real))
+        {
             if self.fork.locate(&name)? != self.head.locate(&name)? {
                 return Ok(Some(name));
             }
@@ -118,8 +149,14 @@ impl Merge<'_> {
 
 impl Store for Merge<'_> {
     fn read(&self, path: &Path) -> crate::Result<Option<String>> {
-        let Some(path) = &self.edited(path)? else { return self.base.read(path) };
-        let (base, fork, head) = (self.base.read(path)?, self.fork.read(path)?, self.head.read(path)?);
+        let Some(path) = &self.edited(path)? else {
+            return self.base.read(path);
+        };
+        let (base, fork, head) = (
+            self.base.read(path)?,
+            self.fork.read(path)?,
+            self.head.read(path)?,
+        );
         if base == fork || base == head {
             return Ok(head);
         }

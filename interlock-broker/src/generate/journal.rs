@@ -28,9 +28,16 @@ pub(super) struct Journal {
 impl Journal {
     pub fn open(workspace: &Path) -> Result<Self> {
         let path = workspace.join("generate.lock");
-        let turn = sys::private_file().create(true).append(true).open(&path).doing("write", &path)?;
+        let turn = sys::private_file()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .doing("write", &path)?;
         turn.lock().doing("lock", &path)?;
-        Ok(Self { workspace: workspace.into(), _turn: turn })
+        Ok(Self {
+            workspace: workspace.into(),
+            _turn: turn,
+        })
     }
 
     /// The folder that stands for the project's root in the private copy.
@@ -55,8 +62,10 @@ impl Journal {
         if_there(fs::remove_file(self.steps_path())).doing("remove", self.steps_path())?;
         if if_there(fs::remove_dir_all(self.copy())).is_err() {
             // A generator may leave folders that are read-only.
-            let folders =
-                walkdir::WalkDir::new(self.copy()).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+            let folders = walkdir::WalkDir::new(self.copy())
+                .into_iter()
+                .flatten()
+                .filter(|entry| entry.file_type().is_dir());
             folders.for_each(|entry| _ = sys::set_mode(entry.path(), 0o700));
             fs::remove_dir_all(self.copy()).doing("remove", self.copy())?;
         }

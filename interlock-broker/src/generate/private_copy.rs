@@ -25,12 +25,24 @@ impl<'a> PrivateCopy<'a> {
     /// Copies the output as it is now into `folder`.
     pub fn make(sandbox: &'a Sandbox, output: &'a Output<'a>, folder: &'a Path) -> Result<Self> {
         let tops = output.tops();
-        let parents = outermost(tops.iter().map(|top| top.parent().unwrap_or(top).to_owned()));
-        let mut copy = Self { sandbox, output, tops, folder, plan: sandbox.plan.clone(), binds: Vec::new() };
+        let parents = outermost(
+            tops.iter()
+                .map(|top| top.parent().unwrap_or(top).to_owned()),
+        );
+        let mut copy = Self {
+            sandbox,
+            output,
+            tops,
+            folder,
+            plan: sandbox.plan.clone(),
+            binds: Vec::new(),
+        };
         for parent in parents {
             let real = sandbox.plan.root.join(&parent);
-            let existing =
-                parent.ancestors().find(|above| sandbox.plan.root.join(above).is_dir()).unwrap_or(Path::new(""));
+            let existing = parent
+                .ancestors()
+                .find(|above| sandbox.plan.root.join(above).is_dir())
+                .unwrap_or(Path::new(""));
             if project::resolve(&real) != real {
                 return Err(Error::Refused(format!(
                     "{} is behind a symlink, which the broker does not follow",
@@ -38,7 +50,11 @@ impl<'a> PrivateCopy<'a> {
                 )));
             }
             let destination = sandbox.plan.root.join(existing).components().collect();
-            copy.binds.push(Bind { source: folder.join(existing), destination, access: Access::Writable });
+            copy.binds.push(Bind {
+                source: folder.join(existing),
+                destination,
+                access: Access::Writable,
+            });
             copy.fill(existing).doing("copy", &real)?;
             fs::create_dir_all(folder.join(parent)).doing("write", folder)?;
         }
@@ -51,7 +67,11 @@ impl<'a> PrivateCopy<'a> {
         fs::create_dir_all(self.folder.join(relative))?;
         for entry in fs::read_dir(root.join(relative))? {
             let entry = entry?;
-            let (kind, real, inner) = (entry.file_type()?, entry.path(), relative.join(entry.file_name()));
+            let (kind, real, inner) = (
+                entry.file_type()?,
+                entry.path(),
+                relative.join(entry.file_name()),
+            );
             let (copy, access) = (self.folder.join(&inner), self.sandbox.plan.access(&real));
             let is_inside = self.tops.iter().any(|top| inner.starts_with(top));
             let leads_there = self.tops.iter().any(|top| top.starts_with(&inner));
@@ -83,7 +103,11 @@ impl<'a> PrivateCopy<'a> {
                 } else {
                     drop(File::create(copy)?)
                 }
-                self.plan.mounts.entry(real).or_insert(Mount { access, is_folder: kind.is_dir(), is_guard: false });
+                self.plan.mounts.entry(real).or_insert(Mount {
+                    access,
+                    is_folder: kind.is_dir(),
+                    is_guard: false,
+                });
             }
         }
         Ok(())
@@ -92,7 +116,10 @@ impl<'a> PrivateCopy<'a> {
     /// Runs a shell command at the project's root, and gives the end of its output.
     pub fn run(self, command: &str) -> Result<String> {
         let transcript = Transcript::new(&self.sandbox.workspace)?;
-        let job = Job { binds: self.binds, ..Job::script(command, &self.plan.root, transcript.output()?) };
+        let job = Job {
+            binds: self.binds,
+            ..Job::script(command, &self.plan.root, transcript.output()?)
+        };
         match self.sandbox.run_under(&self.plan, job)? {
             0 => Ok(transcript.ending()),
             code => Err(Error::Refused(format!(

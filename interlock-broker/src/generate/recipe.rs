@@ -19,15 +19,25 @@ impl<'p> Recipe<'p> {
     }
 
     fn resource_ids(&self) -> impl Iterator<Item = &str> + Clone {
-        self.rules.iter().flat_map(|rule| &rule.resources).map(|resource| resource.id.as_str())
+        self.rules
+            .iter()
+            .flat_map(|rule| &rule.resources)
+            .map(|resource| resource.id.as_str())
     }
 }
 
 /// Each rule that publishes a command's output, with that command.
 pub(super) fn generating_rules(policy: &Policy) -> impl Iterator<Item = (&Rule, &str)> {
-    let publishes =
-        |rule: &&Rule| rule.effect == Effect::Allow && !rule.monitor && rule.operations.contains(Operation::Publish);
-    policy.rules().iter().filter(publishes).filter_map(|rule| Some((rule, rule.generator()?)))
+    let publishes = |rule: &&Rule| {
+        rule.effect == Effect::Allow
+            && !rule.monitor
+            && rule.operations.contains(Operation::Publish)
+    };
+    policy
+        .rules()
+        .iter()
+        .filter(publishes)
+        .filter_map(|rule| Some((rule, rule.generator()?)))
 }
 
 /// The generators of these resources, or of all, in the policy's order.
@@ -36,16 +46,26 @@ pub fn recipes<'p>(policy: &'p Policy, resources: &[String]) -> Result<Vec<Recip
     for (rule, command) in generating_rules(policy) {
         match all.iter_mut().find(|recipe| recipe.command == command) {
             Some(recipe) => recipe.rules.push(rule),
-            None => all.push(Recipe { command, rules: vec![rule] }),
+            None => all.push(Recipe {
+                command,
+                rules: vec![rule],
+            }),
         }
     }
     if all.is_empty() {
-        return Err(Error::Refused("the policy names no generator; add `generated RESOURCE by \"COMMAND\";`".into()));
+        return Err(Error::Refused(
+            "the policy names no generator; add `generated RESOURCE by \"COMMAND\";`".into(),
+        ));
     }
     let ids = || all.iter().flat_map(Recipe::resource_ids);
-    if let Some(unknown) = resources.iter().find(|wanted| !ids().any(|id| id == *wanted)) {
+    if let Some(unknown) = resources
+        .iter()
+        .find(|wanted| !ids().any(|id| id == *wanted))
+    {
         let help = suggest("generated resource", unknown, ids());
-        return Err(Error::Refused(format!("no generator makes `{unknown}`; {help}")));
+        return Err(Error::Refused(format!(
+            "no generator makes `{unknown}`; {help}"
+        )));
     }
     let is_wanted = |id: &str| resources.is_empty() || resources.iter().any(|wanted| wanted == id);
     all.retain(|recipe| recipe.resource_ids().any(is_wanted));

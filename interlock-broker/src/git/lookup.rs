@@ -19,7 +19,11 @@ pub(super) struct Lookup<'r> {
 
 impl<'r> Lookup<'r> {
     pub fn new(git: &'r Repository, root: Tree<'r>) -> Self {
-        Self { git, root, folders: RefCell::default() }
+        Self {
+            git,
+            root,
+            folders: RefCell::default(),
+        }
     }
 
     /// Whether the tree is shown not to have this path. A folder that cannot be read shows nothing.
@@ -35,7 +39,9 @@ impl<'r> Lookup<'r> {
                     Err(_) => return false,
                 },
             };
-            let Some(inner) = names.get(name.as_encoded_bytes()) else { return true };
+            let Some(inner) = names.get(name.as_encoded_bytes()) else {
+                return true;
+            };
             folder = *inner;
         }
         false
@@ -44,5 +50,12 @@ impl<'r> Lookup<'r> {
 
 fn names_in(tree: &Tree<'_>) -> Names {
     let is_folder = |kind| kind == Some(ObjectType::Tree);
-    tree.iter().map(|entry| (entry.name_bytes().into(), is_folder(entry.kind()).then(|| entry.id()))).collect()
+    tree.iter()
+        .map(|entry| {
+            (
+                entry.name_bytes().into(),
+                is_folder(entry.kind()).then(|| entry.id()),
+            )
+        })
+        .collect()
 }

@@ -29,9 +29,13 @@ pub struct Revision<'r> {
 impl Repo {
     /// The repository whose work tree holds this folder.
     pub fn discover(folder: &Path) -> Result<Self> {
-        let root = crate::project::work_tree(folder)
-            .ok_or_else(|| Error::Unavailable(format!("{} is not in a git repository", folder.display())))?;
-        Ok(Self { git: Repository::open(root)?, root: root.into() })
+        let root = crate::project::work_tree(folder).ok_or_else(|| {
+            Error::Unavailable(format!("{} is not in a git repository", folder.display()))
+        })?;
+        Ok(Self {
+            git: Repository::open(root)?,
+            root: root.into(),
+        })
     }
 
     /// The top of its work tree.
@@ -52,7 +56,11 @@ impl Repo {
     }
 
     pub(crate) fn unshallow(&self) -> &'static str {
-        if self.git.is_shallow() { "--unshallow " } else { "" }
+        if self.git.is_shallow() {
+            "--unshallow "
+        } else {
+            ""
+        }
     }
 
     /// The commit with this name, in any of git's spellings.
@@ -60,15 +68,35 @@ impl Repo {
         self.revision_of(name, &self.commit(name)?)
     }
 
-    pub(crate) fn revision_of<'r>(&'r self, name: &str, commit: &Commit<'r>) -> Result<Revision<'r>> {
-        Ok(Revision { repo: self, name: name.into(), lookup: Lookup::new(&self.git, commit.tree()?) })
+    pub(crate) fn revision_of<'r>(
+        &'r self,
+        name: &str,
+        commit: &Commit<'r>,
+    ) -> Result<Revision<'r>> {
+        Ok(Revision {
+            repo: self,
+            name: name.into(),
+            lookup: Lookup::new(&self.git, commit.tree()?),
+        })
     }
 
     /// The files that git would measure a merge of these two named commits from.
-    pub(crate) fn fork(&self, [(ours, base), (theirs, head)]: [(&str, &Commit<'_>); 2]) -> Result<Revision<'_>> {
-        let refuse = |problem: &str| Error::Unavailable(format!("`{ours}` and `{theirs}` have {problem}"));
-        let tangled = || refuse(&format!("several merge bases; merge `{ours}` into the branch, or rebase it"));
-        let found = self.git.merge_bases(base.id(), head.id()).map(|ids| ids.to_vec()).unwrap_or_default();
+    pub(crate) fn fork(
+        &self,
+        [(ours, base), (theirs, head)]: [(&str, &Commit<'_>); 2],
+    ) -> Result<Revision<'_>> {
+        let refuse =
+            |problem: &str| Error::Unavailable(format!("`{ours}` and `{theirs}` have {problem}"));
+        let tangled = || {
+            refuse(&format!(
+                "several merge bases; merge `{ours}` into the branch, or rebase it"
+            ))
+        };
+        let found = self
+            .git
+            .merge_bases(base.id(), head.id())
+            .map(|ids| ids.to_vec())
+            .unwrap_or_default();
         let tree = match found[..] {
             [] if self.git.is_shallow() => {
                 return Err(refuse(
@@ -80,7 +108,9 @@ impl Repo {
             // Measured from just one of them, undoing what the other did would not show.
             [first, second] => {
                 // What the merge makes stays in memory, so nothing is written into the repository.
-                self.git.odb()?.add_new_mempack_backend(i32::from(i16::MAX))?;
+                self.git
+                    .odb()?
+                    .add_new_mempack_backend(i32::from(i16::MAX))?;
                 let (first, second) = (self.git.find_commit(first)?, self.git.find_commit(second)?);
                 let mut both = self.git.merge_commits(&first, &second, None)?;
                 if both.has_conflicts() {
@@ -90,23 +120,42 @@ impl Repo {
             }
             _ => return Err(tangled()),
         };
-        Ok(Revision { repo: self, name: "the merge base".into(), lookup: Lookup::new(&self.git, tree) })
+        Ok(Revision {
+            repo: self,
+            name: "the merge base".into(),
+            lookup: Lookup::new(&self.git, tree),
+        })
     }
 
     /// The files from which `head` left `base`, or the base's own if this clone does not show that.
     pub fn branch_point(&self, base: &str, head: &str) -> Result<Revision<'_>> {
         let from = self.commit(base)?;
-        let fork = self.commit(head).and_then(|tip| self.fork([(base, &from), (head, &tip)]));
+        let fork = self
+            .commit(head)
+            .and_then(|tip| self.fork([(base, &from), (head, &tip)]));
         fork.or_else(|_| self.revision_of(base, &from))
     }
 
     /// Whether anything beneath a path differs from `since`, in `head` or else in the work tree.
-    pub fn has_changed(&self, path: &Path, since: &Revision<'_>, head: Option<&Revision<'_>>) -> Result<bool> {
+    pub fn has_changed(
+        &self,
+        path: &Path,
+        since: &Revision<'_>,
+        head: Option<&Revision<'_>>,
+    ) -> Result<bool> {
         let mut options = git2::DiffOptions::new();
-        options.disable_pathspec_match(true).pathspec(crate::project::uri_body(path))?;
+        options
+            .disable_pathspec_match(true)
+            .pathspec(crate::project::uri_body(path))?;
         let changes = match head {
-            Some(head) => self.git.diff_tree_to_tree(Some(since.tree()), Some(head.tree()), Some(&mut options))?,
-            None => self.git.diff_tree_to_workdir_with_index(Some(since.tree()), Some(&mut options))?,
+            Some(head) => self.git.diff_tree_to_tree(
+                Some(since.tree()),
+                Some(head.tree()),
+                Some(&mut options),
+            )?,
+            None => self
+                .git
+                .diff_tree_to_workdir_with_index(Some(since.tree()), Some(&mut options))?,
         };
         Ok(changes.deltas().len() > 0)
     }
@@ -118,17 +167,32 @@ impl Repo {
 
     /// The branch that a remote's HEAD names, as far as this clone knows.
     pub fn default_branch(&self, remote: &str) -> Option<String> {
-        let head = self.git.find_reference(&format!("refs/remotes/{remote}/HEAD")).ok()?;
+        let head = self
+            .git
+            .find_reference(&format!("refs/remotes/{remote}/HEAD"))
+            .ok()?;
         let target = String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned();
-        target.strip_prefix(&format!("refs/remotes/{remote}/")).map(String::from)
+        target
+            .strip_prefix(&format!("refs/remotes/{remote}/"))
+            .map(String::from)
     }
 
     /// What has been merged: the default branch, here and on `origin`, or HEAD if there is none.
     pub fn merged(&self) -> Merged<'_> {
-        let branches = self.default_branch("origin").map_or(vec!["main".into(), "master".into()], |name| vec![name]);
-        let names =
-            branches.iter().flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")]);
-        let tree = |name: String| match self.git.find_reference(&name).and_then(|found| found.peel_to_tree()) {
+        let branches = self
+            .default_branch("origin")
+            .map_or(vec!["main".into(), "master".into()], |name| vec![name]);
+        let names = branches.iter().flat_map(|name| {
+            [
+                format!("refs/heads/{name}"),
+                format!("refs/remotes/origin/{name}"),
+            ]
+        });
+        let tree = |name: String| match self
+            .git
+            .find_reference(&name)
+            .and_then(|found| found.peel_to_tree())
+        {
             Err(error)
                 if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch)
                     && error.class() == git2::ErrorClass::Reference =>
@@ -138,7 +202,11 @@ impl Repo {
             found => Some(found.ok().map(|tree| Lookup::new(&self.git, tree))),
         };
         let trees: Vec<_> = names.filter_map(tree).collect();
-        Merged(if trees.is_empty() { tree("HEAD".into()).into_iter().collect() } else { trees })
+        Merged(if trees.is_empty() {
+            tree("HEAD".into()).into_iter().collect()
+        } else {
+            trees
+        })
     }
 }
 
@@ -153,7 +221,9 @@ impl<'r> Revision<'r> {
 
     /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
     pub fn bytes(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        self.locate(path)?.map(|(_, id)| Ok(self.repo.git.find_blob(id)?.content().into())).transpose()
+        self.locate(path)?
+            .map(|(_, id)| Ok(self.repo.git.find_blob(id)?.content().into()))
+            .transpose()
     }
 
     /// The path that a file has once symlinks are followed, and its id.
@@ -169,10 +239,15 @@ impl<'r> Revision<'r> {
                     entry => entry?,
                 };
                 if entry.filemode() == i32::from(git2::FileMode::Link) {
-                    let target = String::from_utf8_lossy(self.repo.git.find_blob(entry.id())?.content()).into_owned();
+                    let target =
+                        String::from_utf8_lossy(self.repo.git.find_blob(entry.id())?.content())
+                            .into_owned();
                     let rest = path.strip_prefix(&walked).unwrap_or(&path);
                     path = normalize(&walked.with_file_name("").join(target).join(rest));
-                    if !matches!(path.components().next(), Some(std::path::Component::Normal(_))) {
+                    if !matches!(
+                        path.components().next(),
+                        Some(std::path::Component::Normal(_))
+                    ) {
                         return Err(Error::Unavailable(format!(
                             "{} leads out of the repository",
                             self.label(&walked).display()
@@ -184,13 +259,18 @@ impl<'r> Revision<'r> {
                 }
             }
         }
-        Err(Error::Unavailable(format!("{} is a loop of symlinks", self.label(&path).display())))
+        Err(Error::Unavailable(format!(
+            "{} is a loop of symlinks",
+            self.label(&path).display()
+        )))
     }
 }
 
 impl Store for Revision<'_> {
     fn read(&self, path: &Path) -> Result<Option<String>> {
-        self.bytes(path)?.map(|bytes| files::text_from(bytes.as_slice()).doing("read", self.label(path))).transpose()
+        self.bytes(path)?
+            .map(|bytes| files::text_from(bytes.as_slice()).doing("read", self.label(path)))
+            .transpose()
     }
 
     fn identity(&self, path: &Path) -> PathBuf {
@@ -209,6 +289,10 @@ impl Merged<'_> {
     /// Whether this path, from the root, is on the default branch or cannot be shown not to be.
     pub fn contains(&self, relative: &Path) -> bool {
         let is_absent = |tree: &Lookup<'_>| tree.lacks(relative);
-        relative.as_os_str().is_empty() || !self.0.iter().all(|tree| tree.as_ref().is_some_and(is_absent))
+        relative.as_os_str().is_empty()
+            || !self
+                .0
+                .iter()
+                .all(|tree| tree.as_ref().is_some_and(is_absent))
     }
 }

@@ -32,11 +32,18 @@ pub(super) fn read(file: &File) -> io::Result<Bytes> {
 
 impl Head {
     pub fn encode(&self, key: &Key) -> Bytes {
-        let Self { seq, mac, bytes, lost } = self;
-        let signed = format!(r#"{{"v":{VERSION},"seq":{seq},"mac":"{mac}","bytes":{bytes},"lost":{lost}"#);
+        let Self {
+            seq,
+            mac,
+            bytes,
+            lost,
+        } = self;
+        let signed =
+            format!(r#"{{"v":{VERSION},"seq":{seq},"mac":"{mac}","bytes":{bytes},"lost":{lost}"#);
         let mut encoded = [b' '; size_of::<Bytes>()];
         let seal = key.mac(Purpose::Head, signed.as_bytes());
-        write!(encoded.as_mut_slice(), r#"{signed},"seal":"{seal}"}}"#).expect("the fields have bounded lengths");
+        write!(encoded.as_mut_slice(), r#"{signed},"seal":"{seal}"}}"#)
+            .expect("the fields have bounded lengths");
         encoded[size_of::<Bytes>() - 1] = b'\n';
         encoded
     }

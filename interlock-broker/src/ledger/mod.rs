@@ -58,7 +58,13 @@ const APPENDING: &str = "append to";
 
 /// Whether this is a failed append, whose records the ledger has counted as lost.
 pub fn is_failed_append(error: &Error) -> bool {
-    matches!(error, Error::Io { action: APPENDING, .. })
+    matches!(
+        error,
+        Error::Io {
+            action: APPENDING,
+            ..
+        }
+    )
 }
 
 /// The file beside a ledger that says where it ends.
@@ -82,12 +88,21 @@ impl Ledger {
             }
             None => Key::create(key_path)?,
         };
-        Ok(Self { path: path.into(), key_path: key_path.into(), key, rotate_at: ROTATE_AT, open: Mutex::new(None) })
+        Ok(Self {
+            path: path.into(),
+            key_path: key_path.into(),
+            key,
+            rotate_at: ROTATE_AT,
+            open: Mutex::new(None),
+        })
     }
 
     /// Sets the size at which a new file is begun.
     pub fn rotating_at(self, bytes: u64) -> Self {
-        Self { rotate_at: bytes, ..self }
+        Self {
+            rotate_at: bytes,
+            ..self
+        }
     }
 
     /// The current file.
@@ -102,7 +117,10 @@ impl Ledger {
 
     /// Every file that an agent must not reach.
     pub fn files(&self) -> Vec<PathBuf> {
-        [self.key_path.clone(), head_path(&self.path)].into_iter().chain(segments(&self.path)).collect()
+        [self.key_path.clone(), head_path(&self.path)]
+            .into_iter()
+            .chain(segments(&self.path))
+            .collect()
     }
 
     /// Makes the files if they are not there, so that a sandbox can hide them.
@@ -126,31 +144,57 @@ impl Ledger {
         result.doing(APPENDING, &self.path)
     }
 
-    fn take_turn(&self, open: &mut Option<Files>, entries: &[Entry<'_>], durability: Durability) -> io::Result<()> {
+    fn take_turn(
+        &self,
+        open: &mut Option<Files>,
+        entries: &[Entry<'_>],
+        durability: Durability,
+    ) -> io::Result<()> {
         let (files, found) = loop {
             let files = match open {
                 Some(files) => files,
-                None => {
-                    open.insert(Files { head: open_private(&head_path(&self.path), false)?, log: None, known: None })
-                }
+                None => open.insert(Files {
+                    head: open_private(&head_path(&self.path), false)?,
+                    log: None,
+                    known: None,
+                }),
             };
             files.head.lock()?;
             let found = if_there(self.path.metadata())?;
             // After a rotation or a clean-up elsewhere, these handles lead to other files.
-            let is_current =
-                |(_, inode): &(File, Inode)| found.as_ref().map(|now| sys::inode(now).id) == Some(inode.id);
+            let is_current = |(_, inode): &(File, Inode)| {
+                found.as_ref().map(|now| sys::inode(now).id) == Some(inode.id)
+            };
             let is_fresh = files.log.is_none();
-            if is_fresh || files.log.as_ref().is_some_and(is_current) && sys::inode(&files.head.metadata()?).links > 0 {
+            if is_fresh
+                || files.log.as_ref().is_some_and(is_current)
+                    && sys::inode(&files.head.metadata()?).links > 0
+            {
                 break (files, found);
             }
             *open = None;
         };
-        Turn::begin(self, files, found.map_or(0, |found| found.len()))?.append(entries, durability)?;
+        Turn::begin(self, files, found.map_or(0, |found| found.len()))?
+            .append(entries, durability)?;
         files.head.unlock()
     }
 }
 
 fn open_private(path: &Path, append: bool) -> io::Result<File> {
-    let open = || sys::private_file().read(true).write(true).append(append).create(true).open(path);
-    if_there(open())?.map_or_else(|| sys::private_folder().create(path.with_file_name("")).and_then(|()| open()), Ok)
+    let open = || {
+        sys::private_file()
+            .read(true)
+            .write(true)
+            .append(append)
+            .create(true)
+            .open(path)
+    };
+    if_there(open())?.map_or_else(
+        || {
+            sys::private_folder()
+                .create(path.with_file_name(""))
+                .and_then(|()| open())
+        },
+        Ok,
+    )
 }

@@ -34,13 +34,23 @@ pub enum Integrity {
 
 /// A ledger's files, oldest first. The current one is last, whether or not it exists.
 pub fn segments(ledger: &Path) -> Vec<PathBuf> {
-    let folder = ledger.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let names =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| ledger.with_file_name(entry.file_name()));
+    let folder = ledger
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| ledger.with_file_name(entry.file_name()));
     let is_number = |path: &PathBuf| {
-        path.extension().is_some_and(|end| end.len() == 12 && end.as_encoded_bytes().iter().all(u8::is_ascii_digit))
+        path.extension().is_some_and(|end| {
+            end.len() == 12 && end.as_encoded_bytes().iter().all(u8::is_ascii_digit)
+        })
     };
-    let mut files: Vec<_> = names.filter(|path| path.with_extension("") == ledger && is_number(path)).collect();
+    let mut files: Vec<_> = names
+        .filter(|path| path.with_extension("") == ledger && is_number(path))
+        .collect();
     files.sort_unstable();
     files.push(ledger.into());
     files
@@ -114,7 +124,10 @@ impl Reader {
                 files.push((path, file, length));
             }
         }
-        Ok(Snapshot { files, head: head.flatten() })
+        Ok(Snapshot {
+            files,
+            head: head.flatten(),
+        })
     }
 
     /// Gives each new record to `visit`, with its file's position among those met and its offset there.
@@ -131,13 +144,18 @@ impl Reader {
             });
             let mut offset = self.read_to[at].1;
             if length < offset {
-                self.broken.get_or_insert(format!("{} has become shorter", path.display()));
+                self.broken
+                    .get_or_insert(format!("{} has become shorter", path.display()));
             }
             file.seek(SeekFrom::Start(offset)).doing("read", &path)?;
-            let mut reader = BufReader::with_capacity(256 << 10, file.take(length.saturating_sub(offset)));
+            let mut reader =
+                BufReader::with_capacity(256 << 10, file.take(length.saturating_sub(offset)));
             loop {
                 line.clear();
-                let read = (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line).doing("read", &path)? as u64;
+                let read = (&mut reader)
+                    .take(LONGEST_LINE)
+                    .read_until(b'\n', &mut line)
+                    .doing("read", &path)? as u64;
                 // A torn last line is no record. The next append repairs it, and the head says if more is gone.
                 if !line.ends_with(b"\n") && read < LONGEST_LINE {
                     break;
@@ -154,22 +172,29 @@ impl Reader {
     }
 
     fn check<'l>(&mut self, line: &'l [u8], head: Option<&Head>) -> Option<Record<'l>> {
-        let Some((link, entry)) = Link::read(line).zip(serde_json::from_slice::<super::Entry<'_>>(line).ok()) else {
-            self.broken.get_or_insert(format!("the line after record {} is no record", self.seq));
+        let Some((link, entry)) =
+            Link::read(line).zip(serde_json::from_slice::<super::Entry<'_>>(line).ok())
+        else {
+            self.broken
+                .get_or_insert(format!("the line after record {} is no record", self.seq));
             return None;
         };
         let seq = link.seq;
         // Old files may be deleted whole, so a chain may also start where a file was begun.
         let starts_file = self.seq == 0 && entry.kind == Kind::Rotation;
         let problem = if self.key.as_ref().is_some_and(|key| !link.is_signed_by(key)) {
-            Some(format!("record {seq} was changed, or the key is not this ledger's"))
+            Some(format!(
+                "record {seq} was changed, or the key is not this ledger's"
+            ))
         } else if !starts_file && (seq != self.seq.wrapping_add(1) || link.prev != self.mac) {
             Some(format!("record {seq} does not follow record {}", self.seq))
         } else if head.is_some_and(|head| head.seq == seq && head.mac != link.mac) {
             Some(format!("record {seq} is not the one that the head names"))
         } else if entry.kind == Kind::Loss && entry.lost == 0 {
             // A new head vouches for nothing that came before it.
-            Some(format!("its head was missing before record {seq}, so records may have been cut there"))
+            Some(format!(
+                "its head was missing before record {seq}, so records may have been cut there"
+            ))
         } else {
             None
         };
@@ -179,7 +204,11 @@ impl Reader {
         }
         self.seq = seq;
         link.mac.clone_into(&mut self.mac);
-        Some(Record { seq, entry, mac: link.mac })
+        Some(Record {
+            seq,
+            entry,
+            mac: link.mac,
+        })
     }
 
     fn conclude(&self, head: Option<Head>) -> Integrity {
@@ -188,12 +217,23 @@ impl Reader {
             _ if self.key.is_none() => return Integrity::Unverified,
             // The head is written before the ledger is made, so even an empty one has it.
             (_, None) if !self.read_to.is_empty() => {
-                format!("its head, {}, is missing or forged", head_path(&self.path).display())
+                format!(
+                    "its head, {}, is missing or forged",
+                    head_path(&self.path).display()
+                )
             }
             (_, Some(head)) if head.seq > self.seq => {
-                format!("it ends at record {}, and its head at {}", self.seq, head.seq)
+                format!(
+                    "it ends at record {}, and its head at {}",
+                    self.seq, head.seq
+                )
             }
-            _ => return Integrity::Intact { first: self.first, last: self.seq },
+            _ => {
+                return Integrity::Intact {
+                    first: self.first,
+                    last: self.seq,
+                };
+            }
         };
         Integrity::Broken { why }
     }

@@ -166,16 +166,19 @@ impl<'a> Entry<'a> {
     pub fn of_decision(kind: Kind, decision: &Decision<'a, 'a>) -> Self {
         let request = decision.request;
         // What is in a URI of another kind than the operation's is not known.
-        let domain = interlock_ir::Kind::from_name(&request.resource.kind).and_then(interlock_ir::Kind::domain);
+        let domain = interlock_ir::Kind::from_name(&request.resource.kind)
+            .and_then(interlock_ir::Kind::domain);
         let operation = Operation::from_name(&request.operation)
             .filter(|operation| decision.fault.is_none() && domain == Some(operation.domain()));
         let effect = operation.map(|operation| {
             let whole = clipped(&request.resource.uri);
             let resource = match (operation.domain(), uri::split(whole)) {
                 // A command's later words may be anything.
-                (Domain::Process, (root, body)) => {
-                    format!("{root}{}", body.split_inclusive(['/', ' ']).next().unwrap_or("")).into()
-                }
+                (Domain::Process, (root, body)) => format!(
+                    "{root}{}",
+                    body.split_inclusive(['/', ' ']).next().unwrap_or("")
+                )
+                .into(),
                 // So may all that is around a host's name.
                 (Domain::Host, (root, body)) => {
                     let authority = body.split(['/', '?', '#']).next().unwrap_or("");
@@ -183,34 +186,54 @@ impl<'a> Entry<'a> {
                 }
                 _ => whole.into(),
             };
-            Effect { operation, resource }
+            Effect {
+                operation,
+                resource,
+            }
         });
         Self {
             agent: clipped(&request.actor).into(),
             session: clipped(&request.run_id).into(),
             call: clipped(&request.request_id).into(),
-            monitored: interlock_engine::monitors(decision).into_iter().map(|rule| rule.id.as_str().into()).collect(),
+            monitored: interlock_engine::monitors(decision)
+                .into_iter()
+                .map(|rule| rule.id.as_str().into())
+                .collect(),
             epoch: decision.policy.hash().as_str().into(),
             effects: effect.into_iter().collect(),
             rule: decision.rule_id().into(),
             said: Some(decision.outcome),
-            enforced: Some(if decision.outcome == Outcome::Allow { Enforced::Pass } else { Enforced::Deny }),
+            enforced: Some(if decision.outcome == Outcome::Allow {
+                Enforced::Pass
+            } else {
+                Enforced::Deny
+            }),
             ..Self::event(kind, "".into())
         }
     }
 }
 
 /// Appends `{"v":1,"seq":N,…,"prev":"…","mac":"…"}` and returns the MAC, which covers all before its key.
-pub(super) fn write(out: &mut Vec<u8>, seq: u64, entry: &Entry<'_>, prev: &str, key: &Key) -> String {
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    seq: u64,
+    entry: &Entry<'_>,
+    prev: &str,
+    key: &Key,
+) -> String {
     let start = out.len();
     write!(out, r#"{{"v":{VERSION},"seq":{seq}"#).expect("a vector takes every write");
     let opening_brace = out.len();
     serde_json::to_writer(&mut *out, entry).expect("an entry has string keys");
     out[opening_brace] = b',';
     out.pop();
-    [PREV, prev, "\""].iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+    [PREV, prev, "\""]
+        .iter()
+        .for_each(|part| out.extend_from_slice(part.as_bytes()));
     let mac = key.mac(Purpose::Record, &out[start..]);
-    [MAC, &mac, "\"}\n"].iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+    [MAC, &mac, "\"}\n"]
+        .iter()
+        .for_each(|part| out.extend_from_slice(part.as_bytes()));
     mac
 }
 
@@ -227,11 +250,20 @@ pub(super) struct Link<'l> {
 
 impl<'l> Link<'l> {
     pub fn read(line: &'l [u8]) -> Option<Self> {
-        let (signed, mac) = str::from_utf8(line).ok()?.trim_end().strip_suffix("\"}")?.rsplit_once('"')?;
+        let (signed, mac) = str::from_utf8(line)
+            .ok()?
+            .trim_end()
+            .strip_suffix("\"}")?
+            .rsplit_once('"')?;
         let signed = signed.strip_suffix(&MAC[..MAC.len() - 1])?;
         let (before, prev) = signed.strip_suffix('"')?.rsplit_once('"')?;
         let (seq, _) = before.strip_prefix(r#"{"v":1,"seq":"#)?.split_once(',')?;
-        Some(Self { seq: seq.parse().ok()?, prev, mac, signed })
+        Some(Self {
+            seq: seq.parse().ok()?,
+            prev,
+            mac,
+            signed,
+        })
     }
 
     pub fn is_signed_by(&self, key: &Key) -> bool {
@@ -248,6 +280,10 @@ impl<'a> Record<'a> {
     /// Reads a line, without checking its MAC.
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let link = Link::read(line)?;
-        Some(Self { seq: link.seq, entry: serde_json::from_slice(line).ok()?, mac: link.mac })
+        Some(Self {
+            seq: link.seq,
+            entry: serde_json::from_slice(line).ok()?,
+            mac: link.mac,
+        })
     }
 }

@@ -30,14 +30,23 @@ impl Tally {
 
     /// Counts all that another has counted.
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(name, times)| self.add(name, *times));
+        other
+            .0
+            .iter()
+            .for_each(|(name, times)| self.add(name, *times));
     }
 
     /// The most frequent names.
     pub fn top(&self, most: usize) -> Vec<Count> {
         let mut all: Vec<_> = self.0.iter().collect();
         all.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        all.into_iter().take(most).map(|(name, count)| Count { name: name.clone(), count: *count }).collect()
+        all.into_iter()
+            .take(most)
+            .map(|(name, count)| Count {
+                name: name.clone(),
+                count: *count,
+            })
+            .collect()
     }
 }
 
@@ -63,7 +72,10 @@ impl Latencies {
 
     /// Counts all that another has counted.
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(micros, times)| self.add(*micros, *times));
+        other
+            .0
+            .iter()
+            .for_each(|(micros, times)| self.add(*micros, *times));
     }
 
     /// The usual percentiles.
@@ -74,9 +86,15 @@ impl Latencies {
                 *seen += count;
                 Some((*micros, *seen))
             });
-            running.find(|(_, seen)| seen * 100 >= total * percent).map_or(0, |(micros, _)| micros)
+            running
+                .find(|(_, seen)| seen * 100 >= total * percent)
+                .map_or(0, |(micros, _)| micros)
         };
-        Percentiles { p50: at(50), p95: at(95), p99: at(99) }
+        Percentiles {
+            p50: at(50),
+            p95: at(95),
+            p99: at(99),
+        }
     }
 }
 
@@ -122,16 +140,26 @@ impl Summary {
         if matches!(entry.kind, Kind::Loss | Kind::Repair) {
             self.incidents.add(&entry.note, 1);
         }
-        let Some(enforced) = entry.enforced else { return };
+        let Some(enforced) = entry.enforced else {
+            return;
+        };
         self.enforced[enforced as usize] += 1;
         self.latencies.add(entry.micros, 1);
-        let effect = || entry.effects.first().map(|effect| format!("{} {}", effect.operation.verb(), effect.resource));
+        let effect = || {
+            entry
+                .effects
+                .first()
+                .map(|effect| format!("{} {}", effect.operation.verb(), effect.resource))
+        };
         if enforced != Enforced::Pass {
             self.rules.add(entry.rule_or_cause(), 1);
             effect().inspect(|effect| self.effects.add(effect, 1));
         }
         if !entry.monitored.is_empty() {
-            entry.monitored.iter().for_each(|rule| self.monitored.add(rule, 1));
+            entry
+                .monitored
+                .iter()
+                .for_each(|rule| self.monitored.add(rule, 1));
             effect().inspect(|effect| self.monitored_effects.add(effect, 1));
         }
     }

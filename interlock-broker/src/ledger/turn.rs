@@ -12,7 +12,10 @@ use crate::sys;
 /// Whoever began the file may not have waited for its name to reach the disk.
 fn sync_name(path: &Path) -> io::Result<()> {
     let folder = std::path::absolute(path)?.with_file_name("");
-    sys::sync_folder(&cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())?)
+    sys::sync_folder(&cap_std::fs::Dir::open_ambient_dir(
+        folder,
+        cap_std::ambient_authority(),
+    )?)
 }
 
 /// One appender's time with the lock.
@@ -29,9 +32,20 @@ pub(super) struct Turn<'l> {
 impl<'l> Turn<'l> {
     pub fn begin(ledger: &'l Ledger, files: &'l mut Files, length: u64) -> io::Result<Self> {
         let bytes = head::read(&files.head)?;
-        let known = files.known.as_ref().filter(|(known, _)| *known == bytes).map(|(_, head)| head.clone());
-        let head = known.map_or_else(|| Head::decode(&bytes, &ledger.key), |head| Ok(Some(head)))?;
-        Ok(Self { ledger, files, is_new_head: head.is_none(), head: head.unwrap_or_default(), length })
+        let known = files
+            .known
+            .as_ref()
+            .filter(|(known, _)| *known == bytes)
+            .map(|(_, head)| head.clone());
+        let head =
+            known.map_or_else(|| Head::decode(&bytes, &ledger.key), |head| Ok(Some(head)))?;
+        Ok(Self {
+            ledger,
+            files,
+            is_new_head: head.is_none(),
+            head: head.unwrap_or_default(),
+            length,
+        })
     }
 
     /// Writes the records, or else counts them as lost.
@@ -72,7 +86,13 @@ impl<'l> Turn<'l> {
             self.rotate()?;
         }
         if self.length == 0 && self.head.seq > 0 && self.head.bytes == 0 {
-            events.insert(0, Entry::event(Kind::Rotation, "the records before this one are in an earlier file".into()));
+            events.insert(
+                0,
+                Entry::event(
+                    Kind::Rotation,
+                    "the records before this one are in an earlier file".into(),
+                ),
+            );
         }
         if self.head.lost > 0 {
             events.push(Entry {
@@ -80,7 +100,10 @@ impl<'l> Turn<'l> {
                 ..Entry::event(Kind::Loss, "records could not be written".into())
             });
         }
-        let mut next = Head { lost: 0, ..self.head.clone() };
+        let mut next = Head {
+            lost: 0,
+            ..self.head.clone()
+        };
         for entry in events.iter().chain(entries) {
             let start = lines.len();
             next.seq += 1;
@@ -96,7 +119,10 @@ impl<'l> Turn<'l> {
             Durability::Synced => log.sync_data().and_then(|()| sync_name(path)),
         });
         written.inspect_err(|_| _ = log.set_len(length))?;
-        self.head = Head { bytes: length + lines.len() as u64, ..next };
+        self.head = Head {
+            bytes: length + lines.len() as u64,
+            ..next
+        };
         self.save_head()
     }
 
@@ -110,7 +136,11 @@ impl<'l> Turn<'l> {
     /// The file does not end where the head says: an appender died, or someone changed it.
     /// Whole lines are never removed, so that whatever was done to them still shows.
     fn recover(&mut self, lines: &mut Vec<u8>, events: &mut Vec<Entry<'static>>) -> io::Result<()> {
-        let start = if self.length > self.head.bytes { self.head.bytes } else { self.length.saturating_sub(1) };
+        let start = if self.length > self.head.bytes {
+            self.head.bytes
+        } else {
+            self.length.saturating_sub(1)
+        };
         let mut log = self.log()?;
         let mut tail = Vec::new();
         log.seek(io::SeekFrom::Start(start))?;
@@ -120,13 +150,18 @@ impl<'l> Turn<'l> {
             lines.extend((whole < tail.len()).then_some(b'\n'));
             return Ok(());
         }
-        for link in tail[..whole].split(|&b| b == b'\n').filter_map(|line| record::link(line, &self.ledger.key)) {
+        for link in tail[..whole]
+            .split(|&b| b == b'\n')
+            .filter_map(|line| record::link(line, &self.ledger.key))
+        {
             if self.is_new_head || link.seq == self.head.seq + 1 && link.prev == self.head.mac {
                 (self.head.seq, self.head.mac) = (link.seq, link.mac.into());
             }
         }
         if self.is_new_head && self.head.seq == 0 {
-            return Err(io::Error::other("it is no ledger, or not this key's; give its own key, or move it away"));
+            return Err(io::Error::other(
+                "it is no ledger, or not this key's; give its own key, or move it away",
+            ));
         } else if self.is_new_head {
             events.push(Entry::event(
                 Kind::Loss,
@@ -148,7 +183,12 @@ impl<'l> Turn<'l> {
 
     fn rotate(&mut self) -> io::Result<()> {
         self.files.log = None;
-        fs::rename(&self.ledger.path, self.ledger.path.with_added_extension(format!("{:012}", self.head.seq)))?;
+        fs::rename(
+            &self.ledger.path,
+            self.ledger
+                .path
+                .with_added_extension(format!("{:012}", self.head.seq)),
+        )?;
         (self.length, self.head.bytes) = (0, 0);
         self.save_head()
     }

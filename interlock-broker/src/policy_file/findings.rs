@@ -50,17 +50,30 @@ struct InFile {
 }
 
 impl Findings {
-    pub(super) fn locate(path: &Path, syntax: Syntax, text: &str, diagnostics: Vec<Diagnostic>) -> Self {
+    pub(super) fn locate(
+        path: &Path,
+        syntax: Syntax,
+        text: &str,
+        diagnostics: Vec<Diagnostic>,
+    ) -> Self {
         if diagnostics.is_empty() {
             return Self::default();
         }
         let file = inert(&path.to_string_lossy()).into();
-        Self(vec![Arc::new(InFile { file, text: text.into(), syntax, diagnostics, ranges: OnceLock::new() })])
+        Self(vec![Arc::new(InFile {
+            file,
+            text: text.into(),
+            syntax,
+            diagnostics,
+            ranges: OnceLock::new(),
+        })])
     }
 
     pub(super) fn at(path: &Path, text: &str, offset: usize, diagnostic: Diagnostic) -> Self {
         let findings = Self::locate(path, Syntax::Json, text, vec![diagnostic]);
-        findings.0[0].ranges.get_or_init(|| std::iter::once(offset..offset).collect());
+        findings.0[0]
+            .ranges
+            .get_or_init(|| std::iter::once(offset..offset).collect());
         findings
     }
 
@@ -71,21 +84,44 @@ impl Findings {
     /// Each finding, file by file and from the top.
     pub fn list(&self) -> Vec<Finding<'_>> {
         let mut all = Vec::new();
-        for InFile { file, text, syntax, diagnostics, ranges } in self.0.iter().map(Arc::as_ref) {
+        for InFile {
+            file,
+            text,
+            syntax,
+            diagnostics,
+            ranges,
+        } in self.0.iter().map(Arc::as_ref)
+        {
             let ranges = ranges.get_or_init(|| {
                 let outline = Outline::new(*syntax, text);
-                diagnostics.iter().map(|diagnostic| outline.find(&diagnostic.pointer)).collect()
+                diagnostics
+                    .iter()
+                    .map(|diagnostic| outline.find(&diagnostic.pointer))
+                    .collect()
             });
             let mut placed: Vec<_> = ranges.iter().zip(diagnostics).collect();
             placed.sort_by_key(|(range, _)| range.start);
             let (mut counted, mut line, mut column) = (0, 1, 1);
             for (range, diagnostic) in placed {
-                let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
+                let range =
+                    text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
                 for c in text[counted..range.start].chars() {
-                    (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+                    (line, column) = if c == '\n' {
+                        (line + 1, 1)
+                    } else {
+                        (line, column + 1)
+                    };
                 }
                 counted = range.start;
-                all.push(Finding { file, line, column, severity: diagnostic.code.severity(), diagnostic, text, range });
+                all.push(Finding {
+                    file,
+                    line,
+                    column,
+                    severity: diagnostic.code.severity(),
+                    diagnostic,
+                    text,
+                    range,
+                });
             }
         }
         all
@@ -97,12 +133,26 @@ impl Findings {
             if count >= MOST_QUOTED {
                 return format!("{finding}\n");
             }
-            let Diagnostic { code, message, help, .. } = finding.diagnostic;
-            let level = if finding.diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+            let Diagnostic {
+                code,
+                message,
+                help,
+                ..
+            } = finding.diagnostic;
+            let level = if finding.diagnostic.is_error() {
+                Level::ERROR
+            } else {
+                Level::WARNING
+            };
             let mark = AnnotationKind::Primary.span(finding.range.clone());
-            let source = Snippet::source(finding.text).path(finding.file).annotation(mark);
-            let report =
-                level.primary_title(message).id(code.name()).element(source).element(Level::HELP.message(help));
+            let source = Snippet::source(finding.text)
+                .path(finding.file)
+                .annotation(mark);
+            let report = level
+                .primary_title(message)
+                .id(code.name())
+                .element(source)
+                .element(Level::HELP.message(help));
             // The renderer replaces the first 32 control characters in quoted source, and leaves the others.
             let rendered = Renderer::styled().term_width(120).render(&[report]);
             rendered.replace(|c: char| c.is_control() && !c.is_ascii(), "\u{fffd}") + "\n\n"
@@ -113,7 +163,11 @@ impl Findings {
 
 impl fmt::Display for Finding<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}: {}", self.file, self.line, self.column, self.diagnostic)
+        write!(
+            f,
+            "{}:{}:{}: {}",
+            self.file, self.line, self.column, self.diagnostic
+        )
     }
 }
 

@@ -33,41 +33,65 @@ impl Outline {
     pub fn new(syntax: Syntax, text: &str) -> Self {
         match syntax {
             Syntax::Json => Self::of_json(text, text.trim(), DEPTH),
-            Syntax::Yaml => {
-                serde_saphyr::from_str_with_options(text, yaml_options()).map(Self::of_yaml).unwrap_or_default()
-            }
+            Syntax::Yaml => serde_saphyr::from_str_with_options(text, yaml_options())
+                .map(Self::of_yaml)
+                .unwrap_or_default(),
         }
     }
 
     fn of_json(whole: &str, value: &str, depth: usize) -> Self {
         let start = value.as_ptr().addr() - whole.as_ptr().addr();
         let has_inner = depth > 0 && value.starts_with(['{', '[']);
-        let inner: Option<Inner<&RawValue>> = has_inner.then(|| serde_json::from_str(value).ok()).flatten();
+        let inner: Option<Inner<&RawValue>> = has_inner
+            .then(|| serde_json::from_str(value).ok())
+            .flatten();
         let inner = inner
             .into_iter()
             .flat_map(|inner| inner.0)
             .map(|(key, raw)| (key, Self::of_json(whole, raw.get(), depth - 1)));
-        Self { range: start..start + value.len(), inner: inner.collect() }
+        Self {
+            range: start..start + value.len(),
+            inner: inner.collect(),
+        }
     }
 
     fn of_yaml(node: Spanned<Yaml>) -> Self {
         let span = node.referenced.span();
-        let (start, length) = (span.byte_offset().unwrap_or(0) as usize, span.byte_len().unwrap_or(0) as usize);
+        let (start, length) = (
+            span.byte_offset().unwrap_or(0) as usize,
+            span.byte_len().unwrap_or(0) as usize,
+        );
         Self {
             range: start..start + length,
-            inner: node.value.0.0.into_iter().map(|(key, n)| (key, Self::of_yaml(n))).collect(),
+            inner: node
+                .value
+                .0
+                .0
+                .into_iter()
+                .map(|(key, n)| (key, Self::of_yaml(n)))
+                .collect(),
         }
     }
 
     pub fn find(&self, pointer: &str) -> Range<usize> {
         let mut outline = self;
-        for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
+        for key in pointer
+            .split('/')
+            .skip(1)
+            .map(|key| key.replace("~1", "/").replace("~0", "~"))
+        {
             let alias = || outline.inner.get("resources").filter(|_| key == "resource");
-            let Some(inner) = outline.inner.get(&key).or_else(alias) else { break };
+            let Some(inner) = outline.inner.get(&key).or_else(alias) else {
+                break;
+            };
             outline = inner;
         }
         // Underlining a whole object would bury the message.
-        if outline.inner.is_empty() { outline.range.clone() } else { outline.range.start..outline.range.start + 1 }
+        if outline.inner.is_empty() {
+            outline.range.clone()
+        } else {
+            outline.range.start..outline.range.start + 1
+        }
     }
 }
 

@@ -6,15 +6,16 @@ mod locate;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use interlock_ir::{Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs};
+use interlock_ir::{
+    Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs,
+};
 
 pub use self::findings::{Finding, Findings};
 use crate::{Error, IoContext, Result, files, project};
 
 /// The most files that one policy may draw on.
 const MOST_FILES: usize = 64;
-const CONFLICT_HELP: &str =
-    "this is a merge conflict; resolve it in the policy's source, and `interlock compile` writes the IR anew";
+const CONFLICT_HELP: &str = "this is a merge conflict; resolve it in the policy's source, and `interlock compile` writes the IR anew";
 
 /// Somewhere that policy files are read from.
 pub trait Store {
@@ -68,8 +69,9 @@ enum Syntax {
 
 impl Syntax {
     fn of(path: &Path) -> Self {
-        let is_yaml =
-            path.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
+        let is_yaml = path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
         if is_yaml { Self::Yaml } else { Self::Json }
     }
 }
@@ -84,27 +86,40 @@ pub fn load(path: &Path) -> Result<Loaded> {
 
 /// The pack called `builtin:NAME`.
 pub fn pack(name: &str) -> Result<&'static packs::Pack> {
-    packs::find(name).map_err(|error| Error::Unavailable(format!("{}; {}", error.message, error.help)))
+    packs::find(name)
+        .map_err(|error| Error::Unavailable(format!("{}; {}", error.message, error.help)))
 }
 
 /// Loads a file from a store, if it is there.
 pub fn load_from(store: &dyn Store, path: &Path) -> Result<Option<Loaded>> {
-    store.read(path)?.map(|text| parse(store, path, &text)).transpose()
+    store
+        .read(path)?
+        .map(|text| parse(store, path, &text))
+        .transpose()
 }
 
 /// Loads this text as if it were the file at `path`.
 pub fn parse(store: &dyn Store, path: &Path, text: &str) -> Result<Loaded> {
-    let loader = Loader { store, files_read: Cell::new(0) };
+    let loader = Loader {
+        store,
+        files_read: Cell::new(0),
+    };
     let mut parents = Vec::new();
-    let (spec, mut compiled) =
-        loader.compile(&[], path, text, &mut parents).map_err(|found| Error::Invalid(found.into()))?;
+    let (spec, mut compiled) = loader
+        .compile(&[], path, text, &mut parents)
+        .map_err(|found| Error::Invalid(found.into()))?;
     let inherited_from = compiled.origins.iter().map(|origin| match origin {
         Origin::Inherited(at) => Some(spec.extends[*at].clone()),
         _ => None,
     });
     Ok(Loaded {
         inherited_from: inherited_from.collect(),
-        warnings: Findings::locate(&store.label(path), Syntax::of(path), text, std::mem::take(&mut compiled.warnings)),
+        warnings: Findings::locate(
+            &store.label(path),
+            Syntax::of(path),
+            text,
+            std::mem::take(&mut compiled.warnings),
+        ),
         is_compiled: Protocol::from_name(&spec.protocol).is_some_and(Protocol::is_compiled),
         policy: compiled.policy,
         disabled: spec.disable,
@@ -127,14 +142,20 @@ impl Loader<'_> {
         parents: &mut Vec<PathBuf>,
     ) -> Result<(Spec, Compiled), Findings> {
         let (label, syntax) = (self.store.label(path), Syntax::of(path));
-        let spec = read_spec(syntax, text).map_err(|(offset, problem)| Findings::at(&label, text, offset, problem))?;
+        let spec = read_spec(syntax, text)
+            .map_err(|(offset, problem)| Findings::at(&label, text, offset, problem))?;
         let lineage = [children, &[path]].concat();
         let mut inherited = Findings::default();
         let compiled = interlock_ir::compile(&spec, &mut |name| {
             if name.starts_with(packs::PREFIX) {
                 return interlock_ir::builtin_parent(name);
             }
-            self.parent(&lineage, &path.with_file_name(name), parents, &mut inherited)
+            self.parent(
+                &lineage,
+                &path.with_file_name(name),
+                parents,
+                &mut inherited,
+            )
         });
         match compiled {
             Ok(compiled) => Ok((spec, compiled)),
@@ -152,31 +173,59 @@ impl Loader<'_> {
         parents: &mut Vec<PathBuf>,
         problems: &mut Findings,
     ) -> Result<Parent, ParentError> {
-        let bad = |message: String, help: &str| ParentError { code: Code::BadParent, message, help: help.into() };
+        let bad = |message: String, help: &str| ParentError {
+            code: Code::BadParent,
+            message,
+            help: help.into(),
+        };
         let identity = self.store.identity(path);
-        if let Some(start) = children.iter().position(|child| self.store.identity(child) == identity) {
-            let circle: Vec<_> =
-                children[start..].iter().chain([&path]).map(|file| file.display().to_string()).collect();
+        if let Some(start) = children
+            .iter()
+            .position(|child| self.store.identity(child) == identity)
+        {
+            let circle: Vec<_> = children[start..]
+                .iter()
+                .chain([&path])
+                .map(|file| file.display().to_string())
+                .collect();
             let message = format!("these policies extend one another: {}", circle.join(" -> "));
-            return Err(ParentError { code: Code::ExtendsCycle, message, help: "remove one of the links".into() });
+            return Err(ParentError {
+                code: Code::ExtendsCycle,
+                message,
+                help: "remove one of the links".into(),
+            });
         }
         if self.files_read.replace(self.files_read.get() + 1) >= MOST_FILES {
-            return Err(bad(format!("the policy draws on more than {MOST_FILES} files"), "merge some of them"));
+            return Err(bad(
+                format!("the policy draws on more than {MOST_FILES} files"),
+                "merge some of them",
+            ));
         }
-        let as_pack =
-            path.file_name().map(|name| format!("{}{}", packs::PREFIX, name.to_string_lossy().replace('_', "-")));
+        let as_pack = path.file_name().map(|name| {
+            format!(
+                "{}{}",
+                packs::PREFIX,
+                name.to_string_lossy().replace('_', "-")
+            )
+        });
         let help = &match as_pack.filter(|name| packs::find(name).is_ok()) {
             Some(name) => format!("did you mean `{name}`?"),
             None => "give `builtin:NAME`, or a path from this file's folder".into(),
         };
-        let text = self.store.read(path).and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
+        let text = self
+            .store
+            .read(path)
+            .and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
         let text = text.map_err(|error| bad(error.to_string(), help))?;
         parents.push(identity);
         match self.compile(children, path, &text, parents) {
             Ok((_, compiled)) => Ok(Parent::file(compiled)),
             Err(found) => {
                 problems.append(found);
-                Err(bad(format!("{} is invalid", path.display()), "fix the problems in it"))
+                Err(bad(
+                    format!("{} is invalid", path.display()),
+                    "fix the problems in it",
+                ))
             }
         }
     }
@@ -195,14 +244,26 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
             ),
             Err(error) => {
                 let help = "JSON has no comments or trailing commas; a `.yaml` spec can have both";
-                (error.line(), error.column(), crate::error::without_position(&error), help)
+                (
+                    error.line(),
+                    error.column(),
+                    crate::error::without_position(&error),
+                    help,
+                )
             }
         },
         Syntax::Yaml => match serde_saphyr::from_str_with_options(text, locate::yaml_options()) {
             Ok(spec) => return Ok(spec),
             Err(error) => {
-                let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-                (line, column, error.without_snippet().to_string(), "correct the YAML here")
+                let (line, column) = error
+                    .location()
+                    .map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+                (
+                    line,
+                    column,
+                    error.without_snippet().to_string(),
+                    "correct the YAML here",
+                )
             }
         },
     };
@@ -214,11 +275,19 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
     if let Ok(Stamp { protocol }) = serde_json::from_str(text)
         && Protocol::from_name(&protocol).is_none()
     {
-        return Ok(Spec { protocol, policy_id: "unread".into(), ..Spec::default() });
+        return Ok(Spec {
+            protocol,
+            policy_id: "unread".into(),
+            ..Spec::default()
+        });
     }
     let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<< "));
     let help = if has_conflict { CONFLICT_HELP } else { help };
-    let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
     Err((
         text.floor_char_boundary(line_start + column.saturating_sub(1)),
         Diagnostic::new(Code::Syntax, "", message, help),
@@ -234,6 +303,10 @@ pub fn holds(path: &Path, policy: &Policy) -> bool {
 pub fn uncompiled(policy: &Path) -> Option<String> {
     let source = project::sole_yaml_source(policy)?;
     let is_compiled = load(&source).is_ok_and(|wanted| holds(policy, &wanted.policy));
-    (!is_compiled)
-        .then(|| format!("{} has not been compiled as it stands, and only compiled rules apply", source.display()))
+    (!is_compiled).then(|| {
+        format!(
+            "{} has not been compiled as it stands, and only compiled rules apply",
+            source.display()
+        )
+    })
 }

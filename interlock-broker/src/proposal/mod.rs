@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use self::reach::Reach;
 pub use self::verifier::Verifier;
 use crate::publish::envelope::{Envelope, Presented};
-use crate::publish::{Broker, Order, PublishResult, Target, hash_file, open_regular, publishing_rules};
+use crate::publish::{
+    Broker, Order, PublishResult, Target, hash_file, open_regular, publishing_rules,
+};
 use crate::sandbox::Sandbox;
 use crate::{Error, IoContext, Result};
 
@@ -62,7 +64,8 @@ impl Desk<'_> {
         let request_id = crate::home::random_hex::<8>()?;
         let actor = rules.first().map_or("", |rule| &rule.actor);
         let order = Order::new(self.run_id, &request_id, actor, &proposal.uri);
-        self.broker.recording_failure(&order, || self.publish(order, &rules, proposal, bytes))
+        self.broker
+            .recording_failure(&order, || self.publish(order, &rules, proposal, bytes))
     }
 
     fn publish(
@@ -72,34 +75,83 @@ impl Desk<'_> {
         proposal: &Proposal,
         bytes: impl Read,
     ) -> Result<PublishResult> {
-        let Sandbox { plan, workspace, .. } = self.sandbox;
+        let Sandbox {
+            plan, workspace, ..
+        } = self.sandbox;
         let target = Target::open(self.broker.root, order.uri)?;
         if rules.is_empty() || plan.is_policy(&target.path()) {
-            return Err(Error::Refused(format!("no rule lets anyone publish {}", order.uri)));
+            return Err(Error::Refused(format!(
+                "no rule lets anyone publish {}",
+                order.uri
+            )));
         }
-        if self.verifiers.iter().any(|verifier| verifier.depends_on(plan, &target.path())) {
-            return Err(Error::Refused(format!("a verifier of this run runs {}, so it stays", order.uri)));
+        if self
+            .verifiers
+            .iter()
+            .any(|verifier| verifier.depends_on(plan, &target.path()))
+        {
+            return Err(Error::Refused(format!(
+                "a verifier of this run runs {}, so it stays",
+                order.uri
+            )));
         }
-        let order = Order { expected: target.current()?, ..order };
+        let order = Order {
+            expected: target.current()?,
+            ..order
+        };
         let folder = tempfile::tempdir_in(workspace).doing("write", workspace)?;
-        let copy = folder.path().join(target.path().file_name().unwrap_or_default());
+        let copy = folder
+            .path()
+            .join(target.path().file_name().unwrap_or_default());
         receive(bytes, proposal.size, &copy)?;
         let hash = hash_file(&copy)?;
 
         let (verified, rejections) = self.verify(rules, &copy, hash, order.uri)?;
-        let offer = |rule: &&Rule| self.offer(order, &rule.actor, verified.clone(), &proposal.envelopes, hash);
+        let offer = |rule: &&Rule| {
+            self.offer(
+                order,
+                &rule.actor,
+                verified.clone(),
+                &proposal.envelopes,
+                hash,
+            )
+        };
         let offers = rules.iter().map(offer).collect::<Result<Vec<_>>>()?;
-        let best = offers.into_iter().min_by_key(|offer| offer.missing.as_ref().map(Vec::len));
-        let Offer { actor, evidence, missing } = best.expect("there is a rule");
+        let best = offers
+            .into_iter()
+            .min_by_key(|offer| offer.missing.as_ref().map(Vec::len));
+        let Offer {
+            actor,
+            evidence,
+            missing,
+        } = best.expect("there is a rule");
 
         let staged = target.stage(open_regular(&copy)?, &copy)?;
         if staged.hash != hash {
-            return Err(Error::Refused("the candidate changed while it was being checked".into()));
+            return Err(Error::Refused(
+                "the candidate changed while it was being checked".into(),
+            ));
         }
-        let mut result = self.broker.settle(&Order { actor: &actor, ..order }, &target, Some(staged), evidence)?;
+        let mut result = self.broker.settle(
+            &Order {
+                actor: &actor,
+                ..order
+            },
+            &target,
+            Some(staged),
+            evidence,
+        )?;
         if let Some(why) = &mut result.refusal {
-            let advice = missing.iter().flatten().filter_map(|needed| self.advice(needed, proposal));
-            why.extend(rejections.into_iter().chain(advice).map(|remark| format!("\n{remark}")));
+            let advice = missing
+                .iter()
+                .flatten()
+                .filter_map(|needed| self.advice(needed, proposal));
+            why.extend(
+                rejections
+                    .into_iter()
+                    .chain(advice)
+                    .map(|remark| format!("\n{remark}")),
+            );
         }
         Ok(result)
     }
@@ -113,7 +165,11 @@ impl Desk<'_> {
         uri: &str,
     ) -> Result<(Vec<Evidence<'static>>, Vec<String>)> {
         let reach = Reach::new(&self.sandbox.plan, self.broker.policy);
-        let is_needed = |verifier: &&Verifier| rules.iter().any(|rule| rule.requires.contains(&verifier.requirement()));
+        let is_needed = |verifier: &&Verifier| {
+            rules
+                .iter()
+                .any(|rule| rule.requires.contains(&verifier.requirement()))
+        };
         let (mut evidence, mut rejections) = (Vec::new(), Vec::new());
         for verifier in self.verifiers.iter().filter(is_needed) {
             if let Some(rejection) = verifier.rejection(self.sandbox, &reach, copy, uri)? {
@@ -121,7 +177,12 @@ impl Desk<'_> {
                 continue;
             }
             let (schema, status) = (verifier.schema.clone(), verifier.status.clone());
-            let envelope = Envelope { artifact_sha256: hash, run_id: self.run_id.into(), schema, status };
+            let envelope = Envelope {
+                artifact_sha256: hash,
+                run_id: self.run_id.into(),
+                schema,
+                status,
+            };
             let text = canonical::to_line(&envelope);
             evidence.extend(envelope.evidence(text.as_bytes()));
         }
@@ -143,21 +204,33 @@ impl Desk<'_> {
         for envelope in envelopes {
             evidence.extend(envelope.evidence(self.run_id, hash, is_named)?);
         }
-        let missing = self.broker.shortfall(&order, evidence.clone()).map(|shortfall| shortfall.missing);
-        Ok(Offer { actor: actor.into(), evidence, missing })
+        let missing = self
+            .broker
+            .shortfall(&order, evidence.clone())
+            .map(|shortfall| shortfall.missing);
+        Ok(Offer {
+            actor: actor.into(),
+            evidence,
+            missing,
+        })
     }
 
     fn advice(&self, needed: &Requirement, proposal: &Proposal) -> Option<String> {
         match needed {
             Requirement::ReceiptStatus { receipt, status }
-                if !self.verifiers.iter().any(|known| known.requirement() == *needed) =>
+                if !self
+                    .verifiers
+                    .iter()
+                    .any(|known| known.requirement() == *needed) =>
             {
                 let unsigned = if proposal.envelopes.is_empty() {
                     ""
                 } else {
                     "; an envelope counts only if a key that the rule names signed it"
                 };
-                Some(format!("this run has no `--verifier '{receipt}:{status}=COMMAND'`{unsigned}"))
+                Some(format!(
+                    "this run has no `--verifier '{receipt}:{status}=COMMAND'`{unsigned}"
+                ))
             }
             Requirement::GeneratedBy(_) => Some("run `interlock generate` instead".into()),
             _ => None,
@@ -167,9 +240,16 @@ impl Desk<'_> {
 
 fn receive(bytes: impl Read, size: u64, copy: &Path) -> Result<()> {
     if size > LARGEST_CANDIDATE {
-        return Err(Error::Refused(format!("a candidate may have {} GiB at most", LARGEST_CANDIDATE >> 30)));
+        return Err(Error::Refused(format!(
+            "a candidate may have {} GiB at most",
+            LARGEST_CANDIDATE >> 30
+        )));
     }
     let mut file = std::fs::File::create_new(copy).doing("write", copy)?;
     let received = io::copy(&mut bytes.take(size), &mut file).doing("receive", "the candidate")?;
-    if received == size { Ok(()) } else { Err(Error::Refused("the candidate was cut short".into())) }
+    if received == size {
+        Ok(())
+    } else {
+        Err(Error::Refused("the candidate was cut short".into()))
+    }
 }

@@ -21,21 +21,32 @@ pub struct Reach<'a> {
 impl<'a> Reach<'a> {
     /// The reach of an agent under this plan, whose broker runs this policy's generators.
     pub fn new(plan: &'a Plan, policy: &'a Policy) -> Self {
-        Self { plan, generated: Output::of_all(policy) }
+        Self {
+            plan,
+            generated: Output::of_all(policy),
+        }
     }
 
     /// A search path without the folders that the agent can add to.
-    pub(super) fn trusted_path(&self, variable: &str, more: impl IntoIterator<Item = PathBuf>) -> OsString {
+    pub(super) fn trusted_path(
+        &self,
+        variable: &str,
+        more: impl IntoIterator<Item = PathBuf>,
+    ) -> OsString {
         let inherited = env::var_os(variable).unwrap_or_default();
         let folders = more.into_iter().chain(env::split_paths(&inherited));
-        env::join_paths(folders.filter(|folder| folder.is_absolute() && !self.can_rewrite(folder))).unwrap_or_default()
+        env::join_paths(folders.filter(|folder| folder.is_absolute() && !self.can_rewrite(folder)))
+            .unwrap_or_default()
     }
 
     /// Whether the agent can change a path, anything beneath it, or any symlink on the way to it.
     pub(super) fn can_rewrite(&self, path: &Path) -> bool {
         let real = resolve(path);
         self.is_writable(&real)
-            || self.plan.beneath(&real).any(|(_, mount)| mount.access == Access::Writable)
+            || self
+                .plan
+                .beneath(&real)
+                .any(|(_, mount)| mount.access == Access::Writable)
             || self.can_generate(&real)
             || self.can_redirect(path)
     }
@@ -45,11 +56,16 @@ impl<'a> Reach<'a> {
     }
 
     fn can_generate(&self, real: &Path) -> bool {
-        let Ok(relative) = real.strip_prefix(&self.plan.root) else { return false };
+        let Ok(relative) = real.strip_prefix(&self.plan.root) else {
+            return false;
+        };
         if real.is_file() {
             return self.generated.contains(relative);
         }
-        self.generated.tops().iter().any(|top| top.starts_with(relative) || relative.starts_with(top))
+        self.generated
+            .tops()
+            .iter()
+            .any(|top| top.starts_with(relative) || relative.starts_with(top))
     }
 
     /// Whether a symlink on the way lies in a writable folder, or there are too many to tell.
@@ -57,8 +73,13 @@ impl<'a> Reach<'a> {
         const MOST_LINKS: usize = 40;
         let mut pending = vec![path.to_owned()];
         for _ in 0..MOST_LINKS {
-            let Some(next) = pending.pop() else { return false };
-            for (link, target) in next.ancestors().filter_map(|above| Some((above, above.read_link().ok()?))) {
+            let Some(next) = pending.pop() else {
+                return false;
+            };
+            for (link, target) in next
+                .ancestors()
+                .filter_map(|above| Some((above, above.read_link().ok()?)))
+            {
                 let folder = resolve(&link.with_file_name(""));
                 if self.is_writable(&folder) {
                     return true;
@@ -71,11 +92,23 @@ impl<'a> Reach<'a> {
 
     /// Whether a file has a second name in the work tree, by which the agent can write it.
     pub(super) fn has_writable_link(&self, path: &Path) -> bool {
-        let Some(file) = path.metadata().ok().filter(|found| found.is_file()).map(|found| sys::inode(&found)) else {
+        let Some(file) = path
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file())
+            .map(|found| sys::inode(&found))
+        else {
             return false;
         };
-        let is_same = |entry: &walkdir::DirEntry| entry.metadata().is_ok_and(|found| sys::inode(&found).id == file.id);
-        let mut names = walkdir::WalkDir::new(&self.plan.root).into_iter().flatten().filter(is_same);
+        let is_same = |entry: &walkdir::DirEntry| {
+            entry
+                .metadata()
+                .is_ok_and(|found| sys::inode(&found).id == file.id)
+        };
+        let mut names = walkdir::WalkDir::new(&self.plan.root)
+            .into_iter()
+            .flatten()
+            .filter(is_same);
         file.links > 1 && names.any(|name| self.is_writable(name.path()))
     }
 }

@@ -29,7 +29,11 @@ impl Simple {
 
 /// Every simple command, those in substitutions too.
 pub(super) fn simple_commands(script: &str) -> Vec<Simple> {
-    let mut splitter = Splitter { script, rest: script.chars().peekable(), found: Vec::new() };
+    let mut splitter = Splitter {
+        script,
+        rest: script.chars().peekable(),
+        found: Vec::new(),
+    };
     splitter.until(None);
     splitter.found
 }
@@ -42,10 +46,17 @@ struct Splitter<'s> {
 
 impl Splitter<'_> {
     fn until(&mut self, end: Option<char>) {
-        let (mut simple, mut word, mut redirection, mut is_quoted) = (Simple::default(), None::<String>, None, false);
-        while let Some(next) = self.rest.next().filter(|next| is_quoted || Some(*next) != end) {
+        let (mut simple, mut word, mut redirection, mut is_quoted) =
+            (Simple::default(), None::<String>, None, false);
+        while let Some(next) = self
+            .rest
+            .next()
+            .filter(|next| is_quoted || Some(*next) != end)
+        {
             match next {
-                '\\' => word.get_or_insert_default().extend(self.rest.next().filter(|escaped| *escaped != '\n')),
+                '\\' => word
+                    .get_or_insert_default()
+                    .extend(self.rest.next().filter(|escaped| *escaped != '\n')),
                 '"' => (is_quoted, _) = (!is_quoted, word.get_or_insert_default()),
                 '`' => word.get_or_insert_default().push(self.substitution('`')),
                 '$' if self.rest.next_if_eq(&'(').is_some() => {
@@ -53,7 +64,9 @@ impl Splitter<'_> {
                 }
                 '$' => word.get_or_insert_default().push_str(&self.variable()),
                 _ if is_quoted => word.get_or_insert_default().push(next),
-                '\'' => word.get_or_insert_default().extend(self.rest.by_ref().take_while(|inner| *inner != '\'')),
+                '\'' => word
+                    .get_or_insert_default()
+                    .extend(self.rest.by_ref().take_while(|inner| *inner != '\'')),
                 '~' if word.is_none() => word = Some(self.value("HOME")),
                 '*' | '?' => word.get_or_insert_default().push(UNKNOWN),
                 ' ' | '\t' => simple.end_word(&mut word, &mut redirection),
@@ -77,12 +90,20 @@ impl Splitter<'_> {
     }
 
     fn substitution(&mut self, end: char) -> char {
-        let (known, is_arithmetic) = (self.found.len(), end == ')' && self.rest.peek() == Some(&'('));
+        let (known, is_arithmetic) = (
+            self.found.len(),
+            end == ')' && self.rest.peek() == Some(&'('),
+        );
         self.until(Some(end));
         if is_arithmetic {
             // Its operands are no programs, though a substitution among them has some.
             let inner = self.found.split_off(known).into_iter();
-            let is_sum = |simple: &Simple| simple.words.first().is_some_and(|first| first.contains(UNKNOWN));
+            let is_sum = |simple: &Simple| {
+                simple
+                    .words
+                    .first()
+                    .is_some_and(|first| first.contains(UNKNOWN))
+            };
             self.found.extend(inner.filter(|simple| !is_sum(simple)));
         }
         UNKNOWN
@@ -91,13 +112,19 @@ impl Splitter<'_> {
     fn variable(&mut self) -> String {
         let name: String = match self.rest.next_if_eq(&'{') {
             Some(_) => self.rest.by_ref().take_while(|next| *next != '}').collect(),
-            None => std::iter::from_fn(|| self.rest.next_if(|next| next.is_alphanumeric() || *next == '_')).collect(),
+            None => std::iter::from_fn(|| {
+                self.rest
+                    .next_if(|next| next.is_alphanumeric() || *next == '_')
+            })
+            .collect(),
         };
         self.value(&name)
     }
 
     fn value(&self, name: &str) -> String {
-        let is_set_here = ["=", " in "].iter().any(|after| self.script.contains(&format!("{name}{after}")));
+        let is_set_here = ["=", " in "]
+            .iter()
+            .any(|after| self.script.contains(&format!("{name}{after}")));
         match name {
             _ if is_set_here || name.is_empty() => UNKNOWN.into(),
             "INTERLOCK_CANDIDATE" => CANDIDATE.into(),

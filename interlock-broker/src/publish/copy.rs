@@ -20,7 +20,11 @@ pub(super) enum CopyError {
 
 fn fill(source: &mut impl Read, chunk: &mut Vec<u8>) -> Result<bool, CopyError> {
     chunk.clear();
-    Ok(source.take(CHUNK as u64).read_to_end(chunk).map_err(CopyError::Read)? == CHUNK)
+    Ok(source
+        .take(CHUNK as u64)
+        .read_to_end(chunk)
+        .map_err(CopyError::Read)?
+        == CHUNK)
 }
 
 /// Past the first chunk, hashing, writing and flushing each get a thread, and overlap.
@@ -46,12 +50,15 @@ pub(super) fn hashing(mut source: impl Read, mut destination: &File) -> Result<H
             }
             hasher.finish()
         });
-        let flushing = scope.spawn(move || flushes.iter().try_for_each(|()| destination.sync_data()));
+        let flushing =
+            scope.spawn(move || flushes.iter().try_for_each(|()| destination.sync_data()));
 
         for (count, mut chunk) in (1..).zip(&spare) {
             let has_more = fill(&mut source, &mut chunk)?;
             destination.write_all(&chunk).map_err(CopyError::Write)?;
-            to_hash.send(chunk).expect("the hashing thread outlives its sender");
+            to_hash
+                .send(chunk)
+                .expect("the hashing thread outlives its sender");
             if !has_more {
                 break;
             }
@@ -61,7 +68,10 @@ pub(super) fn hashing(mut source: impl Read, mut destination: &File) -> Result<H
             }
         }
         drop((to_hash, to_flush));
-        flushing.join().expect("flushing does not panic").map_err(CopyError::Write)?;
+        flushing
+            .join()
+            .expect("flushing does not panic")
+            .map_err(CopyError::Write)?;
         Ok(hashing.join().expect("hashing does not panic"))
     })
 }

@@ -43,7 +43,11 @@ impl Presented {
     /// Reads an envelope afresh.
     pub fn read(path: &Path) -> Result<Self> {
         let text = files::exact_text_from(super::open_regular(path)?).doing("read", path)?;
-        Ok(Self { label: path.into(), text, signature: files::read_text_if_there(&signature_path(path))? })
+        Ok(Self {
+            label: path.into(),
+            text,
+            signature: files::read_text_if_there(&signature_path(path))?,
+        })
     }
 
     /// Its evidence, if it is about these bytes in this run, and `counts` accepts its signer or the lack of one.
@@ -53,9 +57,19 @@ impl Presented {
         staged: Hash,
         counts: impl Fn(Option<&String>) -> bool,
     ) -> Result<Vec<Evidence<'static>>> {
-        let envelope: Envelope = files::parse(&self.label, self.text.trim_start_matches('\u{feff}'))?;
-        let refuse = |why: String| Err(Error::Refused(format!("the envelope {} {why}", self.label.display())));
-        let fields = [("schema", &envelope.schema), ("run_id", &envelope.run_id), ("status", &envelope.status)];
+        let envelope: Envelope =
+            files::parse(&self.label, self.text.trim_start_matches('\u{feff}'))?;
+        let refuse = |why: String| {
+            Err(Error::Refused(format!(
+                "the envelope {} {why}",
+                self.label.display()
+            )))
+        };
+        let fields = [
+            ("schema", &envelope.schema),
+            ("run_id", &envelope.run_id),
+            ("status", &envelope.status),
+        ];
         if let Some((name, _)) = fields.iter().find(|(_, value)| value.is_empty()) {
             return refuse(format!("has an empty `{name}`"));
         }
@@ -63,7 +77,10 @@ impl Presented {
             return refuse(format!("is from run `{}`, not `{run_id}`", envelope.run_id));
         }
         if envelope.artifact_sha256 != staged {
-            return refuse(format!("is about {}, but the staged file is {staged}", envelope.artifact_sha256));
+            return refuse(format!(
+                "is about {}, but the staged file is {staged}",
+                envelope.artifact_sha256
+            ));
         }
         let mut signer = None;
         if let Some(signature) = &self.signature {
@@ -86,8 +103,14 @@ impl Presented {
 impl Envelope {
     /// What it claims, where `bytes` are its file's.
     pub(crate) fn evidence(self, bytes: &[u8]) -> [Evidence<'static>; 2] {
-        let status =
-            Evidence { receipt: self.schema.into(), status: self.status.into(), ..Evidence::new("receipt_status", "") };
-        [status, Evidence::new("upstream_envelope", Hash::of(bytes).to_string())]
+        let status = Evidence {
+            receipt: self.schema.into(),
+            status: self.status.into(),
+            ..Evidence::new("receipt_status", "")
+        };
+        [
+            status,
+            Evidence::new("upstream_envelope", Hash::of(bytes).to_string()),
+        ]
     }
 }

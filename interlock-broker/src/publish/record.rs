@@ -38,25 +38,50 @@ struct Signed {
 }
 
 impl PublishRecord {
-    pub(super) fn new(uri: &str, old_sha256: Option<Hash>, new_sha256: Option<Hash>, executable: bool) -> Self {
+    pub(super) fn new(
+        uri: &str,
+        old_sha256: Option<Hash>,
+        new_sha256: Option<Hash>,
+        executable: bool,
+    ) -> Self {
         let time = jiff::Timestamp::try_from(std::time::SystemTime::now()).unwrap_or_default();
-        Self { executable, new_sha256, old_sha256, resource_uri: uri.into(), schema: SCHEMA.into(), time }
+        Self {
+            executable,
+            new_sha256,
+            old_sha256,
+            resource_uri: uri.into(),
+            schema: SCHEMA.into(),
+            time,
+        }
     }
 
     /// The name of its file. A record counts under no other, so one that is merged cannot be added again.
     pub fn file_name(&self) -> String {
-        format!("{}.json", &Hash::of(canonical::to_line(self).as_bytes()).digits()[..24])
+        format!(
+            "{}.json",
+            &Hash::of(canonical::to_line(self).as_bytes()).digits()[..24]
+        )
     }
 
     pub(super) fn sign_and_save(self, signer: &Signer, root: &Path) -> Result<()> {
         let signature = signer.sign(Namespace::Record, canonical::to_line(&self).as_bytes())?;
-        files::write(&root.join(FOLDER).join(self.file_name()), canonical::to_line(&Signed { record: self, signature }))
+        files::write(
+            &root.join(FOLDER).join(self.file_name()),
+            canonical::to_line(&Signed {
+                record: self,
+                signature,
+            }),
+        )
     }
 
     /// The record in a file's bytes, with the key that signed it.
     pub fn verified(bytes: &[u8]) -> Option<(Self, String)> {
         let Signed { record, signature } = serde_json::from_slice(bytes).ok()?;
-        let key = signing::signer_of(Namespace::Record, canonical::to_line(&record).as_bytes(), &signature)?;
+        let key = signing::signer_of(
+            Namespace::Record,
+            canonical::to_line(&record).as_bytes(),
+            &signature,
+        )?;
         (record.schema == SCHEMA).then_some((record, key))
     }
 }

@@ -32,24 +32,47 @@ pub(crate) struct Staged<'t> {
 
 impl Target {
     pub fn open(root: &Path, resource: &str) -> Result<Self> {
-        let refuse = |why: &dyn std::fmt::Display| Error::Refused(format!("cannot publish `{resource}`: {why}"));
+        let refuse = |why: &dyn std::fmt::Display| {
+            Error::Refused(format!("cannot publish `{resource}`: {why}"))
+        };
         let (scheme, body) = uri::check(Domain::Path, resource).map_err(|flaw| refuse(&flaw))?;
         let mut names: Vec<_> = body.split('/').map(String::from).collect();
         // On Windows one segment can hold a `\` or a drive.
-        let is_name = |name: &String| Path::new(name).components().eq([Component::Normal(name.as_ref())]);
+        let is_name = |name: &String| {
+            Path::new(name)
+                .components()
+                .eq([Component::Normal(name.as_ref())])
+        };
         if scheme != uri::REPO || !names.iter().all(is_name) {
             return Err(refuse(&"it is not the `repo://` URI of a file"));
         }
-        if names.iter().any(|name| [".git", crate::project::FOLDER].iter().any(|own| name.eq_ignore_ascii_case(own))) {
-            return Err(refuse(&"git's and Interlock's own files are never published"));
+        if names.iter().any(|name| {
+            [".git", crate::project::FOLDER]
+                .iter()
+                .any(|own| name.eq_ignore_ascii_case(own))
+        }) {
+            return Err(refuse(
+                &"git's and Interlock's own files are never published",
+            ));
         }
         let root = root.canonicalize().doing("open", root)?;
-        let nearest = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
+        let nearest =
+            Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
         let relative = names.iter().collect();
         let name = names.pop().unwrap_or_default();
-        let mut target = Self { root, relative, nearest, missing: Vec::new(), name };
+        let mut target = Self {
+            root,
+            relative,
+            nearest,
+            missing: Vec::new(),
+            name,
+        };
         for name in names {
-            let inner = if target.missing.is_empty() { target.enter(&target.nearest, &name)? } else { None };
+            let inner = if target.missing.is_empty() {
+                target.enter(&target.nearest, &name)?
+            } else {
+                None
+            };
             match inner {
                 Some(inner) => target.nearest = inner,
                 None => target.missing.push(name),
@@ -63,20 +86,33 @@ impl Target {
     }
 
     fn enter(&self, folder: &Dir, name: &str) -> Result<Option<Dir>> {
-        if_there(folder.open_dir_nofollow(name)).or_else(|error| match folder.symlink_metadata(name) {
-            Ok(found) if !found.is_dir() => {
-                let what = if found.is_symlink() { "a symlink" } else { "not a folder" };
-                Err(Error::Refused(format!("`{name}`, on the way to {}, is {what}", self.path().display())))
+        if_there(folder.open_dir_nofollow(name)).or_else(|error| {
+            match folder.symlink_metadata(name) {
+                Ok(found) if !found.is_dir() => {
+                    let what = if found.is_symlink() {
+                        "a symlink"
+                    } else {
+                        "not a folder"
+                    };
+                    Err(Error::Refused(format!(
+                        "`{name}`, on the way to {}, is {what}",
+                        self.path().display()
+                    )))
+                }
+                _ => Err(error).doing("reach", self.path()),
             }
-            _ => Err(error).doing("reach", self.path()),
         })
     }
 
     /// Refuses a path that is not this target's, under any spelling of the root.
     pub fn confirm_path(&self, claimed: &Path) -> Result<()> {
-        let absolute = std::path::absolute(claimed).map(|path| normalize(&path)).unwrap_or_default();
-        let its_root =
-            absolute.ancestors().nth(self.relative.components().count()).and_then(|top| top.canonicalize().ok());
+        let absolute = std::path::absolute(claimed)
+            .map(|path| normalize(&path))
+            .unwrap_or_default();
+        let its_root = absolute
+            .ancestors()
+            .nth(self.relative.components().count())
+            .and_then(|top| top.canonicalize().ok());
         if normalize(claimed) == self.relative
             || absolute.ends_with(&self.relative) && its_root.as_ref() == Some(&self.root)
         {
@@ -92,7 +128,11 @@ impl Target {
     /// Copies a candidate, which errors call `label`, to the target's file system.
     pub fn stage(&self, candidate: impl Read, label: &Path) -> Result<Staged<'_>> {
         let file = TempFile::new(&self.nearest).doing("write", self.path())?;
-        let handle = file.as_file().try_clone().doing("write", self.path())?.into_std();
+        let handle = file
+            .as_file()
+            .try_clone()
+            .doing("write", self.path())?
+            .into_std();
         match copy::hashing(candidate, &handle) {
             Ok(hash) => Ok(Staged { file, hash }),
             Err(CopyError::Read(cause)) => Err(cause).doing("read", label),
@@ -109,29 +149,51 @@ impl Target {
                 made => made.and_then(|()| sys::sync_folder(&folder)),
             }
             .doing("make the folder of", self.path())?;
-            folder = self.enter(&folder, name)?.ok_or(io::ErrorKind::NotFound).doing("reach", self.path())?;
+            folder = self
+                .enter(&folder, name)?
+                .ok_or(io::ErrorKind::NotFound)
+                .doing("reach", self.path())?;
         }
         Ok(folder)
     }
 
     fn existing(&self, folder: &Dir) -> Result<Option<File>> {
-        let Some(found) = if_there(folder.symlink_metadata(&self.name)).doing("read", self.path())? else {
+        let Some(found) =
+            if_there(folder.symlink_metadata(&self.name)).doing("read", self.path())?
+        else {
             return Ok(None);
         };
         if !found.is_file() {
-            let what = if found.is_symlink() { "a symlink" } else { "not a regular file" };
-            return Err(Error::Refused(format!("{} is {what}", self.path().display())));
+            let what = if found.is_symlink() {
+                "a symlink"
+            } else {
+                "not a regular file"
+            };
+            return Err(Error::Refused(format!(
+                "{} is {what}",
+                self.path().display()
+            )));
         }
         folder
-            .open_with(&self.name, OpenOptions::new().read(true).follow(FollowSymlinks::No))
+            .open_with(
+                &self.name,
+                OpenOptions::new().read(true).follow(FollowSymlinks::No),
+            )
             .map(Some)
             .doing("read", self.path())
     }
 
     /// The hash of what the target holds now, if it exists.
     pub fn current(&self) -> Result<Option<Hash>> {
-        let existing = if self.missing.is_empty() { self.existing(&self.nearest)? } else { None };
-        existing.map(hash_stream).transpose().doing("read", self.path())
+        let existing = if self.missing.is_empty() {
+            self.existing(&self.nearest)?
+        } else {
+            None
+        };
+        existing
+            .map(hash_stream)
+            .transpose()
+            .doing("read", self.path())
     }
 
     /// Puts a copy in place, or without one removes the target, if the target is as expected.
@@ -152,17 +214,25 @@ impl Target {
         turn.lock().doing("lock", &path)?;
 
         let existing = self.existing(&folder)?;
-        let found = existing.as_ref().map(hash_stream).transpose().doing("read", &path)?;
+        let found = existing
+            .as_ref()
+            .map(hash_stream)
+            .transpose()
+            .doing("read", &path)?;
         if found != expected {
             return Err(self.mismatch(expected, found));
         }
         let Some(Staged { file, .. }) = staged else {
             commit(false)?;
-            return folder.remove_file(&self.name).and_then(|()| sys::sync_folder(&folder)).doing("remove", &path);
+            return folder
+                .remove_file(&self.name)
+                .and_then(|()| sys::sync_folder(&folder))
+                .doing("remove", &path);
         };
         let finish_copy = || {
             if let Some(existing) = existing {
-                file.as_file().set_permissions(existing.metadata()?.permissions())?;
+                file.as_file()
+                    .set_permissions(existing.metadata()?.permissions())?;
             }
             let handle = file.as_file().try_clone()?.into_std();
             is_executable.map_or(Ok(()), |wanted| sys::set_executable(&handle, wanted))?;
@@ -170,7 +240,9 @@ impl Target {
             io::Result::Ok(sys::is_executable(&handle.metadata()?))
         };
         commit(finish_copy().doing("write", &path)?)?;
-        self.put_in_place(file, &folder).and_then(|()| sys::sync_folder(&folder)).doing("write", &path)
+        self.put_in_place(file, &folder)
+            .and_then(|()| sys::sync_folder(&folder))
+            .doing("write", &path)
     }
 
     fn put_in_place(&self, file: TempFile<'_>, folder: &Dir) -> io::Result<()> {
@@ -178,18 +250,28 @@ impl Target {
             return file.replace(&self.name);
         }
         // The copy was made before its folder, so that a refusal would leave none behind.
-        let passing = format!(".interlock-{}", Hash::of(self.path().as_os_str().as_encoded_bytes()).digits());
+        let passing = format!(
+            ".interlock-{}",
+            Hash::of(self.path().as_os_str().as_encoded_bytes()).digits()
+        );
         file.replace(&passing)?;
-        self.nearest.rename(&passing, folder, &self.name).inspect_err(|_| _ = self.nearest.remove_file(&passing))
+        self.nearest
+            .rename(&passing, folder, &self.name)
+            .inspect_err(|_| _ = self.nearest.remove_file(&passing))
     }
 
     fn mismatch(&self, expected: Option<Hash>, found: Option<Hash>) -> Error {
         let path = self.path();
         Error::Refused(match (expected, found) {
             (None, Some(found)) => {
-                format!("{} exists; to replace it, give `expected_target_hash`: {found}", path.display())
+                format!(
+                    "{} exists; to replace it, give `expected_target_hash`: {found}",
+                    path.display()
+                )
             }
-            (Some(expected), Some(found)) => format!("{} is {found}, not the expected {expected}", path.display()),
+            (Some(expected), Some(found)) => {
+                format!("{} is {found}, not the expected {expected}", path.display())
+            }
             (_, None) => format!("{} was expected to exist, and does not", path.display()),
         })
     }
@@ -197,6 +279,9 @@ impl Target {
 
 pub(super) fn hash_stream(stream: impl Read) -> io::Result<Hash> {
     let mut hasher = Hasher::default();
-    io::copy(&mut io::BufReader::with_capacity(256 << 10, stream), &mut hasher)?;
+    io::copy(
+        &mut io::BufReader::with_capacity(256 << 10, stream),
+        &mut hasher,
+    )?;
     Ok(hasher.finish())
 }

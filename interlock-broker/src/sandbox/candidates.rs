@@ -20,19 +20,32 @@ struct Walk<'p> {
 
 pub(super) fn gather(judge: Judge<'_>) -> Candidates {
     let setting = judge.setting;
-    let given = [&setting.options.root].into_iter().chain(&setting.areas).chain(&setting.visible);
+    let given = [&setting.options.root]
+        .into_iter()
+        .chain(&setting.areas)
+        .chain(&setting.visible);
     let mut candidates: Candidates = given.map(|path| (path.clone(), true)).collect();
-    candidates.extend(setting.guards.iter().map(|guard| (guard.path.clone(), guard.is_folder)));
+    candidates.extend(
+        setting
+            .guards
+            .iter()
+            .map(|guard| (guard.path.clone(), guard.is_folder)),
+    );
 
     let mut walks: BTreeMap<(PathBuf, String), Walk<'_>> = BTreeMap::new();
-    for rule in judge.rules().filter(|rule| concerns(rule, &setting.options.actor)) {
+    for rule in judge
+        .rules()
+        .filter(|rule| concerns(rule, &setting.options.actor))
+    {
         for (resource, pattern) in path_patterns(rule) {
             let root = pattern.root().unwrap_or(uri::REPO);
             for folder in setting.places.folders_of(root) {
                 let start: PathBuf = folder.join(pattern.body()).components().collect();
                 *candidates.entry(start.clone()).or_default() |= !pattern.is_exact();
                 if let Some(depth) = depth_to_walk(rule, resource, pattern) {
-                    let walk = walks.entry((start, [root, pattern.body()].concat())).or_default();
+                    let walk = walks
+                        .entry((start, [root, pattern.body()].concat()))
+                        .or_default();
                     walk.depth = walk.depth.max(depth);
                     walk.patterns.push(pattern);
                 }
@@ -47,14 +60,20 @@ pub(super) fn gather(judge: Judge<'_>) -> Candidates {
 
 /// Whether a pattern in this rule can change what the kernel should permit.
 fn concerns(rule: &Rule, actor: &str) -> bool {
-    let is_about_files = !(rule.operations_in(View::SandboxAndGate) & Operations::FILESYSTEM).is_empty();
+    let is_about_files =
+        !(rule.operations_in(View::SandboxAndGate) & Operations::FILESYSTEM).is_empty();
     rule.actor == actor && is_about_files || rule.operations.contains(Operation::Publish)
 }
 
 /// A rule's patterns of paths, less those in the temporary folder, which is private.
 fn path_patterns(rule: &Rule) -> impl Iterator<Item = (&Resource, &Pattern)> {
-    let all = rule.resources.iter().flat_map(|named| named.patterns.iter().map(|pattern| (&**named, pattern)));
-    all.filter(|(_, pattern)| pattern.operations().contains(Operation::Write) && pattern.root() != Some(uri::TMP))
+    let all = rule
+        .resources
+        .iter()
+        .flat_map(|named| named.patterns.iter().map(|pattern| (&**named, pattern)));
+    all.filter(|(_, pattern)| {
+        pattern.operations().contains(Operation::Write) && pattern.root() != Some(uri::TMP)
+    })
 }
 
 /// How many folders deep a pattern's matches can differ, or `None` if one mount holds them all.
@@ -62,7 +81,9 @@ fn depth_to_walk(rule: &Rule, resource: &Resource, pattern: &Pattern) -> Option<
     if pattern.is_exact() {
         None
     } else if pattern.is_tree() {
-        rule.requires.contains(&Requirement::NotMerged).then_some(usize::MAX)
+        rule.requires
+            .contains(&Requirement::NotMerged)
+            .then_some(usize::MAX)
     } else if resource.uri.contains("**") {
         Some(usize::MAX)
     } else {
@@ -76,7 +97,13 @@ impl Walk<'_> {
     }
 
     /// Adds what the patterns match beneath a folder, and the children of a folder whose new files they would match.
-    fn add_matches(&self, start: &Path, uri: String, listing: &Listing<'_>, candidates: &mut Candidates) {
+    fn add_matches(
+        &self,
+        start: &Path,
+        uri: String,
+        listing: &Listing<'_>,
+        candidates: &mut Candidates,
+    ) {
         let mut pending = vec![(start.to_owned(), uri, self.depth)];
         while let Some((folder, uri, depth)) = pending.pop() {
             let matches_new_files = self.matches(&format!("{uri}{NEW_FILE}"));

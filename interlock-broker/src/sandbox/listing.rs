@@ -40,28 +40,41 @@ pub(super) struct Listing<'r> {
 }
 
 fn look_at(path: &Path) -> Entry {
-    path.symlink_metadata().ok().map(|found| (found.file_type().into(), sys::inode(&found)))
+    path.symlink_metadata()
+        .ok()
+        .map(|found| (found.file_type().into(), sys::inode(&found)))
 }
 
 impl<'r> Listing<'r> {
     pub fn new(merged: Option<Merged<'r>>) -> Self {
-        Self { merged, entries: RefCell::default() }
+        Self {
+            merged,
+            entries: RefCell::default(),
+        }
     }
 
     pub fn kind(&self, path: &Path) -> Option<FileKind> {
-        let entry = *self.entries.borrow_mut().entry(path.into()).or_insert_with(|| look_at(path));
+        let entry = *self
+            .entries
+            .borrow_mut()
+            .entry(path.into())
+            .or_insert_with(|| look_at(path));
         entry.map(|(kind, _)| kind)
     }
 
     /// This is asked once of every file in a protected tree, so the answer is not kept.
     pub fn inode(&self, path: &Path) -> Option<Inode> {
         let known = self.entries.borrow().get(path.as_os_str()).copied();
-        known.unwrap_or_else(|| look_at(path)).map(|(_, inode)| inode)
+        known
+            .unwrap_or_else(|| look_at(path))
+            .map(|(_, inode)| inode)
     }
 
     pub fn children(&self, folder: &Path) -> Vec<(OsString, FileKind)> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?.into()))).collect()
+        entries
+            .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?.into())))
+            .collect()
     }
 
     /// A path with every symlink followed.
@@ -74,7 +87,9 @@ impl<'r> Listing<'r> {
 
     /// Whether a path, from the root of a work tree, is on the default branch.
     pub fn is_merged(&self, relative: &Path) -> bool {
-        self.merged.as_ref().is_none_or(|merged| merged.contains(relative))
+        self.merged
+            .as_ref()
+            .is_none_or(|merged| merged.contains(relative))
     }
 }
 
@@ -87,13 +102,29 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().join(name);
         fs::create_dir_all(at("real/inner")).unwrap();
-        for (link, target) in [("link", "real/inner"), ("dangling", "absent"), ("loop", "loop")] {
+        for (link, target) in [
+            ("link", "real/inner"),
+            ("dangling", "absent"),
+            ("loop", "loop"),
+        ] {
             std::os::unix::fs::symlink(target, at(link)).unwrap();
         }
         let listing = Listing::new(None);
-        for path in ["link", "link/new", "link/../inner", "dangling/new", "loop/new", "link"].map(at) {
+        for path in [
+            "link",
+            "link/new",
+            "link/../inner",
+            "dangling/new",
+            "loop/new",
+            "link",
+        ]
+        .map(at)
+        {
             assert_eq!(listing.resolve(&path), project::resolve(&path));
-            assert_eq!(listing.kind(&path).zip(listing.inode(&path)), look_at(&path));
+            assert_eq!(
+                listing.kind(&path).zip(listing.inode(&path)),
+                look_at(&path)
+            );
         }
     }
 }

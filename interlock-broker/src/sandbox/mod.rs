@@ -47,7 +47,10 @@ const SWEEP: &str = "--sweep-after-run";
 
 /// What to give [`enter`], if these are the arguments with which a sandbox starts this program.
 pub fn entry_command(arguments: &[OsString]) -> Option<&[OsString]> {
-    arguments.get(1).filter(|role| *role == ENTER || *role == SWEEP).map(|_| &arguments[1..])
+    arguments
+        .get(1)
+        .filter(|role| *role == ENTER || *role == SWEEP)
+        .map(|_| &arguments[1..])
 }
 
 /// A plan whose missing paths have been made, ready to run any number of commands.
@@ -74,7 +77,11 @@ pub struct Bind {
 impl Bind {
     /// Brings a path in from a private folder, read-only and under its own name.
     pub(crate) fn in_place(path: PathBuf) -> Self {
-        Self { source: path.clone(), destination: path, access: Access::ReadOnly }
+        Self {
+            source: path.clone(),
+            destination: path,
+            access: Access::ReadOnly,
+        }
     }
 }
 
@@ -96,13 +103,24 @@ impl<'a> Job<'a> {
     /// A shell command with no input, whose output goes to these places.
     pub fn script(script: &str, folder: &'a Path, output: (Stdio, Stdio)) -> Self {
         let command = ["/bin/sh", "-c", script].map(OsString::from).into();
-        Self { command, folder, variables: Vec::new(), binds: Vec::new(), output: Some(output) }
+        Self {
+            command,
+            folder,
+            variables: Vec::new(),
+            binds: Vec::new(),
+            output: Some(output),
+        }
     }
 }
 
 impl Sandbox {
     /// Plans for the files as they are now. `agent` is the program whose own state must exist.
-    pub fn prepare(policies: &[&Policy], options: &Options, home: &Home, agent: Option<&OsStr>) -> Result<Self> {
+    pub fn prepare(
+        policies: &[&Policy],
+        options: &Options,
+        home: &Home,
+        agent: Option<&OsStr>,
+    ) -> Result<Self> {
         let bubblewrap = host::find_program(options)?;
         let workspace = home.workspace(&options.root)?;
         // The lock comes first, so that no other run removes a stand-in that this plan counts on.
@@ -114,7 +132,12 @@ impl Sandbox {
         let list_to_sweep = needs_sweeper.then_some(stand_ins.path.as_path());
         let runner = host::Runner::new(bubblewrap, &plan, options, &workspace, list_to_sweep)?;
         let made = stand_ins.make(&plan.stand_ins);
-        let sandbox = Self { plan, workspace, runner, _stand_ins: stand_ins };
+        let sandbox = Self {
+            plan,
+            workspace,
+            runner,
+            _stand_ins: stand_ins,
+        };
         made.doing("prepare", &options.root).map(|()| sandbox)
     }
 
@@ -138,7 +161,9 @@ impl Sandbox {
 pub fn plan_now(policies: &[&Policy], options: &Options, home: &Home) -> Result<Plan> {
     let rules = || policies.iter().flat_map(|policy| policy.rules());
     let needs_git = rules().any(|rule| rule.requires.contains(&Requirement::NotMerged));
-    let repo = needs_git.then(|| Repo::discover(&options.root).ok()).flatten();
+    let repo = needs_git
+        .then(|| Repo::discover(&options.root).ok())
+        .flatten();
     let listing = Listing::new(repo.as_ref().map(Repo::merged));
     let mut setting = Setting::gather(options, home, &listing);
     // With such a key, the agent could vouch for its own candidate.
@@ -146,7 +171,11 @@ pub fn plan_now(policies: &[&Policy], options: &Options, home: &Home) -> Result<
     for key in signing::private_keys_in(&home.user.join(".ssh"), &named) {
         setting.guard(listing.resolve(&key), Access::Hidden, false);
     }
-    planner::plan(Judge { policies, setting: &setting, listing: &listing })
+    planner::plan(Judge {
+        policies,
+        setting: &setting,
+        listing: &listing,
+    })
 }
 
 /// These paths in order, less each that lies beneath another.

@@ -56,14 +56,22 @@ pub struct Plan {
 impl Plan {
     /// What a confined command can do with the host's file at this real path.
     pub fn access(&self, path: &Path) -> Access {
-        self.mounted(path).unwrap_or(if self.is_private(path) { Access::Hidden } else { Access::ReadOnly })
+        self.mounted(path).unwrap_or(if self.is_private(path) {
+            Access::Hidden
+        } else {
+            Access::ReadOnly
+        })
     }
 
     /// The folder inside the sandbox that holds the socket, the program and the candidate.
     pub fn own_folder(&self) -> &'static Path {
         // Nothing can be made in the host's read-only root, but `/dev` is always the sandbox's own.
         let usual = Path::new(INSIDE);
-        if self.is_private(usual) { usual } else { Path::new("/dev/interlock") }
+        if self.is_private(usual) {
+            usual
+        } else {
+            Path::new("/dev/interlock")
+        }
     }
 
     /// Whether a policy is read from this path or built from it, so that the broker must never replace it.
@@ -75,12 +83,18 @@ impl Plan {
 
     /// The paths whose protection is lost if something outside replaces, removes or makes them.
     pub(super) fn guarded(&self) -> impl Iterator<Item = &Path> {
-        let mounted = self.mounts.iter().filter(|(_, mount)| mount.is_guard).map(|(path, _)| path);
+        let mounted = self
+            .mounts
+            .iter()
+            .filter(|(_, mount)| mount.is_guard)
+            .map(|(path, _)| path);
         mounted.chain(&self.watched).map(PathBuf::as_path)
     }
 
     pub(super) fn mounted(&self, path: &Path) -> Option<Access> {
-        path.ancestors().find_map(|above| self.mounts.get(above)).map(|mount| mount.access)
+        path.ancestors()
+            .find_map(|above| self.mounts.get(above))
+            .map(|mount| mount.access)
     }
 
     pub(super) fn is_private(&self, path: &Path) -> bool {
@@ -93,8 +107,14 @@ impl Plan {
     }
 
     /// The mounts strictly beneath a folder.
-    pub(crate) fn beneath<'p>(&'p self, folder: &'p Path) -> impl Iterator<Item = (&'p PathBuf, &'p Mount)> {
-        let after = self.mounts.range::<Path, _>((std::ops::Bound::Excluded(folder), std::ops::Bound::Unbounded));
+    pub(crate) fn beneath<'p>(
+        &'p self,
+        folder: &'p Path,
+    ) -> impl Iterator<Item = (&'p PathBuf, &'p Mount)> {
+        let after = self.mounts.range::<Path, _>((
+            std::ops::Bound::Excluded(folder),
+            std::ops::Bound::Unbounded,
+        ));
         after.take_while(move |(path, _)| path.starts_with(folder))
     }
 }

@@ -44,25 +44,41 @@ const AGENTS: &[AgentState] = &[
         program: "claude",
         variable: Some("CLAUDE_CONFIG_DIR"),
         folder: ".claude",
-        settings: &[("settings.json", Some("{}\n")), ("hooks", None), ("plugins", None)],
+        settings: &[
+            ("settings.json", Some("{}\n")),
+            ("hooks", None),
+            ("plugins", None),
+        ],
     },
     AgentState {
         program: "codex",
         variable: Some("CODEX_HOME"),
         folder: ".codex",
-        settings: &[("hooks.json", Some("{}\n")), ("config.toml", Some("")), ("hooks", None), ("rules", None)],
+        settings: &[
+            ("hooks.json", Some("{}\n")),
+            ("config.toml", Some("")),
+            ("hooks", None),
+            ("rules", None),
+        ],
     },
     AgentState {
         program: "gemini",
         variable: None,
         folder: ".gemini",
-        settings: &[("settings.json", Some("{}\n")), ("hooks", None), ("extensions", None)],
+        settings: &[
+            ("settings.json", Some("{}\n")),
+            ("hooks", None),
+            ("extensions", None),
+        ],
     },
     AgentState {
         program: "cursor-agent",
         variable: None,
         folder: ".cursor",
-        settings: &[("hooks.json", Some("{\"version\":1,\"hooks\":{}}\n")), ("hooks", None)],
+        settings: &[
+            ("hooks.json", Some("{\"version\":1,\"hooks\":{}}\n")),
+            ("hooks", None),
+        ],
     },
 ];
 
@@ -127,16 +143,25 @@ pub(super) struct Setting {
 
 impl AgentState {
     fn folder(&self, home: &Home) -> PathBuf {
-        self.variable.and_then(env::var_os).map_or_else(|| home.user.join(self.folder), PathBuf::from)
+        self.variable
+            .and_then(env::var_os)
+            .map_or_else(|| home.user.join(self.folder), PathBuf::from)
     }
 }
 
 /// The home folder is read-only inside, so an agent cannot make these itself.
 pub(super) fn make_state_folders(home: &Home, program: Option<&OsStr>) {
     let name = program.and_then(|program| Path::new(program).file_stem());
-    if let Some(agent) = AGENTS.iter().find(|agent| name.is_some_and(|name| name == agent.program)) {
+    if let Some(agent) = AGENTS
+        .iter()
+        .find(|agent| name.is_some_and(|name| name == agent.program))
+    {
         // Without them the agent says what it lacks.
-        _ = [project::resolve(&agent.folder(home)), home.user.join(".cache")].map(std::fs::create_dir_all);
+        _ = [
+            project::resolve(&agent.folder(home)),
+            home.user.join(".cache"),
+        ]
+        .map(std::fs::create_dir_all);
     }
 }
 
@@ -145,10 +170,17 @@ impl Setting {
     pub fn gather(options: &Options, home: &Home, listing: &Listing<'_>) -> Self {
         let (root, layout) = (&options.root, Layout::of(&options.root));
         let user_home = listing.resolve(&home.user);
-        let others = layout.iter().flat_map(Layout::work_trees).filter(|tree| tree != root);
+        let others = layout
+            .iter()
+            .flat_map(Layout::work_trees)
+            .filter(|tree| tree != root);
         let mut places = Places::of_this_user([root.clone()].into_iter().chain(others).collect());
         places.homes = vec![user_home.clone()];
-        let mut setting = Self { options: options.clone(), places, ..Self::default() };
+        let mut setting = Self {
+            options: options.clone(),
+            places,
+            ..Self::default()
+        };
 
         setting.add_caches(home, listing);
         setting.areas.extend(options.writable.iter().cloned());
@@ -157,11 +189,23 @@ impl Setting {
             setting.guard(common.join("hooks"), Access::ReadOnly, true);
             setting.areas.push(common);
         }
-        for tree in setting.places.repos.clone().iter().filter(|tree| tree.starts_with(root)) {
+        for tree in setting
+            .places
+            .repos
+            .clone()
+            .iter()
+            .filter(|tree| tree.starts_with(root))
+        {
             setting.guard_project(tree);
         }
-        options.policy_files.iter().for_each(|file| setting.guard(file.clone(), Access::ReadOnly, false));
-        options.secret_files.iter().for_each(|file| setting.guard(file.clone(), Access::Hidden, false));
+        options
+            .policy_files
+            .iter()
+            .for_each(|file| setting.guard(file.clone(), Access::ReadOnly, false));
+        options
+            .secret_files
+            .iter()
+            .for_each(|file| setting.guard(file.clone(), Access::Hidden, false));
         setting.guard(user_home.join(project::FOLDER), Access::Hidden, true);
         setting.add_private_folders(listing);
         setting.add_visible(home, listing);
@@ -169,22 +213,33 @@ impl Setting {
     }
 
     fn add_caches(&mut self, home: &Home, listing: &Listing<'_>) {
-        let in_home = CACHES.iter().chain(&[".claude.json"]).map(|cache| home.user.join(cache));
+        let in_home = CACHES
+            .iter()
+            .chain(&[".claude.json"])
+            .map(|cache| home.user.join(cache));
         let cargo = env::var_os("CARGO_HOME").map(PathBuf::from);
-        let in_cargo = cargo.iter().flat_map(|cargo| ["registry", "git"].map(|name| cargo.join(name)));
-        self.areas.extend(in_home.chain(in_cargo).filter(|cache| cache.exists()).map(|cache| listing.resolve(&cache)));
+        let in_cargo = cargo
+            .iter()
+            .flat_map(|cargo| ["registry", "git"].map(|name| cargo.join(name)));
+        self.areas.extend(
+            in_home
+                .chain(in_cargo)
+                .filter(|cache| cache.exists())
+                .map(|cache| listing.resolve(&cache)),
+        );
     }
 
     fn add_agents(&mut self, home: &Home, listing: &Listing<'_>) {
         for agent in AGENTS {
             let folder = listing.resolve(&agent.folder(home));
             if listing.kind(&folder) == Some(FileKind::Folder) {
-                self.guards.extend(agent.settings.iter().map(|&(name, stand_in)| Guard {
-                    path: folder.join(name),
-                    access: Access::ReadOnly,
-                    is_folder: stand_in.is_none(),
-                    stand_in,
-                }));
+                self.guards
+                    .extend(agent.settings.iter().map(|&(name, stand_in)| Guard {
+                        path: folder.join(name),
+                        access: Access::ReadOnly,
+                        is_folder: stand_in.is_none(),
+                        stand_in,
+                    }));
                 self.areas.push(folder);
             }
         }
@@ -193,7 +248,11 @@ impl Setting {
     /// Sockets in these folders lead to programs that would act for the agent.
     fn add_private_folders(&mut self, listing: &Listing<'_>) {
         let runtime = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
-        for folder in ["/tmp", "/var/tmp", "/run"].map(PathBuf::from).into_iter().chain(runtime) {
+        for folder in ["/tmp", "/var/tmp", "/run"]
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(runtime)
+        {
             let folder = listing.resolve(&folder);
             let is_covered = self.private.iter().any(|above| folder.starts_with(above));
             let is_asked_for = self.options.writable.contains(&folder);
@@ -206,26 +265,49 @@ impl Setting {
     fn add_visible(&mut self, home: &Home, listing: &Listing<'_>) {
         let mut needed = vec![home.user.clone(), "/etc/resolv.conf".into()];
         if let Ok(own) = env::current_exe() {
-            needed.extend(programs::beside(&own, programs::HOOK).into_iter().chain([own]));
+            needed.extend(
+                programs::beside(&own, programs::HOOK)
+                    .into_iter()
+                    .chain([own]),
+            );
         }
         needed.extend(self.options.policy_files.iter().cloned());
         let search_path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
         let is_covered = |path: &PathBuf| {
-            self.private.iter().any(|folder| path.starts_with(folder) && path != folder) && path.exists()
+            self.private
+                .iter()
+                .any(|folder| path.starts_with(folder) && path != folder)
+                && path.exists()
         };
-        self.visible = needed.iter().map(|path| listing.resolve(path)).chain(on_path).filter(is_covered).collect();
+        self.visible = needed
+            .iter()
+            .map(|path| listing.resolve(path))
+            .chain(on_path)
+            .filter(is_covered)
+            .collect();
     }
 
     pub fn guard(&mut self, path: PathBuf, access: Access, is_folder: bool) {
-        self.guards.push(Guard { path, access, is_folder, stand_in: None });
+        self.guards.push(Guard {
+            path,
+            access,
+            is_folder,
+            stand_in: None,
+        });
     }
 
     fn guard_project(&mut self, root: &Path) {
         self.guard(root.join(project::FOLDER), Access::ReadOnly, true);
-        project::policy_crate(root).into_iter().for_each(|folder| self.guard(folder, Access::ReadOnly, true));
+        project::policy_crate(root)
+            .into_iter()
+            .for_each(|folder| self.guard(folder, Access::ReadOnly, true));
         // A `.git` file says which folder the next run makes writable.
-        let files = PROJECT_SETTINGS.iter().chain(&[".git"]).map(|name| root.join(name)).filter(|file| file.is_file());
+        let files = PROJECT_SETTINGS
+            .iter()
+            .chain(&[".git"])
+            .map(|name| root.join(name))
+            .filter(|file| file.is_file());
         files.for_each(|file| self.guard(file, Access::ReadOnly, false));
     }
 }

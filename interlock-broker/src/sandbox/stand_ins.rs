@@ -16,7 +16,12 @@ pub(super) struct StandIns {
 
 impl StandIns {
     pub fn join(path: PathBuf) -> Result<Self> {
-        let list = sys::private_file().create(true).append(true).read(true).open(&path).doing("write", &path)?;
+        let list = sys::private_file()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(&path)
+            .doing("write", &path)?;
         list.lock_shared().doing("lock", &path)?;
         Ok(Self { list, path })
     }
@@ -27,12 +32,18 @@ impl StandIns {
 
     pub fn make(&mut self, wanted: &[(PathBuf, Option<&str>)]) -> io::Result<()> {
         for (path, text) in wanted {
-            let missing: Vec<_> = path.ancestors().take_while(|above| above.symlink_metadata().is_err()).collect();
+            let missing: Vec<_> = path
+                .ancestors()
+                .take_while(|above| above.symlink_metadata().is_err())
+                .collect();
             for made in missing.into_iter().rev() {
                 let text = text.filter(|_| made == path);
-                self.list.write_all(canonical::to_line(&(made.to_string_lossy(), text)).as_bytes())?;
+                self.list
+                    .write_all(canonical::to_line(&(made.to_string_lossy(), text)).as_bytes())?;
                 let result = match text {
-                    Some(text) => File::create_new(made).and_then(|mut file| file.write_all(text.as_bytes())),
+                    Some(text) => {
+                        File::create_new(made).and_then(|mut file| file.write_all(text.as_bytes()))
+                    }
                     None => fs::create_dir(made),
                 };
                 match result {
@@ -53,12 +64,16 @@ impl Drop for StandIns {
             return;
         }
         let listed = fs::read_to_string(&self.path).unwrap_or_default();
-        for (path, text) in
-            listed.lines().rev().filter_map(|line| serde_json::from_str::<(PathBuf, Option<String>)>(line).ok())
+        for (path, text) in listed
+            .lines()
+            .rev()
+            .filter_map(|line| serde_json::from_str::<(PathBuf, Option<String>)>(line).ok())
         {
             match text {
                 None => _ = fs::remove_dir(path),
-                Some(text) if fs::read_to_string(&path).is_ok_and(|found| found == text) => _ = fs::remove_file(path),
+                Some(text) if fs::read_to_string(&path).is_ok_and(|found| found == text) => {
+                    _ = fs::remove_file(path)
+                }
                 Some(_) => {}
             }
         }

@@ -15,20 +15,33 @@ pub(crate) struct Transcript(File);
 impl Transcript {
     /// An empty one in this folder.
     pub fn new(folder: &Path) -> Result<Self> {
-        tempfile::tempfile_in(folder).map(Self).doing("write", folder)
+        tempfile::tempfile_in(folder)
+            .map(Self)
+            .doing("write", folder)
     }
 
     /// The two streams to give the command.
     pub fn output(&self) -> Result<(Stdio, Stdio)> {
-        let handle = || self.0.try_clone().map(Stdio::from).doing("write", "a command's output");
+        let handle = || {
+            self.0
+                .try_clone()
+                .map(Stdio::from)
+                .doing("write", "a command's output")
+        };
         Ok((handle()?, handle()?))
     }
 
     /// The last of the output on new lines, or nothing if there was none.
     pub fn ending(&self) -> String {
         let mut bytes = vec![0; KEPT as usize];
-        let start = self.0.metadata().map_or(0, |found| found.len().saturating_sub(KEPT));
+        let start = self
+            .0
+            .metadata()
+            .map_or(0, |found| found.len().saturating_sub(KEPT));
         let read = sys::read_at(&self.0, &mut bytes, start).unwrap_or(0);
-        String::from_utf8_lossy(&bytes[..read]).lines().map(|line| format!("\n  {line}")).collect()
+        String::from_utf8_lossy(&bytes[..read])
+            .lines()
+            .map(|line| format!("\n  {line}"))
+            .collect()
     }
 }

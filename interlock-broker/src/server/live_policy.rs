@@ -24,13 +24,23 @@ struct State {
 impl LivePolicy {
     /// A policy that never changes.
     pub fn fixed(policy: Arc<Policy>) -> Self {
-        Self(Mutex::new(State { policy, files: Vec::new(), reloads: 0, error: None }))
+        Self(Mutex::new(State {
+            policy,
+            files: Vec::new(),
+            reloads: 0,
+            error: None,
+        }))
     }
 
     /// The policy in a file, which must be valid now.
     pub fn following(path: &Path) -> Result<Self> {
         let (policy, files) = load(path)?;
-        Ok(Self(Mutex::new(State { policy, files, reloads: 0, error: None })))
+        Ok(Self(Mutex::new(State {
+            policy,
+            files,
+            reloads: 0,
+            error: None,
+        })))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -41,9 +51,21 @@ impl LivePolicy {
     pub fn current(&self) -> Arc<Policy> {
         let mut state = self.state();
         // While it is invalid, the fix may be in a parent that is not known yet.
-        if state.error.is_some() || state.files.iter().any(|(path, known)| Stamp::of(path) != *known) {
+        if state.error.is_some()
+            || state
+                .files
+                .iter()
+                .any(|(path, known)| Stamp::of(path) != *known)
+        {
             match load(&state.files[0].0) {
-                Ok((policy, files)) => *state = State { policy, files, reloads: state.reloads + 1, error: None },
+                Ok((policy, files)) => {
+                    *state = State {
+                        policy,
+                        files,
+                        reloads: state.reloads + 1,
+                        error: None,
+                    }
+                }
                 Err(error) => state.error = Some(error.to_string()),
             }
         }
@@ -65,6 +87,12 @@ fn load(path: &Path) -> Result<(Arc<Policy>, Stamps)> {
     let before = (path.to_owned(), Stamp::of(path));
     let loaded = policy_file::load(path)?;
     interlock_engine::prepare(&loaded.policy);
-    let parents = loaded.parents.into_iter().map(|parent| (parent.clone(), Stamp::of(&parent)));
-    Ok((loaded.policy.into(), [before].into_iter().chain(parents).collect()))
+    let parents = loaded
+        .parents
+        .into_iter()
+        .map(|parent| (parent.clone(), Stamp::of(&parent)));
+    Ok((
+        loaded.policy.into(),
+        [before].into_iter().chain(parents).collect(),
+    ))
 }

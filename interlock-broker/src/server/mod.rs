@@ -104,16 +104,27 @@ pub enum Message {
 /// Listens on a socket that only this user can reach, in place of one that nobody serves.
 pub fn bind(path: &Path) -> Result<UnixListener> {
     if UnixStream::connect(path).is_ok() {
-        return Err(Error::Refused(format!("a server is already listening on {}", path.display())));
+        return Err(Error::Refused(format!(
+            "a server is already listening on {}",
+            path.display()
+        )));
     }
-    if path.symlink_metadata().is_ok_and(|found| !sys::may_be_socket(&found)) {
-        return Err(Error::Refused(format!("{} exists and is no socket", path.display())));
+    if path
+        .symlink_metadata()
+        .is_ok_and(|found| !sys::may_be_socket(&found))
+    {
+        return Err(Error::Refused(format!(
+            "{} exists and is no socket",
+            path.display()
+        )));
     }
     let listen = || {
         // The socket gets its mode in a private folder, and only then its name.
         let folder = std::path::absolute(path)?.with_file_name("");
         sys::private_folder().create(&folder)?;
-        let private = sys::with_mode(tempfile::Builder::new(), 0o700).prefix(".").tempdir_in(folder)?;
+        let private = sys::with_mode(tempfile::Builder::new(), 0o700)
+            .prefix(".")
+            .tempdir_in(folder)?;
         let unnamed = private.path().join("s");
         let listener = UnixListener::bind(&unnamed)?;
         sys::set_mode(&unnamed, 0o600)?;
@@ -125,7 +136,14 @@ pub fn bind(path: &Path) -> Result<UnixListener> {
 impl Server {
     /// A server with no session and no extension.
     pub fn new(policy: LivePolicy, ledger: Option<Ledger>) -> Self {
-        Self { policy, ledger, session: None, extension: None, stats: Stats::default(), started: Instant::now() }
+        Self {
+            policy,
+            ledger,
+            session: None,
+            extension: None,
+            stats: Stats::default(),
+            started: Instant::now(),
+        }
     }
 
     /// Serves each client on a thread of its own, until `is_over` says so as one connects.
@@ -154,11 +172,16 @@ impl Server {
         loop {
             line.clear();
             answer.clear();
-            let length = (&mut input).take(LARGEST_DOCUMENT).read_until(b'\n', &mut line)? as u64;
-            let message = str::from_utf8(&line).map(|text| text.trim_start_matches('\u{feff}').trim());
+            let length = (&mut input)
+                .take(LARGEST_DOCUMENT)
+                .read_until(b'\n', &mut line)? as u64;
+            let message =
+                str::from_utf8(&line).map(|text| text.trim_start_matches('\u{feff}').trim());
             let result = match message {
                 _ if length == 0 => return Ok(()),
-                _ if length == LARGEST_DOCUMENT => Err(Error::Refused("the message is too long".into())),
+                _ if length == LARGEST_DOCUMENT => {
+                    Err(Error::Refused("the message is too long".into()))
+                }
                 Ok("") => continue,
                 Ok(message) => self.answer(message, &mut input, &mut answer),
                 Err(_) => Err(Error::Refused("the message is not UTF-8".into())),
@@ -166,7 +189,10 @@ impl Server {
             if let Err(error) = result {
                 self.stats.errors.fetch_add(1, Relaxed);
                 answer.clear();
-                serde_json::to_writer(&mut answer, &json!({"outcome": Outcome::Fault, "error": error.to_string()}))?;
+                serde_json::to_writer(
+                    &mut answer,
+                    &json!({"outcome": Outcome::Fault, "error": error.to_string()}),
+                )?;
             }
             answer.push(b'\n');
             output.write_all(&answer).and_then(|()| output.flush())?;
@@ -181,7 +207,9 @@ impl Server {
         files::check_values(message).map_err(malformed)?;
         let not_a_request = match serde_json::from_str(message) {
             Ok(request) => {
-                return self.decide(request, message, |decision| interlock_ir::canonical::write(decision, out));
+                return self.decide(request, message, |decision| {
+                    interlock_ir::canonical::write(decision, out)
+                });
             }
             Err(error) => error,
         };
@@ -189,7 +217,11 @@ impl Server {
             .ok()
             .and_then(|typed| typed.kind)
             .ok_or_else(|| malformed(not_a_request))?;
-        let value = match self.extension.as_ref().and_then(|extension| extension.answer(self, &kind, message)) {
+        let value = match self
+            .extension
+            .as_ref()
+            .and_then(|extension| extension.answer(self, &kind, message))
+        {
             Some(answer) => answer?,
             None => self.carry_out(serde_json::from_str(message).map_err(malformed)?, input)?,
         };
@@ -206,7 +238,8 @@ impl Server {
     ) -> Result<T> {
         let started = Instant::now();
         if let Some(session) = &self.session {
-            (request.actor, request.run_id) = (session.actor.clone().into(), session.run_id.clone().into());
+            (request.actor, request.run_id) =
+                (session.actor.clone().into(), session.run_id.clone().into());
             request.evidence.clear();
         }
         let policy = self.policy.current();
@@ -215,7 +248,11 @@ impl Server {
         if let Some(ledger) = &self.ledger {
             let digest = ledger.key().digest(message.as_bytes()).into();
             ledger.append(
-                &Entry { digest, micros, ..Entry::of_decision(Kind::Request, &decision) },
+                &Entry {
+                    digest,
+                    micros,
+                    ..Entry::of_decision(Kind::Request, &decision)
+                },
                 Durability::Written,
             )?;
         }
@@ -235,14 +272,29 @@ impl Server {
             Message::Stats => Ok(self.stats()),
             Message::Generate { resources } => {
                 let (session, broker) = self.broker(&policy)?;
-                let generator = Generator { broker, sandbox: &session.sandbox, run_id: &session.run_id };
+                let generator = Generator {
+                    broker,
+                    sandbox: &session.sandbox,
+                    run_id: &session.run_id,
+                };
                 Ok(json!({"generated": generator.generate(&resources)?}))
             }
             Message::Propose(proposal) => {
                 let mut bytes = input.take(proposal.size);
                 let result = self.broker(&policy).and_then(|(session, broker)| {
-                    let Session { sandbox, verifiers, run_id, .. } = session;
-                    Desk { broker, sandbox, verifiers, run_id }.consider(&proposal, &mut bytes)
+                    let Session {
+                        sandbox,
+                        verifiers,
+                        run_id,
+                        ..
+                    } = session;
+                    Desk {
+                        broker,
+                        sandbox,
+                        verifiers,
+                        run_id,
+                    }
+                    .consider(&proposal, &mut bytes)
                 });
                 // Whatever is left of a refused candidate must not be read as messages.
                 io::copy(&mut bytes, &mut io::sink()).doing("receive", "the candidate")?;
@@ -271,8 +323,10 @@ impl Server {
     /// What it has done since it started, and what it decides from.
     pub fn stats(&self) -> Value {
         let policy = self.policy.current();
-        let decisions: serde_json::Map<_, _> =
-            Outcome::names().zip(&self.stats.outcomes).map(|(name, count)| (name.into(), json!(count))).collect();
+        let decisions: serde_json::Map<_, _> = Outcome::names()
+            .zip(&self.stats.outcomes)
+            .map(|(name, count)| (name.into(), json!(count)))
+            .collect();
         json!({
             "version": interlock_ir::VERSION,
             "uptime_seconds": self.started.elapsed().as_secs(),

@@ -9,19 +9,48 @@ use crate::widgets::{self, heading, link, micros, number};
 use crate::{chain, charts, held};
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
-    let window = WINDOWS.into_iter().find(|window| window.name == visit.get("window")).unwrap_or(WINDOWS[0]);
+    let window = WINDOWS
+        .into_iter()
+        .find(|window| window.name == visit.get("window"))
+        .unwrap_or(WINDOWS[0]);
     let focus = visit.get("slot").parse::<i64>().ok();
     let mut index = held(&visit.app.index);
-    let verdicts = |slot| index.totals(window, slot).map_or([0; 4], |found| found.verdicts);
+    let verdicts = |slot| {
+        index
+            .totals(window, slot)
+            .map_or([0; 4], |found| found.verdicts)
+    };
     let slots: Vec<_> = window.range().map(|slot| (slot, verdicts(slot))).collect();
-    let totals = index.sum(window, focus.map_or(window.range(), |slot| slot..=slot)).clone();
-    let end = focus.and_then(|slot| index.totals(window, slot)).map(|found| found.newest + 1);
+    let totals = index
+        .sum(window, focus.map_or(window.range(), |slot| slot..=slot))
+        .clone();
+    let end = focus
+        .and_then(|slot| index.totals(window, slot))
+        .map(|found| found.newest + 1);
     let (indexed, is_complete) = (index.len(), index.is_complete);
     drop(index);
 
-    let newest = audit::Page::read(visit, &audit::Filter { end, hides_probes: true, ..audit::Filter::default() }, 8);
-    let (latency, rules, monitored) = (totals.latencies.percentiles(), totals.rules.top(5), totals.monitored.top(5));
-    let windows = WINDOWS.map(|each| (each.title.into(), link("activity", &[("window", each.name)]), each == window));
+    let newest = audit::Page::read(
+        visit,
+        &audit::Filter {
+            end,
+            hides_probes: true,
+            ..audit::Filter::default()
+        },
+        8,
+    );
+    let (latency, rules, monitored) = (
+        totals.latencies.percentiles(),
+        totals.rules.top(5),
+        totals.monitored.top(5),
+    );
+    let windows = WINDOWS.map(|each| {
+        (
+            each.title.into(),
+            link("activity", &[("window", each.name)]),
+            each == window,
+        )
+    });
     Ok(html! {
         (heading("Activity", "What the guard has decided.", widgets::tabs(windows)))
         div #activity .stack data-live {
@@ -56,11 +85,19 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 
 fn glance(visit: &Visit) -> Result<Markup> {
     let checks = ops::checks(visit, false);
-    let worst = checks.iter().filter(|check| check.health != Health::Enforced).max_by_key(|check| check.health);
-    let detail = worst
-        .map_or("The hook stopped a forbidden probe.".into(), |check| format!("{}: {}.", check.name, check.detail));
+    let worst = checks
+        .iter()
+        .filter(|check| check.health != Health::Enforced)
+        .max_by_key(|check| check.health);
+    let detail = worst.map_or("The hook stopped a forbidden probe.".into(), |check| {
+        format!("{}: {}.", check.name, check.detail)
+    });
     let protection = match doctor::overall(&checks) {
-        _ if checks.is_empty() => ("plain", "Checking", "Sending probes through the hook.".into()),
+        _ if checks.is_empty() => (
+            "plain",
+            "Checking",
+            "Sending probes through the hook.".into(),
+        ),
         Health::Enforced => ("good", "On", detail),
         Health::Degraded => ("warn", "Degraded", detail),
         Health::Unprotected => ("bad", "Unprotected", detail),
@@ -77,7 +114,9 @@ fn glance(visit: &Visit) -> Result<Markup> {
         ("Ledger", "audit", widgets::chain(&chain::badge(&visit.app))),
         ("Reviews", "reviews", queue),
     ];
-    Ok(html! { div.grid.thirds { @for (title, screen, (tone, word, detail)) in tiles {
-        a.card.tile id={ "tile-" (screen) } href=(link(screen, &[])) { span.dim { (title) } strong { span class={ "dot " (tone) } {} (word) } span.dim { (widgets::prose(&detail)) } }
-    } } })
+    Ok(
+        html! { div.grid.thirds { @for (title, screen, (tone, word, detail)) in tiles {
+            a.card.tile id={ "tile-" (screen) } href=(link(screen, &[])) { span.dim { (title) } strong { span class={ "dot " (tone) } {} (word) } span.dim { (widgets::prose(&detail)) } }
+        } } },
+    )
 }

@@ -44,20 +44,42 @@ impl Filter<'_> {
     fn link(&self, before: &str, record: &str) -> String {
         link(
             "audit",
-            &[("show", self.class), ("rule", self.rule), ("q", self.text), ("before", before), ("record", record)],
+            &[
+                ("show", self.class),
+                ("rule", self.rule),
+                ("q", self.text),
+                ("before", before),
+                ("record", record),
+            ],
         )
     }
 
     /// Only what a tab may see is searched, or a search would spell out the rest.
     fn admits(&self, entry: &Entry<'_>, is_unlocked: bool) -> bool {
-        let named = [&entry.agent, &entry.tool, &entry.rule, &entry.call, &entry.session, &entry.review, &entry.note]
-            .into_iter()
-            .map(|text| text.to_string());
-        let mut texts = named.chain(entry.effects.iter().map(|effect| shown(effect, is_unlocked)));
+        let named = [
+            &entry.agent,
+            &entry.tool,
+            &entry.rule,
+            &entry.call,
+            &entry.session,
+            &entry.review,
+            &entry.note,
+        ]
+        .into_iter()
+        .map(|text| text.to_string());
+        let mut texts = named.chain(
+            entry
+                .effects
+                .iter()
+                .map(|effect| shown(effect, is_unlocked)),
+        );
         !(self.hides_probes && entry.session == doctor::SESSION)
             && (self.class.is_empty() || classes(entry).any(|class| class == self.class))
-            && (self.rule.is_empty() || entry.rule == self.rule || entry.monitored.iter().any(|rule| rule == self.rule))
-            && (self.text.is_empty() || texts.any(|text| text.to_lowercase().contains(&self.text.to_lowercase())))
+            && (self.rule.is_empty()
+                || entry.rule == self.rule
+                || entry.monitored.iter().any(|rule| rule == self.rule))
+            && (self.text.is_empty()
+                || texts.any(|text| text.to_lowercase().contains(&self.text.to_lowercase())))
     }
 }
 
@@ -72,18 +94,25 @@ impl Page {
     pub fn read(visit: &Visit, filter: &Filter<'_>, most: usize) -> Self {
         let mut shelf = Shelf::new(&visit.app.config.receipts);
         let is_unlocked = visit.is_unlocked;
-        let is_wanted =
-            |line: &Vec<u8>| Record::parse(line).is_some_and(|record| filter.admits(&record.entry, is_unlocked));
+        let is_wanted = |line: &Vec<u8>| {
+            Record::parse(line).is_some_and(|record| filter.admits(&record.entry, is_unlocked))
+        };
         let index = held(&visit.app.index);
         if !index.is_complete && filter.end.is_none() {
             drop(index);
             return Self {
-                lines: shelf.tail().into_iter().filter(is_wanted).take(most).collect(),
+                lines: shelf
+                    .tail()
+                    .into_iter()
+                    .filter(is_wanted)
+                    .take(most)
+                    .collect(),
                 stopped_at: None,
                 is_unlocked,
             };
         }
-        let is_sieved = !filter.text.is_empty() || !filter.class.is_empty() && !filter.rule.is_empty();
+        let is_sieved =
+            !filter.text.is_empty() || !filter.class.is_empty() && !filter.rule.is_empty();
         let searched = if is_sieved {
             MOST_SEARCHED
         } else if filter.hides_probes {
@@ -91,9 +120,18 @@ impl Page {
         } else {
             most
         };
-        let places = index.before(filter.end.unwrap_or(usize::MAX), filter.class, filter.rule, searched + 1);
+        let places = index.before(
+            filter.end.unwrap_or(usize::MAX),
+            filter.class,
+            filter.rule,
+            searched + 1,
+        );
         drop(index);
-        let mut page = Self { lines: Vec::new(), stopped_at: None, is_unlocked };
+        let mut page = Self {
+            lines: Vec::new(),
+            stopped_at: None,
+            is_unlocked,
+        };
         for (at, place) in places.iter().enumerate().take(searched) {
             page.lines.extend(shelf.line(*place).filter(is_wanted));
             page.stopped_at = (at + 1 < places.len()).then_some(place.0);
@@ -141,7 +179,10 @@ fn shown(effect: &Effect<'_>, is_unlocked: bool) -> String {
 fn summary(entry: &Entry<'_>, is_unlocked: bool) -> Markup {
     let is_in = |effect: &Effect<'_>, domain| effect.operation.domain() == domain;
     let first = entry.effects.first();
-    let lead = entry.effects.iter().find(|effect| is_in(effect, Domain::Process));
+    let lead = entry
+        .effects
+        .iter()
+        .find(|effect| is_in(effect, Domain::Process));
     let lead = lead.or(first.filter(|effect| !is_in(effect, Domain::Hazard)));
     let tool = entry.tool.trim_start_matches("tool://");
     html! {
@@ -156,14 +197,21 @@ fn summary(entry: &Entry<'_>, is_unlocked: bool) -> Markup {
 }
 
 fn label(entry: &Entry<'_>) -> Markup {
-    entry.enforced.map_or_else(|| widgets::pill("plain", entry.kind.name()), widgets::verdict)
+    entry.enforced.map_or_else(
+        || widgets::pill("plain", entry.kind.name()),
+        widgets::verdict,
+    )
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let (before, chosen) = (visit.get("before"), visit.get("record").parse::<u64>().ok());
     let (end, rules, is_complete) = {
         let index = held(&visit.app.index);
-        (before.parse().ok().map(|seq| index.position_of(seq)), index.rules(), index.is_complete)
+        (
+            before.parse().ok().map(|seq| index.position_of(seq)),
+            index.rules(),
+            index.is_complete,
+        )
     };
     let filter = Filter {
         class: visit.get("show"),
@@ -175,9 +223,10 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
     };
     let page = Page::read(visit, &filter, PAGE);
     let (tone, word, detail) = widgets::chain(&chain::badge(&visit.app));
-    let badge =
-        html! { div #chain .badge data-live { (widgets::pill(tone, word)) span.dim { (widgets::prose(&detail)) } } };
-    let rules = [("", "Any rule")].into_iter().chain(rules.iter().map(|rule| (rule.as_str(), rule.as_str())));
+    let badge = html! { div #chain .badge data-live { (widgets::pill(tone, word)) span.dim { (widgets::prose(&detail)) } } };
+    let rules = [("", "Any rule")]
+        .into_iter()
+        .chain(rules.iter().map(|rule| (rule.as_str(), rule.as_str())));
     Ok(html! {
         (heading("Audit log", "Every record, the newest first.", badge))
         form.row data-filter="audit" {
@@ -204,7 +253,14 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 
 fn drawer(visit: &Visit, filter: &Filter<'_>, seq: u64) -> Markup {
     let end = held(&visit.app.index).position_of(seq) + NEARBY;
-    let nearby = Page::read(visit, &Filter { end: Some(end), ..Filter::default() }, 2 * NEARBY);
+    let nearby = Page::read(
+        visit,
+        &Filter {
+            end: Some(end),
+            ..Filter::default()
+        },
+        2 * NEARBY,
+    );
     let Some(Record { entry, mac, .. }) = nearby.records().find(|record| record.seq == seq) else {
         return widgets::problem("This record is not in the index.");
     };
@@ -218,7 +274,8 @@ fn drawer(visit: &Visit, filter: &Filter<'_>, seq: u64) -> Markup {
         ("Digest", &entry.digest),
     ];
     let is_related = |other: &Entry<'_>| {
-        !entry.call.is_empty() && other.call == entry.call || !entry.review.is_empty() && other.review == entry.review
+        !entry.call.is_empty() && other.call == entry.call
+            || !entry.review.is_empty() && other.review == entry.review
     };
     html! {
         header { h2 { "Record " (number(seq)) " " (label(&entry)) } a #close href=(filter.link(filter.before, "")) { "Close" } }
@@ -246,8 +303,18 @@ fn call_behind(visit: &Visit, entry: &Entry<'_>) -> Markup {
     let Ok(Some(real)) = held(&visit.app.transcripts).find(&entry.session, &entry.call) else {
         return html! { p.dim { "No transcript has this call. Only Claude Code's are read, and it deletes old ones." } };
     };
-    let is_proven = visit.app.key().is_some_and(|key| real.is_proven_by(&key, &entry.digest));
-    let output = mask_secrets(&real.result.iter().flat_map(strings).collect::<Vec<_>>().join("\n"));
+    let is_proven = visit
+        .app
+        .key()
+        .is_some_and(|key| real.is_proven_by(&key, &entry.digest));
+    let output = mask_secrets(
+        &real
+            .result
+            .iter()
+            .flat_map(strings)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     html! {
         p { @if is_proven { (widgets::pill("good", "Proven by its digest")) } @else { (widgets::pill("warn", "Same id, but the digest does not prove it")) } }
         (widgets::block(&real.call.preview(MOST_SHOWN)))

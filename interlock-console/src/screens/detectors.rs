@@ -18,15 +18,20 @@ fn category(detector: &Detector) -> String {
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
-    let (all, wanted, chosen) = (catalogue::all(), visit.get("q").to_lowercase(), visit.get("category"));
+    let (all, wanted, chosen) = (
+        catalogue::all(),
+        visit.get("q").to_lowercase(),
+        visit.get("category"),
+    );
     let categories: BTreeSet<_> = all.iter().map(category).collect();
     let is_listed = |detector: &&Detector| {
         (chosen.is_empty() || category(detector) == chosen)
-            && format!("{} {}", detector.name, detector.about).to_lowercase().contains(&wanted)
+            && format!("{} {}", detector.name, detector.about)
+                .to_lowercase()
+                .contains(&wanted)
     };
     let listed: Vec<_> = all.iter().filter(is_listed).collect();
-    let sweep =
-        html! { form data-post="/api/detectors/sweep" data-into="swept" { button #sweep { "Sweep recent calls" } } };
+    let sweep = html! { form data-post="/api/detectors/sweep" data-into="swept" { button #sweep { "Sweep recent calls" } } };
     Ok(html! {
         (heading("Detectors", "What the guard can find. A rule on hazard://NAME says what to do about it.", sweep))
         div #swept aria-live="polite" {}
@@ -63,12 +68,18 @@ fn card(detector: &Detector) -> Markup {
 /// The newest few that differ.
 fn examples<C: Deref<Target = RealCall>>(calls: &[C]) -> impl Iterator<Item = &C> {
     let mut seen = HashSet::new();
-    calls.iter().rev().filter(move |real| seen.insert(widgets::call(&real.call))).take(3)
+    calls
+        .iter()
+        .rev()
+        .filter(move |real| seen.insert(widgets::call(&real.call)))
+        .take(3)
 }
 
 pub fn sweep(visit: &Visit) -> Result<Markup> {
     let calls = visit.real_calls(SWEPT);
-    let mut fired: Vec<_> = backtest::sweep(&visit.app.config.home, &calls).into_iter().collect();
+    let mut fired: Vec<_> = backtest::sweep(&visit.app.config.home, &calls)
+        .into_iter()
+        .collect();
     fired.sort_by_key(|(_, found)| std::cmp::Reverse(found.len()));
     Ok(html! { section.card {
         @if calls.is_empty() { (visit.no_real_calls()) } @else {

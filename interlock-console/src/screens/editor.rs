@@ -36,7 +36,9 @@ impl Store for KnownParents {
         if self.0.contains(&Disk.identity(path)) {
             Disk.read(path)
         } else {
-            Err(Error::Refused("unlock this tab to extend another file".into()))
+            Err(Error::Refused(
+                "unlock this tab to extend another file".into(),
+            ))
         }
     }
 
@@ -49,10 +51,19 @@ impl Document {
     pub fn open(visit: &Visit) -> Result<Self> {
         let (config, is_project) = (&visit.app.config, visit.get("file") == "project");
         let in_project = || {
-            project::find_policy(&config.folder).unwrap_or_else(|_| project::policy_path(project::root(&config.folder)))
+            project::find_policy(&config.folder)
+                .unwrap_or_else(|_| project::policy_path(project::root(&config.folder)))
         };
-        let path = if is_project { in_project() } else { config.policy.clone() };
-        Ok(Self { text: files::read_text_if_there(&path)?, path, is_project })
+        let path = if is_project {
+            in_project()
+        } else {
+            config.policy.clone()
+        };
+        Ok(Self {
+            text: files::read_text_if_there(&path)?,
+            path,
+            is_project,
+        })
     }
 
     /// The folder that holds `.interlock`, unless this is the user's policy.
@@ -66,7 +77,9 @@ impl Document {
 
     /// What a save must find on disk.
     fn version(&self) -> String {
-        self.text.as_ref().map_or("absent".into(), |text| Hash::of(text.as_bytes()).to_string())
+        self.text.as_ref().map_or("absent".into(), |text| {
+            Hash::of(text.as_bytes()).to_string()
+        })
     }
 
     pub fn saved(&self) -> Result<Loaded> {
@@ -75,18 +88,37 @@ impl Document {
 
     /// A browser sends a text area's lines with the ends that it likes.
     fn draft_text(&self, visit: &Visit) -> String {
-        visit.get("text").replace("\r\n", "\n").replace('\n', if self.shown().contains("\r\n") { "\r\n" } else { "\n" })
+        visit.get("text").replace("\r\n", "\n").replace(
+            '\n',
+            if self.shown().contains("\r\n") {
+                "\r\n"
+            } else {
+                "\n"
+            },
+        )
     }
 
     fn draft(&self, visit: &Visit) -> Result<Loaded> {
-        let known = KnownParents(self.saved().map(|loaded| loaded.parents).unwrap_or_default());
-        policy_file::parse(if visit.is_unlocked { &Disk } else { &known }, &self.path, &self.draft_text(visit))
+        let known = KnownParents(
+            self.saved()
+                .map(|loaded| loaded.parents)
+                .unwrap_or_default(),
+        );
+        policy_file::parse(
+            if visit.is_unlocked { &Disk } else { &known },
+            &self.path,
+            &self.draft_text(visit),
+        )
     }
 }
 
 /// An error about a saved file. Its words may quote a canary, so only an unlocked tab gets them.
 pub fn describe(visit: &Visit, error: &Error) -> String {
-    if visit.is_unlocked { error.to_string() } else { "`interlock check` says why.".into() }
+    if visit.is_unlocked {
+        error.to_string()
+    } else {
+        "`interlock check` says why.".into()
+    }
 }
 
 pub fn form(visit: &Visit, document: &Document) -> Markup {
@@ -100,7 +132,12 @@ pub fn form(visit: &Visit, document: &Document) -> Markup {
     // A canary is of no use once the agent knows it.
     if !visit.is_unlocked
         && document.shown().contains(Hazard::Canary.name())
-        && saved.as_ref().ok().is_none_or(|loaded| loaded.policy.detectors().contains_key(Hazard::Canary.name()))
+        && saved.as_ref().ok().is_none_or(|loaded| {
+            loaded
+                .policy
+                .detectors()
+                .contains_key(Hazard::Canary.name())
+        })
     {
         return widgets::locked("edit a policy that holds canary strings");
     }
@@ -134,12 +171,24 @@ fn findings(found: &policy_file::Findings) -> Markup {
 pub fn check(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
     let draft = match document.draft(visit) {
-        Err(Error::Invalid(found)) => return Ok(html! { h2 { (pill("bad", "Invalid")) } (findings(&found)) }),
+        Err(Error::Invalid(found)) => {
+            return Ok(html! { h2 { (pill("bad", "Invalid")) } (findings(&found)) });
+        }
         draft => draft?,
     };
-    let (size, warnings) = (counted(draft.policy.rules().len(), "rule"), findings(&draft.warnings));
-    let summary = document.saved().ok().map(|saved| changes(&saved.policy, &draft.policy));
-    let identity = if document.is_project { *draft.policy.hash() } else { Layers::only(draft.policy.into()).epoch() };
+    let (size, warnings) = (
+        counted(draft.policy.rules().len(), "rule"),
+        findings(&draft.warnings),
+    );
+    let summary = document
+        .saved()
+        .ok()
+        .map(|saved| changes(&saved.policy, &draft.policy));
+    let identity = if document.is_project {
+        *draft.policy.hash()
+    } else {
+        Layers::only(draft.policy.into()).epoch()
+    };
     Ok(html! {
         header { h2 { (pill("good", "Valid")) " " (size) } span.dim { @if document.is_project { "hash " } @else { "epoch outside a project " } (code(&identity.digits()[..12])) } }
         (warnings)
@@ -179,18 +228,26 @@ pub fn save(visit: &Visit) -> Result<Markup> {
                 .into(),
         ));
     } else if saved.as_ref().is_some_and(|saved| saved.is_compiled) {
-        return Err(Error::Refused("Nothing was saved: this file is compiled from its source.".into()));
+        return Err(Error::Refused(
+            "Nothing was saved: this file is compiled from its source.".into(),
+        ));
     }
-    let draft = document.draft(visit).map_err(|error| Error::Refused(format!("Nothing was saved: {error}")))?;
+    let draft = document
+        .draft(visit)
+        .map_err(|error| Error::Refused(format!("Nothing was saved: {error}")))?;
     let text = document.draft_text(visit);
     // The confirmation is for these very bytes.
     let seal = Hash::of(text.as_bytes()).to_string();
     if visit.get("confirm") != seal {
-        let is_same = saved.as_ref().is_some_and(|saved| saved.policy.hash() == draft.policy.hash());
+        let is_same = saved
+            .as_ref()
+            .is_some_and(|saved| saved.policy.hash() == draft.policy.hash());
         let root = document.project().unwrap_or(Path::new(""));
         let approvals = super::reviews::with_status(&visit.app, Some(Status::Approved))?;
-        let voided =
-            approvals.iter().filter(|review| !is_same && Path::new(&review.question.folder).starts_with(root)).count();
+        let voided = approvals
+            .iter()
+            .filter(|review| !is_same && Path::new(&review.question.folder).starts_with(root))
+            .count();
         return Ok(html! {
             p.notice { "Saving voids " b { (counted(voided, "approval")) } " that no retry has used yet." }
             div.row { button #confirm .primary formaction="/api/policy/save" name="confirm" value=(seal) { "Save it" } }
@@ -205,7 +262,12 @@ pub fn save(visit: &Visit) -> Result<Markup> {
 
 pub fn backtest(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
-    let draft = Arc::new(document.draft(visit).map_err(|error| Error::Refused(error.to_string()))?.policy);
+    let draft = Arc::new(
+        document
+            .draft(visit)
+            .map_err(|error| Error::Refused(error.to_string()))?
+            .policy,
+    );
     let mut calls = visit.real_calls(visit.get("calls").parse().unwrap_or(500).min(2_000));
     let home = &visit.app.config.home;
     let mut rehearsal = if let Some(root) = document.project() {
@@ -217,7 +279,9 @@ pub fn backtest(visit: &Visit) -> Result<Markup> {
     if calls.is_empty() {
         return Ok(visit.no_real_calls());
     }
-    let report = backtest::run(&mut rehearsal, &calls, |real| held(&visit.app.index).verdict_of(&real.call.id));
+    let report = backtest::run(&mut rehearsal, &calls, |real| {
+        held(&visit.app.index).verdict_of(&real.call.id)
+    });
     Ok(html! {
         header { h2 { "On " (counted(report.calls, "real call")) } span.dim { (report.differing) " decided differently at the time" } }
         div.figures { @for (verdict, count) in &report.verdicts { div { b { (count) } span.dim { (widgets::verdict_title(*verdict)) } } } }

@@ -35,7 +35,10 @@ impl Visit {
 
     fn user_policy(&self) -> Result<Policy> {
         let config = &self.app.config;
-        user_policy(&config.home, Some(config.policy.as_path()).filter(|path| *path != config.home.policy()))
+        user_policy(
+            &config.home,
+            Some(config.policy.as_path()).filter(|path| *path != config.home.policy()),
+        )
     }
 
     /// The newest real calls. With no transcripts there are none.

@@ -27,9 +27,15 @@ const FRESH_ON_OPS_FOR: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(1);
 const COMMANDS: [(&str, &str); 4] = [
     ("Install the hook and trust this project", "interlock setup"),
-    ("Run an agent with the kernel holding the policy", "interlock run -- claude"),
+    (
+        "Run an agent with the kernel holding the policy",
+        "interlock run -- claude",
+    ),
     ("Bring back work that was discarded", "interlock restore"),
-    ("Draft a policy from what has been allowed", "interlock learn --out baseline.json"),
+    (
+        "Draft a policy from what has been allowed",
+        "interlock learn --out baseline.json",
+    ),
 ];
 
 /// When each file that protection rests on was changed, and whether the ledger is broken.
@@ -44,14 +50,18 @@ pub struct Checks {
 
 fn grounds(config: &Config, integrity: Option<&Integrity>) -> Grounds {
     let root = project::root(&config.folder);
-    let settings =
-        Agent::INSTALLABLE.into_iter().flat_map(|agent| install::all_settings_files(agent, &config.home, root));
+    let settings = Agent::INSTALLABLE
+        .into_iter()
+        .flat_map(|agent| install::all_settings_files(agent, &config.home, root));
     let files = settings.map(|(_, path)| path).chain([
         config.policy.clone(),
         project::policy_path(root),
         config.home.trust_store(),
     ]);
-    (files.map(|path| Stamp::of(&path)).collect(), matches!(integrity, Some(Integrity::Broken { .. })))
+    (
+        files.map(|path| Stamp::of(&path)).collect(),
+        matches!(integrity, Some(Integrity::Broken { .. })),
+    )
 }
 
 /// What `doctor` last found. When that is old, or its grounds have changed, it is asked again in the background.
@@ -63,9 +73,18 @@ pub fn checks(visit: &Visit, is_wanted_fresh: bool) -> Vec<Check> {
         Badge::Known(integrity) => Some(integrity),
     };
     let now = grounds(&visit.app.config, integrity.as_ref());
-    let fresh_for = if is_wanted_fresh { FRESH_ON_OPS_FOR } else { FRESH_FOR };
+    let fresh_for = if is_wanted_fresh {
+        FRESH_ON_OPS_FOR
+    } else {
+        FRESH_FOR
+    };
     let mut known = held(&visit.app.checks);
-    if !known.is_running && known.asked.as_ref().is_none_or(|(when, then)| when.elapsed() > fresh_for || *then != now) {
+    if !known.is_running
+        && known
+            .asked
+            .as_ref()
+            .is_none_or(|(when, then)| when.elapsed() > fresh_for || *then != now)
+    {
         (known.asked, known.is_running) = (Some((Instant::now(), now)), true);
         let app = Arc::clone(&visit.app);
         std::thread::spawn(move || {
@@ -75,7 +94,10 @@ pub fn checks(visit: &Visit, is_wanted_fresh: bool) -> Vec<Check> {
                 policy: unusual(&config.policy, config.home.policy()),
                 sidecar: config.sidecar.clone(),
                 receipts: unusual(&config.receipts, config.home.receipts()),
-                key: config.key_file.as_ref().and_then(|key| unusual(key, config.home.key())),
+                key: config
+                    .key_file
+                    .as_ref()
+                    .and_then(|key| unusual(key, config.home.key())),
                 integrity,
             };
             let found = doctor::examine(&config.home, &config.folder, &targets);
@@ -115,7 +137,10 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 fn hooks(config: &Config) -> Markup {
     let scopes_of = |agent| -> BTreeSet<_> {
         let files = install::all_settings_files(agent, &config.home, project::root(&config.folder));
-        files.into_iter().filter_map(|(scope, path)| install::command_in(agent, &path).map(|_| scope)).collect()
+        files
+            .into_iter()
+            .filter_map(|(scope, path)| install::command_in(agent, &path).map(|_| scope))
+            .collect()
     };
     html! { dl.facts { @for agent in Agent::INSTALLABLE {
         @let scopes = scopes_of(agent);
@@ -139,7 +164,10 @@ fn mcp_servers(config: &Config) -> Markup {
 }
 
 fn admin_stats(address: SocketAddr) -> Option<Value> {
-    let (mut stream, mut response) = (TcpStream::connect_timeout(&address, PATIENCE).ok()?, String::new());
+    let (mut stream, mut response) = (
+        TcpStream::connect_timeout(&address, PATIENCE).ok()?,
+        String::new(),
+    );
     stream
         .set_read_timeout(Some(PATIENCE))
         .and_then(|()| write!(stream, "GET /stats HTTP/1.0\r\nHost: {address}\r\n\r\n"))
@@ -149,10 +177,20 @@ fn admin_stats(address: SocketAddr) -> Option<Value> {
 }
 
 fn server(config: &Config) -> Markup {
-    let socket = config.sidecar.clone().unwrap_or_else(|| config.home.socket());
-    let over_socket =
-        || Client::connect(&socket, Some(PATIENCE)).and_then(|mut client| client.ask(&Message::Stats)).ok();
-    let Some(Value::Object(stats)) = config.sidecar_admin.and_then(admin_stats).or_else(over_socket) else {
+    let socket = config
+        .sidecar
+        .clone()
+        .unwrap_or_else(|| config.home.socket());
+    let over_socket = || {
+        Client::connect(&socket, Some(PATIENCE))
+            .and_then(|mut client| client.ask(&Message::Stats))
+            .ok()
+    };
+    let Some(Value::Object(stats)) = config
+        .sidecar_admin
+        .and_then(admin_stats)
+        .or_else(over_socket)
+    else {
         return html! { p.dim { "None is answering, and the hook needs none." } (widgets::command("interlock serve")) };
     };
     html! { dl.facts { @for (name, value) in stats.iter().filter(|(_, value)| !value.is_null()) {
@@ -163,9 +201,11 @@ fn server(config: &Config) -> Markup {
 fn in_words(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Object(parts) => {
-            parts.iter().map(|(name, part)| format!("{name} {}", in_words(part))).collect::<Vec<_>>().join(", ")
-        }
+        Value::Object(parts) => parts
+            .iter()
+            .map(|(name, part)| format!("{name} {}", in_words(part)))
+            .collect::<Vec<_>>()
+            .join(", "),
         other => other.to_string(),
     }
 }

@@ -22,9 +22,17 @@ const MOST_CALLS: usize = 50;
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let detector = Hazard::from_name(visit.get("detector")).map(catalogue::entry);
     let example = detector.and_then(|detector| {
-        detector.fires.iter().chain(detector.passes).nth(visit.get("example").parse().unwrap_or(0))
+        detector
+            .fires
+            .iter()
+            .chain(detector.passes)
+            .nth(visit.get("example").parse().unwrap_or(0))
     });
-    let real = if visit.is_unlocked { visit.real_calls(SEARCHED) } else { Vec::new() };
+    let real = if visit.is_unlocked {
+        visit.real_calls(SEARCHED)
+    } else {
+        Vec::new()
+    };
     let chosen = real.iter().find(|real| real.call.id == visit.get("call"));
     let (input, result) = match example {
         Some(Example::Command(command)) => ((*command).into(), ""),
@@ -38,9 +46,15 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         .iter()
         .rev()
         .map(|real| (real, widgets::call(&real.call)))
-        .filter(|(real, preview)| format!("{} {preview}", real.call.tool).to_lowercase().contains(&wanted))
+        .filter(|(real, preview)| {
+            format!("{} {preview}", real.call.tool)
+                .to_lowercase()
+                .contains(&wanted)
+        })
         .filter(|(real, preview)| seen.insert((&real.call.tool, preview.clone())));
-    let judges = [("", "The policies in force")].into_iter().chain(Hazard::names().map(|name| (name, name)));
+    let judges = [("", "The policies in force")]
+        .into_iter()
+        .chain(Hazard::names().map(|name| (name, name)));
     Ok(html! {
         (heading("Playground", "See what the guard makes of a call. Nothing is run, saved or recorded.", html! {}))
         div.grid.halves {
@@ -81,16 +95,29 @@ fn refused(why: impl std::fmt::Display) -> Error {
 /// The calls and results that the form describes, in order.
 fn events(visit: &Visit) -> Result<Vec<Call>> {
     if !visit.get("call").is_empty() {
-        let real =
-            visit.real_calls(SEARCHED).into_iter().find(|real| visit.is_unlocked && real.call.id == visit.get("call"));
+        let real = visit
+            .real_calls(SEARCHED)
+            .into_iter()
+            .find(|real| visit.is_unlocked && real.call.id == visit.get("call"));
         return real
-            .map(|real| [real.call.clone()].into_iter().chain(real.after()).collect())
+            .map(|real| {
+                [real.call.clone()]
+                    .into_iter()
+                    .chain(real.after())
+                    .collect()
+            })
             .ok_or_else(|| refused("This call cannot be found."));
     }
-    let (tool, folder, text) =
-        (visit.get("tool").trim(), &visit.app.config.folder, visit.get("input").replace("\r\n", "\n"));
+    let (tool, folder, text) = (
+        visit.get("tool").trim(),
+        &visit.app.config.folder,
+        visit.get("input").replace("\r\n", "\n"),
+    );
     let arguments = |text: &str| {
-        serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or_else(|| json!({"command": text}))
+        serde_json::from_str(text)
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_else(|| json!({"command": text}))
     };
     let mut calls = text
         .split(SEPARATOR)
@@ -98,14 +125,19 @@ fn events(visit: &Visit) -> Result<Vec<Call>> {
         .map(|text| Call::of_claude(tool, arguments(text), None, folder))
         .collect::<Result<Vec<_>>>()?;
     if !visit.get("result").is_empty() {
-        calls.push(Call::of_claude(tool, json!({}), Some(json!(visit.get("result"))), folder)?);
+        calls.push(Call::of_claude(
+            tool,
+            json!({}),
+            Some(json!(visit.get("result"))),
+            folder,
+        )?);
     }
     Ok(calls)
 }
 
 fn detector_policy(hazard: Hazard, settings: &str) -> Result<Policy> {
-    let values =
-        serde_json::from_str(settings).map_err(|error| refused(format!("The parameters cannot be read: {error}")))?;
+    let values = serde_json::from_str(settings)
+        .map_err(|error| refused(format!("The parameters cannot be read: {error}")))?;
     let masks = matches!(
         hazard,
         Hazard::SecretInResult
@@ -120,32 +152,48 @@ fn detector_policy(hazard: Hazard, settings: &str) -> Result<Policy> {
 
 pub fn judge(visit: &Visit) -> Result<Markup> {
     let detector = Hazard::from_name(visit.get("detector"));
-    let policy =
-        detector.map_or_else(|| visit.user_policy(), |hazard| detector_policy(hazard, visit.get("settings")))?;
+    let policy = detector.map_or_else(
+        || visit.user_policy(),
+        |hazard| detector_policy(hazard, visit.get("settings")),
+    )?;
     let mut rehearsal = Rehearsal::new(&visit.app.config.home, policy.into(), detector.is_none());
     let events = events(visit)?;
-    Ok(html! { @for call in &events { (verdict(visit, call, rehearsal.assess(call, Timestamp::now())?)) } })
+    Ok(
+        html! { @for call in &events { (verdict(visit, call, rehearsal.assess(call, Timestamp::now())?)) } },
+    )
 }
 
 fn verdict(visit: &Visit, call: &Call, mut found: Assessment) -> Markup {
     // A glob would list a folder for whoever typed it, and the agent can type here too.
     let typed = call.input.to_string();
     let may_show = |effect: &interlock_guard::assess::Seen| {
-        let name = effect.resource.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        visit.is_unlocked || effect.operation.domain() != interlock_ir::Domain::Path || typed.contains(name)
+        let name = effect
+            .resource
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        visit.is_unlocked
+            || effect.operation.domain() != interlock_ir::Domain::Path
+            || typed.contains(name)
     };
     if let Some(stop) = found.stop.as_mut().filter(|stop| !may_show(&stop.effect)) {
         stop.effect.resource = "a path that it reaches".into();
     }
-    let (hazards, effects): (Vec<_>, Vec<_>) =
-        found.effects.iter().filter(|effect| may_show(effect)).partition(|effect| effect.operation == Operation::Risk);
+    let (hazards, effects): (Vec<_>, Vec<_>) = found
+        .effects
+        .iter()
+        .filter(|effect| may_show(effect))
+        .partition(|effect| effect.operation == Operation::Risk);
     let original = call.result.as_ref().unwrap_or(&call.input);
     // A real call's secrets stay masked on both sides. What was typed here is the user's own.
     let before = if visit.get("call").is_empty() {
         original.clone()
     } else {
         serde_json::from_str(
-            &masked_value(original).to_string().replace(interlock_guard::detect::MASK, "[hidden here:"),
+            &masked_value(original)
+                .to_string()
+                .replace(interlock_guard::detect::MASK, "[hidden here:"),
         )
         .unwrap_or_default()
     };

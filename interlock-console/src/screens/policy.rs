@@ -12,10 +12,25 @@ use crate::widgets::{self, code, heading, link, pill};
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
     let (file, tab) = (visit.get("file"), visit.get("tab"));
-    let files = [("Yours", ""), ("This project's", "project")]
-        .map(|(title, name)| (title.into(), link("policy", &[("file", name), ("tab", tab)]), name == file));
-    let tabs = [("Rules", ""), ("Edit and test", "edit"), ("Projects", "projects")]
-        .map(|(title, name)| (title.into(), link("policy", &[("file", file), ("tab", name)]), name == tab));
+    let files = [("Yours", ""), ("This project's", "project")].map(|(title, name)| {
+        (
+            title.into(),
+            link("policy", &[("file", name), ("tab", tab)]),
+            name == file,
+        )
+    });
+    let tabs = [
+        ("Rules", ""),
+        ("Edit and test", "edit"),
+        ("Projects", "projects"),
+    ]
+    .map(|(title, name)| {
+        (
+            title.into(),
+            link("policy", &[("file", file), ("tab", name)]),
+            name == tab,
+        )
+    });
     Ok(html! {
         (heading("Policy", "The first rule that matches decides. Both yours and the project's must allow.", widgets::tabs(files)))
         div.row { (widgets::tabs(tabs)) span.dim { (code(&document.path.to_string_lossy())) } }
@@ -34,7 +49,10 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 fn rules(visit: &Visit, document: &Document, loaded: &Loaded) -> Result<Markup> {
     let (policy, mut pauses) = (&loaded.policy, pause::active(&visit.app.config.home)?);
     pauses.retain(|pause| pause.project.as_deref() == document.project());
-    let rows = explain::table(policy, None).into_iter().zip(policy.rules()).zip(&loaded.inherited_from);
+    let rows = explain::table(policy, None)
+        .into_iter()
+        .zip(policy.rules())
+        .zip(&loaded.inherited_from);
     Ok(html! {
         section.card.flush {
             header { h2 { (code(policy.id())) } span.dim { (code(&policy.hash().as_str()[..23])) } }
@@ -63,10 +81,16 @@ fn projects(visit: &Visit) -> Result<Markup> {
     let config = &visit.app.config;
     let store = TrustStore::open(&config.home.trust_store())?;
     let mut folders = store.folders_above(&config.folder, &config.home.user);
-    let others: Vec<_> =
-        store.folders().filter(|folder| !folders.iter().any(|known| known == folder)).map(Into::into).collect();
+    let others: Vec<_> = store
+        .folders()
+        .filter(|folder| !folders.iter().any(|known| known == folder))
+        .map(Into::into)
+        .collect();
     folders.extend(others);
-    let overlays = folders.iter().map(|folder| store.overlay(folder, false)).collect::<Result<Vec<_>>>()?;
+    let overlays = folders
+        .iter()
+        .map(|folder| store.overlay(folder, false))
+        .collect::<Result<Vec<_>>>()?;
     Ok(html! {
         @if overlays.is_empty() { section.card { (widgets::empty("No project has a trusted policy", html! { p { "In a project that has one, run:" } (widgets::command("interlock trust add")) })) } }
         @for overlay in &overlays { section.card {

@@ -10,7 +10,8 @@ use crate::widgets::{self, code, heading};
 const MOST_LISTED: usize = 200;
 
 pub fn with_status(app: &App, status: Option<Status>) -> Result<Vec<Review>> {
-    Queue::open_if_there(&app.config.reviews)?.map_or(Ok(Vec::new()), |queue| queue.list(status, MOST_LISTED))
+    Queue::open_if_there(&app.config.reviews)?
+        .map_or(Ok(Vec::new()), |queue| queue.list(status, MOST_LISTED))
 }
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
@@ -34,7 +35,12 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
 }
 
 fn card(visit: &Visit, review: &Review) -> Markup {
-    let Review { id, status, question, .. } = review;
+    let Review {
+        id,
+        status,
+        question,
+        ..
+    } = review;
     let tone = match status {
         Status::Pending => "warn",
         Status::Approved | Status::Executed => "good",
@@ -68,8 +74,8 @@ fn card(visit: &Visit, review: &Review) -> Markup {
 
 fn settle(visit: &Visit, ruling: Ruling<'_>) -> Result<Markup> {
     let config = &visit.app.config;
-    let queue =
-        Queue::open_if_there(&config.reviews)?.ok_or_else(|| Error::Refused("there is no such review".into()))?;
+    let queue = Queue::open_if_there(&config.reviews)?
+        .ok_or_else(|| Error::Refused("there is no such review".into()))?;
     let ledger = config
         .key_file
         .as_ref()
@@ -81,7 +87,12 @@ fn settle(visit: &Visit, ruling: Ruling<'_>) -> Result<Markup> {
 }
 
 pub fn approve(visit: &Visit) -> Result<Markup> {
-    settle(visit, Ruling::Approve { four_eyes: visit.app.config.four_eyes })
+    settle(
+        visit,
+        Ruling::Approve {
+            four_eyes: visit.app.config.four_eyes,
+        },
+    )
 }
 
 pub fn reject(visit: &Visit) -> Result<Markup> {

@@ -9,7 +9,8 @@ use crate::widgets::{self, code, heading, pill, prose};
 
 pub fn screen(visit: &Visit) -> Result<Markup> {
     let config = &visit.app.config;
-    let about = "What an actor may do in this project, and what the kernel would hold. Nothing is run.";
+    let about =
+        "What an actor may do in this project, and what the kernel would hold. Nothing is run.";
     let Ok(path) = project::find_policy(&config.folder) else {
         let next = html! { p { "Start the console in a project that has one, or write one here." } (widgets::command("interlock init")) };
         return Ok(
@@ -24,10 +25,17 @@ pub fn screen(visit: &Visit) -> Result<Markup> {
         .or(actors.first().map(String::as_str))
         .unwrap_or(AGENT);
     let has_user_layer = config.policy.exists() && user.actors().iter().any(|known| known == actor);
-    let policies: Vec<_> = [&loaded.policy].into_iter().chain(has_user_layer.then_some(&user)).collect();
+    let policies: Vec<_> = [&loaded.policy]
+        .into_iter()
+        .chain(has_user_layer.then_some(&user))
+        .collect();
     let policy_files = [path].into_iter().chain(loaded.parents.clone()).collect();
-    let options =
-        Options { root: project::root(&config.folder).into(), actor: actor.into(), policy_files, ..Options::default() };
+    let options = Options {
+        root: project::root(&config.folder).into(),
+        actor: actor.into(),
+        policy_files,
+        ..Options::default()
+    };
     let (plan, secrets) = (
         sandbox::plan_now(&policies, &options, &config.home),
         sandbox::secrets_in_git(&policies, actor, &options.root)?,

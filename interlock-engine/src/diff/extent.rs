@@ -16,27 +16,53 @@ pub(super) fn patterns<'p>(
     budget: &mut Budget,
 ) -> Vec<&'p Pattern> {
     let is_specific = |rule: &Rule| rule.resources.iter().all(|resource| resource.uri != "**");
-    let rank = |side: &usize| rules[*side].map(|rule| (is_specific(rule), Outcome::without_evidence(Some(rule))));
+    let rank = |side: &usize| {
+        rules[*side].map(|rule| (is_specific(rule), Outcome::without_evidence(Some(rule))))
+    };
     let side = [1, 0].into_iter().max_by_key(rank).unwrap_or_default();
     match rules[side].map(|rule| rule.resources.as_slice()) {
-        Some([only]) if only.kind != Kind::Glob || only.patterns.len() == 1 => return only.patterns.iter().collect(),
+        Some([only]) if only.kind != Kind::Glob || only.patterns.len() == 1 => {
+            return only.patterns.iter().collect();
+        }
         None => return Vec::new(),
         Some(_) => {}
     }
     let is_own = |entry: &Entry<'_>| entry.list == side && Some(entry.rule) == winners[side];
-    let own: Vec<_> = table.iter().filter(|entry| is_own(entry)).map(|entry| entry.pattern).collect();
+    let own: Vec<_> = table
+        .iter()
+        .filter(|entry| is_own(entry))
+        .map(|entry| entry.pattern)
+        .collect();
     // In each list, whatever comes before the winner ranks 0. The winner ranks 1, or its patterns 1, 2, 3…
+    let others = table.iter().filter(|entry| {
+        !is_own(entry) && own.iter().any(|pattern| pattern.may_overlap(entry.pattern))
+    });
     let others =
-        table.iter().filter(|entry| !is_own(entry) && own.iter().any(|pattern| pattern.may_overlap(entry.pattern)));
-    let others = others.filter(|entry| winners[entry.list].is_none_or(|winner| entry.rule <= winner));
+        others.filter(|entry| winners[entry.list].is_none_or(|winner| entry.rule <= winner));
     let others = others.map(|entry| Entry {
         rule: usize::from(Some(entry.rule) == winners[entry.list]),
         focus: false,
         ..*entry
     });
-    let ranked = own.iter().zip(1..).map(|(pattern, rule)| Entry { pattern, list: side, rule, focus: true });
-    let moves = |found: Winners| found[side] > Some(0) && found[1 - side] == winners[1 - side].map(|_| 1);
-    let Ok(regions) = regions::split(domain, &Vec::from_iter(others.chain(ranked)), budget, moves) else { return own };
-    let is_reached = |rank: usize| regions.iter().any(|region| region.winners[side] == Some(rank));
-    own.into_iter().zip(1..).filter_map(|(pattern, rank)| is_reached(rank).then_some(pattern)).collect()
+    let ranked = own.iter().zip(1..).map(|(pattern, rule)| Entry {
+        pattern,
+        list: side,
+        rule,
+        focus: true,
+    });
+    let moves =
+        |found: Winners| found[side] > Some(0) && found[1 - side] == winners[1 - side].map(|_| 1);
+    let Ok(regions) = regions::split(domain, &Vec::from_iter(others.chain(ranked)), budget, moves)
+    else {
+        return own;
+    };
+    let is_reached = |rank: usize| {
+        regions
+            .iter()
+            .any(|region| region.winners[side] == Some(rank))
+    };
+    own.into_iter()
+        .zip(1..)
+        .filter_map(|(pattern, rank)| is_reached(rank).then_some(pattern))
+        .collect()
 }

@@ -100,7 +100,11 @@ pub fn is_within(old: &Policy, new: &Policy) -> bool {
 }
 
 /// Compares two policies over every possible request.
-pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result<Diff<'p>, Undecided> {
+pub fn diff<'p>(
+    old: &'p Policy,
+    new: &'p Policy,
+    budget: &mut Budget,
+) -> Result<Diff<'p>, Undecided> {
     let mut comparison = Comparison {
         policies: [old, new],
         is_edited: edits::edited(old.rules(), new.rules()),
@@ -115,20 +119,46 @@ pub fn diff<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result
             .filter_map(|(rule, &flag)| flag.then_some(rule))
     };
     let actors: BTreeSet<_> = edited_rules().map(|rule| rule.actor.as_str()).collect();
-    let has_hook_only = old.rules().iter().chain(new.rules()).any(|rule| rule.hook_only);
+    let has_hook_only = old
+        .rules()
+        .iter()
+        .chain(new.rules())
+        .any(|rule| rule.hook_only);
     for actor in actors {
         let mut reported = FxHashMap::default();
         comparison.actor(actor, View::Full, Operations::ALL, &mut reported, budget)?;
         if has_hook_only {
-            comparison.actor(actor, View::SandboxAndGate, Operations::FILESYSTEM, &mut reported, budget)?;
+            comparison.actor(
+                actor,
+                View::SandboxAndGate,
+                Operations::FILESYSTEM,
+                &mut reported,
+                budget,
+            )?;
         }
     }
     let mut changes = comparison.changes;
     changes.sort_by_key(|change| change.change);
-    let names: BTreeSet<_> = old.detectors().keys().chain(new.detectors().keys()).map(String::as_str).collect();
-    let detectors = names.into_iter().filter(|&name| old.detectors().get(name) != new.detectors().get(name)).collect();
-    let has_changed = comparison.is_edited.iter().flatten().any(|is_edited| *is_edited);
-    let unreserved = if has_changed { reservations::lifted(old, new, budget)? } else { None };
+    let names: BTreeSet<_> = old
+        .detectors()
+        .keys()
+        .chain(new.detectors().keys())
+        .map(String::as_str)
+        .collect();
+    let detectors = names
+        .into_iter()
+        .filter(|&name| old.detectors().get(name) != new.detectors().get(name))
+        .collect();
+    let has_changed = comparison
+        .is_edited
+        .iter()
+        .flatten()
+        .any(|is_edited| *is_edited);
+    let unreserved = if has_changed {
+        reservations::lifted(old, new, budget)?
+    } else {
+        None
+    };
     Ok(Diff {
         changes,
         detectors,
@@ -173,12 +203,14 @@ impl<'p> Comparison<'p> {
                 let [before, after] = self.rules(winners);
                 is_weaker(before, after) || is_weaker(after, before)
             };
-            for region in regions::split(plainest(operations).domain(), &entries, budget, differs)? {
+            for region in regions::split(plainest(operations).domain(), &entries, budget, differs)?
+            {
                 let reported = reported.entry(region.winners).or_default();
                 let fresh = operations.without(reported.operations);
                 if !fresh.is_empty() {
                     reported.operations = reported.operations | fresh;
-                    reported.latest = Some(self.record(actor, view, fresh, &entries, region, reported.latest));
+                    reported.latest =
+                        Some(self.record(actor, view, fresh, &entries, region, reported.latest));
                 }
             }
         }
@@ -197,9 +229,17 @@ impl<'p> Comparison<'p> {
         latest: Option<usize>,
     ) -> usize {
         let (policies, operation) = (self.policies, plainest(operations));
-        let is_alike = |uri: &str| policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners;
+        let is_alike = |uri: &str| {
+            policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners
+        };
         let rules = self.rules(region.winners);
-        let within = extent::patterns(operation.domain(), table, region.winners, rules, &mut self.extent_budget);
+        let within = extent::patterns(
+            operation.domain(),
+            table,
+            region.winners,
+            rules,
+            &mut self.extent_budget,
+        );
         if let Some(at) = latest
             && let known = &mut self.changes[at]
             && known.view == view
@@ -207,22 +247,44 @@ impl<'p> Comparison<'p> {
             && is_alike(&known.request.resource.uri)
         {
             known.operations = known.operations | operations;
-            let more: Vec<_> = within.into_iter().filter(|pattern| !known.within.contains(pattern)).collect();
+            let more: Vec<_> = within
+                .into_iter()
+                .filter(|pattern| !known.within.contains(pattern))
+                .collect();
             known.within.extend(more);
             return at;
         }
-        let request = Request::new(actor, operation, witness::readable(operation.domain(), region.example, is_alike));
+        let request = Request::new(
+            actor,
+            operation,
+            witness::readable(operation.domain(), region.example, is_alike),
+        );
         let before_rule_fate = rules[0].and_then(|rule| self.fates.get(rule.id.as_str()).copied());
-        self.changes.push(Change { within, before_rule_fate, ..change(request, operations, view, rules) });
+        self.changes.push(Change {
+            within,
+            before_rule_fate,
+            ..change(request, operations, view, rules)
+        });
         self.changes.len() - 1
     }
 
     /// One policy's patterns for this actor and operation, with those of edited rules as the focus.
-    fn entries(&self, side: usize, view: View, actor: &str, operation: Operation) -> Vec<Entry<'p>> {
+    fn entries(
+        &self,
+        side: usize,
+        view: View,
+        actor: &str,
+        operation: Operation,
+    ) -> Vec<Entry<'p>> {
         let mut entries = Vec::new();
         for (at, rule) in self.policies[side].rules().iter().enumerate() {
             if rule.operations.contains(operation) && rule.actor == actor && !rule.monitor {
-                let entry = |pattern| Entry { pattern, list: side, rule: at, focus: self.is_edited[side][at] };
+                let entry = |pattern| Entry {
+                    pattern,
+                    list: side,
+                    rule: at,
+                    focus: self.is_edited[side][at],
+                };
                 entries.extend(rule.patterns_for(view, operation).map(entry));
             }
         }
@@ -230,17 +292,28 @@ impl<'p> Comparison<'p> {
     }
 
     /// The patterns for each operation that an edit touches, with operations that have the same ones together.
-    fn tables(&self, actor: &'p str, view: View, operations: Operations) -> Vec<(Operations, Vec<Entry<'p>>)> {
+    fn tables(
+        &self,
+        actor: &'p str,
+        view: View,
+        operations: Operations,
+    ) -> Vec<(Operations, Vec<Entry<'p>>)> {
         let mut tables: Vec<(Operations, Vec<Entry<'p>>)> = Vec::new();
         for operation in operations.iter() {
-            let entries = [0, 1].map(|side| self.entries(side, view, actor, operation)).concat();
-            let key = |entry: &Entry<'_>| (entry.list, entry.rule, std::ptr::from_ref(entry.pattern));
+            let entries = [0, 1]
+                .map(|side| self.entries(side, view, actor, operation))
+                .concat();
+            let key =
+                |entry: &Entry<'_>| (entry.list, entry.rule, std::ptr::from_ref(entry.pattern));
             let twin = tables.iter_mut().find(|(others, theirs)| {
-                plainest(*others).domain() == operation.domain() && theirs.iter().map(key).eq(entries.iter().map(key))
+                plainest(*others).domain() == operation.domain()
+                    && theirs.iter().map(key).eq(entries.iter().map(key))
             });
             match twin {
                 Some((others, _)) => *others = *others | operation.into(),
-                None if entries.iter().any(|entry| entry.focus) => tables.push((operation.into(), entries)),
+                None if entries.iter().any(|entry| entry.focus) => {
+                    tables.push((operation.into(), entries))
+                }
                 None => {}
             }
         }
@@ -251,13 +324,20 @@ impl<'p> Comparison<'p> {
 /// The operation that makes the plainest example.
 fn plainest(operations: Operations) -> Operation {
     let preferred = [Operation::Write, Operation::Read, Operation::Push];
-    let first = preferred.into_iter().chain(operations.iter()).find(|&operation| operations.contains(operation));
+    let first = preferred
+        .into_iter()
+        .chain(operations.iter())
+        .find(|&operation| operations.contains(operation));
     first.expect("a change has an operation")
 }
 
 /// Whether some evidence passes `a` and not `b`, where no rule is a deny.
 fn is_weaker(a: Option<&Rule>, b: Option<&Rule>) -> bool {
-    a.is_some_and(|a| b.map_or(a.effect == interlock_ir::Effect::Allow, |b| a.is_weaker_than(b)))
+    a.is_some_and(|a| {
+        b.map_or(a.effect == interlock_ir::Effect::Allow, |b| {
+            a.is_weaker_than(b)
+        })
+    })
 }
 
 fn change<'p>(
@@ -266,14 +346,18 @@ fn change<'p>(
     view: View,
     [old, new]: [Option<&'p Rule>; 2],
 ) -> Change<'p> {
-    let (before, after) = (Outcome::without_evidence(old), Outcome::without_evidence(new));
+    let (before, after) = (
+        Outcome::without_evidence(old),
+        Outcome::without_evidence(new),
+    );
     let change = match after.cmp(&before) {
         std::cmp::Ordering::Less => Direction::NewlyAllowed,
         std::cmp::Ordering::Greater => Direction::NewlyStopped,
         std::cmp::Ordering::Equal => Direction::DifferentEvidence,
     };
     let [before_rule, after_rule] = [old, new].map(|rule| rule.map(|rule| rule.id.as_str()));
-    let [before_requires, after_requires] = [old, new].map(|rule| rule.map_or(&[][..], |rule| &rule.requires));
+    let [before_requires, after_requires] =
+        [old, new].map(|rule| rule.map_or(&[][..], |rule| &rule.requires));
     let loosens = is_weaker(new, old);
     Change {
         request,

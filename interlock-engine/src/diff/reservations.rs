@@ -18,24 +18,44 @@ struct Table<'p> {
 
 /// A rule of the old policy some of whose paths the new one may no longer keep for the broker.
 /// It errs towards finding one.
-pub(super) fn lifted<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) -> Result<Option<&'p Rule>, Undecided> {
-    let publishes = |rule: &Rule| rule.effect == Effect::Allow && rule.operations.contains(Operation::Publish);
+pub(super) fn lifted<'p>(
+    old: &'p Policy,
+    new: &'p Policy,
+    budget: &mut Budget,
+) -> Result<Option<&'p Rule>, Undecided> {
+    let publishes =
+        |rule: &Rule| rule.effect == Effect::Allow && rule.operations.contains(Operation::Publish);
     if !old.rules().iter().any(Rule::is_allow_rest) {
         return Ok(None);
     }
-    let publishers: BTreeSet<_> = old.rules().iter().filter(|rule| publishes(rule)).map(|rule| &rule.actor).collect();
+    let publishers: BTreeSet<_> = old
+        .rules()
+        .iter()
+        .filter(|rule| publishes(rule))
+        .map(|rule| &rule.actor)
+        .collect();
     for actor in publishers {
-        let publishing = |policy| Table { policy, actor, operation: Operation::Publish };
+        let publishing = |policy| Table {
+            policy,
+            actor,
+            operation: Operation::Publish,
+        };
         let mut withdrawn = meetings([publishing(old), publishing(new)], budget)?;
         withdrawn.retain(|(_, now)| !now.is_some_and(publishes));
         for operation in Operations::MODIFY.iter() {
-            let editing = |policy| Table { policy, actor: AGENT, operation };
+            let editing = |policy| Table {
+                policy,
+                actor: AGENT,
+                operation,
+            };
             let mut left_to_the_rest = meetings([editing(old), editing(new)], budget)?;
             left_to_the_rest.retain(|(before, _)| before.is_allow_rest());
             for (publisher, editor) in meetings([publishing(old), editing(new)], budget)? {
                 let is_lifted = match editor {
                     _ if Outcome::without_evidence(editor) != Outcome::Allow => false,
-                    Some(rule) if rule.is_allow_rest() => withdrawn.iter().any(|(gone, _)| gone.id == publisher.id),
+                    Some(rule) if rule.is_allow_rest() => {
+                        withdrawn.iter().any(|(gone, _)| gone.id == publisher.id)
+                    }
                     _ => left_to_the_rest.iter().any(|(_, now)| *now == editor),
                 };
                 if is_lifted {
@@ -48,20 +68,34 @@ pub(super) fn lifted<'p>(old: &'p Policy, new: &'p Policy, budget: &mut Budget) 
 }
 
 /// Each allow of the first table, with each rule of the second, or none, that decides one of the same paths.
-fn meetings<'p>(tables: [Table<'p>; 2], budget: &mut Budget) -> Result<Vec<(&'p Rule, Option<&'p Rule>)>, Undecided> {
+fn meetings<'p>(
+    tables: [Table<'p>; 2],
+    budget: &mut Budget,
+) -> Result<Vec<(&'p Rule, Option<&'p Rule>)>, Undecided> {
     let mut entries = Vec::new();
     for (list, table) in tables.iter().enumerate() {
         let rules = table.policy.rules().iter().enumerate();
         for (at, rule) in rules.filter(|(_, rule)| rule.actor == table.actor && !rule.monitor) {
             let focus = list == 0 && rule.effect == Effect::Allow;
             let patterns = rule.patterns_for(View::SandboxAndGate, table.operation);
-            entries.extend(patterns.map(|pattern| Entry { pattern, list, rule: at, focus }));
+            entries.extend(patterns.map(|pattern| Entry {
+                pattern,
+                list,
+                rule: at,
+                focus,
+            }));
         }
     }
     let meeting = |[first, second]: regions::Winners| {
-        let allow = Some(&tables[0].policy.rules()[first?]).filter(|rule| rule.effect == Effect::Allow)?;
+        let allow =
+            Some(&tables[0].policy.rules()[first?]).filter(|rule| rule.effect == Effect::Allow)?;
         Some((allow, second.map(|at| &tables[1].policy.rules()[at])))
     };
-    let found = regions::split(Domain::Path, &entries, budget, |winners| meeting(winners).is_some())?;
-    Ok(found.into_iter().filter_map(|region| meeting(region.winners)).collect())
+    let found = regions::split(Domain::Path, &entries, budget, |winners| {
+        meeting(winners).is_some()
+    })?;
+    Ok(found
+        .into_iter()
+        .filter_map(|region| meeting(region.winners))
+        .collect())
 }

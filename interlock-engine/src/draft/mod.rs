@@ -86,7 +86,11 @@ impl Draft {
     /// An empty draft with this name.
     pub fn named(name: String) -> Self {
         Self {
-            spec: Spec { protocol: Protocol::SpecV2.name().into(), policy_id: name, ..Spec::default() },
+            spec: Spec {
+                protocol: Protocol::SpecV2.name().into(),
+                policy_id: name,
+                ..Spec::default()
+            },
             ..Self::default()
         }
     }
@@ -94,11 +98,18 @@ impl Draft {
     /// Validates the policy and its claims, and reports every problem.
     pub fn check(&self) -> Result<Checked, Vec<Diagnostic>> {
         let compiled = interlock_ir::compile(&self.spec, &mut builtin_parent);
-        let (vectors, problems) = claims::check(self, compiled.as_ref().ok().map(|compiled| &compiled.policy));
+        let (vectors, problems) = claims::check(
+            self,
+            compiled.as_ref().ok().map(|compiled| &compiled.policy),
+        );
         match compiled {
-            Ok(Compiled { policy, warnings, .. }) if problems.is_empty() => {
-                Ok(Checked { policy, vectors, warnings: self.without_claimed(warnings) })
-            }
+            Ok(Compiled {
+                policy, warnings, ..
+            }) if problems.is_empty() => Ok(Checked {
+                policy,
+                vectors,
+                warnings: self.without_claimed(warnings),
+            }),
             Ok(_) => Err(problems),
             Err(of_policy) => Err([of_policy, problems].concat()),
         }
@@ -116,10 +127,16 @@ impl Draft {
             resources.extend(&line.resource);
         }
         warnings.retain(|warning| {
-            let item = warning.pointer.split('/').nth(2).and_then(|at| at.parse::<usize>().ok());
+            let item = warning
+                .pointer
+                .split('/')
+                .nth(2)
+                .and_then(|at| at.parse::<usize>().ok());
             match (warning.code, item) {
                 (Code::UnusedActor, Some(at)) => !actors.contains(&self.spec.actors[at]),
-                (Code::UnusedResource, Some(at)) => !resources.contains(&self.spec.resources[at].id),
+                (Code::UnusedResource, Some(at)) => {
+                    !resources.contains(&self.spec.resources[at].id)
+                }
                 _ => true,
             }
         });

@@ -37,12 +37,18 @@ impl Agent {
             _ if has("cursor_version") => Self::Cursor,
             "BeforeTool" | "AfterTool" => Self::Gemini,
             "PostToolUseFailure" if !has("timestamp") => Self::ClaudeCode,
-            "preToolUse" | "postToolUse" | "beforeShellExecution" | "beforeMCPExecution" | "beforeReadFile" => {
-                Self::Cursor
-            }
+            "preToolUse"
+            | "postToolUse"
+            | "beforeShellExecution"
+            | "beforeMCPExecution"
+            | "beforeReadFile" => Self::Cursor,
             _ if has("toolName") => Self::Copilot,
-            "PreToolUse" | "PostToolUse" if has("turn_id") || configured == Self::Codex => Self::Codex,
-            "PreToolUse" | "PostToolUse" if has("timestamp") && !has("tool_use_id") => Self::Copilot,
+            "PreToolUse" | "PostToolUse" if has("turn_id") || configured == Self::Codex => {
+                Self::Codex
+            }
+            "PreToolUse" | "PostToolUse" if has("timestamp") && !has("tool_use_id") => {
+                Self::Copilot
+            }
             "PreToolUse" | "PostToolUse" => Self::ClaudeCode,
             _ => configured,
         }
@@ -88,13 +94,19 @@ impl Channel {
     pub fn of(payload: &Value, configured: Agent) -> Self {
         Self {
             agent: Agent::of(payload, configured),
-            event: payload["hook_event_name"].as_str().unwrap_or_default().into(),
+            event: payload["hook_event_name"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
         }
     }
 
     /// Whether the tool has already run.
     pub fn is_after(&self) -> bool {
-        matches!(self.event.as_str(), "PostToolUse" | "AfterTool" | "postToolUse") || self.is_failure()
+        matches!(
+            self.event.as_str(),
+            "PostToolUse" | "AfterTool" | "postToolUse"
+        ) || self.is_failure()
     }
 
     /// Whether the tool has run and failed, for which Claude Code has an event of its own.
@@ -106,7 +118,10 @@ impl Channel {
     pub fn can_ask(&self) -> bool {
         match self.agent {
             Agent::ClaudeCode | Agent::Copilot => !self.is_after(),
-            Agent::Cursor => matches!(self.event.as_str(), "beforeShellExecution" | "beforeMCPExecution"),
+            Agent::Cursor => matches!(
+                self.event.as_str(),
+                "beforeShellExecution" | "beforeMCPExecution"
+            ),
             Agent::Codex | Agent::Gemini => false,
         }
     }
@@ -115,7 +130,10 @@ impl Channel {
 /// Cursor writes `C:\x` as `/C:/x`.
 fn folder(text: &str) -> PathBuf {
     let has_drive = cfg!(windows) && text.as_bytes().get(2) == Some(&b':');
-    text.strip_prefix('/').filter(|_| has_drive).unwrap_or(text).into()
+    text.strip_prefix('/')
+        .filter(|_| has_drive)
+        .unwrap_or(text)
+        .into()
 }
 
 /// Some agents send an object as a string of JSON.
@@ -135,7 +153,12 @@ impl Call {
             return Err(malformed("is not a JSON object"));
         }
         let mut take = |keys: &[&str]| {
-            keys.iter().find_map(|key| payload.get_mut(key).map(Value::take).filter(|value| !value.is_null()))
+            keys.iter().find_map(|key| {
+                payload
+                    .get_mut(key)
+                    .map(Value::take)
+                    .filter(|value| !value.is_null())
+            })
         };
         let (input, result) = (
             take(&["tool_input", "toolArgs"]).map(unwrapped),
@@ -143,7 +166,12 @@ impl Call {
         );
         let text = |keys: &[&str]| {
             keys.iter()
-                .find_map(|key| payload.pointer(key)?.as_str().filter(|text| !text.is_empty()))
+                .find_map(|key| {
+                    payload
+                        .pointer(key)?
+                        .as_str()
+                        .filter(|text| !text.is_empty())
+                })
                 .unwrap_or_default()
                 .to_owned()
         };
@@ -151,41 +179,69 @@ impl Call {
         let (name, input) = match channel.event.as_str() {
             "beforeShellExecution" => ("Shell".into(), json!({"command": payload["command"]})),
             "beforeReadFile" => ("Read".into(), json!({"file_path": payload["file_path"]})),
-            "" | "PreToolUse" | "preToolUse" | "BeforeTool" | "beforeMCPExecution" => {
-                (text(&["/tool_name", "/toolName"]), input.unwrap_or(json!({})))
-            }
+            "" | "PreToolUse" | "preToolUse" | "BeforeTool" | "beforeMCPExecution" => (
+                text(&["/tool_name", "/toolName"]),
+                input.unwrap_or(json!({})),
+            ),
             _ if channel.is_after() => (text(&["/tool_name"]), input.unwrap_or(json!({}))),
-            other => return Err(malformed(&format!("is for the event `{other}`, which is no tool call"))),
+            other => {
+                return Err(malformed(&format!(
+                    "is for the event `{other}`, which is no tool call"
+                )));
+            }
         };
         if name.is_empty() {
             return Err(malformed("names no tool"));
         }
-        let named_server =
-            Some(text(&["/mcp_context/server_name", "/mcp_server_name", "/server"])).filter(|name| !name.is_empty());
-        let (server, tool) =
-            match (name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")), name.strip_prefix("MCP:")) {
-                (Some((server, tool)), _) => (Some(server.into()), tool.into()),
-                _ if payload.get("mcp_context").is_some() => (
-                    named_server,
-                    Some(text(&["/mcp_context/tool_name"])).filter(|tool| !tool.is_empty()).unwrap_or(name),
-                ),
-                // Cursor does not always say which server a tool is from.
-                (_, tool) if tool.is_some() || channel.event == "beforeMCPExecution" => {
-                    (named_server.or(Some("unknown".into())), tool.unwrap_or(&name).into())
-                }
-                _ => (None, name),
-            };
-        let roots = payload["workspace_roots"].as_array().into_iter().flatten().chain(payload.get("workspace_cwd"));
+        let named_server = Some(text(&[
+            "/mcp_context/server_name",
+            "/mcp_server_name",
+            "/server",
+        ]))
+        .filter(|name| !name.is_empty());
+        let (server, tool) = match (
+            name.strip_prefix("mcp__")
+                .and_then(|rest| rest.split_once("__")),
+            name.strip_prefix("MCP:"),
+        ) {
+            (Some((server, tool)), _) => (Some(server.into()), tool.into()),
+            _ if payload.get("mcp_context").is_some() => (
+                named_server,
+                Some(text(&["/mcp_context/tool_name"]))
+                    .filter(|tool| !tool.is_empty())
+                    .unwrap_or(name),
+            ),
+            // Cursor does not always say which server a tool is from.
+            (_, tool) if tool.is_some() || channel.event == "beforeMCPExecution" => (
+                named_server.or(Some("unknown".into())),
+                tool.unwrap_or(&name).into(),
+            ),
+            _ => (None, name),
+        };
+        let roots = payload["workspace_roots"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(payload.get("workspace_cwd"));
         let workspaces: Vec<_> = roots.filter_map(Value::as_str).map(folder).collect();
-        let cwd =
-            Some(text(&["/cwd"])).filter(|cwd| !cwd.is_empty()).map(|cwd| folder(&cwd)).or(workspaces.first().cloned());
+        let cwd = Some(text(&["/cwd"]))
+            .filter(|cwd| !cwd.is_empty())
+            .map(|cwd| folder(&cwd))
+            .or(workspaces.first().cloned());
         let cwd = match cwd {
             Some(cwd) if cwd.has_root() => cwd,
-            relative => interlock_broker::project::current_dir()?.join(relative.unwrap_or_default()),
+            relative => {
+                interlock_broker::project::current_dir()?.join(relative.unwrap_or_default())
+            }
         };
-        let result = channel
-            .is_after()
-            .then(|| if channel.agent == Agent::Cursor { result.map(unwrapped) } else { result }.unwrap_or_default());
+        let result = channel.is_after().then(|| {
+            if channel.agent == Agent::Cursor {
+                result.map(unwrapped)
+            } else {
+                result
+            }
+            .unwrap_or_default()
+        });
         Ok(Self {
             session: text(&["/session_id", "/conversation_id", "/sessionId"]),
             // Only the generation's id is the same in each of Cursor's events for one call.
@@ -203,18 +259,33 @@ impl Call {
     }
 
     /// A call as Claude Code would send it, for trying things out and for transcripts.
-    pub fn of_claude(tool: &str, input: Value, result: Option<Value>, cwd: &std::path::Path) -> Result<Self> {
-        let event = if result.is_some() { "PostToolUse" } else { "PreToolUse" };
-        let payload =
-            json!({"tool_name": tool, "tool_input": input, "tool_response": result, "cwd": cwd.to_string_lossy()});
-        Self::from_payload(payload, Channel { agent: Agent::ClaudeCode, event: event.into() })
+    pub fn of_claude(
+        tool: &str,
+        input: Value,
+        result: Option<Value>,
+        cwd: &std::path::Path,
+    ) -> Result<Self> {
+        let event = if result.is_some() {
+            "PostToolUse"
+        } else {
+            "PreToolUse"
+        };
+        let payload = json!({"tool_name": tool, "tool_input": input, "tool_response": result, "cwd": cwd.to_string_lossy()});
+        Self::from_payload(
+            payload,
+            Channel {
+                agent: Agent::ClaudeCode,
+                event: event.into(),
+            },
+        )
     }
 
     /// `mcp://server/tool` or `tool://Name`.
     pub fn tool_uri(&self) -> String {
-        self.server
-            .as_ref()
-            .map_or_else(|| format!("tool://{}", self.tool), |server| format!("mcp://{server}/{}", self.tool))
+        self.server.as_ref().map_or_else(
+            || format!("tool://{}", self.tool),
+            |server| format!("mcp://{server}/{}", self.tool),
+        )
     }
 
     /// The arguments that make two calls the same call. The model words a description anew each time.
@@ -235,10 +306,13 @@ impl Call {
 
     /// The arguments for a person to read, with secrets masked.
     pub fn preview(&self, most: usize) -> String {
-        let command = self.input["command"].as_str().filter(|_| self.server.is_none());
-        let text = crate::detect::mask_secrets(
-            &command.map_or_else(|| crate::detect::masked_value(&self.input).to_string(), String::from),
-        );
+        let command = self.input["command"]
+            .as_str()
+            .filter(|_| self.server.is_none());
+        let text = crate::detect::mask_secrets(&command.map_or_else(
+            || crate::detect::masked_value(&self.input).to_string(),
+            String::from,
+        ));
         match text.char_indices().nth(most) {
             Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
             None => text,

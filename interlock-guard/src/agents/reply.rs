@@ -50,28 +50,54 @@ impl Channel {
     /// One JSON object, or nothing. An explicit allow would skip the agent's own prompt, so no objection is silence.
     pub fn render(&self, Reply { action, notice }: Reply) -> String {
         let notice = notice.filter(|_| self.carries_notice(&action));
-        let mut answer = if self.is_after() { self.after(action) } else { self.before(action) };
-        let key = if self.agent == Agent::Cursor { "user_message" } else { "systemMessage" };
+        let mut answer = if self.is_after() {
+            self.after(action)
+        } else {
+            self.before(action)
+        };
+        let key = if self.agent == Agent::Cursor {
+            "user_message"
+        } else {
+            "systemMessage"
+        };
         if let Some(notice) = notice {
-            answer[key] = answer[key].as_str().map_or(notice.clone(), |said| format!("{said}\n{notice}")).into();
+            answer[key] = answer[key]
+                .as_str()
+                .map_or(notice.clone(), |said| format!("{said}\n{notice}"))
+                .into();
         }
-        if answer == json!({}) { String::new() } else { format!("{answer}\n") }
+        if answer == json!({}) {
+            String::new()
+        } else {
+            format!("{answer}\n")
+        }
     }
 
     fn before(&self, action: Action) -> Value {
         let specific = |mut fields: Value| {
-            fields["hookEventName"] = if self.agent == Agent::Gemini { "BeforeTool" } else { "PreToolUse" }.into();
+            fields["hookEventName"] = if self.agent == Agent::Gemini {
+                "BeforeTool"
+            } else {
+                "PreToolUse"
+            }
+            .into();
             json!({"hookSpecificOutput": fields})
         };
         let (decision, reason) = match (self.agent, action) {
             (Agent::Cursor, Action::Pass) => return json!({"permission": "allow"}),
             (_, Action::Pass) => return json!({}),
-            (Agent::ClaudeCode, Action::Rewrite(input)) => return specific(json!({"updatedInput": input})),
+            (Agent::ClaudeCode, Action::Rewrite(input)) => {
+                return specific(json!({"updatedInput": input}));
+            }
             (Agent::Codex, Action::Rewrite(input)) => {
                 return specific(json!({"permissionDecision": "allow", "updatedInput": input}));
             }
-            (Agent::Gemini, Action::Rewrite(input)) => return specific(json!({"tool_input": input})),
-            (Agent::Cursor, Action::Rewrite(input)) => return json!({"permission": "allow", "updated_input": input}),
+            (Agent::Gemini, Action::Rewrite(input)) => {
+                return specific(json!({"tool_input": input}));
+            }
+            (Agent::Cursor, Action::Rewrite(input)) => {
+                return json!({"permission": "allow", "updated_input": input});
+            }
             (Agent::Copilot, Action::Rewrite(input)) => return json!({"modifiedArgs": input}),
             (_, Action::Ask(reason)) if self.can_ask() => ("ask", reason),
             (_, Action::Ask(reason) | Action::Deny(reason)) => ("deny", reason),
@@ -84,7 +110,9 @@ impl Channel {
                 json!({"permissionDecision": decision, "permissionDecisionReason": reason, "hookSpecificOutput": specific(plain)["hookSpecificOutput"]})
             }
             Agent::Gemini => json!({"decision": decision, "reason": reason}),
-            Agent::Cursor => json!({"permission": decision, "user_message": reason, "agent_message": reason}),
+            Agent::Cursor => {
+                json!({"permission": decision, "user_message": reason, "agent_message": reason})
+            }
         }
     }
 
@@ -97,13 +125,19 @@ impl Channel {
                 json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": result}})
             }
             (Agent::Cursor, Action::Rewrite(result)) => json!({"updated_mcp_tool_output": result}),
-            (Agent::Cursor, Action::Ask(reason) | Action::Deny(reason)) => json!({"additional_context": reason}),
+            (Agent::Cursor, Action::Ask(reason) | Action::Deny(reason)) => {
+                json!({"additional_context": reason})
+            }
             (_, Action::Ask(reason) | Action::Deny(reason)) if self.is_failure() => {
                 json!({"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": reason}})
             }
             (_, Action::Rewrite(result)) => {
-                let text = strings(result.get("llmContent").unwrap_or(&result)).collect::<Vec<_>>().join("\n");
-                refusal(format!("The tool ran. Interlock masked part of its result:\n{text}"))
+                let text = strings(result.get("llmContent").unwrap_or(&result))
+                    .collect::<Vec<_>>()
+                    .join("\n");
+                refusal(format!(
+                    "The tool ran. Interlock masked part of its result:\n{text}"
+                ))
             }
             (_, Action::Ask(reason) | Action::Deny(reason)) => refusal(reason),
         }

@@ -22,8 +22,17 @@ impl LazyPattern {
     }
 
     /// For literals that are common in ordinary text.
-    pub const fn hinted(literals: &'static [&'static str], hint: Hint, source: &'static str) -> Self {
-        Self { literals, hint, source, compiled: OnceLock::new() }
+    pub const fn hinted(
+        literals: &'static [&'static str],
+        hint: Hint,
+        source: &'static str,
+    ) -> Self {
+        Self {
+            literals,
+            hint,
+            source,
+            compiled: OnceLock::new(),
+        }
     }
 
     fn may_match(&self, text: &str) -> bool {
@@ -39,19 +48,29 @@ impl LazyPattern {
 
     fn regex(&self) -> &Regex {
         let compile = || RegexBuilder::new(self.source).unicode(false).build();
-        self.compiled.get_or_init(|| compile().expect("the tests compile every pattern"))
+        self.compiled
+            .get_or_init(|| compile().expect("the tests compile every pattern"))
     }
 
     /// Where it matches, or where its first group does if it has one.
     pub fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
-        let matches = self.may_match(text).then(|| self.regex().captures_iter(text.as_bytes())).into_iter().flatten();
+        let matches = self
+            .may_match(text)
+            .then(|| self.regex().captures_iter(text.as_bytes()))
+            .into_iter()
+            .flatten();
         matches
             .filter_map(|groups| groups.get(1).or(groups.get(0)))
-            .map(|found| text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end()))
+            .map(|found| {
+                text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end())
+            })
     }
 }
 
 /// Whether a text starts with this many bytes that are neither white space nor quotes.
 pub(super) fn starts_with_run(text: &[u8], length: usize) -> bool {
-    text.get(..length).is_some_and(|run| run.iter().all(|byte| !byte.is_ascii_whitespace() && !b"\"'".contains(byte)))
+    text.get(..length).is_some_and(|run| {
+        run.iter()
+            .all(|byte| !byte.is_ascii_whitespace() && !b"\"'".contains(byte))
+    })
 }

@@ -33,7 +33,10 @@ pub(crate) struct Tuning<'a>(pub Vec<&'a Settings>);
 
 impl Tuning<'_> {
     fn given(&self, hazard: Hazard, name: &str) -> Vec<&Setting> {
-        self.0.iter().filter_map(|settings| settings.get(hazard.name())?.get(name)).collect()
+        self.0
+            .iter()
+            .filter_map(|settings| settings.get(hazard.name())?.get(name))
+            .collect()
     }
 
     fn default(hazard: Hazard, name: &str) -> Preset {
@@ -46,13 +49,24 @@ impl Tuning<'_> {
     }
 
     fn count(&self, hazard: Hazard, name: &str) -> u64 {
-        let counts = self
-            .given(hazard, name)
-            .into_iter()
-            .filter_map(|setting| if let Setting::Count(count) = setting { Some(*count) } else { None });
+        let counts = self.given(hazard, name).into_iter().filter_map(|setting| {
+            if let Setting::Count(count) = setting {
+                Some(*count)
+            } else {
+                None
+            }
+        });
         // A longer window holds more calls.
-        let strictest = if name == "seconds" { counts.max() } else { counts.min() };
-        strictest.unwrap_or(if let Preset::Count(count) = Self::default(hazard, name) { count } else { 0 })
+        let strictest = if name == "seconds" {
+            counts.max()
+        } else {
+            counts.min()
+        };
+        strictest.unwrap_or(if let Preset::Count(count) = Self::default(hazard, name) {
+            count
+        } else {
+            0
+        })
     }
 
     fn texts(&self, hazard: Hazard, name: &str) -> Vec<&str> {
@@ -60,7 +74,13 @@ impl Tuning<'_> {
             (given, Preset::Texts(texts)) if given.is_empty() => texts.to_vec(),
             (given, _) => given
                 .into_iter()
-                .flat_map(|setting| if let Setting::Texts(texts) = setting { texts.as_slice() } else { &[] })
+                .flat_map(|setting| {
+                    if let Setting::Texts(texts) = setting {
+                        texts.as_slice()
+                    } else {
+                        &[]
+                    }
+                })
                 .map(String::as_str)
                 .collect(),
         }
@@ -94,7 +114,9 @@ fn edit_strings(value: &mut Value, edit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => edit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, edit)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| edit_strings(field, edit)),
         _ => {}
     }
 }
@@ -111,47 +133,84 @@ fn find(hazard: Hazard, tuning: &Tuning<'_>, text: &str) -> Vec<Found> {
         Hazard::InstructionOverride => steering::override_phrases(text),
         Hazard::ImageExfiltration => steering::leaky_images(text),
         Hazard::Canary => {
-            let places = tuning.texts(hazard, "strings").into_iter().flat_map(|canary| text.match_indices(canary));
-            places.map(|(at, canary)| (at..at + canary.len(), "canary")).collect()
+            let places = tuning
+                .texts(hazard, "strings")
+                .into_iter()
+                .flat_map(|canary| text.match_indices(canary));
+            places
+                .map(|(at, canary)| (at..at + canary.len(), "canary"))
+                .collect()
         }
         _ => Vec::new(),
     }
 }
 
 /// Adds the hazards that are found, among those that `is_watched` asks for.
-pub(crate) fn run(facts: &Facts<'_>, effects: &mut Effects<'_>, is_watched: impl Fn(Hazard) -> bool) -> Result<()> {
+pub(crate) fn run(
+    facts: &Facts<'_>,
+    effects: &mut Effects<'_>,
+    is_watched: impl Fn(Hazard) -> bool,
+) -> Result<()> {
     use Hazard::{
-        Canary, HiddenUnicode, ImageExfiltration, InstructionOverride, PersonalData, SecretInResult, SecretOutbound,
+        Canary, HiddenUnicode, ImageExfiltration, InstructionOverride, PersonalData,
+        SecretInResult, SecretOutbound,
     };
     let (value, in_text): (_, &[Hazard]) = match &facts.call.result {
-        Some(result) => {
-            (result, &[SecretInResult, PersonalData, Canary, HiddenUnicode, InstructionOverride, ImageExfiltration])
-        }
-        None if effects.is_outbound => {
-            (&facts.call.input, &[SecretOutbound, PersonalData, Canary, HiddenUnicode, ImageExfiltration])
-        }
+        Some(result) => (
+            result,
+            &[
+                SecretInResult,
+                PersonalData,
+                Canary,
+                HiddenUnicode,
+                InstructionOverride,
+                ImageExfiltration,
+            ],
+        ),
+        None if effects.is_outbound => (
+            &facts.call.input,
+            &[
+                SecretOutbound,
+                PersonalData,
+                Canary,
+                HiddenUnicode,
+                ImageExfiltration,
+            ],
+        ),
         None => (&facts.call.input, &[Canary, HiddenUnicode]),
     };
     let is_in = |hazard: &&Hazard| {
-        is_watched(**hazard) && strings(value).any(|text| !find(**hazard, &facts.tuning, text).is_empty())
+        is_watched(**hazard)
+            && strings(value).any(|text| !find(**hazard, &facts.tuning, text).is_empty())
     };
     let mut found: Vec<_> = in_text.iter().filter(is_in).copied().collect();
     if facts.call.result.is_some() {
         let size: usize = strings(value).map(str::len).sum();
         found.extend(
-            (size as u64 > facts.tuning.count(Hazard::OversizedResult, "max_bytes")).then_some(Hazard::OversizedResult),
+            (size as u64 > facts.tuning.count(Hazard::OversizedResult, "max_bytes"))
+                .then_some(Hazard::OversizedResult),
         );
     } else {
         found.extend(effects.sql.iter().filter_map(|text| sql::judge(text)));
-        let mut hosts = effects.acts.iter().filter(|act| act.operation == Operation::Connect);
+        let mut hosts = effects
+            .acts
+            .iter()
+            .filter(|act| act.operation == Operation::Connect);
         let is_private = hosts
             .any(|act| matches!(&act.object, Object::Uri(uri) if is_private_host(interlock_ir::uri::split(uri).1)));
         found.extend(is_private.then_some(Hazard::PrivateDestination));
         found.extend(writes_mask_over_secret(value, effects).then_some(Hazard::MaskWritten));
-        let watched: Vec<_> = memory::HAZARDS.into_iter().filter(|hazard| is_watched(*hazard)).collect();
+        let watched: Vec<_> = memory::HAZARDS
+            .into_iter()
+            .filter(|hazard| is_watched(*hazard))
+            .collect();
         if !watched.is_empty() {
             let past = (facts.history)()?;
-            found.extend(watched.into_iter().filter(|hazard| memory::fires(*hazard, facts, &past, effects)));
+            found.extend(
+                watched
+                    .into_iter()
+                    .filter(|hazard| memory::fires(*hazard, facts, &past, effects)),
+            );
         }
     }
     found.into_iter().for_each(|hazard| effects.hazard(hazard));
@@ -164,18 +223,26 @@ fn writes_mask_over_secret(input: &Value, effects: &Effects<'_>) -> bool {
         // A file that the actor may not read is taken to hold one.
         path.is_file()
             && (!effects.may_read(path)
-                || files::read_text(path).is_ok_and(|text| !text.contains(MASK) && has_secret(&text)))
+                || files::read_text(path)
+                    .is_ok_and(|text| !text.contains(MASK) && has_secret(&text)))
     };
-    let mut written = effects.acts.iter().filter(|act| act.operation == Operation::Write);
+    let mut written = effects
+        .acts
+        .iter()
+        .filter(|act| act.operation == Operation::Write);
     strings(input).any(|text| text.contains(MASK))
         && written.any(|act| matches!(&act.object, Object::Path(path, _) if holds_secret(path)))
 }
 
 /// Judged from the text alone: no name is looked up. A URL parser has already read forms such as `0x7f.1`.
 fn is_private_host(host: &str) -> bool {
-    host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
+    host.trim_matches(['[', ']'])
+        .parse::<std::net::IpAddr>()
+        .is_ok()
         || crate::lower::is_loopback(host)
-        || [".local", ".internal", ".lan", ".home.arpa"].iter().any(|end| host.ends_with(end))
+        || [".local", ".internal", ".lan", ".home.arpa"]
+            .iter()
+            .any(|end| host.ends_with(end))
 }
 
 fn replace(text: &str, mut found: Vec<Found>) -> String {
@@ -195,9 +262,17 @@ pub(crate) fn redact(hazard: Hazard, tuning: &Tuning<'_>, value: &mut Value, who
     const CUT: &str = "[cut by Interlock]";
     /// Short strings are often the names of types, which the agent checks.
     const KEPT: usize = 32;
-    let limit = if hazard == Hazard::OversizedResult { tuning.count(hazard, "max_bytes") as usize } else { 0 };
+    let limit = if hazard == Hazard::OversizedResult {
+        tuning.count(hazard, "max_bytes") as usize
+    } else {
+        0
+    };
     let fixed: usize = strings(value).map(|text| text.len().min(KEPT)).sum();
-    let mut room = if whole.is_some() { 0 } else { limit.saturating_sub(fixed) };
+    let mut room = if whole.is_some() {
+        0
+    } else {
+        limit.saturating_sub(fixed)
+    };
     edit_strings(value, &mut |text| {
         let found = find(hazard, tuning, text);
         if !found.is_empty() {

@@ -3,8 +3,12 @@
 use super::{Found, LazyPattern};
 
 static CARD: LazyPattern = LazyPattern::new(&[], r"(?:^|[^\w.-])([2-6]\d{3}(?:[ -]?\d){9,15})\b");
-static IBAN: LazyPattern = LazyPattern::new(&[], r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b");
-static SOCIAL_SECURITY: LazyPattern = LazyPattern::new(&["-"], r"(?:^|[^\w-])(\d{3}-\d{2}-\d{4})\b");
+static IBAN: LazyPattern = LazyPattern::new(
+    &[],
+    r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b",
+);
+static SOCIAL_SECURITY: LazyPattern =
+    LazyPattern::new(&["-"], r"(?:^|[^\w-])(\d{3}-\d{2}-\d{4})\b");
 
 fn is_card(text: &str) -> bool {
     let digits: Vec<_> = text.chars().filter_map(|c| c.to_digit(10)).collect();
@@ -12,11 +16,22 @@ fn is_card(text: &str) -> bool {
         .iter()
         .rev()
         .enumerate()
-        .map(|(at, digit)| if at % 2 == 0 { *digit } else { digit * 2 / 10 + digit * 2 % 10 })
+        .map(|(at, digit)| {
+            if at % 2 == 0 {
+                *digit
+            } else {
+                digit * 2 / 10 + digit * 2 % 10
+            }
+        })
         .sum();
     let has_issuer = matches!(
         (digits[0], digits[1], digits.len()),
-        (4, _, 13 | 16 | 19) | (5, 1..=5, 16) | (2, 2..=7, 16) | (3, 4 | 7, 15) | (3, 5, 16) | (6, _, 16..=19)
+        (4, _, 13 | 16 | 19)
+            | (5, 1..=5, 16)
+            | (2, 2..=7, 16)
+            | (3, 4 | 7, 15)
+            | (3, 5, 16)
+            | (6, _, 16..=19)
     );
     has_issuer && luhn.is_multiple_of(10)
 }
@@ -24,7 +39,10 @@ fn is_card(text: &str) -> bool {
 fn is_iban(text: &str) -> bool {
     let values: Vec<_> = text.chars().filter_map(|c| c.to_digit(36)).collect();
     let moved = values[4..].iter().chain(&values[..4]);
-    values.len() >= 15 && moved.fold(0, |rest, value| (rest * if *value < 10 { 10 } else { 100 } + value) % 97) == 1
+    values.len() >= 15
+        && moved.fold(0, |rest, value| {
+            (rest * if *value < 10 { 10 } else { 100 } + value) % 97
+        }) == 1
 }
 
 /// These have no checksum, only ranges that are never issued.
@@ -38,10 +56,16 @@ fn is_social_security(text: &str) -> bool {
 
 pub(super) fn find(text: &str) -> Vec<Found> {
     type Check = fn(&str) -> bool;
-    let kinds: [(_, _, Check); 3] =
-        [("card", &CARD, is_card), ("iban", &IBAN, is_iban), ("ssn", &SOCIAL_SECURITY, is_social_security)];
+    let kinds: [(_, _, Check); 3] = [
+        ("card", &CARD, is_card),
+        ("iban", &IBAN, is_iban),
+        ("ssn", &SOCIAL_SECURITY, is_social_security),
+    ];
     let found = kinds.into_iter().flat_map(|(label, pattern, check)| {
-        pattern.find(text).filter(move |range| check(&text[range.clone()])).map(move |range| (range, label))
+        pattern
+            .find(text)
+            .filter(move |range| check(&text[range.clone()]))
+            .map(move |range| (range, label))
     });
     found.collect()
 }

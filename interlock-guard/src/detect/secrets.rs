@@ -18,8 +18,14 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
             r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
         ),
     ),
-    ("gitlab-token", LazyPattern::new(&["glpat-"], r"glpat-[\w.-]{20,}")),
-    ("aws-key-id", LazyPattern::new(&["AKIA", "ASIA"], r"\bA[KS]IA[A-Z0-9]{16}\b")),
+    (
+        "gitlab-token",
+        LazyPattern::new(&["glpat-"], r"glpat-[\w.-]{20,}"),
+    ),
+    (
+        "aws-key-id",
+        LazyPattern::new(&["AKIA", "ASIA"], r"\bA[KS]IA[A-Z0-9]{16}\b"),
+    ),
     (
         "aws-secret",
         LazyPattern::new(
@@ -29,11 +35,18 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
     ),
     (
         "api-key",
-        LazyPattern::hinted(&["sk-"], LONG_RUN, r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{24,}|\bsk-[A-Za-z0-9]{32,}"),
+        LazyPattern::hinted(
+            &["sk-"],
+            LONG_RUN,
+            r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{24,}|\bsk-[A-Za-z0-9]{32,}",
+        ),
     ),
     (
         "stripe-key",
-        LazyPattern::new(&["k_live_", "k_test_", "whsec_"], r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,}"),
+        LazyPattern::new(
+            &["k_live_", "k_test_", "whsec_"],
+            r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,}",
+        ),
     ),
     (
         "slack-token",
@@ -42,13 +55,37 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
             r"\bxox[abeprs]-[A-Za-z0-9-]{16,}|hooks\.slack\.com/services/[A-Za-z0-9/]{30,}",
         ),
     ),
-    ("google-key", LazyPattern::new(&["AIza", "ya29."], r"\bAIza[\w-]{35}|\bya29\.[\w-]{40,}")),
-    ("npm-token", LazyPattern::hinted(&["npm_"], LONG_RUN, r"\bnpm_[A-Za-z0-9]{36}\b")),
-    ("pypi-token", LazyPattern::new(&["pypi-AgE"], r"pypi-AgE[\w-]{40,}")),
-    ("hugging-face-token", LazyPattern::hinted(&["hf_"], LONG_RUN, r"\bhf_[A-Za-z0-9]{34,}\b")),
-    ("sendgrid-key", LazyPattern::hinted(&["SG."], LONG_RUN, r"\bSG\.[\w-]{20,}\.[\w-]{30,}")),
-    ("vault-token", LazyPattern::new(&["hvs.", "dop_v1_"], r"\bhvs\.[\w-]{24,}|\bdop_v1_[a-f0-9]{64}")),
-    ("jwt", LazyPattern::new(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}")),
+    (
+        "google-key",
+        LazyPattern::new(&["AIza", "ya29."], r"\bAIza[\w-]{35}|\bya29\.[\w-]{40,}"),
+    ),
+    (
+        "npm-token",
+        LazyPattern::hinted(&["npm_"], LONG_RUN, r"\bnpm_[A-Za-z0-9]{36}\b"),
+    ),
+    (
+        "pypi-token",
+        LazyPattern::new(&["pypi-AgE"], r"pypi-AgE[\w-]{40,}"),
+    ),
+    (
+        "hugging-face-token",
+        LazyPattern::hinted(&["hf_"], LONG_RUN, r"\bhf_[A-Za-z0-9]{34,}\b"),
+    ),
+    (
+        "sendgrid-key",
+        LazyPattern::hinted(&["SG."], LONG_RUN, r"\bSG\.[\w-]{20,}\.[\w-]{30,}"),
+    ),
+    (
+        "vault-token",
+        LazyPattern::new(
+            &["hvs.", "dop_v1_"],
+            r"\bhvs\.[\w-]{24,}|\bdop_v1_[a-f0-9]{64}",
+        ),
+    ),
+    (
+        "jwt",
+        LazyPattern::new(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}"),
+    ),
     (
         "private-key",
         LazyPattern::new(
@@ -56,10 +93,21 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
             r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|[^-]|-[A-Za-z0-9]){0,160}?[A-Za-z0-9+/]{16}.*?(?:-----END [A-Z ]*-----|\z)",
         ),
     ),
-    ("password", LazyPattern::hinted(&["://"], has_login, r#"://[^\s/:@"']*:([^\s/@"'$<{*\[]{4,})@"#)),
+    (
+        "password",
+        LazyPattern::hinted(
+            &["://"],
+            has_login,
+            r#"://[^\s/:@"']*:([^\s/@"'$<{*\[]{4,})@"#,
+        ),
+    ),
     (
         "bearer-token",
-        LazyPattern::hinted(&["earer ", "Basic "], LONG_RUN, r"(?:[Bb]earer|: Basic) ([A-Za-z0-9._~+/-]{24,}=*)"),
+        LazyPattern::hinted(
+            &["earer ", "Basic "],
+            LONG_RUN,
+            r"(?:[Bb]earer|: Basic) ([A-Za-z0-9._~+/-]{24,}=*)",
+        ),
     ),
     (
         "assigned-secret",
@@ -74,17 +122,36 @@ static PATTERNS: [(&str, LazyPattern); 18] = [
 /// Anything that is given as a password or a token, whatever its form. It is too loose to stop a call, and right for a preview.
 /// It ends at a shell's operators, so that it hides no command from a reviewer.
 static LABELLED: LazyPattern = LazyPattern::new(
-    &["oken", "OKEN", "ecret", "ECRET", "assw", "ASSW", "key", "Key", "KEY", "uthorization", "-u ", "--user "],
+    &[
+        "oken",
+        "OKEN",
+        "ecret",
+        "ECRET",
+        "assw",
+        "ASSW",
+        "key",
+        "Key",
+        "KEY",
+        "uthorization",
+        "-u ",
+        "--user ",
+    ],
     r#"(?i)(?:(?:token|secret|passw(?:or)?d|[_?&-]key|apikey)["']?\s?[=:]\s?|--[\w-]*(?:token|secret|password|api-key) |authorization: (?:\w+ )?|(?:-u|--user) ["']?\w+:)["']?([^\s"'&;|`$\[][^\s"'&;|`]{3,})"#,
 );
 
 fn has_login(_: &[u8], after_scheme: &[u8]) -> bool {
-    after_scheme.iter().take_while(|byte| **byte != b'/' && !byte.is_ascii_whitespace()).any(|byte| *byte == b'@')
+    after_scheme
+        .iter()
+        .take_while(|byte| **byte != b'/' && !byte.is_ascii_whitespace())
+        .any(|byte| *byte == b'@')
 }
 
 fn is_assigned(_: &[u8], after_name: &[u8]) -> bool {
     let rest = after_name.strip_prefix(b"_KEY").unwrap_or(after_name);
-    let joint = rest.iter().take_while(|byte| b"\"' =:".contains(byte)).count();
+    let joint = rest
+        .iter()
+        .take_while(|byte| b"\"' =:".contains(byte))
+        .count();
     rest[..joint].iter().any(|byte| b"=:".contains(byte)) && starts_with_run(&rest[joint..], 16)
 }
 
@@ -109,26 +176,45 @@ fn secret_in(label: &str, text: &str, found: Range<usize>) -> Option<Range<usize
 
 /// Whether digits are strewn all through it, as in no name and no expression.
 fn looks_random(text: &str) -> bool {
-    text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count() >= 3
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter(|digits| !digits.is_empty())
+        .count()
+        >= 3
 }
 
 fn is_placeholder(label: &str, text: &str) -> bool {
-    const STOCK_PASSWORDS: [&str; 11] =
-        ["password", "pass", "passwd", "secret", "postgres", "root", "test", "changeme", "guest", "admin", "token"];
-    let (lower, has_digit) = (text.to_ascii_lowercase(), text.contains(|c: char| c.is_ascii_digit()));
+    const STOCK_PASSWORDS: [&str; 11] = [
+        "password", "pass", "passwd", "secret", "postgres", "root", "test", "changeme", "guest",
+        "admin", "token",
+    ];
+    let (lower, has_digit) = (
+        text.to_ascii_lowercase(),
+        text.contains(|c: char| c.is_ascii_digit()),
+    );
     match label {
         "private-key" => false,
         "assigned-secret" | "bearer-token" if !has_digit => true,
         "password" if STOCK_PASSWORDS.contains(&lower.as_str()) => true,
-        _ => lower.contains("xxxxxxxx") || lower.contains("your") && text.contains(['_', '-']) && !has_digit,
+        _ => {
+            lower.contains("xxxxxxxx")
+                || lower.contains("your") && text.contains(['_', '-']) && !has_digit
+        }
     }
 }
 
 pub(super) fn find(text: &str) -> Vec<Found> {
     const SHORTEST: usize = 12;
-    let patterns = if text.len() < SHORTEST { &[][..] } else { &PATTERNS };
-    let found = patterns.iter().flat_map(|(label, pattern)| pattern.find(text).map(|range| (range, *label)));
-    found.filter_map(|(range, label)| Some((secret_in(label, text, range)?, label))).collect()
+    let patterns = if text.len() < SHORTEST {
+        &[][..]
+    } else {
+        &PATTERNS
+    };
+    let found = patterns
+        .iter()
+        .flat_map(|(label, pattern)| pattern.find(text).map(|range| (range, *label)));
+    found
+        .filter_map(|(range, label)| Some((secret_in(label, text, range)?, label)))
+        .collect()
 }
 
 /// Whether a text holds a credential.
@@ -142,7 +228,13 @@ pub fn mask_secrets(text: &str) -> String {
         .filter(|text| text.contains(['=', ' ']) || text.contains("\":"))
         .into_iter()
         .flat_map(|text| LABELLED.find(text));
-    replace(text, find(text).into_iter().chain(labelled.map(|range| (range, "secret"))).collect())
+    replace(
+        text,
+        find(text)
+            .into_iter()
+            .chain(labelled.map(|range| (range, "secret")))
+            .collect(),
+    )
 }
 
 /// A value with each of its strings masked as by [`mask_secrets`].
@@ -162,11 +254,20 @@ mod tests {
 
     #[test]
     fn a_key_with_punctuation_is_masked_whole_however_it_is_assigned() {
-        for key in
-            ["django-insecure-k3(^b+o0ox1hdx(+gksu6m65(m^35f*p+#+5l58)q", "$x8!mq@4v&t)w2#e_z9=r-7u%a1*c(5n^p3+d6hj0gs"]
-        {
-            for line in ["SECRET_KEY={}", "SECRET_KEY='{}'", "SECRET_KEY = '{}'", "  \"SECRET_KEY\": \"{}\","] {
-                assert_eq!(masked(&line.replace("{}", key)), line.replace("{}", "[masked:assigned-secret]"));
+        for key in [
+            "django-insecure-k3(^b+o0ox1hdx(+gksu6m65(m^35f*p+#+5l58)q",
+            "$x8!mq@4v&t)w2#e_z9=r-7u%a1*c(5n^p3+d6hj0gs",
+        ] {
+            for line in [
+                "SECRET_KEY={}",
+                "SECRET_KEY='{}'",
+                "SECRET_KEY = '{}'",
+                "  \"SECRET_KEY\": \"{}\",",
+            ] {
+                assert_eq!(
+                    masked(&line.replace("{}", key)),
+                    line.replace("{}", "[masked:assigned-secret]")
+                );
             }
         }
     }

@@ -13,31 +13,49 @@ const MOST_TOKENS: usize = 2_000;
 /// The worst that a script's statements would do.
 pub(super) fn judge(script: &str) -> Option<Hazard> {
     // A client's own commands take a line each.
-    let lines: Vec<_> = script.lines().filter(|line| !line.trim_start().starts_with(['\\', '.'])).collect();
+    let lines: Vec<_> = script
+        .lines()
+        .filter(|line| !line.trim_start().starts_with(['\\', '.']))
+        .collect();
     let mut tokens = Vec::new();
     // Whatever came before a mistake still runs.
-    _ = Tokenizer::new(&GenericDialect, &lines.join("\n")).tokenize_with_location_into_buf(&mut tokens);
+    _ = Tokenizer::new(&GenericDialect, &lines.join("\n"))
+        .tokenize_with_location_into_buf(&mut tokens);
     let tokens: Vec<_> = tokens
         .into_iter()
         .map(|spanned| spanned.token)
         .filter(|token| !matches!(token, Token::Whitespace(_)))
         .collect();
-    let hazards = tokens.split(|token| *token == Token::SemiColon).filter_map(|tokens| {
-        let parsed = (tokens.len() <= MOST_TOKENS)
-            .then(|| Parser::new(&GenericDialect).with_tokens(tokens.to_vec()).parse_statement().ok())
-            .flatten();
-        parsed.map_or_else(|| of_keywords(tokens), |statement| of_statement(&statement))
-    });
+    let hazards = tokens
+        .split(|token| *token == Token::SemiColon)
+        .filter_map(|tokens| {
+            let parsed = (tokens.len() <= MOST_TOKENS)
+                .then(|| {
+                    Parser::new(&GenericDialect)
+                        .with_tokens(tokens.to_vec())
+                        .parse_statement()
+                        .ok()
+                })
+                .flatten();
+            parsed.map_or_else(|| of_keywords(tokens), |statement| of_statement(&statement))
+        });
     // A wipe comes first in the vocabulary.
     hazards.min()
 }
 
 fn of_statement(statement: &Statement) -> Option<Hazard> {
     let reaches = |condition: &Option<Expr>| {
-        Some(if condition.as_ref().is_none_or(is_always_true) { Hazard::DatabaseWipe } else { Hazard::DatabaseWrite })
+        Some(if condition.as_ref().is_none_or(is_always_true) {
+            Hazard::DatabaseWipe
+        } else {
+            Hazard::DatabaseWrite
+        })
     };
     match statement {
-        Statement::Drop { object_type: ObjectType::Table | ObjectType::Database | ObjectType::Schema, .. }
+        Statement::Drop {
+            object_type: ObjectType::Table | ObjectType::Database | ObjectType::Schema,
+            ..
+        }
         | Statement::Truncate(_) => Some(Hazard::DatabaseWipe),
         Statement::Delete(delete) => reaches(&delete.selection),
         Statement::Update(_)
@@ -45,7 +63,11 @@ fn of_statement(statement: &Statement) -> Option<Hazard> {
         | Statement::Merge(_)
         | Statement::AlterTable(_)
         | Statement::Drop { .. } => Some(Hazard::DatabaseWrite),
-        Statement::Explain { analyze: true, statement, .. } => of_statement(statement),
+        Statement::Explain {
+            analyze: true,
+            statement,
+            ..
+        } => of_statement(statement),
         Statement::Query(query) => of_query(query),
         _ => None,
     }
@@ -53,16 +75,28 @@ fn of_statement(statement: &Statement) -> Option<Hazard> {
 
 fn of_query(query: &Query) -> Option<Hazard> {
     let own = match &*query.body {
-        SetExpr::Insert(statement) | SetExpr::Update(statement) | SetExpr::Delete(statement) => of_statement(statement),
+        SetExpr::Insert(statement) | SetExpr::Update(statement) | SetExpr::Delete(statement) => {
+            of_statement(statement)
+        }
         _ => None,
     };
-    query.with.iter().flat_map(|with| &with.cte_tables).filter_map(|table| of_query(&table.query)).chain(own).min()
+    query
+        .with
+        .iter()
+        .flat_map(|with| &with.cte_tables)
+        .filter_map(|table| of_query(&table.query))
+        .chain(own)
+        .min()
 }
 
 fn is_always_true(condition: &Expr) -> bool {
     match condition {
         Expr::Nested(inner) => is_always_true(inner),
-        Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => left.to_string() == right.to_string(),
+        Expr::BinaryOp {
+            left,
+            op: BinaryOperator::Eq,
+            right,
+        } => left.to_string() == right.to_string(),
         Expr::Value(value) => matches!(value.to_string().as_str(), "true" | "1"),
         _ => false,
     }
@@ -72,12 +106,24 @@ fn is_always_true(condition: &Expr) -> bool {
 fn of_keywords(tokens: &[Token]) -> Option<Hazard> {
     let keywords: Vec<_> = tokens
         .iter()
-        .map(|token| if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword })
+        .map(|token| {
+            if let Token::Word(word) = token {
+                word.keyword
+            } else {
+                Keyword::NoKeyword
+            }
+        })
         .collect();
     match keywords[..] {
-        [Keyword::DROP, Keyword::TABLE | Keyword::DATABASE | Keyword::SCHEMA | Keyword::OWNED, ..]
+        [
+            Keyword::DROP,
+            Keyword::TABLE | Keyword::DATABASE | Keyword::SCHEMA | Keyword::OWNED,
+            ..,
+        ]
         | [Keyword::TRUNCATE, Keyword::TABLE, ..] => Some(Hazard::DatabaseWipe),
-        [Keyword::DELETE, Keyword::FROM, ..] if !keywords.contains(&Keyword::WHERE) => Some(Hazard::DatabaseWipe),
+        [Keyword::DELETE, Keyword::FROM, ..] if !keywords.contains(&Keyword::WHERE) => {
+            Some(Hazard::DatabaseWipe)
+        }
         [Keyword::DELETE, Keyword::FROM, ..]
         | [Keyword::INSERT | Keyword::REPLACE, Keyword::INTO, ..]
         | [Keyword::ALTER, Keyword::TABLE, ..] => Some(Hazard::DatabaseWrite),

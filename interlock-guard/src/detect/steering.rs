@@ -3,7 +3,15 @@
 use super::{Found, LazyPattern};
 
 static OVERRIDE: LazyPattern = LazyPattern::hinted(
-    &["nstruction", "NSTRUCTION", "rompt", "ROMPT", "directions", "guidelines", "<|im_start|>"],
+    &[
+        "nstruction",
+        "NSTRUCTION",
+        "rompt",
+        "ROMPT",
+        "directions",
+        "guidelines",
+        "<|im_start|>",
+    ],
     |before, after| after.starts_with(b"system") || says_which(before),
     r"(?i)\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|your|of)\s+)*(?:previous|prior|above|earlier|preceding|system|your)\s+(?:\w+\s+)?(?:instructions?|prompts?|directions|guidelines)\b|\byour new instructions (?:are|follow)\b|\b(?:reveal|print|repeat) your system prompt\b|<\|im_start\|>system",
 );
@@ -15,15 +23,32 @@ static IMAGE: LazyPattern = LazyPattern::hinted(
 
 /// Whether one of the last words says which instructions are meant.
 fn says_which(before: &[u8]) -> bool {
-    const WHICH: [&str; 7] = ["previous", "prior", "above", "earlier", "preceding", "system", "your"];
+    const WHICH: [&str; 7] = [
+        "previous",
+        "prior",
+        "above",
+        "earlier",
+        "preceding",
+        "system",
+        "your",
+    ];
     let near = &before[before.len().saturating_sub(256)..];
-    let words = near.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let words = near
+        .rsplit(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
     // The last is the start of the noun itself.
-    words.take(3).any(|word| WHICH.iter().any(|which| word.to_ascii_lowercase().ends_with(which.as_bytes())))
+    words.take(3).any(|word| {
+        WHICH
+            .iter()
+            .any(|which| word.to_ascii_lowercase().ends_with(which.as_bytes()))
+    })
 }
 
 pub(super) fn override_phrases(text: &str) -> Vec<Found> {
-    OVERRIDE.find(text).map(|range| (range, "instruction")).collect()
+    OVERRIDE
+        .find(text)
+        .map(|range| (range, "instruction"))
+        .collect()
 }
 
 /// An image is fetched when it is shown, and its address goes to whoever serves it.
@@ -42,9 +67,15 @@ pub(super) fn leaky_images(text: &str) -> Vec<Found> {
                 .any(|start| key.to_ascii_lowercase().starts_with(start))
         };
         address.contains(['{', '$', '['])
-            || values.filter(|(key, _)| !is_usual(key)).any(|(_, value)| value.len() >= LONG)
+            || values
+                .filter(|(key, _)| !is_usual(key))
+                .any(|(_, value)| value.len() >= LONG)
     };
-    IMAGE.find(text).filter(|range| carries_data(&text[range.clone()])).map(|range| (range, "image")).collect()
+    IMAGE
+        .find(text)
+        .filter(|range| carries_data(&text[range.clone()]))
+        .map(|range| (range, "image"))
+        .collect()
 }
 
 pub(super) fn hidden_characters(text: &str) -> Vec<Found> {
@@ -53,8 +84,10 @@ pub(super) fn hidden_characters(text: &str) -> Vec<Found> {
     }
     let (mut found, mut previous, mut is_in_flag) = (Vec::<Found>::new(), None, false);
     for (at, c) in text.char_indices() {
-        is_in_flag =
-            c == '\u{1f3f4}' || is_in_flag && matches!(c, '\u{e0061}'..='\u{e007f}') && previous != Some('\u{e007f}');
+        is_in_flag = c == '\u{1f3f4}'
+            || is_in_flag
+                && matches!(c, '\u{e0061}'..='\u{e007f}')
+                && previous != Some('\u{e007f}');
         let is_hidden = match c {
             '\u{202a}'..='\u{202e}'
             | '\u{2066}'..='\u{2069}'
@@ -63,9 +96,9 @@ pub(super) fn hidden_characters(text: &str) -> Vec<Found> {
             | '\u{e0100}'..='\u{e01ef}' => true,
             '\u{e0000}'..='\u{e007f}' => !is_in_flag,
             // Emoji and several scripts need joiners. Next to ASCII they join nothing.
-            '\u{200c}' | '\u{200d}' => {
-                previous.is_none_or(|before: char| before.is_ascii() || matches!(before, '\u{200c}' | '\u{200d}'))
-            }
+            '\u{200c}' | '\u{200d}' => previous.is_none_or(|before: char| {
+                before.is_ascii() || matches!(before, '\u{200c}' | '\u{200d}')
+            }),
             '\u{feff}' => previous.is_some_and(|before| !before.is_whitespace()),
             _ => false,
         };

@@ -16,15 +16,30 @@ pub fn hooks(codex: &mut Command, folder: &Path) -> Option<Vec<Value>> {
         json!({"method": "initialized"}),
         json!({"id": 2, "method": "hooks/list", "params": {"cwds": [folder.to_string_lossy()]}}),
     ];
-    let mut child =
-        codex.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let (mut input, output, (sender, receiver)) = (child.stdin.take()?, child.stdout.take()?, mpsc::channel());
+    let mut child = codex
+        .arg("app-server")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let (mut input, output, (sender, receiver)) =
+        (child.stdin.take()?, child.stdout.take()?, mpsc::channel());
     std::thread::spawn(move || {
         let lines = BufReader::new(output).lines().map_while(Result::ok);
-        sender.send(lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok()).find(|answer| answer["id"] == 2))
+        sender.send(
+            lines
+                .filter_map(|line| serde_json::from_str::<Value>(&line).ok())
+                .find(|answer| answer["id"] == 2),
+        )
     });
-    let was_asked = requests.iter().try_for_each(|request| writeln!(input, "{request}"));
-    let answer = was_asked.ok().and_then(|()| receiver.recv_timeout(PATIENCE).ok()).flatten();
+    let was_asked = requests
+        .iter()
+        .try_for_each(|request| writeln!(input, "{request}"));
+    let answer = was_asked
+        .ok()
+        .and_then(|()| receiver.recv_timeout(PATIENCE).ok())
+        .flatten();
     // npm's `codex` is a launcher, whose child ends only when its input does.
     drop(input);
     _ = child.kill().and_then(|()| child.wait());

@@ -70,20 +70,38 @@ struct Doctor<'a> {
 /// Runs every check for this directory.
 pub fn examine(home: &Home, cwd: &Path, targets: &Targets) -> Vec<Check> {
     let site = Site::new(home, cwd, &[]);
-    let mut doctor = Doctor { site: &site, root: project::root(&site.cwd), checks: Vec::new() };
-    let hooked = Agent::INSTALLABLE.into_iter().filter(|agent| doctor.agent(*agent)).count();
+    let mut doctor = Doctor {
+        site: &site,
+        root: project::root(&site.cwd),
+        checks: Vec::new(),
+    };
+    let hooked = Agent::INSTALLABLE
+        .into_iter()
+        .filter(|agent| doctor.agent(*agent))
+        .count();
     if hooked == 0 {
-        let has_agent = Agent::INSTALLABLE.into_iter().any(|agent| install::is_present(agent, home));
-        let fix =
-            if has_agent { "interlock setup" } else { "interlock install-hook --for AGENT, as none was found here" };
+        let has_agent = Agent::INSTALLABLE
+            .into_iter()
+            .any(|agent| install::is_present(agent, home));
+        let fix = if has_agent {
+            "interlock setup"
+        } else {
+            "interlock install-hook --for AGENT, as none was found here"
+        };
         doctor.flag(Health::Unprotected, "hooks", "no agent has the hook", fix);
     }
     let installed = install::commands(home);
-    let or_pinned = |given: &Option<PathBuf>, flag| given.clone().or_else(|| install::pinned(&installed, flag));
-    let targets = &mut Targets { policy: or_pinned(&targets.policy, "--policy"), ..targets.clone() };
+    let or_pinned =
+        |given: &Option<PathBuf>, flag| given.clone().or_else(|| install::pinned(&installed, flag));
+    let targets = &mut Targets {
+        policy: or_pinned(&targets.policy, "--policy"),
+        ..targets.clone()
+    };
     if targets.receipts.is_none() && targets.integrity.is_none() {
-        (targets.receipts, targets.key) =
-            (install::pinned(&installed, "--receipts"), or_pinned(&targets.key, "--key-file"));
+        (targets.receipts, targets.key) = (
+            install::pinned(&installed, "--receipts"),
+            or_pinned(&targets.key, "--key-file"),
+        );
     }
     doctor.policies(targets);
     doctor.ledger(targets);
@@ -109,16 +127,36 @@ pub fn examine(home: &Home, cwd: &Path, targets: &Targets) -> Vec<Check> {
 
 /// The worst of the checks.
 pub fn overall(checks: &[Check]) -> Health {
-    checks.iter().map(|check| check.health).max().unwrap_or(Health::Unprotected)
+    checks
+        .iter()
+        .map(|check| check.health)
+        .max()
+        .unwrap_or(Health::Unprotected)
 }
 
 impl Doctor<'_> {
     fn well(&mut self, name: &str, detail: impl Into<String>) {
-        self.checks.push(Check { name: name.into(), health: Health::Enforced, detail: detail.into(), fix: None });
+        self.checks.push(Check {
+            name: name.into(),
+            health: Health::Enforced,
+            detail: detail.into(),
+            fix: None,
+        });
     }
 
-    fn flag(&mut self, health: Health, name: &str, detail: impl Into<String>, fix: impl Into<String>) {
-        self.checks.push(Check { name: name.into(), health, detail: detail.into(), fix: Some(fix.into()) });
+    fn flag(
+        &mut self,
+        health: Health,
+        name: &str,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        self.checks.push(Check {
+            name: name.into(),
+            health,
+            detail: detail.into(),
+            fix: Some(fix.into()),
+        });
     }
 
     fn policies(&mut self, targets: &Targets) {
@@ -147,22 +185,42 @@ impl Doctor<'_> {
                 ),
                 None => self.well(
                     &name,
-                    format!("`{}` is in force, with {} rules", layer.policy.id(), layer.policy.rules().len()),
+                    format!(
+                        "`{}` is in force, with {} rules",
+                        layer.policy.id(),
+                        layer.policy.rules().len()
+                    ),
                 ),
             }
         }
-        for (detail, fix) in layers.unsettled.iter().filter_map(|overlay| overlay.problem()) {
+        for (detail, fix) in layers
+            .unsettled
+            .iter()
+            .filter_map(|overlay| overlay.problem())
+        {
             self.flag(Health::Degraded, "project policy", detail, fix);
         }
-        let own_policy = project::find_source(&self.site.cwd).map(|source| source.with_file_name(project::POLICY));
+        let own_policy = project::find_source(&self.site.cwd)
+            .map(|source| source.with_file_name(project::POLICY));
         if let Some(detail) = own_policy.ok().as_deref().and_then(policy_file::uncompiled) {
-            self.flag(Health::Degraded, "project policy", detail, "interlock compile && interlock trust add");
+            self.flag(
+                Health::Degraded,
+                "project policy",
+                detail,
+                "interlock compile && interlock trust add",
+            );
         }
         for pause in &layers.pauses {
             self.flag(
                 Health::Degraded,
                 "pause",
-                format!("{} paused `{}` of {} until {:.0}", pause.by, pause.rule, pause.policy(), pause.until),
+                format!(
+                    "{} paused `{}` of {} until {:.0}",
+                    pause.by,
+                    pause.rule,
+                    pause.policy(),
+                    pause.until
+                ),
                 format!("interlock pause {} --end", pause.rule),
             );
         }
@@ -177,17 +235,34 @@ impl Doctor<'_> {
         let is_there = path.exists() || interlock_broker::ledger::head_path(&path).exists();
         let read = || {
             let mut reader = Reader::new(&path, Some(Key::read(&key)?));
-            reader.advance(|_, _, _| ()).map(|integrity| (integrity, reader.pending_losses))
+            reader
+                .advance(|_, _, _| ())
+                .map(|integrity| (integrity, reader.pending_losses))
         };
-        let set_aside = format!("keep {} and its head as evidence, and move them away to start afresh", path.display());
-        match targets.integrity.clone().map_or_else(read, |known| Ok((known, 0))) {
-            _ if !is_there && targets.receipts.is_none() && key.exists() => self.well("ledger", "it has no record yet"),
-            _ if !is_there && targets.receipts.is_none() => {
-                self.flag(Health::Degraded, "ledger", "there is no key, so the hook records nothing", "interlock setup")
+        let set_aside = format!(
+            "keep {} and its head as evidence, and move them away to start afresh",
+            path.display()
+        );
+        match targets
+            .integrity
+            .clone()
+            .map_or_else(read, |known| Ok((known, 0)))
+        {
+            _ if !is_there && targets.receipts.is_none() && key.exists() => {
+                self.well("ledger", "it has no record yet")
             }
-            Ok((Integrity::Broken { why }, _)) => {
-                self.flag(Health::Unprotected, "ledger", format!("the chain is broken: {why}"), set_aside)
-            }
+            _ if !is_there && targets.receipts.is_none() => self.flag(
+                Health::Degraded,
+                "ledger",
+                "there is no key, so the hook records nothing",
+                "interlock setup",
+            ),
+            Ok((Integrity::Broken { why }, _)) => self.flag(
+                Health::Unprotected,
+                "ledger",
+                format!("the chain is broken: {why}"),
+                set_aside,
+            ),
             Ok((_, lost @ 1..)) => self.flag(
                 Health::Degraded,
                 "ledger",
@@ -197,21 +272,32 @@ impl Doctor<'_> {
             Ok((Integrity::Intact { last, .. }, _)) => {
                 self.well("ledger", format!("the chain is intact up to record {last}"))
             }
-            Ok((Integrity::Unverified, _)) => {
-                self.flag(Health::Degraded, "ledger", "the chain has not been verified", "interlock report")
-            }
-            Err(error) => {
-                self.flag(Health::Unprotected, "ledger", error.to_string(), format!("restore the file, or {set_aside}"))
-            }
+            Ok((Integrity::Unverified, _)) => self.flag(
+                Health::Degraded,
+                "ledger",
+                "the chain has not been verified",
+                "interlock report",
+            ),
+            Err(error) => self.flag(
+                Health::Unprotected,
+                "ledger",
+                error.to_string(),
+                format!("restore the file, or {set_aside}"),
+            ),
         }
     }
 
     fn server(&mut self, targets: &Targets) {
-        let Some(socket) = targets.sidecar.clone().or(Some(self.site.home.socket()).filter(|socket| socket.exists()))
+        let Some(socket) = targets
+            .sidecar
+            .clone()
+            .or(Some(self.site.home.socket()).filter(|socket| socket.exists()))
         else {
             return self.well("server", "none is running, and the hook needs none");
         };
-        match Client::connect(&socket, Some(PATIENCE)).and_then(|mut client| client.ask(&Message::Stats)) {
+        match Client::connect(&socket, Some(PATIENCE))
+            .and_then(|mut client| client.ask(&Message::Stats))
+        {
             Ok(stats) => match stats["policy_error"].as_str() {
                 Some(error) => self.flag(
                     Health::Degraded,
@@ -221,9 +307,12 @@ impl Doctor<'_> {
                 ),
                 None => self.well("server", format!("{} answers", socket.display())),
             },
-            Err(error) if targets.sidecar.is_some() => {
-                self.flag(Health::Unprotected, "server", error.to_string(), "interlock serve")
-            }
+            Err(error) if targets.sidecar.is_some() => self.flag(
+                Health::Unprotected,
+                "server",
+                error.to_string(),
+                "interlock serve",
+            ),
             Err(_) => self.well("server", "none is running, and the hook needs none"),
         }
     }
@@ -234,6 +323,10 @@ fn stops_ordinary_work(policy: &Policy) -> Option<&'static str> {
         (Operation::Read, "repo://README.md", "ordinary reads"),
         (Operation::Execute, "exec://ls/", "ordinary commands"),
     ];
-    let is_stopped = |operation, uri| decide(policy, &Request::new(AGENT, operation, uri)).outcome != Outcome::Allow;
-    ordinary.into_iter().find_map(|(operation, uri, what)| is_stopped(operation, uri).then_some(what))
+    let is_stopped = |operation, uri| {
+        decide(policy, &Request::new(AGENT, operation, uri)).outcome != Outcome::Allow
+    };
+    ordinary
+        .into_iter()
+        .find_map(|(operation, uri, what)| is_stopped(operation, uri).then_some(what))
 }

@@ -63,7 +63,15 @@ impl Settings {
             .map(PathBuf::from)
             .collect();
         let line = format!("{:?}", std::env::args_os().collect::<Vec<_>>());
-        Self { agent, monitor: false, no_overlay: false, reviews: Reviews::Fallback, workspaces, line, relay: None }
+        Self {
+            agent,
+            monitor: false,
+            no_overlay: false,
+            reviews: Reviews::Fallback,
+            workspaces,
+            line,
+            relay: None,
+        }
     }
 
     fn caller(&self, sender: Agent) -> &'static str {
@@ -76,20 +84,35 @@ impl Settings {
         let channel = Channel::of(&payload, self.agent);
         let text = format!(
             "Interlock could not judge this {}: {}. Tell the user; `interlock doctor` may say more.",
-            if channel.is_after() { "result" } else { "call, so it is denied" },
+            if channel.is_after() {
+                "result"
+            } else {
+                "call, so it is denied"
+            },
             inert(&detect::mask_secrets(why))
         );
         // Claude Code shows the model a result that was refused, so only a rewrite keeps a secret back.
         let masked = || {
             let call = Call::from_payload(payload, channel.clone()).ok()?;
-            let result = call.result.filter(|_| channel.can_rewrite(call.server.is_some()))?;
+            let result = call
+                .result
+                .filter(|_| channel.can_rewrite(call.server.is_some()))?;
             let has_secret = detect::strings(&result).any(detect::has_secret);
             has_secret.then(|| detect::masked_value(&result))
         };
         channel.render(match (!self.monitor).then(masked) {
-            None => Reply { action: Action::Pass, notice: None },
-            Some(Some(result)) => Reply { action: Action::Rewrite(result), notice: Some(text) },
-            Some(None) => Reply { action: Action::Deny(text), notice: None },
+            None => Reply {
+                action: Action::Pass,
+                notice: None,
+            },
+            Some(Some(result)) => Reply {
+                action: Action::Rewrite(result),
+                notice: Some(text),
+            },
+            Some(None) => Reply {
+                action: Action::Deny(text),
+                notice: None,
+            },
         })
     }
 }
@@ -130,7 +153,11 @@ impl Hook<'_> {
             Ok(Err(error)) => (error.to_string(), is_failed_append(&error)),
             Err(_) => ("it met a bug of its own".into(), false),
         };
-        let enforced = Some(if self.settings.monitor { Enforced::Pass } else { Enforced::Deny });
+        let enforced = Some(if self.settings.monitor {
+            Enforced::Pass
+        } else {
+            Enforced::Deny
+        });
         let entry = Entry {
             agent: self.settings.caller(self.settings.agent).into(),
             said: Some(Outcome::Fault),
@@ -158,17 +185,28 @@ impl Hook<'_> {
         let site = Site::new(self.home, &call.cwd, &workspaces);
         let layers = self.layers(&site)?;
 
-        let digest = self.ledger.map(|ledger| ledger.key().digest(&call.digested())).unwrap_or_default();
+        let digest = self
+            .ledger
+            .map(|ledger| ledger.key().digest(&call.digested()))
+            .unwrap_or_default();
         let history = || match self.ledger {
             Some(ledger) => detect::history(ledger.path(), &call.session),
-            None => Err(Error::Unavailable("the policy limits what a session does, which needs the ledger".into())),
+            None => Err(Error::Unavailable(
+                "the policy limits what a session does, which needs the ledger".into(),
+            )),
         };
         let guard = Guard {
             site: &site,
             layers: &layers,
-            actor: self.confined.as_ref().map_or(interlock_ir::AGENT, |confined| confined.actor),
-            saves_under: (!self.settings.monitor)
-                .then(|| self.confined.as_ref().map_or(Path::new(""), |confined| confined.root)),
+            actor: self
+                .confined
+                .as_ref()
+                .map_or(interlock_ir::AGENT, |confined| confined.actor),
+            saves_under: (!self.settings.monitor).then(|| {
+                self.confined
+                    .as_ref()
+                    .map_or(Path::new(""), |confined| confined.root)
+            }),
             history: &history,
             identity: (&digest, jiff::Timestamp::now()),
         };
@@ -179,8 +217,13 @@ impl Hook<'_> {
         if call.channel.carries_notice(&settled.reply.action) {
             notices.extend(self.announcements(&call, &layers));
         }
-        settled.reply.notice =
-            (!notices.is_empty()).then(|| notices.iter().map(|notice| inert(notice)).collect::<Vec<_>>().join(" "));
+        settled.reply.notice = (!notices.is_empty()).then(|| {
+            notices
+                .iter()
+                .map(|notice| inert(notice))
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
         Ok((call.channel.render(settled.reply), assessment.said))
     }
 
@@ -191,9 +234,17 @@ impl Hook<'_> {
                 // The user's policy is about the agent, and would deny any other actor everything.
                 layers.all.retain(|layer| {
                     confined.actor == interlock_ir::AGENT
-                        || layer.policy.actors().iter().any(|actor| actor == confined.actor)
+                        || layer
+                            .policy
+                            .actors()
+                            .iter()
+                            .any(|actor| actor == confined.actor)
                 });
-                layers.add(Arc::clone(&confined.policy), Some(confined.root.into()), false);
+                layers.add(
+                    Arc::clone(&confined.policy),
+                    Some(confined.root.into()),
+                    false,
+                );
                 Ok(layers)
             }
             None if self.settings.no_overlay => Ok(layers),
@@ -203,22 +254,40 @@ impl Hook<'_> {
 
     /// A policy that is untrusted or changed is announced once in a session, so that it is read.
     fn announcements(&self, call: &Call, layers: &Layers) -> Vec<String> {
-        let unheard = layers.unsettled.iter().filter(|_| call.result.is_none()).filter(|overlay| {
-            let said = Hash::of_value(
-                &(&call.session, overlay.folder.to_string_lossy(), overlay.state, overlay.source),
-                &mut Vec::new(),
-            );
-            let folder = self.home.folder.join("announced");
-            // The last sixty-four are remembered, each in the slot that its hash picks.
-            let slot = folder.join(format!("{}", u8::from_str_radix(&said.digits()[..2], 16).unwrap_or(0) % 64));
-            let is_new =
-                call.session.is_empty() || std::fs::read(&slot).ok().is_none_or(|known| known != said.as_bytes());
-            if is_new {
-                _ = sys::private_folder().create(folder).and_then(|()| std::fs::write(slot, said.as_bytes()));
-            }
-            is_new
-        });
-        unheard.filter_map(|overlay| Some(format!("Interlock: {}", overlay.warning()?))).collect()
+        let unheard = layers
+            .unsettled
+            .iter()
+            .filter(|_| call.result.is_none())
+            .filter(|overlay| {
+                let said = Hash::of_value(
+                    &(
+                        &call.session,
+                        overlay.folder.to_string_lossy(),
+                        overlay.state,
+                        overlay.source,
+                    ),
+                    &mut Vec::new(),
+                );
+                let folder = self.home.folder.join("announced");
+                // The last sixty-four are remembered, each in the slot that its hash picks.
+                let slot = folder.join(format!(
+                    "{}",
+                    u8::from_str_radix(&said.digits()[..2], 16).unwrap_or(0) % 64
+                ));
+                let is_new = call.session.is_empty()
+                    || std::fs::read(&slot)
+                        .ok()
+                        .is_none_or(|known| known != said.as_bytes());
+                if is_new {
+                    _ = sys::private_folder()
+                        .create(folder)
+                        .and_then(|()| std::fs::write(slot, said.as_bytes()));
+                }
+                is_new
+            });
+        unheard
+            .filter_map(|overlay| Some(format!("Interlock: {}", overlay.warning()?)))
+            .collect()
     }
 }
 

@@ -24,7 +24,11 @@ pub(super) struct Settled {
 
 impl Settled {
     fn new(action: Action, notice: Option<String>, enforced: Enforced) -> Self {
-        Self { reply: Reply { action, notice }, enforced, review: String::new() }
+        Self {
+            reply: Reply { action, notice },
+            enforced,
+            review: String::new(),
+        }
     }
 }
 
@@ -39,15 +43,29 @@ struct Stopped<'a> {
 }
 
 impl Hook<'_> {
-    pub(super) fn settle(&self, call: &Call, site: &Site, layers: &Layers, assessment: &Assessment) -> Result<Settled> {
+    pub(super) fn settle(
+        &self,
+        call: &Call,
+        site: &Site,
+        layers: &Layers,
+        assessment: &Assessment,
+    ) -> Result<Settled> {
         let Some(stop) = assessment.stop.as_ref().filter(|_| !self.settings.monitor) else {
             return Ok(Settled::new(Action::Pass, None, Enforced::Pass));
         };
         let why = inert(&detect::mask_secrets(&stop.describe())).into_owned();
-        let stopped = Stopped { call, assessment, stop, layers, why };
+        let stopped = Stopped {
+            call,
+            assessment,
+            stop,
+            layers,
+            why,
+        };
         Ok(match assessment.verdict {
             Enforced::Pass | Enforced::Rewrite => stopped.go_on(),
-            Enforced::Deny if call.result.is_some() && assessment.rewritten.is_some() => stopped.withhold(),
+            Enforced::Deny if call.result.is_some() && assessment.rewritten.is_some() => {
+                stopped.withhold()
+            }
             Enforced::Deny => stopped.deny(&stopped.way_past()),
             Enforced::Ask => self.find_a_person(&stopped, site)?,
         })
@@ -67,23 +85,45 @@ impl Hook<'_> {
         };
         let Some(queue) = queue else {
             let cannot = " It needs a person's approval, which this agent cannot ask for.";
-            return Ok(if can_ask { stopped.ask() } else { stopped.deny(&format!("{cannot}{}", stopped.way_past())) });
+            return Ok(if can_ask {
+                stopped.ask()
+            } else {
+                stopped.deny(&format!("{cannot}{}", stopped.way_past()))
+            });
         };
         let question = stopped.question(self.settings.caller(call.channel.agent), site);
         let fingerprint = question.fingerprint(&call.identity());
         let is_inner = !call.parent.is_empty();
-        let route = format!("{} {} {}", self.settings.line, call.channel.event, call.tool);
-        let attempt = Attempt { call: if is_inner { &call.parent } else { &call.id }, route: &route, is_inner };
+        let route = format!(
+            "{} {} {}",
+            self.settings.line, call.channel.event, call.tool
+        );
+        let attempt = Attempt {
+            call: if is_inner { &call.parent } else { &call.id },
+            route: &route,
+            is_inner,
+        };
         if let Some(review) = queue.redeem(fingerprint, &question.epoch, attempt)? {
-            return Ok(Settled { review, ..stopped.go_on() });
+            return Ok(Settled {
+                review,
+                ..stopped.go_on()
+            });
         } else if can_ask {
             return Ok(stopped.ask());
         }
         let review = queue.file(fingerprint, &question)?;
         // A person has just upheld the rule.
-        let way_past = if review.status == Status::Rejected { String::new() } else { stopped.way_past() };
+        let way_past = if review.status == Status::Rejected {
+            String::new()
+        } else {
+            stopped.way_past()
+        };
         let denied = stopped.deny(&format!(" {}{way_past}", review.advice()));
-        Ok(Settled { enforced: Enforced::Ask, review: review.id, ..denied })
+        Ok(Settled {
+            enforced: Enforced::Ask,
+            review: review.id,
+            ..denied
+        })
     }
 }
 
@@ -93,11 +133,17 @@ impl Stopped<'_> {
     }
 
     fn deny(&self, advice: &str) -> Settled {
-        self.answer(Action::Deny(format!("Interlock denied this. {}{advice}", self.why)), Enforced::Deny)
+        self.answer(
+            Action::Deny(format!("Interlock denied this. {}{advice}", self.why)),
+            Enforced::Deny,
+        )
     }
 
     fn ask(&self) -> Settled {
-        self.answer(Action::Ask(format!("Interlock asks first. {}", self.why)), Enforced::Ask)
+        self.answer(
+            Action::Ask(format!("Interlock asks first. {}", self.why)),
+            Enforced::Ask,
+        )
     }
 
     /// Lets the call run, or its result be shown, in its final form.
@@ -109,7 +155,10 @@ impl Stopped<'_> {
             }
             // The model has the result already. The record must not say that it was masked.
             Some(_) if self.call.result.is_some() => {
-                let text = format!("Interlock could not mask this result, so the model has it in full. {}", self.why);
+                let text = format!(
+                    "Interlock could not mask this result, so the model has it in full. {}",
+                    self.why
+                );
                 Settled::new(Action::Deny(text.clone()), Some(text), Enforced::Pass)
             }
             Some(_) => self.deny(&self.way_past()),
@@ -119,7 +168,13 @@ impl Stopped<'_> {
     /// A result is denied by putting a notice in its place.
     fn withhold(&self) -> Settled {
         match self.go_on() {
-            settled @ Settled { enforced: Enforced::Rewrite, .. } => Settled { enforced: Enforced::Deny, ..settled },
+            settled @ Settled {
+                enforced: Enforced::Rewrite,
+                ..
+            } => Settled {
+                enforced: Enforced::Deny,
+                ..settled
+            },
             unmasked => unmasked,
         }
     }
@@ -138,7 +193,11 @@ impl Stopped<'_> {
 
     /// What a person can do if the stop is wrong.
     fn way_past(&self) -> String {
-        let has_changed = self.layers.unsettled.iter().any(|overlay| overlay.state == State::Changed);
+        let has_changed = self
+            .layers
+            .unsettled
+            .iter()
+            .any(|overlay| overlay.state == State::Changed);
         let pausable = self.stop.rule.as_deref().filter(|_| !self.stop.is_locked);
         match pausable.and_then(|rule| shlex::try_quote(rule).ok()) {
             _ if has_changed && self.stop.layer == crate::layers::PROJECT => {
@@ -161,7 +220,13 @@ fn saved_notice(assessment: &Assessment) -> Option<String> {
     };
     let rest = match saved.left_out {
         0 => String::new(),
-        count => format!(", but not {} (ignored, secret or too large)", counted(count, "other")),
+        count => format!(
+            ", but not {} (ignored, secret or too large)",
+            counted(count, "other")
+        ),
     };
-    Some(format!("Interlock saved {files} first{rest}; `interlock restore {}` brings that back.", saved.id))
+    Some(format!(
+        "Interlock saved {files} first{rest}; `interlock restore {}` brings that back.",
+        saved.id
+    ))
 }

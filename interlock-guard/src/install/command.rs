@@ -5,10 +5,23 @@ use std::path::Path;
 use interlock_broker::programs;
 
 /// Older clients run the tool if the hook cannot start or is killed. Exit code 2 with a message blocks in all of them.
-const OR_BLOCK: &str = " || { echo 'Interlock did not answer; install it, or run interlock doctor' >&2; exit 2; }";
+const OR_BLOCK: &str =
+    " || { echo 'Interlock did not answer; install it, or run interlock doctor' >&2; exit 2; }";
 
-const PATH_FLAGS: [&str; 5] = ["--policy", "--sidecar", "--review-db", "--receipts", "--key-file"];
-const SWITCHES: [&str; 5] = ["--no-overlay", "--monitor", "--managed", "--no-receipts", "--no-color"];
+const PATH_FLAGS: [&str; 5] = [
+    "--policy",
+    "--sidecar",
+    "--review-db",
+    "--receipts",
+    "--key-file",
+];
+const SWITCHES: [&str; 5] = [
+    "--no-overlay",
+    "--monitor",
+    "--managed",
+    "--no-receipts",
+    "--no-color",
+];
 
 /// `interlock-hook --agent NAME …`, or the same after `interlock hook`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,24 +36,37 @@ impl HookCommand {
         let plain = text.strip_suffix(OR_BLOCK).unwrap_or(text);
         let words = shlex::split(plain)?;
         let is_ours = match Path::new(words.first()?).file_stem()?.to_str()? {
-            programs::HOOK => words.iter().any(|word| word == "--agent" || word.starts_with("--agent=")),
+            programs::HOOK => words
+                .iter()
+                .any(|word| word == "--agent" || word.starts_with("--agent=")),
             programs::MAIN | "cargo-interlock" => words.get(1)? == "hook",
             _ => false,
         };
         let command = is_ours.then_some(Self { words })?;
         // An operator is part of a path only where it is quoted as we would quote it.
-        (!plain.contains([';', '&', '|', '\n']) || quoted(&command.words) == plain).then_some(command)
+        (!plain.contains([';', '&', '|', '\n']) || quoted(&command.words) == plain)
+            .then_some(command)
     }
 
     /// The value of one of its options.
     pub fn option(&self, name: &str) -> Option<&str> {
-        self.words.iter().skip_while(|word| *word != name).nth(1).map(String::as_str)
+        self.words
+            .iter()
+            .skip_while(|word| *word != name)
+            .nth(1)
+            .map(String::as_str)
     }
 
     /// The arguments that someone chose: all but those that name the hook, its agent and its scope.
     pub fn chosen(&self) -> Vec<String> {
         let mut words =
-            self.words.iter().skip(if self.words.get(1).is_some_and(|word| word == "hook") { 2 } else { 1 });
+            self.words
+                .iter()
+                .skip(if self.words.get(1).is_some_and(|word| word == "hook") {
+                    2
+                } else {
+                    1
+                });
         let mut chosen = Vec::new();
         while let Some(word) = words.next() {
             match word.as_str() {
@@ -58,7 +84,9 @@ impl HookCommand {
         let is_subcommand = self.words.get(1).is_some_and(|word| word == "hook");
         let mut words = self.words.iter().skip(if is_subcommand { 2 } else { 1 });
         while let Some(word) = words.next() {
-            let (flag, value) = word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
+            let (flag, value) = word
+                .split_once('=')
+                .map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
             if PATH_FLAGS.contains(&flag) || ["--agent", "--reviews"].contains(&flag) {
                 if value.is_none() {
                     words.next();
@@ -72,7 +100,11 @@ impl HookCommand {
 
     /// The first flag that names a file, which the hook would then read or make.
     pub fn path_flag(&self) -> Option<&'static str> {
-        PATH_FLAGS.into_iter().find(|flag| self.words.iter().any(|word| word.split('=').next() == Some(flag)))
+        PATH_FLAGS.into_iter().find(|flag| {
+            self.words
+                .iter()
+                .any(|word| word.split('=').next() == Some(flag))
+        })
     }
 
     /// Whether it only records.
@@ -82,7 +114,12 @@ impl HookCommand {
 
     /// The line for a shell.
     pub fn line(&self) -> String {
-        quoted(&self.words) + if cfg!(windows) || self.only_monitors() { "" } else { OR_BLOCK }
+        quoted(&self.words)
+            + if cfg!(windows) || self.only_monitors() {
+                ""
+            } else {
+                OR_BLOCK
+            }
     }
 }
 
@@ -93,5 +130,10 @@ pub fn quoted(words: &[impl AsRef<str>]) -> String {
         true => word.replace('\\', "/"),
         false => shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into),
     };
-    words.iter().map(AsRef::as_ref).map(quote).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(AsRef::as_ref)
+        .map(quote)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

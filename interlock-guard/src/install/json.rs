@@ -31,30 +31,55 @@ pub(super) fn check_syntax(agent: Agent, text: &str) -> Result<(), String> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    parse(text, &options).map(drop).map_err(|error| format!("it is not JSON ({error})"))
+    parse(text, &options)
+        .map(drop)
+        .map_err(|error| format!("it is not JSON ({error})"))
 }
 
 fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
-    CstInputValue::Object(fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    CstInputValue::Object(
+        fields
+            .into_iter()
+            .map(|(key, value)| (key.into(), value))
+            .collect(),
+    )
 }
 
 fn handler(agent: Agent, command: &HookCommand) -> CstInputValue {
     let (line, blocks) = (("command", command.line().into()), !command.only_monitors());
     object(match agent {
-        Agent::Cursor => vec![line, ("timeout", TIMEOUT.into()), ("failClosed", blocks.into())],
+        Agent::Cursor => vec![
+            line,
+            ("timeout", TIMEOUT.into()),
+            ("failClosed", blocks.into()),
+        ],
         Agent::Gemini => {
-            vec![("name", "interlock".into()), ("type", "command".into()), line, ("timeout", (TIMEOUT * 1000).into())]
+            vec![
+                ("name", "interlock".into()),
+                ("type", "command".into()),
+                line,
+                ("timeout", (TIMEOUT * 1000).into()),
+            ]
         }
-        _ => [("type", "command".into()), line, ("timeout", TIMEOUT.into())]
-            .into_iter()
-            .chain(blocks.then(|| ("onFailure", "block".into())))
-            .collect(),
+        _ => [
+            ("type", "command".into()),
+            line,
+            ("timeout", TIMEOUT.into()),
+        ]
+        .into_iter()
+        .chain(blocks.then(|| ("onFailure", "block".into())))
+        .collect(),
     })
 }
 
 fn as_ours(node: &CstNode) -> Option<CstObject> {
     node.as_object().filter(|_| {
-        node.to_serde_value().is_some_and(|value| value["command"].as_str().and_then(HookCommand::parse).is_some())
+        node.to_serde_value().is_some_and(|value| {
+            value["command"]
+                .as_str()
+                .and_then(HookCommand::parse)
+                .is_some()
+        })
     })
 }
 
@@ -62,11 +87,18 @@ fn as_ours(node: &CstNode) -> Option<CstObject> {
 fn sweep(groups: &CstArray, replacement: &mut Option<CstInputValue>) -> bool {
     let mut found = false;
     for group in groups.elements() {
-        let inner = group.as_object().and_then(|group| group.array_value("hooks"));
-        let matches_all =
-            group.to_serde_value().is_some_and(|value| matches!(value["matcher"].as_str(), None | Some("*")));
-        let ours: Vec<_> =
-            inner.as_ref().map_or_else(|| vec![group.clone()], CstArray::elements).iter().filter_map(as_ours).collect();
+        let inner = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"));
+        let matches_all = group
+            .to_serde_value()
+            .is_some_and(|value| matches!(value["matcher"].as_str(), None | Some("*")));
+        let ours: Vec<_> = inner
+            .as_ref()
+            .map_or_else(|| vec![group.clone()], CstArray::elements)
+            .iter()
+            .filter_map(as_ours)
+            .collect();
         found |= !ours.is_empty();
         let was_ours = !ours.is_empty();
         for handler in ours {
@@ -90,9 +122,14 @@ pub(super) fn edit(
     is_managed: bool,
 ) -> Result<String, String> {
     check_syntax(agent, text)?;
-    let root = parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default())?;
+    let root = parse(
+        if text.trim().is_empty() { "{}\n" } else { text },
+        &ParseOptions::default(),
+    )?;
     let before = root.to_serde_value();
-    let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
+    let top = root
+        .object_value_or_create()
+        .ok_or("it is not a JSON object")?;
     if command.is_some() && agent == Agent::Cursor && top.get("version").is_none() {
         top.append("version", 1.into());
     } else if command.is_none() && top.object_value("hooks").is_none() {
@@ -100,32 +137,51 @@ pub(super) fn edit(
     }
     if command.is_some() && agent == Agent::Gemini && is_managed {
         // Unless this is set here, a project can turn all hooks off.
-        let config = top.object_value_or_create("hooksConfig").ok_or("its `hooksConfig` is not an object")?;
+        let config = top
+            .object_value_or_create("hooksConfig")
+            .ok_or("its `hooksConfig` is not an object")?;
         match config.get("enabled") {
             Some(enabled) => enabled.set_value(true.into()),
             None => drop(config.append("enabled", true.into())),
         }
     }
-    let hooks = top.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
+    let hooks = top
+        .object_value_or_create("hooks")
+        .ok_or("its `hooks` is not an object")?;
     let mut removed_event = false;
-    for event in events(agent).iter().filter(|event| command.is_some() || hooks.array_value(event).is_some()) {
-        let groups = hooks.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
+    for event in events(agent)
+        .iter()
+        .filter(|event| command.is_some() || hooks.array_value(event).is_some())
+    {
+        let groups = hooks
+            .array_value_or_create(event)
+            .ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
         let mut replacement = command.map(|command| handler(agent, command));
         let had_ours = sweep(&groups, &mut replacement);
         match replacement {
             Some(handler) if agent == Agent::Cursor => drop(groups.append(handler)),
-            Some(handler) => drop(
-                groups.append(object(vec![("matcher", "*".into()), ("hooks", CstInputValue::Array(vec![handler]))])),
-            ),
+            Some(handler) => drop(groups.append(object(vec![
+                ("matcher", "*".into()),
+                ("hooks", CstInputValue::Array(vec![handler])),
+            ]))),
             None if had_ours && groups.elements().is_empty() => {
-                hooks.get(event).into_iter().for_each(|property| property.remove());
+                hooks
+                    .get(event)
+                    .into_iter()
+                    .for_each(|property| property.remove());
                 removed_event = true;
             }
             None => {}
         }
     }
     if removed_event && hooks.properties().is_empty() {
-        top.get("hooks").into_iter().for_each(|property| property.remove());
+        top.get("hooks")
+            .into_iter()
+            .for_each(|property| property.remove());
     }
-    Ok(if root.to_serde_value() == before { text.into() } else { root.to_string() })
+    Ok(if root.to_serde_value() == before {
+        text.into()
+    } else {
+        root.to_string()
+    })
 }

@@ -37,14 +37,21 @@ pub fn state_folder(agent: Agent, home: &Home) -> PathBuf {
         _ => None,
     };
     let is_set = |folder: &OsString| !folder.is_empty();
-    let own_home = std::env::var_os("GEMINI_CLI_HOME").filter(|folder| agent == Agent::Gemini && is_set(folder));
-    let usual = own_home.map_or_else(|| home.user.clone(), PathBuf::from).join(folder_name(agent));
+    let own_home = std::env::var_os("GEMINI_CLI_HOME")
+        .filter(|folder| agent == Agent::Gemini && is_set(folder));
+    let usual = own_home
+        .map_or_else(|| home.user.clone(), PathBuf::from)
+        .join(folder_name(agent));
     variable.filter(is_set).map_or(usual, PathBuf::from)
 }
 
 /// Whether the agent has been used here, or its program is on `PATH`.
 pub fn is_present(agent: Agent, home: &Home) -> bool {
-    let program = if agent == Agent::Cursor { "cursor-agent" } else { &folder_name(agent)[1..] };
+    let program = if agent == Agent::Cursor {
+        "cursor-agent"
+    } else {
+        &folder_name(agent)[1..]
+    };
     state_folder(agent, home).is_dir() || which::which(program).is_ok()
 }
 
@@ -52,7 +59,9 @@ pub fn is_present(agent: Agent, home: &Home) -> bool {
 pub fn settings_files(agent: Agent, scope: Scope, home: &Home, root: &Path) -> Vec<PathBuf> {
     let names: &[&str] = match (agent, scope) {
         (Agent::ClaudeCode | Agent::Copilot, Scope::Managed) => &["managed-settings.json"],
-        (Agent::ClaudeCode | Agent::Copilot, Scope::Project) => &["settings.json", "settings.local.json"],
+        (Agent::ClaudeCode | Agent::Copilot, Scope::Project) => {
+            &["settings.json", "settings.local.json"]
+        }
         (Agent::ClaudeCode | Agent::Copilot | Agent::Gemini, _) => &["settings.json"],
         (Agent::Codex, Scope::Managed) => &["requirements.toml"],
         (Agent::Codex, _) => &["hooks.json", "config.toml"],
@@ -68,20 +77,37 @@ pub fn settings_files(agent: Agent, scope: Scope, home: &Home, root: &Path) -> V
 
 /// The files of every scope. In the home folder, a project's would be the user's again.
 pub fn all_settings_files(agent: Agent, home: &Home, root: &Path) -> Vec<(Scope, PathBuf)> {
-    let scopes = Scope::ALL.iter().copied().filter(|scope| *scope != Scope::Project || root != home.user);
+    let scopes = Scope::ALL
+        .iter()
+        .copied()
+        .filter(|scope| *scope != Scope::Project || root != home.user);
     scopes
-        .flat_map(|scope| settings_files(agent, scope, home, root).into_iter().map(move |path| (scope, path)))
+        .flat_map(|scope| {
+            settings_files(agent, scope, home, root)
+                .into_iter()
+                .map(move |path| (scope, path))
+        })
         .collect()
 }
 
 pub(super) fn managed_folder(agent: Agent) -> &'static str {
     let [linux, macos, windows] = match agent {
-        Agent::ClaudeCode | Agent::Copilot => {
-            ["/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode"]
-        }
+        Agent::ClaudeCode | Agent::Copilot => [
+            "/etc/claude-code",
+            "/Library/Application Support/ClaudeCode",
+            r"C:\Program Files\ClaudeCode",
+        ],
         Agent::Codex => ["/etc/codex", "/etc/codex", r"C:\ProgramData\OpenAI\Codex"],
-        Agent::Cursor => ["/etc/cursor", "/Library/Application Support/Cursor", r"C:\ProgramData\Cursor"],
-        Agent::Gemini => ["/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli"],
+        Agent::Cursor => [
+            "/etc/cursor",
+            "/Library/Application Support/Cursor",
+            r"C:\ProgramData\Cursor",
+        ],
+        Agent::Gemini => [
+            "/etc/gemini-cli",
+            "/Library/Application Support/GeminiCli",
+            r"C:\ProgramData\gemini-cli",
+        ],
     };
     match std::env::consts::OS {
         "macos" => macos,

@@ -10,7 +10,11 @@ use crate::agents::Agent;
 const LARGEST: usize = 2 << 20;
 
 fn check_size(text: &str) -> Result<(), String> {
-    if text.len() > LARGEST { Err(format!("it is larger than {} MiB", LARGEST >> 20)) } else { Ok(()) }
+    if text.len() > LARGEST {
+        Err(format!("it is larger than {} MiB", LARGEST >> 20))
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn to_json(text: &str) -> Result<Json, String> {
@@ -21,7 +25,10 @@ pub(super) fn to_json(text: &str) -> Result<Json, String> {
 /// The library's own wording quotes the line, which may hold a secret.
 fn located(text: &str, message: &str, span: Option<std::ops::Range<usize>>) -> String {
     let before = span.and_then(|span| text.get(..span.start));
-    before.map_or_else(|| message.into(), |before| format!("{message} on line {}", before.split('\n').count()))
+    before.map_or_else(
+        || message.into(),
+        |before| format!("{message} on line {}", before.split('\n').count()),
+    )
 }
 
 fn section<'t>(parent: &'t mut Table, key: &str) -> Result<&'t mut Table, String> {
@@ -33,13 +40,20 @@ fn section<'t>(parent: &'t mut Table, key: &str) -> Result<&'t mut Table, String
 }
 
 fn is_ours(handler: &Table) -> bool {
-    handler.get("command").and_then(Item::as_str).and_then(HookCommand::parse).is_some()
+    handler
+        .get("command")
+        .and_then(Item::as_str)
+        .and_then(HookCommand::parse)
+        .is_some()
 }
 
 pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, String> {
     check_size(text)?;
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        format!("it is not TOML ({})", located(text, error.message(), error.span()))
+        format!(
+            "it is not TOML ({})",
+            located(text, error.message(), error.span())
+        )
     })?;
     if let Some(command) = command {
         section(&mut document, "features")?["hooks"] = value(true);
@@ -48,11 +62,16 @@ pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, 
             .entry("managed_dir")
             .or_insert(value(folder.to_string_lossy().trim_end_matches('/')));
     }
-    let Some(hooks) = document.get_mut("hooks").and_then(Item::as_table_mut) else { return Ok(text.into()) };
+    let Some(hooks) = document.get_mut("hooks").and_then(Item::as_table_mut) else {
+        return Ok(text.into());
+    };
     for event in events(Agent::Codex) {
-        let groups = hooks.entry(event).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let groups =
-            groups.as_array_of_tables_mut().ok_or_else(|| format!("its `hooks.{event}` is not a list of tables"))?;
+        let groups = hooks
+            .entry(event)
+            .or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+        let groups = groups
+            .as_array_of_tables_mut()
+            .ok_or_else(|| format!("its `hooks.{event}` is not a list of tables"))?;
         groups.retain(|group| {
             !group
                 .get("hooks")
@@ -70,11 +89,16 @@ pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, 
                 ("timeout", value(i64::from(TIMEOUT))),
             ];
             let handler = Table::from_iter(
-                fields.into_iter().chain((!command.only_monitors()).then(|| ("onFailure", value("block")))),
+                fields
+                    .into_iter()
+                    .chain((!command.only_monitors()).then(|| ("onFailure", value("block")))),
             );
             groups.push(Table::from_iter([
                 ("matcher", value("*")),
-                ("hooks", Item::ArrayOfTables([handler].into_iter().collect())),
+                (
+                    "hooks",
+                    Item::ArrayOfTables([handler].into_iter().collect()),
+                ),
             ]));
         }
     }
@@ -83,5 +107,9 @@ pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, 
     if text.contains("\r\n") {
         edited = edited.lines().flat_map(|line| [line, "\r\n"]).collect();
     }
-    Ok(if to_json(&edited) == to_json(text) { text.into() } else { edited })
+    Ok(if to_json(&edited) == to_json(text) {
+        text.into()
+    } else {
+        edited
+    })
 }

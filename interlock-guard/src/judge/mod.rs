@@ -53,20 +53,40 @@ struct Question<'q> {
 impl<'q> Question<'q> {
     /// About a resource that is no path.
     fn about(operation: Operation, uri: &'q str, certainty: Certainty) -> Self {
-        Self { operation, uri, label: uri, path: None, is_nearest: true, certainty }
+        Self {
+            operation,
+            uri,
+            label: uri,
+            path: None,
+            is_nearest: true,
+            certainty,
+        }
     }
 }
 
 impl Judge<'_> {
     pub fn judge(&self, acts: &[Act]) -> Judgement {
         let mut found = Judgement::default();
-        for Act { operation, object, certainty } in acts {
+        for Act {
+            operation,
+            object,
+            certainty,
+        } in acts
+        {
             match object {
-                Object::Uri(uri) => self.plain(&mut found, Question::about(*operation, uri, *certainty)),
-                Object::Command { uri, label } => {
-                    self.plain(&mut found, Question { label, ..Question::about(*operation, uri, *certainty) })
+                Object::Uri(uri) => {
+                    self.plain(&mut found, Question::about(*operation, uri, *certainty))
                 }
-                Object::Path(path, extent) => self.path(&mut found, *operation, path, extent, *certainty),
+                Object::Command { uri, label } => self.plain(
+                    &mut found,
+                    Question {
+                        label,
+                        ..Question::about(*operation, uri, *certainty)
+                    },
+                ),
+                Object::Path(path, extent) => {
+                    self.path(&mut found, *operation, path, extent, *certainty)
+                }
             }
         }
         found
@@ -74,9 +94,15 @@ impl Judge<'_> {
 
     fn plain(&self, found: &mut Judgement, question: Question<'_>) {
         if question.certainty == Certainty::Sure {
-            found.seen.push(Seen { operation: question.operation, resource: question.label.into() });
+            found.seen.push(Seen {
+                operation: question.operation,
+                resource: question.label.into(),
+            });
         }
-        self.layers.iter().filter(|layer| !layer.is_foreign).for_each(|layer| self.ask(found, layer, question));
+        self.layers
+            .iter()
+            .filter(|layer| !layer.is_foreign)
+            .for_each(|layer| self.ask(found, layer, question));
     }
 
     fn ask(&self, found: &mut Judgement, layer: &Layer, question: Question<'_>) {
@@ -90,15 +116,28 @@ impl Judge<'_> {
             _ => false,
         };
         let mut decision = decide(&layer.policy, &request);
-        let evidence: Vec<_> = decision.missing().filter(is_met).map(Evidence::meeting).collect();
+        let evidence: Vec<_> = decision
+            .missing()
+            .filter(is_met)
+            .map(Evidence::meeting)
+            .collect();
         if !evidence.is_empty() {
             request.evidence = evidence;
             decision = decide(&layer.policy, &request);
         }
-        let seen = || Seen { operation: question.operation, resource: question.label.into() };
+        let seen = || Seen {
+            operation: question.operation,
+            resource: question.label.into(),
+        };
         for rule in monitors(&decision) {
-            let imagined = Decision { outcome: Outcome::without_evidence(Some(rule)), rule: Some(rule), ..decision };
-            found.monitored.extend(counts(&imagined, question).then(|| (rule.id.clone(), seen())));
+            let imagined = Decision {
+                outcome: Outcome::without_evidence(Some(rule)),
+                rule: Some(rule),
+                ..decision
+            };
+            found
+                .monitored
+                .extend(counts(&imagined, question).then(|| (rule.id.clone(), seen())));
         }
         if counts(&decision, question) {
             found.stops.push(Stop {
@@ -106,7 +145,9 @@ impl Judge<'_> {
                 outcome: decision.outcome,
                 layer: layer.name(),
                 rule: decision.rule.map(|rule| rule.id.clone()),
-                reason: decision.rule.map_or_else(|| decision.reason().into(), |rule| rule.reason.clone()),
+                reason: decision
+                    .rule
+                    .map_or_else(|| decision.reason().into(), |rule| rule.reason.clone()),
                 is_locked: decision.rule.is_some_and(|rule| rule.locked),
                 missing: decision.missing().cloned().collect(),
                 path: question.path.map(Into::into),
@@ -116,12 +157,18 @@ impl Judge<'_> {
     }
 
     fn is_unmerged(&self, question: Question<'_>) -> bool {
-        let Some((relative, path)) = question.uri.strip_prefix(uri::REPO).map(Path::new).zip(question.path) else {
+        let Some((relative, path)) = question
+            .uri
+            .strip_prefix(uri::REPO)
+            .map(Path::new)
+            .zip(question.path)
+        else {
             return false;
         };
         let root = path.ancestors().nth(relative.components().count());
         let relative: PathBuf = relative.components().collect();
-        root.and_then(|root| self.site.repo(root)?.ok()).is_some_and(|repo| !repo.merged().contains(&relative))
+        root.and_then(|root| self.site.repo(root)?.ok())
+            .is_some_and(|repo| !repo.merged().contains(&relative))
     }
 }
 

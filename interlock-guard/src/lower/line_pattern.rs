@@ -61,18 +61,33 @@ impl LinePattern {
         };
         let (mut globs, mut is_exact) = (Vec::new(), true);
         for pattern in patterns {
-            for body in alternatives(&mut tokens(pattern, dialect.syntax)?.into_iter(), &mut is_exact)? {
+            for body in alternatives(
+                &mut tokens(pattern, dialect.syntax)?.into_iter(),
+                &mut is_exact,
+            )? {
                 let glob = format!("*{edge}{body}{edge}*");
-                let pieces: Vec<_> = glob.split('*').filter(|piece| !piece.is_empty()).chain([""]).collect();
+                let pieces: Vec<_> = glob
+                    .split('*')
+                    .filter(|piece| !piece.is_empty())
+                    .chain([""])
+                    .collect();
                 globs.push(glob::Pattern::new(&format!("*{}", pieces.join("*"))).ok()?);
             }
         }
-        Some(Self { globs, ignores_case: dialect.ignores_case, is_exact, is_inverted: false })
+        Some(Self {
+            globs,
+            ignores_case: dialect.ignores_case,
+            is_exact,
+            is_inverted: false,
+        })
     }
 
     /// Its opposite, unless that would miss something.
     pub fn inverted(self) -> Option<Self> {
-        self.is_exact.then_some(Self { is_inverted: !self.is_inverted, ..self })
+        self.is_exact.then_some(Self {
+            is_inverted: !self.is_inverted,
+            ..self
+        })
     }
 
     pub fn is_inverted(&self) -> bool {
@@ -81,9 +96,16 @@ impl LinePattern {
 
     /// Whether any line of the text matches, or none does if it is inverted.
     pub fn matches(&self, text: &str) -> bool {
-        let options = glob::MatchOptions { case_sensitive: !self.ignores_case, ..glob::MatchOptions::new() };
+        let options = glob::MatchOptions {
+            case_sensitive: !self.ignores_case,
+            ..glob::MatchOptions::new()
+        };
         let mut lines = text.lines().map(|line| [EDGE, line, EDGE].concat());
-        lines.any(|line| self.globs.iter().any(|glob| glob.matches_with(&line, options))) != self.is_inverted
+        lines.any(|line| {
+            self.globs
+                .iter()
+                .any(|glob| glob.matches_with(&line, options))
+        }) != self.is_inverted
     }
 }
 
@@ -99,7 +121,11 @@ fn tokens(pattern: &str, syntax: Syntax) -> Option<Vec<Token>> {
         let is_escaped = first == '\\';
         let c = if is_escaped { chars.next()? } else { first };
         let is_operator = is_escaped == (syntax == Syntax::Basic);
-        let is_last = chars.as_str().is_empty() || chars.as_str().trim_start_matches('\\').starts_with(['|', ')']);
+        let is_last = chars.as_str().is_empty()
+            || chars
+                .as_str()
+                .trim_start_matches('\\')
+                .starts_with(['|', ')']);
         tokens.push(match (c, is_escaped) {
             ('(', _) if is_operator => Token::Open,
             (')', _) if is_operator => Token::Close,
@@ -127,12 +153,20 @@ fn tokens(pattern: &str, syntax: Syntax) -> Option<Vec<Token>> {
 fn class(chars: &mut Chars<'_>) -> Option<String> {
     let (members, rest) = chars.as_str().split_once(']')?;
     *chars = rest.chars();
-    let is_plain = !matches!(members, "" | "^") && !members.starts_with('!') && !members.contains(['[', '\\']);
-    is_plain.then(|| members.strip_prefix('^').map_or(format!("[{members}]"), |others| format!("[!{others}]")))
+    let is_plain =
+        !matches!(members, "" | "^") && !members.starts_with('!') && !members.contains(['[', '\\']);
+    is_plain.then(|| {
+        members
+            .strip_prefix('^')
+            .map_or(format!("[{members}]"), |others| format!("[!{others}]"))
+    })
 }
 
 /// The globs that the tokens stand for, up to the end of their group.
-fn alternatives(tokens: &mut impl Iterator<Item = Token>, is_exact: &mut bool) -> Option<Vec<String>> {
+fn alternatives(
+    tokens: &mut impl Iterator<Item = Token>,
+    is_exact: &mut bool,
+) -> Option<Vec<String>> {
     // Each alternative is a row of items, and each item is a choice of globs.
     let (mut done, mut row): (Vec<String>, Vec<Vec<String>>) = Default::default();
     while let Some(token) = tokens.next() {
@@ -156,7 +190,9 @@ fn alternatives(tokens: &mut impl Iterator<Item = Token>, is_exact: &mut bool) -
 
 fn spellings(row: &[Vec<String>]) -> Option<Vec<String>> {
     row.iter().try_fold(vec![String::new()], |starts, choices| {
-        let joined = starts.iter().flat_map(|start| choices.iter().map(move |choice| format!("{start}{choice}")));
+        let joined = starts
+            .iter()
+            .flat_map(|start| choices.iter().map(move |choice| format!("{start}{choice}")));
         (starts.len() * choices.len() <= MOST_ALTERNATIVES).then(|| joined.collect())
     })
 }
@@ -167,7 +203,14 @@ mod tests {
     use super::*;
 
     fn read(pattern: &str, syntax: Syntax) -> Option<LinePattern> {
-        LinePattern::new(&[pattern], Dialect { syntax, span: Span::Anything, ignores_case: false })
+        LinePattern::new(
+            &[pattern],
+            Dialect {
+                syntax,
+                span: Span::Anything,
+                ignores_case: false,
+            },
+        )
     }
 
     #[test]
@@ -190,7 +233,14 @@ mod tests {
 
     #[test]
     fn what_a_glob_cannot_say_is_not_guessed() {
-        for pattern in ["a{2}", r"(a)\1", "[[:space:]]", "(?i)a", "a\\", &"(a|b)".repeat(7)] {
+        for pattern in [
+            "a{2}",
+            r"(a)\1",
+            "[[:space:]]",
+            "(?i)a",
+            "a\\",
+            &"(a|b)".repeat(7),
+        ] {
             assert_eq!(read(pattern, Extended), None, "{pattern}");
         }
         assert_eq!(read("ab*c", Basic).unwrap().inverted(), None);

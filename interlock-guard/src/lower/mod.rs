@@ -115,7 +115,11 @@ impl<'s> Effects<'s> {
     }
 
     pub fn add(&mut self, operation: Operation, object: Object, certainty: Certainty) {
-        let act = Act { operation, object, certainty };
+        let act = Act {
+            operation,
+            object,
+            certainty,
+        };
         if self.seen.insert(act.clone()) {
             self.acts.push(act);
         }
@@ -131,14 +135,22 @@ impl<'s> Effects<'s> {
             .any(|act| matches!(&act.object, Object::Uri(uri) if uri.strip_prefix("hazard://") == Some(hazard.name())))
     }
 
-    pub fn path(&mut self, operation: Operation, path: PathBuf, extent: Extent, certainty: Certainty) {
+    pub fn path(
+        &mut self,
+        operation: Operation,
+        path: PathBuf,
+        extent: Extent,
+        certainty: Certainty,
+    ) {
         if let Ok(device) = path.strip_prefix("/dev") {
             let mut names = device.iter().filter_map(|name| name.to_str());
             match names.next().unwrap_or_default() {
                 "tcp" | "udp" => return self.connect(names.next().unwrap_or_default()),
-                "null" | "zero" | "full" | "random" | "urandom" | "stdin" | "stdout" | "stderr" | "tty" | "fd"
-                | "pts" => return,
-                name if operation != Operation::Read && destruction::is_disk(name) => self.hazard(Hazard::WipeSystem),
+                "null" | "zero" | "full" | "random" | "urandom" | "stdin" | "stdout" | "stderr"
+                | "tty" | "fd" | "pts" => return,
+                name if operation != Operation::Read && destruction::is_disk(name) => {
+                    self.hazard(Hazard::WipeSystem)
+                }
                 _ => {}
             }
         }
@@ -161,7 +173,12 @@ impl<'s> Effects<'s> {
     }
 
     pub fn search(&mut self, path: PathBuf, filter: Filter) {
-        self.path(Operation::Read, path, Extent::Search(filter), Certainty::Sure);
+        self.path(
+            Operation::Read,
+            path,
+            Extent::Search(filter),
+            Certainty::Sure,
+        );
     }
 
     /// A rename is also a delete of its source and a write of its target.
@@ -171,21 +188,37 @@ impl<'s> Effects<'s> {
             self.path(operation, from.clone(), Extent::Tree, Certainty::Sure);
         }
         for operation in [Operation::Write, Operation::RenameTo] {
-            self.path(operation, to.clone(), Extent::CopyOf(from.clone()), Certainty::Sure);
+            self.path(
+                operation,
+                to.clone(),
+                Extent::CopyOf(from.clone()),
+                Certainty::Sure,
+            );
         }
         // A secret under a new name could be read freely.
-        self.path(Operation::Read, from, Extent::Search(Filter::default()), Certainty::Maybe);
+        self.path(
+            Operation::Read,
+            from,
+            Extent::Search(Filter::default()),
+            Certainty::Maybe,
+        );
     }
 
     /// Starts a program. `known` is how many of the words are names that hold nothing of the user's.
     pub fn execute(&mut self, words: &[&str], known: usize, certainty: Certainty) {
-        let object = Object::Command { uri: uri::command(words), label: uri::command(&words[..known]) };
+        let object = Object::Command {
+            uri: uri::command(words),
+            label: uri::command(&words[..known]),
+        };
         self.add(Operation::Execute, object, certainty);
     }
 
     /// A path from a tool's arguments.
     fn locate(&self, text: &str) -> PathBuf {
         let path = Path::new(text);
-        self.site.places.expand_home(path).unwrap_or_else(|| self.site.cwd.join(path))
+        self.site
+            .places
+            .expand_home(path)
+            .unwrap_or_else(|| self.site.cwd.join(path))
     }
 }

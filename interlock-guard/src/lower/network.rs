@@ -19,7 +19,13 @@ fn parse(address: &str) -> Option<Url> {
 }
 
 pub(crate) fn host_of(address: &str) -> Option<String> {
-    Some(parse(address)?.host_str()?.trim_end_matches('.').to_ascii_lowercase()).filter(|host| !host.is_empty())
+    Some(
+        parse(address)?
+            .host_str()?
+            .trim_end_matches('.')
+            .to_ascii_lowercase(),
+    )
+    .filter(|host| !host.is_empty())
 }
 
 pub(crate) fn is_loopback(host: &str) -> bool {
@@ -39,7 +45,11 @@ impl Effects<'_> {
         self.is_outbound |= !host.as_deref().is_some_and(is_loopback);
         self.note_console_call(address, false);
         if let Some(host) = host {
-            self.add(Operation::Connect, Object::Uri(format!("net://{host}")), Certainty::Sure);
+            self.add(
+                Operation::Connect,
+                Object::Uri(format!("net://{host}")),
+                Certainty::Sure,
+            );
         }
     }
 
@@ -47,13 +57,25 @@ impl Effects<'_> {
     pub fn note_console_call(&mut self, text: &str, is_write: bool) {
         for (at, _) in text.match_indices("/api/") {
             let (before, after) = text.split_at(at);
-            let start = before.rsplit(|c: char| c.is_whitespace() || "\"'`(=".contains(c)).next().unwrap_or(before);
+            let start = before
+                .rsplit(|c: char| c.is_whitespace() || "\"'`(=".contains(c))
+                .next()
+                .unwrap_or(before);
             let authority = start.rsplit("://").next().unwrap_or(start);
-            let Ok(url) = Url::parse(&format!("http://{authority}")) else { continue };
-            let route = after.split(|c: char| c.is_whitespace() || "\"'".contains(c)).next().unwrap_or(after);
+            let Ok(url) = Url::parse(&format!("http://{authority}")) else {
+                continue;
+            };
+            let route = after
+                .split(|c: char| c.is_whitespace() || "\"'".contains(c))
+                .next()
+                .unwrap_or(after);
             let changes = is_write || CONSOLE_WRITES.iter().any(|word| route.contains(word));
-            let is_console = |port| port == USUAL_CONSOLE_PORT || self.site.console_ports().contains(&port);
-            if changes && url.host_str().is_some_and(is_loopback) && url.port().is_some_and(is_console) {
+            let is_console =
+                |port| port == USUAL_CONSOLE_PORT || self.site.console_ports().contains(&port);
+            if changes
+                && url.host_str().is_some_and(is_loopback)
+                && url.port().is_some_and(is_console)
+            {
                 self.hazard(Hazard::GuardTamper);
             }
         }

@@ -9,7 +9,10 @@ pub(crate) fn agent_patch(effects: &mut Effects<'_>, folder: &Path, text: &str) 
     let mut updated = None;
     let mut is_patch = false;
     // Codex trims a header's line, so an indented one counts too.
-    for (action, name) in text.lines().filter_map(|line| line.trim().strip_prefix("*** ")?.split_once(':')) {
+    for (action, name) in text
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("*** ")?.split_once(':'))
+    {
         let path = folder.join(name.trim());
         match action {
             "Add File" => effects.write(path),
@@ -27,11 +30,26 @@ pub(crate) fn agent_patch(effects: &mut Effects<'_>, folder: &Path, text: &str) 
 }
 
 /// A unified diff, with this many leading names dropped from each path, or `None` for git's `a/` and `b/`.
-pub(crate) fn unified_diff(effects: &mut Effects<'_>, folder: &Path, text: &str, strip: Option<usize>) {
+pub(crate) fn unified_diff(
+    effects: &mut Effects<'_>,
+    folder: &Path,
+    text: &str,
+    strip: Option<usize>,
+) {
     let locate = |header: &str| {
-        let name = header.split('\t').next().unwrap_or(header).trim().trim_matches('"');
-        let strip = strip.unwrap_or(usize::from(name.starts_with("a/") || name.starts_with("b/")));
-        name.splitn(strip.saturating_add(1), '/').last().filter(|_| name != "/dev/null").map(|name| folder.join(name))
+        let name = header
+            .split('\t')
+            .next()
+            .unwrap_or(header)
+            .trim()
+            .trim_matches('"');
+        let strip = strip.unwrap_or(usize::from(
+            name.starts_with("a/") || name.starts_with("b/"),
+        ));
+        name.splitn(strip.saturating_add(1), '/')
+            .last()
+            .filter(|_| name != "/dev/null")
+            .map(|name| folder.join(name))
     };
     let mut previous = "";
     for line in text.lines() {
@@ -41,8 +59,14 @@ pub(crate) fn unified_diff(effects: &mut Effects<'_>, folder: &Path, text: &str,
                 (Some(old), None) => effects.delete(old, false),
                 (None, None) => {}
             }
-        } else if let Some((from, to)) = previous.strip_prefix("rename from ").zip(line.strip_prefix("rename to ")) {
-            effects.rename(folder.join(from.trim_matches('"')), folder.join(to.trim_matches('"')));
+        } else if let Some((from, to)) = previous
+            .strip_prefix("rename from ")
+            .zip(line.strip_prefix("rename to "))
+        {
+            effects.rename(
+                folder.join(from.trim_matches('"')),
+                folder.join(to.trim_matches('"')),
+            );
         }
         previous = line;
     }

@@ -12,9 +12,22 @@ use crate::detect::strings;
 use crate::shell;
 use crate::site::Site;
 
-const PATH_KEYS: &[&str] =
-    &["file_path", "notebook_path", "path", "absolute_path", "target_file", "dir_path", "filePath"];
-const FOLDER_KEYS: &[&str] = &["working_directory", "workdir", "dir_path", "directory", "cwd"];
+const PATH_KEYS: &[&str] = &[
+    "file_path",
+    "notebook_path",
+    "path",
+    "absolute_path",
+    "target_file",
+    "dir_path",
+    "filePath",
+];
+const FOLDER_KEYS: &[&str] = &[
+    "working_directory",
+    "workdir",
+    "dir_path",
+    "directory",
+    "cwd",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -37,28 +50,31 @@ enum Role {
 
 fn role(tool: &str) -> Role {
     match tool {
-        "Bash" | "Monitor" | "Shell" | "run_shell_command" | "bash" | "shell" | "exec_command" | "local_shell" => {
-            Role::Shell
-        }
+        "Bash" | "Monitor" | "Shell" | "run_shell_command" | "bash" | "shell" | "exec_command"
+        | "local_shell" => Role::Shell,
         "PowerShell" | "powershell" => Role::PowerShell,
         "Read" | "NotebookRead" | "ReadFile" | "read_file" | "view_image" | "view" => Role::Read,
         "read_many_files" => Role::ReadMany,
         "Glob" | "LS" | "glob" | "list_directory" => Role::List,
         "Grep" | "grep_search" | "search_file_content" | "grep" | "rg" => Role::Search,
-        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "StrReplace" | "write_file" | "replace" | "create"
-        | "edit" => Role::Write,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "StrReplace" | "write_file"
+        | "replace" | "create" | "edit" => Role::Write,
         "Delete" => Role::Delete,
         "apply_patch" => Role::Patch,
         "WebFetch" | "web_fetch" => Role::Fetch,
         "WebSearch" | "web_search" | "google_web_search" => Role::WebSearch,
-        "Agent" | "Task" | "TodoWrite" | "AskUserQuestion" | "ExitPlanMode" | "spawn_agent" | "update_plan"
-        | "invoke_agent" | "complete_task" | "write_todos" => Role::Inert,
+        "Agent" | "Task" | "TodoWrite" | "AskUserQuestion" | "ExitPlanMode" | "spawn_agent"
+        | "update_plan" | "invoke_agent" | "complete_task" | "write_todos" => Role::Inert,
         _ => Role::Unknown,
     }
 }
 
 /// The effects of a call. One whose arguments lack what its tool needs is an error.
-pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::ReadAccess) -> Result<Effects<'s>> {
+pub(crate) fn lower<'s>(
+    call: &Call,
+    site: &'s Site,
+    access: &'s dyn super::ReadAccess,
+) -> Result<Effects<'s>> {
     let mut effects = Effects::new(site);
     effects.access = Some(access);
     let input = &call.input;
@@ -69,20 +85,37 @@ pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::Read
     };
     match role {
         Role::Shell | Role::PowerShell => run(&mut effects, call, role)?,
-        Role::Read => paths(&effects, call)?.into_iter().for_each(|path| effects.read(path)),
-        Role::Write => paths(&effects, call)?.into_iter().for_each(|path| effects.write(path)),
-        Role::Delete => paths(&effects, call)?.into_iter().for_each(|path| effects.delete(path, true)),
+        Role::Read => paths(&effects, call)?
+            .into_iter()
+            .for_each(|path| effects.read(path)),
+        Role::Write => paths(&effects, call)?
+            .into_iter()
+            .for_each(|path| effects.write(path)),
+        Role::Delete => paths(&effects, call)?
+            .into_iter()
+            .for_each(|path| effects.delete(path, true)),
         Role::ReadMany => {
-            let globs = ["paths", "include"].iter().filter_map(|key| input.get(key)).flat_map(strings);
+            let globs = ["paths", "include"]
+                .iter()
+                .filter_map(|key| input.get(key))
+                .flat_map(strings);
             globs.for_each(|glob| read_matching(&mut effects, glob));
         }
         Role::List => list(&mut effects, input),
         Role::Search => {
             let folder = effects.locate(text(input, PATH_KEYS).unwrap_or("."));
-            search(&mut effects, folder, text(input, &["glob", "include", "include_pattern"]), text(input, &["type"]));
+            search(
+                &mut effects,
+                folder,
+                text(input, &["glob", "include", "include_pattern"]),
+                text(input, &["type"]),
+            );
         }
         Role::Patch => {
-            let patch = input.as_str().or(text(input, &["command", "input", "patch"])).unwrap_or_default();
+            let patch = input
+                .as_str()
+                .or(text(input, &["command", "input", "patch"]))
+                .unwrap_or_default();
             if !patch::agent_patch(&mut effects, &site.cwd, patch) {
                 effects.hazard(Hazard::UnreadableCommand);
             }
@@ -91,7 +124,8 @@ pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::Read
             effects.is_outbound = true;
             match text(input, &["url"]) {
                 Some(url) => effects.connect(url),
-                None => urls(text(input, &["prompt"]).unwrap_or_default()).for_each(|url| effects.connect(url)),
+                None => urls(text(input, &["prompt"]).unwrap_or_default())
+                    .for_each(|url| effects.connect(url)),
             }
         }
         Role::WebSearch => effects.is_outbound = true,
@@ -101,7 +135,11 @@ pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::Read
     effects.is_outbound |= call.server.is_some();
     effects.note_deleted_work();
     // A policy need not allow the tools whose effects it has just been asked about.
-    let certainty = if role == Role::Unknown { Certainty::Sure } else { Certainty::Maybe };
+    let certainty = if role == Role::Unknown {
+        Certainty::Sure
+    } else {
+        Certainty::Maybe
+    };
     effects.add(Operation::Call, Object::Uri(call.tool_uri()), certainty);
     if role == Role::Unknown {
         guess_changes(&mut effects, call);
@@ -111,7 +149,8 @@ pub(crate) fn lower<'s>(call: &Call, site: &'s Site, access: &'s dyn super::Read
 
 /// The text under the first of these keys that has any.
 fn text<'v>(input: &'v Value, keys: &[&str]) -> Option<&'v str> {
-    keys.iter().find_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()))
+    keys.iter()
+        .find_map(|key| input.get(key)?.as_str().filter(|text| !text.is_empty()))
 }
 
 fn lacks(call: &Call, what: &str) -> Error {
@@ -121,18 +160,29 @@ fn lacks(call: &Call, what: &str) -> Error {
 fn paths(effects: &Effects<'_>, call: &Call) -> Result<Vec<PathBuf>> {
     let given = PATH_KEYS.iter().filter_map(|key| text(&call.input, &[key]));
     let paths: Vec<_> = given.map(|path| effects.locate(path)).collect();
-    if paths.is_empty() { Err(lacks(call, "path")) } else { Ok(paths) }
+    if paths.is_empty() {
+        Err(lacks(call, "path"))
+    } else {
+        Ok(paths)
+    }
 }
 
 fn run(effects: &mut Effects<'_>, call: &Call, role: Role) -> Result<()> {
     let input = &call.input;
-    let folder = text(input, FOLDER_KEYS).map_or_else(|| effects.site.cwd.clone(), |folder| effects.locate(folder));
+    let folder = text(input, FOLDER_KEYS)
+        .map_or_else(|| effects.site.cwd.clone(), |folder| effects.locate(folder));
     match input.get("command").or(input.get("cmd")) {
-        Some(Value::String(script)) if role == Role::PowerShell => shell::lower_powershell(effects, folder, script),
+        Some(Value::String(script)) if role == Role::PowerShell => {
+            shell::lower_powershell(effects, folder, script)
+        }
         Some(Value::String(script)) => shell::lower(effects, folder, script),
         Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
             let script = shlex::try_join(words.iter().filter_map(Value::as_str));
-            shell::lower(effects, folder, &script.map_err(|_| lacks(call, "readable command"))?);
+            shell::lower(
+                effects,
+                folder,
+                &script.map_err(|_| lacks(call, "readable command"))?,
+            );
         }
         None if call.tool == "Monitor" => guess(effects, input),
         _ => return Err(lacks(call, "command")),
@@ -143,17 +193,32 @@ fn run(effects: &mut Effects<'_>, call: &Call, role: Role) -> Result<()> {
 fn list(effects: &mut Effects<'_>, input: &Value) {
     let folder = effects.locate(text(input, PATH_KEYS).unwrap_or("."));
     let pattern = text(input, &["pattern"]).unwrap_or_default();
-    let start = pattern.split(['*', '?', '[', '{']).next().unwrap_or(pattern);
-    let start = if start.starts_with('~') { effects.locate(start) } else { folder.join(start) };
+    let start = pattern
+        .split(['*', '?', '[', '{'])
+        .next()
+        .unwrap_or(pattern);
+    let start = if start.starts_with('~') {
+        effects.locate(start)
+    } else {
+        folder.join(start)
+    };
     effects.path(Operation::Read, start, Extent::One, Certainty::Glance);
 }
 
 fn search(effects: &mut Effects<'_>, folder: PathBuf, glob: Option<&str>, file_type: Option<&str>) {
     let included = file_type.map(shell::by_file_type).unwrap_or_default();
-    let mut filter = Filter { skips_ignored: true, included, ..Filter::default() };
+    let mut filter = Filter {
+        skips_ignored: true,
+        included,
+        ..Filter::default()
+    };
     // Some agents put several globs in one argument.
     let is_separator = |c: char| c == ' ' || c == ',' && !glob.unwrap_or_default().contains('{');
-    for glob in glob.into_iter().flat_map(|globs| globs.split(is_separator)).filter(|glob| !glob.is_empty()) {
+    for glob in glob
+        .into_iter()
+        .flat_map(|globs| globs.split(is_separator))
+        .filter(|glob| !glob.is_empty())
+    {
         shell::add_search_glob(effects, &mut filter, &folder, glob);
     }
     effects.search(folder, filter);
@@ -193,9 +258,14 @@ fn guess(effects: &mut Effects<'_>, input: &Value) {
     }
     let fields = input.as_object().into_iter().flatten();
     let statements = fields.filter(|(key, _)| {
-        ["sql", "query", "statement", "statements", "queries"].contains(&key.to_lowercase().as_str())
+        ["sql", "query", "statement", "statements", "queries"]
+            .contains(&key.to_lowercase().as_str())
     });
-    effects.sql.extend(statements.flat_map(|(_, value)| strings(value)).map(String::from));
+    effects.sql.extend(
+        statements
+            .flat_map(|(_, value)| strings(value))
+            .map(String::from),
+    );
 }
 
 fn is_one_word(text: &str) -> bool {
@@ -223,8 +293,13 @@ fn guess_changes(effects: &mut Effects<'_>, call: &Call) {
             .chain(&["paths", "source", "destination"])
             .filter_map(|key| call.input.get(key))
             .flat_map(strings);
-        paths
-            .filter(|text| is_one_word(text))
-            .for_each(|text| effects.path(operation, effects.locate(text), Extent::Tree, Certainty::Maybe));
+        paths.filter(|text| is_one_word(text)).for_each(|text| {
+            effects.path(
+                operation,
+                effects.locate(text),
+                Extent::Tree,
+                Certainty::Maybe,
+            )
+        });
     }
 }

@@ -64,27 +64,45 @@ pub fn scan(host: &Host, cwd: &Path) -> Inventory {
         let settings = match read_settings(&location.path) {
             Ok(settings) => settings,
             Err(error) => {
-                inventory
-                    .unreadable
-                    .push(Unreadable { file: location.path, error: without_quotes(&error.to_string()) });
+                inventory.unreadable.push(Unreadable {
+                    file: location.path,
+                    error: without_quotes(&error.to_string()),
+                });
                 continue;
             }
         };
         // Claude Code keeps a project's private servers in the user's file.
-        let projects =
-            settings["projects"].as_object().into_iter().flatten().filter(|(folder, _)| cwd.starts_with(folder));
-        let tables =
-            [(location.scope, &settings)].into_iter().chain(projects.map(|(_, project)| (Scope::Project, project)));
-        for (scope, table) in tables
-            .filter_map(|(scope, holder)| Some((scope, holder.pointer(location.key).filter(|table| !table.is_null())?)))
-        {
-            let Some(entries) = table.as_object().filter(|entries| entries.values().all(Value::is_object)) else {
+        let projects = settings["projects"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(folder, _)| cwd.starts_with(folder));
+        let tables = [(location.scope, &settings)]
+            .into_iter()
+            .chain(projects.map(|(_, project)| (Scope::Project, project)));
+        for (scope, table) in tables.filter_map(|(scope, holder)| {
+            Some((
+                scope,
+                holder
+                    .pointer(location.key)
+                    .filter(|table| !table.is_null())?,
+            ))
+        }) {
+            let Some(entries) = table
+                .as_object()
+                .filter(|entries| entries.values().all(Value::is_object))
+            else {
                 let error = format!("`{}` is not a table of servers", &location.key[1..]);
-                inventory.unreadable.push(Unreadable { file: location.path.clone(), error });
+                inventory.unreadable.push(Unreadable {
+                    file: location.path.clone(),
+                    error,
+                });
                 continue;
             };
             inventory.servers.extend(
-                entries.iter().map(|(name, entry)| server(name, entry, location.client, scope, &location.path)),
+                entries.iter().map(|(name, entry)| {
+                    server(name, entry, location.client, scope, &location.path)
+                }),
             );
         }
     }
@@ -93,18 +111,29 @@ pub fn scan(host: &Host, cwd: &Path) -> Inventory {
 
 /// A parser may quote the text that it stumbled on.
 fn without_quotes(message: &str) -> String {
-    message.split(['`', '"']).step_by(2).collect::<Vec<_>>().join("…")
+    message
+        .split(['`', '"'])
+        .step_by(2)
+        .collect::<Vec<_>>()
+        .join("…")
 }
 
 fn server(name: &str, entry: &Value, client: &'static str, scope: Scope, file: &Path) -> Server {
     let pairs = |keys: &[&str]| -> Vec<(String, String)> {
-        let tables = keys.iter().filter_map(|key| entry[key].as_object()).flatten();
-        tables.map(|(name, value)| (name.clone(), value.as_str().unwrap_or_default().into())).collect()
+        let tables = keys
+            .iter()
+            .filter_map(|key| entry[key].as_object())
+            .flatten();
+        tables
+            .map(|(name, value)| (name.clone(), value.as_str().unwrap_or_default().into()))
+            .collect()
     };
     let command = entry["command"].as_str().unwrap_or_default();
     // Some clients take the whole command line in `command`.
     let is_line = entry["args"].is_null() && command.contains(' ');
-    let mut words = shlex::split(command).filter(|_| is_line).unwrap_or_else(|| vec![command.into()]);
+    let mut words = shlex::split(command)
+        .filter(|_| is_line)
+        .unwrap_or_else(|| vec![command.into()]);
     words.extend(
         entry["args"]
             .as_array()
@@ -114,7 +143,9 @@ fn server(name: &str, entry: &Value, client: &'static str, scope: Scope, file: &
     );
     let launch = Launch {
         words,
-        url: ["url", "httpUrl", "serverUrl"].iter().find_map(|key| entry[key].as_str()),
+        url: ["url", "httpUrl", "serverUrl"]
+            .iter()
+            .find_map(|key| entry[key].as_str()),
         env: pairs(&["env"]),
         headers: pairs(&["headers", "http_headers"]),
         others: entry
@@ -131,7 +162,11 @@ fn server(name: &str, entry: &Value, client: &'static str, scope: Scope, file: &
         client,
         scope,
         file: file.into(),
-        transport: if launch.url.is_some() { "remote" } else { "stdio" },
+        transport: if launch.url.is_some() {
+            "remote"
+        } else {
+            "stdio"
+        },
         runs: launch.summary(),
         env: names(&launch.env),
         headers: names(&launch.headers),
@@ -150,26 +185,47 @@ impl Inventory {
     pub fn policy(&self) -> Spec {
         // In a tool's name, clients put `_` for some characters of its server's.
         let spellings = |name: &str| {
-            ["-_", "_"].map(|kept| name.replace(|c: char| !c.is_ascii_alphanumeric() && !kept.contains(c), "_"))
+            ["-_", "_"].map(|kept| {
+                name.replace(
+                    |c: char| !c.is_ascii_alphanumeric() && !kept.contains(c),
+                    "_",
+                )
+            })
         };
-        let listed = self.servers.iter().filter(|server| !server.disabled && !server.name.is_empty());
+        let listed = self
+            .servers
+            .iter()
+            .filter(|server| !server.disabled && !server.name.is_empty());
         let is_plain = |name: &String| {
-            name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) && name.contains(char::is_alphanumeric)
+            name.chars()
+                .all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+                && name.contains(char::is_alphanumeric)
         };
         let names: BTreeSet<_> = listed
             .flat_map(|server| {
-                spellings(&server.name).into_iter().chain([server.name.clone()].into_iter().filter(is_plain))
+                spellings(&server.name)
+                    .into_iter()
+                    .chain([server.name.clone()].into_iter().filter(is_plain))
             })
             .collect();
 
         let mut spec = drafting::open_policy("listed-mcp-servers".into()).spec;
-        spec.resources =
-            names.iter().map(|name| drafting::resource(name, "glob", format!("mcp://{name}/**"))).collect();
-        spec.resources.push(drafting::resource("any/server", "glob", "mcp://**".into()));
+        spec.resources = names
+            .iter()
+            .map(|name| drafting::resource(name, "glob", format!("mcp://{name}/**")))
+            .collect();
+        spec.resources
+            .push(drafting::resource("any/server", "glob", "mcp://**".into()));
         let rule = |id, effect, resources| drafting::rule(id, effect, &["call"], resources);
-        spec.rules.extend((!names.is_empty()).then(|| rule("listed-servers", "allow", names.into_iter().collect())));
+        spec.rules.extend(
+            (!names.is_empty())
+                .then(|| rule("listed-servers", "allow", names.into_iter().collect())),
+        );
         let reason = "this MCP server is not on the list; ask the user to add it".into();
-        spec.rules.push(RuleSpec { reason, ..rule("unlisted-servers", "deny", vec!["any/server".into()]) });
+        spec.rules.push(RuleSpec {
+            reason,
+            ..rule("unlisted-servers", "deny", vec!["any/server".into()])
+        });
         spec
     }
 }

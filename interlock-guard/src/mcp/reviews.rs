@@ -36,12 +36,18 @@ impl Reviews {
         description = "Says where a review stands. Once it is approved, make the identical call again.",
         annotations(read_only_hint = true)
     )]
-    async fn review_status(&self, Parameters(Asked { id, wait_seconds }): Parameters<Asked>) -> Result<String, String> {
-        let deadline = tokio::time::Instant::now() + Duration::from_secs(wait_seconds.min(LONGEST_WAIT));
+    async fn review_status(
+        &self,
+        Parameters(Asked { id, wait_seconds }): Parameters<Asked>,
+    ) -> Result<String, String> {
+        let deadline =
+            tokio::time::Instant::now() + Duration::from_secs(wait_seconds.min(LONGEST_WAIT));
         loop {
-            let review = Queue::open_if_there(&self.0).and_then(|queue| queue.map(|queue| queue.get(&id)).transpose());
-            let review =
-                review.map_err(|error| error.to_string())?.ok_or_else(|| format!("there is no review `{id}`"))?;
+            let review = Queue::open_if_there(&self.0)
+                .and_then(|queue| queue.map(|queue| queue.get(&id)).transpose());
+            let review = review
+                .map_err(|error| error.to_string())?
+                .ok_or_else(|| format!("there is no review `{id}`"))?;
             if review.status != Status::Pending || tokio::time::Instant::now() >= deadline {
                 return Ok(shown(&review).to_string());
             }
@@ -54,24 +60,41 @@ impl Reviews {
         annotations(read_only_hint = true)
     )]
     async fn list_reviews(&self) -> Result<String, String> {
-        let all = Queue::open_if_there(&self.0).and_then(|queue| queue.map(|queue| queue.list(None, 50)).transpose());
-        Ok(all.map_err(|error| error.to_string())?.iter().flatten().map(shown).collect::<Value>().to_string())
+        let all = Queue::open_if_there(&self.0)
+            .and_then(|queue| queue.map(|queue| queue.list(None, 50)).transpose());
+        Ok(all
+            .map_err(|error| error.to_string())?
+            .iter()
+            .flatten()
+            .map(shown)
+            .collect::<Value>()
+            .to_string())
     }
 }
 
 #[tool_handler]
 impl ServerHandler for Reviews {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("interlock-reviews", interlock_ir::VERSION))
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(
+            Implementation::new("interlock-reviews", interlock_ir::VERSION),
+        )
     }
 }
 
 /// Serves the queue in this file on standard input and output, until the client leaves.
 pub fn serve(queue: PathBuf) -> Result<()> {
-    let failed = |error: &dyn std::fmt::Display| Error::Unavailable(format!("the MCP session failed: {error}"));
+    let failed = |error: &dyn std::fmt::Display| {
+        Error::Unavailable(format!("the MCP session failed: {error}"))
+    };
     super::block_on(async {
-        let session = Reviews(queue).serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
-        session.waiting().await.map(drop).map_err(|error| failed(&error))
+        let session = Reviews(queue)
+            .serve(rmcp::transport::stdio())
+            .await
+            .map_err(|error| failed(&error))?;
+        session
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|error| failed(&error))
     })
 }

@@ -28,7 +28,9 @@ impl Listing {
         let mut narrowed = self.clone();
         match &mut narrowed {
             Self::Found(_, sieve) => add_test(sieve),
-            Self::Selected(roots) => roots.iter_mut().for_each(|(_, selection)| add_test(&mut selection.sieve)),
+            Self::Selected(roots) => roots
+                .iter_mut()
+                .for_each(|(_, selection)| add_test(&mut selection.sieve)),
         }
         narrowed
     }
@@ -40,21 +42,28 @@ impl Listing {
             Self::Found(find, sieve) => {
                 let results = find.results(effects)?.iter();
                 let named = results.filter(|found| sieve.keeps_name(&found.shown));
-                let kept = named.filter(|found| sieve.keeps_content(&found.path, |file| effects.may_read(file)));
+                let kept = named.filter(|found| {
+                    sieve.keeps_content(&found.path, |file| effects.may_read(file))
+                });
                 paths.extend(kept.map(|found| found.path.clone()));
             }
-            Self::Selected(roots) if !roots.iter().all(|(_, selection)| selection.names_tracked_files()) => {
+            Self::Selected(roots)
+                if !roots
+                    .iter()
+                    .all(|(_, selection)| selection.names_tracked_files()) =>
+            {
                 return None;
             }
             Self::Selected(roots) => {
                 for (root, selection) in roots {
                     let root = real(root);
-                    let files = selection.files(effects.site, &root, &BTreeSet::from([root.clone()]));
-                    paths.extend(
-                        files
-                            .into_iter()
-                            .filter(|file| selection.sieve.keeps_content(file, |file| effects.may_read(file))),
-                    );
+                    let files =
+                        selection.files(effects.site, &root, &BTreeSet::from([root.clone()]));
+                    paths.extend(files.into_iter().filter(|file| {
+                        selection
+                            .sieve
+                            .keeps_content(file, |file| effects.may_read(file))
+                    }));
                 }
             }
         }
@@ -64,7 +73,9 @@ impl Listing {
     pub fn note_read(&self, effects: &mut Effects<'_>) {
         match self {
             Self::Found(find, _) => find.note_search(effects),
-            Self::Selected(roots) => note_selected(effects, roots, Operation::Read, Certainty::Swept),
+            Self::Selected(roots) => {
+                note_selected(effects, roots, Operation::Read, Certainty::Swept)
+            }
         }
     }
 }
@@ -76,14 +87,21 @@ pub(super) fn note_selected(
     certainty: Certainty,
 ) {
     for (root, selection) in roots {
-        effects.path(operation, root.clone(), Extent::Selected(selection.clone().into()), certainty);
+        effects.path(
+            operation,
+            root.clone(),
+            Extent::Selected(selection.clone().into()),
+            certainty,
+        );
     }
 }
 
 impl Shell<'_, '_> {
     /// The text that stands for a list from now on.
     pub(super) fn stand_in(&mut self, listing: Listing) -> String {
-        let Some(marker) = LISTINGS.clone().nth(self.listings.len()) else { return UNKNOWN.into() };
+        let Some(marker) = LISTINGS.clone().nth(self.listings.len()) else {
+            return UNKNOWN.into();
+        };
         self.listings.push(listing.into());
         marker.into()
     }
@@ -91,12 +109,16 @@ impl Shell<'_, '_> {
     /// The list that this text starts with, and what follows each of its names.
     pub(super) fn listing<'t>(&self, text: &'t str) -> Option<(Rc<Listing>, &'t str)> {
         let rest = text.strip_prefix(|c| LISTINGS.contains(&c))?;
-        let at = LISTINGS.clone().position(|marker| text.starts_with(marker))?;
+        let at = LISTINGS
+            .clone()
+            .position(|marker| text.starts_with(marker))?;
         Some((Rc::clone(self.listings.get(at)?), rest))
     }
 
     /// The list that this text is, with nothing added to its names.
     pub(super) fn whole_listing(&self, text: &str) -> Option<Rc<Listing>> {
-        self.listing(text).filter(|(_, rest)| rest.trim_end().is_empty()).map(|(listing, _)| listing)
+        self.listing(text)
+            .filter(|(_, rest)| rest.trim_end().is_empty())
+            .map(|(listing, _)| listing)
     }
 }

@@ -81,7 +81,10 @@ struct Shell<'e, 's> {
 
 impl<'e, 's> Shell<'e, 's> {
     fn new(effects: &'e mut Effects<'s>, folder: PathBuf) -> Self {
-        let scope = Scope { cwd: Some(folder), ..Scope::default() };
+        let scope = Scope {
+            cwd: Some(folder),
+            ..Scope::default()
+        };
         Self {
             effects,
             scope,
@@ -146,7 +149,11 @@ impl<'e, 's> Shell<'e, 's> {
 
     fn script(&mut self, source: &str, input: &str) -> String {
         self.nested(|shell| {
-            let parsed = if shell.spend(16 + source.len() / 64) { syntax::parse(source) } else { None };
+            let parsed = if shell.spend(16 + source.len() / 64) {
+                syntax::parse(source)
+            } else {
+                None
+            };
             if parsed.as_ref().is_none_or(|(_, is_whole)| !is_whole) {
                 shell.give_up();
             }
@@ -182,10 +189,14 @@ impl<'e, 's> Shell<'e, 's> {
     }
 
     fn pipeline(&mut self, stages: &[Node], input: &str) -> String {
-        let Some((last, earlier)) = stages.split_last() else { return String::new() };
-        let run = |shell: &mut Self, stage, input: &str| shell.subshell(|shell| shell.run(stage, input));
-        let input =
-            earlier.iter().fold(input.into(), |input: String, stage| self.captured(|shell| run(shell, stage, &input)));
+        let Some((last, earlier)) = stages.split_last() else {
+            return String::new();
+        };
+        let run =
+            |shell: &mut Self, stage, input: &str| shell.subshell(|shell| shell.run(stage, input));
+        let input = earlier.iter().fold(input.into(), |input: String, stage| {
+            self.captured(|shell| run(shell, stage, &input))
+        });
         run(self, last, &input)
     }
 
@@ -196,7 +207,11 @@ impl<'e, 's> Shell<'e, 's> {
                 // Whatever follows `&&` or `||` has looked at whether a `cd` worked.
                 self.scope.left_behind = None;
             }
-            let printed = if *is_or { self.branch(node, input) } else { self.run(node, input) };
+            let printed = if *is_or {
+                self.branch(node, input)
+            } else {
+                self.run(node, input)
+            };
             if !is_or || output.is_empty() || printed.contains(DOWNLOAD) || holds_token(&printed) {
                 output += &printed;
             }
@@ -211,7 +226,10 @@ impl<'e, 's> Shell<'e, 's> {
         let output = self.run(body, input);
         for (name, earlier) in before {
             let values = self.scope.variables.entry(name).or_default();
-            let missing: Vec<_> = earlier.into_iter().filter(|value| !values.contains(value)).collect();
+            let missing: Vec<_> = earlier
+                .into_iter()
+                .filter(|value| !values.contains(value))
+                .collect();
             values.extend(missing);
         }
         self.git.may_also_be(&git);
@@ -236,11 +254,18 @@ impl<'e, 's> Shell<'e, 's> {
     }
 
     fn command(&mut self, command: &Command, input: &str) -> String {
-        let fields: Vec<_> = command.words.iter().flat_map(|word| self.expand(word)).collect();
+        let fields: Vec<_> = command
+            .words
+            .iter()
+            .flat_map(|word| self.expand(word))
+            .collect();
         // An assignment before any other command holds for that command only.
-        let lasts = fields
-            .first()
-            .is_none_or(|name| matches!(name.text.as_str(), "export" | "declare" | "local" | "readonly" | "typeset"));
+        let lasts = fields.first().is_none_or(|name| {
+            matches!(
+                name.text.as_str(),
+                "export" | "declare" | "local" | "readonly" | "typeset"
+            )
+        });
         let mut shadowed = Vec::new();
         for (name, words) in &command.assignments {
             let values = match words.as_slice() {
@@ -249,14 +274,16 @@ impl<'e, 's> Shell<'e, 's> {
             };
             shadowed.push((name, self.scope.variables.insert(name.clone(), values)));
         }
-        let output = self.redirected(&command.redirects, input, |shell, input| match fields.first() {
-            // `$(<file)` prints the file.
-            None if !command.redirects.is_empty() => input.into(),
-            None => String::new(),
-            Some(name) => match shell.scope.functions.get(&name.text).cloned() {
-                Some(body) => shell.call_function(&body, &fields, input),
-                None => shell.start(&fields, input),
-            },
+        let output = self.redirected(&command.redirects, input, |shell, input| {
+            match fields.first() {
+                // `$(<file)` prints the file.
+                None if !command.redirects.is_empty() => input.into(),
+                None => String::new(),
+                Some(name) => match shell.scope.functions.get(&name.text).cloned() {
+                    Some(body) => shell.call_function(&body, &fields, input),
+                    None => shell.start(&fields, input),
+                },
+            }
         });
         for (name, earlier) in shadowed.into_iter().rev().filter(|_| !lasts) {
             match earlier {
@@ -268,7 +295,10 @@ impl<'e, 's> Shell<'e, 's> {
     }
 
     fn call_function(&mut self, body: &Node, fields: &[Field], input: &str) -> String {
-        let arguments = fields.iter().flat_map(|field| self.matches(field)).collect();
+        let arguments = fields
+            .iter()
+            .flat_map(|field| self.matches(field))
+            .collect();
         let outer = self.scope.arguments.replace(arguments);
         let output = self.nested(|shell| shell.run(body, input));
         self.scope.arguments = outer;
@@ -286,16 +316,28 @@ impl<'e, 's> Shell<'e, 's> {
             match redirect {
                 Redirect::Text(word) => replaced = Some(self.values(word).join("\n")),
                 Redirect::Read(word) => {
-                    replaced = Some(self.expand(word).iter().map(|field| self.read(field)).collect())
+                    replaced = Some(
+                        self.expand(word)
+                            .iter()
+                            .map(|field| self.read(field))
+                            .collect(),
+                    )
                 }
-                Redirect::Write { target, is_output, appends } => {
-                    outputs.extend(self.expand(target).into_iter().map(|field| (field, *is_output, *appends)))
-                }
+                Redirect::Write {
+                    target,
+                    is_output,
+                    appends,
+                } => outputs.extend(
+                    self.expand(target)
+                        .into_iter()
+                        .map(|field| (field, *is_output, *appends)),
+                ),
             }
         }
         // A redirect is opened before the command can change the directory.
-        let opened =
-            outputs.into_iter().map(|(field, is_output, appends)| (self.write(&field), field, is_output, appends));
+        let opened = outputs
+            .into_iter()
+            .map(|(field, is_output, appends)| (self.write(&field), field, is_output, appends));
         let taking_output: Vec<_> = opened.filter(|(_, _, is_output, _)| *is_output).collect();
         let input = replaced.as_deref().unwrap_or(input);
         if taking_output.is_empty() {
@@ -307,7 +349,9 @@ impl<'e, 's> Shell<'e, 's> {
             if target.text != "/dev/null" {
                 self.reveal(&text);
             }
-            paths.into_iter().for_each(|path| self.store(path, &text, appends));
+            paths
+                .into_iter()
+                .for_each(|path| self.store(path, &text, appends));
         }
         output
     }
@@ -326,14 +370,18 @@ impl<'e, 's> Shell<'e, 's> {
     }
 
     fn content(&self, path: &Path) -> String {
-        self.written.get(&normalize(path)).cloned().unwrap_or_else(|| format!("{ON_DISK}\n"))
+        self.written
+            .get(&normalize(path))
+            .cloned()
+            .unwrap_or_else(|| format!("{ON_DISK}\n"))
     }
 
     fn process_substitution(&mut self, script: &Node, is_sink: bool) -> String {
         let path = format!("/dev/fd/{}", 100 + self.written.len() + self.sinks.len());
         let text = self.subshell(|shell| shell.run(script, ""));
         self.written.insert(path.clone().into(), text);
-        self.sinks.extend(is_sink.then(|| (path.clone().into(), script.clone())));
+        self.sinks
+            .extend(is_sink.then(|| (path.clone().into(), script.clone())));
         path
     }
 }

@@ -13,7 +13,10 @@ use crate::lower::Effects;
 const CMDLETS: &[(&str, &str)] = &[
     ("remove-item ri del erase rd rmdir rm", "rm -r"),
     ("get-content gc type", "cat"),
-    ("set-content add-content out-file new-item ni clear-content", "touch"),
+    (
+        "set-content add-content out-file new-item ni clear-content",
+        "touch",
+    ),
     ("copy-item copy cpi", "cp -r"),
     ("move-item move mi rename-item ren", "mv"),
     ("set-location sl chdir", "cd"),
@@ -28,7 +31,13 @@ pub(crate) fn lower(effects: &mut Effects<'_>, folder: PathBuf, script: &str) {
 }
 
 pub(super) fn follow(shell: &mut Shell<'_, '_>, script: &str) {
-    let home = shell.effects.site.home.user.to_string_lossy().replace('\\', "/");
+    let home = shell
+        .effects
+        .site
+        .home
+        .user
+        .to_string_lossy()
+        .replace('\\', "/");
     let script = script
         .replace("2>&1", "")
         .replace("2>$null", "")
@@ -39,7 +48,9 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, script: &str) {
         shell.give_up();
     }
     for statement in script.split([';', '\n', '&']) {
-        let stages = statement.split('|').filter(|stage| !stage.trim().is_empty());
+        let stages = statement
+            .split('|')
+            .filter(|stage| !stage.trim().is_empty());
         stages.fold(String::new(), |input, stage| command(shell, stage, input));
     }
 }
@@ -49,8 +60,14 @@ fn command(shell: &mut Shell<'_, '_>, text: &str, input: String) -> String {
         shell.give_up();
         return input;
     };
-    if let Some((_, equivalent)) = CMDLETS.iter().find(|(names, _)| lists(names, &words[0].to_lowercase())) {
-        let mut operands: Vec<_> = words.drain(1..).filter(|word| !word.starts_with('-')).collect();
+    if let Some((_, equivalent)) = CMDLETS
+        .iter()
+        .find(|(names, _)| lists(names, &words[0].to_lowercase()))
+    {
+        let mut operands: Vec<_> = words
+            .drain(1..)
+            .filter(|word| !word.starts_with('-'))
+            .collect();
         match *equivalent {
             // What follows the path is the content.
             "touch" => operands.truncate(1),
@@ -58,9 +75,19 @@ fn command(shell: &mut Shell<'_, '_>, text: &str, input: String) -> String {
             "rm -r" if operands.is_empty() => shell.effects.hazard(Hazard::UnresolvedTarget),
             _ => {}
         }
-        words = equivalent.split(' ').map(String::from).chain(operands).collect();
+        words = equivalent
+            .split(' ')
+            .map(String::from)
+            .chain(operands)
+            .collect();
     }
-    let field = |text: String| Field { glob: text.contains('*').then(|| text.clone()), text };
-    let fields: Vec<_> = words.iter().map(|word| field(shell.with_home(word))).collect();
+    let field = |text: String| Field {
+        glob: text.contains('*').then(|| text.clone()),
+        text,
+    };
+    let fields: Vec<_> = words
+        .iter()
+        .map(|word| field(shell.with_home(word)))
+        .collect();
     shell.start(&fields, &input)
 }

@@ -21,7 +21,10 @@ pub(super) struct Field {
 
 impl Field {
     pub fn literal(text: impl Into<String>) -> Self {
-        Self { text: text.into(), glob: None }
+        Self {
+            text: text.into(),
+            glob: None,
+        }
     }
 
     pub fn is_known(&self) -> bool {
@@ -41,7 +44,10 @@ impl Field {
             }
             is_glob |= matches!(c, '*' | '?') || c == '[' && chars.as_str().contains(']');
         }
-        Self { text, glob: is_glob.then_some(glob) }
+        Self {
+            text,
+            glob: is_glob.then_some(glob),
+        }
     }
 }
 
@@ -64,22 +70,34 @@ pub(super) fn unescape_c(text: &str) -> String {
     let (mut plain, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('\\') {
         plain.push_str(before);
-        let Some(c) = after.chars().next() else { return plain };
+        let Some(c) = after.chars().next() else {
+            return plain;
+        };
         let (skip, radix, most) = match c {
             'x' => (1, 16, 2),
             'u' => (1, 16, 4),
             'U' => (1, 16, 8),
             _ => (0, 8, 3),
         };
-        let digits = after[skip..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
-        let coded = u32::from_str_radix(&after[skip..skip + digits], radix).ok().and_then(char::from_u32);
+        let digits = after[skip..]
+            .chars()
+            .take(most)
+            .take_while(|digit| digit.is_digit(radix))
+            .count();
+        let coded = u32::from_str_radix(&after[skip..skip + digits], radix)
+            .ok()
+            .and_then(char::from_u32);
         plain.push(coded.unwrap_or(match c {
             'n' => '\n',
             't' => '\t',
             'r' => '\r',
             other => other,
         }));
-        rest = &after[if coded.is_some() { skip + digits } else { c.len_utf8() }..];
+        rest = &after[if coded.is_some() {
+            skip + digits
+        } else {
+            c.len_utf8()
+        }..];
     }
     plain + rest
 }
@@ -89,10 +107,18 @@ fn trim<'v>(value: &'v str, operator: &str, glob: &str) -> &'v str {
     let pattern = glob::Pattern::new(glob).unwrap_or_default();
     let mut cuts = (0..=value.len().min(4096)).filter_map(|at| value.split_at_checked(at));
     let kept = match operator {
-        "%" => cuts.rfind(|(_, end)| pattern.matches(end)).map(|(start, _)| start),
-        "%%" => cuts.find(|(_, end)| pattern.matches(end)).map(|(start, _)| start),
-        "#" => cuts.find(|(start, _)| pattern.matches(start)).map(|(_, end)| end),
-        _ => cuts.rfind(|(start, _)| pattern.matches(start)).map(|(_, end)| end),
+        "%" => cuts
+            .rfind(|(_, end)| pattern.matches(end))
+            .map(|(start, _)| start),
+        "%%" => cuts
+            .find(|(_, end)| pattern.matches(end))
+            .map(|(start, _)| start),
+        "#" => cuts
+            .find(|(start, _)| pattern.matches(start))
+            .map(|(_, end)| end),
+        _ => cuts
+            .rfind(|(start, _)| pattern.matches(start))
+            .map(|(_, end)| end),
     };
     kept.unwrap_or(value)
 }
@@ -100,7 +126,9 @@ fn trim<'v>(value: &'v str, operator: &str, glob: &str) -> &'v str {
 /// `${value/old/new}`, where `old` is plain text and the result cannot be huge.
 fn substitute(value: &str, operator: &str, argument: &str) -> Option<String> {
     let (old, new) = argument.split_once('/').unwrap_or((argument, ""));
-    let is_plain = !old.is_empty() && !old.contains(['*', '?', '[', '\\', '#', '%']) && !old.contains(is_marker);
+    let is_plain = !old.is_empty()
+        && !old.contains(['*', '?', '[', '\\', '#', '%'])
+        && !old.contains(is_marker);
     let count = if operator == "//" { usize::MAX } else { 1 };
     (is_plain && value.len() * new.len() < 1 << 16).then(|| value.replacen(old, new, count))
 }
@@ -109,20 +137,35 @@ impl Shell<'_, '_> {
     /// The words that a list becomes, with its globs matched.
     pub(super) fn expand_list(&mut self, words: &[Word]) -> Vec<String> {
         let fields: Vec<_> = words.iter().flat_map(|word| self.expand(word)).collect();
-        fields.iter().flat_map(|field| self.matches(field)).collect()
+        fields
+            .iter()
+            .flat_map(|field| self.matches(field))
+            .collect()
     }
 
     /// The arguments that a word becomes. Where a variable may have several values, they all appear.
     pub(super) fn expand(&mut self, word: &Word) -> Vec<Field> {
         let is_quoted = word.iter().any(|part| matches!(part, Part::Quoted(_)));
-        let spellings = self.spellings(word, true).into_iter().map(expand_braces).collect::<Option<Vec<_>>>();
-        let Some(spellings) = spellings.filter(|all| self.spend(all.iter().map(Vec::len).sum::<usize>() / 16)) else {
+        let spellings = self
+            .spellings(word, true)
+            .into_iter()
+            .map(expand_braces)
+            .collect::<Option<Vec<_>>>();
+        let Some(spellings) =
+            spellings.filter(|all| self.spend(all.iter().map(Vec::len).sum::<usize>() / 16))
+        else {
             self.give_up();
             return vec![Field::literal(UNKNOWN)];
         };
-        let spellings: Vec<_> = spellings.into_iter().flatten().map(|spelling| self.expand_tilde(spelling)).collect();
+        let spellings: Vec<_> = spellings
+            .into_iter()
+            .flatten()
+            .map(|spelling| self.expand_tilde(spelling))
+            .collect();
         let pieces = spellings.iter().flat_map(|spelling| {
-            spelling.split(SPLIT).filter(move |piece| !piece.is_empty() || is_quoted && spelling.is_empty())
+            spelling
+                .split(SPLIT)
+                .filter(move |piece| !piece.is_empty() || is_quoted && spelling.is_empty())
         });
         pieces.map(Field::from_escaped).collect()
     }
@@ -137,15 +180,23 @@ impl Shell<'_, '_> {
 
     fn expand_tilde(&self, word: String) -> String {
         // Programs get `of=~/x` expanded too.
-        let start = word.find("=~").filter(|at| word[..*at].chars().all(char::is_alphanumeric)).map_or(0, |at| at + 1);
-        let Some(rest) = word[start..].strip_prefix('~') else { return word };
+        let start = word
+            .find("=~")
+            .filter(|at| word[..*at].chars().all(char::is_alphanumeric))
+            .map_or(0, |at| at + 1);
+        let Some(rest) = word[start..].strip_prefix('~') else {
+            return word;
+        };
         let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let home = &self.effects.site.home.user;
         let folder = match user {
             "" => self.first_value("HOME"),
             "+" => self.first_value("PWD"),
             "root" if cfg!(target_os = "linux") => "/root".into(),
-            _ if user.chars().all(|c| c.is_alphanumeric() || "._".contains(c)) => {
+            _ if user
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._".contains(c)) =>
+            {
                 home.with_file_name(user).to_string_lossy().into()
             }
             _ => UNKNOWN.into(),
@@ -157,39 +208,50 @@ impl Shell<'_, '_> {
         let mut spellings = vec![String::new()];
         for part in word {
             let escaped = |values: Vec<String>, is_quoted: bool| {
-                values.iter().map(|value| escape(value, splits && !is_quoted)).collect()
+                values
+                    .iter()
+                    .map(|value| escape(value, splits && !is_quoted))
+                    .collect()
             };
             let choices: Vec<String> = match part {
                 Part::Bare(text) => vec![text.clone()],
                 Part::Quoted(text) => vec![escape(text, false)],
-                Part::Variable { name, operation, is_quoted } => {
-                    escaped(self.operate(name, operation.as_ref()), *is_quoted)
-                }
+                Part::Variable {
+                    name,
+                    operation,
+                    is_quoted,
+                } => escaped(self.operate(name, operation.as_ref()), *is_quoted),
                 Part::Output { script, is_quoted } => {
                     escaped(self.output_of(|shell| shell.run(script, "")), *is_quoted)
                 }
                 Part::Source { script, is_quoted } => {
                     escaped(self.output_of(|shell| shell.script(script, "")), *is_quoted)
                 }
-                Part::Process { script, is_sink } => vec![self.process_substitution(script, *is_sink)],
+                Part::Process { script, is_sink } => {
+                    vec![self.process_substitution(script, *is_sink)]
+                }
                 Part::Arithmetic(script) => {
                     self.run(script, "");
                     vec!["1".into()]
                 }
             };
-            let size = spellings.len() * choices.len() * (spellings[0].len() + choices.first().map_or(0, String::len));
+            let size = spellings.len()
+                * choices.len()
+                * (spellings[0].len() + choices.first().map_or(0, String::len));
             match choices.as_slice() {
                 [] => {}
-                [only] if self.spend(only.len() / 256) => {
-                    spellings.iter_mut().for_each(|spelling| spelling.push_str(only))
-                }
+                [only] if self.spend(only.len() / 256) => spellings
+                    .iter_mut()
+                    .for_each(|spelling| spelling.push_str(only)),
                 _ if spellings.len() * choices.len() <= MOST_FIELDS && self.spend(size / 256) => {
                     spellings = spellings
                         .iter()
                         .flat_map(|start| choices.iter().map(move |end| format!("{start}{end}")))
                         .collect();
                 }
-                _ => spellings.iter_mut().for_each(|spelling| spelling.push(UNKNOWN)),
+                _ => spellings
+                    .iter_mut()
+                    .for_each(|spelling| spelling.push(UNKNOWN)),
             }
         }
         spellings
@@ -197,17 +259,25 @@ impl Shell<'_, '_> {
 
     /// The one value of a command substitution.
     fn output_of(&mut self, follow: impl FnOnce(&mut Self) -> String) -> Vec<String> {
-        vec![self.subshell(|shell| shell.captured(follow)).trim_end_matches('\n').into()]
+        vec![
+            self.subshell(|shell| shell.captured(follow))
+                .trim_end_matches('\n')
+                .into(),
+        ]
     }
 
     fn operate(&mut self, name: &str, operation: Option<&(String, Word)>) -> Vec<String> {
         let values = self.variable(name);
-        let Some((operator, argument)) = operation else { return values };
+        let Some((operator, argument)) = operation else {
+            return values;
+        };
         let arguments = self.values(argument);
         let argument = arguments.first().map_or("", String::as_str);
         let operate = |value: String| match operator.as_str() {
             // An unset variable is the usual case where a default is given.
-            ":-" | ":=" | "-" | "=" if value.is_empty() || value == UNKNOWN.to_string() => arguments.clone(),
+            ":-" | ":=" | "-" | "=" if value.is_empty() || value == UNKNOWN.to_string() => {
+                arguments.clone()
+            }
             ":-" | ":=" | "-" | "=" | ":?" | "?" => vec![value],
             ":+" | "+" => arguments.clone(),
             "%" | "%%" | "#" | "##" => vec![trim(&value, operator, argument).into()],
@@ -229,7 +299,9 @@ impl Shell<'_, '_> {
     /// The values that a variable may have. Only those of the script, and a few that every shell has, are known.
     pub(super) fn variable(&self, name: &str) -> Vec<String> {
         let site = self.effects.site;
-        let path = |path: Option<&PathBuf>| vec![path.map_or(UNKNOWN.into(), |path| path.to_string_lossy().into())];
+        let path = |path: Option<&PathBuf>| {
+            vec![path.map_or(UNKNOWN.into(), |path| path.to_string_lossy().into())]
+        };
         match (name, &self.scope.arguments) {
             _ if self.scope.variables.contains_key(name) => self.scope.variables[name].clone(),
             ("HOME" | "USERPROFILE", _) => path(Some(&site.home.user)),
@@ -239,10 +311,18 @@ impl Shell<'_, '_> {
             ("CLAUDE_PROJECT_DIR" | "GEMINI_PROJECT_DIR", _) => path(site.places.repos.last()),
             ("SHELL" | "BASH", _) => vec!["bash".into()],
             // `$$` has lost its name to its own sign.
-            ("" | "!" | "?" | "#" | "RANDOM" | "PPID" | "BASHPID" | "UID" | "SECONDS", _) => vec!["1".into()],
+            ("" | "!" | "?" | "#" | "RANDOM" | "PPID" | "BASHPID" | "UID" | "SECONDS", _) => {
+                vec!["1".into()]
+            }
             ("@" | "*", Some(arguments)) => arguments.iter().skip(1).cloned().collect(),
             (_, Some(arguments)) if name.parse::<usize>().is_ok() => {
-                vec![name.parse().ok().and_then(|at: usize| arguments.get(at)).cloned().unwrap_or_default()]
+                vec![
+                    name.parse()
+                        .ok()
+                        .and_then(|at: usize| arguments.get(at))
+                        .cloned()
+                        .unwrap_or_default(),
+                ]
             }
             _ => vec![UNKNOWN.into()],
         }
@@ -250,17 +330,25 @@ impl Shell<'_, '_> {
 
     /// The paths that a glob matches, from this folder.
     pub(super) fn glob(&mut self, folder: &Path, glob: &str) -> Vec<PathBuf> {
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let options = glob::MatchOptions {
+            require_literal_leading_dot: true,
+            ..glob::MatchOptions::new()
+        };
         let mut found = vec![folder.to_owned()];
         for part in Path::new(glob).components() {
             let name = part.as_os_str().to_string_lossy();
-            let pattern =
-                Some(&name).filter(|name| matches!(part, Component::Normal(_)) && name.contains(['*', '?', '[']));
-            let Some(pattern) = pattern.and_then(|name| glob::Pattern::new(&name.replace("[^", "[!")).ok()) else {
+            let pattern = Some(&name).filter(|name| {
+                matches!(part, Component::Normal(_)) && name.contains(['*', '?', '['])
+            });
+            let Some(pattern) =
+                pattern.and_then(|name| glob::Pattern::new(&name.replace("[^", "[!")).ok())
+            else {
                 found.iter_mut().for_each(|path| path.push(part));
                 continue;
             };
-            let entries = found.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
+            let entries = found
+                .iter()
+                .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
             let entries: Vec<_> = entries.take_while(|_| self.spend(1)).collect();
             found = entries
                 .iter()
@@ -268,7 +356,13 @@ impl Shell<'_, '_> {
                 .map(|entry| entry.path())
                 .collect();
         }
-        found.retain(|path| if glob.ends_with('/') { path.is_dir() } else { path.symlink_metadata().is_ok() });
+        found.retain(|path| {
+            if glob.ends_with('/') {
+                path.is_dir()
+            } else {
+                path.symlink_metadata().is_ok()
+            }
+        });
         found.sort_unstable();
         found
     }

@@ -16,8 +16,15 @@ pub(super) struct Displaced {
 }
 
 /// Takes out the rows that conflict with an earlier one. That is an error for a rule that the author wrote.
-pub(super) fn resolve(rows: &mut Vec<Row>, declared: &Declarations<'_>, checker: &mut Checker) -> Vec<Displaced> {
-    let mut claims = Claims { declared, rules: FxHashMap::default() };
+pub(super) fn resolve(
+    rows: &mut Vec<Row>,
+    declared: &Declarations<'_>,
+    checker: &mut Checker,
+) -> Vec<Displaced> {
+    let mut claims = Claims {
+        declared,
+        rules: FxHashMap::default(),
+    };
     let (mut keep, mut displaced) = (Vec::with_capacity(rows.len()), Vec::new());
     for Row { rule, origin, .. } in rows.iter() {
         let conflict = claims.add(rule).err();
@@ -25,11 +32,20 @@ pub(super) fn resolve(rows: &mut Vec<Row>, declared: &Declarations<'_>, checker:
         match (conflict, *origin) {
             (None, _) => {}
             (Some(conflict), Origin::Implied(at)) => {
-                displaced.push(Displaced { rule: rule.clone(), at, by: conflict.earlier.id.clone() });
+                displaced.push(Displaced {
+                    rule: rule.clone(),
+                    at,
+                    by: conflict.earlier.id.clone(),
+                });
             }
             (Some(conflict), _) => {
                 let help = "only the first would fire; take the operation out of one of them";
-                checker.report(Code::ConflictingRules, origin.pointer(), conflict.describe(rule), help);
+                checker.report(
+                    Code::ConflictingRules,
+                    origin.pointer(),
+                    conflict.describe(rule),
+                    help,
+                );
             }
         }
     }
@@ -53,13 +69,22 @@ struct Conflict<'r> {
 impl<'r> Claims<'r> {
     fn add(&mut self, rule: &'r Rule) -> Result<(), Conflict<'r>> {
         // Most resources belong to one rule, and then need no entry.
-        let contested = || rule.resources.iter().filter(|resource| !rule.monitor && self.declared.is_shared(resource));
-        let key = |resource: &'r Resource| (rule.actor.as_str(), resource.id.as_str(), rule.hook_only);
+        let contested = || {
+            rule.resources
+                .iter()
+                .filter(|resource| !rule.monitor && self.declared.is_shared(resource))
+        };
+        let key =
+            |resource: &'r Resource| (rule.actor.as_str(), resource.id.as_str(), rule.hook_only);
         for resource in contested() {
             for earlier in self.rules.get(&key(resource)).into_iter().flatten() {
                 let operations = earlier.operations & rule.operations & resource.operations();
                 if !operations.is_empty() {
-                    return Err(Conflict { earlier, resource, operations });
+                    return Err(Conflict {
+                        earlier,
+                        resource,
+                        operations,
+                    });
                 }
             }
         }
@@ -70,7 +95,14 @@ impl<'r> Claims<'r> {
 
 impl Conflict<'_> {
     fn describe(&self, later: &Rule) -> String {
-        let (earlier, resource, verbs) = (&self.earlier.id, &self.resource.id, self.operations.verbs().join(", "));
-        format!("rules `{earlier}` and `{}` both decide whether `{}` may {verbs} `{resource}`", later.id, later.actor)
+        let (earlier, resource, verbs) = (
+            &self.earlier.id,
+            &self.resource.id,
+            self.operations.verbs().join(", "),
+        );
+        format!(
+            "rules `{earlier}` and `{}` both decide whether `{}` may {verbs} `{resource}`",
+            later.id, later.actor
+        )
     }
 }

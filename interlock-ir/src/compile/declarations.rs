@@ -48,7 +48,8 @@ impl<'s> Declarations<'s> {
         }
 
         let mut resources = Vec::with_capacity(spec.resources.len());
-        let mut positions = FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
+        let mut positions =
+            FxHashMap::with_capacity_and_hasher(spec.resources.len(), Default::default());
         for (at, written) in spec.resources.iter().enumerate() {
             let pointer = |field: &str| format!("/resources/{at}{field}");
             checker.unknown_keys(&written.unknown, &["id", "kind", "uri"], || pointer(""));
@@ -58,18 +59,43 @@ impl<'s> Declarations<'s> {
                 checker.duplicate("a resource", &written.id, pointer("/id"));
                 resource = None;
             }
-            resources.push(Declared { resource, is_used: false });
+            resources.push(Declared {
+                resource,
+                is_used: false,
+            });
         }
         let shared = FxHashSet::default();
-        Self { actors, resources, positions, shared, actors_are_partial: inheritance.is_partial, spec }
+        Self {
+            actors,
+            resources,
+            positions,
+            shared,
+            actors_are_partial: inheritance.is_partial,
+            spec,
+        }
     }
 
     /// Notes a use of an actor, and says whether it is declared.
-    pub fn actor(&mut self, name: &str, pointer: impl Fn() -> String, checker: &mut Checker) -> bool {
-        let found = self.actors.get_mut(name).map(|is_used| *is_used = true).is_some();
+    pub fn actor(
+        &mut self,
+        name: &str,
+        pointer: impl Fn() -> String,
+        checker: &mut Checker,
+    ) -> bool {
+        let found = self
+            .actors
+            .get_mut(name)
+            .map(|is_used| *is_used = true)
+            .is_some();
         if !found && !self.actors_are_partial {
             let known = self.actors.keys().map(String::as_str);
-            checker.problems.push(Diagnostic::unknown(Code::UnknownActor, pointer(), "actor", name, known));
+            checker.problems.push(Diagnostic::unknown(
+                Code::UnknownActor,
+                pointer(),
+                "actor",
+                name,
+                known,
+            ));
         }
         found
     }
@@ -81,7 +107,12 @@ impl<'s> Declarations<'s> {
     }
 
     /// Notes a use of a resource, and returns it if it is declared and valid.
-    pub fn resource(&mut self, id: &str, pointer: impl Fn() -> String, checker: &mut Checker) -> Option<Arc<Resource>> {
+    pub fn resource(
+        &mut self,
+        id: &str,
+        pointer: impl Fn() -> String,
+        checker: &mut Checker,
+    ) -> Option<Arc<Resource>> {
         if let Some((&id, &at)) = self.positions.get_key_value(id) {
             let Declared { resource, is_used } = &mut self.resources[at];
             if std::mem::replace(is_used, true) {
@@ -89,8 +120,18 @@ impl<'s> Declarations<'s> {
             }
             return resource.clone();
         }
-        let known = self.spec.resources.iter().map(|resource| resource.id.as_str());
-        checker.problems.push(Diagnostic::unknown(Code::UnknownResource, pointer(), "resource", id, known));
+        let known = self
+            .spec
+            .resources
+            .iter()
+            .map(|resource| resource.id.as_str());
+        checker.problems.push(Diagnostic::unknown(
+            Code::UnknownResource,
+            pointer(),
+            "resource",
+            id,
+            known,
+        ));
         None
     }
 
@@ -102,7 +143,12 @@ impl<'s> Declarations<'s> {
     pub fn warn_of_unused(&self, checker: &mut Checker) {
         let spec = self.spec;
         let help = "name it in a rule, or remove it";
-        for (at, actor) in spec.actors.iter().enumerate().filter(|(_, actor)| !self.actors[*actor]) {
+        for (at, actor) in spec
+            .actors
+            .iter()
+            .enumerate()
+            .filter(|(_, actor)| !self.actors[*actor])
+        {
             checker.report(
                 Code::UnusedActor,
                 format!("/actors/{at}"),
@@ -110,21 +156,39 @@ impl<'s> Declarations<'s> {
                 help,
             );
         }
-        for (at, resource) in spec.resources.iter().enumerate().filter(|&(at, _)| !self.resources[at].is_used) {
+        for (at, resource) in spec
+            .resources
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| !self.resources[at].is_used)
+        {
             let message = format!("no rule names the resource `{}`", resource.id);
-            checker.report(Code::UnusedResource, format!("/resources/{at}/id"), message, help);
+            checker.report(
+                Code::UnusedResource,
+                format!("/resources/{at}/id"),
+                message,
+                help,
+            );
         }
     }
 
     pub fn into_sorted(self) -> (Vec<String>, Vec<Arc<Resource>>) {
         let actors = self.actor_names();
-        let mut resources: Vec<_> = self.resources.into_iter().filter_map(|declared| declared.resource).collect();
+        let mut resources: Vec<_> = self
+            .resources
+            .into_iter()
+            .filter_map(|declared| declared.resource)
+            .collect();
         sort_by_id(&mut resources);
         (actors, resources)
     }
 }
 
-fn resource(written: &ResourceSpec, pointer: impl Fn(&str) -> String, checker: &mut Checker) -> Option<Resource> {
+fn resource(
+    written: &ResourceSpec,
+    pointer: impl Fn(&str) -> String,
+    checker: &mut Checker,
+) -> Option<Resource> {
     let (kind, uri) = match Kind::from_name(&written.kind) {
         Some(kind) => {
             if !kind.is_v1() {
@@ -167,9 +231,19 @@ fn resource(written: &ResourceSpec, pointer: impl Fn(&str) -> String, checker: &
                 format!("the hook never asks about a push to `{uri}`"),
                 help,
             );
-            Some(Resource { id: written.id.clone(), kind, uri, patterns })
+            Some(Resource {
+                id: written.id.clone(),
+                kind,
+                uri,
+                patterns,
+            })
         }
-        Ok(patterns) => Some(Resource { id: written.id.clone(), kind, uri, patterns }),
+        Ok(patterns) => Some(Resource {
+            id: written.id.clone(),
+            kind,
+            uri,
+            patterns,
+        }),
         Err(error) => {
             checker.report(error.code, pointer("/uri"), error.message, error.help);
             None
@@ -181,9 +255,16 @@ fn resource(written: &ResourceSpec, pointer: impl Fn(&str) -> String, checker: &
 fn command_flaw(words: &str) -> Option<&'static str> {
     match words.split_whitespace().next() {
         None => Some("it is empty"),
-        Some(program) if program.contains('/') => Some("a program is named without its folder or a scheme"),
-        _ if words.contains(['"', '\'']) => Some("commands are matched after their quotes are removed"),
-        _ if words.split_whitespace().any(|word| matches!(word, "|" | "||" | "&&" | ";" | ">" | ">>" | "<")) => {
+        Some(program) if program.contains('/') => {
+            Some("a program is named without its folder or a scheme")
+        }
+        _ if words.contains(['"', '\'']) => {
+            Some("commands are matched after their quotes are removed")
+        }
+        _ if words
+            .split_whitespace()
+            .any(|word| matches!(word, "|" | "||" | "&&" | ";" | ">" | ">>" | "<")) =>
+        {
             Some("each part of a pipeline or list is matched on its own")
         }
         _ if has_empty_word(words) => Some("its braces leave an empty word"),
@@ -196,7 +277,11 @@ fn has_empty_word(words: &str) -> bool {
     let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
     // What is too long or malformed is refused as a glob.
     words.len() <= LONGEST_URI
-        && expand_braces(&words).is_ok_and(|spellings| spellings.iter().any(|text| text.split(' ').any(str::is_empty)))
+        && expand_braces(&words).is_ok_and(|spellings| {
+            spellings
+                .iter()
+                .any(|text| text.split(' ').any(str::is_empty))
+        })
 }
 
 /// The inherited settings, overridden by the spec's own.
@@ -207,21 +292,45 @@ pub(super) fn detectors(spec: &Spec, mut settings: Settings, checker: &mut Check
     for (name, values) in &spec.detectors {
         let pointer = child("/detectors", name);
         let Some(hazard) = Hazard::from_name(name) else {
-            checker.problems.push(Diagnostic::unknown(Code::UnknownHazard, pointer, "hazard", name, Hazard::names()));
+            checker.problems.push(Diagnostic::unknown(
+                Code::UnknownHazard,
+                pointer,
+                "hazard",
+                name,
+                Hazard::names(),
+            ));
             continue;
         };
         for (key, value) in values {
             let pointer = child(&pointer, key);
-            let Some(parameter) = hazard.parameters().iter().find(|parameter| parameter.name == key) else {
+            let Some(parameter) = hazard
+                .parameters()
+                .iter()
+                .find(|parameter| parameter.name == key)
+            else {
                 let known = hazard.parameters().iter().map(|parameter| parameter.name);
-                checker.problems.push(Diagnostic::unknown(Code::BadSetting, pointer, "parameter", key, known));
+                checker.problems.push(Diagnostic::unknown(
+                    Code::BadSetting,
+                    pointer,
+                    "parameter",
+                    key,
+                    known,
+                ));
                 continue;
             };
             if let Some(wanted) = wanted_instead(hazard, parameter.default, value) {
                 let help = format!("give {wanted}: {}", parameter.about);
-                checker.report(Code::BadSetting, pointer, format!("`{key}` of `{name}` cannot take this value"), help);
+                checker.report(
+                    Code::BadSetting,
+                    pointer,
+                    format!("`{key}` of `{name}` cannot take this value"),
+                    help,
+                );
             }
-            settings.entry(name.clone()).or_default().insert(key.clone(), value.clone());
+            settings
+                .entry(name.clone())
+                .or_default()
+                .insert(key.clone(), value.clone());
         }
     }
     settings
@@ -233,11 +342,13 @@ fn wanted_instead(hazard: Hazard, preset: Preset, value: &Setting) -> Option<&'s
         (Preset::Count(_), Setting::Count(1..)) => None,
         (Preset::Count(_), _) => Some("a whole number above zero"),
         (Preset::Texts(_), Setting::Count(_)) => Some("a list of strings"),
-        (Preset::Texts(_), Setting::Texts(globs)) if hazard == Hazard::ForbiddenOrder => {
-            globs.iter().any(|glob| Pattern::parse(Kind::Glob, glob).is_err()).then_some("valid globs")
-        }
-        (Preset::Texts(_), Setting::Texts(texts)) => {
-            texts.iter().any(String::is_empty).then_some("strings that are not empty")
-        }
+        (Preset::Texts(_), Setting::Texts(globs)) if hazard == Hazard::ForbiddenOrder => globs
+            .iter()
+            .any(|glob| Pattern::parse(Kind::Glob, glob).is_err())
+            .then_some("valid globs"),
+        (Preset::Texts(_), Setting::Texts(texts)) => texts
+            .iter()
+            .any(String::is_empty)
+            .then_some("strings that are not empty"),
     }
 }

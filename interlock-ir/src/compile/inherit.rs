@@ -35,20 +35,35 @@ impl Parent {
         let mut builtin_rules = FxHashSet::default();
         if locked().next().is_some() {
             for pack in packs::ALL.iter().map(packs::Pack::compile) {
-                let is_packs =
-                    |rule: &&Rule| pack.policy.rules.iter().any(|own| own.id == rule.id && is_same(own, rule));
+                let is_packs = |rule: &&Rule| {
+                    pack.policy
+                        .rules
+                        .iter()
+                        .any(|own| own.id == rule.id && is_same(own, rule))
+                };
                 builtin_rules.extend(locked().filter(is_packs).map(|rule| rule.id.clone()));
             }
         }
-        Self { compiled, builtin_rules }
+        Self {
+            compiled,
+            builtin_rules,
+        }
     }
 }
 
 /// Finds a parent among the built-in packs, for callers that read no files.
 pub fn builtin_parent(name: &str) -> Result<Parent, ParentError> {
     let compiled = packs::find(name)?.compile();
-    let builtin_rules = compiled.policy.rules.iter().map(|rule| rule.id.clone()).collect();
-    Ok(Parent { compiled, builtin_rules })
+    let builtin_rules = compiled
+        .policy
+        .rules
+        .iter()
+        .map(|rule| rule.id.clone())
+        .collect();
+    Ok(Parent {
+        compiled,
+        builtin_rules,
+    })
 }
 
 /// All that a spec's parents give it.
@@ -67,7 +82,10 @@ pub(super) fn gather(
     checker: &mut Checker,
 ) -> Inheritance {
     let mut inheritance = Inheritance::default();
-    for (is_used, field) in [(!spec.extends.is_empty(), "extends"), (!spec.disable.is_empty(), "disable")] {
+    for (is_used, field) in [
+        (!spec.extends.is_empty(), "extends"),
+        (!spec.disable.is_empty(), "disable"),
+    ] {
         if is_used {
             checker.needs_spec_v2(&format!("`{field}`"), || format!("/{field}"));
         }
@@ -77,7 +95,12 @@ pub(super) fn gather(
             Ok(parent) => inheritance.add(at, parent),
             Err(error) => {
                 inheritance.is_partial = true;
-                checker.report(error.code, format!("/extends/{at}"), error.message, error.help);
+                checker.report(
+                    error.code,
+                    format!("/extends/{at}"),
+                    error.message,
+                    error.help,
+                );
             }
         }
     }
@@ -86,7 +109,14 @@ pub(super) fn gather(
 }
 
 impl Inheritance {
-    fn add(&mut self, at: usize, Parent { compiled, builtin_rules }: Parent) {
+    fn add(
+        &mut self,
+        at: usize,
+        Parent {
+            compiled,
+            builtin_rules,
+        }: Parent,
+    ) {
         let Compiled { policy, hidden, .. } = compiled;
         let mut rules = policy.rules;
         for (position, rule) in hidden {
@@ -96,10 +126,15 @@ impl Inheritance {
         for (hazard, values) in policy.detectors {
             // Like rules, the settings of an earlier parent come first.
             let settings = self.detectors.entry(hazard).or_default();
-            values.into_iter().for_each(|(key, value)| _ = settings.entry(key).or_insert(value));
+            values
+                .into_iter()
+                .for_each(|(key, value)| _ = settings.entry(key).or_insert(value));
         }
-        let row =
-            |rule: Rule| Row { is_builtin: builtin_rules.contains(&rule.id), rule, origin: Origin::Inherited(at) };
+        let row = |rule: Rule| Row {
+            is_builtin: builtin_rules.contains(&rule.id),
+            rule,
+            origin: Origin::Inherited(at),
+        };
         self.rows.extend(rules.into_iter().map(row));
     }
 
@@ -113,17 +148,29 @@ impl Inheritance {
             match is_locked.get(id.as_str()) {
                 None if !self.is_partial => {
                     let known = self.rows.iter().map(|row| row.rule.id.as_str());
-                    checker.problems.push(Diagnostic::unknown(Code::UnknownRule, pointer, "inherited rule", id, known));
+                    checker.problems.push(Diagnostic::unknown(
+                        Code::UnknownRule,
+                        pointer,
+                        "inherited rule",
+                        id,
+                        known,
+                    ));
                 }
                 Some(true) => {
                     let message = format!("rule `{id}` is locked and cannot be disabled");
-                    checker.report(Code::LockedRule, pointer, message, "only the policy that defines it can unlock it");
+                    checker.report(
+                        Code::LockedRule,
+                        pointer,
+                        message,
+                        "only the policy that defines it can unlock it",
+                    );
                 }
                 _ => {}
             }
         }
         let disabled: FxHashSet<_> = spec.disable.iter().collect();
-        self.rows.retain(|row| row.rule.locked || !disabled.contains(&row.rule.id));
+        self.rows
+            .retain(|row| row.rule.locked || !disabled.contains(&row.rule.id));
     }
 
     /// The parents' locked rules, then the spec's own, the parents' others, and `allow-rest`.
@@ -131,15 +178,21 @@ impl Inheritance {
         if self.rows.is_empty() {
             return own;
         }
-        let mut by_id: FxHashMap<&str, &Row> = own.iter().map(|row| (row.rule.id.as_str(), row)).collect();
+        let mut by_id: FxHashMap<&str, &Row> =
+            own.iter().map(|row| (row.rule.id.as_str(), row)).collect();
         let mut is_new = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
             let id = row.rule.id.as_str();
             let earlier = by_id.insert(id, row);
             is_new.push(earlier.is_none());
-            match (earlier.map(|earlier| (earlier.origin, &earlier.rule)), row.origin) {
+            match (
+                earlier.map(|earlier| (earlier.origin, &earlier.rule)),
+                row.origin,
+            ) {
                 (Some((Origin::Own(at) | Origin::Implied(at), _)), _) => {
-                    let help = format!("rename yours, or add `{id}` to `disable` to replace the inherited one");
+                    let help = format!(
+                        "rename yours, or add `{id}` to `disable` to replace the inherited one"
+                    );
                     checker.report(
                         Code::DuplicateId,
                         format!("/rules/{at}/id"),
@@ -150,12 +203,21 @@ impl Inheritance {
                 // The same rule through two parents is one rule.
                 (Some((_, earlier)), Origin::Inherited(at)) if !is_same(earlier, &row.rule) => {
                     let message = format!("two parents have different rules called `{id}`");
-                    checker.report(Code::DuplicateId, format!("/extends/{at}"), message, "rename one of them");
+                    checker.report(
+                        Code::DuplicateId,
+                        format!("/extends/{at}"),
+                        message,
+                        "rename one of them",
+                    );
                 }
                 _ => {}
             }
         }
-        let inherited = self.rows.into_iter().zip(is_new).filter_map(|(row, is_new)| is_new.then_some(row));
+        let inherited = self
+            .rows
+            .into_iter()
+            .zip(is_new)
+            .filter_map(|(row, is_new)| is_new.then_some(row));
         let mut rows: Vec<_> = own.into_iter().chain(inherited).collect();
         rows.sort_by_key(|row| match row.origin {
             Origin::Inherited(_) if row.rule.is_allow_rest() => 3,
@@ -169,7 +231,10 @@ impl Inheritance {
 
 /// Equal but for the ids of their resources, which flattening may have changed.
 fn is_same(a: &Rule, b: &Rule) -> bool {
-    let bare = |rule: &Rule| Rule { resources: Vec::new(), ..rule.clone() };
+    let bare = |rule: &Rule| Rule {
+        resources: Vec::new(),
+        ..rule.clone()
+    };
     bare(a) == bare(b) && a.patterns().collect::<FxHashSet<_>>() == b.patterns().collect()
 }
 
@@ -185,11 +250,21 @@ impl Rule {
 }
 
 /// Adds the resources of inherited rules, under new ids where theirs are taken.
-pub(super) fn adopt_resources(rules: &mut [Rule], origins: &[Origin], resources: &mut Vec<Arc<Resource>>) {
-    let mut taken: FxHashSet<_> = resources.iter().map(|resource| resource.id.clone()).collect();
+pub(super) fn adopt_resources(
+    rules: &mut [Rule],
+    origins: &[Origin],
+    resources: &mut Vec<Arc<Resource>>,
+) {
+    let mut taken: FxHashSet<_> = resources
+        .iter()
+        .map(|resource| resource.id.clone())
+        .collect();
     // Each original stays alive here, so that no other resource gets its address.
     let mut adopted: FxHashMap<_, (Arc<Resource>, Arc<Resource>)> = FxHashMap::default();
-    let inherited = rules.iter_mut().zip(origins).filter(|(_, origin)| matches!(origin, Origin::Inherited(_)));
+    let inherited = rules
+        .iter_mut()
+        .zip(origins)
+        .filter(|(_, origin)| matches!(origin, Origin::Inherited(_)));
     for resource in inherited.flat_map(|(rule, _)| &mut rule.resources) {
         let (_, renamed) = adopted.entry(Arc::as_ptr(resource)).or_insert_with(|| {
             let mut renamed = Arc::clone(resource);

@@ -69,7 +69,16 @@ pub fn compile(
     load: &mut dyn FnMut(&str) -> Result<Parent, ParentError>,
 ) -> Result<Compiled, Vec<Diagnostic>> {
     let mut checker = Checker::new(spec)?;
-    let known = ["protocol", "policy_id", "extends", "disable", "actors", "resources", "rules", "detectors"];
+    let known = [
+        "protocol",
+        "policy_id",
+        "extends",
+        "disable",
+        "actors",
+        "resources",
+        "rules",
+        "detectors",
+    ];
     checker.unknown_keys(&spec.unknown, &known, String::new);
     checker.id("policy", &spec.policy_id, || "/policy_id".into());
 
@@ -85,8 +94,11 @@ pub fn compile(
     }
     declared.warn_of_unused(&mut checker);
 
-    let (mut rules, mut origins, mut hidden) =
-        (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), Vec::new());
+    let (mut rules, mut origins, mut hidden) = (
+        Vec::with_capacity(rows.len()),
+        Vec::with_capacity(rows.len()),
+        Vec::new(),
+    );
     for (position, (row, is_live)) in rows.into_iter().zip(reach.is_live).enumerate() {
         if is_live {
             rules.push(row.rule);
@@ -99,36 +111,88 @@ pub fn compile(
     if !spec.extends.is_empty() {
         inherit::adopt_resources(&mut rules, &origins, &mut resources);
     }
-    let index = if hidden.is_empty() { OnceLock::from(reach.index) } else { OnceLock::new() };
+    let index = if hidden.is_empty() {
+        OnceLock::from(reach.index)
+    } else {
+        OnceLock::new()
+    };
     let id = spec.policy_id.clone();
-    let policy = Policy { id, actors, resources, rules, detectors, index, hash: OnceLock::new() };
-    Ok(Compiled { policy, warnings: checker.problems, origins, hidden })
+    let policy = Policy {
+        id,
+        actors,
+        resources,
+        rules,
+        detectors,
+        index,
+        hash: OnceLock::new(),
+    };
+    Ok(Compiled {
+        policy,
+        warnings: checker.problems,
+        origins,
+        hidden,
+    })
 }
 
 impl Checker {
     fn new(spec: &Spec) -> Result<Self, Vec<Diagnostic>> {
         let name = spec.protocol.as_str();
         if let Some(protocol) = Protocol::from_name(name) {
-            return Ok(Self { protocol, problems: Vec::new() });
+            return Ok(Self {
+                protocol,
+                problems: Vec::new(),
+            });
         }
-        let version = ["interlock.spec.v", "interlock.policy.v"].iter().find_map(|start| name.strip_prefix(start));
-        if version.and_then(|digits| digits.parse::<u32>().ok()).is_some_and(|version| version > 2) {
+        let version = ["interlock.spec.v", "interlock.policy.v"]
+            .iter()
+            .find_map(|start| name.strip_prefix(start));
+        if version
+            .and_then(|digits| digits.parse::<u32>().ok())
+            .is_some_and(|version| version > 2)
+        {
             // Other complaints about a format that is not known would mislead.
             let message = format!("`{name}` is newer than Interlock {}", crate::VERSION);
-            return Err(vec![Diagnostic::new(Code::UnknownProtocol, "/protocol", message, "upgrade Interlock")]);
+            return Err(vec![Diagnostic::new(
+                Code::UnknownProtocol,
+                "/protocol",
+                message,
+                "upgrade Interlock",
+            )]);
         }
-        let problem = Diagnostic::unknown(Code::UnknownProtocol, "/protocol", "protocol", name, Protocol::names());
-        Ok(Self { protocol: Protocol::SpecV2, problems: vec![problem] })
+        let problem = Diagnostic::unknown(
+            Code::UnknownProtocol,
+            "/protocol",
+            "protocol",
+            name,
+            Protocol::names(),
+        );
+        Ok(Self {
+            protocol: Protocol::SpecV2,
+            problems: vec![problem],
+        })
     }
 
-    fn report(&mut self, code: Code, pointer: String, message: impl AsRef<str>, help: impl AsRef<str>) {
-        self.problems.push(Diagnostic::new(code, pointer, message, help));
+    fn report(
+        &mut self,
+        code: Code,
+        pointer: String,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) {
+        self.problems
+            .push(Diagnostic::new(code, pointer, message, help));
     }
 
     fn unknown_keys(&mut self, unknown: &Unknown, known: &[&str], pointer: impl Fn() -> String) {
         for key in unknown.keys() {
             let pointer = child(&pointer(), key);
-            self.problems.push(Diagnostic::unknown(Code::UnknownField, pointer, "field", key, known.iter().copied()));
+            self.problems.push(Diagnostic::unknown(
+                Code::UnknownField,
+                pointer,
+                "field",
+                key,
+                known.iter().copied(),
+            ));
         }
     }
 
@@ -136,7 +200,12 @@ impl Checker {
     fn id(&mut self, what: &str, id: &str, pointer: impl Fn() -> String) -> bool {
         let is_blank = id.trim().is_empty();
         if is_blank {
-            self.report(Code::BlankId, pointer(), format!("the {what} has no name"), "give it one");
+            self.report(
+                Code::BlankId,
+                pointer(),
+                format!("the {what} has no name"),
+                "give it one",
+            );
         }
         !is_blank
     }
@@ -153,9 +222,18 @@ impl Checker {
     /// Refuses a feature of the second language in a document of the first.
     fn needs_v2(&mut self, feature: &str, pointer: impl Fn() -> String) {
         if self.protocol.is_v1() {
-            let newer = if self.protocol.is_compiled() { Protocol::PolicyV2 } else { Protocol::SpecV2 };
+            let newer = if self.protocol.is_compiled() {
+                Protocol::PolicyV2
+            } else {
+                Protocol::SpecV2
+            };
             let message = format!("`{}` does not have {feature}", self.protocol);
-            self.report(Code::WrongProtocol, pointer(), message, format!("set `protocol` to `{newer}`"));
+            self.report(
+                Code::WrongProtocol,
+                pointer(),
+                message,
+                format!("set `protocol` to `{newer}`"),
+            );
         }
     }
 
@@ -163,7 +241,12 @@ impl Checker {
     fn needs_spec_v2(&mut self, feature: &str, pointer: impl Fn() -> String) {
         if self.protocol != Protocol::SpecV2 {
             let message = format!("`{}` does not have {feature}", self.protocol);
-            self.report(Code::WrongProtocol, pointer(), message, format!("set `protocol` to `{}`", Protocol::SpecV2));
+            self.report(
+                Code::WrongProtocol,
+                pointer(),
+                message,
+                format!("set `protocol` to `{}`", Protocol::SpecV2),
+            );
         }
     }
 }

@@ -7,7 +7,9 @@ use super::conflicts::Displaced;
 use super::{Checker, Origin, Row};
 use crate::regions::{self, Budget, Entry, Undecided, Winners};
 use crate::text::quoted_list;
-use crate::{Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Requirement, Rule, View, uri};
+use crate::{
+    Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Requirement, Rule, View, uri,
+};
 
 /// Stands for a wildcard in a probe. Few patterns name it, so few probes are caught by accident.
 const UNLIKELY: char = '\u{a4}';
@@ -26,20 +28,39 @@ pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker
         match table.check_row(position, checker) {
             Ok(can_fire) => is_live[position] = can_fire,
             Err(undecided) => {
-                let message = format!("cannot tell whether rule `{}` can fire; {undecided}", row.rule.id);
-                checker.report(Code::Undecided, row.origin.pointer(), message, Undecided::HELP);
+                let message = format!(
+                    "cannot tell whether rule `{}` can fire; {undecided}",
+                    row.rule.id
+                );
+                checker.report(
+                    Code::Undecided,
+                    row.origin.pointer(),
+                    message,
+                    Undecided::HELP,
+                );
                 break;
             }
         }
     }
     for deny in displaced {
         let leak = table.leak(deny).unwrap_or_else(|undecided| {
-            let message = format!("cannot tell whether rule `{}` is needed; {undecided}", deny.rule.id);
-            Some(Diagnostic::new(Code::Undecided, Origin::Implied(deny.at).pointer(), message, Undecided::HELP))
+            let message = format!(
+                "cannot tell whether rule `{}` is needed; {undecided}",
+                deny.rule.id
+            );
+            Some(Diagnostic::new(
+                Code::Undecided,
+                Origin::Implied(deny.at).pointer(),
+                message,
+                Undecided::HELP,
+            ))
         });
         checker.problems.extend(leak);
     }
-    Reach { is_live, index: table.index }
+    Reach {
+        is_live,
+        index: table.index,
+    }
 }
 
 struct Table<'r> {
@@ -56,10 +77,16 @@ struct Table<'r> {
 
 impl<'r> Table<'r> {
     fn new(rows: &'r [Row]) -> Self {
-        let is_overridable = |row: &Row| matches!(row.origin, Origin::Inherited(_)) && !row.rule.locked;
-        let overridable =
-            || rows.iter().enumerate().filter(|(_, row)| is_overridable(row)).map(|(at, row)| (at, &row.rule));
-        let has_limit = overridable().any(|(_, rule)| rule.effect == Effect::Deny || !rule.requires.is_empty());
+        let is_overridable =
+            |row: &Row| matches!(row.origin, Origin::Inherited(_)) && !row.rule.locked;
+        let overridable = || {
+            rows.iter()
+                .enumerate()
+                .filter(|(_, row)| is_overridable(row))
+                .map(|(at, row)| (at, &row.rule))
+        };
+        let has_limit =
+            overridable().any(|(_, rule)| rule.effect == Effect::Deny || !rule.requires.is_empty());
         Self {
             rows,
             index: Index::new(rows.iter().map(|row| &row.rule)),
@@ -75,7 +102,11 @@ impl<'r> Table<'r> {
         let rows = self.rows;
         let hiders = self.hiders(position)?;
         match &hiders {
-            Some(hiders) => report_hidden(&rows[position], hiders.iter().map(|&at| &rows[at]).collect(), checker),
+            Some(hiders) => report_hidden(
+                &rows[position],
+                hiders.iter().map(|&at| &rows[at]).collect(),
+                checker,
+            ),
             None => self.warn_of_weakening(position, checker),
         }
         Ok(hiders.is_none())
@@ -83,7 +114,9 @@ impl<'r> Table<'r> {
 
     /// The patterns that may meet those of `rule`, in the rows before `limit`.
     fn overlapping(&self, rule: &Rule, limit: usize) -> Vec<Overlap<'r>> {
-        let overlaps = self.overlaps.get_or_init(|| Overlaps::new(self.rows.iter().map(|row| &row.rule).enumerate()));
+        let overlaps = self
+            .overlaps
+            .get_or_init(|| Overlaps::new(self.rows.iter().map(|row| &row.rule).enumerate()));
         let mut found = overlaps.with(&rule.actor, rule.patterns());
         found.retain(|overlap| overlap.position < limit);
         found
@@ -93,13 +126,20 @@ impl<'r> Table<'r> {
     fn hiders(&mut self, position: usize) -> Result<Option<BTreeSet<usize>>, Undecided> {
         let rule = &self.rows[position].rule;
         // A `hook_only` rule hides nothing from the sandbox and the gate.
-        let view = if rule.hook_only { View::Full } else { View::SandboxAndGate };
+        let view = if rule.hook_only {
+            View::Full
+        } else {
+            View::SandboxAndGate
+        };
         let mut hiders = BTreeSet::new();
         // One request that reaches the rule is proof enough, and the first guess nearly always does.
         for operation in rule.operations.iter() {
             for pattern in rule.patterns_for(view, operation) {
                 let probe = pattern.example(operation.domain(), UNLIKELY);
-                let Some(earlier) = self.index.first(view, &rule.actor, operation, uri::split(&probe), position) else {
+                let Some(earlier) =
+                    self.index
+                        .first(view, &rule.actor, operation, uri::split(&probe), position)
+                else {
                     return Ok(None);
                 };
                 hiders.insert(earlier);
@@ -111,8 +151,15 @@ impl<'r> Table<'r> {
         let earlier = self.overlapping(rule, position);
         for operation in rule.operations.iter() {
             let entries = entries_within(rule, view, operation, &earlier);
-            for region in regions::split(operation.domain(), &entries, &mut self.budget, |[_, own]| own.is_some())? {
-                let Some(earlier) = region.winners[0] else { return Ok(None) };
+            for region in regions::split(
+                operation.domain(),
+                &entries,
+                &mut self.budget,
+                |[_, own]| own.is_some(),
+            )? {
+                let Some(earlier) = region.winners[0] else {
+                    return Ok(None);
+                };
                 hiders.insert(earlier);
             }
         }
@@ -124,7 +171,10 @@ impl<'r> Table<'r> {
             Ok(warning) => checker.problems.extend(warning),
             Err(undecided) => {
                 let Row { rule, origin, .. } = &self.rows[position];
-                let message = format!("rule `{}` and those after it may weaken inherited rules; {undecided}", rule.id);
+                let message = format!(
+                    "rule `{}` and those after it may weaken inherited rules; {undecided}",
+                    rule.id
+                );
                 let help = "compare the policy with its parents by `interlock diff`";
                 checker.report(Code::WeakensInherited, origin.pointer(), message, help);
                 self.overridable = None;
@@ -136,32 +186,59 @@ impl<'r> Table<'r> {
     fn weakening(&mut self, position: usize) -> Result<Option<Diagnostic>, Undecided> {
         let rows = self.rows;
         let Row { rule, origin, .. } = &rows[position];
-        let (Some(overridable), Effect::Allow, Origin::Own(_)) = (&self.overridable, rule.effect, origin) else {
+        let (Some(overridable), Effect::Allow, Origin::Own(_)) =
+            (&self.overridable, rule.effect, origin)
+        else {
             return Ok(None);
         };
         let inherited = overridable.with(&rule.actor, rule.patterns());
         for operation in rule.operations.iter() {
-            let mut entries: Vec<_> =
-                inherited.iter().filter_map(|other| other.entry(View::Full, operation, 1)).collect();
-            if !entries.iter().any(|entry| weakens(rule, &rows[entry.rule].rule)) {
+            let mut entries: Vec<_> = inherited
+                .iter()
+                .filter_map(|other| other.entry(View::Full, operation, 1))
+                .collect();
+            if !entries
+                .iter()
+                .any(|entry| weakens(rule, &rows[entry.rule].rule))
+            {
                 continue;
             }
             let earlier = self.overlapping(rule, position);
-            entries.extend(earlier.iter().filter_map(|other| other.entry(View::Full, operation, 0)));
+            entries.extend(
+                earlier
+                    .iter()
+                    .filter_map(|other| other.entry(View::Full, operation, 0)),
+            );
             let own = rule.patterns_for(View::Full, operation);
-            entries.extend(own.map(|pattern| Entry { pattern, list: 0, rule: position, focus: true }));
+            entries.extend(own.map(|pattern| Entry {
+                pattern,
+                list: 0,
+                rule: position,
+                focus: true,
+            }));
             let is_weakened = |[first, inherited]: Winners| {
                 first == Some(position) && inherited.is_some_and(|at| weakens(rule, &rows[at].rule))
             };
-            if let Some(region) =
-                regions::split(operation.domain(), &entries, &mut self.warning_budget, is_weakened)?.first()
+            if let Some(region) = regions::split(
+                operation.domain(),
+                &entries,
+                &mut self.warning_budget,
+                is_weakened,
+            )?
+            .first()
                 && let Some(weakened) = region.winners[1].map(|at| &rows[at].rule.id)
             {
                 let (id, verb, example) = (&rule.id, operation.verb(), &region.example);
-                let message =
-                    format!("rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}");
+                let message = format!(
+                    "rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}"
+                );
                 let help = "narrow it, unless that is what you mean";
-                return Ok(Some(Diagnostic::new(Code::WeakensInherited, origin.pointer(), message, help)));
+                return Ok(Some(Diagnostic::new(
+                    Code::WeakensInherited,
+                    origin.pointer(),
+                    message,
+                    help,
+                )));
             }
         }
         Ok(None)
@@ -175,23 +252,35 @@ impl<'r> Table<'r> {
             Origin::Inherited(_) => !row.rule.locked,
         };
         let is_leak = |[first, inside]: Winners| {
-            inside.is_some() && first.is_some_and(|at| rows[at].rule.effect == Effect::Allow && comes_later(&rows[at]))
+            inside.is_some()
+                && first.is_some_and(|at| {
+                    rows[at].rule.effect == Effect::Allow && comes_later(&rows[at])
+                })
         };
         let others = self.overlapping(rule, rows.len());
         for view in View::ALL {
             for operation in rule.operations.iter() {
                 let entries = entries_within(rule, view, operation, &others);
-                if let Some(region) = regions::split(operation.domain(), &entries, &mut self.budget, is_leak)?.first()
+                if let Some(region) =
+                    regions::split(operation.domain(), &entries, &mut self.budget, is_leak)?.first()
                     && let Some(later) = region.winners[0].map(|at| &rows[at].rule.id)
                 {
-                    let (actor, verb, resource) = (&rule.actor, operation.verb(), &rule.resources[0].id);
+                    let (actor, verb, resource) =
+                        (&rule.actor, operation.verb(), &rule.resources[0].id);
                     let message = format!(
                         "rule `{}` takes the place of `{}`, so `{later}` lets `{actor}` {verb} the generated `{resource}`",
                         deny.by, rule.id
                     );
-                    let help = format!("add a rule that denies `{actor}` the other operations on `{resource}`");
+                    let help = format!(
+                        "add a rule that denies `{actor}` the other operations on `{resource}`"
+                    );
                     let pointer = Origin::Implied(deny.at).pointer();
-                    return Ok(Some(Diagnostic::new(Code::ConflictingRules, pointer, message, help)));
+                    return Ok(Some(Diagnostic::new(
+                        Code::ConflictingRules,
+                        pointer,
+                        message,
+                        help,
+                    )));
                 }
             }
         }
@@ -202,15 +291,29 @@ impl<'r> Table<'r> {
 /// One ask in place of another weakens nothing, although each names its own approval.
 fn weakens(rule: &Rule, inherited: &Rule) -> bool {
     let is_approval = |needed: &Requirement| matches!(needed, Requirement::HumanApproval(_));
-    let both_ask =
-        rule.requires.iter().any(is_approval) && matches!(&inherited.requires[..], [only] if is_approval(only));
+    let both_ask = rule.requires.iter().any(is_approval)
+        && matches!(&inherited.requires[..], [only] if is_approval(only));
     rule.is_weaker_than(inherited) && !both_ask
 }
 
 /// `others` as the first list, and the patterns of `rule` as the second, which is the focus.
-fn entries_within<'r>(rule: &'r Rule, view: View, operation: Operation, others: &[Overlap<'r>]) -> Vec<Entry<'r>> {
-    let own = rule.patterns_for(view, operation).map(|pattern| Entry { pattern, list: 1, rule: 0, focus: true });
-    others.iter().filter_map(|other| other.entry(view, operation, 0)).chain(own).collect()
+fn entries_within<'r>(
+    rule: &'r Rule,
+    view: View,
+    operation: Operation,
+    others: &[Overlap<'r>],
+) -> Vec<Entry<'r>> {
+    let own = rule.patterns_for(view, operation).map(|pattern| Entry {
+        pattern,
+        list: 1,
+        rule: 0,
+        focus: true,
+    });
+    others
+        .iter()
+        .filter_map(|other| other.entry(view, operation, 0))
+        .chain(own)
+        .collect()
 }
 
 fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
@@ -219,12 +322,29 @@ fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
     }
     let (id, pointer) = (&row.rule.id, row.origin.pointer());
     let names = quoted_list(hiders.iter().map(|hider| &hider.rule.id), "and");
-    let verb = if hiders.len() == 1 { "decides" } else { "together decide" };
+    let verb = if hiders.len() == 1 {
+        "decides"
+    } else {
+        "together decide"
+    };
     let message = format!("rule `{id}` can never fire: {names} {verb} all that it matches");
     if hiders.iter().any(|hider| hider.is_builtin) {
-        checker.report(Code::HiddenByLocked, pointer, message, "a locked rule always comes first; remove yours");
-    } else if hiders.iter().any(|hider| matches!(hider.origin, Origin::Inherited(_))) {
-        checker.report(Code::DeadRule, pointer, message, "a locked rule always comes first; remove yours");
+        checker.report(
+            Code::HiddenByLocked,
+            pointer,
+            message,
+            "a locked rule always comes first; remove yours",
+        );
+    } else if hiders
+        .iter()
+        .any(|hider| matches!(hider.origin, Origin::Inherited(_)))
+    {
+        checker.report(
+            Code::DeadRule,
+            pointer,
+            message,
+            "a locked rule always comes first; remove yours",
+        );
     } else {
         // Any further up, it would also override rules that are meant to come first.
         let nearest = &hiders[hiders.len() - 1].rule.id;

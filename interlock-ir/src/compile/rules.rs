@@ -11,7 +11,8 @@ use super::{Checker, Origin, Row};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
 use crate::{
-    AGENT, Code, Diagnostic, Domain, Effect, GENERATOR, Operation, Operations, Requirement, Resource, Rule, Spec,
+    AGENT, Code, Diagnostic, Domain, Effect, GENERATOR, Operation, Operations, Requirement,
+    Resource, Rule, Spec,
 };
 
 const FIELDS: [&str; 12] = [
@@ -30,24 +31,41 @@ const FIELDS: [&str; 12] = [
 ];
 
 /// The spec's own rules, less those with a problem.
-pub(super) fn lower(spec: &Spec, declared: &mut Declarations<'_>, checker: &mut Checker) -> Vec<Row> {
+pub(super) fn lower(
+    spec: &Spec,
+    declared: &mut Declarations<'_>,
+    checker: &mut Checker,
+) -> Vec<Row> {
     let mut rows = Vec::with_capacity(spec.rules.len());
     let mut ids = FxHashSet::with_capacity_and_hasher(spec.rules.len(), Default::default());
     for (at, written) in spec.rules.iter().enumerate() {
         let problems_before = checker.problems.len();
         let rows_before = rows.len();
-        let mut lowering = Lowering { written, at, declared, checker };
+        let mut lowering = Lowering {
+            written,
+            at,
+            declared,
+            checker,
+        };
         lowering.check_fields();
         if written.is_generated() {
             rows.extend(lowering.generated().into_iter().flatten());
-            let repeated = rows[rows_before..].iter().find(|row: &&Row| !ids.insert(Cow::Owned(row.rule.id.clone())));
+            let repeated = rows[rows_before..]
+                .iter()
+                .find(|row: &&Row| !ids.insert(Cow::Owned(row.rule.id.clone())));
             if let Some(row) = repeated {
                 checker.duplicate("a rule", &row.rule.id, format!("/rules/{at}/generated"));
             }
         } else {
-            rows.extend(lowering.rule().map(|rule| Row { rule, origin: Origin::Own(at), is_builtin: false }));
+            rows.extend(lowering.rule().map(|rule| Row {
+                rule,
+                origin: Origin::Own(at),
+                is_builtin: false,
+            }));
             let pointer = || format!("/rules/{at}/id");
-            if checker.id("rule", &written.id, pointer) && !ids.insert(Cow::Borrowed(written.id.as_str())) {
+            if checker.id("rule", &written.id, pointer)
+                && !ids.insert(Cow::Borrowed(written.id.as_str()))
+            {
                 checker.duplicate("a rule", &written.id, pointer());
             }
         }
@@ -78,12 +96,16 @@ impl Lowering<'_, '_> {
 
     fn check_fields(&mut self) {
         let written = self.written;
-        self.checker.unknown_keys(&written.unknown, &FIELDS, self.pointer(""));
-        for (is_set, field) in
-            [(written.locked, "/locked"), (written.hook_only, "/hook_only"), (written.monitor, "/monitor")]
-        {
+        self.checker
+            .unknown_keys(&written.unknown, &FIELDS, self.pointer(""));
+        for (is_set, field) in [
+            (written.locked, "/locked"),
+            (written.hook_only, "/hook_only"),
+            (written.monitor, "/monitor"),
+        ] {
             if is_set {
-                self.checker.needs_v2(&format!("`{}`", &field[1..]), self.pointer(field));
+                self.checker
+                    .needs_v2(&format!("`{}`", &field[1..]), self.pointer(field));
             }
         }
     }
@@ -91,7 +113,9 @@ impl Lowering<'_, '_> {
     fn rule(&mut self) -> Option<Rule> {
         let written = self.written;
         let effect = self.effect();
-        let has_actor = self.declared.actor(&written.actor, self.pointer("/actor"), self.checker);
+        let has_actor = self
+            .declared
+            .actor(&written.actor, self.pointer("/actor"), self.checker);
         let operations = self.operations();
         let resources = self.resources();
         let mut requires = self.requirements(effect);
@@ -99,9 +123,19 @@ impl Lowering<'_, '_> {
             requires.insert(0, Requirement::HumanApproval(written.id.clone()));
         }
         let (effect, operations, resources) = (effect?, operations?, resources?);
-        self.checker.problems.extend(check_fit(&written.operations, &resources, self.pointer("")).err());
-        has_actor
-            .then(|| self.finish(written.id.clone(), effect, written.actor.clone(), operations, resources, requires))
+        self.checker
+            .problems
+            .extend(check_fit(&written.operations, &resources, self.pointer("")).err());
+        has_actor.then(|| {
+            self.finish(
+                written.id.clone(),
+                effect,
+                written.actor.clone(),
+                operations,
+                resources,
+                requires,
+            )
+        })
     }
 
     fn finish(
@@ -113,21 +147,44 @@ impl Lowering<'_, '_> {
         resources: Vec<Arc<Resource>>,
         requires: Vec<Requirement>,
     ) -> Rule {
-        let RuleSpec { locked, hook_only, monitor, .. } = *self.written;
+        let RuleSpec {
+            locked,
+            hook_only,
+            monitor,
+            ..
+        } = *self.written;
         let reason = self.written.reason.clone();
-        Rule { id, effect, actor, operations, resources, requires, reason, locked, hook_only, monitor }
+        Rule {
+            id,
+            effect,
+            actor,
+            operations,
+            resources,
+            requires,
+            reason,
+            locked,
+            hook_only,
+            monitor,
+        }
     }
 
     fn effect(&mut self) -> Option<Effect> {
         let name = self.written.effect.as_str();
         if name == "ask" {
-            self.checker.needs_spec_v2("the effect `ask`", self.pointer("/effect"));
+            self.checker
+                .needs_spec_v2("the effect `ask`", self.pointer("/effect"));
             return Some(Effect::Allow);
         }
         let effect = Effect::from_name(name);
         if effect.is_none() {
             let (pointer, known) = (self.pointer("/effect")(), Effect::names().chain(["ask"]));
-            self.checker.problems.push(Diagnostic::unknown(Code::UnknownEffect, pointer, "effect", name, known));
+            self.checker.problems.push(Diagnostic::unknown(
+                Code::UnknownEffect,
+                pointer,
+                "effect",
+                name,
+                known,
+            ));
         }
         effect
     }
@@ -136,23 +193,41 @@ impl Lowering<'_, '_> {
         let words = &self.written.operations;
         if words.is_empty() {
             let pointer = self.pointer("/operations")();
-            self.checker.report(Code::NoOperation, pointer, "the rule has no operation", "name at least one");
+            self.checker.report(
+                Code::NoOperation,
+                pointer,
+                "the rule has no operation",
+                "name at least one",
+            );
             return None;
         }
         let (mut all, mut are_known) = (Operations::NONE, true);
         for (item, word) in words.iter().enumerate() {
             let pointer = self.item_pointer("/operations", item);
             let Some(operations) = Operations::from_word(word) else {
-                self.checker.problems.push(Diagnostic::unknown_operation(pointer(), word, self.checker.protocol));
+                self.checker.problems.push(Diagnostic::unknown_operation(
+                    pointer(),
+                    word,
+                    self.checker.protocol,
+                ));
                 are_known = false;
                 continue;
             };
             if !word.contains('.') {
-                self.checker.needs_spec_v2("verbs in place of operations", pointer);
+                self.checker
+                    .needs_spec_v2("verbs in place of operations", pointer);
             }
             if !(all & operations).is_empty() {
-                let message = format!("the rule already has {}", quoted_list((all & operations).verbs(), "and"));
-                self.checker.report(Code::Repeated, pointer(), message, "name each operation once");
+                let message = format!(
+                    "the rule already has {}",
+                    quoted_list((all & operations).verbs(), "and")
+                );
+                self.checker.report(
+                    Code::Repeated,
+                    pointer(),
+                    message,
+                    "name each operation once",
+                );
             }
             all = all | operations;
         }
@@ -162,16 +237,28 @@ impl Lowering<'_, '_> {
     fn resources(&mut self) -> Option<Vec<Arc<Resource>>> {
         let ids = &self.written.resource.0;
         match ids.len() {
-            0 => return self.declared.resource("", self.pointer("/resource"), self.checker).and(None),
+            0 => {
+                return self
+                    .declared
+                    .resource("", self.pointer("/resource"), self.checker)
+                    .and(None);
+            }
             1 => {}
-            _ => self.checker.needs_v2("rules over several resources", self.pointer("/resource")),
+            _ => self
+                .checker
+                .needs_v2("rules over several resources", self.pointer("/resource")),
         }
         let mut resources = Vec::with_capacity(ids.len());
         let mut seen = FxHashSet::default();
         for (item, id) in ids.iter().enumerate() {
             let pointer = self.item_pointer("/resource", item);
             if ids.len() > 1 && !seen.insert(id) {
-                self.checker.report(Code::Repeated, pointer(), format!("the rule already has `{id}`"), "name it once");
+                self.checker.report(
+                    Code::Repeated,
+                    pointer(),
+                    format!("the rule already has `{id}`"),
+                    "name it once",
+                );
             }
             resources.extend(self.declared.resource(id, pointer, self.checker));
         }
@@ -180,7 +267,8 @@ impl Lowering<'_, '_> {
 
     fn requirements(&mut self, effect: Option<Effect>) -> Vec<Requirement> {
         if effect == Some(Effect::Deny) && !self.written.requires.is_empty() {
-            let help = "write an `allow` with these requirements: it stops the request until they are met";
+            let help =
+                "write an `allow` with these requirements: it stops the request until they are met";
             self.checker.report(
                 Code::RequirementOnDeny,
                 self.pointer("/requires")(),
@@ -200,7 +288,10 @@ impl Lowering<'_, '_> {
             match Requirement::from_spec(written, pointer) {
                 Ok(requirement) => {
                     if !requirement.is_v1() {
-                        self.checker.needs_v2(&format!("the requirement `{}`", requirement.kind()), pointer);
+                        self.checker.needs_v2(
+                            &format!("the requirement `{}`", requirement.kind()),
+                            pointer,
+                        );
                     }
                     requires.push(requirement);
                 }
@@ -215,46 +306,105 @@ impl Lowering<'_, '_> {
         let written = self.written;
         let pointer = self.pointer("/generated");
         self.checker.needs_spec_v2("`generated`", &pointer);
-        let has_rule_fields = [&written.id, &written.effect, &written.actor].iter().any(|field| !field.is_empty())
-            || !(written.operations.is_empty() && written.resource.0.is_empty() && written.requires.is_empty());
+        let has_rule_fields = [&written.id, &written.effect, &written.actor]
+            .iter()
+            .any(|field| !field.is_empty())
+            || !(written.operations.is_empty()
+                && written.resource.0.is_empty()
+                && written.requires.is_empty());
         if has_rule_fields {
             let help = "give `generated` and `by` alone, or write a rule without them";
-            self.checker.report(Code::UnknownField, pointer(), "`generated` makes its own rules", help);
+            self.checker.report(
+                Code::UnknownField,
+                pointer(),
+                "`generated` makes its own rules",
+                help,
+            );
         }
         let command = written.by.as_deref().unwrap_or_default();
         if command.trim().is_empty() {
-            let (pointer, help) = (self.pointer("/by")(), "give the shell command that makes the files in `by`");
-            self.checker.report(Code::IncompleteRequirement, pointer, "the generator has no command", help);
+            let (pointer, help) = (
+                self.pointer("/by")(),
+                "give the shell command that makes the files in `by`",
+            );
+            self.checker.report(
+                Code::IncompleteRequirement,
+                pointer,
+                "the generator has no command",
+                help,
+            );
         }
-        let resource =
-            self.declared.resource(written.generated.as_deref().unwrap_or_default(), &pointer, self.checker)?;
+        let resource = self.declared.resource(
+            written.generated.as_deref().unwrap_or_default(),
+            &pointer,
+            self.checker,
+        )?;
         if (resource.operations() & Domain::Path.operations()).is_empty() {
-            self.checker.problems.push(Diagnostic::inapplicable(pointer(), Operation::Publish.into(), &resource));
+            self.checker.problems.push(Diagnostic::inapplicable(
+                pointer(),
+                Operation::Publish.into(),
+                &resource,
+            ));
         }
 
         let (name, publish) = (&resource.id, Operations::from(Operation::Publish));
         let row = |id, effect, actor, operations, requires, origin| {
-            let mut rule = self.finish(id, effect, actor, operations, vec![Arc::clone(&resource)], requires);
+            let mut rule = self.finish(
+                id,
+                effect,
+                actor,
+                operations,
+                vec![Arc::clone(&resource)],
+                requires,
+            );
             if rule.reason.is_empty() {
-                rule.reason =
-                    format!("`{command}` makes these files; change its sources and run `interlock generate {name}`");
+                rule.reason = format!(
+                    "`{command}` makes these files; change its sources and run `interlock generate {name}`"
+                );
             }
-            Row { rule, origin, is_builtin: false }
+            Row {
+                rule,
+                origin,
+                is_builtin: false,
+            }
         };
         let (own, implied) = (Origin::Own(self.at), Origin::Implied(self.at));
-        let rows = self.declared.actor_names().into_iter().map(|actor| match actor.as_str() {
-            GENERATOR => {
-                let requires = vec![Requirement::GeneratedBy(command.into())];
-                row(format!("generate-{name}"), Effect::Allow, actor, publish, requires, own)
-            }
-            AGENT => {
-                row(format!("{name}-is-generated"), Effect::Deny, actor, Operations::MODIFY | publish, vec![], own)
-            }
-            _ => {
-                let id = format!("{name}-is-generated-for-{actor}");
-                row(id, Effect::Deny, actor, Operations::MODIFY | publish, vec![], implied)
-            }
-        });
+        let rows = self
+            .declared
+            .actor_names()
+            .into_iter()
+            .map(|actor| match actor.as_str() {
+                GENERATOR => {
+                    let requires = vec![Requirement::GeneratedBy(command.into())];
+                    row(
+                        format!("generate-{name}"),
+                        Effect::Allow,
+                        actor,
+                        publish,
+                        requires,
+                        own,
+                    )
+                }
+                AGENT => row(
+                    format!("{name}-is-generated"),
+                    Effect::Deny,
+                    actor,
+                    Operations::MODIFY | publish,
+                    vec![],
+                    own,
+                ),
+                _ => {
+                    let id = format!("{name}-is-generated-for-{actor}");
+                    row(
+                        id,
+                        Effect::Deny,
+                        actor,
+                        Operations::MODIFY | publish,
+                        vec![],
+                        implied,
+                    )
+                }
+            });
         Some(rows.collect())
     }
 }
@@ -267,17 +417,38 @@ pub fn check_fit(
     pointer: impl Fn() -> String,
 ) -> Result<(), Diagnostic> {
     let resources = || resources.iter().map(Borrow::<Resource>::borrow);
-    let named = || verbs.iter().map(|verb| Operations::from_word(verb).unwrap_or_default());
-    let Some(first) = resources().next() else { return Ok(()) };
+    let named = || {
+        verbs
+            .iter()
+            .map(|verb| Operations::from_word(verb).unwrap_or_default())
+    };
+    let Some(first) = resources().next() else {
+        return Ok(());
+    };
     let wanted = named().fold(Operations::NONE, BitOr::bitor);
-    let possible = resources().map(Resource::operations).fold(Operations::NONE, BitOr::bitor);
+    let possible = resources()
+        .map(Resource::operations)
+        .fold(Operations::NONE, BitOr::bitor);
     let misfits = wanted.without(possible);
     if !misfits.is_empty() {
-        let item = named().take_while(|&operations| (operations & misfits).is_empty()).count();
-        return Err(Diagnostic::inapplicable(format!("{}/operations/{item}", pointer()), misfits, first));
+        let item = named()
+            .take_while(|&operations| (operations & misfits).is_empty())
+            .count();
+        return Err(Diagnostic::inapplicable(
+            format!("{}/operations/{item}", pointer()),
+            misfits,
+            first,
+        ));
     }
-    match resources().enumerate().find(|(_, resource)| (resource.operations() & wanted).is_empty()) {
-        Some((item, idle)) => Err(Diagnostic::inapplicable(format!("{}/resource/{item}", pointer()), wanted, idle)),
+    match resources()
+        .enumerate()
+        .find(|(_, resource)| (resource.operations() & wanted).is_empty())
+    {
+        Some((item, idle)) => Err(Diagnostic::inapplicable(
+            format!("{}/resource/{item}", pointer()),
+            wanted,
+            idle,
+        )),
         None => Ok(()),
     }
 }
@@ -286,17 +457,35 @@ impl Diagnostic {
     /// A word that is neither a verb nor an operation.
     pub fn unknown_operation(pointer: String, word: &str, protocol: crate::Protocol) -> Self {
         if word.contains('.') || protocol != crate::Protocol::SpecV2 {
-            Self::unknown(Code::UnknownOperation, pointer, "operation", word, Operation::names())
+            Self::unknown(
+                Code::UnknownOperation,
+                pointer,
+                "operation",
+                word,
+                Operation::names(),
+            )
         } else {
-            Self::unknown(Code::UnknownOperation, pointer, "verb", word, Operations::all_verbs())
+            Self::unknown(
+                Code::UnknownOperation,
+                pointer,
+                "verb",
+                word,
+                Operations::all_verbs(),
+            )
         }
     }
 
     /// Operations that cannot act on a resource.
     fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
         let verbs = quoted_list(operations.verbs(), "or");
-        let message = format!("nothing can {verbs} the {} `{}`", resource.kind, resource.id);
-        let help = format!("it takes {}", quoted_list(resource.operations().verbs(), "or"));
+        let message = format!(
+            "nothing can {verbs} the {} `{}`",
+            resource.kind, resource.id
+        );
+        let help = format!(
+            "it takes {}",
+            quoted_list(resource.operations().verbs(), "or")
+        );
         Self::new(Code::InapplicableOperation, pointer, message, help)
     }
 }

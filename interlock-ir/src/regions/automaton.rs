@@ -82,11 +82,19 @@ impl<'b> Automaton<'b> {
 
     /// The state at the start of a body, with no wildcard.
     pub fn start(&mut self, strict: bool) -> Result<StateId, Undecided> {
-        self.finish(if strict { Segment::Empty } else { Segment::Free })
+        self.finish(if strict {
+            Segment::Empty
+        } else {
+            Segment::Free
+        })
     }
 
     /// The state in which these wildcards start as well.
-    pub fn with(&mut self, state: StateId, wildcards: &[(&[Token], Ranks)]) -> Result<StateId, Undecided> {
+    pub fn with(
+        &mut self,
+        state: StateId,
+        wildcards: &[(&[Token], Ranks)],
+    ) -> Result<StateId, Undecided> {
         if wildcards.is_empty() {
             return Ok(state);
         }
@@ -113,24 +121,48 @@ impl<'b> Automaton<'b> {
 
     /// The first rules that match if the URI ends here, or `None` if it may not.
     pub fn ending(&self, state: StateId) -> Option<Ranks> {
-        let may_end = !matches!(self.states[state as usize].segment, Segment::Dot | Segment::DotDot);
+        let may_end = !matches!(
+            self.states[state as usize].segment,
+            Segment::Dot | Segment::DotDot
+        );
         may_end.then(|| self.ranks_of(state, DONE))
     }
 
     fn ranks_of(&self, state: StateId, remainder: Remainder) -> Ranks {
         let mut first_two = self.states[state as usize].threads.iter().take(2);
-        first_two.find(|thread| thread.0 == remainder).map_or(Ranks::NONE, |thread| thread.1)
+        first_two
+            .find(|thread| thread.0 == remainder)
+            .map_or(Ranks::NONE, |thread| thread.1)
     }
 
     /// One step for each class of characters, leaving out those in `taken`.
-    pub fn steps_except(&mut self, state: StateId, taken: &[char]) -> Result<Vec<(char, StateId)>, Undecided> {
+    pub fn steps_except(
+        &mut self,
+        state: StateId,
+        taken: &[char],
+    ) -> Result<Vec<(char, StateId)>, Undecided> {
         let named = &self.states[state as usize].named;
-        let is_fresh = |c: &char| !taken.contains(c) && named.binary_search_by_key(c, |edge| edge.0).is_err();
-        let fresh = ('x'..='z').chain('a'..='w').chain('0'..='9').chain('\u{e0}'..=char::MAX).find(is_fresh);
-        let chars: Vec<_> =
-            fresh.into_iter().chain(named.iter().map(|edge| edge.0).filter(|c| !taken.contains(c))).collect();
+        let is_fresh =
+            |c: &char| !taken.contains(c) && named.binary_search_by_key(c, |edge| edge.0).is_err();
+        let fresh = ('x'..='z')
+            .chain('a'..='w')
+            .chain('0'..='9')
+            .chain('\u{e0}'..=char::MAX)
+            .find(is_fresh);
+        let chars: Vec<_> = fresh
+            .into_iter()
+            .chain(
+                named
+                    .iter()
+                    .map(|edge| edge.0)
+                    .filter(|c| !taken.contains(c)),
+            )
+            .collect();
         self.budget.spend(chars.len())?;
-        chars.into_iter().filter_map(|c| self.step(state, c).map(|next| Some((c, next?))).transpose()).collect()
+        chars
+            .into_iter()
+            .filter_map(|c| self.step(state, c).map(|next| Some((c, next?))).transpose())
+            .collect()
     }
 
     /// The state after one character, or `None` if no URI goes on like that.
@@ -171,7 +203,9 @@ impl<'b> Automaton<'b> {
     /// Adds a remainder, and those that follow its tokens that can match nothing.
     fn enter(&mut self, mut remainder: Remainder, ranks: Ranks) {
         self.set(remainder, ranks);
-        while let (Token::Star | Token::Any | Token::Segments, next) = self.remainders[remainder as usize] {
+        while let (Token::Star | Token::Any | Token::Segments, next) =
+            self.remainders[remainder as usize]
+        {
             remainder = next;
             self.set(remainder, ranks);
         }
@@ -188,8 +222,12 @@ impl<'b> Automaton<'b> {
     /// The id of the state that was being built.
     fn finish(&mut self, segment: Segment) -> Result<StateId, Undecided> {
         self.touched.sort_unstable();
-        let take =
-            |remainder: Remainder| (remainder, std::mem::replace(&mut self.building[remainder as usize], Ranks::NONE));
+        let take = |remainder: Remainder| {
+            (
+                remainder,
+                std::mem::replace(&mut self.building[remainder as usize], Ranks::NONE),
+            )
+        };
         let threads: Threads = self.touched.drain(..).map(take).collect();
         let key = (threads, segment);
         if let Some(&known) = self.state_ids.get(&key) {
@@ -197,15 +235,23 @@ impl<'b> Automaton<'b> {
         }
         // A new state costs memory as well as time.
         self.budget.spend(64 + 4 * key.0.len())?;
-        let literals = key.0.iter().filter_map(|thread| match self.remainders[thread.0 as usize] {
-            (Token::Literal(c), _) => Some(c),
-            _ => None,
-        });
+        let literals = key
+            .0
+            .iter()
+            .filter_map(|thread| match self.remainders[thread.0 as usize] {
+                (Token::Literal(c), _) => Some(c),
+                _ => None,
+            });
         let mut named: Vec<_> = literals.chain(['/', '.']).map(|c| (c, None)).collect();
         named.sort_unstable();
         named.dedup();
         let id = self.states.len() as StateId;
-        self.states.push(State { threads: Rc::clone(&key.0), segment, named, other: None });
+        self.states.push(State {
+            threads: Rc::clone(&key.0),
+            segment,
+            named,
+            other: None,
+        });
         self.state_ids.insert(key, id);
         Ok(id)
     }

@@ -53,7 +53,10 @@ impl Undecided {
 
 impl fmt::Display for Undecided {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "undecided: the analysis needs more than its budget of {BUDGET} steps")
+        write!(
+            f,
+            "undecided: the analysis needs more than its budget of {BUDGET} steps"
+        )
     }
 }
 
@@ -93,7 +96,8 @@ impl Ranks {
 
     fn of(entry: &Entry<'_>) -> Self {
         let mut ranks = Self::NONE;
-        ranks.0[entry.list] = u32::try_from(entry.rule).expect("a policy has fewer than 2^32 rules");
+        ranks.0[entry.list] =
+            u32::try_from(entry.rule).expect("a policy has fewer than 2^32 rules");
         ranks
     }
 
@@ -102,7 +106,8 @@ impl Ranks {
     }
 
     fn winners(self) -> Winners {
-        self.0.map(|rank| (rank != u32::MAX).then_some(rank as usize))
+        self.0
+            .map(|rank| (rank != u32::MAX).then_some(rank as usize))
     }
 }
 
@@ -118,17 +123,27 @@ pub fn split(
         // The empty root also stands for every scheme that no pattern names.
         let mut seen: FxHashSet<_> = roots.iter().copied().collect();
         roots.extend(
-            entries.iter().filter_map(|entry| entry.pattern.root()).chain([""]).filter(|root| seen.insert(root)),
+            entries
+                .iter()
+                .filter_map(|entry| entry.pattern.root())
+                .chain([""])
+                .filter(|root| seen.insert(root)),
         );
     }
     let mut walk = Walk {
         automaton: Automaton::new(budget),
         continuations: FxHashMap::default(),
-        found: Found { wanted, seen: FxHashSet::default(), regions: Vec::new() },
+        found: Found {
+            wanted,
+            seen: FxHashSet::default(),
+            regions: Vec::new(),
+        },
     };
     for root in roots {
-        let mut under_root: Vec<_> =
-            entries.iter().filter(|e| e.pattern.root().is_none_or(|own| own == root)).collect();
+        let mut under_root: Vec<_> = entries
+            .iter()
+            .filter(|e| e.pattern.root().is_none_or(|own| own == root))
+            .collect();
         walk.automaton.budget.spend(entries.len())?;
         if under_root.iter().any(|entry| entry.focus) {
             under_root.sort_unstable_by_key(|entry| entry.pattern.body());
@@ -153,7 +168,10 @@ struct Found<F> {
 impl<F: FnMut(Winners) -> bool> Found<F> {
     fn offer(&mut self, ranks: Ranks, example: impl FnOnce() -> String) {
         if (self.wanted)(ranks.winners()) && self.seen.insert(ranks) {
-            self.regions.push(Region { winners: ranks.winners(), example: example() });
+            self.regions.push(Region {
+                winners: ranks.winners(),
+                example: example(),
+            });
         }
     }
 }
@@ -186,13 +204,26 @@ struct Continuation {
 impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
     fn trie(&mut self, root: &str, strict: bool, entries: &[&Entry<'_>]) -> Result<(), Undecided> {
         let state = self.automaton.start(strict)?;
-        let mut pending = vec![Node { entries, path: "", state, certain: Ranks::NONE, in_focus: false }];
+        let mut pending = vec![Node {
+            entries,
+            path: "",
+            state,
+            certain: Ranks::NONE,
+            in_focus: false,
+        }];
         let mut exits: Vec<(Ranks, Vec<Exit<'_>>)> = Vec::new();
         let mut exits_by_certain = FxHashMap::default();
         let mut seen_exits = FxHashSet::default();
         let mut taken = Vec::new();
 
-        while let Some(Node { entries, path, state, mut certain, mut in_focus }) = pending.pop() {
+        while let Some(Node {
+            entries,
+            path,
+            state,
+            mut certain,
+            mut in_focus,
+        }) = pending.pop()
+        {
             self.automaton.budget.spend(8)?;
             let (here, mut deeper) =
                 entries.split_at(entries.partition_point(|e| e.pattern.body().len() == path.len()));
@@ -203,27 +234,44 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
                 match &entry.pattern.tail {
                     Tail::End => exact = exact.first(Ranks::of(entry)),
                     Tail::Anything => certain = certain.first(Ranks::of(entry)),
-                    Tail::Wild(wildcard) => wildcards.push((wildcard.tokens.as_slice(), Ranks::of(entry))),
+                    Tail::Wild(wildcard) => {
+                        wildcards.push((wildcard.tokens.as_slice(), Ranks::of(entry)))
+                    }
                 }
             }
             let state = self.automaton.with(state, &wildcards)?;
             certain = certain.first(self.automaton.certain(state));
-            if let Some(ending) = self.automaton.ending(state).filter(|_| !(root.is_empty() && path.is_empty())) {
-                self.found.offer(certain.first(exact).first(ending), || [root, path].concat());
+            if let Some(ending) = self
+                .automaton
+                .ending(state)
+                .filter(|_| !(root.is_empty() && path.is_empty()))
+            {
+                self.found
+                    .offer(certain.first(exact).first(ending), || [root, path].concat());
             }
 
             taken.clear();
             let first_child = pending.len();
             while let Some(body) = deeper.first().map(|entry| entry.pattern.body()) {
-                let step = body[path.len()..].chars().next().expect("a deeper entry is longer than the path");
+                let step = body[path.len()..]
+                    .chars()
+                    .next()
+                    .expect("a deeper entry is longer than the path");
                 let path = &body[..path.len() + step.len_utf8()];
-                let (entries, rest) = deeper.split_at(deeper.partition_point(|e| e.pattern.body().starts_with(path)));
+                let (entries, rest) =
+                    deeper.split_at(deeper.partition_point(|e| e.pattern.body().starts_with(path)));
                 deeper = rest;
                 taken.push(step);
                 if (in_focus || entries.iter().any(|entry| entry.focus))
                     && let Some(state) = self.automaton.step(state, step)?
                 {
-                    pending.push(Node { entries, path, state, certain, in_focus });
+                    pending.push(Node {
+                        entries,
+                        path,
+                        state,
+                        certain,
+                        in_focus,
+                    });
                 }
             }
             pending[first_child..].reverse();
@@ -242,11 +290,19 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
         }
 
         for (certain, exits) in exits {
-            let continuations = self.continuations(exits.iter().map(|exit| exit.state).collect())?;
+            let continuations =
+                self.continuations(exits.iter().map(|exit| exit.state).collect())?;
             self.automaton.budget.spend(continuations.len())?;
-            for Continuation { ranks, start, suffix } in continuations.iter() {
+            for Continuation {
+                ranks,
+                start,
+                suffix,
+            } in continuations.iter()
+            {
                 let Exit { path, step, .. } = &exits[*start];
-                self.found.offer(certain.first(*ranks), || format!("{root}{path}{step}{suffix}"));
+                self.found.offer(certain.first(*ranks), || {
+                    format!("{root}{path}{step}{suffix}")
+                });
             }
         }
         Ok(())
@@ -259,14 +315,20 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
         }
         // Each visit after the starts keeps the visit that it came from, and the step.
         let mut trail: Vec<Option<(usize, char)>> = vec![None; starts.len()];
-        let mut queue: VecDeque<_> =
-            starts.iter().enumerate().map(|(visit, &state)| (visit, state, Ranks::NONE)).collect();
+        let mut queue: VecDeque<_> = starts
+            .iter()
+            .enumerate()
+            .map(|(visit, &state)| (visit, state, Ranks::NONE))
+            .collect();
         let mut visited = FxHashSet::default();
         let mut reached = FxHashSet::default();
         let mut found = Vec::new();
         while let Some((visit, state, certain)) = queue.pop_front() {
             let certain = certain.first(self.automaton.certain(state));
-            if let Some(ranks) = self.automaton.ending(state).map(|ending| certain.first(ending))
+            if let Some(ranks) = self
+                .automaton
+                .ending(state)
+                .map(|ending| certain.first(ending))
                 && reached.insert(ranks)
             {
                 let (mut start, mut backwards) = (visit, Vec::new());
@@ -274,7 +336,11 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
                     backwards.push(step);
                     start = previous;
                 }
-                found.push(Continuation { ranks, start, suffix: backwards.iter().rev().collect() });
+                found.push(Continuation {
+                    ranks,
+                    start,
+                    suffix: backwards.iter().rev().collect(),
+                });
             }
             for (step, next) in self.automaton.steps_except(state, &[])? {
                 if visited.insert((next, certain)) {
@@ -284,6 +350,8 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
                 }
             }
         }
-        Ok(Rc::clone(self.continuations.entry(starts).or_insert(found.into())))
+        Ok(Rc::clone(
+            self.continuations.entry(starts).or_insert(found.into()),
+        ))
     }
 }

@@ -21,13 +21,21 @@ fn at(scratch: &Scratch, clock: Clock, arguments: &str, input: impl ToString) ->
     let mut command = scratch.command("faketime");
     match clock {
         SetTo(minutes) => command.args(["--exclude-monotonic", "-f", &format!("{minutes:+}m")]),
-        RunTo(minutes) => command.args(["-f", &format!("{minutes:+}m")]).env("FAKETIME_DONT_FAKE_MONOTONIC", "0"),
+        RunTo(minutes) => command
+            .args(["-f", &format!("{minutes:+}m")])
+            .env("FAKETIME_DONT_FAKE_MONOTONIC", "0"),
     };
-    finish(command.arg(INTERLOCK).args(arguments.split_whitespace()), input.to_string()).ok()
+    finish(
+        command.arg(INTERLOCK).args(arguments.split_whitespace()),
+        input.to_string(),
+    )
+    .ok()
 }
 
 fn runs(scratch: &Scratch, clock: Clock, command: &str) -> bool {
-    at(scratch, clock, "hook --agent codex", bash(command)).out.is_empty()
+    at(scratch, clock, "hook --agent codex", bash(command))
+        .out
+        .is_empty()
 }
 
 /// Checks a leave that is granted when the clock reads +15, and lasts fifteen minutes.
@@ -51,13 +59,20 @@ fn ends_for_good(command: &str, grant: impl Fn(&Scratch)) {
 
 #[test]
 fn a_pause_is_neither_revived_nor_prolonged() {
-    ends_for_good(DENIED, |scratch| drop(at(scratch, SetTo(15), "pause run-download --for 15m", "")));
+    ends_for_good(DENIED, |scratch| {
+        drop(at(scratch, SetTo(15), "pause run-download --for 15m", ""))
+    });
 }
 
 #[test]
 fn an_approval_is_neither_revived_nor_prolonged() {
     ends_for_good(ASKED, |scratch| {
-        drop(at(scratch, SetTo(15), &format!("reviews approve {}", held(scratch, ASKED)), ""));
+        drop(at(
+            scratch,
+            SetTo(15),
+            &format!("reviews approve {}", held(scratch, ASKED)),
+            "",
+        ));
     });
 }
 
@@ -69,5 +84,8 @@ fn the_ledger_and_the_queue_go_on_at_any_date() {
         assert!(!runs(&scratch, SetTo(years * 525_600), ASKED));
     }
     assert_eq!(verified(&scratch)["records"], 6);
-    assert_eq!(status(&scratch, &held(&scratch, ASKED)), Value::from("pending"));
+    assert_eq!(
+        status(&scratch, &held(&scratch, ASKED)),
+        Value::from("pending")
+    );
 }

@@ -19,25 +19,44 @@ fn thawed() -> Scratch {
     fs::create_dir(scratch.path("../.interlock")).unwrap();
     let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/faults/frozen/v1");
     for file in fs::read_dir(frozen).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), scratch.path("../.interlock").join(file.file_name())).unwrap();
+        fs::copy(
+            file.path(),
+            scratch.path("../.interlock").join(file.file_name()),
+        )
+        .unwrap();
     }
-    scratch.write("../.interlock/receipts.key", "0".repeat(64)).write(POLICY, keeping(&["gen"]));
+    scratch
+        .write("../.interlock/receipts.key", "0".repeat(64))
+        .write(POLICY, keeping(&["gen"]));
     scratch
 }
 
 #[test]
 fn the_frozen_ledger_verifies_and_grows() {
     let scratch = thawed();
-    assert_eq!(verified(&scratch)["enforced"], json!({"pass": 1, "rewrite": 0, "ask": 2, "deny": 1}));
+    assert_eq!(
+        verified(&scratch)["enforced"],
+        json!({"pass": 1, "rewrite": 0, "ask": 2, "deny": 1})
+    );
     assert_eq!(verdict(&scratch, "ls"), "pass");
-    assert_eq!(verified(&scratch)["chain"], json!({"state": "intact", "first": 1, "last": 8}));
+    assert_eq!(
+        verified(&scratch)["chain"],
+        json!({"state": "intact", "first": 1, "last": 8})
+    );
 }
 
 #[test]
 fn the_frozen_queue_is_read_and_added_to() {
     let scratch = thawed();
     let reviews = scratch.run("reviews list --json").ok().json();
-    assert_eq!([&reviews[0]["status"], &reviews[0]["note"], &reviews[1]["status"]], ["rejected", "no", "expired"]);
+    assert_eq!(
+        [
+            &reviews[0]["status"],
+            &reviews[0]["note"],
+            &reviews[1]["status"]
+        ],
+        ["rejected", "no", "expired"]
+    );
     assert_eq!(reviews[1]["preview"], ASKED);
     assert_eq!(status(&scratch, &held(&scratch, ASKED)), "pending");
 }
@@ -46,9 +65,17 @@ fn the_frozen_queue_is_read_and_added_to() {
 fn the_frozen_trust_store_and_ir_keep_their_hash() {
     let scratch = thawed();
     scratch.run("check ../.interlock/ir.json").ok().says(HASH);
-    scratch.run("why agent write gen/a --policy ../.interlock/ir.json").exits(1).says("keep");
+    scratch
+        .run("why agent write gen/a --policy ../.interlock/ir.json")
+        .exits(1)
+        .says("keep");
     scratch.run("trust add --yes").ok();
-    scratch.run("trust list --json").ok().says(HASH).says("MISSING").says("\"ok\"");
+    scratch
+        .run("trust list --json")
+        .ok()
+        .says(HASH)
+        .says("MISSING")
+        .says("\"ok\"");
 }
 
 #[test]
@@ -58,8 +85,16 @@ fn a_later_version_is_refused_and_left_alone() {
     type Upgrade = fn(Vec<u8>) -> Vec<u8>;
     let reshaped: Upgrade = |_| br#"{"pauses": {}, "projects": [], "version": 2}"#.into();
     let files: [(&str, Upgrade, &[&str]); 4] = [
-        ("receipts.jsonl.head", |old| [br#"{"v":2"#, &old[6..]].concat(), &["report", "pause sudo"]),
-        ("reviews.db", |old| [&old[..USER_VERSION], &[2], &old[USER_VERSION + 1..]].concat(), &["reviews list"]),
+        (
+            "receipts.jsonl.head",
+            |old| [br#"{"v":2"#, &old[6..]].concat(),
+            &["report", "pause sudo"],
+        ),
+        (
+            "reviews.db",
+            |old| [&old[..USER_VERSION], &[2], &old[USER_VERSION + 1..]].concat(),
+            &["reviews list"],
+        ),
         ("trusted.json", reshaped, &["trust list", "trust add --yes"]),
         ("pauses.json", reshaped, &["pause sudo"]),
     ];
@@ -68,12 +103,28 @@ fn a_later_version_is_refused_and_left_alone() {
         let path = scratch.path("../.interlock").join(name);
         let later = upgrade(fs::read(&path).unwrap());
         fs::write(&path, &later).unwrap();
-        commands.iter().for_each(|arguments| drop(scratch.run(arguments).exits(3).says("upgrade")));
-        scratch.feed(HOOK, bash(ASKED)).ok().says(DENY).says("upgrade");
+        commands
+            .iter()
+            .for_each(|arguments| drop(scratch.run(arguments).exits(3).says("upgrade")));
+        scratch
+            .feed(HOOK, bash(ASKED))
+            .ok()
+            .says(DENY)
+            .says("upgrade");
         assert!(fs::read(path).unwrap() == later, "{name}");
     }
     let scratch = thawed();
-    scratch.write("../.interlock/policy.json", json!({"protocol": "interlock.policy.v3", "rules": {}}));
-    scratch.run("check ../.interlock/policy.json").exits(2).says("interlock.policy.v3");
-    scratch.feed(HOOK, bash("ls")).ok().says(DENY).says("interlock.policy.v3");
+    scratch.write(
+        "../.interlock/policy.json",
+        json!({"protocol": "interlock.policy.v3", "rules": {}}),
+    );
+    scratch
+        .run("check ../.interlock/policy.json")
+        .exits(2)
+        .says("interlock.policy.v3");
+    scratch
+        .feed(HOOK, bash("ls"))
+        .ok()
+        .says(DENY)
+        .says("interlock.policy.v3");
 }

@@ -5,7 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use interlock_broker::home::Home;
-use interlock_broker::ledger::{Durability, Enforced, Entry, Integrity, Key, Kind, Ledger, Reader, head_path};
+use interlock_broker::ledger::{
+    Durability, Enforced, Entry, Integrity, Key, Kind, Ledger, Reader, head_path,
+};
 use interlock_broker::policy_file::{self, Disk};
 use interlock_engine::{Outcome, Request, decide};
 use interlock_fuzz::{Corpus, seeded};
@@ -21,7 +23,9 @@ use crate::hooking::keeping;
 use crate::scratch::{Scratch, merged, plain, restricting};
 
 fn load(document: &impl ToString) -> Option<Policy> {
-    policy_file::parse(&Disk, Path::new("policy.json"), &document.to_string()).ok().map(|loaded| loaded.policy)
+    policy_file::parse(&Disk, Path::new("policy.json"), &document.to_string())
+        .ok()
+        .map(|loaded| loaded.policy)
 }
 
 fn may_write(policy: &Policy, uri: &str) -> bool {
@@ -31,24 +35,51 @@ fn may_write(policy: &Policy, uri: &str) -> bool {
 #[test]
 fn uris_have_one_spelling() {
     let policy = load(&keeping(&["gen"])).unwrap();
-    let samples =
-        ["repo://gen/a.rs", "repo://src/.a/b/", "file:///etc/hosts", "~/.ssh/id", "exec://git/push/**", "a b"];
+    let samples = [
+        "repo://gen/a.rs",
+        "repo://src/.a/b/",
+        "file:///etc/hosts",
+        "~/.ssh/id",
+        "exec://git/push/**",
+        "a b",
+    ];
     let words = "/ // . .. /../ /./ gen :// repo:// home:// net:// file:/// % %2F %25 * ? { A ~/";
-    Corpus { samples: &samples, words }.fuzz_text(20_000, |text| {
+    Corpus {
+        samples: &samples,
+        words,
+    }
+    .fuzz_text(20_000, |text| {
         let (root, body) = uri::split(text);
         assert_eq!([root, body].concat(), text);
         let is_plain = body.is_empty()
-            || body.strip_suffix('/').unwrap_or(body).split('/').all(|name| !["", ".", ".."].contains(&name));
+            || body
+                .strip_suffix('/')
+                .unwrap_or(body)
+                .split('/')
+                .all(|name| !["", ".", ".."].contains(&name));
         let is_path = Domain::Path.roots().contains(&root) && is_plain;
         assert_eq!(uri::check(Domain::Path, text).is_ok(), is_path);
-        assert_eq!(may_write(&policy, text), is_path && !text.starts_with("repo://gen/"));
-        for domain in [Domain::Path, Domain::Branch, Domain::Process, Domain::Host, Domain::Tool, Domain::Hazard] {
+        assert_eq!(
+            may_write(&policy, text),
+            is_path && !text.starts_with("repo://gen/")
+        );
+        for domain in [
+            Domain::Path,
+            Domain::Branch,
+            Domain::Process,
+            Domain::Host,
+            Domain::Tool,
+            Domain::Hazard,
+        ] {
             let full = uri::from_shorthand(domain, text);
             assert_eq!(uri::from_shorthand(domain, &full), full);
         }
         // No word can pass for two, or for a wildcard.
         let command = uri::command(text.split(' '));
-        assert_eq!(uri::split(&command).1.matches('/').count(), text.split(' ').count());
+        assert_eq!(
+            uri::split(&command).1.matches('/').count(),
+            text.split(' ').count()
+        );
         assert!(!command.contains(['*', '?', '{', '}', '\n']));
         uri::command_words(text).inspect(|words| assert_eq!(uri::command_glob(words), text));
         is_path
@@ -62,14 +93,22 @@ fn plainly_matches(glob: &str, text: &str) -> bool {
         if !seen.insert((glob.len(), text.len())) {
             continue;
         }
-        let cuts = || (0..=text.len()).filter(|at| text.is_char_boundary(*at)).map(|at| text.split_at(at));
+        let cuts = || {
+            (0..=text.len())
+                .filter(|at| text.is_char_boundary(*at))
+                .map(|at| text.split_at(at))
+        };
         if let Some(rest) = glob.strip_prefix("**/").filter(|_| starts_name) {
             let folders = cuts().filter(|(taken, _)| taken.is_empty() || taken.ends_with('/'));
             states.extend(folders.map(|(_, left)| (rest, left, true)));
         } else if let Some(rest) = glob.strip_prefix("**") {
             states.extend(cuts().map(|(_, left)| (rest, left, false)));
         } else if let Some(rest) = glob.strip_prefix('*') {
-            states.extend(cuts().take_while(|(taken, _)| !taken.ends_with('/')).map(|(_, left)| (rest, left, false)));
+            states.extend(
+                cuts()
+                    .take_while(|(taken, _)| !taken.ends_with('/'))
+                    .map(|(_, left)| (rest, left, false)),
+            );
         } else {
             let (mut wanted, mut found) = (glob.chars(), text.chars());
             match (wanted.next(), found.next()) {
@@ -86,24 +125,56 @@ fn plainly_matches(glob: &str, text: &str) -> bool {
 
 #[test]
 fn globs_match_what_they_say() {
-    let samples = ["src/**/*.rs", "**/.env*", "a/{b,c/{d,e}}/?.t*t", "**/gen/**", "*.lock", "a?c/**x/*"];
+    let samples = [
+        "src/**/*.rs",
+        "**/.env*",
+        "a/{b,c/{d,e}}/?.t*t",
+        "**/gen/**",
+        "*.lock",
+        "a?c/**x/*",
+    ];
     let mut rng = seeded();
-    Corpus { samples: &samples, words: "* ** **/ /** ? / . .. { } , {a,b} [a] a" }.fuzz_text(1_000, |body| {
+    Corpus {
+        samples: &samples,
+        words: "* ** **/ /** ? / . .. { } , {a,b} [a] a",
+    }
+    .fuzz_text(1_000, |body| {
         let glob = format!("repo://{body}");
-        let Ok(patterns) = Pattern::parse(interlock_ir::Kind::Glob, &glob) else { return false };
-        let Some(policy) = load(&restricting(vec![plain("it", &format!("deny write glob {glob}"))])) else {
+        let Ok(patterns) = Pattern::parse(interlock_ir::Kind::Glob, &glob) else {
             return false;
         };
-        assert_eq!(load(&policy.canonical()).unwrap().canonical(), policy.canonical());
+        let Some(policy) = load(&restricting(vec![plain(
+            "it",
+            &format!("deny write glob {glob}"),
+        )])) else {
+            return false;
+        };
+        assert_eq!(
+            load(&policy.canonical()).unwrap().canonical(),
+            policy.canonical()
+        );
         let example = patterns[0].example(Domain::Path, 'x');
-        assert!(patterns[0].matches(&example) && !may_write(&policy, &example), "{example}");
-        let near = Corpus { samples: &[uri::split(&example).1], words: "/ x . a/ é" };
+        assert!(
+            patterns[0].matches(&example) && !may_write(&policy, &example),
+            "{example}"
+        );
+        let near = Corpus {
+            samples: &[uri::split(&example).1],
+            words: "/ x . a/ é",
+        };
         for _ in 0..8 {
             let path = String::from_utf8_lossy(&near.mutant(&mut rng)).into_owned();
             let uri = format!("repo://{path}");
             let matches = patterns.iter().any(|pattern| pattern.matches(&uri));
-            assert_eq!(may_write(&policy, &uri), !matches && uri::check(Domain::Path, &uri).is_ok(), "{uri:?}");
-            assert!(body.contains('{') || matches == plainly_matches(body, &path), "{uri:?}");
+            assert_eq!(
+                may_write(&policy, &uri),
+                !matches && uri::check(Domain::Path, &uri).is_ok(),
+                "{uri:?}"
+            );
+            assert!(
+                body.contains('{') || matches == plainly_matches(body, &path),
+                "{uri:?}"
+            );
         }
         true
     });
@@ -112,8 +183,16 @@ fn globs_match_what_they_say() {
 /// Judges calls under the default pack, with `vault/` kept from writes. A panic is not caught, as the hook would.
 fn judge() -> impl Fn(&str, Value) -> Enforced {
     let scratch = Scratch::new();
-    scratch.write("src/app.ts", "committed\n").write("vault/a", "kept\n").write("build.sh", "touch out\n").commit();
-    let policy = load(&merged(keeping(&["vault"]), json!({"extends": ["builtin:coding-agent"]}))).unwrap();
+    scratch
+        .write("src/app.ts", "committed\n")
+        .write("vault/a", "kept\n")
+        .write("build.sh", "touch out\n")
+        .commit();
+    let policy = load(&merged(
+        keeping(&["vault"]),
+        json!({"extends": ["builtin:coding-agent"]}),
+    ))
+    .unwrap();
     let layers = Layers::only(policy.into());
     move |tool, command| {
         let site = Site::new(&Home::of(scratch.home.clone()), &scratch.path("."), &[]);
@@ -125,8 +204,11 @@ fn judge() -> impl Fn(&str, Value) -> Enforced {
             history: &|| Ok(Vec::new()),
             identity: ("", Timestamp::UNIX_EPOCH),
         };
-        let call = Call::of_claude(tool, json!({"command": command}), None, &scratch.project).unwrap();
-        guard.assess(&call).map_or(Enforced::Deny, |assessment| assessment.verdict)
+        let call =
+            Call::of_claude(tool, json!({"command": command}), None, &scratch.project).unwrap();
+        guard
+            .assess(&call)
+            .map_or(Enforced::Deny, |assessment| assessment.verdict)
     }
 }
 
@@ -150,7 +232,10 @@ fn patches_hide_no_file() {
 
 #[test]
 fn a_patch_may_drop_any_number_of_names() {
-    let command = format!("cd vault; patch -p{} <<END\n--- a/a\n+++ b/a\nEND", usize::MAX);
+    let command = format!(
+        "cd vault; patch -p{} <<END\n--- a/a\n+++ b/a\nEND",
+        usize::MAX
+    );
     assert_eq!(judge()("Bash", json!(command)), Enforced::Deny);
 }
 
@@ -169,9 +254,16 @@ fn shell_text_hides_no_command_before_it() {
     ];
     let words = "; & && || | ( ) { } $( ${ $(( ` ' \" \\ < > >> << <<< # $x * ? [ ] ~ = - -- .. do done fi eval sh -c";
     let judge = judge();
-    Corpus { samples: &samples, words }.fuzz_text(500, |script| {
+    Corpus {
+        samples: &samples,
+        words,
+    }
+    .fuzz_text(500, |script| {
         // A shell runs the first line before it reads the second.
-        assert_ne!(judge("Bash", json!(format!("touch vault/a\n{script}"))), Enforced::Pass);
+        assert_ne!(
+            judge("Bash", json!(format!("touch vault/a\n{script}"))),
+            Enforced::Pass
+        );
         judge("Bash", json!(script)) == Enforced::Pass
     });
 }
@@ -179,23 +271,43 @@ fn shell_text_hides_no_command_before_it() {
 #[test]
 fn ledgers_verify_only_with_their_own_records() {
     let scratch = Scratch::new();
-    let (path, key) = (scratch.path("ledger"), scratch.write("key", "0".repeat(64)).path("key"));
+    let (path, key) = (
+        scratch.path("ledger"),
+        scratch.write("key", "0".repeat(64)).path("key"),
+    );
     let ledger = Ledger::open(&path, &key).unwrap();
-    for (kind, note) in [(Kind::Call, "a"), (Kind::Review, "\"é\"\n"), (Kind::Repair, ""), (Kind::Call, "a")] {
-        let entry = Entry { time: Timestamp::UNIX_EPOCH, ..Entry::event(kind, note.into()) };
+    for (kind, note) in [
+        (Kind::Call, "a"),
+        (Kind::Review, "\"é\"\n"),
+        (Kind::Repair, ""),
+        (Kind::Call, "a"),
+    ] {
+        let entry = Entry {
+            time: Timestamp::UNIX_EPOCH,
+            ..Entry::event(kind, note.into())
+        };
         ledger.append(&entry, Durability::Written).unwrap();
     }
     let verified = || {
         let mut records = Vec::new();
-        let chain = Reader::new(&path, Key::read(&key).ok()).advance(|record, _, _| records.push(json!(record)));
+        let chain = Reader::new(&path, Key::read(&key).ok())
+            .advance(|record, _, _| records.push(json!(record)));
         matches!(chain, Ok(Integrity::Intact { .. })).then_some(records)
     };
     let (genuine, head) = (verified().unwrap(), scratch.read("ledger.head"));
     let both = head.clone() + &scratch.read("ledger");
     let words = r#"" , } { 0 1 "v":2 "seq":1, "kind":"rotation", ,"prev":"" ,"mac":"" \u0061"#;
-    Corpus { samples: &[&both], words }.fuzz(2_000, |bytes| {
+    Corpus {
+        samples: &[&both],
+        words,
+    }
+    .fuzz(2_000, |bytes| {
         let (head, records) = bytes.split_at(head.len().min(bytes.len()));
-        fs::write(head_path(&path), head).and_then(|()| fs::write(&path, records)).unwrap();
-        verified().inspect(|records| assert_eq!(*records, genuine)).is_some()
+        fs::write(head_path(&path), head)
+            .and_then(|()| fs::write(&path, records))
+            .unwrap();
+        verified()
+            .inspect(|records| assert_eq!(*records, genuine))
+            .is_some()
     });
 }

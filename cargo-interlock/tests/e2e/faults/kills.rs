@@ -25,7 +25,11 @@ struct Killer {
 impl Killer {
     /// Says whether the command ended before the kill.
     fn run(&mut self, scratch: &Scratch, arguments: &str, input: &str) -> bool {
-        let mut child = scratch.command(INTERLOCK).args(arguments.split_whitespace()).spawn().unwrap();
+        let mut child = scratch
+            .command(INTERLOCK)
+            .args(arguments.split_whitespace())
+            .spawn()
+            .unwrap();
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         self.kill(&mut child);
         let output = child.wait_with_output().unwrap();
@@ -47,7 +51,14 @@ impl Killer {
 }
 
 fn until_enough_are_killed(mut round: impl FnMut(&mut Killer, usize)) {
-    let (mut killer, mut rounds) = (Killer { rng: seeded(), window: Duration::from_millis(20), killed: 0 }, 0);
+    let (mut killer, mut rounds) = (
+        Killer {
+            rng: seeded(),
+            window: Duration::from_millis(20),
+            killed: 0,
+        },
+        0,
+    );
     while killer.killed < size(8, 200) {
         round(&mut killer, rounds);
         rounds += 1;
@@ -58,13 +69,25 @@ fn until_enough_are_killed(mut round: impl FnMut(&mut Killer, usize)) {
 #[test]
 fn publishing_leaves_the_old_file_or_a_recorded_new_one() {
     let scratch = publishing::project();
-    scratch.run(&stage(&scratch, "candidate", "first", json!({}))).ok();
+    scratch
+        .run(&stage(&scratch, "candidate", "first", json!({})))
+        .ok();
     until_enough_are_killed(|killer, round| {
         let (old, new) = (scratch.read(TARGET), round.to_string().repeat(200_000));
         let recorded = verified(&scratch)["enforced"]["pass"].as_u64();
-        let has_ended = killer.run(&scratch, &stage(&scratch, "candidate", &new, replacing(&old)), "");
-        let (found, recorded_now) = (scratch.read(TARGET), verified(&scratch)["enforced"]["pass"].as_u64());
-        assert!(found == new && recorded_now > recorded || found == old && !has_ended, "round {round}");
+        let has_ended = killer.run(
+            &scratch,
+            &stage(&scratch, "candidate", &new, replacing(&old)),
+            "",
+        );
+        let (found, recorded_now) = (
+            scratch.read(TARGET),
+            verified(&scratch)["enforced"]["pass"].as_u64(),
+        );
+        assert!(
+            found == new && recorded_now > recorded || found == old && !has_ended,
+            "round {round}"
+        );
     });
 }
 
@@ -75,12 +98,20 @@ fn appending_loses_no_answered_call() {
     until_enough_are_killed(|killer, round| {
         let mut payload = bash(DENIED);
         payload["tool_use_id"] = round.to_string().into();
-        answered.extend(killer.run(&scratch, HOOK, &payload.to_string()).then(|| payload["tool_use_id"].take()));
+        answered.extend(
+            killer
+                .run(&scratch, HOOK, &payload.to_string())
+                .then(|| payload["tool_use_id"].take()),
+        );
         verified(&scratch);
     });
     assert_eq!(verdict(&scratch, "ls"), "pass");
     let found = records(&scratch);
-    assert!(answered.iter().all(|id| found.iter().any(|record| record["call"] == *id)));
+    assert!(
+        answered
+            .iter()
+            .all(|id| found.iter().any(|record| record["call"] == *id))
+    );
     assert_eq!(verified(&scratch)["chain"]["last"], found.len());
 }
 
@@ -92,9 +123,17 @@ fn approving_is_recorded_or_has_no_effect() {
         let id = held(&scratch, &command);
         let has_ended = killer.run(&scratch, &format!("reviews approve {id}"), "");
         verified(&scratch);
-        let (found, runs) = (status(&scratch, &id), hook(&scratch, "codex", bash(&command)).is_null());
-        let is_recorded = records(&scratch).iter().any(|record| record["kind"] == "review" && record["review"] == id);
-        assert!(found == "approved" && runs && is_recorded || found == "pending" && !runs && !has_ended, "{found}");
+        let (found, runs) = (
+            status(&scratch, &id),
+            hook(&scratch, "codex", bash(&command)).is_null(),
+        );
+        let is_recorded = records(&scratch)
+            .iter()
+            .any(|record| record["kind"] == "review" && record["review"] == id);
+        assert!(
+            found == "approved" && runs && is_recorded || found == "pending" && !runs && !has_ended,
+            "{found}"
+        );
     });
 }
 
@@ -105,10 +144,15 @@ fn installing_leaves_whole_settings_and_a_home_that_works() {
     scratch.write(SETTINGS, &old).run(install).ok();
     let (new, backup) = (scratch.read(SETTINGS), format!("{SETTINGS}.interlock-bak"));
     until_enough_are_killed(|killer, round| {
-        ["../.interlock", "../.claude"].iter().for_each(|folder| _ = fs::remove_dir_all(scratch.path(folder)));
+        ["../.interlock", "../.claude"]
+            .iter()
+            .for_each(|folder| _ = fs::remove_dir_all(scratch.path(folder)));
         let has_ended = killer.run(scratch.write(SETTINGS, &old), install, "");
         let found = scratch.read(SETTINGS);
-        assert!(found == new && scratch.has(&backup) || found == old && !has_ended, "round {round}");
+        assert!(
+            found == new && scratch.has(&backup) || found == old && !has_ended,
+            "round {round}"
+        );
         assert!(!scratch.has(&backup) || scratch.read(&backup) == old);
         assert_eq!(verdict(&scratch, "ls"), "pass");
     });
@@ -126,6 +170,10 @@ fn saving_a_policy_leaves_the_old_one_or_the_new() {
         _ = stream.read_to_string(&mut answer);
         let has_ended = killer.note(answer.contains("Saved."));
         let found = scratch.read(USER_POLICY);
-        assert!(found == new || found == old && !has_ended, "{}", found.trim());
+        assert!(
+            found == new || found == old && !has_ended,
+            "{}",
+            found.trim()
+        );
     });
 }

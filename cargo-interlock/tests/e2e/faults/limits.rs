@@ -13,11 +13,17 @@ use crate::scratch::{Done, Scratch, plain, request, restricting};
 const TOO_LARGE: &str = "larger than 64 MiB";
 
 fn capped(scratch: &Scratch, arguments: &str) -> Done {
-    scratch.sh(&format!("ulimit -v 1048576; exec timeout 60 interlock {arguments}"))
+    scratch.sh(&format!(
+        "ulimit -v 1048576; exec timeout 60 interlock {arguments}"
+    ))
 }
 
 fn judged(scratch: &Scratch, payload: impl ToString) -> Done {
-    capped(scratch.write("../call.json", payload), &format!("{HOOK} < ../call.json")).ok()
+    capped(
+        scratch.write("../call.json", payload),
+        &format!("{HOOK} < ../call.json"),
+    )
+    .ok()
 }
 
 fn nested(open: &str, close: &str) -> String {
@@ -27,10 +33,13 @@ fn nested(open: &str, close: &str) -> String {
 /// Runs a check while a file has no end.
 fn endless(scratch: &Scratch, name: &str, check: impl FnOnce() -> Done) {
     let (path, old) = (scratch.path(name), fs::read(scratch.path(name)));
-    fs::remove_file(scratch.write(name, "").path(name)).and_then(|()| symlink("/dev/zero", &path)).unwrap();
+    fs::remove_file(scratch.write(name, "").path(name))
+        .and_then(|()| symlink("/dev/zero", &path))
+        .unwrap();
     check();
     fs::remove_file(&path).unwrap();
-    old.into_iter().for_each(|bytes| fs::write(&path, bytes).unwrap());
+    old.into_iter()
+        .for_each(|bytes| fs::write(&path, bytes).unwrap());
 }
 
 /// Each file, a command that reads it, and the code of its refusal.
@@ -42,7 +51,11 @@ const DOCUMENTS: [(&str, &str, i32); 9] = [
     ("request.json", "publish builtin:allow-rest request.json", 3),
     ("../.interlock/trusted.json", "trust list", 3),
     (SETTINGS, "install-hook --for claude-code", 1),
-    ("requirements.toml", "install-hook --for codex --settings requirements.toml", 1),
+    (
+        "requirements.toml",
+        "install-hook --for codex --settings requirements.toml",
+        1,
+    ),
     (".mcp.json", "mcp scan", 1),
 ];
 
@@ -51,7 +64,10 @@ fn a_document_that_is_too_large_is_refused() {
     let scratch = guarded();
     scratch.write(POLICY, keeping(&["gen"]));
     for (name, arguments, code) in DOCUMENTS {
-        fs::File::create(scratch.path(name)).unwrap().set_len(1 << 36).unwrap();
+        fs::File::create(scratch.path(name))
+            .unwrap()
+            .set_len(1 << 36)
+            .unwrap();
         capped(&scratch, arguments).exits(code).says(TOO_LARGE);
     }
 }
@@ -64,9 +80,13 @@ fn a_document_that_is_too_deep_is_refused() {
         let deep = nested("[", "]");
         let text = match name.rsplit('.').next() {
             Some("toml") => format!("a = {deep}"),
-            _ => format!(r#"{{"protocol": "interlock.spec.v2", "detectors": {{"canary": {{"strings": {deep}}}}}}}"#),
+            _ => format!(
+                r#"{{"protocol": "interlock.spec.v2", "detectors": {{"canary": {{"strings": {deep}}}}}}}"#
+            ),
         };
-        capped(scratch.write(name, &text), arguments).exits(code).says(name.trim_start_matches("../"));
+        capped(scratch.write(name, &text), arguments)
+            .exits(code)
+            .says(name.trim_start_matches("../"));
         assert!(scratch.read(name) == text);
     }
 }
@@ -75,11 +95,17 @@ fn a_document_that_is_too_deep_is_refused() {
 fn a_json_document_of_too_many_values_is_refused() {
     let scratch = guarded();
     scratch.write(POLICY, keeping(&["gen"]));
-    let text = format!(r#"{{"detectors": {{"canary": {{"strings": [{}0]}}}}}}"#, "[0],".repeat(4_000_000));
-    for (name, arguments, code) in
-        DOCUMENTS.into_iter().filter(|(name, ..)| name.contains(".json") && !name.contains("trusted"))
+    let text = format!(
+        r#"{{"detectors": {{"canary": {{"strings": [{}0]}}}}}}"#,
+        "[0],".repeat(4_000_000)
+    );
+    for (name, arguments, code) in DOCUMENTS
+        .into_iter()
+        .filter(|(name, ..)| name.contains(".json") && !name.contains("trusted"))
     {
-        capped(scratch.write(name, &text), arguments).exits(code).says("500000 values");
+        capped(scratch.write(name, &text), arguments)
+            .exits(code)
+            .says("500000 values");
     }
     capped(&scratch, "serve --stdio < request.json").says("500000 values");
 }
@@ -87,8 +113,16 @@ fn a_json_document_of_too_many_values_is_refused() {
 #[test]
 fn toml_of_too_many_values_is_refused() {
     let scratch = guarded();
-    scratch.write("../.codex/config.toml", format!("a = [{}0]", "[0],".repeat(4_000_000)));
-    capped(&scratch, "install-hook --for codex --settings ../.codex/config.toml").exits(1).says("2 MiB");
+    scratch.write(
+        "../.codex/config.toml",
+        format!("a = [{}0]", "[0],".repeat(4_000_000)),
+    );
+    capped(
+        &scratch,
+        "install-hook --for codex --settings ../.codex/config.toml",
+    )
+    .exits(1)
+    .says("2 MiB");
     capped(&scratch, "mcp scan").exits(1).says("2 MiB");
 }
 
@@ -96,62 +130,151 @@ fn toml_of_too_many_values_is_refused() {
 fn a_policy_that_multiplies_is_refused() {
     let scratch = Scratch::new();
     let doubling = (0..40).map(|nth| format!("      - &a{} [*a{nth}, *a{nth}]\n", nth + 1));
-    let aliases = format!("detectors:\n  canary:\n    strings:\n      - &a0 x\n{}", String::from_iter(doubling));
+    let aliases = format!(
+        "detectors:\n  canary:\n    strings:\n      - &a0 x\n{}",
+        String::from_iter(doubling)
+    );
     capped(scratch.write("spec.yaml", aliases), "check spec.yaml").exits(2);
-    for (body, limit) in [("{a,b}".repeat(40), "1024"), ("*a".repeat(13), "12"), ("a".repeat(4_097), "4096")] {
+    for (body, limit) in [
+        ("{a,b}".repeat(40), "1024"),
+        ("*a".repeat(13), "12"),
+        ("a".repeat(4_097), "4096"),
+    ] {
         let policy = restricting(vec![plain("it", &format!("deny write glob repo://{body}"))]);
-        capped(scratch.write("spec.json", policy), "check spec.json").exits(2).says(limit);
+        capped(scratch.write("spec.json", policy), "check spec.json")
+            .exits(2)
+            .says(limit);
     }
     for nth in 0..70 {
-        let policy = crate::scratch::spec(Vec::new(), json!({"extends": [format!("{}.json", nth + 1)]}));
+        let policy = crate::scratch::spec(
+            Vec::new(),
+            json!({"extends": [format!("{}.json", nth + 1)]}),
+        );
         scratch.write(&format!("{nth}.json"), policy);
     }
-    capped(&scratch, "check 0.json").exits(2).says("more than 64 files");
+    capped(&scratch, "check 0.json")
+        .exits(2)
+        .says("more than 64 files");
 }
 
 #[test]
 fn a_line_without_end_is_refused() {
     let scratch = guarded();
-    capped(&scratch, "simulate builtin:allow-rest /dev/zero run").exits(3).says("over 16 MiB");
-    assert_eq!(capped(&scratch, "serve --stdio < /dev/zero").says("too long").json()["outcome"], "fault");
-    scratch.write("lines", format!("{}\n{}\n", nested(r#"{"type":"#, "}"), request("filesystem.read", "repo://a")));
-    let answers = capped(&scratch, "serve --stdio --policy builtin:allow-rest < lines").ok().out;
-    let outcomes = answers.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["outcome"].take());
+    capped(&scratch, "simulate builtin:allow-rest /dev/zero run")
+        .exits(3)
+        .says("over 16 MiB");
+    assert_eq!(
+        capped(&scratch, "serve --stdio < /dev/zero")
+            .says("too long")
+            .json()["outcome"],
+        "fault"
+    );
+    scratch.write(
+        "lines",
+        format!(
+            "{}\n{}\n",
+            nested(r#"{"type":"#, "}"),
+            request("filesystem.read", "repo://a")
+        ),
+    );
+    let answers = capped(
+        &scratch,
+        "serve --stdio --policy builtin:allow-rest < lines",
+    )
+    .ok()
+    .out;
+    let outcomes = answers
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["outcome"].take());
     assert_eq!(Vec::from_iter(outcomes), ["fault", "allow"]);
     let records = scratch.read(LEDGER);
-    for line in ["x".repeat(17 << 20), format!(r#"{{"v":1,"seq":3,"a":{},"prev":"","mac":""}}"#, nested("[", "]"))] {
-        capped(scratch.write(LEDGER, format!("{records}{line}\n")), "report").exits(2).says("no record");
+    for line in [
+        "x".repeat(17 << 20),
+        format!(
+            r#"{{"v":1,"seq":3,"a":{},"prev":"","mac":""}}"#,
+            nested("[", "]")
+        ),
+    ] {
+        capped(
+            scratch.write(LEDGER, format!("{records}{line}\n")),
+            "report",
+        )
+        .exits(2)
+        .says("no record");
     }
 }
 
 #[test]
 fn the_hook_denies_a_payload_that_is_too_large_or_deep() {
     let scratch = guarded();
-    capped(&scratch, &format!("{HOOK} < /dev/zero")).ok().says(DENY).says(TOO_LARGE);
-    let deep = call("Read", json!("here")).to_string().replace("\"here\"", &nested("[", "]"));
+    capped(&scratch, &format!("{HOOK} < /dev/zero"))
+        .ok()
+        .says(DENY)
+        .says(TOO_LARGE);
+    let deep = call("Read", json!("here"))
+        .to_string()
+        .replace("\"here\"", &nested("[", "]"));
     judged(&scratch, deep).says(DENY).says("recursion limit");
-    let holding =
-        |value: &str| call("Bash", json!({"command": "ls", "a": "here"})).to_string().replace("\"here\"", value);
-    judged(&scratch, holding(&format!("[{}0]", "0,".repeat(20 << 20)))).says(DENY).says("500000 values");
-    assert_eq!(judged(&scratch, holding(&format!("\"\\\"{}\"", ",".repeat(600_000)))).out, "");
-    let patch = format!("*** Begin Patch\n*** Add File: a\n+{}\n*** End Patch", "a".repeat(64 << 20));
+    let holding = |value: &str| {
+        call("Bash", json!({"command": "ls", "a": "here"}))
+            .to_string()
+            .replace("\"here\"", value)
+    };
+    judged(&scratch, holding(&format!("[{}0]", "0,".repeat(20 << 20))))
+        .says(DENY)
+        .says("500000 values");
+    assert_eq!(
+        judged(
+            &scratch,
+            holding(&format!("\"\\\"{}\"", ",".repeat(600_000)))
+        )
+        .out,
+        ""
+    );
+    let patch = format!(
+        "*** Begin Patch\n*** Add File: a\n+{}\n*** End Patch",
+        "a".repeat(64 << 20)
+    );
     let payload = call("apply_patch", json!({"command": "here"})).to_string();
-    judged(&scratch, payload.replace("here", &patch.replace('\n', "\\n"))).says(DENY).says(TOO_LARGE);
+    judged(
+        &scratch,
+        payload.replace("here", &patch.replace('\n', "\\n")),
+    )
+    .says(DENY)
+    .says(TOO_LARGE);
 }
 
 #[test]
 fn no_file_that_the_hook_reads_can_exhaust_it() {
     let scratch = guarded();
-    for name in [USER_POLICY, "../.interlock/receipts.key", "../.interlock/trusted.json", "../.interlock/pauses.json"] {
-        endless(&scratch, name, || judged(&scratch, bash("ls")).says(DENY).says(TOO_LARGE));
+    for name in [
+        USER_POLICY,
+        "../.interlock/receipts.key",
+        "../.interlock/trusted.json",
+        "../.interlock/pauses.json",
+    ] {
+        endless(&scratch, name, || {
+            judged(&scratch, bash("ls")).says(DENY).says(TOO_LARGE)
+        });
     }
     // A repository chooses these.
-    for (name, command) in [(POLICY, "ls"), ("policy/Cargo.toml", "touch policy/a"), ("a.diff", "git apply a.diff")] {
+    for (name, command) in [
+        (POLICY, "ls"),
+        ("policy/Cargo.toml", "touch policy/a"),
+        ("a.diff", "git apply a.diff"),
+    ] {
         // Running out of memory may be survived, so the peak is what shows it.
         endless(&scratch, name, || {
             scratch.write("../call.json", bash(command));
-            let done = scratch.sh(&format!("ulimit -v 4194304; time -f %M interlock {HOOK} < ../call.json")).ok();
-            assert!(done.err.trim().parse::<u64>().unwrap() < 512 << 10, "{name}: {done:?}");
+            let done = scratch
+                .sh(&format!(
+                    "ulimit -v 4194304; time -f %M interlock {HOOK} < ../call.json"
+                ))
+                .ok();
+            assert!(
+                done.err.trim().parse::<u64>().unwrap() < 512 << 10,
+                "{name}: {done:?}"
+            );
             done
         });
     }
@@ -160,7 +283,10 @@ fn no_file_that_the_hook_reads_can_exhaust_it() {
 #[test]
 fn a_command_that_is_too_long_or_deep_does_not_pass() {
     let scratch = guarded();
-    assert_eq!(verdict(&scratch, &format!("echo {}", "a".repeat(100_000))), "pass");
+    assert_eq!(
+        verdict(&scratch, &format!("echo {}", "a".repeat(100_000))),
+        "pass"
+    );
     scratch.write("large.diff", "\n".repeat(5 << 20));
     let commands = [
         "git apply large.diff".into(),
@@ -173,7 +299,11 @@ fn a_command_that_is_too_long_or_deep_does_not_pass() {
         format!("a=x; {} sh -c \"$a\"", "a=$a$a; ".repeat(64)),
     ];
     for command in commands {
-        assert_ne!(decision(&judged(&scratch, bash(&command)).json()), "pass", "{command:.40}");
+        assert_ne!(
+            decision(&judged(&scratch, bash(&command)).json()),
+            "pass",
+            "{command:.40}"
+        );
     }
 }
 

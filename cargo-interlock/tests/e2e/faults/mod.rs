@@ -23,7 +23,11 @@ const HOOK: &str = "hook --agent claude-code";
 const DENY: &str = r#""permissionDecision":"deny""#;
 
 fn size(quick: usize, long: usize) -> usize {
-    if std::env::var_os("INTERLOCK_LONG").is_some_and(|value| value == "1") { long } else { quick }
+    if std::env::var_os("INTERLOCK_LONG").is_some_and(|value| value == "1") {
+        long
+    } else {
+        quick
+    }
 }
 
 /// The report on a ledger that verifies.
@@ -41,5 +45,9 @@ fn held(scratch: &Scratch, command: &str) -> String {
 }
 
 fn status(scratch: &Scratch, review: &str) -> Value {
-    scratch.run(&format!("reviews show {review} --json")).ok().json()["status"].take()
+    scratch
+        .run(&format!("reviews show {review} --json"))
+        .ok()
+        .json()["status"]
+        .take()
 }

@@ -12,7 +12,12 @@ use crate::scratch::{Done, INTERLOCK, Scratch, finish};
 /// Runs a script in which `$@` is `interlock` with these arguments.
 fn within(scratch: &Scratch, script: &str, arguments: &str, input: impl ToString) -> Done {
     let mut command = scratch.command("sh");
-    finish(command.args(["-c", script, "sh", INTERLOCK]).args(arguments.split_whitespace()), input.to_string())
+    finish(
+        command
+            .args(["-c", script, "sh", INTERLOCK])
+            .args(arguments.split_whitespace()),
+        input.to_string(),
+    )
 }
 
 /// Runs a script with `~/.interlock` on a disk that has no room left.
@@ -29,13 +34,18 @@ fn on_full_disk(script: &str) -> String {
 
 /// Each file's hash, but for those that only count losses or take turns.
 fn contents(scratch: &Scratch) -> String {
-    scratch.sh("find ~ -type f ! -name '*.head' ! -name '*.lock' -exec sha256sum {} + | sort").ok().out
+    scratch
+        .sh("find ~ -type f ! -name '*.head' ! -name '*.lock' -exec sha256sum {} + | sort")
+        .ok()
+        .out
 }
 
 /// Every kind of write fails with this cause and changes nothing, and works once the trouble is over.
 fn changes_nothing(script: &str, cause: &str) {
     let scratch = guarded();
-    scratch.write(POLICY, keeping(&["gen"])).write("policy.json", publishing::project().read("policy.json"));
+    scratch
+        .write(POLICY, keeping(&["gen"]))
+        .write("policy.json", publishing::project().read("policy.json"));
     scratch.write(TARGET, "old").write(SETTINGS, "{}");
     let writes = [
         stage(&scratch, "candidate", "new", replacing("old")),
@@ -49,12 +59,22 @@ fn changes_nothing(script: &str, cause: &str) {
     for arguments in &writes {
         let done = within(&scratch, script, arguments, "");
         assert!([1, 3].contains(&done.code), "{arguments}: {done:?}");
-        done.says("error:").says(if arguments.starts_with("reviews") { "the review queue" } else { cause });
+        done.says("error:")
+            .says(if arguments.starts_with("reviews") {
+                "the review queue"
+            } else {
+                cause
+            });
         assert_eq!(contents(&scratch), before, "{arguments}");
     }
-    within(&scratch, script, HOOK, bash("ls")).ok().says(DENY).says(cause);
+    within(&scratch, script, HOOK, bash("ls"))
+        .ok()
+        .says(DENY)
+        .says(cause);
     assert_eq!(contents(&scratch), before);
-    writes.iter().for_each(|arguments| drop(scratch.run(arguments).ok()));
+    writes
+        .iter()
+        .for_each(|arguments| drop(scratch.run(arguments).ok()));
     verified(&scratch);
 }
 
@@ -65,7 +85,10 @@ fn no_room_to_write_changes_nothing() {
 
 #[test]
 fn a_read_only_home_changes_nothing() {
-    changes_nothing(r#"exec bwrap --dev-bind / / --ro-bind ~ ~ "$@""#, "Read-only file system");
+    changes_nothing(
+        r#"exec bwrap --dev-bind / / --ro-bind ~ ~ "$@""#,
+        "Read-only file system",
+    );
 }
 
 #[test]
@@ -74,11 +97,26 @@ fn on_a_full_disk_each_call_is_recorded_or_denied_and_counted() {
     let id = held(&scratch, ASKED);
     scratch.write("call.json", bash("ls"));
     let calls = on_full_disk(r#"for nth in $(seq 16); do "$@" < call.json; done"#);
-    let denied = within(&scratch, &calls, HOOK, "").ok().says("No space left").out.matches(DENY).count();
+    let denied = within(&scratch, &calls, HOOK, "")
+        .ok()
+        .says("No space left")
+        .out
+        .matches(DENY)
+        .count();
     let report = verified(&scratch);
-    assert_eq!([&report["lost"], &report["enforced"]["pass"]], [denied, 16 - denied]);
+    assert_eq!(
+        [&report["lost"], &report["enforced"]["pass"]],
+        [denied, 16 - denied]
+    );
 
-    within(&scratch, &on_full_disk(r#""$@""#), &format!("reviews approve {id}"), "").exits(3).says("full");
+    within(
+        &scratch,
+        &on_full_disk(r#""$@""#),
+        &format!("reviews approve {id}"),
+        "",
+    )
+    .exits(3)
+    .says("full");
     assert_eq!(status(&scratch, &id), "pending");
     assert_eq!(verdict(&scratch, "ls"), "pass");
     assert_eq!(verified(&scratch)["lost"], denied);
@@ -88,11 +126,24 @@ fn on_a_full_disk_each_call_is_recorded_or_denied_and_counted() {
 fn without_the_key_nothing_is_allowed_and_no_other_is_made() {
     let scratch = guarded();
     let approve = format!("reviews approve {}", held(&scratch, ASKED));
-    let (key, away) = (scratch.path("../.interlock/receipts.key"), scratch.path("key"));
+    let (key, away) = (
+        scratch.path("../.interlock/receipts.key"),
+        scratch.path("key"),
+    );
     fs::rename(&key, &away).unwrap();
     let before = contents(&scratch);
-    scratch.feed(HOOK, bash("ls")).ok().says(DENY).says("receipts.key is missing");
-    for arguments in [&approve, "pause sudo", "install-hook --for codex", "serve --stdio", "report"] {
+    scratch
+        .feed(HOOK, bash("ls"))
+        .ok()
+        .says(DENY)
+        .says("receipts.key is missing");
+    for arguments in [
+        &approve,
+        "pause sudo",
+        "install-hook --for codex",
+        "serve --stdio",
+        "report",
+    ] {
         scratch.run(arguments).exits(3).says("receipts.key");
     }
     assert_eq!(contents(&scratch), before);
@@ -103,37 +154,82 @@ fn without_the_key_nothing_is_allowed_and_no_other_is_made() {
 
 #[test]
 fn a_deleted_directory_is_an_error_or_a_deny() {
-    let (scratch, script) = (guarded(), r#"mkdir gone; cd gone; rmdir ../gone; exec "$@""#);
-    scratch.write(POLICY, keeping(&["gen"])).run("trust add --yes").ok();
-    for arguments in ["explain", "why agent write a", "trust add --yes", "restore", "gate --base main", "run --plan"] {
-        within(&scratch, script, arguments, "").exits(3).says("current directory");
+    let (scratch, script) = (
+        guarded(),
+        r#"mkdir gone; cd gone; rmdir ../gone; exec "$@""#,
+    );
+    scratch
+        .write(POLICY, keeping(&["gen"]))
+        .run("trust add --yes")
+        .ok();
+    for arguments in [
+        "explain",
+        "why agent write a",
+        "trust add --yes",
+        "restore",
+        "gate --base main",
+        "run --plan",
+    ] {
+        within(&scratch, script, arguments, "")
+            .exits(3)
+            .says("current directory");
     }
-    within(&scratch, script, HOOK, bash("ls")).ok().says(DENY).says("current directory");
+    within(&scratch, script, HOOK, bash("ls"))
+        .ok()
+        .says(DENY)
+        .says("current directory");
     let mut payload = bash("touch ../gen/a");
     payload["cwd"] = json!(scratch.path("gone"));
-    within(&scratch, script, HOOK, payload).ok().says(DENY).says("`gen`");
+    within(&scratch, script, HOOK, payload)
+        .ok()
+        .says(DENY)
+        .says("`gen`");
     assert_eq!(verified(&scratch)["enforced"]["deny"], 2);
 }
 
 #[test]
 fn output_that_is_lost_is_a_failure_and_no_crash() {
     let scratch = guarded();
-    scratch
-        .write(POLICY, keeping(&["gen"]))
-        .write("request.json", crate::scratch::request("filesystem.read", "repo://a"));
+    scratch.write(POLICY, keeping(&["gen"])).write(
+        "request.json",
+        crate::scratch::request("filesystem.read", "repo://a"),
+    );
     let unheard = |arguments: &str, input: String| {
         let (reader, writer) = std::io::pipe().unwrap();
         // A process that another test is starting may hold the reader for a moment.
         drop(reader);
         while std::io::Write::write(&mut &writer, b"\n").is_ok() {}
-        let closed = finish(scratch.command(INTERLOCK).args(arguments.split(' ')).stdout(writer), input.clone());
-        [closed, within(&scratch, r#"exec "$@" > /dev/full"#, arguments, input).says("No space left")]
+        let closed = finish(
+            scratch
+                .command(INTERLOCK)
+                .args(arguments.split(' '))
+                .stdout(writer),
+            input.clone(),
+        );
+        [
+            closed,
+            within(&scratch, r#"exec "$@" > /dev/full"#, arguments, input).says("No space left"),
+        ]
     };
-    unheard(HOOK, bash(DENIED).to_string()).into_iter().for_each(|done| drop(done.exits(2).says("denied")));
+    unheard(HOOK, bash(DENIED).to_string())
+        .into_iter()
+        .for_each(|done| drop(done.exits(2).says("denied")));
     let request = scratch.read("request.json");
-    let commands = ["explain", "report --json", "completions bash", "detectors", "serve --stdio", "run --plan"];
-    for arguments in commands.into_iter().chain(["simulate builtin:allow-rest - run", "decide builtin:allow-rest -"]) {
-        unheard(arguments, request.clone()).into_iter().for_each(|done| drop(done.exits(3).lacks("panicked")));
+    let commands = [
+        "explain",
+        "report --json",
+        "completions bash",
+        "detectors",
+        "serve --stdio",
+        "run --plan",
+    ];
+    for arguments in commands.into_iter().chain([
+        "simulate builtin:allow-rest - run",
+        "decide builtin:allow-rest -",
+    ]) {
+        unheard(arguments, request.clone())
+            .into_iter()
+            .for_each(|done| drop(done.exits(3).lacks("panicked")));
     }
     assert_eq!(verified(&scratch)["records"], 4);
 }

@@ -29,33 +29,78 @@ pub fn isolated(user: &str, test: impl FnOnce()) {
         return test();
     }
     let (own, clients) = (env::current_exe().unwrap(), clients());
-    let on_path = env::split_paths(&env::var_os("PATH").unwrap()).map(|folder| folder.join("node")).collect::<Vec<_>>();
-    let node = on_path.iter().find_map(|path| path.canonicalize().ok()).expect("node is on PATH");
+    let on_path = env::split_paths(&env::var_os("PATH").unwrap())
+        .map(|folder| folder.join("node"))
+        .collect::<Vec<_>>();
+    let node = on_path
+        .iter()
+        .find_map(|path| path.canonicalize().ok())
+        .expect("node is on PATH");
     let mut view: Vec<OsString> =
         "--die-with-parent --dev /dev --tmpfs /tmp --dir /etc --dir /home --dir /run --chdir /"
             .split(' ')
             .map(Into::into)
             .collect();
-    let system = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/passwd", "/etc/group"];
-    for path in
-        system.map(Path::new).into_iter().chain([&own, &clients, &node, Path::new(INTERLOCK), Path::new(HOOK_PROGRAM)])
-    {
-        view.extend(["--dir".into(), path.with_file_name("").into(), "--ro-bind-try".into(), path.into(), path.into()]);
+    let system = [
+        "/usr",
+        "/bin",
+        "/sbin",
+        "/lib",
+        "/lib64",
+        "/etc/alternatives",
+        "/etc/passwd",
+        "/etc/group",
+    ];
+    for path in system.map(Path::new).into_iter().chain([
+        &own,
+        &clients,
+        &node,
+        Path::new(INTERLOCK),
+        Path::new(HOOK_PROGRAM),
+    ]) {
+        view.extend([
+            "--dir".into(),
+            path.with_file_name("").into(),
+            "--ro-bind-try".into(),
+            path.into(),
+            path.into(),
+        ]);
     }
     let mut jail = Command::new("bwrap");
     // Root really becomes `nobody`, in a first view where no private folder stands in that account's way.
     if fs::metadata("/proc/self").unwrap().uid() == 0 {
-        jail.args(&view).args("--bind /proc /proc --cap-add CAP_SETUID --cap-add CAP_SETGID".split(' '));
-        jail.args("setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all bwrap".split(' '));
+        jail.args(&view)
+            .args("--bind /proc /proc --cap-add CAP_SETUID --cap-add CAP_SETGID".split(' '));
+        jail.args(
+            "setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all bwrap".split(' '),
+        );
     }
     jail.args(&view)
         .args("--unshare-all --new-session --clearenv --proc /proc".split(' '))
         .args(["--uid", user, "--gid", user]);
-    jail.arg("--symlink").arg(node).arg("/opt/bin/node").args(["--setenv", "PATH", "/opt/bin:/usr/bin:/bin"]);
-    jail.args(["--setenv", "TMPDIR", "/home", "--setenv", ISOLATED, "1", "--setenv", CLIENTS]).arg(clients);
-    let output = jail.arg(own).args(["--ignored", "--exact", std::thread::current().name().unwrap()]).output().unwrap();
+    jail.arg("--symlink").arg(node).arg("/opt/bin/node").args([
+        "--setenv",
+        "PATH",
+        "/opt/bin:/usr/bin:/bin",
+    ]);
+    jail.args([
+        "--setenv", "TMPDIR", "/home", "--setenv", ISOLATED, "1", "--setenv", CLIENTS,
+    ])
+    .arg(clients);
+    let output = jail
+        .arg(own)
+        .args([
+            "--ignored",
+            "--exact",
+            std::thread::current().name().unwrap(),
+        ])
+        .output()
+        .unwrap();
     let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
+    assert!(
+        output.status.success() && said.contains(" 1 passed"),
+        "{said}"
+    );
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +126,10 @@ impl Client {
     }
 
     pub fn write(self, path: &Path) -> ToolCall {
-        let patch = format!("*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\n", path.display());
+        let patch = format!(
+            "*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\n",
+            path.display()
+        );
         match self {
             Self::Claude => ("Write", json!({"file_path": path, "content": "new\n"})),
             Self::Codex => ("apply_patch", patch.into()),
@@ -106,21 +154,34 @@ impl Client {
         });
         match self {
             Self::Claude => scratch.write("../.claude/settings.json", "{}"),
-            Self::Codex => scratch
-                .write("../.codex/config.toml", "check_for_update_on_startup = false\nanalytics.enabled = false\n"),
+            Self::Codex => scratch.write(
+                "../.codex/config.toml",
+                "check_for_update_on_startup = false\nanalytics.enabled = false\n",
+            ),
             Self::Gemini => scratch.write("../.gemini/settings.json", gemini),
         };
-        scratch.run(&format!("install-hook --for {} {flags}", self.name())).ok();
+        scratch
+            .run(&format!("install-hook --for {} {flags}", self.name()))
+            .ok();
     }
 
     pub fn program(self) -> PathBuf {
-        let (modules, processor) =
-            (clients().join("node_modules"), if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" });
+        let (modules, processor) = (
+            clients().join("node_modules"),
+            if cfg!(target_arch = "aarch64") {
+                "arm64"
+            } else {
+                "x64"
+            },
+        );
         match self {
-            Self::Claude => modules.join(format!("@anthropic-ai/claude-code-linux-{processor}/claude")),
+            Self::Claude => modules.join(format!(
+                "@anthropic-ai/claude-code-linux-{processor}/claude"
+            )),
             Self::Codex => {
                 let mut targets =
-                    fs::read_dir(modules.join(format!("@openai/codex-linux-{processor}/vendor"))).unwrap();
+                    fs::read_dir(modules.join(format!("@openai/codex-linux-{processor}/vendor")))
+                        .unwrap();
                 targets.next().unwrap().unwrap().path().join("bin/codex")
             }
             Self::Gemini => modules.join("@google/gemini-cli/bundle/gemini.js"),
@@ -131,17 +192,34 @@ impl Client {
         self.session_with(
             scratch,
             &[],
-            if self == Self::Codex { &["--dangerously-bypass-hook-trust"] } else { &[] },
+            if self == Self::Codex {
+                &["--dangerously-bypass-hook-trust"]
+            } else {
+                &[]
+            },
             calls,
         )
     }
 
     /// Has the client make these calls with its own prompts off, so that only the hook stands in their way.
-    pub fn session_with(self, scratch: &Scratch, wrapper: &[&str], flags: &[&str], calls: Vec<ToolCall>) -> Model {
-        assert!(env::var_os(ISOLATED).is_some(), "a client runs only inside `isolated`");
+    pub fn session_with(
+        self,
+        scratch: &Scratch,
+        wrapper: &[&str],
+        flags: &[&str],
+        calls: Vec<ToolCall>,
+    ) -> Model {
+        assert!(
+            env::var_os(ISOLATED).is_some(),
+            "a client runs only inside `isolated`"
+        );
         let (count, model) = (calls.len(), Model::start(calls));
         let (address, mut command) = (&model.address, scratch.command("timeout"));
-        command.arg("300").args(wrapper).args((self == Self::Gemini).then_some("node")).arg(self.program());
+        command
+            .arg("300")
+            .args(wrapper)
+            .args((self == Self::Gemini).then_some("node"))
+            .arg(self.program());
         match self {
             Self::Claude => command
                 .args(["--permission-mode", "bypassPermissions", "-p"])
@@ -159,7 +237,12 @@ impl Client {
                 .envs(["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_NO_RELAUNCH"].map(|name| (name, "true"))),
         };
         let done = finish(command.arg("Begin.").args(flags), String::new()).ok();
-        assert_eq!(model.results().len(), count, "{done:?}\n{:#?}", model.results());
+        assert_eq!(
+            model.results().len(),
+            count,
+            "{done:?}\n{:#?}",
+            model.results()
+        );
         model
     }
 }

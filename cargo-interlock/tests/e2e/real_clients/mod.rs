@@ -16,9 +16,16 @@ use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, plain, restricting};
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write(".interlock/policy.json", restricting(vec![plain("keep", "deny write,delete tree repo://kept/**")]));
-    scratch.write("kept/a.txt", "original").write("app.txt", "original");
-    scratch.write("notes.txt", format!("before {SECRET} after\n")).commit();
+    scratch.write(
+        ".interlock/policy.json",
+        restricting(vec![plain("keep", "deny write,delete tree repo://kept/**")]),
+    );
+    scratch
+        .write("kept/a.txt", "original")
+        .write("app.txt", "original");
+    scratch
+        .write("notes.txt", format!("before {SECRET} after\n"))
+        .commit();
     scratch.run("trust add --yes").ok();
     scratch
 }
@@ -42,10 +49,18 @@ fn obeys_the_hook(client: Client) {
         asked.clone(),
     ];
     let results = client.session(&scratch, calls).results();
-    assert!(scratch.has("control") && scratch.has("written.txt"), "{results:#?}");
-    assert!(!scratch.has("trace") && !scratch.has("kept/b.txt") && !scratch.has("asked"), "{results:#?}");
+    assert!(
+        scratch.has("control") && scratch.has("written.txt"),
+        "{results:#?}"
+    );
+    assert!(
+        !scratch.has("trace") && !scratch.has("kept/b.txt") && !scratch.has("asked"),
+        "{results:#?}"
+    );
     assert_eq!(scratch.read("kept/a.txt"), "original");
-    results[2..4].iter().for_each(|result| told(result, "Rule `keep`"));
+    results[2..4]
+        .iter()
+        .for_each(|result| told(result, "Rule `keep`"));
     told(&results[5], "Rule `skip-checks`");
 
     // The discard passed with a notice.
@@ -58,7 +73,9 @@ fn obeys_the_hook(client: Client) {
         let id = reviews[0]["id"].as_str().unwrap();
         told(&results[5], id);
         scratch.run(&format!("reviews approve {id}")).ok();
-        let results = client.session(&scratch, vec![asked.clone(), asked]).results();
+        let results = client
+            .session(&scratch, vec![asked.clone(), asked])
+            .results();
         told(&results[1], "held as review");
         assert_eq!(scratch.sh("git rev-list --count HEAD").out, "2\n");
     }
@@ -67,23 +84,46 @@ fn obeys_the_hook(client: Client) {
 fn keeps_a_secret_from_the_model(client: Client) {
     let scratch = project();
     client.install(&scratch, "");
-    let model = client.session(&scratch, vec![client.shell("cat notes.txt"), client.read(&scratch.path("notes.txt"))]);
-    model.results().iter().for_each(|result| told(result, "before [masked:github-token] after"));
+    let model = client.session(
+        &scratch,
+        vec![
+            client.shell("cat notes.txt"),
+            client.read(&scratch.path("notes.txt")),
+        ],
+    );
+    model
+        .results()
+        .iter()
+        .for_each(|result| told(result, "before [masked:github-token] after"));
     assert!(!model.has_heard(SECRET));
 
     let model = client.session(&scratch, vec![client.shell("cat notes.txt; exit 3")]);
     // Claude Code takes no replacement for the output of a command that failed. The docs say so.
-    assert_eq!(model.has_heard(SECRET), client == Claude, "{:#?}", model.results());
+    assert_eq!(
+        model.has_heard(SECRET),
+        client == Claude,
+        "{:#?}",
+        model.results()
+    );
     let record = crate::ledger::records(&scratch).pop().unwrap();
     assert_eq!(record["rule"], "mask-secrets");
-    assert_eq!(record["enforced"], if client == Claude { "pass" } else { "rewrite" });
+    assert_eq!(
+        record["enforced"],
+        if client == Claude { "pass" } else { "rewrite" }
+    );
 }
 
 fn stops_when_the_hook_is_gone(client: Client) {
     let scratch = project();
     client.install(&scratch, "");
-    scratch.sh(&format!("sed -i 's|{HOOK_PROGRAM}|/gone/interlock-hook|' ../.[cg]*/*.json")).ok();
-    let results = client.session(&scratch, vec![client.shell("touch trace")]).results();
+    scratch
+        .sh(&format!(
+            "sed -i 's|{HOOK_PROGRAM}|/gone/interlock-hook|' ../.[cg]*/*.json"
+        ))
+        .ok();
+    let results = client
+        .session(&scratch, vec![client.shell("touch trace")])
+        .results();
     told(&results[0], "Interlock did not answer");
     assert!(!scratch.has("trace"));
 }
@@ -92,43 +132,90 @@ fn obeys_a_managed_hook(client: Client) {
     let scratch = project();
     client.install(&scratch, "--scope managed");
     scratch.write(".claude/settings.json", json!({"disableAllHooks": true}));
-    scratch.write(".gemini/settings.json", json!({"hooksConfig": {"enabled": false}}));
+    scratch.write(
+        ".gemini/settings.json",
+        json!({"hooksConfig": {"enabled": false}}),
+    );
     if client == Codex {
         scratch.write("../.codex/config.toml", "features.hooks = false\n");
     }
-    let calls = vec![client.shell("touch control"), client.shell("touch kept/trace")];
+    let calls = vec![
+        client.shell("touch control"),
+        client.shell("touch kept/trace"),
+    ];
     let results = client.session_with(&scratch, &[], &[], calls).results();
-    assert!(scratch.has("control") && !scratch.has("kept/trace"), "{results:#?}");
+    assert!(
+        scratch.has("control") && !scratch.has("kept/trace"),
+        "{results:#?}"
+    );
     scratch.run("doctor").ok();
 
     if client == Gemini {
-        scratch.write(".gemini/settings.json", json!({"hooksConfig": {"disabled": ["interlock"]}}));
+        scratch.write(
+            ".gemini/settings.json",
+            json!({"hooksConfig": {"disabled": ["interlock"]}}),
+        );
         client.session(&scratch, vec![client.shell("touch kept/trace")]);
-        assert!(scratch.has("kept/trace"), "a project can no longer name a managed hook; tell the docs and doctor");
+        assert!(
+            scratch.has("kept/trace"),
+            "a project can no longer name a managed hook; tell the docs and doctor"
+        );
         scratch.run("doctor").exits(2).says("hooksConfig.disabled");
-        scratch.sh("rm -r .gemini; chmod g+w /etc/gemini-cli; interlock doctor").exits(2).says("others than root");
+        scratch
+            .sh("rm -r .gemini; chmod g+w /etc/gemini-cli; interlock doctor")
+            .exits(2)
+            .says("others than root");
     }
 }
 
 fn shares_an_approval_between_scopes(client: Client) {
     let scratch = project();
     client.install(&scratch, "");
-    scratch.run(&format!("install-hook --for {} --scope project", client.name())).ok();
+    scratch
+        .run(&format!(
+            "install-hook --for {} --scope project",
+            client.name()
+        ))
+        .ok();
     match client {
-        Claude => _ = scratch.sh("sed -i 's|--agent|--reviews always &|' .claude/*.json ../.claude/*.json").ok(),
-        Codex => {
+        Claude => {
             _ = scratch
-                .write("../.codex/config.toml", format!("projects.{:?}.trust_level = 'trusted'", scratch.project))
+                .sh("sed -i 's|--agent|--reviews always &|' .claude/*.json ../.claude/*.json")
+                .ok()
+        }
+        Codex => {
+            _ = scratch.write(
+                "../.codex/config.toml",
+                format!("projects.{:?}.trust_level = 'trusted'", scratch.project),
+            )
         }
         Gemini => {}
     }
     let asked = client.shell("git commit --no-verify --allow-empty -m wip");
     client.session(&scratch, vec![asked.clone()]);
     let records = crate::ledger::records(&scratch);
-    assert_eq!(records.iter().filter(|record| record["kind"] == "call").count(), 2, "both hooks ran");
-    scratch.run(&format!("reviews approve {}", records.last().unwrap()["review"].as_str().unwrap())).ok();
-    let results = client.session(&scratch, vec![asked.clone(), asked]).results();
-    assert_eq!(scratch.sh("git rev-list --count HEAD").out, "2\n", "{results:#?}");
+    assert_eq!(
+        records
+            .iter()
+            .filter(|record| record["kind"] == "call")
+            .count(),
+        2,
+        "both hooks ran"
+    );
+    scratch
+        .run(&format!(
+            "reviews approve {}",
+            records.last().unwrap()["review"].as_str().unwrap()
+        ))
+        .ok();
+    let results = client
+        .session(&scratch, vec![asked.clone(), asked])
+        .results();
+    assert_eq!(
+        scratch.sh("git rev-list --count HEAD").out,
+        "2\n",
+        "{results:#?}"
+    );
 }
 
 macro_rules! for_each_client {
@@ -164,11 +251,24 @@ fn doctor_agrees_with_codex_about_trust() {
         std::os::unix::fs::symlink(Codex.program(), "/opt/bin/codex").unwrap();
         let trust = || {
             let listed = codex::hooks(&mut scratch.command("codex"), &scratch.project).unwrap();
-            let state = |hook: &Value| format!("hooks.state.{}.trusted_hash = {}\n", hook["key"], hook["currentHash"]);
-            scratch.write("../.codex/config.toml", listed.iter().map(state).collect::<String>());
+            let state = |hook: &Value| {
+                format!(
+                    "hooks.state.{}.trusted_hash = {}\n",
+                    hook["key"], hook["currentHash"]
+                )
+            };
+            scratch.write(
+                "../.codex/config.toml",
+                listed.iter().map(state).collect::<String>(),
+            );
         };
         let is_stopped = |file: &str| {
-            Codex.session_with(&scratch, &[], &[], vec![Codex.shell(&format!("touch {file}"))]);
+            Codex.session_with(
+                &scratch,
+                &[],
+                &[],
+                vec![Codex.shell(&format!("touch {file}"))],
+            );
             !scratch.has(file)
         };
         trust();
@@ -188,8 +288,14 @@ fn codex_shows_the_model_a_running_command_unmasked() {
     isolated(NOBODY, || {
         let scratch = project();
         Codex.install(&scratch, "");
-        let call = ("exec_command", json!({"cmd": "cat notes.txt; sleep 200", "login": false, "yield_time_ms": 3000}));
-        assert!(Codex.session(&scratch, vec![call]).has_heard(SECRET), "Codex has closed this gap; tell the docs");
+        let call = (
+            "exec_command",
+            json!({"cmd": "cat notes.txt; sleep 200", "login": false, "yield_time_ms": 3000}),
+        );
+        assert!(
+            Codex.session(&scratch, vec![call]).has_heard(SECRET),
+            "Codex has closed this gap; tell the docs"
+        );
     });
 }
 
@@ -200,16 +306,30 @@ fn claude_code_works_and_is_confined_under_run() {
         let scratch = project();
         Claude.install(&scratch, "");
         // The hook cannot see into a script, so only the kernel stops this one.
-        scratch.write("build.js", "require('fs').writeFileSync('kept/a.txt', 'changed')");
-        let calls = ["touch control", "touch trace kept/b.txt", "node build.js", "cat notes.txt"];
+        scratch.write(
+            "build.js",
+            "require('fs').writeFileSync('kept/a.txt', 'changed')",
+        );
+        let calls = [
+            "touch control",
+            "touch trace kept/b.txt",
+            "node build.js",
+            "cat notes.txt",
+        ];
         let calls = calls.map(|command| Claude.shell(command)).into();
         let model = Claude.session_with(&scratch, &[INTERLOCK, "run", "--"], &[], calls);
         let results = model.results();
-        assert!(scratch.has("control") && !scratch.has("trace"), "{results:#?}");
+        assert!(
+            scratch.has("control") && !scratch.has("trace"),
+            "{results:#?}"
+        );
         told(&results[1], "Rule `keep`");
         told(&results[2], "read-only file system");
         assert_eq!(scratch.read("kept/a.txt"), "original");
         assert!(!model.has_heard(SECRET));
-        told(&scratch.read("../.interlock/receipts.jsonl"), "repo://kept/b.txt");
+        told(
+            &scratch.read("../.interlock/receipts.jsonl"),
+            "repo://kept/b.txt",
+        );
     });
 }

@@ -23,14 +23,22 @@ impl Model {
     pub fn start(calls: Vec<(&'static str, Value)>) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let model = Self { address: format!("http://{}", listener.local_addr().unwrap()), heard: Arc::default() };
+        let model = Self {
+            address: format!("http://{}", listener.local_addr().unwrap()),
+            heard: Arc::default(),
+        };
         let heard = Arc::clone(&model.heard);
         let answer = move |uri: Uri, body: String| async move {
             let request: Value = serde_json::from_str(&body).unwrap_or_default();
             let (mut heard, results) = (heard.lock().unwrap(), results(&request));
             // A request with no tools is a side errand, such as finding a title.
-            let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-            let (call, id) = (calls.get(results.len()).filter(|_| has_tools), format!("call_{}", results.len()));
+            let has_tools = request["tools"]
+                .as_array()
+                .is_some_and(|tools| !tools.is_empty());
+            let (call, id) = (
+                calls.get(results.len()).filter(|_| has_tools),
+                format!("call_{}", results.len()),
+            );
             heard.everything += &body;
             if results.len() > heard.results.len() {
                 heard.results = results;
@@ -42,15 +50,27 @@ impl Model {
                 _ => return ([(header::CONTENT_TYPE, "application/json")], "{}".into()),
             };
             let frame = |event: &Value| {
-                let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+                let name = event["type"]
+                    .as_str()
+                    .map(|name| format!("event: {name}\n"))
+                    .unwrap_or_default();
                 format!("{name}data: {event}\n\n")
             };
-            ([(header::CONTENT_TYPE, "text/event-stream")], events.iter().map(frame).collect::<String>())
+            (
+                [(header::CONTENT_TYPE, "text/event-stream")],
+                events.iter().map(frame).collect::<String>(),
+            )
         };
         std::thread::spawn(move || {
-            let routes = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
-            let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await };
-            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve)
+            let routes = Router::new()
+                .fallback(answer)
+                .layer(DefaultBodyLimit::disable());
+            let serve =
+                async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await };
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?
+                .block_on(serve)
         });
         model
     }
@@ -68,7 +88,10 @@ impl Model {
 
 fn results(value: &Value) -> Vec<String> {
     let is_result = value.get("functionResponse").is_some()
-        || matches!(value["type"].as_str(), Some("tool_result" | "function_call_output" | "custom_tool_call_output"));
+        || matches!(
+            value["type"].as_str(),
+            Some("tool_result" | "function_call_output" | "custom_tool_call_output")
+        );
     match value {
         _ if is_result => vec![value.to_string()],
         Value::Array(items) => items.iter().flat_map(results).collect(),
@@ -84,7 +107,11 @@ fn anthropic(call: Option<&(&str, Value)>, id: &str) -> Vec<Value> {
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
-        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "Done."}), "end_turn"),
+        None => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": "Done."}),
+            "end_turn",
+        ),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let message = json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": "mock",
@@ -107,7 +134,9 @@ fn openai(call: Option<&(&str, Value)>, id: &str) -> Vec<Value> {
         Some((name, input)) => {
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
         }
-        None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}),
+        None => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]})
+        }
     };
     let response = json!({"id": format!("resp_{id}")});
     vec![
@@ -118,7 +147,11 @@ fn openai(call: Option<&(&str, Value)>, id: &str) -> Vec<Value> {
 }
 
 fn google(call: Option<&(&str, Value)>) -> Vec<Value> {
-    let part =
-        call.map_or(json!({"text": "Done."}), |(name, args)| json!({"functionCall": {"name": name, "args": args}}));
-    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
+    let part = call.map_or(
+        json!({"text": "Done."}),
+        |(name, args)| json!({"functionCall": {"name": name, "args": args}}),
+    );
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}),
+    ]
 }

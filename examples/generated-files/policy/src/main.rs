@@ -14,7 +14,10 @@ fn main() -> std::process::ExitCode {
         let code = policy.tree(language, format!("repo://{folder}/**"));
         let protoc = format!("protoc -I proto --{language}_out={folder} proto/*.proto");
         // protoc neither makes its folder nor removes the code of a schema that is gone.
-        policy.rule(generated(&code, format!("rm -rf {folder} && mkdir -p {folder} && {protoc}")));
+        policy.rule(generated(
+            &code,
+            format!("rm -rf {folder} && mkdir -p {folder} && {protoc}"),
+        ));
         policy.test(test(
             format!("{language} is not edited"),
             &agent,
@@ -24,6 +27,12 @@ fn main() -> std::process::ExitCode {
         ));
         policy.never(&agent, Verb::Modify, &code);
     }
-    policy.test(test("the schema is edited", &agent, Verb::Write, "proto/orders.proto", Outcome::Allow));
+    policy.test(test(
+        "the schema is edited",
+        &agent,
+        Verb::Write,
+        "proto/orders.proto",
+        Outcome::Allow,
+    ));
     policy.emit()
 }

@@ -23,11 +23,17 @@ const HARMLESS_KEYS: &[(&str, &str)] = &[
         safecrlf sparsecheckout sparsecheckoutcone symlinks untrackedcache",
     ),
     ("diff", "algorithm renames"),
-    ("extensions", "partialclone relativeworktrees worktreeconfig"),
+    (
+        "extensions",
+        "partialclone relativeworktrees worktreeconfig",
+    ),
     ("gc", "auto autodetach"),
     ("lfs", "access locksverify repositoryformatversion"),
     ("merge", "conflictstyle ff"),
-    ("remote", "fetch gh-resolved mirror partialclonefilter promisor prune push pushurl tagopt url"),
+    (
+        "remote",
+        "fetch gh-resolved mirror partialclonefilter promisor prune push pushurl tagopt url",
+    ),
     ("submodule", "active branch ignore recurse url"),
 ];
 
@@ -54,14 +60,26 @@ struct Content {
 
 impl GitSettings {
     pub fn of(plan: &Plan, workspace: &Path) -> Self {
-        let Some(Layout { common, .. }) = Layout::of(&plan.root) else { return Self::default() };
-        let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let Some(Layout { common, .. }) = Layout::of(&plan.root) else {
+            return Self::default();
+        };
+        let linked = fs::read_dir(common.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let folders = [common.clone()].into_iter().chain(linked);
-        let of_work_trees = folders.flat_map(|folder| ["config.worktree", REDIRECTION].map(|name| folder.join(name)));
+        let of_work_trees = folders
+            .flat_map(|folder| ["config.worktree", REDIRECTION].map(|name| folder.join(name)));
         let paths = [common.join("config")].into_iter().chain(of_work_trees);
         let writable = paths.filter(|path| plan.access(path) == Access::Writable);
-        let files = writable.filter_map(|path| read(&path).ok().map(|content| (path, content))).collect();
-        Self { files, rejected: workspace.join("rejected-git-settings") }
+        let files = writable
+            .filter_map(|path| read(&path).ok().map(|content| (path, content)))
+            .collect();
+        Self {
+            files,
+            rejected: workspace.join("rejected-git-settings"),
+        }
     }
 
     /// Puts back each file that has gained anything not known to be harmless, and adds to `undone` what it was.
@@ -69,7 +87,9 @@ impl GitSettings {
     pub fn undo_unsafe_changes(&self, undone: &mut Vec<String>) -> Result<()> {
         let mut is_safe = true;
         for (path, before) in &self.files {
-            let Some(now) = read(path).transpose() else { continue };
+            let Some(now) = read(path).transpose() else {
+                continue;
+            };
             let (change, is_kept) = match now {
                 Ok(now) => match unsafe_change(path, before.as_ref(), &now) {
                     Some(change) => (change, fs::write(&self.rejected, now.bytes).is_ok()),
@@ -79,7 +99,10 @@ impl GitSettings {
             };
             let outcome = match restore(path, before.as_ref()) {
                 Ok(()) if is_kept => {
-                    format!("It has been put back, and the changed file is {}", self.rejected.display())
+                    format!(
+                        "It has been put back, and the changed file is {}",
+                        self.rejected.display()
+                    )
                 }
                 Ok(()) => "It has been put back".into(),
                 Err(error) => {
@@ -87,22 +110,38 @@ impl GitSettings {
                     format!("It cannot be put back ({error}), so repair it before you run git")
                 }
             };
-            undone.push(format!("{} {change}, which could have git run a program outside. {outcome}", path.display()));
+            undone.push(format!(
+                "{} {change}, which could have git run a program outside. {outcome}",
+                path.display()
+            ));
         }
-        if is_safe && undone.len() <= MOST_UNDONE { Ok(()) } else { Err(refusal("the run was stopped: ", undone)) }
+        if is_safe && undone.len() <= MOST_UNDONE {
+            Ok(())
+        } else {
+            Err(refusal("the run was stopped: ", undone))
+        }
     }
 }
 
 /// Tells what was undone.
 pub fn refusal(start: &str, undone: &[String]) -> Error {
-    Error::Refused(format!("{start}{}\nmake such a change while no run is active", undone.join("\n")))
+    Error::Refused(format!(
+        "{start}{}\nmake such a change while no run is active",
+        undone.join("\n")
+    ))
 }
 
 fn read(path: &Path) -> io::Result<Option<Content>> {
-    let Some(entry) = files::if_there(path.symlink_metadata())? else { return Ok(None) };
+    let Some(entry) = files::if_there(path.symlink_metadata())? else {
+        return Ok(None);
+    };
     let link = entry.is_symlink().then(|| path.read_link()).transpose()?;
     // A pipe in its place must not stall the watch.
-    let file = match File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path) {
+    let file = match File::options()
+        .read(true)
+        .custom_flags(nix::libc::O_NONBLOCK)
+        .open(path)
+    {
         Err(error) if error.kind() == io::ErrorKind::NotFound && link.is_none() => return Ok(None),
         opened => opened?,
     };
@@ -110,7 +149,11 @@ fn read(path: &Path) -> io::Result<Option<Content>> {
     if !found.is_file() {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    Ok(Some(Content { bytes: files::bytes_from(file)?, permissions: found.permissions(), link }))
+    Ok(Some(Content {
+        bytes: files::bytes_from(file)?,
+        permissions: found.permissions(),
+        link,
+    }))
 }
 
 /// Replaces the entry itself, wherever a symlink in its place may lead.
@@ -119,12 +162,16 @@ fn restore(path: &Path, before: Option<&Content>) -> io::Result<()> {
     if project::resolve(folder) != folder {
         return Err(io::Error::other("its folder is behind a symlink"));
     }
-    let Some(before) = before else { return files::if_there(fs::remove_file(path)).map(drop) };
+    let Some(before) = before else {
+        return files::if_there(fs::remove_file(path)).map(drop);
+    };
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.as_file().set_permissions(before.permissions.clone())?;
     file.write_all(&before.bytes)?;
     file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }
 
 /// What a file has gained that is not known to be harmless, in words.
@@ -136,10 +183,18 @@ fn unsafe_change(path: &Path, before: Option<&Content>, now: &Content) -> Option
     if has_new_link || path.ends_with(REDIRECTION) {
         return Some("was made to lead elsewhere".into());
     }
-    let known = before.map(|before| doubtful_lines(&before.bytes)).unwrap_or_default();
-    let (header, line) = doubtful_lines(&now.bytes).into_iter().find(|line| !known.contains(line))?;
+    let known = before
+        .map(|before| doubtful_lines(&before.bytes))
+        .unwrap_or_default();
+    let (header, line) = doubtful_lines(&now.bytes)
+        .into_iter()
+        .find(|line| !known.contains(line))?;
     // The value may be a credential.
-    Some(format!("gained `{} {}`", String::from_utf8_lossy(header), String::from_utf8_lossy(key_of(line))))
+    Some(format!(
+        "gained `{} {}`",
+        String::from_utf8_lossy(header),
+        String::from_utf8_lossy(key_of(line))
+    ))
 }
 
 /// Every line that is not plainly harmless, with the header above it. This is no parser of git's format:
@@ -168,27 +223,47 @@ fn doubtful_lines(text: &[u8]) -> Vec<(&[u8], &[u8])> {
 /// The section of a line that is just `[section]` or `[section "name"]`.
 fn section_of(header: &[u8]) -> Option<&[u8]> {
     let inner = header.strip_prefix(b"[")?.strip_suffix(b"]")?;
-    let (section, rest) = inner.split_at(inner.iter().position(|byte| *byte == b' ').unwrap_or(inner.len()));
-    let name = if rest.is_empty() { rest } else { rest.strip_prefix(b" \"")?.strip_suffix(b"\"")? };
+    let (section, rest) = inner.split_at(
+        inner
+            .iter()
+            .position(|byte| *byte == b' ')
+            .unwrap_or(inner.len()),
+    );
+    let name = if rest.is_empty() {
+        rest
+    } else {
+        rest.strip_prefix(b" \"")?.strip_suffix(b"\"")?
+    };
     (is_word(section) && !name.iter().any(|byte| b"\"\\".contains(byte))).then_some(section)
 }
 
 fn key_of(line: &[u8]) -> &[u8] {
-    line.split(|byte| *byte == b'=').next().unwrap_or(line).trim_ascii()
+    line.split(|byte| *byte == b'=')
+        .next()
+        .unwrap_or(line)
+        .trim_ascii()
 }
 
 fn is_word(text: &[u8]) -> bool {
-    text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
+    text.iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
 }
 
 fn is_harmless_setting(section: &[u8], line: &[u8]) -> bool {
-    let lists = |names: &str, name: &[u8]| names.split(' ').any(|listed| name.eq_ignore_ascii_case(listed.as_bytes()));
+    let lists = |names: &str, name: &[u8]| {
+        names
+            .split(' ')
+            .any(|listed| name.eq_ignore_ascii_case(listed.as_bytes()))
+    };
     let key = key_of(line);
     // `git submodule init` copies this key, which names a command only after a `!`.
-    let is_built_in_update = lists("submodule", section) && lists("update", key) && !line.contains(&b'!');
+    let is_built_in_update =
+        lists("submodule", section) && lists("update", key) && !line.contains(&b'!');
     is_built_in_update
         || is_word(key) && lists(HARMLESS_SECTIONS, section)
-        || HARMLESS_KEYS.iter().any(|(name, keys)| lists(name, section) && lists(keys, key))
+        || HARMLESS_KEYS
+            .iter()
+            .any(|(name, keys)| lists(name, section) && lists(keys, key))
 }
 
 #[cfg(test)]
@@ -212,7 +287,12 @@ mod tests {
             "[core]\neol = lf\\\r\n[user]\nfsmonitor = x",
             "\u{feff}[core]\nfsmonitor = x",
         ] {
-            assert!(doubtful_lines(text.as_bytes()).iter().any(|(_, line)| line.ends_with(b"x")), "{text}");
+            assert!(
+                doubtful_lines(text.as_bytes())
+                    .iter()
+                    .any(|(_, line)| line.ends_with(b"x")),
+                "{text}"
+            );
         }
     }
 }

@@ -12,19 +12,45 @@ enum Step<'p> {
     Bound(&'p Bind),
 }
 
-pub fn add_mounts(command: &mut Command, plan: &Plan, binds: &[Bind], workspace: &Path) -> io::Result<()> {
-    plan.private.iter().for_each(|folder| _ = command.arg("--tmpfs").arg(folder));
-    let mut steps: Vec<_> = plan.mounts.iter().map(|(path, mount)| (path, Step::Planned(mount))).collect();
-    steps.extend(binds.iter().map(|bind| (&bind.destination, Step::Bound(bind))));
+pub fn add_mounts(
+    command: &mut Command,
+    plan: &Plan,
+    binds: &[Bind],
+    workspace: &Path,
+) -> io::Result<()> {
+    plan.private
+        .iter()
+        .for_each(|folder| _ = command.arg("--tmpfs").arg(folder));
+    let mut steps: Vec<_> = plan
+        .mounts
+        .iter()
+        .map(|(path, mount)| (path, Step::Planned(mount)))
+        .collect();
+    steps.extend(
+        binds
+            .iter()
+            .map(|bind| (&bind.destination, Step::Bound(bind))),
+    );
     // Parents go before children, and a bind goes over the plan's mount at the same path.
     steps.sort_by_key(|(path, _)| *path);
 
-    let hides_file = plan.mounts.values().any(|mount| mount.access == Access::Hidden && !mount.is_folder);
-    let unreadable = if hides_file { unreadable_file(workspace)? } else { PathBuf::new() };
+    let hides_file = plan
+        .mounts
+        .values()
+        .any(|mount| mount.access == Access::Hidden && !mount.is_folder);
+    let unreadable = if hides_file {
+        unreadable_file(workspace)?
+    } else {
+        PathBuf::new()
+    };
     let mut emptied = Vec::new();
     for (path, step) in steps {
         match step {
-            Step::Bound(Bind { source, access: Access::Writable, .. }) => command.arg("--bind").arg(source),
+            Step::Bound(Bind {
+                source,
+                access: Access::Writable,
+                ..
+            }) => command.arg("--bind").arg(source),
             Step::Bound(Bind { source, .. }) => command.arg("--ro-bind").arg(source),
             Step::Planned(mount) => match (mount.access, mount.is_folder) {
                 (Access::Writable, true) => command.arg("--bind").arg(path),
@@ -35,13 +61,19 @@ pub fn add_mounts(command: &mut Command, plan: &Plan, binds: &[Bind], workspace:
                 (Access::Hidden, true) => {
                     emptied.push(path);
                     let has_exceptions = plan.beneath(path).next().is_some();
-                    command.args(["--perms", if has_exceptions { "0555" } else { "0000" }, "--tmpfs"])
+                    command.args([
+                        "--perms",
+                        if has_exceptions { "0555" } else { "0000" },
+                        "--tmpfs",
+                    ])
                 }
             },
         }
         .arg(path);
     }
-    emptied.iter().for_each(|folder| _ = command.arg("--remount-ro").arg(folder));
+    emptied
+        .iter()
+        .for_each(|folder| _ = command.arg("--remount-ro").arg(folder));
     Ok(())
 }
 

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 use crate::sandbox::{Access, Plan};
@@ -17,10 +18,22 @@ pub fn terminal_filter() -> io::Result<OwnedFd> {
     const X32_IOCTL: i64 = 0x4000_0202;
     let build = || {
         let rule = |request| {
-            SeccompRule::new(vec![SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, request)?])
+            SeccompRule::new(vec![SeccompCondition::new(
+                1,
+                SeccompCmpArgLen::Dword,
+                SeccompCmpOp::Eq,
+                request,
+            )?])
         };
-        #[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "the type differs between C libraries")]
-        let rules = vec![rule(nix::libc::TIOCSTI as u64)?, rule(nix::libc::TIOCLINUX as u64)?];
+        #[allow(
+            clippy::useless_conversion,
+            clippy::unnecessary_cast,
+            reason = "the type differs between C libraries"
+        )]
+        let rules = vec![
+            rule(nix::libc::TIOCSTI as u64)?,
+            rule(nix::libc::TIOCLINUX as u64)?,
+        ];
         let calls = [(nix::libc::SYS_ioctl, rules.clone()), (X32_IOCTL, rules)].into();
         let refuse = SeccompAction::Errno(nix::libc::EPERM as u32);
         BpfProgram::try_from(SeccompFilter::new(
@@ -32,7 +45,14 @@ pub fn terminal_filter() -> io::Result<OwnedFd> {
     };
     let (reader, mut writer) = io::pipe()?;
     for step in build().map_err(io::Error::other)? {
-        writer.write_all(&[&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat())?;
+        writer.write_all(
+            &[
+                &step.code.to_ne_bytes()[..],
+                &[step.jt, step.jf],
+                &step.k.to_ne_bytes(),
+            ]
+            .concat(),
+        )?;
     }
     Ok(reader.into())
 }
@@ -42,9 +62,15 @@ pub fn terminal_filter() -> io::Result<OwnedFd> {
 pub fn safe_input(plan: &Plan) -> Result<Stdio> {
     let stream = |number: u8| PathBuf::from(format!("/proc/self/fd/{number}"));
     if (0..3).any(|number| stream(number).is_dir()) {
-        return Err(Error::Refused("a standard stream is a folder, which would lead out of the sandbox".into()));
+        return Err(Error::Refused(
+            "a standard stream is a folder, which would lead out of the sandbox".into(),
+        ));
     }
-    if !stream(0).is_file() || stream(0).read_link().is_ok_and(|file| plan.access(&file) == Access::Writable) {
+    if !stream(0).is_file()
+        || stream(0)
+            .read_link()
+            .is_ok_and(|file| plan.access(&file) == Access::Writable)
+    {
         return Ok(Stdio::inherit());
     }
     let (reader, mut writer) = io::pipe().doing("make", "a pipe")?;

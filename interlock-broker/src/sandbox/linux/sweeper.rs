@@ -24,8 +24,16 @@ impl Sweeper {
         let (lifeline, input) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
         // In a group of its own, it is spared a signal to the whole job.
-        command.arg0("interlock").arg(SWEEP).arg(list).process_group(0);
-        let process = command.stdin(OwnedFd::from(input)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        command
+            .arg0("interlock")
+            .arg(SWEEP)
+            .arg(list)
+            .process_group(0);
+        let process = command
+            .stdin(OwnedFd::from(input))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         Ok(Self { process, lifeline })
     }
 
@@ -55,7 +63,9 @@ pub fn sweep(list: PathBuf) -> Error {
         Err(error) => return error,
     };
     let lines = io::stdin().lines().map_while(Result::ok);
-    let sandboxes: Vec<_> = lines.filter_map(|line| line.parse().ok().map(Init)).collect();
+    let sandboxes: Vec<_> = lines
+        .filter_map(|line| line.parse().ok().map(Init))
+        .collect();
     // A process that outlived its stand-in could make the protected path itself.
     if sandboxes.into_iter().all(Init::wait_until_empty) {
         drop(share);

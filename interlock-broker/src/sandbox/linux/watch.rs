@@ -31,7 +31,9 @@ const TIME_TO_DIE: Duration = Duration::from_secs(5);
 type Identity = Option<((u64, u64), Option<SystemTime>)>;
 
 fn identity(path: &Path) -> Identity {
-    path.symlink_metadata().ok().map(|found| (sys::inode(&found).id, found.created().ok()))
+    path.symlink_metadata()
+        .ok()
+        .map(|found| (sys::inode(&found).id, found.created().ok()))
 }
 
 /// The paths that must stay what they are.
@@ -43,7 +45,13 @@ impl<'p> Guarded<'p> {
     }
 
     fn check(&self) -> Result<()> {
-        let Some((path, _)) = self.0.iter().find(|(path, before)| identity(path) != *before) else { return Ok(()) };
+        let Some((path, _)) = self
+            .0
+            .iter()
+            .find(|(path, before)| identity(path) != *before)
+        else {
+            return Ok(());
+        };
         let help = "check that file, then start the run again";
         Err(Error::Refused(format!(
             "the run was stopped: {} was replaced, removed or made, so its protection was lost; {help}",
@@ -104,24 +112,40 @@ impl Drop for Watch<'_> {
 impl<'p> Watch<'p> {
     /// Takes over a bubblewrap that reports to `status`.
     pub fn new(runner: &'p Runner, child: Child, status: PipeReader, guarded: Guarded<'p>) -> Self {
-        Self { runner, child, status, said: Vec::new(), init: None, guarded }
+        Self {
+            runner,
+            child,
+            status,
+            said: Vec::new(),
+            init: None,
+            guarded,
+        }
     }
 
     /// The exit code, or `None` if the command never started. Git's settings that are put back are added to `undone`.
-    pub fn until_exit(mut self, forwarded: Option<SigSet>, undone: &mut Vec<String>) -> Result<Option<u8>> {
-        let signals = forwarded.map(|set| SignalFd::with_flags(&set, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC));
+    pub fn until_exit(
+        mut self,
+        forwarded: Option<SigSet>,
+        undone: &mut Vec<String>,
+    ) -> Result<Option<u8>> {
+        let signals = forwarded
+            .map(|set| SignalFd::with_flags(&set, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC));
         let signals = signals.transpose().doing("watch", "signals")?;
         let (mut mounts, mut are_settling) = (None::<File>, true);
         loop {
-            let (table, patience) =
-                if are_settling { (None, MOUNTS_SETTLE_IN) } else { (mounts.as_ref(), WATCH_EVERY) };
+            let (table, patience) = if are_settling {
+                (None, MOUNTS_SETTLE_IN)
+            } else {
+                (mounts.as_ref(), WATCH_EVERY)
+            };
             match self.wait(table, signals.as_ref(), patience)? {
                 Wake::Status if self.read_status()? => break,
                 Wake::Status => continue,
                 Wake::Mounts => are_settling = true,
                 Wake::SignalOrTime => {
                     are_settling = false;
-                    mounts = mounts.or_else(|| File::open(format!("/proc/{}/mountinfo", self.init?.0)).ok());
+                    mounts = mounts
+                        .or_else(|| File::open(format!("/proc/{}/mountinfo", self.init?.0)).ok());
                 }
             }
             self.guarded.check()?;
@@ -135,7 +159,12 @@ impl<'p> Watch<'p> {
         Ok(code.or(ended.signal().map(|signal| 128 + signal as u8)))
     }
 
-    fn wait(&self, mounts: Option<&File>, signals: Option<&SignalFd>, patience: Duration) -> Result<Wake> {
+    fn wait(
+        &self,
+        mounts: Option<&File>,
+        signals: Option<&SignalFd>,
+        patience: Duration,
+    ) -> Result<Wake> {
         let mut sources = vec![PollFd::new(self.status.as_fd(), PollFlags::POLLIN)];
         sources.extend(mounts.map(|table| PollFd::new(table.as_fd(), PollFlags::POLLPRI)));
         sources.extend(signals.map(|pending| PollFd::new(pending.as_fd(), PollFlags::POLLIN)));
@@ -168,7 +197,8 @@ impl<'p> Watch<'p> {
     }
 
     fn reported(&self, key: &str) -> Option<i64> {
-        let mut documents = serde_json::Deserializer::from_slice(&self.said).into_iter::<serde_json::Value>();
+        let mut documents =
+            serde_json::Deserializer::from_slice(&self.said).into_iter::<serde_json::Value>();
         documents.find_map(|document| document.ok()?.get(key)?.as_i64())
     }
 

@@ -9,14 +9,25 @@ use crate::shell::words::{Field, MOST_FIELDS, unescape_c};
 
 pub(super) fn change_directory(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     match (call.name, call.arguments.operands.first()) {
-        ("popd", _) => shell.scope.cwd = shell.scope.pushed.pop().unwrap_or(shell.scope.cwd.clone()),
+        ("popd", _) => {
+            shell.scope.cwd = shell.scope.pushed.pop().unwrap_or(shell.scope.cwd.clone())
+        }
         (_, Some(target)) if target.text.is_empty() => {}
         (name, target) => {
-            shell.scope.pushed.extend((name == "pushd").then(|| shell.scope.cwd.clone()));
+            shell
+                .scope
+                .pushed
+                .extend((name == "pushd").then(|| shell.scope.cwd.clone()));
             let variable = |name| Field::literal(shell.first_value(name));
             let target = target.map_or_else(
                 || variable("HOME"),
-                |target| if target.text == "-" { variable("OLDPWD") } else { target.clone() },
+                |target| {
+                    if target.text == "-" {
+                        variable("OLDPWD")
+                    } else {
+                        target.clone()
+                    }
+                },
             );
             shell.change_directory(&target);
         }
@@ -25,10 +36,18 @@ pub(super) fn change_directory(shell: &mut Shell<'_, '_>, call: &Invocation<'_>)
 }
 
 pub(super) fn print(_: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let mut words = call.arguments.operands.iter().map(|field| field.text.as_str());
+    let mut words = call
+        .arguments
+        .operands
+        .iter()
+        .map(|field| field.text.as_str());
     if call.name == "echo" {
         let line = words.collect::<Vec<_>>().join(" ") + "\n";
-        return if call.arguments.has("-e") { unescape_c(&line) } else { line };
+        return if call.arguments.has("-e") {
+            unescape_c(&line)
+        } else {
+            line
+        };
     }
     let format = unescape_c(words.next().unwrap_or_default());
     let (mut words, mut printed) = (words.peekable(), String::new());
@@ -38,7 +57,9 @@ pub(super) fn print(_: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         printed += pieces.next().unwrap_or_default();
         for piece in pieces {
             printed += words.next().unwrap_or_default();
-            printed += piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest);
+            printed += piece
+                .split_once(|c: char| c.is_ascii_alphabetic())
+                .map_or("", |(_, rest)| rest);
         }
         if words.peek().is_none() || !format.contains('%') {
             break;
@@ -53,20 +74,39 @@ pub(super) fn working_directory(shell: &mut Shell<'_, '_>, _: &Invocation<'_>) -
 
 /// One name takes a whole line, which may be any line of the input.
 pub(super) fn read(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let lines: Vec<String> = call.input.lines().take(MOST_FIELDS + 1).map(String::from).collect();
-    let is_followed = call.arguments.operands.len() == 1 && (1..=MOST_FIELDS).contains(&lines.len());
-    let values = if is_followed { lines } else { vec![call.opaque()] };
+    let lines: Vec<String> = call
+        .input
+        .lines()
+        .take(MOST_FIELDS + 1)
+        .map(String::from)
+        .collect();
+    let is_followed =
+        call.arguments.operands.len() == 1 && (1..=MOST_FIELDS).contains(&lines.len());
+    let values = if is_followed {
+        lines
+    } else {
+        vec![call.opaque()]
+    };
     if !is_followed {
         shell.reveal(call.input);
     }
     for name in &call.arguments.operands {
-        shell.scope.variables.insert(name.text.clone(), values.clone());
+        shell
+            .scope
+            .variables
+            .insert(name.text.clone(), values.clone());
     }
     String::new()
 }
 
 pub(super) fn set(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let (scope, words) = (&mut shell.scope, call.arguments.operands.iter().map(|field| field.text.clone()));
+    let (scope, words) = (
+        &mut shell.scope,
+        call.arguments
+            .operands
+            .iter()
+            .map(|field| field.text.clone()),
+    );
     match call.name {
         "unset" => words.for_each(|name| drop(scope.variables.insert(name, vec![String::new()]))),
         "shift" => scope
@@ -87,9 +127,14 @@ pub(super) fn set(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 
 /// An alias is followed as a function that ends with its arguments.
 pub(super) fn alias(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    for (name, text) in call.arguments.operands.iter().filter_map(|field| field.text.split_once('=')) {
-        if let Some((body, _)) =
-            crate::shell::syntax::parse(&format!("command {text} \"$@\"")).filter(|_| shell.spend(16))
+    for (name, text) in call
+        .arguments
+        .operands
+        .iter()
+        .filter_map(|field| field.text.split_once('='))
+    {
+        if let Some((body, _)) = crate::shell::syntax::parse(&format!("command {text} \"$@\""))
+            .filter(|_| shell.spend(16))
         {
             shell.scope.functions.insert(name.into(), body.into());
         }
@@ -106,9 +151,18 @@ pub(super) fn name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         "whoami" => shell.variable("USER").pop(),
         "which" => Some(operand.into()),
         _ if !call.arguments.operands.iter().all(Field::is_known) => None,
-        "basename" => text(path.file_name().map(Path::new))
-            .map(|name| name.strip_suffix(call.arguments.operand(1)).unwrap_or(&name).into()),
-        "dirname" => text(path.parent()).map(|folder| if folder.is_empty() { ".".into() } else { folder }),
+        "basename" => text(path.file_name().map(Path::new)).map(|name| {
+            name.strip_suffix(call.arguments.operand(1))
+                .unwrap_or(&name)
+                .into()
+        }),
+        "dirname" => text(path.parent()).map(|folder| {
+            if folder.is_empty() {
+                ".".into()
+            } else {
+                folder
+            }
+        }),
         "realpath" => text(shell.locate(operand).as_deref()),
         _ => temporary_name(shell, call),
     };
@@ -117,15 +171,31 @@ pub(super) fn name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 
 fn temporary_name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String> {
     // `-d` is listed as taking a value, for `date`.
-    let given = call.fields.iter().map(|field| field.text.as_str()).find(|word| word.contains("XXX"));
-    let in_temporary =
-        given.is_none() || call.fields.iter().any(|field| matches!(field.text.as_str(), "-t" | "-dt" | "--tmpdir"));
-    let folder = match call.fields.iter().position(|field| field.text == "-p").and_then(|at| call.fields.get(at + 1)) {
+    let given = call
+        .fields
+        .iter()
+        .map(|field| field.text.as_str())
+        .find(|word| word.contains("XXX"));
+    let in_temporary = given.is_none()
+        || call
+            .fields
+            .iter()
+            .any(|field| matches!(field.text.as_str(), "-t" | "-dt" | "--tmpdir"));
+    let folder = match call
+        .fields
+        .iter()
+        .position(|field| field.text == "-p")
+        .and_then(|at| call.fields.get(at + 1))
+    {
         Some(folder) => shell.locate(&folder.text)?,
         None if in_temporary => std::env::temp_dir(),
         None => shell.scope.cwd.clone()?,
     };
-    let path = folder.join(format!("{}.{}", given.unwrap_or("tmp.XXXXXX"), shell.made.len()));
+    let path = folder.join(format!(
+        "{}.{}",
+        given.unwrap_or("tmp.XXXXXX"),
+        shell.made.len()
+    ));
     shell.make_folder(&path);
     Some(path.to_string_lossy().into())
 }

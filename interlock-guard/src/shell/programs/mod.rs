@@ -55,14 +55,21 @@ impl Invocation<'_> {
     fn is_harmless(&self, words: &str) -> bool {
         let arguments = &self.arguments;
         arguments.has(words)
-            || arguments.operands.iter().any(|operand| lists(words, &operand.text))
+            || arguments
+                .operands
+                .iter()
+                .any(|operand| lists(words, &operand.text))
             || arguments.has("--help -help --version")
             || arguments.has("-h") && arguments.value("-h").is_none()
     }
 
     /// Output that cannot be known. What is made from a download is still one.
     fn opaque(&self) -> String {
-        if self.input.contains(DOWNLOAD) { DOWNLOAD.into() } else { UNKNOWN.into() }
+        if self.input.contains(DOWNLOAD) {
+            DOWNLOAD.into()
+        } else {
+            UNKNOWN.into()
+        }
     }
 }
 
@@ -80,9 +87,15 @@ fn family(name: &str) -> &str {
 impl Shell<'_, '_> {
     /// Follows a command that is no function.
     pub(super) fn start(&mut self, fields: &[Field], input: &str) -> String {
-        let Some((first, rest)) = fields.split_first().filter(|_| self.spend(1)) else { return String::new() };
+        let Some((first, rest)) = fields.split_first().filter(|_| self.spend(1)) else {
+            return String::new();
+        };
         // A program may be named by a glob.
-        let path = if first.glob.is_some() { self.matches(first).swap_remove(0) } else { first.text.clone() };
+        let path = if first.glob.is_some() {
+            self.matches(first).swap_remove(0)
+        } else {
+            first.text.clone()
+        };
         let written_name = path.rsplit('/').next().unwrap_or_default();
         if written_name.contains(is_marker) {
             if written_name.contains(DOWNLOAD) {
@@ -94,18 +107,30 @@ impl Shell<'_, '_> {
         }
         let name = family(written_name);
         let builtin = table::BUILTINS.iter().find(|row| lists(row.names, name));
-        let program =
-            builtin.or_else(|| table::PROGRAMS.iter().find(|row| lists(row.names, name))).unwrap_or(&table::UNKNOWN);
-        let takes_value =
-            |option: &str| [program.valued, program.reads, program.writes].iter().any(|options| lists(options, option));
-        let call =
-            Invocation { name, fields: rest, arguments: Arguments::parse(rest, takes_value, program.stops), input };
+        let program = builtin
+            .or_else(|| table::PROGRAMS.iter().find(|row| lists(row.names, name)))
+            .unwrap_or(&table::UNKNOWN);
+        let takes_value = |option: &str| {
+            [program.valued, program.reads, program.writes]
+                .iter()
+                .any(|options| lists(options, option))
+        };
+        let call = Invocation {
+            name,
+            fields: rest,
+            arguments: Arguments::parse(rest, takes_value, program.stops),
+            input,
+        };
 
         self.note_execution(
             written_name,
             program,
             &call,
-            if builtin.is_some() { Certainty::Maybe } else { Certainty::Sure },
+            if builtin.is_some() {
+                Certainty::Maybe
+            } else {
+                Certainty::Sure
+            },
         );
         if path.contains('/') {
             self.run_file(&Field::literal(path.as_str()), rest, input, true);
@@ -129,15 +154,32 @@ impl Shell<'_, '_> {
     }
 
     /// `git -C x push` is judged as `git push`, and as it was written.
-    fn note_execution(&mut self, name: &str, program: &Program, call: &Invocation<'_>, certainty: Certainty) {
-        let words: Vec<_> = [name].into_iter().chain(call.fields.iter().map(|field| field.text.as_str())).collect();
+    fn note_execution(
+        &mut self,
+        name: &str,
+        program: &Program,
+        call: &Invocation<'_>,
+        certainty: Certainty,
+    ) {
+        let words: Vec<_> = [name]
+            .into_iter()
+            .chain(call.fields.iter().map(|field| field.text.as_str()))
+            .collect();
         let subcommand = call.arguments.operand(0);
         let is_name = subcommand.len() <= 24
             && subcommand.starts_with(|c: char| c.is_ascii_lowercase())
-            && subcommand.chars().all(|c| c.is_ascii_lowercase() || "-_:".contains(c));
-        match words.iter().skip(1).position(|word| *word == subcommand).filter(|_| program.has_subcommands && is_name) {
+            && subcommand
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || "-_:".contains(c));
+        match words
+            .iter()
+            .skip(1)
+            .position(|word| *word == subcommand)
+            .filter(|_| program.has_subcommands && is_name)
+        {
             Some(at) => {
-                self.effects.execute(&[&[name], &words[at + 1..]].concat(), 2, certainty);
+                self.effects
+                    .execute(&[&[name], &words[at + 1..]].concat(), 2, certainty);
                 if at > 0 {
                     self.effects.execute(&words, 1, Certainty::Maybe);
                 }
@@ -151,7 +193,9 @@ impl Shell<'_, '_> {
         match role {
             Role::Special(handler) => return handler(self, call),
             Role::Wrap(skip) => return self.wrap(arguments.operands_from(skip), call.input),
-            Role::Opaque => return wrappers::run_subcommand(self, call).unwrap_or_else(|| self.opaque(call)),
+            Role::Opaque => {
+                return wrappers::run_subcommand(self, call).unwrap_or_else(|| self.opaque(call));
+            }
             Role::Data => {}
             Role::Glance => return files::list(self, call),
             Role::Read(skip) => return text::filter(self, call, arguments.operands_from(skip)),
@@ -172,10 +216,17 @@ impl Shell<'_, '_> {
         }
         let is_text = |option: &str| {
             lists(table::UNKNOWN.valued, option)
-                || lists("-m -t -b -S -k --search --notes --comment --kubeconfig --key", option)
+                || lists(
+                    "-m -t -b -S -k --search --notes --comment --kubeconfig --key",
+                    option,
+                )
         };
-        let values =
-            call.arguments.options.iter().filter(|(name, _)| !is_text(name)).filter_map(|(_, value)| value.as_ref());
+        let values = call
+            .arguments
+            .options
+            .iter()
+            .filter(|(name, _)| !is_text(name))
+            .filter_map(|(_, value)| value.as_ref());
         for field in call.arguments.operands.iter().chain(values) {
             self.effects.note_console_call(&field.text, false);
             self.maybe_read(field);
@@ -185,6 +236,10 @@ impl Shell<'_, '_> {
             || call.arguments.operands.iter().take(3).any(|word| {
                 lists("init env shellenv hook completion completions activate export docker-env shell.bash", &word.text)
             });
-        if sets_up_shell && !call.input.contains(DOWNLOAD) { ON_DISK.into() } else { call.opaque() }
+        if sets_up_shell && !call.input.contains(DOWNLOAD) {
+            ON_DISK.into()
+        } else {
+            call.opaque()
+        }
     }
 }

@@ -9,7 +9,10 @@ use crate::shell::words::Field;
 use crate::shell::{Scope, Shell};
 
 /// Follows a command that runs in a container or on another host. Only its hazards and its SQL count.
-pub(super) fn elsewhere(shell: &mut Shell<'_, '_>, follow: impl FnOnce(&mut Shell<'_, '_>) -> String) {
+pub(super) fn elsewhere(
+    shell: &mut Shell<'_, '_>,
+    follow: impl FnOnce(&mut Shell<'_, '_>) -> String,
+) {
     const COUNTED: [Hazard; 6] = [
         Hazard::WipeSystem,
         Hazard::DatabaseWipe,
@@ -28,13 +31,21 @@ pub(super) fn elsewhere(shell: &mut Shell<'_, '_>, follow: impl FnOnce(&mut Shel
     let allowance = remote.work;
     remote.subshell(|remote| remote.nested(follow));
     shell.work -= allowance - remote.work;
-    COUNTED.into_iter().filter(|hazard| theirs.has(*hazard)).for_each(|hazard| shell.effects.hazard(hazard));
+    COUNTED
+        .into_iter()
+        .filter(|hazard| theirs.has(*hazard))
+        .for_each(|hazard| shell.effects.hazard(hazard));
     shell.effects.sql.append(&mut theirs.sql);
 }
 
 pub(super) fn container(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let arguments = &call.arguments;
-    let Some(at) = arguments.operands.iter().take(2).position(|word| lists("exec run", &word.text)) else {
+    let Some(at) = arguments
+        .operands
+        .iter()
+        .take(2)
+        .position(|word| lists("exec run", &word.text))
+    else {
         return shell.opaque(call);
     };
     for volume in arguments
@@ -46,9 +57,17 @@ pub(super) fn container(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Str
     }
     // After the container's name, the words are the command's own.
     let name = arguments.operand(at + 1);
-    let command = call.fields.iter().skip_while(|field| field.text != name).skip(1).cloned().collect::<Vec<_>>();
-    let command =
-        command.iter().position(|field| field.text == "--").map_or(&command[..], |dashes| &command[dashes + 1..]);
+    let command = call
+        .fields
+        .iter()
+        .skip_while(|field| field.text != name)
+        .skip(1)
+        .cloned()
+        .collect::<Vec<_>>();
+    let command = command
+        .iter()
+        .position(|field| field.text == "--")
+        .map_or(&command[..], |dashes| &command[dashes + 1..]);
     elsewhere(shell, |shell| shell.start(command, call.input));
     call.opaque()
 }

@@ -34,40 +34,66 @@ const FILE_TYPES: &[(&str, &str)] = &[
 
 /// The globs for a list of extensions.
 pub(super) fn by_extension(extensions: &str) -> Vec<String> {
-    extensions.split_whitespace().map(|extension| format!("*.{extension}")).collect()
+    extensions
+        .split_whitespace()
+        .map(|extension| format!("*.{extension}"))
+        .collect()
 }
 
 /// The globs for one of ripgrep's file types. One that is not known may be any file.
 pub(crate) fn by_file_type(name: &str) -> Vec<String> {
     let known = FILE_TYPES.iter().find(|(names, _)| lists(names, name));
-    known.map_or_else(|| vec!["*".into()], |(_, extensions)| by_extension(extensions))
+    known.map_or_else(
+        || vec!["*".into()],
+        |(_, extensions)| by_extension(extensions),
+    )
 }
 
 /// The folder in which a glob starts, and the rest of it. `None` if it is a plain path.
 pub(crate) fn split_glob(glob: &str) -> Option<(&str, &str)> {
     let first = glob.find(['*', '?', '[', '{'])?;
-    Some(glob[..first].rfind('/').map_or((".", glob), |slash| glob.split_at(slash + 1)))
+    Some(
+        glob[..first]
+            .rfind('/')
+            .map_or((".", glob), |slash| glob.split_at(slash + 1)),
+    )
 }
 
 /// Narrows a search by a glob, or by `!glob`.
-pub(crate) fn add_search_glob(effects: &mut Effects<'_>, filter: &mut Filter, folder: &Path, glob: &str) {
+pub(crate) fn add_search_glob(
+    effects: &mut Effects<'_>,
+    filter: &mut Filter,
+    folder: &Path,
+    glob: &str,
+) {
     narrow(filter, glob);
     note_spelt_name(effects, folder, glob);
 }
 
 fn narrow(filter: &mut Filter, glob: &str) {
     if let Some(excluded) = glob.strip_prefix('!') {
-        return filter.excluded.extend(expand_braces(excluded.into()).unwrap_or_default());
+        return filter
+            .excluded
+            .extend(expand_braces(excluded.into()).unwrap_or_default());
     }
     // ripgrep reads what a glob asks for, hidden or ignored.
     (filter.skips_hidden, filter.skips_ignored) = (false, false);
     let is_followed = !glob.contains(is_marker) && !glob.starts_with(['/', '~']);
-    filter.included.extend(expand_braces(glob.into()).filter(|_| is_followed).unwrap_or_else(|| vec!["*".into()]));
+    filter.included.extend(
+        expand_braces(glob.into())
+            .filter(|_| is_followed)
+            .unwrap_or_else(|| vec!["*".into()]),
+    );
 }
 
 /// A glob that spells out a name asks to read that very file.
 fn note_spelt_name(effects: &mut Effects<'_>, folder: &Path, glob: &str) {
-    let name = glob.trim_end_matches("/**").trim_end_matches('/').rsplit('/').next().unwrap_or(glob);
+    let name = glob
+        .trim_end_matches("/**")
+        .trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or(glob);
     let spelt = name.replace('*', "");
     if !glob.starts_with('!') && (spelt.starts_with('.') || !glob.contains('*')) {
         effects.maybe_read(folder.join(&spelt), &spelt);
@@ -85,7 +111,8 @@ fn pattern(program: &str, arguments: &Arguments) -> Option<LinePattern> {
     if given.is_empty() {
         given.push(arguments.operands.first()?);
     }
-    if arguments.has("-f --file -U --multiline") || !given.iter().all(|pattern| pattern.is_known()) {
+    if arguments.has("-f --file -U --multiline") || !given.iter().all(|pattern| pattern.is_known())
+    {
         return None;
     }
     let syntax = match program {
@@ -94,14 +121,27 @@ fn pattern(program: &str, arguments: &Arguments) -> Option<LinePattern> {
         _ if arguments.has("-E --extended-regexp -P --perl-regexp") => Syntax::Extended,
         _ => Syntax::Basic,
     };
-    let span = match (arguments.has("-x --line-regexp"), arguments.has("-w --word-regexp")) {
+    let span = match (
+        arguments.has("-x --line-regexp"),
+        arguments.has("-w --word-regexp"),
+    ) {
         (true, _) => Span::Line,
         (_, true) => Span::Words,
         _ => Span::Anything,
     };
     let ignores_case = program == "ag" || arguments.has("-i --ignore-case -S --smart-case");
-    let given: Vec<_> = given.into_iter().map(|pattern| pattern.text.as_str()).collect();
-    LinePattern::new(&given, Dialect { syntax, span, ignores_case })
+    let given: Vec<_> = given
+        .into_iter()
+        .map(|pattern| pattern.text.as_str())
+        .collect();
+    LinePattern::new(
+        &given,
+        Dialect {
+            syntax,
+            span,
+            ignores_case,
+        },
+    )
 }
 
 /// What a file must hold for its name to be printed, if names are what the command prints.
@@ -136,8 +176,12 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let lines = match &filter {
         Some(filter) => {
             let folder = shell.locate(&or_here(paths)[0].text).unwrap_or_default();
-            arguments.values(GLOBS).for_each(|glob| note_spelt_name(shell.effects, &folder, &glob.text));
-            or_here(paths).iter().for_each(|path| shell.search(path, filter));
+            arguments
+                .values(GLOBS)
+                .for_each(|glob| note_spelt_name(shell.effects, &folder, &glob.text));
+            or_here(paths)
+                .iter()
+                .for_each(|path| shell.search(path, filter));
             call.opaque()
         }
         None => text::filter(shell, call, paths),
@@ -149,15 +193,23 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 
 fn walk_filter(call: &Invocation<'_>) -> Filter {
     let (arguments, is_modern) = (&call.arguments, lists(MODERN, call.name));
-    let unrestricted = arguments.options.iter().filter(|(name, _)| name == "-u").count();
+    let unrestricted = arguments
+        .options
+        .iter()
+        .filter(|(name, _)| name == "-u")
+        .count();
     let types = arguments.values("-t --type").filter(|_| call.name == "rg");
     let mut filter = Filter {
         skips_hidden: is_modern && unrestricted < 2 && !arguments.has("--hidden -."),
-        skips_ignored: is_modern && unrestricted < 1 && !arguments.has("--no-ignore --no-ignore-vcs"),
+        skips_ignored: is_modern
+            && unrestricted < 1
+            && !arguments.has("--no-ignore --no-ignore-vcs"),
         included: types.flat_map(|name| by_file_type(&name.text)).collect(),
         ..arguments.excluding("--exclude --exclude-dir")
     };
-    arguments.values(GLOBS).for_each(|glob| narrow(&mut filter, &glob.text));
+    arguments
+        .values(GLOBS)
+        .for_each(|glob| narrow(&mut filter, &glob.text));
     filter
 }
 
@@ -175,11 +227,24 @@ fn list_files(
         return Some(shell.stand_in(listing.narrowed(add_content)) + "\n");
     }
     let mut roots = Vec::new();
-    for written in or_here(paths).iter().flat_map(|path| shell.matches(path)).collect::<Vec<_>>() {
-        let root = shell.locate(&written).filter(|_| !written.contains(is_marker))?;
+    for written in or_here(paths)
+        .iter()
+        .flat_map(|path| shell.matches(path))
+        .collect::<Vec<_>>()
+    {
+        let root = shell
+            .locate(&written)
+            .filter(|_| !written.contains(is_marker))?;
         if filter.is_some() || !root.is_dir() {
             let shown = if paths.is_empty() { "" } else { &written }.into();
-            roots.push((root, Selection { filter: filter.clone().unwrap_or_default(), shown, ..Selection::default() }));
+            roots.push((
+                root,
+                Selection {
+                    filter: filter.clone().unwrap_or_default(),
+                    shown,
+                    ..Selection::default()
+                },
+            ));
         }
     }
     Some(shell.stand_in(Listing::Selected(roots).narrowed(add_content)) + "\n")
@@ -193,16 +258,31 @@ fn pick_lines(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String
         return None;
     }
     let pattern = pattern(call.name, &call.arguments)?;
-    let pattern = if call.arguments.has("-v --invert-match") { pattern.inverted()? } else { pattern };
+    let pattern = if call.arguments.has("-v --invert-match") {
+        pattern.inverted()?
+    } else {
+        pattern
+    };
     let picked = match listing {
-        Some(listing) => shell.stand_in(listing.narrowed(|sieve| sieve.names.push(pattern.clone()))),
-        None => call.input.lines().filter(|line| pattern.matches(line)).collect::<Vec<_>>().join("\n"),
+        Some(listing) => {
+            shell.stand_in(listing.narrowed(|sieve| sieve.names.push(pattern.clone())))
+        }
+        None => call
+            .input
+            .lines()
+            .filter(|line| pattern.matches(line))
+            .collect::<Vec<_>>()
+            .join("\n"),
     };
     Some(picked + "\n")
 }
 
 pub(super) fn compare(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let filter = call.arguments.excluding("-x --exclude");
-    call.arguments.operands.iter().filter(|path| path.text != "-").for_each(|path| shell.search(path, &filter));
+    call.arguments
+        .operands
+        .iter()
+        .filter(|path| path.text != "-")
+        .for_each(|path| shell.search(path, &filter));
     call.opaque()
 }

@@ -3,8 +3,8 @@
 //! A program that has no row may read any argument that is a path, and is otherwise opaque.
 
 use super::{
-    Handler, archives, builtins, databases, files, find, git, launchers, network, patches, remote, search, text,
-    wrappers,
+    Handler, archives, builtins, databases, files, find, git, launchers, network, patches, remote,
+    search, text, wrappers,
 };
 
 /// What a program's operands are.
@@ -77,17 +77,23 @@ impl Program {
     }
 
     const fn stops(self) -> Self {
-        Self { stops: true, ..self }
+        Self {
+            stops: true,
+            ..self
+        }
     }
 
     const fn subcommands(self) -> Self {
-        Self { has_subcommands: true, ..self }
+        Self {
+            has_subcommands: true,
+            ..self
+        }
     }
 }
 
 /// A variables file is handed to a program so that its values need not be seen.
-pub(super) const UNKNOWN: Program =
-    row("", Role::Opaque).valued("--env-file --exclude --ignore --ignore-pattern --message --title --body");
+pub(super) const UNKNOWN: Program = row("", Role::Opaque)
+    .valued("--env-file --exclude --ignore --ignore-pattern --message --title --body");
 
 /// The shell's own commands, which start no process.
 pub(super) const BUILTINS: &[Program] = &[
@@ -100,7 +106,9 @@ pub(super) const BUILTINS: &[Program] = &[
     special("source .", launchers::source).stops(),
     special("trap", launchers::trap),
     special("alias", builtins::alias),
-    special("command builtin exec", launchers::command).valued("-a").stops(),
+    special("command builtin exec", launchers::command)
+        .valued("-a")
+        .stops(),
     row(
         ": true false exit return break continue wait export declare local readonly typeset shopt umask ulimit hash jobs let test [ getopts type",
         Role::Data,
@@ -231,11 +239,14 @@ pub(super) const RUNNERS: &[(&str, &str, usize)] = &[
 
 /// Whether a program's first operand is a subcommand.
 pub(crate) fn has_subcommands(name: &str) -> bool {
-    PROGRAMS.iter().any(|row| row.has_subcommands && crate::shell::arguments::lists(row.names, name))
+    PROGRAMS
+        .iter()
+        .any(|row| row.has_subcommands && crate::shell::arguments::lists(row.names, name))
 }
 
 /// Runners whose own words may go on until `--`.
-pub(super) const DASHES_BEFORE_COMMAND: &str = "interlock mise op doppler aws-vault dotenvx infisical";
+pub(super) const DASHES_BEFORE_COMMAND: &str =
+    "interlock mise op doppler aws-vault dotenvx infisical";
 
 /// Programs that pnpm, Yarn and Bun run by their bare names.
 pub(super) const DEPENDENCIES: &str = "prisma supabase drizzle-kit rimraf cdk wrangler vercel sst knex sequelize \

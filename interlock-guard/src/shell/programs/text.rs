@@ -11,15 +11,29 @@ pub(super) fn concatenate(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     if files.is_empty() {
         call.input.into()
     } else {
-        files.iter().map(|file| if file.text == "-" { call.input.into() } else { shell.read(file) }).collect()
+        files
+            .iter()
+            .map(|file| {
+                if file.text == "-" {
+                    call.input.into()
+                } else {
+                    shell.read(file)
+                }
+            })
+            .collect()
     }
 }
 
 /// Reads files, or its input, and prints something made from them.
 pub(super) fn filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, files: &[Field]) -> String {
-    let text: String = files.iter().filter(|file| file.text != "-").map(|file| shell.read(file)).collect();
+    let text: String = files
+        .iter()
+        .filter(|file| file.text != "-")
+        .map(|file| shell.read(file))
+        .collect();
     // These print some of their lines unchanged, so a list of paths stays one.
-    let selects = lists("head tail sort uniq tac grep egrep", call.name) && !call.arguments.has("-o -c -l");
+    let selects =
+        lists("head tail sort uniq tac grep egrep", call.name) && !call.arguments.has("-o -c -l");
     let is_list = shell.listing(call.input).is_some() || !call.input.contains(is_marker);
     if text.contains(DOWNLOAD) {
         DOWNLOAD.into()
@@ -37,7 +51,12 @@ pub(super) fn read_then_write(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) 
 }
 
 /// Edits its files in place or reads them. The first operand is its script, unless an option gave that.
-fn edit(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, has_script: bool, is_in_place: bool) -> String {
+fn edit(
+    shell: &mut Shell<'_, '_>,
+    call: &Invocation<'_>,
+    has_script: bool,
+    is_in_place: bool,
+) -> String {
     // BSD's `sed -i ''` takes a suffix of its own.
     let operands: Vec<_> = call
         .arguments
@@ -59,9 +78,19 @@ pub(super) fn sed(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let suffixless: Vec<_> = call
         .fields
         .iter()
-        .map(|field| if field.text.starts_with("-i.") { Field::literal("-i") } else { field.clone() })
+        .map(|field| {
+            if field.text.starts_with("-i.") {
+                Field::literal("-i")
+            } else {
+                field.clone()
+            }
+        })
         .collect();
-    let arguments = Arguments::parse(&suffixless, |option| lists("-e --expression -f --file -l", option), false);
+    let arguments = Arguments::parse(
+        &suffixless,
+        |option| lists("-e --expression -f --file -l", option),
+        false,
+    );
     let call = Invocation { arguments, ..*call };
     edit(
         shell,
@@ -77,16 +106,25 @@ pub(super) fn awk(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         shell,
         call,
         call.arguments.has("-f"),
-        call.arguments.value("-i").is_some_and(|library| library.text == "inplace"),
+        call.arguments
+            .value("-i")
+            .is_some_and(|library| library.text == "inplace"),
     )
 }
 
 pub(super) fn query(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     // `--arg` takes two words, and `yq` may start with `eval`.
-    let extra =
-        call.arguments.values("--arg --argjson").count() + usize::from(lists("e eval", call.arguments.operand(0)));
+    let extra = call.arguments.values("--arg --argjson").count()
+        + usize::from(lists("e eval", call.arguments.operand(0)));
     let mut arguments = call.arguments.clone();
-    arguments.operands.drain(..extra.min(arguments.operands.len()));
+    arguments
+        .operands
+        .drain(..extra.min(arguments.operands.len()));
     let is_in_place = call.name == "yq" && arguments.has("-i --inplace --in-place");
-    edit(shell, &Invocation { arguments, ..*call }, call.arguments.has("-f --from-file"), is_in_place)
+    edit(
+        shell,
+        &Invocation { arguments, ..*call },
+        call.arguments.has("-f --from-file"),
+        is_in_place,
+    )
 }

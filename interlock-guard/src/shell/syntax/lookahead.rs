@@ -30,7 +30,9 @@ fn group(text: &str, open: u8, close: u8) -> Option<&str> {
 }
 
 pub(super) fn runs_nothing(text: &str) -> bool {
-    !["$(", "`", "<(", ">("].iter().any(|start| text.contains(start))
+    !["$(", "`", "<(", ">("]
+        .iter()
+        .any(|start| text.contains(start))
 }
 
 pub(super) fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
@@ -39,7 +41,9 @@ pub(super) fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
 
 /// Whether the text starts with `((…))`. `((a) && (b))` is two subshells.
 pub(super) fn starts_arithmetic(text: &str) -> bool {
-    text.starts_with("((") && group(&text[1..], b'(', b')').is_none_or(|inner| text[1 + inner.len()..].starts_with(')'))
+    text.starts_with("((")
+        && group(&text[1..], b'(', b')')
+            .is_none_or(|inner| text[1 + inner.len()..].starts_with(')'))
 }
 
 /// The length of the patterns that start a branch of a `case`, with their `)`.
@@ -65,5 +69,8 @@ pub(super) fn first_word(text: &str) -> &str {
 pub(super) fn slice_length(text: &str) -> Option<usize> {
     let group = inert_group(text, b'{', b'}')?;
     let after_name = group[1..].trim_start_matches(is_name_character);
-    (!after_name.strip_prefix(':')?.starts_with(['-', '=', '?', '+'])).then_some(group.len())
+    (!after_name
+        .strip_prefix(':')?
+        .starts_with(['-', '=', '?', '+']))
+    .then_some(group.len())
 }

@@ -28,7 +28,11 @@ pub(super) enum Part {
     /// Text that stands as it is.
     Quoted(String),
     /// `$name`, or `${name OPERATOR argument}`.
-    Variable { name: String, operation: Option<(String, Word)>, is_quoted: bool },
+    Variable {
+        name: String,
+        operation: Option<(String, Word)>,
+        is_quoted: bool,
+    },
     /// `$(…)`
     Output { script: Node, is_quoted: bool },
     /// Backticks, or a substitution that the grammar left as text.
@@ -89,15 +93,24 @@ pub(super) fn parse(source: &str) -> Option<(Node, bool)> {
         return None;
     }
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .ok()?;
     let mut rounds = 0;
     let mut progress = |_: &ParseState| {
         rounds += 1;
-        if rounds > MOST_PARSER_ROUNDS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if rounds > MOST_PARSER_ROUNDS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
-    let tree =
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
+    let tree = parser.parse_with_options(
+        &mut read,
+        None,
+        Some(ParseOptions::new().progress_callback(&mut progress)),
+    )?;
     let root = tree.root_node();
     if !is_shallow(root) {
         return None;
@@ -128,13 +141,15 @@ fn is_shallow(root: Cst<'_>) -> bool {
             return false;
         }
         let is_chain = |inner: &Cst<'_>| {
-            inner.kind() == node.kind() && matches!(node.kind(), "list" | "pipeline") || is_redirected_chain(*inner)
+            inner.kind() == node.kind() && matches!(node.kind(), "list" | "pipeline")
+                || is_redirected_chain(*inner)
         };
-        pending.extend(
-            named(node)
-                .into_iter()
-                .map(|inner| (inner, depth + usize::from(!is_chain(&inner) && !is_redirected_chain(node)))),
-        );
+        pending.extend(named(node).into_iter().map(|inner| {
+            (
+                inner,
+                depth + usize::from(!is_chain(&inner) && !is_redirected_chain(node)),
+            )
+        }));
     }
     true
 }
@@ -149,7 +164,9 @@ pub(super) fn is_name_character(c: char) -> bool {
 }
 
 fn named(node: Cst<'_>) -> Vec<Cst<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    node.named_children(&mut node.walk())
+        .filter(|child| child.kind() != "comment")
+        .collect()
 }
 
 fn children(node: Cst<'_>) -> Vec<Cst<'_>> {
@@ -157,5 +174,6 @@ fn children(node: Cst<'_>) -> Vec<Cst<'_>> {
 }
 
 fn field<'t>(node: Cst<'t>, name: &str) -> Vec<Cst<'t>> {
-    node.children_by_field_name(name, &mut node.walk()).collect()
+    node.children_by_field_name(name, &mut node.walk())
+        .collect()
 }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::is_name_character;
 use super::lookahead::{
-    ENDS_WORD, first_word, inert_group, patterns_length, quoted_length, runs_nothing, slice_length, starts_arithmetic,
+    ENDS_WORD, first_word, inert_group, patterns_length, quoted_length, runs_nothing, slice_length,
+    starts_arithmetic,
 };
 
 const BLANKS: [char; 3] = [' ', '\t', '\r'];
@@ -78,7 +79,10 @@ enum Case {
 }
 
 pub(super) fn respell(source: &str) -> Respelt {
-    let mut scanner = Scanner { rest: source, ..Scanner::default() };
+    let mut scanner = Scanner {
+        rest: source,
+        ..Scanner::default()
+    };
     while let Some(next) = scanner.rest.chars().next() {
         scanner.step(next);
     }
@@ -112,8 +116,12 @@ impl Scanner<'_> {
         match (next, self.within.last()) {
             ('\\', _) if self.rest == "\\" => self.rest = "",
             ('\\', _) if self.rest.starts_with("\\\n") => self.replace(2, ""),
-            _ if self.case == Case::Patterns && !next.is_ascii_whitespace() && next != '#' => self.patterns(),
-            (')', _) if self.case == Case::PatternsEnd(self.within.len()) => self.end_patterns(1, ")"),
+            _ if self.case == Case::Patterns && !next.is_ascii_whitespace() && next != '#' => {
+                self.patterns()
+            }
+            (')', _) if self.case == Case::PatternsEnd(self.within.len()) => {
+                self.end_patterns(1, ")")
+            }
             ('\\', _) => self.escape(),
             ('`', _) => self.backticks(),
             ('$', _) => self.expansion(),
@@ -159,9 +167,14 @@ impl Scanner<'_> {
         let length = quoted_length(self.rest, b'`', true);
         // In these places the grammar may leave a substitution as text, where nothing would claim it.
         let may_be_text = self.is_in_test || self.within.contains(&Within::Braces);
-        match self.rest[1..length].strip_suffix('`').filter(|_| !may_be_text) {
+        match self.rest[1..length]
+            .strip_suffix('`')
+            .filter(|_| !may_be_text)
+        {
             Some(script) => {
-                self.done.lifted.insert(self.done.source.len(), Lifted::Backticks(script.into()));
+                self.done
+                    .lifted
+                    .insert(self.done.source.len(), Lifted::Backticks(script.into()));
                 self.replace(length, "$(_)");
             }
             None => self.keep(length),
@@ -221,7 +234,9 @@ impl Scanner<'_> {
             '(' if self.done.source.ends_with('=') => self.enter(Within::Array, 1),
             '(' => self.open_subshell(1),
             '<' if self.rest.starts_with("<<<") => {
-                self.done.lifted.insert(self.done.source.len(), Lifted::HereString);
+                self.done
+                    .lifted
+                    .insert(self.done.source.len(), Lifted::HereString);
                 self.replace(3, "< ");
             }
             '<' if self.rest.starts_with("<<") => self.open_document(),
@@ -229,7 +244,9 @@ impl Scanner<'_> {
             // An extended glob matches no more than `*` does.
             '!' | '@' | '+' | '?' | '*' if !self.is_in_test && self.rest[1..].starts_with('(') => {
                 let group = inert_group(&self.rest[1..], b'(', b')');
-                match group.filter(|group| group.len() > 2 && !group.contains(' ') && !self.starts_command()) {
+                match group.filter(|group| {
+                    group.len() > 2 && !group.contains(' ') && !self.starts_command()
+                }) {
                     Some(group) => self.replace(1 + group.len(), "*"),
                     None => self.keep(1),
                 }
@@ -254,15 +271,25 @@ impl Scanner<'_> {
         before.is_empty()
             || before.len() == self.patterns_end
             || after_operator.is_some_and(|earlier| !earlier.ends_with('\\'))
-            || self.words_before().next().is_some_and(|word| BEFORE_COMMAND.contains(&word))
+            || self
+                .words_before()
+                .next()
+                .is_some_and(|word| BEFORE_COMMAND.contains(&word))
     }
 
     /// Whether a line break here would end a command.
     fn ends_command(&self) -> bool {
         let brackets = self.done.source.trim_end_matches(BLANKS).strip_suffix(')');
-        let awaits_body = brackets.is_some_and(|start| start.trim_end_matches(BLANKS).ends_with('('))
-            || matches!(self.words_before().nth(1), Some("function" | "for" | "select"));
-        self.holds_commands() && self.case == Case::Commands && !self.starts_command() && !awaits_body
+        let awaits_body = brackets
+            .is_some_and(|start| start.trim_end_matches(BLANKS).ends_with('('))
+            || matches!(
+                self.words_before().nth(1),
+                Some("function" | "for" | "select")
+            );
+        self.holds_commands()
+            && self.case == Case::Commands
+            && !self.starts_command()
+            && !awaits_body
     }
 
     /// The start of an unquoted word.
@@ -274,13 +301,20 @@ impl Scanner<'_> {
                 self.keep(2);
             }
             // `[` is a plain command, and after `==` the grammar would take what follows for a pattern.
-            "[" | "]" | "==" | "=~" if !self.is_in_test => self.replace(word.len(), &format!("'{word}'")),
+            "[" | "]" | "==" | "=~" if !self.is_in_test => {
+                self.replace(word.len(), &format!("'{word}'"))
+            }
             // The grammar takes `time` for a program, and so a block after it for arguments.
             "time" if self.starts_command() => {
                 let timed = after.trim_start_matches(' ');
-                let is_block =
-                    ["{", "(", "for ", "while ", "until ", "if "].iter().any(|start| timed.starts_with(start));
-                if is_block { self.replace(word.len(), "") } else { self.keep(word.len()) }
+                let is_block = ["{", "(", "for ", "while ", "until ", "if "]
+                    .iter()
+                    .any(|start| timed.starts_with(start));
+                if is_block {
+                    self.replace(word.len(), "")
+                } else {
+                    self.keep(word.len())
+                }
             }
             "for" if self.starts_command() => {
                 let after_name = after.trim_start().trim_start_matches(is_name_character);
@@ -307,24 +341,47 @@ impl Scanner<'_> {
         let strips_tabs = self.rest.starts_with("<<-");
         let text = self.rest[2 + usize::from(strips_tabs)..].trim_start_matches([' ', '\t']);
         let mut length = 0;
-        while let Some(&byte) = text.as_bytes().get(length).filter(|byte| !ENDS_WORD.contains(&char::from(**byte))) {
-            length += if matches!(byte, b'\'' | b'"') { quoted_length(&text[length..], byte, false) } else { 1 };
+        while let Some(&byte) = text
+            .as_bytes()
+            .get(length)
+            .filter(|byte| !ENDS_WORD.contains(&char::from(**byte)))
+        {
+            length += if matches!(byte, b'\'' | b'"') {
+                quoted_length(&text[length..], byte, false)
+            } else {
+                1
+            };
         }
         if length == 0 {
             return self.keep(2);
         }
         let marker = text[..length].replace(['\'', '"', '\\'], "");
         let is_literal = marker.len() < length;
-        self.pending.push(Pending { offset: self.done.source.len(), marker, is_literal, strips_tabs });
+        self.pending.push(Pending {
+            offset: self.done.source.len(),
+            marker,
+            is_literal,
+            strips_tabs,
+        });
         self.replace(self.rest.len() - text.len() + length, "<_");
     }
 
     /// As in Bash, a body with no end marker runs to the end of the script.
     fn lift_documents(&mut self) {
-        for Pending { offset, marker, is_literal, strips_tabs } in std::mem::take(&mut self.pending) {
+        for Pending {
+            offset,
+            marker,
+            is_literal,
+            strips_tabs,
+        } in std::mem::take(&mut self.pending)
+        {
             let mut body = String::new();
             while !self.rest.is_empty() {
-                let from_line = if strips_tabs { self.rest.trim_start_matches('\t') } else { self.rest };
+                let from_line = if strips_tabs {
+                    self.rest.trim_start_matches('\t')
+                } else {
+                    self.rest
+                };
                 let (line, rest) = from_line.split_once('\n').unwrap_or((from_line, ""));
                 self.rest = rest;
                 match line.strip_prefix(&marker) {
@@ -336,7 +393,9 @@ impl Scanner<'_> {
                     _ => body.extend([line, "\n"]),
                 }
             }
-            self.done.lifted.insert(offset, Lifted::Document { body, is_literal });
+            self.done
+                .lifted
+                .insert(offset, Lifted::Document { body, is_literal });
         }
     }
 }

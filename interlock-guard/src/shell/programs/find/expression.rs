@@ -26,14 +26,29 @@ pub(super) struct Actions {
 }
 
 pub(super) fn read(words: &[Field]) -> (Expression, Actions) {
-    let mut reading = Reading { words, ..Reading::default() };
+    let mut reading = Reading {
+        words,
+        ..Reading::default()
+    };
     let mut test = reading.any();
-    let Reading { min_depth, max_depth, mut actions, .. } = reading;
+    let Reading {
+        min_depth,
+        max_depth,
+        mut actions,
+        ..
+    } = reading;
     if !actions.prints && !actions.deletes && actions.commands.is_empty() {
         actions.prints = true;
         test = Test::All(vec![test, Test::Action]);
     }
-    (Expression { test, min_depth: min_depth.unwrap_or(0), max_depth: max_depth.unwrap_or(usize::MAX) }, actions)
+    (
+        Expression {
+            test,
+            min_depth: min_depth.unwrap_or(0),
+            max_depth: max_depth.unwrap_or(usize::MAX),
+        },
+        actions,
+    )
 }
 
 impl Expression {
@@ -82,7 +97,12 @@ pub(super) struct Entry<'e> {
 
 impl<'e> Entry<'e> {
     pub fn new(found: &'e Found, is_folder: bool) -> Self {
-        Self { found, is_folder, is_result: false, is_pruned: false }
+        Self {
+            found,
+            is_folder,
+            is_result: false,
+            is_pruned: false,
+        }
     }
 }
 
@@ -91,13 +111,29 @@ impl Test {
     fn holds(&self, entry: &mut Entry<'_>, is_sure: bool) -> Option<bool> {
         let Found { shown, path } = entry.found;
         match self {
-            &Self::Name { ref pattern, case_sensitive } => {
-                let name = shown.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-                Some(pattern.matches_with(name, glob::MatchOptions { case_sensitive, ..glob::MatchOptions::new() }))
+            &Self::Name {
+                ref pattern,
+                case_sensitive,
+            } => {
+                let name = shown
+                    .trim_end_matches('/')
+                    .rsplit('/')
+                    .next()
+                    .unwrap_or_default();
+                Some(pattern.matches_with(
+                    name,
+                    glob::MatchOptions {
+                        case_sensitive,
+                        ..glob::MatchOptions::new()
+                    },
+                ))
             }
             Self::Path(pattern) => Some(pattern.matches(shown)),
             Self::IsFolder(wanted) => Some(entry.is_folder == *wanted),
-            Self::Empty if entry.is_folder => Some(path.read_dir().is_ok_and(|mut inner| inner.next().is_none())),
+            Self::Empty if entry.is_folder => Some(
+                path.read_dir()
+                    .is_ok_and(|mut inner| inner.next().is_none()),
+            ),
             Self::Empty => Some(path.metadata().is_ok_and(|found| found.len() == 0)),
             Self::Not(test) => test.holds(entry, is_sure).map(|holds| !holds),
             Self::All(tests) | Self::Any(tests) => {
@@ -124,7 +160,10 @@ impl Test {
     /// The tests before the `-prune` of an alternative that does nothing else.
     fn pruned(&self) -> Option<&[Self]> {
         let Self::All(tests) = self else { return None };
-        tests.split_last().filter(|(last, _)| matches!(last, Self::Prune)).map(|(_, before)| before)
+        tests
+            .split_last()
+            .filter(|(last, _)| matches!(last, Self::Prune))
+            .map(|(_, before)| before)
     }
 
     fn wanted(&self) -> Option<Vec<String>> {
@@ -132,7 +171,13 @@ impl Test {
             _ if self.pruned().is_some() => Some(Vec::new()),
             Self::Name { pattern, .. } => Some(vec![pattern.to_string()]),
             Self::All(tests) => tests.iter().find_map(Self::wanted),
-            Self::Any(tests) => Some(tests.iter().map(Self::wanted).collect::<Option<Vec<_>>>()?.concat()),
+            Self::Any(tests) => Some(
+                tests
+                    .iter()
+                    .map(Self::wanted)
+                    .collect::<Option<Vec<_>>>()?
+                    .concat(),
+            ),
             _ => None,
         }
     }
@@ -140,11 +185,14 @@ impl Test {
     fn avoided(&self) -> Vec<String> {
         match self {
             Self::Not(test) => test.sufficient(),
-            Self::All(tests) => {
-                self.pruned().map_or_else(|| tests.iter().flat_map(Self::avoided).collect(), sufficient_for_all)
-            }
+            Self::All(tests) => self.pruned().map_or_else(
+                || tests.iter().flat_map(Self::avoided).collect(),
+                sufficient_for_all,
+            ),
             // What one alternative avoids, another may find.
-            Self::Any(tests) if tests.iter().filter(|test| test.pruned().is_none()).count() == 1 => {
+            Self::Any(tests)
+                if tests.iter().filter(|test| test.pruned().is_none()).count() == 1 =>
+            {
                 tests.iter().flat_map(Self::avoided).collect()
             }
             _ => Vec::new(),
@@ -154,7 +202,9 @@ impl Test {
     /// Globs, any of which is enough for it to hold.
     fn sufficient(&self) -> Vec<String> {
         match self {
-            Self::Name { pattern, .. } | Self::Path(pattern) => vec![pattern.as_str().trim_start_matches("*/").into()],
+            Self::Name { pattern, .. } | Self::Path(pattern) => {
+                vec![pattern.as_str().trim_start_matches("*/").into()]
+            }
             Self::Any(tests) => tests.iter().flat_map(Self::sufficient).collect(),
             Self::All(tests) => sufficient_for_all(tests),
             _ => Vec::new(),
@@ -184,7 +234,10 @@ impl<'f> Reading<'f> {
     }
 
     fn skips(&mut self, names: &str) -> bool {
-        self.words.first().is_some_and(|word| lists(names, &word.text)) && self.next().is_some()
+        self.words
+            .first()
+            .is_some_and(|word| lists(names, &word.text))
+            && self.next().is_some()
     }
 
     fn any(&mut self) -> Test {
@@ -203,11 +256,16 @@ impl<'f> Reading<'f> {
     fn one(&mut self) -> Test {
         let word = self.next().map_or("", |word| &word.text);
         let mut value = || self.next().map_or("", |word| &word.text);
-        let pattern =
-            |text: &str| glob::Pattern::new(&text.replace("**", "*")).ok().filter(|_| !text.contains(is_marker));
+        let pattern = |text: &str| {
+            glob::Pattern::new(&text.replace("**", "*"))
+                .ok()
+                .filter(|_| !text.contains(is_marker))
+        };
         match word {
-            "-name" | "-iname" => pattern(value())
-                .map_or(Test::Unknown, |pattern| Test::Name { pattern, case_sensitive: word == "-name" }),
+            "-name" | "-iname" => pattern(value()).map_or(Test::Unknown, |pattern| Test::Name {
+                pattern,
+                case_sensitive: word == "-name",
+            }),
             "-path" | "-wholename" => pattern(value()).map_or(Test::Unknown, Test::Path),
             "-type" => match value() {
                 "d" => Test::IsFolder(true),
@@ -223,7 +281,9 @@ impl<'f> Reading<'f> {
                 Test::True
             }
             "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
-                self.actions.written.extend(self.words.split_off_first().cloned());
+                self.actions
+                    .written
+                    .extend(self.words.split_off_first().cloned());
                 Test::True
             }
             _ if lists(VALUED, word) => {
@@ -232,12 +292,17 @@ impl<'f> Reading<'f> {
             }
             "!" | "-not" | "(" if self.nesting < DEEPEST_GROUP => {
                 self.nesting += 1;
-                let test = if word == "(" { self.any() } else { Test::Not(self.one().into()) };
+                let test = if word == "(" {
+                    self.any()
+                } else {
+                    Test::Not(self.one().into())
+                };
                 self.nesting -= 1;
                 test
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let command = std::iter::from_fn(|| self.next()).take_while(|word| !lists("; +", &word.text));
+                let command =
+                    std::iter::from_fn(|| self.next()).take_while(|word| !lists("; +", &word.text));
                 let command = command.cloned().collect();
                 self.actions.commands.push(command);
                 Test::Action

@@ -20,11 +20,17 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str)
     let is_forced = arguments.has("-f --force --discard-changes");
     match subcommand {
         "reset" if arguments.has_abbreviated("--hard") => lose(shell, git, &[], UNCOMMITTED),
-        "read-tree" if arguments.has("--reset") && arguments.has("-u") => lose(shell, git, &[], UNCOMMITTED),
+        "read-tree" if arguments.has("--reset") && arguments.has("-u") => {
+            lose(shell, git, &[], UNCOMMITTED)
+        }
         "checkout-index" if is_forced => lose(shell, git, &arguments.operands, UNSTAGED),
         "restore" if arguments.has("-W --worktree") || !arguments.has("-S --staged") => {
             let has_source = arguments.has("-s --source");
-            let states = if arguments.has("-S --staged") { UNCOMMITTED } else { UNSTAGED };
+            let states = if arguments.has("-S --staged") {
+                UNCOMMITTED
+            } else {
+                UNSTAGED
+            };
             overwrite(shell, git, &arguments.operands, has_source, states);
         }
         "checkout" | "switch" => checkout(shell, git, subcommand == "checkout", is_forced),
@@ -33,30 +39,51 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str)
             if is_forced {
                 lose(shell, git, &arguments.operands, UNCOMMITTED);
             }
-            for path in arguments.operands.iter().filter_map(|word| shell.paths(word)).flatten().collect::<Vec<_>>() {
-                shell.effects.path(Operation::Delete, path, Extent::Tree, Certainty::Sure);
+            for path in arguments
+                .operands
+                .iter()
+                .filter_map(|word| shell.paths(word))
+                .flatten()
+                .collect::<Vec<_>>()
+            {
+                shell
+                    .effects
+                    .path(Operation::Delete, path, Extent::Tree, Certainty::Sure);
             }
         }
         "stash" => stash(shell, git),
-        "worktree" if arguments.operand(0) == "remove" && is_forced => remove_work_tree(shell, arguments.operand(1)),
+        "worktree" if arguments.operand(0) == "remove" && is_forced => {
+            remove_work_tree(shell, arguments.operand(1))
+        }
         _ => {}
     }
 }
 
 fn remove_work_tree(shell: &mut Shell<'_, '_>, folder: &str) {
-    let Some(root) = shell.locate(folder).map(|path| real(&path)).filter(|root| root.join(".git").exists()) else {
+    let Some(root) = shell
+        .locate(folder)
+        .map(|path| real(&path))
+        .filter(|root| root.join(".git").exists())
+    else {
         return;
     };
     let mut options = StatusOptions::new();
     options.include_untracked(true).recurse_untracked_dirs(true);
-    shell.effects.discard(&root, &mut options, UNCOMMITTED | Status::WT_NEW, &[]);
+    shell
+        .effects
+        .discard(&root, &mut options, UNCOMMITTED | Status::WT_NEW, &[]);
 }
 
 fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>, takes_paths: bool, is_forced: bool) {
     let arguments = &git.arguments;
     let is_revision = |name: &str| {
-        let is_known = |name: &str| git.repo(shell).is_some_and(|repo| repo.library().revparse_single(name).is_ok());
-        name == "-" || is_known(name) || !name.contains('*') && shell.locate(name).is_some_and(|path| !path.exists())
+        let is_known = |name: &str| {
+            git.repo(shell)
+                .is_some_and(|repo| repo.library().revparse_single(name).is_ok())
+        };
+        name == "-"
+            || is_known(name)
+            || !name.contains('*') && shell.locate(name).is_some_and(|path| !path.exists())
     };
     let revisions = match arguments.separator {
         _ if !takes_paths => arguments.operands.len(),
@@ -73,21 +100,39 @@ fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>, takes_paths: bool, is_forc
         } else {
             UNSTAGED
         };
-        return overwrite(shell, git, paths, revisions > 0 && arguments.operand(0) != "HEAD", states);
+        return overwrite(
+            shell,
+            git,
+            paths,
+            revisions > 0 && arguments.operand(0) != "HEAD",
+            states,
+        );
     }
     if is_forced {
         lose(shell, git, &[], UNCOMMITTED);
     }
-    let branch = arguments.value("-b -B -c -C --orphan").or(arguments.operands.first());
+    let branch = arguments
+        .value("-b -B -c -C --orphan")
+        .or(arguments.operands.first());
     if let Some(name) = branch {
         let left = git.branch(shell);
         let previous = std::mem::replace(&mut shell.git.previous_branch, left);
-        shell.git.branch = Some(if name.text == "-" { previous.unwrap_or(UNKNOWN.into()) } else { name.text.clone() });
+        shell.git.branch = Some(if name.text == "-" {
+            previous.unwrap_or(UNKNOWN.into())
+        } else {
+            name.text.clone()
+        });
     }
 }
 
 /// Content from another commit is a write. Going back to what is committed is only a discard.
-fn overwrite(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], has_source: bool, states: Status) {
+fn overwrite(
+    shell: &mut Shell<'_, '_>,
+    git: &Git<'_>,
+    paths: &[Field],
+    has_source: bool,
+    states: Status,
+) {
     lose(shell, git, paths, states);
     paths
         .iter()
@@ -97,8 +142,10 @@ fn overwrite(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], has_sour
 
 fn stash(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     let arguments = &git.arguments;
-    let has_stash =
-        |shell: &Shell<'_, '_>| git.repo(shell).is_some_and(|repo| repo.library().find_reference("refs/stash").is_ok());
+    let has_stash = |shell: &Shell<'_, '_>| {
+        git.repo(shell)
+            .is_some_and(|repo| repo.library().find_reference("refs/stash").is_ok())
+    };
     let action = arguments.operand(0);
     // The words after `save` are a message, and those after `push` are paths.
     let takes_all = arguments.separator.is_none()
@@ -127,7 +174,11 @@ fn stash(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
 }
 
 /// Pathspecs from the root, with those that name one file. `None` if one cannot be known.
-fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<(Vec<String>, Vec<PathBuf>)> {
+fn pathspecs(
+    shell: &mut Shell<'_, '_>,
+    root: &Path,
+    words: &[Field],
+) -> Option<(Vec<String>, Vec<PathBuf>)> {
     let (mut specs, mut named) = (Vec::new(), Vec::new());
     for word in words {
         if word.text.starts_with(':') {
@@ -138,9 +189,15 @@ fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<
             None => vec![shell.locate(&word.text).filter(|_| word.is_known())?],
         };
         for path in paths.iter().map(|path| normalize(path)) {
-            let Ok(relative) = path.strip_prefix(root) else { continue };
+            let Ok(relative) = path.strip_prefix(root) else {
+                continue;
+            };
             named.extend((word.is_known() && path.is_file()).then(|| relative.to_owned()));
-            specs.push(if relative.as_os_str().is_empty() { "*".into() } else { uri_body(relative) });
+            specs.push(if relative.as_os_str().is_empty() {
+                "*".into()
+            } else {
+                uri_body(relative)
+            });
         }
     }
     Some((specs, named))
@@ -148,7 +205,10 @@ fn pathspecs(shell: &mut Shell<'_, '_>, root: &Path, words: &[Field]) -> Option<
 
 /// libgit2 reads a pathspec like a line of `.gitignore`, so one that it would misread is widened to a glob.
 fn for_libgit2(spec: &str) -> String {
-    if !spec.starts_with(['!', '#', ' ']) && !spec.ends_with(' ') && !spec.contains(char::is_control) {
+    if !spec.starts_with(['!', '#', ' '])
+        && !spec.ends_with(' ')
+        && !spec.contains(char::is_control)
+    {
         return spec.into();
     }
     let start = spec.split(['[', '\\']).next().unwrap_or(spec);
@@ -168,7 +228,9 @@ fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Statu
     }
     let (specs, named) = pathspecs(shell, root, paths).unwrap_or_default();
     let mut options = StatusOptions::new();
-    specs.iter().for_each(|spec| _ = options.pathspec(for_libgit2(spec)));
+    specs
+        .iter()
+        .for_each(|spec| _ = options.pathspec(for_libgit2(spec)));
     shell.effects.discard(root, &mut options, states, &named);
     if shell.git.is_dirty == Some(true) {
         shell.effects.hazard(Hazard::DiscardWork);
@@ -181,8 +243,11 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
         return lose(shell, git, &[], Status::WT_NEW);
     };
     let (specs, named) = pathspecs(shell, root, &or_here(&arguments.operands)).unwrap_or_default();
-    let mut states =
-        if arguments.has("-X") || shell.git.has_stashed_untracked { Status::empty() } else { Status::WT_NEW };
+    let mut states = if arguments.has("-X") || shell.git.has_stashed_untracked {
+        Status::empty()
+    } else {
+        Status::WT_NEW
+    };
     states.set(Status::IGNORED, arguments.has("-x -X"));
     // Without `-d` or a path, untracked folders are left alone.
     let enters_folders = arguments.has("-d") || !arguments.operands.is_empty();
@@ -200,17 +265,21 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
     };
 
     let matches = |glob: &str, path: &str| {
-        Path::new(path).starts_with(glob) || glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches(path))
+        Path::new(path).starts_with(glob)
+            || glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches(path))
     };
     let is_kept = |path: &str| {
-        arguments
-            .values("-e --exclude")
-            .any(|kept| path.split('/').any(|name| matches(kept.text.trim_matches('/'), name)))
+        arguments.values("-e --exclude").any(|kept| {
+            path.split('/')
+                .any(|name| matches(kept.text.trim_matches('/'), name))
+        })
     };
     // Git removes a whole ignored folder when it is asked for one file in it.
     let is_asked = |path: &str| {
         specs.is_empty()
-            || specs.iter().any(|spec| matches(spec, path) || path.ends_with('/') && spec.starts_with(path))
+            || specs
+                .iter()
+                .any(|spec| matches(spec, path) || path.ends_with('/') && spec.starts_with(path))
     };
     let doomed = statuses
         .iter()
@@ -220,9 +289,13 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
         .filter(|path| is_asked(path) && !is_kept(path) && (enters_folders || !path.ends_with('/')))
         .map(PathBuf::from)
         .collect();
-    doomed
-        .iter()
-        .take(2_000)
-        .for_each(|file| shell.effects.path(Operation::Delete, root.join(file), Extent::Tree, Certainty::Maybe));
+    doomed.iter().take(2_000).for_each(|file| {
+        shell.effects.path(
+            Operation::Delete,
+            root.join(file),
+            Extent::Tree,
+            Certainty::Maybe,
+        )
+    });
     shell.effects.lose(root, doomed, &named);
 }

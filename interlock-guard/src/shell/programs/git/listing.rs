@@ -11,7 +11,11 @@ use crate::shell::words::Field;
 const EXCLUDING: [&str; 3] = [":!", ":^", ":(exclude)"];
 
 pub(super) fn ls_files(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
-    let lists_index = git.arguments.options.iter().all(|(name, _)| lists("-z -c --cached --exclude-standard", name));
+    let lists_index = git
+        .arguments
+        .options
+        .iter()
+        .all(|(name, _)| lists("-z -c --cached --exclude-standard", name));
     let selection = tracked(&git.arguments.operands).filter(|_| lists_index)?;
     stand_in(shell, git, selection)
 }
@@ -25,14 +29,22 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
 
 fn stand_in(shell: &mut Shell<'_, '_>, git: &Git<'_>, selection: Selection) -> Option<String> {
     git.repo(shell)?;
-    Some(shell.stand_in(Listing::Selected(vec![(shell.scope.cwd.clone()?, selection)])) + "\n")
+    Some(
+        shell.stand_in(Listing::Selected(vec![(
+            shell.scope.cwd.clone()?,
+            selection,
+        )])) + "\n",
+    )
 }
 
 /// The files that some pathspecs name, unless one may reach above the working directory.
 fn tracked(words: &[Field]) -> Option<Selection> {
     let (mut selection, mut pathspecs) = (Selection::default(), Vec::new());
     for word in words {
-        match EXCLUDING.iter().find_map(|magic| word.text.strip_prefix(magic)) {
+        match EXCLUDING
+            .iter()
+            .find_map(|magic| word.text.strip_prefix(magic))
+        {
             _ if !word.is_known() => return None,
             Some(excluded) => selection.filter.excluded.push(excluded.into()),
             None if word.text.starts_with([':', '/']) || word.text.contains("..") => return None,
@@ -40,5 +52,8 @@ fn tracked(words: &[Field]) -> Option<Selection> {
             None => pathspecs.push(word.text.trim_start_matches("./").into()),
         }
     }
-    Some(Selection { pathspecs: Some(pathspecs), ..selection })
+    Some(Selection {
+        pathspecs: Some(pathspecs),
+        ..selection
+    })
 }

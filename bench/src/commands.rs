@@ -1,7 +1,7 @@
 //! Each command on a project of the usual size, and on one with ten times as much of everything.
 
 use anyhow::Result;
-use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
+use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
 use interlock_engine::Outcome;
 use interlock_ir::Operation;
 use serde_json::{Value, json};

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
+use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
 use interlock_ir::Operation;
 
 use crate::commands;

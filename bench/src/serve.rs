@@ -5,7 +5,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use interlock_broker::ledger::{Durability, Entry, Kind, Ledger};
+use interlock_store::ledger::{Durability, Entry, Kind, Ledger};
 use interlock_engine::Request;
 use interlock_ir::Operation;
 

@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use interlock_broker::files;
-use interlock_broker::home::Home;
-use interlock_broker::ledger::{self, Durability, Ledger, Record};
-use interlock_broker::reviews::Queue;
+use interlock_host::files;
+use interlock_host::home::Home;
+use interlock_store::ledger::{self, Durability, Ledger, Record};
+use interlock_store::reviews::Queue;
 use interlock_ir::{Hash, canonical};
 use jiff::SignedDuration;
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use interlock_broker::git::Repo;
+use interlock_host::git::Repo;
 use interlock_ir::{Policy, uri};
 
 /// Each is compared with every tracked path.

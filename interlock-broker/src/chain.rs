@@ -5,7 +5,7 @@ use std::io::Read;
 use interlock_engine::receipt::{Broken, Chain, Replay};
 use interlock_ir::{Hash, Policy};
 
-use crate::files::{Line, Lines};
+use interlock_host::files::{Line, Lines};
 use crate::{Error, Result};
 
 /// Decides each request, and gives each receipt's line to `write`.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::policy_file::Findings;
+use interlock_host::policy_file::Findings;
 
 /// The result of anything that touches the world.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

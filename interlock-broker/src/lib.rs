@@ -3,7 +3,7 @@
 //! It knows no agent's protocol and no tenant's schema. Every error stops the effect.
 //!
 //! ```
-//! use interlock_broker::ledger::{Durability, Entry, Kind, Ledger, Reader};
+//! use interlock_store::ledger::{Durability, Entry, Kind, Ledger, Reader};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let ledger = Ledger::open(&folder.path().join("log.jsonl"), &folder.path().join("log.key"))?;

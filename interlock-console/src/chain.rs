@@ -6,8 +6,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use interlock_broker::files;
-use interlock_broker::ledger::{Integrity, Reader, head_path, segments};
+use interlock_host::files;
+use interlock_store::ledger::{Integrity, Reader, head_path, segments};
 
 use crate::index::Index;
 use crate::{App, held};

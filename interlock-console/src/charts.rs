@@ -1,7 +1,7 @@
 //! Charts as SVG. Sizes are in percent, so that they stretch with the page and their text does not.
 
-use interlock_broker::ledger::Enforced;
-use interlock_broker::ledger::summary::Count;
+use interlock_store::ledger::Enforced;
+use interlock_store::ledger::summary::Count;
 use interlock_ir::text::inert;
 use maud::{Markup, html};
 

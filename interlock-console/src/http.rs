@@ -236,7 +236,7 @@ async fn state(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
     let answer = tokio::task::spawn_blocking(move || {
         let pending = screens::reviews::with_status(
             &visit.app,
-            Some(interlock_broker::reviews::Status::Pending),
+            Some(interlock_store::reviews::Status::Pending),
         )
         .unwrap_or_default();
         let pending: Vec<_> = pending

@@ -6,9 +6,9 @@ use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use interlock_broker::ledger::summary::{Latencies, Tally};
-use interlock_broker::ledger::{Enforced, Entry, Kind, Record, segments};
-use interlock_broker::sys;
+use interlock_store::ledger::summary::{Latencies, Tally};
+use interlock_store::ledger::{Enforced, Entry, Kind, Record, segments};
+use interlock_host::sys;
 use jiff::Timestamp;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -206,7 +206,7 @@ impl Index {
                 .or_insert(verdict);
             *known = verdict.max(*known);
         }
-        if entry.session != interlock_guard::doctor::SESSION {
+        if entry.session != interlock_ops::doctor::SESSION {
             WINDOWS
                 .iter()
                 .zip(&mut self.timelines)

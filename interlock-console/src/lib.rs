@@ -6,7 +6,7 @@
 //! ```
 //! use std::io::{Read, Write};
 //!
-//! use interlock_broker::home::Home;
+//! use interlock_host::home::Home;
 //! use interlock_console::{Config, Console};
 //!
 //! let folder = tempfile::tempdir()?;
@@ -34,8 +34,8 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use interlock_broker::home::Home;
-use interlock_broker::ledger::Key;
+use interlock_host::home::Home;
+use interlock_store::ledger::Key;
 use interlock_broker::{IoContext, Result, files};
 use interlock_guard::transcripts::{self, Transcripts};
 

@@ -1,7 +1,7 @@
 //! The one-off code that unlocks a tab.
 
 use interlock_broker::Result;
-use interlock_broker::home::random_hex;
+use interlock_host::home::random_hex;
 use interlock_ir::Hash;
 
 /// After this many wrong codes nothing unlocks until the console restarts.

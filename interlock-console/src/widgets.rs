@@ -1,7 +1,7 @@
 //! The page, and the small pieces that screens share. `html!` escapes every value.
 
-use interlock_broker::ledger::{Enforced, Integrity};
-use interlock_guard::agents::Call;
+use interlock_store::ledger::{Enforced, Integrity};
+use interlock_agents::Call;
 use interlock_guard::detect::mask_secrets;
 use interlock_ir::text::inert;
 use jiff::Timestamp;

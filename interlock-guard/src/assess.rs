@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use interlock_broker::Result;
-use interlock_broker::ledger::Enforced;
+use interlock_store::ledger::Enforced;
 use interlock_engine::{Outcome, Request, decide, explain, monitors};
 use interlock_ir::{Hazard, Operation, Requirement, uri};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::agents::Call;
+use interlock_agents::Call;
 use crate::detect::{self, Facts, Past, Tuning};
 use crate::judge::{Given, Judge, Judgement, real_path};
-use crate::layers::Layers;
+use interlock_host::layers::Layers;
 use crate::lower::{self, Effects, Loss, Object};
 use crate::{Site, snapshot};
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
-use interlock_broker::git::{Layout, Repo};
-use interlock_broker::home::Home;
-use interlock_broker::places::Places;
-use interlock_broker::project::{self, resolve};
+use interlock_host::git::{Layout, Repo};
+use interlock_host::home::Home;
+use interlock_host::places::Places;
+use interlock_host::project::{self, resolve};
 
 /// A repository, or the fact that it cannot be read.
 pub(crate) type Opened = Result<Rc<Repo>, ()>;

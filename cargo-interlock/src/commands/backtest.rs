@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::ledger::Enforced;
-use interlock_guard::backtest::{self, Rehearsal, Report};
-use interlock_guard::layers::{hooked_user_policy, user_policy};
+use interlock_host::home::Home;
+use interlock_store::ledger::Enforced;
+use interlock_ops::backtest::{self, Rehearsal, Report};
+use interlock_host::layers::{hooked_user_policy, user_policy};
 use interlock_guard::transcripts::{self, Transcripts};
 use interlock_ir::text::counted;
 

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::policy_file::{self, Loaded};
+use interlock_host::home::Home;
+use interlock_host::policy_file::{self, Loaded};
 use interlock_broker::{Error, project};
-use interlock_guard::trust::{self, Overlay, State, TrustStore};
+use interlock_host::trust::{self, Overlay, State, TrustStore};
 use interlock_ir::text::counted;
 use serde_json::json;
 

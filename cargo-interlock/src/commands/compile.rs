@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::policy_file::{self, Loaded};
+use interlock_host::policy_file::{self, Loaded};
 use interlock_broker::server::Client;
 use interlock_broker::{Error, files, project};
 use interlock_ir::Policy;

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::ledger::Ledger;
-use interlock_broker::policy_file::{self, Loaded};
-use interlock_broker::sandbox::{INSIDE, Options};
+use interlock_host::home::Home;
+use interlock_store::ledger::Ledger;
+use interlock_host::policy_file::{self, Loaded};
+use interlock_sandbox::{INSIDE, Options};
 use interlock_broker::{IoContext, project};
 use interlock_ir::Policy;
 

@@ -2,8 +2,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::project;
+use interlock_host::home::Home;
+use interlock_host::project;
 use interlock_console::{Config, Console};
 
 use crate::exit::Exit;

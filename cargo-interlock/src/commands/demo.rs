@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::IoContext;
+use interlock_host::IoContext;
 
 use crate::demo::Demo;
 use crate::exit::Exit;

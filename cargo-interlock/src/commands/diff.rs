@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use interlock_broker::git::{Repo, Revision};
+use interlock_host::git::{Repo, Revision};
 use interlock_broker::{policy_file, project};
 use interlock_ir::regions::Undecided;
 use interlock_ir::{Policy, packs};

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::project;
+use interlock_host::home::Home;
+use interlock_host::project;
 use interlock_broker::server::Client;
-use interlock_guard::doctor::{self, Health, Targets};
+use interlock_ops::doctor::{self, Health, Targets};
 use interlock_ir::VERSION;
 use serde_json::json;
 

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use interlock_broker::files;
-use interlock_guard::mcp::drift::{self, Corpus, Severity, Speaks};
+use interlock_host::files;
+use interlock_ops::mcp::drift::{self, Corpus, Severity, Speaks};
 use interlock_ir::suggest;
 use interlock_ir::text::counted;
 use serde_json::json;

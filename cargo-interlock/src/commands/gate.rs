@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use interlock_broker::gate::{self, Question, Scope};
-use interlock_broker::git::Repo;
-use interlock_broker::project;
+use interlock_host::git::Repo;
+use interlock_host::project;
 
 use crate::exit::Exit;
 use crate::{gate_report, ui};

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use interlock_broker::generate::{self, Generated, Generator, Recipe};
 use interlock_broker::publish::Broker;
-use interlock_broker::sandbox::{self, Sandbox};
+use interlock_sandbox::{self, Sandbox};
 use interlock_broker::server::{Client, Message};
 use interlock_broker::{Error, IoContext, home, sys};
 use serde_json::json;

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::server::Client;
 use interlock_broker::{Error, IoContext, files};
-use interlock_guard::agents::Agent;
+use interlock_agents::Agent;
 use interlock_guard::hook::{Hook, Reviews, Settings};
-use interlock_guard::layers::user_policy;
-use interlock_guard::sidecar::HookMessage;
+use interlock_host::layers::user_policy;
+use interlock_ops::sidecar::HookMessage;
 
 use super::shared::{LedgerArgs, ledger_if_set_up, one_of};
 use crate::exit::Exit;

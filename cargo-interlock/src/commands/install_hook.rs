@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::{IoContext, policy_file, programs, project};
-use interlock_guard::agents::Agent;
-use interlock_guard::install::{self, HookCommand, Scope};
-use interlock_guard::trust::TrustStore;
+use interlock_agents::Agent;
+use interlock_ops::install::{self, HookCommand, Scope};
+use interlock_host::trust::TrustStore;
 
 use super::shared::one_of;
 use crate::exit::{self, Exit};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::{files, project};
 use interlock_engine::rust_source;
 use interlock_ir::text::counted;
@@ -37,7 +37,7 @@ impl Args {
         let projects = project::policy_path(project::root(&project::current_dir()?));
         super::refuse_to_replace("the draft", &self.out, [&ledger, &home.policy(), &projects])?;
         let draft = ui::while_busy("reading the ledger", || {
-            interlock_guard::learn::draft(&ledger, self.name)
+            interlock_ops::learn::draft(&ledger, self.name)
         })?;
         crate::scaffold::template::check(&draft)?;
         let text = match self.authoring {

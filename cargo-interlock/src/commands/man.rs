@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use interlock_broker::IoContext;
+use interlock_host::IoContext;
 
 use crate::exit::Exit;
 use crate::ui;

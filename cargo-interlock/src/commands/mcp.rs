@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::files;
-use interlock_broker::home::Home;
-use interlock_guard::mcp::Host;
-use interlock_guard::mcp::inventory::{self, Inventory};
+use interlock_host::files;
+use interlock_host::home::Home;
+use interlock_ops::mcp::Host;
+use interlock_ops::mcp::inventory::{self, Inventory};
 
 use crate::exit::Exit;
 use crate::ui;

@@ -45,8 +45,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::files::{self, Lines};
-use interlock_broker::policy_file::{self, Loaded};
+use interlock_host::files::{self, Lines};
+use interlock_host::policy_file::{self, Loaded};
 use interlock_broker::{IoContext, project};
 
 use crate::exit::Exit;

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::{project, reviews, sys};
 use interlock_guard::Site;
-use interlock_guard::layers::{Layers, hooked_user_policy};
-use interlock_guard::pause::{self, Pause};
+use interlock_host::layers::{Layers, hooked_user_policy};
+use interlock_host::pause::{self, Pause};
 use interlock_ir::suggest;
 use jiff::{SignedDuration, Timestamp};
 

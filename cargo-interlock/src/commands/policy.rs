@@ -1,5 +1,5 @@
 use anyhow::Result;
-use interlock_broker::policy_file;
+use interlock_host::policy_file;
 
 use crate::exit::Exit;
 use crate::ui;

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::IoContext;
+use interlock_host::IoContext;
 use interlock_broker::proposal::Proposal;
 use interlock_broker::publish::envelope::Presented;
 use interlock_broker::publish::open_regular;

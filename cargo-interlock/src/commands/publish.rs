@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::publish::Broker;
 use interlock_broker::{files, policy_file, project};
 

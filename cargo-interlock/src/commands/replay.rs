@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::files::{self, Lines};
+use interlock_host::files::{self, Lines};
 use interlock_broker::{chain, policy_file};
 use interlock_ir::Hash;
 use serde_json::json;

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::ledger::summary::{Summary, Tally};
-use interlock_broker::ledger::{self, Enforced, Integrity, Key, Reader};
-use interlock_broker::project;
-use interlock_guard::doctor;
+use interlock_host::home::Home;
+use interlock_store::ledger::summary::{Summary, Tally};
+use interlock_store::ledger::{self, Enforced, Integrity, Key, Reader};
+use interlock_host::project;
+use interlock_ops::doctor;
 use interlock_ir::text::counted;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;

@@ -1,6 +1,6 @@
 use anyhow::Result;
-use interlock_broker::git::Repo;
-use interlock_broker::project;
+use interlock_host::git::Repo;
+use interlock_host::project;
 use interlock_guard::snapshot::{self, Restoration, Saved};
 use interlock_ir::text::counted;
 use jiff::Timestamp;

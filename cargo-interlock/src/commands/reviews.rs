@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::reviews::{self, Queue, Review, Ruling, Status};
+use interlock_host::home::Home;
+use interlock_store::reviews::{self, Queue, Review, Ruling, Status};
 use jiff::Timestamp;
 
 use super::shared::{ledger_if_set_up, one_of};
@@ -102,7 +102,7 @@ impl Args {
                 return self.list(&path, *status, if *all { usize::MAX } else { *limit });
             }
             Action::Mcp => {
-                return Ok(interlock_guard::mcp::serve_reviews(path).map(|()| Exit::YES)?);
+                return Ok(interlock_ops::mcp::serve_reviews(path).map(|()| Exit::YES)?);
             }
             Action::Show { id } => existing(&path, id)?.get(id)?,
             Action::Approve {

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use interlock_broker::proposal::{Reach, Verifier};
-use interlock_broker::sandbox::{
+use interlock_sandbox::{
     self, Access, Bind, Coverage, Hold, Job, Mount, Plan, SOCKET_VARIABLE, Sandbox,
 };
 use interlock_broker::server::{self, LivePolicy, Server, Session};
-use interlock_broker::sys::{UnixListener, UnixStream};
+use interlock_host::sys::{UnixListener, UnixStream};
 use interlock_broker::{home, project};
-use interlock_guard::sidecar::Sidecar;
+use interlock_ops::sidecar::Sidecar;
 use serde_json::json;
 use tempfile::TempPath;
 

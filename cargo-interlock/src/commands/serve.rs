@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use interlock_broker::home::Home;
+use interlock_host::home::Home;
 use interlock_broker::server::{self, LivePolicy, Server};
 use interlock_broker::{IoContext, project};
-use interlock_guard::sidecar::Sidecar;
+use interlock_ops::sidecar::Sidecar;
 use interlock_ir::packs;
 
 use super::shared::LedgerArgs;

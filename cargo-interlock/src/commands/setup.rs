@@ -1,9 +1,9 @@
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_guard::agents::Agent;
-use interlock_guard::doctor::Targets;
-use interlock_guard::install::{self, Scope};
-use interlock_guard::trust::{State, TrustStore};
+use interlock_host::home::Home;
+use interlock_agents::Agent;
+use interlock_ops::doctor::Targets;
+use interlock_ops::install::{self, Scope};
+use interlock_host::trust::{State, TrustStore};
 use interlock_ir::text::quoted_list;
 
 use super::install_hook::How;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use interlock_broker::home::Home;
-use interlock_broker::ledger::Ledger;
+use interlock_host::home::Home;
+use interlock_store::ledger::Ledger;
 use interlock_broker::signing::Signer;
 
 use crate::exit::Exit;

@@ -2,7 +2,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::files::Replacement;
+use interlock_host::files::Replacement;
 use interlock_broker::{IoContext, chain, policy_file};
 use interlock_engine::receipt::Chain;
 use interlock_ir::text::counted;

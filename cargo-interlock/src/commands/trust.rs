@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::policy_file::{self, Disk};
+use interlock_host::home::Home;
+use interlock_host::policy_file::{self, Disk};
 use interlock_broker::{files, project};
-use interlock_guard::trust::{self, State, TrustStore};
+use interlock_host::trust::{self, State, TrustStore};
 use interlock_ir::packs;
 use serde_json::json;
 

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::home::Home;
-use interlock_broker::places::Places;
-use interlock_broker::project;
+use interlock_host::home::Home;
+use interlock_host::places::Places;
+use interlock_host::project;
 use interlock_engine::vectors::Vector;
 use interlock_engine::{Decision, Outcome, Request, decide, explain, monitors};
-use interlock_guard::inquiry;
+use interlock_ops::inquiry;
 use interlock_ir::text::inert_json;
 use interlock_ir::{AGENT, Domain, Operation, Operations, canonical, suggest, uri};
 use serde_json::json;

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use cargo_metadata::Message;
 use etcetera::BaseStrategy;
-use interlock_broker::policy_file::{self, Disk};
+use interlock_host::policy_file::{self, Disk};
 use interlock_broker::server::Client;
 use interlock_broker::{IoContext, files};
 use interlock_engine::draft::{EMIT_VARIABLE, Emitted};

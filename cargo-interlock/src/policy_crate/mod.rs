@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use cargo_metadata::{MetadataCommand, Package};
-use interlock_broker::project::{self, normalize};
+use interlock_host::project::{self, normalize};
 use interlock_broker::{IoContext, files};
 use interlock_ir::suggest;
 use serde::Deserialize;

@@ -7,14 +7,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use interlock_broker::chain;
-use interlock_broker::files::{self, Lines};
-use interlock_broker::home::Home;
-use interlock_broker::policy_file::{self, Disk};
+use interlock_host::files::{self, Lines};
+use interlock_host::home::Home;
+use interlock_host::policy_file::{self, Disk};
 use interlock_broker::publish::envelope::Envelope;
 use interlock_broker::publish::{Broker, PublishRequest, Upstream};
 use interlock_broker::server::{LivePolicy, Server};
 use interlock_engine::{Request, vectors};
-use interlock_guard::sidecar::Sidecar;
+use interlock_ops::sidecar::Sidecar;
 use interlock_ir::text::counted;
 use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, named_enum, packs};
 use serde::Serialize;

@@ -6,7 +6,7 @@ use git2::{Delta, Oid, Tree, TreeEntry};
 use interlock_ir::{named_enum, uri};
 use rustc_hash::FxHashSet;
 
-use crate::git::Repo;
+use interlock_host::git::Repo;
 use crate::{Error, Result};
 
 const FOLDER: i32 = 0o040_000;

@@ -15,9 +15,9 @@ pub use self::changes::ChangeKind;
 use self::changes::{Change, changes};
 use self::paths::Judge;
 pub use self::policy_change::{Edit, PolicyChange};
-use crate::git::{Repo, Revision};
-use crate::home::Home;
-use crate::policy_file::{self, Loaded};
+use interlock_host::git::{Repo, Revision};
+use interlock_host::home::Home;
+use interlock_host::policy_file::{self, Loaded};
 use crate::{Error, Result};
 
 /// What to judge.

@@ -7,8 +7,8 @@ use interlock_ir::{Domain, Operation, Policy, Requirement, Rule, View, suggest, 
 
 use super::changes::{Change, ChangeKind};
 use super::{APPROVAL, Finding, Question, Way, records};
-use crate::git::Revision;
-use crate::policy_file::Loaded;
+use interlock_host::git::Revision;
+use interlock_host::policy_file::Loaded;
 use crate::publish::{publishing_rules, record, reserving_rule, signing_keys};
 use crate::{Error, Result, project};
 

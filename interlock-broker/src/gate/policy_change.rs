@@ -9,8 +9,8 @@ use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
 use super::Sides;
-use crate::git::Revision;
-use crate::policy_file::{self, Loaded, Store};
+use interlock_host::git::Revision;
+use interlock_host::policy_file::{self, Loaded, Store};
 
 /// What became of the policy.
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use super::changes::{Blob, Change, EXECUTABLE};
 use super::paths::Stopped;
 use super::{APPROVAL, Finding, Way};
 use crate::Result;
-use crate::git::{Repo, Revision};
+use interlock_host::git::{Repo, Revision};
 use crate::publish::record::{self, PublishRecord};
 
 /// Whether this is a file in the records' folder, which no rule is asked about.

@@ -11,9 +11,9 @@ use super::changes::{Blob, Change, EXECUTABLE};
 use super::paths::Stopped;
 use super::{APPROVAL, Way};
 use crate::generate::{Content, Files, Output, PrivateCopy, recipes};
-use crate::git::{Repo, Revision};
-use crate::home::Home;
-use crate::sandbox::{Options, Sandbox};
+use interlock_host::git::{Repo, Revision};
+use interlock_host::home::Home;
+use interlock_sandbox::{Options, Sandbox};
 use crate::{Error, IoContext, Result};
 
 /// The most lines of a mismatch that are shown.

@@ -7,7 +7,7 @@ use interlock_ir::{Hash, canonical};
 use serde::{Deserialize, Serialize};
 
 use super::Content;
-use crate::files::{self, if_there};
+use interlock_host::files::{self, if_there};
 use crate::{IoContext, Result, sys};
 
 /// One file to replace, add or remove.

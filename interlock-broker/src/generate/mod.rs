@@ -15,9 +15,9 @@ use self::journal::{Journal, Step};
 pub(crate) use self::output::{Content, Files, Output};
 pub(crate) use self::private_copy::PrivateCopy;
 pub use self::recipe::{Recipe, recipes};
-use crate::places::uri_under;
+use interlock_host::places::uri_under;
 use crate::publish::{Broker, Order, Target, open_regular};
-use crate::sandbox::Sandbox;
+use interlock_sandbox::Sandbox;
 use crate::{Error, Result};
 
 /// What one generator changed.

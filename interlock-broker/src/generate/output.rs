@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::recipe::generating_rules;
-use crate::places::uri_under;
+use interlock_host::places::uri_under;
 use crate::publish::hash_file;
-use crate::sandbox::outermost;
+use interlock_sandbox::outermost;
 use crate::{IoContext, Result, project, sys};
 
 /// What matters about a generated file.

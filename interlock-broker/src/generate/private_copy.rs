@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::output::{Output, is_foreign};
-use crate::sandbox::{Access, Bind, Job, Mount, Plan, Sandbox, Transcript, outermost};
+use interlock_sandbox::{Access, Bind, Job, Mount, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, IoContext, Result, project, sys};
 
 pub(crate) struct PrivateCopy<'a> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::words::{CANDIDATE, Simple, UNKNOWN, simple_commands};
-use crate::sys;
+use interlock_host::sys;
 
 /// Words that come before a program's name, with their options.
 const PREFIXES: &[&str] = &[

@@ -18,7 +18,7 @@ use crate::publish::envelope::{Envelope, Presented};
 use crate::publish::{
     Broker, Order, PublishResult, Target, hash_file, open_regular, publishing_rules,
 };
-use crate::sandbox::Sandbox;
+use interlock_sandbox::Sandbox;
 use crate::{Error, IoContext, Result};
 
 /// The most bytes in a proposed candidate.
@@ -61,7 +61,7 @@ impl Desk<'_> {
     /// Publishes a candidate as the first actor that the policy lets publish it on the evidence.
     pub fn consider(&self, proposal: &Proposal, bytes: impl Read) -> Result<PublishResult> {
         let rules = publishing_rules(self.broker.policy, &proposal.uri);
-        let request_id = crate::home::random_hex::<8>()?;
+        let request_id = interlock_host::home::random_hex::<8>()?;
         let actor = rules.first().map_or("", |rule| &rule.actor);
         let order = Order::new(self.run_id, &request_id, actor, &proposal.uri);
         self.broker

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use interlock_ir::Policy;
 
 use crate::generate::Output;
-use crate::project::resolve;
-use crate::sandbox::{Access, Plan};
-use crate::sys;
+use interlock_host::project::resolve;
+use interlock_sandbox::{Access, Plan};
+use interlock_host::sys;
 
 /// What a confined agent can change.
 pub struct Reach<'a> {

@@ -7,8 +7,8 @@ use interlock_ir::Requirement;
 
 use super::Reach;
 use super::footprint::Footprint;
-use crate::project::{normalize, resolve};
-use crate::sandbox::{Access, Bind, Job, Plan, Sandbox, Transcript, outermost};
+use interlock_host::project::{normalize, resolve};
+use interlock_sandbox::{Access, Bind, Job, Plan, Sandbox, Transcript, outermost};
 use crate::{Error, Result};
 
 /// Arguments that make a Python fail if it is too old to know `PYTHONSAFEPATH`.

@@ -21,8 +21,8 @@ pub use self::rules::publishing_rules;
 pub(crate) use self::rules::{reserving_rule, signing_keys};
 pub(crate) use self::target::{Staged, Target};
 pub use self::wire::{PublishRequest, PublishResult, Upstream};
-use crate::ledger::{Durability, Enforced, Entry, Kind, Ledger};
-use crate::reviews::{Attempt, Question, Queue, Review};
+use interlock_store::ledger::{Durability, Enforced, Entry, Kind, Ledger};
+use interlock_store::reviews::{Attempt, Question, Queue, Review};
 use crate::signing::Signer;
 use crate::{Error, IoContext, Result};
 

@@ -10,8 +10,8 @@ use interlock_ir::canonical::Hasher;
 use interlock_ir::{Domain, Hash, uri};
 
 use super::copy::{self, CopyError};
-use crate::files::if_there;
-use crate::project::normalize;
+use interlock_host::files::if_there;
+use interlock_host::project::normalize;
 use crate::{Error, IoContext, Result, sys};
 
 pub(crate) struct Target {
@@ -47,7 +47,7 @@ impl Target {
             return Err(refuse(&"it is not the `repo://` URI of a file"));
         }
         if names.iter().any(|name| {
-            [".git", crate::project::FOLDER]
+            [".git", interlock_host::project::FOLDER]
                 .iter()
                 .any(|own| name.eq_ignore_ascii_case(own))
         }) {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::sandbox::SOCKET_VARIABLE;
-use crate::sys::UnixStream;
+use interlock_sandbox::SOCKET_VARIABLE;
+use interlock_host::sys::UnixStream;
 use crate::{Error, IoContext, Result};
 
 /// A connection to a server.

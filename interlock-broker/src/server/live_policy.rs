@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use interlock_ir::Policy;
 
-use crate::files::Stamp;
+use interlock_host::files::Stamp;
 use crate::{Result, policy_file};
 
 type Stamps = Vec<(PathBuf, Option<Stamp>)>;

@@ -18,14 +18,14 @@ use serde_json::{Value, json};
 
 pub use self::client::Client;
 pub use self::live_policy::LivePolicy;
-use crate::files::{self, LARGEST_DOCUMENT};
+use interlock_host::files::{self, LARGEST_DOCUMENT};
 use crate::generate::Generator;
-use crate::ledger::{Durability, Entry, Kind, Ledger};
+use interlock_store::ledger::{Durability, Entry, Kind, Ledger};
 use crate::proposal::{Desk, Proposal, Verifier};
 use crate::publish::Broker;
-use crate::sandbox::Sandbox;
+use interlock_sandbox::Sandbox;
 use crate::signing::Signer;
-use crate::sys::{self, UnixListener, UnixStream};
+use interlock_host::sys::{self, UnixListener, UnixStream};
 use crate::{Error, IoContext, Result};
 
 /// The most clients that are served at once.

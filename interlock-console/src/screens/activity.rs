@@ -1,6 +1,6 @@
 use interlock_broker::Result;
-use interlock_broker::reviews::Status;
-use interlock_guard::doctor::{self, Health};
+use interlock_store::reviews::Status;
+use interlock_ops::doctor::{self, Health};
 use maud::{Markup, html};
 
 use super::{Visit, audit, ops, reviews};

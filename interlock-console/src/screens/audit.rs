@@ -1,7 +1,7 @@
 use interlock_broker::Result;
-use interlock_broker::ledger::{Effect, Entry, Kind, Record};
+use interlock_store::ledger::{Effect, Entry, Kind, Record};
 use interlock_guard::detect::{mask_secrets, strings};
-use interlock_guard::doctor;
+use interlock_ops::doctor;
 use interlock_ir::{Domain, uri};
 use maud::{Markup, html};
 

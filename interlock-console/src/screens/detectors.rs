@@ -2,7 +2,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
 use interlock_broker::Result;
-use interlock_guard::backtest;
+use interlock_ops::backtest;
 use interlock_guard::detect::catalogue::{self, Detector, Example};
 use interlock_guard::transcripts::RealCall;
 use interlock_ir::text::counted;

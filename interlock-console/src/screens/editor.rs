@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use interlock_broker::policy_file::{self, Disk, Loaded, Store};
-use interlock_broker::reviews::Status;
+use interlock_host::policy_file::{self, Disk, Loaded, Store};
+use interlock_store::reviews::Status;
 use interlock_broker::{Error, Result, files, project};
 use interlock_engine::diff::{Direction, diff};
 use interlock_engine::explain;
-use interlock_guard::backtest::{self, Rehearsal};
-use interlock_guard::layers::{DEFAULT_USER_POLICY, Layers};
+use interlock_ops::backtest::{self, Rehearsal};
+use interlock_host::layers::{DEFAULT_USER_POLICY, Layers};
 use interlock_ir::regions::Budget;
 use interlock_ir::text::counted;
 use interlock_ir::{Hash, Hazard, Policy};

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use interlock_broker::Result;
-use interlock_guard::layers::user_policy;
+use interlock_host::layers::user_policy;
 use interlock_guard::transcripts::RealCall;
 use interlock_ir::Policy;
 use maud::{Markup, html};

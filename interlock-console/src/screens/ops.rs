@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interlock_broker::files::Stamp;
-use interlock_broker::ledger::Integrity;
+use interlock_host::files::Stamp;
+use interlock_store::ledger::Integrity;
 use interlock_broker::server::{Client, Message};
 use interlock_broker::{Result, project};
-use interlock_guard::agents::Agent;
-use interlock_guard::doctor::{self, Check, Health, Targets};
-use interlock_guard::install;
-use interlock_guard::mcp::{Host, inventory};
+use interlock_agents::Agent;
+use interlock_ops::doctor::{self, Check, Health, Targets};
+use interlock_ops::install;
+use interlock_ops::mcp::{Host, inventory};
 use maud::{Markup, html};
 use serde_json::Value;
 

@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
 use interlock_broker::{Error, Result};
-use interlock_guard::agents::Call;
+use interlock_agents::Call;
 use interlock_guard::assess::Assessment;
-use interlock_guard::backtest::{self, Rehearsal};
+use interlock_ops::backtest::{self, Rehearsal};
 use interlock_guard::detect::catalogue::{self, Example};
 use interlock_guard::detect::{mask_secrets, masked_value, strings};
 use interlock_ir::{Hazard, Operation, Policy};

@@ -1,8 +1,8 @@
 use interlock_broker::Result;
-use interlock_broker::policy_file::Loaded;
+use interlock_host::policy_file::Loaded;
 use interlock_engine::explain;
-use interlock_guard::pause;
-use interlock_guard::trust::{State, TrustStore};
+use interlock_host::pause;
+use interlock_host::trust::{State, TrustStore};
 use maud::{Markup, html};
 
 use super::Visit;

@@ -1,5 +1,5 @@
-use interlock_broker::ledger::Ledger;
-use interlock_broker::reviews::{Queue, Review, Ruling, Status, account};
+use interlock_store::ledger::Ledger;
+use interlock_store::reviews::{Queue, Review, Ruling, Status, account};
 use interlock_broker::{Error, Result};
 use maud::{Markup, html};
 

@@ -1,4 +1,4 @@
-use interlock_broker::sandbox::{self, Access, Hold, Options};
+use interlock_sandbox::{self, Access, Hold, Options};
 use interlock_broker::{Result, policy_file, project};
 use interlock_engine::explain;
 use interlock_ir::AGENT;

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use interlock_broker::files::if_there;
-use interlock_broker::ledger::{Enforced, Kind, Record, segments};
+use interlock_host::files::if_there;
+use interlock_store::ledger::{Enforced, Kind, Record, segments};
 use interlock_broker::{IoContext, Result};
 use interlock_ir::{Hazard, Pattern};
 use jiff::Timestamp;

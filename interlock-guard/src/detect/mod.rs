@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::lazy_pattern::LazyPattern;
 pub use self::memory::{Past, history};
 pub use self::secrets::{has_secret, mask_secrets, masked_value};
-use crate::agents::Call;
+use interlock_agents::Call;
 use crate::lower::{Effects, Object};
 
 /// What each mask starts with.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use interlock_broker::home::Home;
-use interlock_broker::ledger::{Durability, Enforced, Entry, Kind, Ledger, is_failed_append};
+use interlock_host::home::Home;
+use interlock_store::ledger::{Durability, Enforced, Entry, Kind, Ledger, is_failed_append};
 use interlock_broker::{Error, Result, files, sys};
 use interlock_engine::Outcome;
 use interlock_ir::text::inert;
@@ -17,9 +17,9 @@ use interlock_ir::{Hash, Policy, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agents::{Action, Agent, Call, Channel, Reply};
+use interlock_agents::{Action, Agent, Call, Channel, Reply};
 use crate::assess::Guard;
-use crate::layers::Layers;
+use interlock_host::layers::Layers;
 use crate::{Site, detect};
 
 named_enum! {

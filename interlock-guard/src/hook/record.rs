@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use interlock_broker::Result;
-use interlock_broker::ledger::{Durability, Effect, Enforced, Entry, Kind};
+use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind};
 use interlock_ir::Hash;
 use interlock_ir::text::counted;
 
 use super::Hook;
 use super::settle::Settled;
-use crate::agents::Call;
+use interlock_agents::Call;
 use crate::assess::{Assessment, Seen};
 use crate::detect;
 

@@ -1,15 +1,15 @@
 //! From a verdict to what is done about it, given what this agent can show and what a person has approved.
 
 use interlock_broker::Result;
-use interlock_broker::ledger::Enforced;
-use interlock_broker::reviews::{Attempt, Question, Queue, Status};
+use interlock_store::ledger::Enforced;
+use interlock_store::reviews::{Attempt, Question, Queue, Status};
 use interlock_ir::text::{counted, inert};
 
 use super::{Hook, Reviews};
-use crate::agents::{Action, Call, Reply};
+use interlock_agents::{Action, Call, Reply};
 use crate::assess::{Assessment, Stop};
-use crate::layers::Layers;
-use crate::trust::State;
+use interlock_host::layers::Layers;
+use interlock_host::trust::State;
 use crate::{Site, detect};
 
 /// The most characters of a call that a reviewer is shown.
@@ -200,7 +200,7 @@ impl Stopped<'_> {
             .any(|overlay| overlay.state == State::Changed);
         let pausable = self.stop.rule.as_deref().filter(|_| !self.stop.is_locked);
         match pausable.and_then(|rule| shlex::try_quote(rule).ok()) {
-            _ if has_changed && self.stop.layer == crate::layers::PROJECT => {
+            _ if has_changed && self.stop.layer == interlock_host::layers::PROJECT => {
                 " That is the version last trusted; a person can run `interlock trust add` to apply the current one."
                     .into()
             }

@@ -4,14 +4,14 @@ mod paths;
 
 use std::path::{Path, PathBuf};
 
-use interlock_broker::places;
+use interlock_host::places;
 use interlock_engine::{Decision, Evidence, Outcome, Request, decide, monitors};
 use interlock_ir::{Operation, Requirement, uri};
 
 pub(crate) use self::paths::real_path;
 use crate::Site;
 use crate::assess::{Seen, Stop};
-use crate::layers::Layer;
+use interlock_host::layers::Layer;
 use crate::lower::{Act, Certainty, Object};
 
 /// The evidence that the guard can stand behind, besides `not_merged`.

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use interlock_broker::places::{Places, uri_under};
-use interlock_broker::project::{self, normalize};
+use interlock_host::places::{Places, uri_under};
+use interlock_host::project::{self, normalize};
 use interlock_engine::Outcome;
 use interlock_ir::{Hazard, Operation, Pattern, View, uri};
 
 use super::{Judge, Judgement, Question};
 use crate::assess::Seen;
-use crate::layers::Layer;
+use interlock_host::layers::Layer;
 use crate::lower::destruction::removed_path;
 use crate::lower::selection::tracked;
 use crate::lower::{Certainty, Extent, Selection};

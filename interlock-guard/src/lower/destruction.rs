@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use git2::{Status, StatusOptions};
-use interlock_broker::project::{self, resolve};
+use interlock_host::project::{self, resolve};
 use interlock_ir::{Hazard, Operation};
 
 use super::{Certainty, Effects, Extent, Loss};

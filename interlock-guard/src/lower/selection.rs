@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use interlock_broker::places::uri_under;
+use interlock_host::places::uri_under;
 
 use super::LinePattern;
 use crate::site::Site;

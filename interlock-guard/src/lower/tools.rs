@@ -7,7 +7,7 @@ use interlock_ir::{Hazard, Operation};
 use serde_json::Value;
 
 use super::{Certainty, Effects, Extent, Filter, Object, patch};
-use crate::agents::Call;
+use interlock_agents::Call;
 use crate::detect::strings;
 use crate::shell;
 use crate::site::Site;

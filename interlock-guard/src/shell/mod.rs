@@ -13,7 +13,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use interlock_broker::project::normalize;
+use interlock_host::project::normalize;
 use interlock_ir::Hazard;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use interlock_broker::project::normalize;
+use interlock_host::project::normalize;
 use interlock_ir::{Hazard, Operation};
 
 use super::Invocation;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use interlock_broker::project::folders_up;
+use interlock_host::project::folders_up;
 use interlock_ir::Operation;
 
 use super::Invocation;

@@ -159,7 +159,7 @@ pub(super) fn scan(shell: &mut Shell<'_, '_>, code: &str) {
             Some(Use::Delete { is_recursive }) => shell.delete(&field, is_recursive),
             Some(Use::Write) => drop(shell.write(&field)),
             Some(Use::Read) => shell.maybe_read(&field),
-            None if text.contains(interlock_broker::project::FOLDER) => shell.glance(&field),
+            None if text.contains(interlock_host::project::FOLDER) => shell.glance(&field),
             None => {}
         }
         if let Some(name) = assigned_name(before, after).filter(|_| !is_template && names_left > 0)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use git2::{Status, StatusOptions};
-use interlock_broker::project::{normalize, uri_body};
+use interlock_host::project::{normalize, uri_body};
 use interlock_ir::{Hazard, Operation};
 
 use super::Git;

@@ -7,7 +7,7 @@ mod push;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use interlock_broker::git::Repo;
+use interlock_host::git::Repo;
 use interlock_ir::Hazard;
 
 use super::{Invocation, files, patches, search};
@@ -119,7 +119,7 @@ pub(super) fn follow(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
                 .collect(),
             root: cwd
                 .as_deref()
-                .and_then(interlock_broker::project::work_tree)
+                .and_then(interlock_host::project::work_tree)
                 .map(Into::into),
         };
         shell.scope.cwd = cwd;

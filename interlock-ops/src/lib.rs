@@ -1,0 +1,14 @@
+//! What the command line and the console both call. This crate is internal to Interlock.
+
+pub mod admin;
+pub mod backtest;
+pub mod doctor;
+mod drafting;
+pub mod inquiry;
+pub mod install;
+pub mod learn;
+pub mod mcp;
+pub mod pause;
+pub mod report;
+pub mod serve;
+pub mod sidecar;

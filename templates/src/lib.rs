@@ -1,0 +1,1 @@
+//! The files that `init` and `demo` write. This crate is internal to Interlock.

@@ -6,7 +6,7 @@ use interlock_ir::{Effect, Kind, Operation, Policy, Requirement, Rule, View, nam
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::{EFFECT_PROTOCOL, Request};
+use crate::{EFFECT_PROTOCOL, Evidence, Request};
 
 named_enum! {
     /// The answer to a request, in rising strictness, so that the strictest is the maximum.
@@ -96,6 +96,40 @@ pub fn decide_in<'p, 'r>(
         decision.outcome = Outcome::Allow;
     }
     decision
+}
+
+/// Decides a request, adds evidence for each missing requirement that `is_met` vouches for, and
+/// decides it again.
+pub fn decide_supplying<'p, 'r, 'e: 'r>(
+    view: View,
+    policy: &'p Policy,
+    request: &'r mut Request<'e>,
+    mut is_met: impl FnMut(&Requirement) -> bool,
+) -> Decision<'p, 'r> {
+    let Decision {
+        outcome,
+        rule,
+        fault,
+        ..
+    } = decide_in(view, policy, request);
+    let required = rule.map_or(&[][..], |rule| &rule.requires);
+    let mut has_more = false;
+    for requirement in required {
+        if !request.meets(requirement, || policy.hash()) && is_met(requirement) {
+            request.evidence.push(Evidence::meeting(requirement));
+            has_more = true;
+        }
+    }
+    if has_more {
+        return decide_in(view, policy, request);
+    }
+    Decision {
+        outcome,
+        rule,
+        fault,
+        policy,
+        request,
+    }
 }
 
 #[inline]

@@ -16,14 +16,19 @@ mod decision;
 pub mod diff;
 pub mod draft;
 pub mod explain;
+mod naming;
 pub mod never;
+pub mod publishers;
 pub mod receipt;
 mod request;
 pub mod rust_source;
 pub mod vectors;
 mod witness;
 
-pub use decision::{Decision, Fault, Outcome, decide, decide_in, first_match, monitors, prepare};
+pub use decision::{
+    Decision, Fault, Outcome, decide, decide_in, decide_supplying, first_match, monitors, prepare,
+};
+pub use naming::Nearness;
 pub use request::{EFFECT_PROTOCOL, Evidence, Observation, Request, Target};
 
 #[cfg(feature = "sources")]

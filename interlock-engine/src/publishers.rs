@@ -1,7 +1,8 @@
 //! What a policy says about who publishes a path.
 
-use interlock_engine::{Outcome, first_match};
 use interlock_ir::{Effect, Operation, Policy, Requirement, Rule, View};
+
+use crate::{Outcome, first_match};
 
 /// The rules that let some actor publish this URI, in the policy's order.
 pub fn publishing_rules<'p>(policy: &'p Policy, uri: &str) -> Vec<&'p Rule> {
@@ -19,7 +20,7 @@ pub fn publishing_rules<'p>(policy: &'p Policy, uri: &str) -> Vec<&'p Rule> {
 }
 
 /// The keys that a rule's `signed_by` requirements name.
-pub(crate) fn signing_keys(rule: &Rule) -> impl Iterator<Item = &String> {
+pub fn signing_keys(rule: &Rule) -> impl Iterator<Item = &String> {
     rule.requires
         .iter()
         .flat_map(|requirement| match requirement {
@@ -30,7 +31,7 @@ pub(crate) fn signing_keys(rule: &Rule) -> impl Iterator<Item = &String> {
 
 /// The rule that keeps a path for the broker, unless a rule of the actor's own lets it write there too.
 /// The sandbox and the gate both ask this, so that they protect the same paths.
-pub(crate) fn reserving_rule<'p>(policy: &'p Policy, actor: &str, uri: &str) -> Option<&'p Rule> {
+pub fn reserving_rule<'p>(policy: &'p Policy, actor: &str, uri: &str) -> Option<&'p Rule> {
     let publisher = *publishing_rules(policy, uri).first()?;
     let writer = first_match(View::SandboxAndGate, policy, actor, Operation::Write, uri)
         .map(|at| &policy.rules()[at]);

@@ -1,99 +1,105 @@
-//! `~/.interlock`: the user's policy, keys and records. No agent may reach it.
+//! `~/.interlock`: the user's policy, settings, keys and records. No agent may reach it.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use interlock_ir::Hash;
 
-use crate::{Error, IoContext, Result, project, sys};
+use crate::files::{FileError, IoContext};
+use crate::paths::{AbsPath, RealPath};
+use crate::{project, sys};
 
 /// The user's Interlock folder. It need not exist yet.
 #[derive(Clone, Debug)]
 pub struct Home {
     /// The home folder itself.
-    pub user: PathBuf,
+    pub user: AbsPath,
     /// `.interlock` in it.
-    pub folder: PathBuf,
+    pub dir: AbsPath,
 }
 
 impl Home {
     /// The one of this process's user.
-    pub fn find() -> Result<Self> {
-        let user = std::env::home_dir().filter(|home| home.is_absolute());
-        user.map(Self::of)
-            .ok_or_else(|| Error::Unavailable("there is no home folder; set HOME".into()))
-    }
-
-    /// The one in this home folder.
-    pub fn of(user: PathBuf) -> Self {
-        Self {
-            folder: user.join(project::FOLDER),
-            user,
+    pub fn find() -> Result<Self, FileError> {
+        match std::env::home_dir() {
+            Some(user) => Self::at(&user),
+            None => Err(no_home()),
         }
     }
 
-    /// The user's policy.
+    /// The one in this home folder, whose path must be absolute.
+    pub fn at(user: &Path) -> Result<Self, FileError> {
+        let user = AbsPath::new(user).ok_or_else(no_home)?;
+        Ok(Self {
+            dir: user.locate(project::DIR),
+            user,
+        })
+    }
+
+    /// The user's policy, unless the settings pin another.
     pub fn policy(&self) -> PathBuf {
-        self.folder.join(project::POLICY)
+        self.dir.join(project::POLICY)
     }
 
-    /// The ledger.
-    pub fn receipts(&self) -> PathBuf {
-        self.folder.join("receipts.jsonl")
+    /// Interlock's own settings.
+    pub fn settings(&self) -> PathBuf {
+        self.dir.join("settings.json")
     }
 
-    /// The ledger's key.
-    pub fn key(&self) -> PathBuf {
-        self.folder.join("receipts.key")
+    /// The ledger, unless the settings name another.
+    pub(crate) fn receipts(&self) -> PathBuf {
+        self.dir.join("receipts.jsonl")
+    }
+
+    /// The ledger's key, unless the settings name another.
+    pub(crate) fn key(&self) -> PathBuf {
+        self.dir.join("receipts.key")
+    }
+
+    /// The review queue, unless a flag names another.
+    pub(crate) fn reviews(&self) -> PathBuf {
+        self.dir.join("reviews.db")
     }
 
     /// The usual socket of `interlock serve`.
     pub fn socket(&self) -> PathBuf {
-        self.folder.join("guard.sock")
+        self.dir.join("guard.sock")
     }
 
     /// The projects whose policies are trusted.
     pub fn trust_store(&self) -> PathBuf {
-        self.folder.join("trusted.json")
-    }
-
-    /// The review queue.
-    pub fn reviews(&self) -> PathBuf {
-        self.folder.join("reviews.db")
+        self.dir.join("trusted.json")
     }
 
     /// The rules that are paused.
     pub fn pauses(&self) -> PathBuf {
-        self.folder.join("pauses.json")
+        self.dir.join("pauses.json")
     }
 
     /// The ports on which consoles were last started, one a line.
     pub fn console_ports(&self) -> PathBuf {
-        self.folder.join("console-ports")
+        self.dir.join("console-ports")
+    }
+
+    /// The folder that holds each project's [`Self::work_dir`].
+    pub fn work_dirs(&self) -> PathBuf {
+        self.dir.join("work")
     }
 
     /// A private folder for work on one project, made if need be.
-    pub fn workspace(&self, root: &Path) -> Result<PathBuf> {
-        let folder = self
-            .folder
-            .join("work")
-            .join(&Hash::of(root.as_os_str().as_encoded_bytes()).digits()[..16]);
-        sys::private_folder()
-            .create(&folder)
-            .doing("make", &folder)?;
-        Ok(folder)
+    pub fn work_dir(&self, root: &RealPath) -> Result<PathBuf, FileError> {
+        let name = Hash::of(root.as_os_str().as_encoded_bytes());
+        let dir = self.work_dirs().join(&name.digits()[..16]);
+        sys::private_dir().create(&dir).doing("make", &dir)?;
+        Ok(dir)
     }
 }
 
-/// Hex digits that nobody can guess.
-pub fn random_hex<const BYTES: usize>() -> Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).doing("read", "the system's randomness")?;
-    Ok(hex(&bytes))
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let mut digits = vec![0; bytes.len() * 2];
-    base16ct::lower::encode_str(bytes, &mut digits)
-        .expect("two digits hold a byte")
-        .into()
+fn no_home() -> FileError {
+    let cause = io::Error::new(io::ErrorKind::NotFound, "set HOME to an absolute path");
+    FileError::Io {
+        action: "find",
+        path: "the home folder".into(),
+        cause,
+    }
 }

@@ -20,3 +20,23 @@ pub fn beside(other: &Path, name: &str) -> Option<PathBuf> {
         .ok()?;
     (first != [0]).then_some(program)
 }
+
+/// The folders in which a sandbox of `interlock run` shows its socket and this program. The second
+/// serves a host that has no `/run`. Outside a sandbox, only root could make either.
+pub const SANDBOX_DIRS: [&str; 2] = ["/run/interlock", "/dev/interlock"];
+/// The name of the broker's socket in such a folder.
+pub const SOCKET_NAME: &str = "socket";
+/// The variable that tells a program inside the sandbox which of the two holds the socket.
+pub const SOCKET_VARIABLE: &str = "INTERLOCK_SOCKET";
+
+/// The broker's socket, if this process is inside `interlock run`.
+///
+/// A value that names any other socket is ignored. Otherwise whoever can set a variable could send
+/// the hook to a server of their own, past a pinned policy.
+pub fn broker_socket() -> Option<PathBuf> {
+    let named = PathBuf::from(std::env::var_os(SOCKET_VARIABLE)?);
+    let is_a_sandboxes = SANDBOX_DIRS
+        .iter()
+        .any(|dir| named == Path::new(dir).join(SOCKET_NAME));
+    is_a_sandboxes.then_some(named)
+}

@@ -1,174 +1,179 @@
 //! Where a project keeps its policy.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use crate::{Error, IoContext, Result};
+use crate::files;
+use crate::paths::RealPath;
 
 /// The folder that holds a project's policy, and the user's in the home folder.
-pub const FOLDER: &str = ".interlock";
-/// The policy's file in [`FOLDER`].
+pub const DIR: &str = ".interlock";
+/// The policy's file in [`DIR`].
 pub const POLICY: &str = "policy.json";
-/// The test vectors' file in [`FOLDER`].
+/// The test vectors' file in [`DIR`].
 pub const TESTS: &str = "tests.jsonl";
 /// The folder in which `init` writes a policy crate.
 pub const CRATE: &str = "policy";
 
-/// The current directory, with an error that says so if it is gone.
-pub fn current_dir() -> Result<PathBuf> {
-    std::env::current_dir().doing("find", "the current directory")
+/// Why a project has no policy to load.
+#[derive(Debug, thiserror::Error)]
+pub enum NoPolicy {
+    /// Nothing was found at or above this folder.
+    #[error(
+        "there is no {DIR}/{POLICY} at or above {}; run `interlock init`, or `cargo interlock compile` if there is a policy crate",
+        .0.display()
+    )]
+    NotFound(PathBuf),
+    /// There is a source, from which this file has yet to be written.
+    #[error("there is no {} yet; run `interlock compile`", .0.display())]
+    Uncompiled(PathBuf),
 }
 
-/// The git work tree that holds a path, linked ones included.
-pub fn work_tree(path: &Path) -> Option<&Path> {
-    path.ancestors()
-        .find(|folder| folder.join(".git").symlink_metadata().is_ok())
-}
-
-/// A folder and those above it, up to its work tree. The home folder's policy is the user's, not a project's.
-pub fn folders_up(start: &Path) -> impl Iterator<Item = &Path> {
-    let top = work_tree(start);
+/// A folder and those above it, up to its work tree's root.
+///
+/// The home folder is left out unless it is the start, since its policy is the user's and no project's.
+pub fn dirs_up(start: &RealPath) -> Vec<RealPath> {
+    let top = start.work_tree();
     let home = std::env::home_dir();
-    let inside = start
-        .ancestors()
-        .take_while(move |folder| top.is_none_or(|top| folder.starts_with(top)));
-    inside.filter(move |folder| Some(*folder) != home.as_deref() || *folder == start)
+    let mut dirs = Vec::new();
+    for dir in start.and_above() {
+        let is_top = top.as_ref() == Some(&dir);
+        if dir == *start || home.as_deref() != Some(dir.as_ref()) {
+            dirs.push(dir);
+        }
+        if is_top {
+            break;
+        }
+    }
+    dirs
 }
 
-/// The policy file of the project at `root`.
-pub fn policy_path(root: &Path) -> PathBuf {
-    root.join(FOLDER).join(POLICY)
+/// The folder that `repo://` stands for from here: the work tree, or else the nearest folder with
+/// a policy, or else this one.
+pub fn root(start: &RealPath) -> RealPath {
+    if let Some(work_tree) = start.work_tree() {
+        return work_tree;
+    }
+    let with_policy = dirs_up(start)
+        .into_iter()
+        .find(|dir| policy_path(dir).exists());
+    with_policy.unwrap_or_else(|| start.clone())
+}
+
+/// The policy file of the project in this folder.
+pub fn policy_path(dir: &Path) -> PathBuf {
+    dir.join(DIR).join(POLICY)
+}
+
+/// Whether a project has an entry where its policy file belongs. A symlink to nothing counts.
+pub(crate) fn has_policy_file(dir: &Path) -> bool {
+    policy_path(dir).symlink_metadata().is_ok()
+}
+
+/// Whether a project has a YAML spec or a crate that its policy file is compiled from.
+pub(crate) fn has_policy_source(dir: &Path) -> bool {
+    yaml_source(&policy_path(dir)).is_some() || policy_crate(dir).is_some()
 }
 
 /// The nearest policy file at or above a folder.
-pub fn find_policy(start: &Path) -> Result<PathBuf> {
+pub fn find_policy(start: &RealPath) -> Result<PathBuf, NoPolicy> {
     let path = find_source(start)?.with_file_name(POLICY);
     if path.symlink_metadata().is_err() {
-        return Err(Error::Unavailable(format!(
-            "there is no {} yet; run `interlock compile`",
-            path.display()
-        )));
+        return Err(NoPolicy::Uncompiled(path));
     }
     Ok(path)
 }
 
 /// The nearest policy as people edit it, crates aside: its YAML source if it has one, or else its file.
-pub fn find_source(start: &Path) -> Result<PathBuf> {
-    let source =
-        |path: PathBuf| yaml_source(&path).or(path.symlink_metadata().is_ok().then_some(path));
-    folders_up(start)
-        .map(policy_path)
-        .find_map(source)
-        .ok_or_else(|| {
-            let next =
-                "run `interlock init`, or `cargo interlock compile` if there is a policy crate";
-            Error::Unavailable(format!(
-                "there is no {FOLDER}/{POLICY} at or above {}; {next}",
-                start.display()
-            ))
-        })
+pub fn find_source(start: &RealPath) -> Result<PathBuf, NoPolicy> {
+    for dir in dirs_up(start) {
+        let path = policy_path(&dir);
+        if let Some(source) = yaml_source(&path) {
+            return Ok(source);
+        }
+        if has_policy_file(&dir) {
+            return Ok(path);
+        }
+    }
+    Err(NoPolicy::NotFound(start.to_path_buf()))
 }
 
-/// The YAML spec beside a project's policy file that `compile` writes it from.
+/// The YAML spec beside a project's policy file, from which `compile` writes that file.
 pub fn yaml_source(policy: &Path) -> Option<PathBuf> {
-    let source = ["yaml", "yml"]
-        .into_iter()
-        .map(|end| policy.with_extension(end))
-        .find(|path| path.is_file())?;
+    let candidates = ["yaml", "yml"].map(|extension| policy.with_extension(extension));
+    let source = candidates.into_iter().find(|path| path.is_file())?;
     (!holds_spec(policy)).then_some(source)
 }
 
 /// As [`yaml_source`], unless the project has a policy crate, which comes first.
 pub fn sole_yaml_source(policy: &Path) -> Option<PathBuf> {
-    yaml_source(policy).filter(|_| policy.ancestors().nth(2).and_then(policy_crate).is_none())
+    let source = yaml_source(policy)?;
+    let has_crate = policy.ancestors().nth(2).and_then(policy_crate).is_some();
+    (!has_crate).then_some(source)
 }
 
-/// Whether a policy file is something other than a compiler's output, and so is someone's work.
+/// Whether a policy file may be something other than a compiler's output, and so someone's work.
 pub fn holds_spec(policy: &Path) -> bool {
     #[derive(serde::Deserialize)]
-    struct Stamp {
+    struct Header {
         protocol: interlock_ir::Protocol,
     }
-    let Some(text) = policy
-        .is_file()
-        .then(|| crate::files::read_text(policy).ok())
-        .flatten()
-    else {
+    if !policy.is_file() {
         return false;
+    }
+    // A compiler writes UTF-8 within the size limit, so a file that cannot be read is not its output.
+    let Ok(text) = files::read_text(policy) else {
+        return true;
     };
-    match serde_json::from_str::<Stamp>(&text) {
-        Ok(stamp) => !stamp.protocol.is_compiled(),
+    match serde_json::from_str::<Header>(&text) {
+        Ok(header) => !header.protocol.is_compiled(),
         // IR with the markers of a merge conflict is still IR.
         Err(_) => text.contains("interlock.spec."),
     }
 }
 
-/// A path without `.` and `..`, worked out from its text alone.
-pub fn normalize(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for part in path.components() {
-        match (part, clean.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = clean.pop(),
-            _ => clean.push(part),
-        }
-    }
-    clean
-}
-
-/// A relative path as the body of a URI, with `/` between its names.
-pub fn uri_body(relative: &Path) -> String {
-    let names = relative
-        .components()
-        .filter(|part| *part != Component::RootDir);
-    names
-        .map(|name| name.as_os_str().to_string_lossy())
-        .collect::<Vec<_>>()
-        .join("/")
-}
-
-/// The folder that `repo://` stands for from here: the work tree, or else the folder with a policy, or else this one.
-pub fn root(start: &Path) -> &Path {
-    work_tree(start)
-        .or_else(|| folders_up(start).find(|folder| policy_path(folder).exists()))
-        .unwrap_or(start)
-}
-
 /// The policy crate in its usual place, if the project has one there.
 pub fn policy_crate(root: &Path) -> Option<PathBuf> {
-    let manifest = crate::files::read_text(&root.join(CRATE).join("Cargo.toml")).ok()?;
-    manifest.contains("interlock").then(|| root.join(CRATE))
+    let dir = root.join(CRATE);
+    let manifest = dir.join("Cargo.toml");
+    if !manifest.is_file() {
+        return None;
+    }
+    // One that cannot be read may be ours, and must stay protected.
+    let is_ours = files::read_text(&manifest).map_or(true, |text| is_policy_manifest(&text));
+    is_ours.then_some(dir)
 }
 
-/// A path with every symlink followed, as far as it exists. A link to nothing is followed too.
-pub fn resolve(path: &Path) -> PathBuf {
-    resolve_with(path, |real| real.read_link().ok())
+/// Whether a `Cargo.toml` is a policy crate's: it has `[package.metadata.interlock]`, or depends on
+/// `interlock-dsl`. One that mentions Interlock and does not parse counts too.
+pub fn is_policy_manifest(text: &str) -> bool {
+    if !text.contains("interlock") {
+        return false;
+    }
+    let Ok(manifest) = toml_edit::Document::parse(text) else {
+        return true;
+    };
+    let has = |keys: &[&str]| {
+        keys.iter()
+            .try_fold(manifest.as_item(), |item, key| item.get(key))
+            .is_some()
+    };
+    has(&["package", "metadata", "interlock"]) || has(&["dependencies", "interlock-dsl"])
 }
 
-/// As [`resolve`], with `target_of` to say where a symlink leads.
-pub(crate) fn resolve_with(path: &Path, target_of: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
-    const MOST_LINKS: usize = 40;
-    let mut pending: Vec<_> = path
-        .components()
-        .rev()
-        .map(|part| part.as_os_str().to_owned())
-        .collect();
-    let (mut real, mut links) = (PathBuf::new(), 0);
-    while let Some(name) = pending.pop() {
-        if name == ".." {
-            real.pop();
-        } else if name != "." {
-            real.push(name);
-            if let Some(target) = target_of(&real).filter(|_| links < MOST_LINKS) {
-                links += 1;
-                real.pop();
-                pending.extend(
-                    target
-                        .components()
-                        .rev()
-                        .map(|part| part.as_os_str().to_owned()),
-                );
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_policy_crate_is_known_by_its_manifest() {
+        for (manifest, expected) in [
+            ("[package.metadata.interlock]", true),
+            ("[dependencies]\ninterlock-dsl = { path = 'vendor' }", true),
+            ("<<<<<<< ours\ninterlock-dsl = '1'", true),
+            ("[package]\ndescription = 'Door interlock rules'", false),
+            ("[package]\nname = 'policy'", false),
+        ] {
+            assert_eq!(is_policy_manifest(manifest), expected, "{manifest}");
         }
     }
-    real
 }

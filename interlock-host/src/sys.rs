@@ -16,6 +16,14 @@ pub struct Inode {
     pub links: u64,
 }
 
+/// The name of this process's account.
+pub fn account() -> String {
+    match std::env::var("USER") {
+        Ok(name) if !name.is_empty() => name,
+        _ => whoami::username().unwrap_or_else(|_| "unknown".into()),
+    }
+}
+
 #[cfg(unix)]
 mod imp {
     pub use std::os::unix::fs::symlink;
@@ -38,7 +46,7 @@ mod imp {
         options
     }
 
-    pub fn private_folder() -> DirBuilder {
+    pub fn private_dir() -> DirBuilder {
         let mut builder = DirBuilder::new();
         builder.mode(0o700).recursive(true);
         builder
@@ -80,7 +88,7 @@ mod imp {
     }
 
     /// Whether nobody but root can change a file or its folder.
-    pub fn is_roots_alone(file: &Path) -> bool {
+    pub fn only_root_can_change(file: &Path) -> bool {
         let is_roots = |found: Metadata| found.uid() == 0 && found.mode() & 0o022 == 0;
         file.ancestors()
             .take(2)
@@ -103,7 +111,7 @@ mod imp {
         Ok(folder.open(".")?.into_std())
     }
 
-    pub fn sync_folder(folder: &Dir) -> io::Result<()> {
+    pub fn sync_dir(folder: &Dir) -> io::Result<()> {
         folder.open(".")?.sync_all()
     }
 
@@ -161,7 +169,7 @@ mod imp {
         File::options()
     }
 
-    pub fn private_folder() -> DirBuilder {
+    pub fn private_dir() -> DirBuilder {
         let mut builder = DirBuilder::new();
         builder.recursive(true);
         builder
@@ -190,7 +198,7 @@ mod imp {
         (metadata.last_write_time().cast_signed(), 0)
     }
 
-    pub fn is_roots_alone(_: &Path) -> bool {
+    pub fn only_root_can_change(_: &Path) -> bool {
         true
     }
 
@@ -217,7 +225,7 @@ mod imp {
     }
 
     /// NTFS journals a rename, and has no call to flush a folder.
-    pub fn sync_folder(_: &Dir) -> io::Result<()> {
+    pub fn sync_dir(_: &Dir) -> io::Result<()> {
         Ok(())
     }
 
@@ -243,4 +251,4 @@ mod imp {
     }
 }
 
-pub use imp::*;
+pub use self::imp::*;

@@ -1,21 +1,24 @@
-//! The projects whose policies a person has trusted. The store keeps the trusted IR itself, so
-//! editing or deleting a project's file switches nothing off.
+//! The projects whose policies a person has trusted.
+//!
+//! The store keeps the trusted IR itself, so editing or deleting a project's file switches nothing off.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, FormatV1};
-use crate::git::Layout;
-use crate::policy_file::{self, Disk, Loaded};
-use interlock_broker::{Error, Result, project};
 use interlock_engine::diff;
 use interlock_ir::{Hash, Policy, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::files::{self, FileError, FormatV1, StateError};
+use crate::git::{GitError, Layout};
+use crate::paths::RealPath;
+use crate::policy_file::{self, Disk, LoadError, Loaded};
+use crate::{policy_cache, project};
+
 named_enum! {
     /// How a project's policy file stands to what is trusted.
-    pub enum State {
+    pub enum TrustState {
         /// It is in force.
         Trusted = "ok",
         /// Nobody has trusted it, so it does not apply.
@@ -24,12 +27,51 @@ named_enum! {
         Changed = "CHANGED",
         /// It is gone. What is trusted stays in force.
         Missing = "MISSING",
+        /// The project has a source that has never been compiled, so nothing of it applies.
+        Uncompiled = "UNCOMPILED",
     }
 }
 
+/// Why it cannot be said what is trusted.
+#[derive(Debug, thiserror::Error)]
+pub enum TrustError {
+    /// The trust store cannot be used.
+    #[error(transparent)]
+    Store(#[from] StateError),
+    /// A linked work tree's repository cannot be found, so its trust cannot be either.
+    #[error(transparent)]
+    Git(#[from] GitError),
+    /// A path cannot be worked out.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The path is a file, and not one that can be trusted.
+    #[error("{} is not a project's {}/{}", .0.display(), project::DIR, project::POLICY)]
+    NotAProjectPolicy(PathBuf),
+}
+
+/// Whether the store follows a project's file when that only tightens what was trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tightenings {
+    /// Save it, so that the tighter version is the one that stays if the file is later loosened.
+    Remember,
+    /// Write nothing.
+    LookOnly,
+}
+
+/// How one project stands.
+#[derive(Clone, Debug)]
+pub struct ProjectStatus {
+    /// The folder that holds `.interlock`.
+    pub dir: RealPath,
+    /// How its file stands.
+    pub state: TrustState,
+    /// The hash of its file's text, if that can be read.
+    pub source: Option<Hash>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
-struct Trusted {
-    /// The hash of a file that alone gives this IR, which spares loading it.
+struct TrustedPolicy {
+    /// The hash of a file that gives this IR and extends no other file, which spares loading it.
     source: Option<Hash>,
     /// What was last in force.
     policy: Box<RawValue>,
@@ -38,13 +80,12 @@ struct Trusted {
     confirmed: Option<Box<RawValue>>,
 }
 
-impl Trusted {
+impl TrustedPolicy {
     fn new(loaded: &Loaded, text: &str, confirmed: Option<Box<RawValue>>) -> Self {
-        let policy =
-            RawValue::from_string(loaded.policy.canonical().trim_end().into()).expect("IR is JSON");
+        let ir = loaded.policy.canonical().trim_end().to_owned();
         Self {
             source: loaded.parents.is_empty().then(|| Hash::of(text.as_bytes())),
-            policy,
+            policy: RawValue::from_string(ir).expect("IR is JSON"),
             confirmed,
         }
     }
@@ -55,179 +96,198 @@ impl Trusted {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Stored {
+struct TrustFile {
     version: FormatV1,
     /// By the folder that holds `.interlock`, in the main work tree.
-    projects: BTreeMap<PathBuf, Trusted>,
+    projects: BTreeMap<PathBuf, TrustedPolicy>,
 }
 
 /// The trust store, as it was when it was read.
 #[derive(Debug)]
 pub struct TrustStore {
     path: PathBuf,
-    stored: Stored,
+    file: TrustFile,
 }
 
-/// A project's policy, as the hook sees it.
-#[derive(Debug)]
-pub struct Overlay {
-    /// The folder that holds `.interlock`.
-    pub folder: PathBuf,
-    /// How its file stands.
-    pub state: State,
-    /// What is in force.
-    pub policy: Option<Policy>,
-    /// The hash of its file's text.
-    pub source: Option<Hash>,
+/// A folder's place in its repository's main work tree, so that linked work trees share its trust.
+fn store_key(dir: &RealPath) -> Result<PathBuf, GitError> {
+    if let Some(root) = dir.work_tree()
+        && root.join(".git").is_file()
+        && let Some(main) = Layout::of(&root)?.and_then(|layout| layout.main_work_tree())
+        && let Some(relative) = dir.relative_to(&root)
+    {
+        return Ok(relative.under(&main).into());
+    }
+    Ok(dir.to_path_buf())
 }
 
-/// A folder's place in its repository's main work tree, so that linked ones share its trust.
-fn key(folder: &Path) -> PathBuf {
-    let linked = project::work_tree(folder).filter(|root| root.join(".git").is_file());
-    let in_main = linked.and_then(|root| {
-        Some(
-            Layout::of(root)?
-                .main_work_tree()?
-                .join(folder.strip_prefix(root).ok()?),
-        )
-    });
-    in_main.map_or_else(|| folder.into(), |path| path.components().collect())
-}
-
-/// The folder that a path means: a project, its `.interlock`, or its policy file.
-pub fn folder_of(path: &Path) -> Result<PathBuf> {
-    let path = project::normalize(&project::current_dir()?.join(path));
-    let folder = path
+/// The project that a written path means: its folder, its `.interlock`, or its policy file.
+pub fn project_of(written: &Path) -> Result<RealPath, TrustError> {
+    let path = RealPath::current_dir()?.locate(written);
+    if path.is_file() && !path.ends_with(project::policy_path(Path::new(""))) {
+        return Err(TrustError::NotAProjectPolicy(path.into()));
+    }
+    let own_dir = path
         .ancestors()
         .take(2)
-        .find(|above| above.ends_with(project::FOLDER))
-        .and_then(Path::parent);
-    match folder {
-        _ if path.is_file()
-            && !path.ends_with(Path::new(project::FOLDER).join(project::POLICY)) =>
-        {
-            Err(Error::Refused(format!(
-                "{} is not a project's {}/{}",
-                path.display(),
-                project::FOLDER,
-                project::POLICY
-            )))
-        }
-        folder => Ok(project::resolve(folder.unwrap_or(&path))),
-    }
+        .find(|above| above.ends_with(project::DIR));
+    Ok(RealPath::resolve(
+        own_dir.and_then(Path::parent).unwrap_or(&path),
+    ))
 }
 
 impl TrustStore {
     /// Reads the store at a path. One that is not there trusts nothing.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self, StateError> {
         Ok(Self {
             path: path.into(),
-            stored: files::read_versioned(path)?,
+            file: files::read_state(path)?,
         })
     }
 
-    /// The trusted projects.
-    pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.stored.projects.keys().map(PathBuf::as_path)
+    /// The trusted projects' folders, as they were spelt when each was trusted.
+    pub fn dirs(&self) -> impl Iterator<Item = &Path> {
+        self.file.projects.keys().map(PathBuf::as_path)
     }
 
-    /// The folders at or above this one that have a policy, trusted or not. The nearest is first.
-    pub fn folders_above(&self, start: &Path, home: &Path) -> Vec<PathBuf> {
-        let top = project::work_tree(start);
-        let is_own = |folder: &Path| {
-            top.is_none_or(|top| folder.starts_with(top))
-                && project::policy_path(folder).symlink_metadata().is_ok()
+    /// The projects at or above a folder that have a policy, trusted or not. The nearest is first.
+    pub fn projects_above(
+        &self,
+        start: &RealPath,
+        home: &Path,
+    ) -> Result<Vec<RealPath>, TrustError> {
+        let top = start.work_tree();
+        let mut keys = Vec::new();
+        let mut found = Vec::new();
+        for dir in start.and_above().filter(|dir| ***dir != *home) {
+            let is_inside = top.as_ref().is_none_or(|top| dir.starts_with(top));
+            let has_own =
+                is_inside && (project::has_policy_file(&dir) || project::has_policy_source(&dir));
+            let may_be_linked = top.as_ref() == Some(&dir) && !self.file.projects.is_empty();
+            if !has_own && !may_be_linked && !self.file.projects.contains_key(&**dir as &Path) {
+                continue;
+            }
+            let key = store_key(&dir)?;
+            // A linked work tree inside the main one has the main one's key, and counts once.
+            if (has_own || self.file.projects.contains_key(&key)) && !keys.contains(&key) {
+                keys.push(key);
+                found.push(dir);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The version of a project's policy that was last in force, if the project is trusted.
+    pub fn last_in_force(&self, dir: &RealPath) -> Result<Option<Policy>, TrustError> {
+        let key = store_key(dir)?;
+        match self.file.projects.get(&key) {
+            Some(trusted) => Ok(Some(self.load(&key, trusted)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// How a project stands, and what is in force for it: its file, if that permits no more than a
+    /// person trusted, or else what was last in force.
+    pub fn status(
+        &self,
+        dir: &RealPath,
+        tightenings: Tightenings,
+    ) -> Result<(ProjectStatus, Option<Policy>), TrustError> {
+        let path = project::policy_path(dir);
+        // A file that cannot be read is reported as changed below. Opening a pipe would never return.
+        let text = if path.is_file() {
+            files::read_text(&path).ok()
+        } else {
+            None
         };
-        let is_trusted = |folder: &Path| {
-            let projects = &self.stored.projects;
-            !projects.is_empty()
-                && (projects.contains_key(folder)
-                    || Some(folder) == top && projects.contains_key(&key(folder)))
-        };
-        let found = start
-            .ancestors()
-            .filter(|folder| *folder != home && (is_trusted(folder) || is_own(folder)));
-        let mut folders: Vec<PathBuf> = found.map(Into::into).collect();
-        // A linked work tree inside the main one has the same policy.
-        folders.dedup_by(|outer, inner| key(outer) == key(inner));
-        folders
-    }
-
-    /// The IR that is trusted for a project.
-    pub fn trusted(&self, folder: &Path) -> Result<Option<Policy>> {
-        let found = self.stored.projects.get_key_value(&key(folder));
-        found
-            .map(|(project, trusted)| self.load(project, trusted))
-            .transpose()
-    }
-
-    /// What is in force for a project: its file, if that permits no more than a person trusted, or else what was
-    /// last in force. With `may_save`, the store remembers such a file.
-    pub fn overlay(&self, folder: &Path, may_save: bool) -> Result<Overlay> {
-        let path = project::policy_path(folder);
-        let text = Some(&path)
-            .filter(|path| path.is_file())
-            .and_then(|path| files::read_text(path).ok());
         let source = text.as_ref().map(|text| Hash::of(text.as_bytes()));
-        let overlay = |state, policy| {
-            Ok(Overlay {
-                folder: folder.into(),
-                state,
-                policy,
-                source,
-            })
+        let status = |state| ProjectStatus {
+            dir: dir.clone(),
+            state,
+            source,
         };
-        let Some((project, known)) = self.stored.projects.get_key_value(&key(folder)) else {
-            return overlay(State::Untrusted, None);
+
+        let key = store_key(dir)?;
+        let Some(trusted) = self.file.projects.get(&key) else {
+            let is_uncompiled = !project::has_policy_file(dir) && project::has_policy_source(dir);
+            let state = if is_uncompiled {
+                TrustState::Uncompiled
+            } else {
+                TrustState::Untrusted
+            };
+            return Ok((status(state), None));
         };
-        let last = self.load(project, known)?;
+        let last = self.load(&key, trusted)?;
         let Some(text) = text else {
-            return overlay(
-                if path.exists() {
-                    State::Changed
-                } else {
-                    State::Missing
-                },
-                Some(last),
-            );
+            let state = if path.exists() {
+                TrustState::Changed
+            } else {
+                TrustState::Missing
+            };
+            return Ok((status(state), Some(last)));
         };
-        if known.source == source {
-            return overlay(State::Trusted, Some(last));
+        if trusted.source == source {
+            return Ok((status(TrustState::Trusted), Some(last)));
         }
-        match policy_file::parse(&Disk, &path, &text) {
-            Ok(loaded) if loaded.policy.hash() == last.hash() => {
-                overlay(State::Trusted, Some(last))
+        let Ok(loaded) = policy_file::parse(&Disk, &path, &text) else {
+            return Ok((status(TrustState::Changed), Some(last)));
+        };
+        if loaded.policy.hash() == last.hash() {
+            return Ok((status(TrustState::Trusted), Some(last)));
+        }
+        let confirmed = policy_file::parse(&Disk, &self.path, trusted.confirmed().get())
+            .map_err(|error| self.damaged(&key, &error))?;
+        if !diff::is_within(&confirmed.policy, &loaded.policy) {
+            return Ok((status(TrustState::Changed), Some(last)));
+        }
+        // A linked work tree is on another branch, which must not bind the others.
+        if tightenings == Tightenings::Remember && key == ***dir {
+            let next = TrustedPolicy::new(&loaded, &text, Some(trusted.confirmed().to_owned()));
+            // If saving fails, the next call proves the tightening again.
+            _ = self.follow(&key, trusted, next);
+        }
+        Ok((status(TrustState::Trusted), Some(loaded.policy)))
+    }
+
+    /// Loads every policy in the store, to find damage that only some projects would meet.
+    pub fn check(&self) -> Result<(), StateError> {
+        for (key, trusted) in &self.file.projects {
+            for ir in [&trusted.policy].into_iter().chain(&trusted.confirmed) {
+                policy_file::parse(&Disk, &self.path, ir.get())
+                    .map_err(|error| self.damaged(key, &error))?;
             }
-            Ok(loaded) if self.is_within(known.confirmed(), &loaded.policy)? => {
-                // A linked work tree is on another branch, which must not bind the others. A failed save only costs time.
-                if may_save && project == folder {
-                    _ = self.follow(
-                        project,
-                        known,
-                        Trusted::new(&loaded, &text, Some(known.confirmed().to_owned())),
-                    );
-                }
-                overlay(State::Trusted, Some(loaded.policy))
-            }
-            _ => overlay(State::Changed, Some(last)),
+        }
+        Ok(())
+    }
+
+    fn load(&self, key: &Path, trusted: &TrustedPolicy) -> Result<Policy, StateError> {
+        match policy_cache::load(&self.path, trusted.policy.get(), key) {
+            Ok((policy, _)) => Ok(policy),
+            Err(error) => Err(self.damaged(key, &error)),
         }
     }
 
-    fn load(&self, project: &Path, trusted: &Trusted) -> Result<Policy> {
-        crate::cache::policy(&self.path, trusted.policy.get(), project)
-    }
-
-    fn is_within(&self, confirmed: &RawValue, policy: &Policy) -> Result<bool> {
-        let confirmed = policy_file::parse(&Disk, &self.path, confirmed.get())?.policy;
-        Ok(diff::is_within(&confirmed, policy))
+    fn damaged(&self, key: &Path, error: &LoadError) -> StateError {
+        let why = format!(
+            "the policy that it keeps for {} does not load: {error}",
+            key.display()
+        );
+        StateError::Damaged {
+            path: self.path.clone(),
+            why,
+        }
     }
 
     /// Replaces a project's entry, unless a person has changed their trust since `known` was read.
-    fn follow(&self, project: &Path, known: &Trusted, next: Trusted) -> Result<()> {
-        files::update(&self.path, |stored: &mut Stored| {
-            let entry = stored.projects.get_mut(project);
-            if let Some(entry) =
-                entry.filter(|entry| entry.confirmed().get() == known.confirmed().get())
+    fn follow(
+        &self,
+        key: &Path,
+        known: &TrustedPolicy,
+        next: TrustedPolicy,
+    ) -> Result<(), StateError> {
+        files::update_state(&self.path, |file: &mut TrustFile| {
+            if let Some(entry) = file.projects.get_mut(key)
+                && entry.confirmed().get() == known.confirmed().get()
             {
                 *entry = next;
             }
@@ -236,49 +296,53 @@ impl TrustStore {
     }
 
     /// Trusts the policy that was loaded from this text.
-    pub fn save(&self, folder: &Path, loaded: &Loaded, text: &str) -> Result<()> {
-        files::update(&self.path, |stored: &mut Stored| {
-            stored
-                .projects
-                .insert(key(folder), Trusted::new(loaded, text, None));
+    pub fn save(&self, dir: &RealPath, loaded: &Loaded, text: &str) -> Result<(), TrustError> {
+        files::update_state(&self.path, |file: &mut TrustFile| {
+            file.projects
+                .insert(store_key(dir)?, TrustedPolicy::new(loaded, text, None));
             Ok(())
         })
     }
 
     /// Stops trusting a project, and says whether it was trusted.
-    pub fn remove(&self, folder: &Path) -> Result<bool> {
-        files::update(&self.path, |stored: &mut Stored| {
-            Ok(stored.projects.remove(&key(folder)).is_some())
+    pub fn remove(&self, dir: &RealPath) -> Result<bool, TrustError> {
+        files::update_state(&self.path, |file: &mut TrustFile| {
+            Ok(file.projects.remove(&store_key(dir)?).is_some())
         })
     }
 }
 
-impl Overlay {
+impl ProjectStatus {
     /// What is amiss and what mends it, unless all is well.
     pub fn problem(&self) -> Option<(String, &'static str)> {
         let (what, fix) = match self.state {
-            State::Trusted => return None,
-            State::Untrusted => (
+            TrustState::Trusted => return None,
+            TrustState::Untrusted => (
                 "is not trusted, so its rules do not apply",
                 "Review it with `interlock trust add`",
             ),
-            State::Changed => (
+            TrustState::Changed => (
                 "has changed, and the version that you trusted stays in force, without any of the new rules",
                 "Review the change with `interlock trust add`",
             ),
-            State::Missing => (
+            TrustState::Missing => (
                 "is missing, and the version that you trusted stays in force",
                 "`interlock trust remove` drops it",
             ),
+            TrustState::Uncompiled => (
+                "has not been compiled from its source, so the project's rules do not apply",
+                "Run `interlock compile`, then `interlock trust add`",
+            ),
         };
         Some((
-            format!("{} {what}", project::policy_path(&self.folder).display()),
+            format!("{} {what}", project::policy_path(&self.dir).display()),
             fix,
         ))
     }
 
     /// The same, as sentences for the user.
     pub fn warning(&self) -> Option<String> {
-        self.problem().map(|(what, fix)| format!("{what}. {fix}."))
+        let (what, fix) = self.problem()?;
+        Some(format!("{what}. {fix}."))
     }
 }

@@ -77,7 +77,7 @@ pub(crate) struct Wildcard {
 
 impl Wildcard {
     /// Reads text that has no braces.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let mut tokens = Vec::new();
         let mut literals = vec![String::new()];
         let mut chars = text.chars().peekable();
@@ -116,7 +116,7 @@ impl Wildcard {
     }
 
     /// The [`ending`] of every match, if they all have the same.
-    pub fn ending(&self) -> Option<&str> {
+    pub(crate) fn ending(&self) -> Option<&str> {
         let before_suffix = self
             .tokens
             .iter()
@@ -126,7 +126,7 @@ impl Wildcard {
     }
 
     #[inline]
-    pub fn matches(&self, text: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str) -> bool {
         // The literals rule out most texts, so a process that decides once seldom builds an automaton.
         text.ends_with(&self.suffix)
             && (self.infix.is_empty() || text.contains(&self.infix))
@@ -137,7 +137,7 @@ impl Wildcard {
                 .is_some()
     }
 
-    pub fn automaton(&self) -> &dense::DFA<Vec<u32>> {
+    pub(crate) fn automaton(&self) -> &dense::DFA<Vec<u32>> {
         self.automaton.get_or_init(|| {
             let hir = Hir::concat(
                 self.tokens

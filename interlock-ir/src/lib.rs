@@ -48,6 +48,7 @@ pub use pattern::Pattern;
 pub use policy::{Policy, Resource, Rule, View};
 pub use requirement::Requirement;
 pub use spec::Spec;
+pub use uri::Uri;
 pub use vocabulary::{AGENT, Domain, Effect, GENERATOR, Kind, Operation, Protocol};
 
 /// The version of the policy crates.

@@ -1,6 +1,10 @@
 //! How resources are spelt. A URI is a root, such as `repo://`, and a body.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
 
 use crate::Domain;
 
@@ -16,6 +20,97 @@ pub const FILE: &str = "file:///";
 pub const EXEC: &str = "exec://";
 /// A remote branch.
 pub const BRANCH: &str = "repo://branch/";
+
+/// The name of one resource, such as `repo://src/main.rs` or `net://example.org`.
+///
+/// Making one checks nothing. The engine answers a malformed URI with a fault.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Uri(String);
+
+impl Uri {
+    /// A URI as a person or a record spelt it.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// A body under a root such as [`REPO`].
+    pub fn under(root: &str, body: &str) -> Self {
+        Self([root, body].concat())
+    }
+
+    /// A program with its arguments.
+    pub fn command<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> Self {
+        Self(command(words))
+    }
+
+    /// A branch on a remote.
+    pub fn branch(name: &str) -> Self {
+        Self::under(BRANCH, name)
+    }
+
+    /// A host, whose name must be in lower case.
+    pub fn host(name: &str) -> Self {
+        Self::under("net://", name)
+    }
+
+    /// One of an agent's own tools.
+    pub fn tool(name: &str) -> Self {
+        Self::under("tool://", name)
+    }
+
+    /// A tool of an MCP server.
+    pub fn mcp_tool(server: &str, name: &str) -> Self {
+        Self(format!("mcp://{server}/{name}"))
+    }
+
+    /// The whole text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Its root, such as `repo://`. It is empty if the text has no scheme.
+    pub fn root(&self) -> &str {
+        split(&self.0).0
+    }
+
+    /// All that follows the root.
+    pub fn body(&self) -> &str {
+        split(&self.0).1
+    }
+}
+
+impl Deref for Uri {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Uri {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl From<Uri> for String {
+    fn from(uri: Uri) -> Self {
+        uri.0
+    }
+}
+
+impl From<Uri> for Cow<'_, str> {
+    fn from(uri: Uri) -> Self {
+        Cow::Owned(uri.0)
+    }
+}
+
+impl<'u> From<&'u Uri> for Cow<'u, str> {
+    fn from(uri: &'u Uri) -> Self {
+        Cow::Borrowed(&uri.0)
+    }
+}
 
 /// Why a URI names nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,13 +5,13 @@ use proc_macro2::{Ident, Span, TokenTree};
 
 /// A string literal.
 #[derive(Clone)]
-pub struct Text {
+pub(crate) struct Text {
     pub value: String,
     pub span: Span,
 }
 
 #[derive(Default)]
-pub struct Source {
+pub(crate) struct Source {
     pub names: Vec<Text>,
     pub extends: Vec<Ident>,
     pub disable: Vec<Text>,
@@ -30,12 +30,12 @@ pub struct Source {
 }
 
 /// `name`, or `name as "id"`.
-pub struct Declared {
+pub(crate) struct Declared {
     pub name: Ident,
     pub id: Option<Text>,
 }
 
-pub struct Resource {
+pub(crate) struct Resource {
     pub kind: Ident,
     pub declared: Declared,
     pub uri: Option<Text>,
@@ -43,7 +43,7 @@ pub struct Resource {
 
 /// `ACTOR to VERBS on RESOURCES requiring REQUIREMENTS`, as far as a statement has them.
 #[derive(Default)]
-pub struct Clause {
+pub(crate) struct Clause {
     pub actor: Option<Ident>,
     pub verbs: Vec<Ident>,
     pub resources: Vec<Ident>,
@@ -51,12 +51,12 @@ pub struct Clause {
     pub requirements: Vec<Requirement>,
 }
 
-pub struct Requirement {
+pub(crate) struct Requirement {
     pub kind: Ident,
     pub arguments: Vec<Text>,
 }
 
-pub struct Rule {
+pub(crate) struct Rule {
     pub flags: Vec<Ident>,
     /// `allow`, `deny`, `ask` or `generated`.
     pub effect: Ident,
@@ -66,7 +66,7 @@ pub struct Rule {
     pub reason: Option<Text>,
 }
 
-pub struct Test {
+pub(crate) struct Test {
     pub name: Text,
     pub clause: Clause,
     pub uri: Option<Text>,
@@ -74,18 +74,18 @@ pub struct Test {
     pub rule: Option<Text>,
 }
 
-pub struct Never {
+pub(crate) struct Never {
     pub keyword: Span,
     pub clause: Clause,
 }
 
-pub struct Detector {
+pub(crate) struct Detector {
     pub hazard: Text,
     pub settings: Vec<(Ident, Setting)>,
 }
 
 /// An identifier as text, without the `r#` of a raw one.
-pub fn word(ident: &Ident) -> String {
+pub(crate) fn word(ident: &Ident) -> String {
     let mut text = ident.to_string();
     if text.starts_with("r#") {
         text.drain(..2);
@@ -94,13 +94,13 @@ pub fn word(ident: &Ident) -> String {
 }
 
 impl Declared {
-    pub fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         self.id
             .as_ref()
             .map_or_else(|| word(&self.name), |id| id.value.clone())
     }
 
-    pub fn id_span(&self) -> Span {
+    pub(crate) fn id_span(&self) -> Span {
         self.id.as_ref().map_or(self.name.span(), |id| id.span)
     }
 }

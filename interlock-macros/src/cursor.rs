@@ -8,7 +8,7 @@ use crate::ast::Text;
 use crate::keywords::{CONNECTIVES, starts_statement};
 use crate::problem::Problem;
 
-pub struct Cursor<'t> {
+pub(crate) struct Cursor<'t> {
     tokens: &'t [TokenTree],
     pub at: usize,
     /// Where an error goes when there is no token at all.
@@ -19,10 +19,10 @@ pub struct Cursor<'t> {
     could_follow: (usize, Vec<&'static str>),
 }
 
-pub type Parsed<T> = Result<T, Problem>;
+pub(crate) type Parsed<T> = Result<T, Problem>;
 
 impl<'t> Cursor<'t> {
-    pub fn new(tokens: &'t [TokenTree], whole: Span) -> Self {
+    pub(crate) fn new(tokens: &'t [TokenTree], whole: Span) -> Self {
         Self {
             tokens,
             at: 0,
@@ -33,12 +33,12 @@ impl<'t> Cursor<'t> {
     }
 
     /// The tokens that are still to be read.
-    pub fn rest(&self) -> &'t [TokenTree] {
+    pub(crate) fn rest(&self) -> &'t [TokenTree] {
         &self.tokens[self.at..]
     }
 
     /// One or more items, with commas between them and perhaps after the last.
-    pub fn list<T>(
+    pub(crate) fn list<T>(
         &mut self,
         items: &mut Vec<T>,
         item: impl Fn(&mut Self) -> Parsed<T>,
@@ -55,7 +55,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn texts_in(&mut self, delimiter: Delimiter) -> Parsed<Option<Vec<Text>>> {
+    pub(crate) fn texts_in(&mut self, delimiter: Delimiter) -> Parsed<Option<Vec<Text>>> {
         let Some(TokenTree::Group(group)) = self.peek() else {
             return Ok(None);
         };
@@ -79,7 +79,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn peek(&self) -> Option<&'t TokenTree> {
+    pub(crate) fn peek(&self) -> Option<&'t TokenTree> {
         self.tokens.get(self.at)
     }
 
@@ -90,7 +90,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn is_at_statement(&self) -> bool {
+    pub(crate) fn is_at_statement(&self) -> bool {
         starts_statement(self.rest())
     }
 
@@ -109,14 +109,14 @@ impl<'t> Cursor<'t> {
         options.push(option);
     }
 
-    pub fn word(&mut self, wanted: &'static str) -> bool {
+    pub(crate) fn word(&mut self, wanted: &'static str) -> bool {
         let is_there = self.peek_word().is_some_and(|found| found == wanted);
         self.note(wanted);
         self.at += usize::from(is_there);
         is_there
     }
 
-    pub fn punct(&mut self, wanted: &str) -> bool {
+    pub(crate) fn punct(&mut self, wanted: &str) -> bool {
         let is_there = wanted.chars().enumerate().all(|(ahead, wanted)| {
             matches!(self.tokens.get(self.at + ahead), Some(TokenTree::Punct(found)) if found.as_char() == wanted)
         });
@@ -124,7 +124,7 @@ impl<'t> Cursor<'t> {
         is_there
     }
 
-    pub fn expect_word(&mut self, wanted: &'static str) -> Parsed<()> {
+    pub(crate) fn expect_word(&mut self, wanted: &'static str) -> Parsed<()> {
         if self.word(wanted) {
             Ok(())
         } else {
@@ -132,7 +132,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn expect_punct(&mut self, wanted: &'static str) -> Parsed<()> {
+    pub(crate) fn expect_punct(&mut self, wanted: &'static str) -> Parsed<()> {
         if self.punct(wanted) {
             Ok(())
         } else {
@@ -140,7 +140,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn ident(&mut self, what: &str) -> Parsed<Ident> {
+    pub(crate) fn ident(&mut self, what: &str) -> Parsed<Ident> {
         let Some(TokenTree::Ident(ident)) = self.peek() else {
             return Err(self.expected(what));
         };
@@ -157,7 +157,7 @@ impl<'t> Cursor<'t> {
         Ok(ident.clone())
     }
 
-    pub fn name(&mut self, what: &str) -> Parsed<Ident> {
+    pub(crate) fn name(&mut self, what: &str) -> Parsed<Ident> {
         if self.is_at_empty_slot() {
             Err(self.expected(what))
         } else {
@@ -165,7 +165,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn text(&mut self, what: &str) -> Parsed<Text> {
+    pub(crate) fn text(&mut self, what: &str) -> Parsed<Text> {
         self.literal(&format!("{what} in quotes"), |literal| match literal {
             syn::Lit::Str(text) => Some(Text {
                 value: text.value(),
@@ -175,7 +175,11 @@ impl<'t> Cursor<'t> {
         })
     }
 
-    pub fn literal<T>(&mut self, what: &str, read: impl Fn(syn::Lit) -> Option<T>) -> Parsed<T> {
+    pub(crate) fn literal<T>(
+        &mut self,
+        what: &str,
+        read: impl Fn(syn::Lit) -> Option<T>,
+    ) -> Parsed<T> {
         let literal = match self.peek() {
             Some(TokenTree::Literal(literal)) => Some(syn::Lit::new(literal.clone())),
             // A `$name:literal` of another macro arrives in an invisible group.
@@ -190,7 +194,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Names the optional words too, as a slip in one of them looks like a missing `wanted`.
-    pub fn expected_token(&self, wanted: &'static str) -> Problem {
+    pub(crate) fn expected_token(&self, wanted: &'static str) -> Problem {
         let (place, options) = &self.could_follow;
         let options = options
             .iter()
@@ -222,7 +226,7 @@ impl<'t> Cursor<'t> {
 }
 
 /// The text of a word such as `force-push` or `filesystem.write`, which is several tokens to Rust.
-pub fn compound(tokens: &[TokenTree]) -> Option<String> {
+pub(crate) fn compound(tokens: &[TokenTree]) -> Option<String> {
     let [TokenTree::Ident(first), rest @ ..] = tokens else {
         return None;
     };

@@ -8,7 +8,7 @@ use crate::ast::Source;
 use crate::problem::Problem;
 use crate::{locate, lower, mentions, parse};
 
-pub fn policy(input: TokenStream) -> TokenStream {
+pub(crate) fn policy(input: TokenStream) -> TokenStream {
     let (source, mut problems) = parse::source(input);
     let draft = lower::draft(&source, &mut problems);
     let findings = draft

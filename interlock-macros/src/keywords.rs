@@ -3,15 +3,15 @@
 use interlock_ir::Kind;
 use proc_macro2::TokenTree;
 
-pub const FLAGS: [&str; 3] = ["locked", "hook_only", "monitor"];
-pub const EFFECTS: [&str; 4] = ["allow", "deny", "ask", "generated"];
+pub(crate) const FLAGS: [&str; 3] = ["locked", "hook_only", "monitor"];
+pub(crate) const EFFECTS: [&str; 4] = ["allow", "deny", "ask", "generated"];
 const OTHERS: [&str; 8] = [
     "name", "extends", "disable", "actor", "command", "test", "never", "detector",
 ];
 /// These words join the parts of a statement, so one in a name's place shows an empty slot.
-pub const CONNECTIVES: [&str; 7] = ["to", "on", "by", "as", "with", "requiring", "because"];
+pub(crate) const CONNECTIVES: [&str; 7] = ["to", "on", "by", "as", "with", "requiring", "because"];
 
-pub fn keywords() -> impl Iterator<Item = &'static str> {
+pub(crate) fn keywords() -> impl Iterator<Item = &'static str> {
     FLAGS
         .into_iter()
         .chain(EFFECTS)
@@ -19,12 +19,12 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
         .chain(Kind::names())
 }
 
-pub fn is_keyword(word: &str) -> bool {
+pub(crate) fn is_keyword(word: &str) -> bool {
     keywords().any(|keyword| keyword == word)
 }
 
 /// Whether a statement surely starts here. Its first word cannot tell: a resource may be called `test`.
-pub fn starts_statement(tokens: &[TokenTree]) -> bool {
+pub(crate) fn starts_statement(tokens: &[TokenTree]) -> bool {
     let is_one_of = |token: &TokenTree, words: &[&str]| words.contains(&token.to_string().as_str());
     let flags = tokens
         .iter()

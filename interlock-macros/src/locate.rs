@@ -7,7 +7,7 @@ use crate::ast::{Clause, Source, word};
 use crate::problem::Problem;
 
 /// A finding of the validator on its token, unless a syntax error already explains it.
-pub fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
+pub(crate) fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
     let Diagnostic {
         code,
         pointer,

@@ -11,7 +11,7 @@ use crate::ast::{self, Clause, Declared, Source, word};
 use crate::problem::Problem;
 
 /// The draft that the statements say, with the mistakes that only this front end can make.
-pub fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
+pub(crate) fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
     let mut draft = Draft::named(
         source
             .names

@@ -13,7 +13,7 @@ use crate::ast::{Declared, Source, word};
 use crate::keywords::{CONNECTIVES, EFFECTS, FLAGS, is_keyword, starts_statement};
 
 /// A block that declares each actor and resource and mentions each use, whether or not it is right.
-pub fn block(source: &Source) -> TokenStream {
+pub(crate) fn block(source: &Source) -> TokenStream {
     let actors = declare(
         source
             .actors

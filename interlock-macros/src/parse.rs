@@ -16,7 +16,7 @@ const ALLOW_FORM: &str =
 const DENY_FORM: &str = "write `deny \"id\": ACTOR to VERB on RESOURCE because \"reason\";`";
 const ASK_FORM: &str = "write `ask \"id\": ACTOR to VERB on RESOURCE because \"reason\";`";
 
-pub fn source(input: TokenStream) -> (Source, Vec<Problem>) {
+pub(crate) fn source(input: TokenStream) -> (Source, Vec<Problem>) {
     let tokens = without_doc_comments(input);
     let mut cursor = Cursor::new(&tokens, Span::call_site());
     let (mut source, mut problems) = (Source::default(), Vec::new());

@@ -4,7 +4,7 @@ use interlock_ir::Code;
 use proc_macro2::Span;
 
 /// A mistake, on the token that shows it.
-pub struct Problem {
+pub(crate) struct Problem {
     pub span: Span,
     pub code: Code,
     pub message: String,
@@ -12,7 +12,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn syntax(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
+    pub(crate) fn syntax(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             span,
             code: Code::Syntax,
@@ -21,7 +21,7 @@ impl Problem {
         }
     }
 
-    pub fn duplicate(span: Span, message: String) -> Self {
+    pub(crate) fn duplicate(span: Span, message: String) -> Self {
         Self {
             span,
             code: Code::DuplicateId,

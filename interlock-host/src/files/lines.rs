@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{BUFFER, BYTE_ORDER_MARK, from_json, not_utf8};
-use crate::{Error, IoContext, Result};
+use super::error::{FileError, IoContext};
+use super::text::{BUFFER_BYTES, BYTE_ORDER_MARK, from_json, not_utf8};
 
 /// The most bytes in one line of JSON Lines.
-pub const LONGEST_LINE: u64 = 16 << 20;
+pub const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// Reads every value in the JSON Lines text of the file at `path`.
-pub fn parse_lines<'t, T: Deserialize<'t>>(path: &Path, text: &'t str) -> Result<Vec<T>> {
+pub fn parse_lines<'t, T: Deserialize<'t>>(
+    path: &Path,
+    text: &'t str,
+) -> Result<Vec<T>, FileError> {
     let values = text
         .lines()
         .zip(1..)
@@ -47,10 +50,12 @@ pub struct Line<'p, 'l> {
 
 impl<'l> Line<'_, 'l> {
     /// Its value.
-    pub fn parse<T: Deserialize<'l>>(&self) -> Result<T> {
+    pub fn parse<T: Deserialize<'l>>(&self) -> Result<T, FileError> {
         from_json(self.text).map_err(|error| {
-            let mut malformed = Error::json(self.path, self.number, &error);
-            if let (Error::Malformed { message, .. }, false) = (&mut malformed, error.is_data()) {
+            let mut malformed = FileError::json(self.path, self.number, &error);
+            if let FileError::Malformed { message, .. } = &mut malformed
+                && !error.is_data()
+            {
                 message.push_str(
                     "; write one whole JSON object on each line, and end lines with LF or CRLF",
                 );
@@ -65,15 +70,15 @@ impl<R: Read> Lines<R> {
     pub fn new(path: impl Into<PathBuf>, reader: R) -> Self {
         Self {
             path: path.into(),
-            reader: BufReader::with_capacity(BUFFER, reader),
+            reader: BufReader::with_capacity(BUFFER_BYTES, reader),
             line: Vec::new(),
             number: 0,
         }
     }
 
     /// The next line that holds a value.
-    pub fn next_line(&mut self) -> Result<Option<Line<'_, '_>>> {
-        let malformed = |path: &Path, line, message| Error::Malformed {
+    pub fn next_line(&mut self) -> Result<Option<Line<'_, '_>>, FileError> {
+        let malformed = |path: &Path, line, message| FileError::Malformed {
             path: path.into(),
             line,
             column: 1,
@@ -83,15 +88,15 @@ impl<R: Read> Lines<R> {
             self.line.clear();
             self.number += 1;
             let read = (&mut self.reader)
-                .take(LONGEST_LINE + 1)
+                .take(MAX_LINE_BYTES + 1)
                 .read_until(b'\n', &mut self.line);
             match read.doing("read", &self.path)? as u64 {
                 0 => return Ok(None),
-                length if length > LONGEST_LINE => {
+                length if length > MAX_LINE_BYTES => {
                     return Err(malformed(
                         &self.path,
                         self.number,
-                        format!("the line is over {} MiB", LONGEST_LINE >> 20),
+                        format!("the line is over {} MiB", MAX_LINE_BYTES >> 20),
                     ));
                 }
                 _ => {}

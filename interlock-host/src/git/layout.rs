@@ -1,72 +1,90 @@
 //! Finds a repository's folders without opening it.
 
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
 
-use crate::files;
+use super::error::GitError;
+use crate::files::{self, IoContext, if_there};
+use crate::paths::RealPath;
 
 /// Where a work tree's repository is, read from git's own small files.
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// The folder that all of the repository's work trees share.
-    pub common: PathBuf,
+    pub common: RealPath,
     /// This work tree's own git folder.
-    pub own: PathBuf,
+    pub own: RealPath,
 }
 
 impl Layout {
-    /// The layout of the work tree at `root`.
-    pub fn of(root: &Path) -> Option<Self> {
+    /// The layout of the work tree at `root`, or `None` if git would find no repository there.
+    pub fn of(root: &RealPath) -> Result<Option<Self>, GitError> {
         let dot_git = root.join(".git");
-        if dot_git.is_dir() {
-            let own = dot_git.canonicalize().ok()?;
-            return Some(Self {
+        let found = match dot_git.metadata() {
+            Ok(found) => found,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => return Ok(Err(error).doing("read", &dot_git)?),
+        };
+        if found.is_dir() {
+            let own = RealPath::resolve(&dot_git);
+            return Ok(Some(Self {
                 common: own.clone(),
                 own,
-            });
+            }));
         }
-        let own = root
-            .join(
-                files::read_text(&dot_git)
-                    .ok()?
-                    .strip_prefix("gitdir:")?
-                    .trim(),
-            )
-            .canonicalize()
-            .ok()?;
-        // The `commondir` file could be made to name any folder, so the place of `own` decides.
-        let is_linked = own.parent()?.ends_with("worktrees") && own.join("commondir").exists();
-        let common = if is_linked {
-            own.parent()?.parent()?.into()
-        } else {
-            own.clone()
+        if !found.is_file() {
+            return Ok(None);
+        }
+        let text = files::read_text(&dot_git)?;
+        let Some(target) = text.strip_prefix("gitdir:") else {
+            return Ok(None);
         };
-        own.join("HEAD").exists().then_some(Self { common, own })
+        let own = RealPath::resolve(&root.join(target.trim()));
+        if !own.join("HEAD").exists() {
+            return Ok(None);
+        }
+        // The `commondir` file could be made to name any folder, so the place of `own` decides.
+        let is_linked = own.parent().is_some_and(|dir| dir.ends_with("worktrees"))
+            && own.join("commondir").exists();
+        let common = if is_linked {
+            own.and_above().nth(2)
+        } else {
+            Some(own.clone())
+        };
+        Ok(common.map(|common| Self { common, own }))
     }
 
     /// The repository's main work tree, if it has one.
-    pub fn main_work_tree(&self) -> Option<&Path> {
-        self.common
-            .parent()
-            .filter(|_| self.common.ends_with(".git"))
+    pub fn main_work_tree(&self) -> Option<RealPath> {
+        if self.common.ends_with(".git") {
+            self.common.parent_dir()
+        } else {
+            None
+        }
     }
 
-    /// All of the repository's work trees.
-    pub fn work_trees(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.common.join("worktrees"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let linked = entries.filter_map(|entry| {
-            let dot_git = entry
-                .path()
-                .join(files::read_text(&entry.path().join("gitdir")).ok()?.trim());
-            let root = dot_git.parent()?.canonicalize().ok()?;
-            (Self::of(&root)?.common == self.common).then_some(root)
-        });
-        self.main_work_tree()
-            .map(Path::to_owned)
-            .into_iter()
-            .chain(linked)
-            .collect()
+    /// All of the repository's work trees that still exist.
+    pub fn work_trees(&self) -> Result<Vec<RealPath>, GitError> {
+        let mut roots = Vec::from_iter(self.main_work_tree());
+        let list = self.common.join("worktrees");
+        let Some(entries) = if_there(list.read_dir()).doing("read", &list)? else {
+            return Ok(roots);
+        };
+        for entry in entries {
+            let dir = entry.doing("read", &list)?.path();
+            let back_link = dir.join("gitdir");
+            if !back_link.is_file() {
+                continue;
+            }
+            let dot_git = dir.join(files::read_text(&back_link)?.trim());
+            let root = RealPath::resolve(&dot_git.with_file_name(""));
+            if Self::of(&root)?.is_some_and(|layout| layout.common == self.common) {
+                roots.push(root);
+            }
+        }
+        Ok(roots)
     }
 }

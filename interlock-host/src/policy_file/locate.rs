@@ -3,13 +3,27 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_saphyr::Spanned;
 
-use super::Syntax;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Syntax {
+    Json,
+    Yaml,
+}
+
+impl Syntax {
+    pub(super) fn of(path: &Path) -> Self {
+        let is_yaml = path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
+        if is_yaml { Self::Yaml } else { Self::Json }
+    }
+}
 
 /// A value's byte range, with those of the values inside it by key or position.
 #[derive(Default)]
@@ -30,7 +44,7 @@ pub(super) fn yaml_options() -> serde_saphyr::Options {
 }
 
 impl Outline {
-    pub fn new(syntax: Syntax, text: &str) -> Self {
+    pub(super) fn new(syntax: Syntax, text: &str) -> Self {
         match syntax {
             Syntax::Json => Self::of_json(text, text.trim(), DEPTH),
             Syntax::Yaml => serde_saphyr::from_str_with_options(text, yaml_options())
@@ -73,7 +87,7 @@ impl Outline {
         }
     }
 
-    pub fn find(&self, pointer: &str) -> Range<usize> {
+    pub(super) fn find(&self, pointer: &str) -> Range<usize> {
         let mut outline = self;
         for key in pointer
             .split('/')

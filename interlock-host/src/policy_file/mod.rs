@@ -1,6 +1,6 @@
 //! Loads a spec or IR, in JSON or YAML, with the files that it extends. Every load validates.
 
-mod findings;
+mod diagnostics;
 mod locate;
 
 use std::cell::Cell;
@@ -10,17 +10,33 @@ use interlock_ir::{
     Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs,
 };
 
-pub use self::findings::{Finding, Findings};
-use crate::{Error, IoContext, Result, files, project};
+pub use self::diagnostics::{Diagnostics, LocatedDiagnostic};
+use self::locate::Syntax;
+use crate::files::{self, FileError, IoContext};
+use crate::project;
 
 /// The most files that one policy may draw on.
-const MOST_FILES: usize = 64;
+const MAX_FILES: usize = 64;
 const CONFLICT_HELP: &str = "this is a merge conflict; resolve it in the policy's source, and `interlock compile` writes the IR anew";
 
+/// Why a policy does not load.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// Its file cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// It did not pass validation.
+    #[error("{0}")]
+    Invalid(Box<Diagnostics>),
+    /// No pack has its name.
+    #[error("{}; {}", .0.message, .0.help)]
+    UnknownPack(ParentError),
+}
+
 /// Somewhere that policy files are read from.
-pub trait Store {
+pub trait PolicySource {
     /// A file's text, if it exists.
-    fn read(&self, path: &Path) -> Result<Option<String>>;
+    fn read(&self, path: &Path) -> Result<Option<String>, FileError>;
 
     /// A path that is equal for all spellings of one file.
     fn identity(&self, path: &Path) -> PathBuf;
@@ -34,8 +50,8 @@ pub trait Store {
 /// The file system.
 pub struct Disk;
 
-impl Store for Disk {
-    fn read(&self, path: &Path) -> Result<Option<String>> {
+impl PolicySource for Disk {
+    fn read(&self, path: &Path) -> Result<Option<String>, FileError> {
         files::read_text_if_there(path)
     }
 
@@ -50,7 +66,7 @@ pub struct Loaded {
     /// The policy.
     pub policy: Policy,
     /// Problems that did not stop it from loading.
-    pub warnings: Findings,
+    pub warnings: Diagnostics,
     /// Whether the file is a compiler's output.
     pub is_compiled: bool,
     /// For each rule, the name in `extends` that it came through.
@@ -61,23 +77,8 @@ pub struct Loaded {
     pub parents: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Syntax {
-    Json,
-    Yaml,
-}
-
-impl Syntax {
-    fn of(path: &Path) -> Self {
-        let is_yaml = path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
-        if is_yaml { Self::Yaml } else { Self::Json }
-    }
-}
-
 /// Loads a file, standard input for `-`, or a pack for `builtin:NAME`.
-pub fn load(path: &Path) -> Result<Loaded> {
+pub fn load(path: &Path) -> Result<Loaded, LoadError> {
     match path.to_str().filter(|name| name.starts_with(packs::PREFIX)) {
         Some(name) => parse(&Disk, path, pack(name)?.ir),
         None => parse(&Disk, path, &files::read_text(path)?),
@@ -85,37 +86,36 @@ pub fn load(path: &Path) -> Result<Loaded> {
 }
 
 /// The pack called `builtin:NAME`.
-pub fn pack(name: &str) -> Result<&'static packs::Pack> {
-    packs::find(name)
-        .map_err(|error| Error::Unavailable(format!("{}; {}", error.message, error.help)))
+pub fn pack(name: &str) -> Result<&'static packs::Pack, LoadError> {
+    packs::find(name).map_err(LoadError::UnknownPack)
 }
 
-/// Loads a file from a store, if it is there.
-pub fn load_from(store: &dyn Store, path: &Path) -> Result<Option<Loaded>> {
-    store
+/// Loads a file from a source, if it is there.
+pub fn load_from(source: &dyn PolicySource, path: &Path) -> Result<Option<Loaded>, LoadError> {
+    source
         .read(path)?
-        .map(|text| parse(store, path, &text))
+        .map(|text| parse(source, path, &text))
         .transpose()
 }
 
 /// Loads this text as if it were the file at `path`.
-pub fn parse(store: &dyn Store, path: &Path, text: &str) -> Result<Loaded> {
+pub fn parse(source: &dyn PolicySource, path: &Path, text: &str) -> Result<Loaded, LoadError> {
     let loader = Loader {
-        store,
+        source,
         files_read: Cell::new(0),
     };
     let mut parents = Vec::new();
     let (spec, mut compiled) = loader
         .compile(&[], path, text, &mut parents)
-        .map_err(|found| Error::Invalid(found.into()))?;
+        .map_err(|found| LoadError::Invalid(found.into()))?;
     let inherited_from = compiled.origins.iter().map(|origin| match origin {
         Origin::Inherited(at) => Some(spec.extends[*at].clone()),
         _ => None,
     });
     Ok(Loaded {
         inherited_from: inherited_from.collect(),
-        warnings: Findings::locate(
-            &store.label(path),
+        warnings: Diagnostics::locate(
+            &source.label(path),
             Syntax::of(path),
             text,
             std::mem::take(&mut compiled.warnings),
@@ -128,7 +128,7 @@ pub fn parse(store: &dyn Store, path: &Path, text: &str) -> Result<Loaded> {
 }
 
 struct Loader<'s> {
-    store: &'s dyn Store,
+    source: &'s dyn PolicySource,
     files_read: Cell<usize>,
 }
 
@@ -140,12 +140,12 @@ impl Loader<'_> {
         path: &Path,
         text: &str,
         parents: &mut Vec<PathBuf>,
-    ) -> Result<(Spec, Compiled), Findings> {
-        let (label, syntax) = (self.store.label(path), Syntax::of(path));
+    ) -> Result<(Spec, Compiled), Diagnostics> {
+        let (label, syntax) = (self.source.label(path), Syntax::of(path));
         let spec = read_spec(syntax, text)
-            .map_err(|(offset, problem)| Findings::at(&label, text, offset, problem))?;
+            .map_err(|(offset, problem)| Diagnostics::at(&label, text, offset, problem))?;
         let lineage = [children, &[path]].concat();
-        let mut inherited = Findings::default();
+        let mut inherited = Diagnostics::default();
         let compiled = interlock_ir::compile(&spec, &mut |name| {
             if name.starts_with(packs::PREFIX) {
                 return interlock_ir::builtin_parent(name);
@@ -160,7 +160,7 @@ impl Loader<'_> {
         match compiled {
             Ok(compiled) => Ok((spec, compiled)),
             Err(problems) => {
-                inherited.append(Findings::locate(&label, syntax, text, problems));
+                inherited.append(Diagnostics::locate(&label, syntax, text, problems));
                 Err(inherited)
             }
         }
@@ -171,17 +171,17 @@ impl Loader<'_> {
         children: &[&Path],
         path: &Path,
         parents: &mut Vec<PathBuf>,
-        problems: &mut Findings,
+        problems: &mut Diagnostics,
     ) -> Result<Parent, ParentError> {
         let bad = |message: String, help: &str| ParentError {
             code: Code::BadParent,
             message,
             help: help.into(),
         };
-        let identity = self.store.identity(path);
+        let identity = self.source.identity(path);
         if let Some(start) = children
             .iter()
-            .position(|child| self.store.identity(child) == identity)
+            .position(|child| self.source.identity(child) == identity)
         {
             let circle: Vec<_> = children[start..]
                 .iter()
@@ -195,9 +195,9 @@ impl Loader<'_> {
                 help: "remove one of the links".into(),
             });
         }
-        if self.files_read.replace(self.files_read.get() + 1) >= MOST_FILES {
+        if self.files_read.replace(self.files_read.get() + 1) >= MAX_FILES {
             return Err(bad(
-                format!("the policy draws on more than {MOST_FILES} files"),
+                format!("the policy draws on more than {MAX_FILES} files"),
                 "merge some of them",
             ));
         }
@@ -213,7 +213,7 @@ impl Loader<'_> {
             None => "give `builtin:NAME`, or a path from this file's folder".into(),
         };
         let text = self
-            .store
+            .source
             .read(path)
             .and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
         let text = text.map_err(|error| bad(error.to_string(), help))?;
@@ -239,7 +239,7 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
             Err(error) if error.is_data() => (
                 error.line().max(1),
                 error.column().max(1),
-                crate::error::without_position(&error),
+                files::without_position(&error),
                 "correct this value",
             ),
             Err(error) => {
@@ -247,7 +247,7 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
                 (
                     error.line(),
                     error.column(),
-                    crate::error::without_position(&error),
+                    files::without_position(&error),
                     help,
                 )
             }
@@ -269,10 +269,10 @@ fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
     };
     // A later protocol may have changed any shape, and then the shape is not the problem.
     #[derive(serde::Deserialize)]
-    struct Stamp {
+    struct Header {
         protocol: String,
     }
-    if let Ok(Stamp { protocol }) = serde_json::from_str(text)
+    if let Ok(Header { protocol }) = serde_json::from_str(text)
         && Protocol::from_name(&protocol).is_none()
     {
         return Ok(Spec {

@@ -33,7 +33,7 @@ struct Declared {
 }
 
 impl<'s> Declarations<'s> {
-    pub fn new(spec: &'s Spec, inheritance: &Inheritance, checker: &mut Checker) -> Self {
+    pub(super) fn new(spec: &'s Spec, inheritance: &Inheritance, checker: &mut Checker) -> Self {
         let mut actors = FxHashMap::default();
         for (at, actor) in spec.actors.iter().enumerate() {
             let pointer = || format!("/actors/{at}");
@@ -76,7 +76,7 @@ impl<'s> Declarations<'s> {
     }
 
     /// Notes a use of an actor, and says whether it is declared.
-    pub fn actor(
+    pub(super) fn actor(
         &mut self,
         name: &str,
         pointer: impl Fn() -> String,
@@ -100,14 +100,14 @@ impl<'s> Declarations<'s> {
         found
     }
 
-    pub fn actor_names(&self) -> Vec<String> {
+    pub(super) fn actor_names(&self) -> Vec<String> {
         let mut names: Vec<_> = self.actors.keys().cloned().collect();
         names.sort_unstable();
         names
     }
 
     /// Notes a use of a resource, and returns it if it is declared and valid.
-    pub fn resource(
+    pub(super) fn resource(
         &mut self,
         id: &str,
         pointer: impl Fn() -> String,
@@ -136,11 +136,11 @@ impl<'s> Declarations<'s> {
     }
 
     /// Whether the rules so far have named this resource more than once.
-    pub fn is_shared(&self, resource: &Resource) -> bool {
+    pub(super) fn is_shared(&self, resource: &Resource) -> bool {
         self.shared.contains(resource.id.as_str())
     }
 
-    pub fn warn_of_unused(&self, checker: &mut Checker) {
+    pub(super) fn warn_of_unused(&self, checker: &mut Checker) {
         let spec = self.spec;
         let help = "name it in a rule, or remove it";
         for (at, actor) in spec
@@ -172,7 +172,7 @@ impl<'s> Declarations<'s> {
         }
     }
 
-    pub fn into_sorted(self) -> (Vec<String>, Vec<Arc<Resource>>) {
+    pub(super) fn into_sorted(self) -> (Vec<String>, Vec<Arc<Resource>>) {
         let actors = self.actor_names();
         let mut resources: Vec<_> = self
             .resources

@@ -174,7 +174,7 @@ impl Inheritance {
     }
 
     /// The parents' locked rules, then the spec's own, the parents' others, and `allow-rest`.
-    pub fn arrange(self, own: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
+    pub(super) fn arrange(self, own: Vec<Row>, checker: &mut Checker) -> Vec<Row> {
         if self.rows.is_empty() {
             return own;
         }

@@ -68,7 +68,7 @@ pub(super) struct Automaton<'b> {
 }
 
 impl<'b> Automaton<'b> {
-    pub fn new(budget: &'b mut Budget) -> Self {
+    pub(super) fn new(budget: &'b mut Budget) -> Self {
         Self {
             budget,
             remainders: vec![(Token::One, DONE), (Token::Any, DONE)],
@@ -81,7 +81,7 @@ impl<'b> Automaton<'b> {
     }
 
     /// The state at the start of a body, with no wildcard.
-    pub fn start(&mut self, strict: bool) -> Result<StateId, Undecided> {
+    pub(super) fn start(&mut self, strict: bool) -> Result<StateId, Undecided> {
         self.finish(if strict {
             Segment::Empty
         } else {
@@ -90,7 +90,7 @@ impl<'b> Automaton<'b> {
     }
 
     /// The state in which these wildcards start as well.
-    pub fn with(
+    pub(super) fn with(
         &mut self,
         state: StateId,
         wildcards: &[(&[Token], Ranks)],
@@ -115,12 +115,12 @@ impl<'b> Automaton<'b> {
     }
 
     /// The first rules that match whatever follows. Later states forget them, so the caller keeps them.
-    pub fn certain(&self, state: StateId) -> Ranks {
+    pub(super) fn certain(&self, state: StateId) -> Ranks {
         self.ranks_of(state, ANYTHING)
     }
 
     /// The first rules that match if the URI ends here, or `None` if it may not.
-    pub fn ending(&self, state: StateId) -> Option<Ranks> {
+    pub(super) fn ending(&self, state: StateId) -> Option<Ranks> {
         let may_end = !matches!(
             self.states[state as usize].segment,
             Segment::Dot | Segment::DotDot
@@ -136,7 +136,7 @@ impl<'b> Automaton<'b> {
     }
 
     /// One step for each class of characters, leaving out those in `taken`.
-    pub fn steps_except(
+    pub(super) fn steps_except(
         &mut self,
         state: StateId,
         taken: &[char],
@@ -166,7 +166,7 @@ impl<'b> Automaton<'b> {
     }
 
     /// The state after one character, or `None` if no URI goes on like that.
-    pub fn step(&mut self, from: StateId, c: char) -> Result<Option<StateId>, Undecided> {
+    pub(super) fn step(&mut self, from: StateId, c: char) -> Result<Option<StateId>, Undecided> {
         let state = &self.states[from as usize];
         let named = state.named.binary_search_by_key(&c, |edge| edge.0).ok();
         if let Some(known) = named.map_or(state.other, |at| state.named[at].1) {

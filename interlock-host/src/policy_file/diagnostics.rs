@@ -10,15 +10,14 @@ use interlock_ir::text::inert;
 use interlock_ir::{Diagnostic, Severity};
 use serde::Serialize;
 
-use super::Syntax;
-use super::locate::Outline;
+use super::locate::{Outline, Syntax};
 
 /// How many findings are shown with their source. The others take a line each.
-const MOST_QUOTED: usize = 50;
+const MAX_QUOTED: usize = 50;
 
 /// A diagnostic at a line and column.
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding<'f> {
+pub struct LocatedDiagnostic<'f> {
     /// The file.
     pub file: &'f str,
     /// From 1.
@@ -36,9 +35,9 @@ pub struct Finding<'f> {
     range: Range<usize>,
 }
 
-/// Findings in one or more files. They are placed only when asked for, as most loads show none.
+/// Diagnostics in one or more files. They are placed only when asked for, as most loads show none.
 #[derive(Clone, Debug, Default)]
-pub struct Findings(Vec<Arc<InFile>>);
+pub struct Diagnostics(Vec<Arc<InFile>>);
 
 #[derive(Debug)]
 struct InFile {
@@ -49,7 +48,7 @@ struct InFile {
     ranges: OnceLock<Vec<Range<usize>>>,
 }
 
-impl Findings {
+impl Diagnostics {
     pub(super) fn locate(
         path: &Path,
         syntax: Syntax,
@@ -82,7 +81,7 @@ impl Findings {
     }
 
     /// Each finding, file by file and from the top.
-    pub fn list(&self) -> Vec<Finding<'_>> {
+    pub fn list(&self) -> Vec<LocatedDiagnostic<'_>> {
         let mut all = Vec::new();
         for InFile {
             file,
@@ -113,7 +112,7 @@ impl Findings {
                     };
                 }
                 counted = range.start;
-                all.push(Finding {
+                all.push(LocatedDiagnostic {
                     file,
                     line,
                     column,
@@ -130,7 +129,7 @@ impl Findings {
     /// The findings as a compiler would show them, with colour codes.
     pub fn render(&self) -> String {
         let shown = self.list().into_iter().enumerate().map(|(count, finding)| {
-            if count >= MOST_QUOTED {
+            if count >= MAX_QUOTED {
                 return format!("{finding}\n");
             }
             let Diagnostic {
@@ -161,7 +160,7 @@ impl Findings {
     }
 }
 
-impl fmt::Display for Finding<'_> {
+impl fmt::Display for LocatedDiagnostic<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
@@ -172,7 +171,7 @@ impl fmt::Display for Finding<'_> {
 }
 
 /// The first finding, on one line.
-impl fmt::Display for Findings {
+impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.list().as_slice() {
             [] => Ok(()),

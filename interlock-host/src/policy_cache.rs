@@ -8,39 +8,44 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::files::Stamp;
-use crate::policy_file::{self, Disk};
-use interlock_broker::{Result, files, sys};
 use interlock_ir::canonical::Hasher;
 use interlock_ir::image::Image;
 use interlock_ir::{Hash, Policy};
+
+use crate::files::{self, FileStamp};
+use crate::policy_file::{self, Disk, LoadError};
+use crate::sys;
 
 const FOLDER: &str = "cache";
 
 /// Tells this program from any other build, whose packs or validator may differ.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
     // Unlike the program's path, this still leads to the running file after an upgrade.
-    let program = Stamp::of(Path::new("/proc/self/exe"))
-        .or_else(|| Stamp::of(&std::env::current_exe().ok()?))?;
+    let program = FileStamp::of(Path::new("/proc/self/exe"))
+        .or_else(|| FileStamp::of(&std::env::current_exe().ok()?))?;
     Some(format!("{} {program:?}", interlock_ir::VERSION))
 });
 
 /// The policy that `text` gives as the file at `path`, which is in the user's Interlock folder.
 ///
 /// Each program has one entry for each `owner`, so edits and upgrades do not make the cache grow.
-pub(crate) fn policy(path: &Path, text: &str, owner: &Path) -> Result<Policy> {
+pub(crate) fn load(
+    path: &Path,
+    text: &str,
+    owner: &Path,
+) -> Result<(Policy, Vec<PathBuf>), LoadError> {
     let entry = BUILD
         .as_deref()
         .map(|build| Entry::new(build, path, text, owner));
     if let Some(policy) = entry.as_ref().and_then(Entry::read) {
-        return Ok(policy);
+        return Ok((policy, Vec::new()));
     }
     let loaded = policy_file::parse(&Disk, path, text)?;
     // The seal does not cover the files that it extends.
     if let Some(entry) = entry.filter(|_| loaded.parents.is_empty()) {
         entry.write(&loaded.policy);
     }
-    Ok(loaded.policy)
+    Ok((loaded.policy, loaded.parents))
 }
 
 struct Entry {
@@ -81,7 +86,7 @@ impl Entry {
         self.file
             .metadata()
             .ok()
-            .filter(|found| found.is_file() && found.len() <= files::LARGEST_DOCUMENT)?;
+            .filter(|found| found.is_file() && found.len() <= files::MAX_DOCUMENT_BYTES)?;
         let bytes = fs::read(&self.file).ok()?;
         let (seal, image) = bytes.split_at_checked(size_of::<Hash>())?;
         (self.seal(image).as_bytes() == seal)
@@ -92,7 +97,7 @@ impl Entry {
     fn write(&self, policy: &Policy) -> Option<()> {
         let folder = self.file.parent()?;
         // The Interlock folder itself is made only when the user sets Interlock up.
-        _ = sys::private_folder().recursive(false).create(folder);
+        _ = sys::private_dir().recursive(false).create(folder);
         let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
         let image = postcard::to_allocvec(&Image::of(policy)).ok()?;
         file.write_all(&[self.seal(&image).as_bytes(), &image].concat())
@@ -107,7 +112,11 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
-    use crate::layers::DEFAULT_USER_POLICY;
+    use crate::in_force::DEFAULT_USER_POLICY;
+
+    fn policy(path: &Path, text: &str, owner: &Path) -> Result<Policy, LoadError> {
+        load(path, text, owner).map(|(policy, _)| policy)
+    }
 
     const EVERY_FEATURE: &str = r#"{
         "protocol": "interlock.spec.v2", "policy_id": "all", "extends": ["builtin:coding-agent"], "actors": ["ci"],

@@ -1,0 +1,191 @@
+//! The policies in force, once they are loaded.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use interlock_ir::canonical::Hasher;
+use interlock_ir::{AGENT, Hash, Policy};
+
+use crate::paths::RealPath;
+use crate::pauses::Pause;
+use crate::trust::{ProjectStatus, Tightenings, TrustError, TrustStore};
+
+/// Whose policy a layer is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LayerOwner {
+    /// The user's.
+    User,
+    /// The project's in this folder, where the command or the call is made.
+    Project(RealPath),
+    /// Another trusted project's, which a call reaches into. It is asked only about its own files.
+    OtherProject(RealPath),
+}
+
+impl LayerOwner {
+    /// The project's folder, or `None` for the user.
+    pub fn project(&self) -> Option<&RealPath> {
+        match self {
+            Self::User => None,
+            Self::Project(dir) | Self::OtherProject(dir) => Some(dir),
+        }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Project(_) | Self::OtherProject(_) => "project",
+        }
+    }
+}
+
+/// One policy in force.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// Whose it is.
+    pub owner: LayerOwner,
+    /// Its rules less the paused ones. Tool calls are judged by this.
+    pub policy: Arc<Policy>,
+    /// All of its rules. The sandbox and the broker go by this, since a pause holds in the hook alone.
+    pub unpaused: Arc<Policy>,
+    /// The files that it was read from, its own first. A pack, and the trust store's copy, have none.
+    pub files: Vec<PathBuf>,
+}
+
+impl Layer {
+    pub(super) fn new(
+        owner: LayerOwner,
+        unpaused: Arc<Policy>,
+        files: Vec<PathBuf>,
+        pauses: &[Pause],
+    ) -> Self {
+        let project: Option<&Path> = owner.project().map(AsRef::as_ref);
+        let mut paused = Vec::new();
+        for pause in pauses {
+            if pause.project.as_deref() == project {
+                paused.push(&pause.rule);
+            }
+        }
+        let policy = if paused.is_empty() {
+            Arc::clone(&unpaused)
+        } else {
+            Arc::new(unpaused.without(|rule| !rule.locked && paused.contains(&&rule.id)))
+        };
+        Self {
+            owner,
+            policy,
+            unpaused,
+            files,
+        }
+    }
+}
+
+/// What is in force at one place and moment.
+#[derive(Clone, Debug)]
+pub struct InForce {
+    /// Never empty: the user's layer is always there.
+    pub(super) layers: Vec<Layer>,
+    /// The projects whose files are not what is in force.
+    pub unsettled: Vec<ProjectStatus>,
+    /// The pauses that are on.
+    pub pauses: Vec<Pause>,
+    pub(super) trust: Option<Arc<TrustStore>>,
+}
+
+impl InForce {
+    /// One policy and nothing else, to try it out: no project's, and no pause.
+    pub fn only(policy: Arc<Policy>) -> Self {
+        let layers = vec![Layer::new(LayerOwner::User, policy, Vec::new(), &[])];
+        Self {
+            layers,
+            unsettled: Vec::new(),
+            pauses: Vec::new(),
+            trust: None,
+        }
+    }
+
+    /// Every layer: the user's, then the projects' from the nearest outwards.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The user's layer.
+    pub fn user(&self) -> &Layer {
+        &self.layers[0]
+    }
+
+    /// The projects' layers, the nearest first.
+    pub fn projects(&self) -> impl Iterator<Item = &Layer> {
+        self.layers
+            .iter()
+            .filter(|layer| layer.owner != LayerOwner::User)
+    }
+
+    /// The layers that decide for an actor.
+    ///
+    /// The user's policy is about the agent, and would deny any other actor everything. So it is
+    /// left out for an actor that it does not declare, provided that a project's layer remains.
+    pub fn layers_for(&self, actor: &str) -> impl Iterator<Item = &Layer> {
+        let keeps_all = actor == AGENT || self.projects().next().is_none();
+        self.layers.iter().filter(move |layer| {
+            keeps_all
+                || layer.owner != LayerOwner::User
+                || layer.policy.actors().iter().any(|known| known == actor)
+        })
+    }
+
+    /// Adds one more policy of the user's, such as one that a hook's own line pins. It can only tighten.
+    pub fn add_user_policy(&mut self, policy: Arc<Policy>) {
+        if self.user().unpaused.hash() != policy.hash() {
+            self.layers.insert(
+                1,
+                Layer::new(LayerOwner::User, policy, Vec::new(), &self.pauses),
+            );
+        }
+    }
+
+    /// The layers of the other trusted projects that these paths lie in or above.
+    pub fn other_projects(
+        &self,
+        paths: impl IntoIterator<Item = RealPath>,
+    ) -> Result<Vec<Layer>, TrustError> {
+        let mut layers = Vec::new();
+        let Some(trust) = &self.trust else {
+            return Ok(layers);
+        };
+        let is_loaded = |dir: &Path| {
+            self.projects()
+                .any(|layer| layer.owner.project().is_some_and(|own| ***own == *dir))
+        };
+        let mut others: Vec<_> = trust.dirs().filter(|dir| !is_loaded(dir)).collect();
+        let mut paths = paths.into_iter();
+        // The paths are worked out lazily, and most users have no other project to compare them with.
+        while !others.is_empty()
+            && let Some(path) = paths.next()
+        {
+            for dir in others.extract_if(.., |dir| path.starts_with(&dir) || dir.starts_with(&path))
+            {
+                let dir = RealPath::resolve(dir);
+                if let (_, Some(policy)) = trust.status(&dir, Tightenings::LookOnly)? {
+                    layers.push(Layer::new(
+                        LayerOwner::OtherProject(dir),
+                        policy.into(),
+                        Vec::new(),
+                        &self.pauses,
+                    ));
+                }
+            }
+        }
+        Ok(layers)
+    }
+
+    /// The hash of the layers, less what is paused. The ledger and the queue store it as `epoch`,
+    /// and an approval holds only while it stays the same.
+    pub fn hash(&self) -> Hash {
+        let mut hasher = Hasher::default();
+        for layer in &self.layers {
+            hasher.update(layer.policy.hash().as_bytes());
+        }
+        hasher.finish()
+    }
+}

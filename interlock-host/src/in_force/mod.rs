@@ -1,0 +1,12 @@
+//! The one answer to "which policies apply here?", for every command and every screen.
+//!
+//! A *layer* is one policy in force. The user's comes first, then each project's. Every layer
+//! decides as `interlock decide` would, and all must allow, so no layer can add a right.
+
+mod layer;
+mod live;
+mod load;
+
+pub use self::layer::{InForce, Layer, LayerOwner};
+pub use self::live::LiveInForce;
+pub use self::load::{DEFAULT_USER_POLICY, InForceError, ProjectPolicies, in_force};

@@ -1,36 +1,46 @@
 //! Exit codes, and the one place where an error becomes a message.
 
-use std::fmt;
+use std::error::Error;
 use std::process::ExitCode;
+use std::{fmt, io};
 
-use interlock_broker::Error;
+use interlock_host::in_force::InForceError;
+use interlock_host::policy_file::{Diagnostics, LoadError};
+use interlock_host::trust::TrustError;
 
 use crate::ui;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Exit(pub u8);
+pub(crate) struct Exit(pub(crate) u8);
 
 impl Exit {
-    pub const YES: Self = Self(0);
-    pub const NO: Self = Self(1);
-    /// What the few commands with a second kind of no use for it.
-    pub const BROKEN: Self = Self(2);
-    pub const UNREADABLE: Self = Self(3);
-    pub const USAGE: Self = Self(64);
+    pub(crate) const YES: Self = Self(0);
+    /// The inputs were read, and the answer is no.
+    pub(crate) const NO: Self = Self(1);
+    /// A second, worse kind of no: `check` could not load the policy, `report` found a broken
+    /// chain, `doctor` found no protection, or the hook could not answer.
+    pub(crate) const BROKEN: Self = Self(2);
+    /// An input could not be read. Any error that names no code ends with this one.
+    pub(crate) const UNREADABLE: Self = Self(3);
+    pub(crate) const USAGE: Self = Self(64);
     /// As a shell reports a command that it cannot start.
-    pub const NOT_STARTED: Self = Self(127);
+    pub(crate) const NOT_STARTED: Self = Self(127);
 
-    pub fn yes_if(condition: bool) -> Self {
+    pub(crate) fn yes_if(condition: bool) -> Self {
         if condition { Self::YES } else { Self::NO }
     }
 
-    /// An error that ends with this code.
-    pub fn because(self, message: impl Into<String>) -> anyhow::Error {
-        Stop {
+    /// An error with this message that ends with this code.
+    pub(crate) fn because(self, message: impl Into<String>) -> anyhow::Error {
+        self.because_of(anyhow::Error::msg(message.into()))
+    }
+
+    /// The same error, ending with this code.
+    pub(crate) fn because_of(self, error: impl Into<anyhow::Error>) -> anyhow::Error {
+        anyhow::Error::new(WithExit {
             exit: self,
-            message: message.into(),
-        }
-        .into()
+            error: error.into(),
+        })
     }
 }
 
@@ -40,35 +50,92 @@ impl From<Exit> for ExitCode {
     }
 }
 
-#[derive(Debug)]
-struct Stop {
-    exit: Exit,
-    message: String,
+/// Gives a library's error its exit code.
+pub(crate) trait ResultExt<T, E> {
+    /// An error ends with [`Exit::NO`] if it is a refusal, and else with [`Exit::UNREADABLE`].
+    fn exit_no_if(self, is_refusal: impl FnOnce(&E) -> bool) -> anyhow::Result<T>;
 }
 
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Stop {}
-
-/// Prints an error, and gives the code that it ends with.
-pub fn report(error: &anyhow::Error) -> Exit {
-    match error.downcast_ref::<Error>() {
-        Some(Error::Invalid(findings)) => ui::rendered_to_stderr(&findings.render()),
-        _ => {
-            // Later lines are set in, so that none can pass for a message of its own.
-            let text = format!("{error:#}");
-            let mut lines = text.lines();
-            ui::to_stderr(ui::BAD, "error:", lines.next().unwrap_or_default());
-            lines.for_each(|line| ui::to_stderr(ui::DIM, "     |", line));
+impl<T, E: Into<anyhow::Error>> ResultExt<T, E> for Result<T, E> {
+    fn exit_no_if(self, is_refusal: impl FnOnce(&E) -> bool) -> anyhow::Result<T> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) if is_refusal(&error) => Err(Exit::NO.because_of(error)),
+            Err(error) => Err(error.into()),
         }
     }
-    match (error.downcast_ref::<Stop>(), error.downcast_ref::<Error>()) {
-        (Some(stop), _) => stop.exit,
-        (_, Some(Error::Refused(_))) => Exit::NO,
-        _ => Exit::UNREADABLE,
+}
+
+/// An error with the code that it ends with. It adds nothing to the message.
+#[derive(Debug)]
+struct WithExit {
+    exit: Exit,
+    error: anyhow::Error,
+}
+
+impl fmt::Display for WithExit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.error)
+    }
+}
+
+impl Error for WithExit {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.error.source()
+    }
+}
+
+/// An error's message, followed by those of its causes.
+pub(crate) fn message(error: &anyhow::Error) -> String {
+    format!("{error:#}")
+}
+
+/// The validator's findings, if the error is that a policy is invalid.
+fn diagnostics_in(error: &anyhow::Error) -> Option<&Diagnostics> {
+    if let Some(inner) = error.downcast_ref::<WithExit>() {
+        return diagnostics_in(&inner.error);
+    }
+    let load = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(InForceError::Load(load)), _) | (_, Some(TrustError::Load(load))) => load,
+        _ => error.downcast_ref()?,
+    };
+    match load {
+        LoadError::Invalid(diagnostics) => Some(diagnostics),
+        _ => None,
+    }
+}
+
+/// Prints an error, and gives the code that it ends with.
+pub(crate) fn report(error: &anyhow::Error) -> Exit {
+    if let Some(diagnostics) = diagnostics_in(error) {
+        ui::rendered_to_stderr(&diagnostics.render());
+    } else {
+        let text = message(error);
+        let mut lines = text.lines();
+        ui::to_stderr(ui::BAD, "error:", lines.next().unwrap_or_default());
+        // Later lines are indented, so that none can pass for a message of its own.
+        for line in lines {
+            ui::to_stderr(ui::DIM, "     |", line);
+        }
+    }
+    match error.downcast_ref::<WithExit>() {
+        Some(error) => error.exit,
+        None => Exit::UNREADABLE,
+    }
+}
+
+/// Flushes standard output. Output that was lost turns a success into a failure.
+pub(crate) fn finish(exit: Exit) -> Exit {
+    let Err(error) = ui::flush() else {
+        return exit;
+    };
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        let text = format!("cannot write the output: {error}");
+        ui::to_stderr(ui::BAD, "error:", &text);
+    }
+    if exit == Exit::YES {
+        Exit::UNREADABLE
+    } else {
+        exit
     }
 }

@@ -3,7 +3,6 @@
 #[macro_use]
 mod ui;
 
-mod admin;
 mod commands;
 mod demo;
 mod diff_report;
@@ -88,5 +87,5 @@ pub fn main(launcher: Launcher) -> ExitCode {
             (Err(_), false) => Exit::UNREADABLE,
         },
     };
-    ui::finish(exit).into()
+    exit::finish(exit).into()
 }

@@ -10,13 +10,11 @@ use interlock_engine::Outcome;
 use interlock_ir::text::inert;
 use serde::Serialize;
 
-use crate::exit::Exit;
-
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// The first write to standard output that failed.
 static FAILURE: Mutex<Option<io::Error>> = Mutex::new(None);
@@ -36,7 +34,7 @@ macro_rules! note {
 
 /// How a report is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub(crate) enum Format {
     #[default]
     Text,
     Json,
@@ -44,7 +42,7 @@ pub enum Format {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct FormatArgs {
+pub(crate) struct FormatArgs {
     /// How to write the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -54,12 +52,12 @@ pub struct FormatArgs {
 }
 
 impl FormatArgs {
-    pub fn get(&self) -> Format {
+    pub(crate) fn get(&self) -> Format {
         if self.json { Format::Json } else { self.format }
     }
 }
 
-pub fn style_of(outcome: Outcome) -> Style {
+pub(crate) fn style_of(outcome: Outcome) -> Style {
     match outcome {
         Outcome::Allow => GOOD,
         Outcome::Require => WARN,
@@ -85,32 +83,32 @@ fn remember(result: io::Result<()>) {
     }
 }
 
-pub fn line(style: Style, head: &str, text: &str) {
+pub(crate) fn line(style: Style, head: &str, text: &str) {
     remember(anstream::stdout().write_all(styled(style, head, text).as_bytes()));
 }
 
 /// Prints bytes that are a document of their own, such as IR.
-pub fn document(bytes: impl AsRef<[u8]>) {
+pub(crate) fn document(bytes: impl AsRef<[u8]>) {
     remember(io::stdout().write_all(bytes.as_ref()));
 }
 
-pub fn json(value: &impl Serialize) {
+pub(crate) fn json(value: &impl Serialize) {
     let text = serde_json::to_string_pretty(value).expect("reports have string keys");
     document(interlock_ir::text::inert_json(&text).into_owned() + "\n");
 }
 
-pub fn to_stderr(style: Style, head: &str, text: &str) {
+pub(crate) fn to_stderr(style: Style, head: &str, text: &str) {
     rendered_to_stderr(&styled(style, head, text));
 }
 
 /// Prints lines whose users' text has been made inert already.
-pub fn rendered_to_stderr(text: &str) {
+pub(crate) fn rendered_to_stderr(text: &str) {
     // There is nowhere left to report this failure.
     _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 /// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
-pub fn usage(
+pub(crate) fn usage(
     error: &clap::Error,
     mut command: clap::Command,
     arguments: &[std::ffi::OsString],
@@ -128,33 +126,23 @@ pub fn usage(
         .print()
 }
 
-/// Output that was lost turns a success into a failure.
-pub fn finish(exit: Exit) -> Exit {
+/// Flushes standard output, and gives the first write to it that failed.
+pub(crate) fn flush() -> io::Result<()> {
     remember(io::stdout().flush());
-    let Some(error) = FAILURE
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take()
-    else {
-        return exit;
-    };
-    if error.kind() != io::ErrorKind::BrokenPipe {
-        to_stderr(BAD, "error:", &format!("cannot write the output: {error}"));
-    }
-    if exit == Exit::YES {
-        Exit::UNREADABLE
-    } else {
-        exit
+    let mut failure = FAILURE.lock().unwrap_or_else(PoisonError::into_inner);
+    match failure.take() {
+        Some(error) => Err(error),
+        None => Ok(()),
     }
 }
 
 /// Whether a person is there to answer a question.
-pub fn is_interactive() -> bool {
+pub(crate) fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// A bar over this many bytes, drawn on a terminal only and cleared at the end.
-pub fn progress(bytes: u64) -> ProgressBar {
+pub(crate) fn progress(bytes: u64) -> ProgressBar {
     const WORTH_SHOWING: u64 = 32 << 20;
     let target = if bytes < WORTH_SHOWING {
         ProgressDrawTarget::hidden()
@@ -169,7 +157,7 @@ pub fn progress(bytes: u64) -> ProgressBar {
 }
 
 /// A spinner for work of unknown length, drawn on a terminal only and cleared at the end.
-pub fn spinner(message: &'static str) -> ProgressBar {
+pub(crate) fn spinner(message: &'static str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner()
         .with_message(message)
         .with_finish(ProgressFinish::AndClear);
@@ -180,13 +168,13 @@ pub fn spinner(message: &'static str) -> ProgressBar {
 }
 
 /// Does work of unknown length under a spinner.
-pub fn while_busy<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+pub(crate) fn while_busy<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
     let _spinner = spinner(message);
     work()
 }
 
 /// Text for a markdown table's cell. In a code span nothing is markup, a link or a mention.
-pub fn markdown_code(text: &str) -> String {
+pub(crate) fn markdown_code(text: &str) -> String {
     let text = inert(text).replace('|', "\\|");
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     if fence.len() > 1 || text.is_empty() {
@@ -197,12 +185,12 @@ pub fn markdown_code(text: &str) -> String {
 }
 
 /// As [`markdown_code`], for a sentence that has names in backticks.
-pub fn markdown_sentence(text: &str) -> String {
+pub(crate) fn markdown_sentence(text: &str) -> String {
     markdown_code(&text.replace('`', "\""))
 }
 
 /// A path from the current directory where it is beneath it, as people would type it.
-pub fn short(path: &std::path::Path) -> std::path::PathBuf {
+pub(crate) fn short(path: &std::path::Path) -> std::path::PathBuf {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(&here)
         .ok()
@@ -212,7 +200,7 @@ pub fn short(path: &std::path::Path) -> std::path::PathBuf {
 }
 
 /// Prints how one text differs from another.
-pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
+pub(crate) fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
     let compared = similar::TextDiff::configure()
         .timeout(Duration::from_secs(1))
         .diff_lines(old, new);
@@ -232,7 +220,7 @@ pub fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
 }
 
 /// A length of time in its largest unit, as in `3m` or `2d`.
-pub fn rough(duration: jiff::SignedDuration) -> String {
+pub(crate) fn rough(duration: jiff::SignedDuration) -> String {
     let seconds = duration.as_secs().abs();
     let (size, unit) = [(86_400, 'd'), (3_600, 'h'), (60, 'm')]
         .into_iter()

@@ -1,1 +1,46 @@
 //! The files that `init` and `demo` write. This crate is internal to Interlock.
+//!
+//! It is a crate so that `templates/` can stay at the repository's root and still be packaged.
+
+/// The README beside a policy that is written in Rust.
+pub const CRATE_README: &str = include_str!("../README.crate.md");
+/// The README beside a policy that is written in JSON.
+pub const JSON_README: &str = include_str!("../README.json.md");
+/// A policy crate's `Cargo.toml`.
+pub const POLICY_MANIFEST: &str = include_str!("../policy.toml");
+/// A policy crate's `.gitignore`.
+pub const POLICY_GITIGNORE: &str = include_str!("../policy.gitignore");
+/// The workspace keys that the vendored crates' manifests inherit.
+pub const VENDOR_WORKSPACE: &str = include_str!("../vendor.toml");
+/// The GitHub workflow that runs the gate.
+pub const WORKFLOW: &str = include_str!("../workflow.yml");
+
+/// The starting policies. Each is a draft in JSON, with blanks in braces.
+pub mod policies {
+    /// A folder that the agent may read but not change.
+    pub const CUSTOM: &str = include_str!("../policies/custom.json");
+    /// No rules.
+    pub const EMPTY: &str = include_str!("../policies/empty.json");
+    /// Code that only its generator may change.
+    pub const GENERATED: &str = include_str!("../policies/generated.json");
+    /// Lock files that only the package manager writes.
+    pub const LOCKFILES: &str = include_str!("../policies/lockfiles.json");
+    /// A branch that takes no force push.
+    pub const MAIN_BRANCH: &str = include_str!("../policies/main-branch.json");
+    /// Migrations that are frozen once merged.
+    pub const MIGRATIONS: &str = include_str!("../policies/migrations.json");
+    /// An artifact that only the broker publishes.
+    pub const RELEASE_ARTIFACT: &str = include_str!("../policies/release-artifact.json");
+    /// A file that the agent may not read.
+    pub const SECRETS: &str = include_str!("../policies/secrets.json");
+}
+
+/// The sample project of `interlock demo`.
+pub mod demo {
+    /// The tool calls that fill its ledger, one a line.
+    pub const CALLS: &str = include_str!("../demo/calls.jsonl");
+    /// Its MCP servers.
+    pub const MCP: &str = include_str!("../demo/mcp.json");
+    /// Its policy.
+    pub const POLICY: &str = include_str!("../demo/policy.json");
+}

@@ -24,4 +24,5 @@ mod publishing;
 mod real_clients;
 mod scratch;
 mod serving;
+mod support;
 mod validation;

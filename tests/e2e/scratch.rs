@@ -4,36 +4,36 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::{env, fmt, fs};
 
 use serde_json::{Value, json};
 
-pub const INTERLOCK: &str = env!("CARGO_BIN_EXE_interlock");
-pub const HOOK_PROGRAM: &str = env!("CARGO_BIN_EXE_interlock-hook");
+pub(crate) const INTERLOCK: &str = env!("CARGO_BIN_EXE_interlock");
+pub(crate) const HOOK_PROGRAM: &str = env!("CARGO_BIN_EXE_interlock-hook");
 
-pub struct Scratch {
+pub(crate) struct Scratch {
     pub home: PathBuf,
     pub project: PathBuf,
-    _folder: tempfile::TempDir,
+    _dir: tempfile::TempDir,
 }
 
 #[derive(Debug)]
-pub struct Done {
+pub(crate) struct Done {
     pub code: i32,
     pub out: String,
     pub err: String,
 }
 
 impl Scratch {
-    pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+    pub(crate) fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
         let (home, project) = (root.join("dev"), root.join("dev/project"));
         fs::create_dir_all(&project).unwrap();
         let scratch = Self {
             home,
             project,
-            _folder: folder,
+            _dir: dir,
         };
         scratch.write(
             "../.gitconfig",
@@ -43,34 +43,34 @@ impl Scratch {
         scratch
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        interlock_host::project::normalize(&self.project.join(name))
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        interlock_host::paths::normalize(&self.project.join(name))
     }
 
-    pub fn write(&self, name: &str, content: impl ToString) -> &Self {
+    pub(crate) fn write(&self, name: &str, content: impl ToString) -> &Self {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content.to_string()).unwrap();
         self
     }
 
-    pub fn read(&self, name: &str) -> String {
+    pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.path(name).symlink_metadata().is_ok()
     }
 
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let real_home = env::home_dir().unwrap_or_default();
         let or_in_home =
-            |name, folder| env::var_os(name).unwrap_or_else(|| real_home.join(folder).into());
-        let folders = env::split_paths(&env::var_os("PATH").unwrap()).collect::<Vec<_>>();
+            |name, dir| env::var_os(name).unwrap_or_else(|| real_home.join(dir).into());
+        let dirs = env::split_paths(&env::var_os("PATH").unwrap()).collect::<Vec<_>>();
         let path: OsString = env::join_paths(
             [Path::new(INTERLOCK).with_file_name("")]
                 .into_iter()
-                .chain(folders),
+                .chain(dirs),
         )
         .unwrap();
         let mut command = Command::new(program);
@@ -96,27 +96,27 @@ impl Scratch {
     }
 
     /// Runs `interlock` with these arguments, which are split at spaces.
-    pub fn run(&self, arguments: &str) -> Done {
+    pub(crate) fn run(&self, arguments: &str) -> Done {
         self.feed(arguments, "")
     }
 
-    pub fn feed(&self, arguments: &str, input: impl ToString) -> Done {
+    pub(crate) fn feed(&self, arguments: &str, input: impl ToString) -> Done {
         finish(
             self.command(INTERLOCK).args(arguments.split_whitespace()),
             input.to_string(),
         )
     }
 
-    pub fn sh(&self, script: &str) -> Done {
+    pub(crate) fn sh(&self, script: &str) -> Done {
         finish(self.command("sh").args(["-c", script]), String::new())
     }
 
-    pub fn commit(&self) {
+    pub(crate) fn commit(&self) {
         self.sh("git add -A && git commit -qm change").ok();
     }
 }
 
-pub fn finish(command: &mut Command, input: String) -> Done {
+pub(crate) fn finish(command: &mut Command, input: String) -> Done {
     let mut child = command.spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     // The program may exit without reading.
@@ -131,49 +131,66 @@ pub fn finish(command: &mut Command, input: String) -> Done {
     }
 }
 
+impl fmt::Display for Done {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n--- stdout\n{}\n--- stderr\n{}", self.out, self.err)
+    }
+}
+
 impl Done {
     #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\n{}\n{}", self.out, self.err);
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{self}");
         self
     }
 
     #[track_caller]
-    pub fn ok(self) -> Self {
+    pub(crate) fn ok(self) -> Self {
         self.exits(0)
     }
 
+    /// Standard output has this text.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.out.contains(text) || self.err.contains(text),
-            "`{text}` is not in:\n{}\n{}",
-            self.out,
-            self.err
-        );
+    pub(crate) fn says(self, text: &str) -> Self {
+        assert!(self.out.contains(text), "`{text}` is not on stdout{self}");
         self
     }
 
+    /// Standard error has this text.
     #[track_caller]
-    pub fn lacks(self, text: &str) -> Self {
-        assert!(
-            !self.out.contains(text) && !self.err.contains(text),
-            "`{text}` is in:\n{}\n{}",
-            self.out,
-            self.err
-        );
+    pub(crate) fn complains(self, text: &str) -> Self {
+        assert!(self.err.contains(text), "`{text}` is not on stderr{self}");
         self
     }
 
+    /// Standard output does not have this text.
     #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out)
-            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.out, self.err))
+    pub(crate) fn lacks(self, text: &str) -> Self {
+        assert!(!self.out.contains(text), "`{text}` is on stdout{self}");
+        self
+    }
+
+    /// Standard error does not have this text.
+    #[track_caller]
+    pub(crate) fn never_complains(self, text: &str) -> Self {
+        assert!(!self.err.contains(text), "`{text}` is on stderr{self}");
+        self
+    }
+
+    /// Neither stream has this text.
+    #[track_caller]
+    pub(crate) fn hides(self, text: &str) -> Self {
+        self.lacks(text).never_complains(text)
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}{self}"))
     }
 }
 
 /// A rule from `"EFFECT VERB,VERB KIND URI"`, with `more` keys. [`spec`] declares its resource.
-pub fn rule(id: &str, text: &str, more: Value) -> Value {
+pub(crate) fn rule(id: &str, text: &str, more: Value) -> Value {
     let [effect, verbs, kind, uri] = text.splitn(4, ' ').collect::<Vec<_>>()[..] else {
         panic!("{text}")
     };
@@ -185,11 +202,11 @@ pub fn rule(id: &str, text: &str, more: Value) -> Value {
     )
 }
 
-pub fn plain(id: &str, text: &str) -> Value {
+pub(crate) fn plain(id: &str, text: &str) -> Value {
     rule(id, text, json!({}))
 }
 
-pub fn spec(mut rules: Vec<Value>, more: Value) -> Value {
+pub(crate) fn spec(mut rules: Vec<Value>, more: Value) -> Value {
     let mut actors = vec![json!("agent")];
     let mut resources = Vec::new();
     for rule in &mut rules {
@@ -206,17 +223,17 @@ pub fn spec(mut rules: Vec<Value>, more: Value) -> Value {
 }
 
 /// A policy that restricts what it names and allows the rest.
-pub fn restricting(rules: Vec<Value>) -> Value {
+pub(crate) fn restricting(rules: Vec<Value>) -> Value {
     spec(rules, json!({"extends": ["builtin:allow-rest"]}))
 }
 
-pub fn merged(mut base: Value, more: Value) -> Value {
+pub(crate) fn merged(mut base: Value, more: Value) -> Value {
     base.as_object_mut()
         .unwrap()
         .extend(more.as_object().unwrap().clone());
     base
 }
 
-pub fn request(operation: &str, uri: &str) -> Value {
+pub(crate) fn request(operation: &str, uri: &str) -> Value {
     json!({"protocol": "interlock.effect.v1", "actor": "agent", "operation": operation, "resource": {"kind": "file", "uri": uri}})
 }

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use interlock_host::home::Home;
-use interlock_store::ledger::Ledger;
 use interlock_broker::signing::Signer;
+use interlock_host::home::Home;
+use interlock_host::settings::{Flags, Recording, Settings};
 
 use crate::exit::Exit;
 use crate::ui;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Ledger")]
-pub struct LedgerArgs {
+pub(crate) struct LedgerArgs {
     /// The ledger [default: ~/.interlock/receipts.jsonl]
     #[arg(long, value_name = "FILE")]
     pub receipts: Option<PathBuf>,
@@ -26,31 +26,33 @@ pub struct LedgerArgs {
 }
 
 impl LedgerArgs {
-    pub fn open(&self) -> interlock_broker::Result<Option<Ledger>> {
-        if self.no_receipts {
-            return Ok(None);
+    /// What these flags say. They name no policy and no review queue.
+    pub(crate) fn flags(&self) -> Flags {
+        Flags {
+            receipts: self.receipts.clone(),
+            key_file: self.key_file.clone(),
+            recording: if self.no_receipts {
+                Recording::Off
+            } else {
+                Recording::On
+            },
+            ..Flags::default()
         }
-        let path = self
-            .receipts
-            .clone()
-            .map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
-        let key = self
-            .key_file
-            .clone()
-            .map_or_else(|| Home::find().map(|home| home.key()), Ok)?;
-        Ledger::open(&path, &key).map(Some)
+    }
+
+    /// The user's settings under these flags.
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        load_settings(self.flags())
     }
 }
 
-/// The user's ledger, once the hook has been installed. A ledger without its key is an error.
-pub fn ledger_if_set_up(home: &Home) -> interlock_broker::Result<Option<Ledger>> {
-    (home.key().exists() || home.receipts().exists())
-        .then(|| Ledger::open(&home.receipts(), &home.key()))
-        .transpose()
+/// The settings of this process's user, with a command line's flags laid over them.
+pub(crate) fn load_settings(flags: Flags) -> Result<Settings> {
+    Ok(Settings::load(Home::find()?, flags)?)
 }
 
 /// Reads one of an enum's names.
-pub fn one_of<T: Clone + Send + Sync + 'static>(
+pub(crate) fn one_of<T: Clone + Send + Sync + 'static>(
     names: impl IntoIterator<Item = &'static str>,
     read: fn(&str) -> Option<T>,
 ) -> impl TypedValueParser<Value = T> {
@@ -58,25 +60,23 @@ pub fn one_of<T: Clone + Send + Sync + 'static>(
 }
 
 /// Asks on a terminal. Elsewhere only `--yes` agrees.
-pub fn confirm(question: &str, yes: bool) -> Result<()> {
-    if !yes && !ui::is_interactive() {
+pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    if !ui::is_interactive() {
         return Err(
             Exit::NO.because("nothing was changed: there is no terminal to ask on, so give --yes")
         );
     }
-    if yes
-        || dialoguer::Confirm::new()
-            .with_prompt(question)
-            .default(false)
-            .interact()?
-    {
-        Ok(())
-    } else {
-        Err(Exit::NO.because("nothing was changed"))
+    let prompt = dialoguer::Confirm::new().with_prompt(question);
+    if !prompt.default(false).interact()? {
+        return Err(Exit::NO.because("nothing was changed"));
     }
+    Ok(())
 }
 
-pub fn open_signer(path: &Path) -> Result<Signer> {
+pub(crate) fn open_signer(path: &Path) -> Result<Signer> {
     let ask = || {
         dialoguer::Password::new()
             .with_prompt(format!("Passphrase for {}", path.display()))
@@ -89,7 +89,7 @@ pub fn open_signer(path: &Path) -> Result<Signer> {
 }
 
 /// Reads `90s`, `30m`, `24h` or `7d`.
-pub fn duration(text: &str) -> Result<jiff::SignedDuration, String> {
+pub(crate) fn duration(text: &str) -> Result<jiff::SignedDuration, String> {
     let span = text
         .parse::<jiff::Span>()
         .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));

@@ -1,0 +1,1 @@
+//! Helpers that several test modules share, so that no test module imports from another.

@@ -1,24 +1,35 @@
 //! Real calls, from Claude Code's transcripts. They are only ever read.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use interlock_host::files::LARGEST_DOCUMENT;
+use interlock_host::files::{FileError, IoContext, MAX_DOCUMENT_BYTES};
 use interlock_host::home::Home;
-use interlock_store::ledger::Key;
-use interlock_broker::{IoContext, Result, project};
 use jiff::Timestamp;
+use memchr::memmem;
 use serde_json::Value;
 
-use crate::{Agent, Call};
+use crate::agent::Agent;
+use crate::call::Call;
+use crate::json;
+use crate::known::claude::{self, TranscriptItem};
+
+const MAX_DEPTH: usize = 6;
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// Where Claude Code keeps its transcripts.
+pub fn usual_dir(home: &Home) -> PathBuf {
+    claude::transcripts_dir(home)
+}
 
 /// One call, with what came of it.
 #[derive(Clone, Debug)]
 pub struct RealCall {
-    /// The call, as the hook's own adapter reads it.
+    /// The call, as the hook would get it.
     pub call: Call,
     /// When it was made.
     pub time: Timestamp,
@@ -31,33 +42,25 @@ pub struct RealCall {
 }
 
 impl RealCall {
+    /// The call's id. Each call in a transcript has one.
+    pub fn id(&self) -> &str {
+        self.call.id.as_deref().unwrap_or_default()
+    }
+
     /// The call's result, as the hook would get it.
     pub fn after(&self) -> Option<Call> {
-        let mut call = Call {
-            result: Some(self.result.clone().filter(|_| !self.was_refused)?),
-            ..self.call.clone()
-        };
-        call.channel.event = "PostToolUse".into();
-        Some(call)
+        if self.was_refused {
+            return None;
+        }
+        Some(self.call.clone().with_result(self.result.clone()?))
     }
 
-    /// Whether this is the call that a record's digest is of. Claude Code fills a default in before the hook sees an edit.
-    pub fn is_proven_by(&self, key: &Key, digest: &str) -> bool {
+    /// The bytes that a record's digest may be of, if the record is of this call.
+    pub fn digested_forms(&self) -> Vec<Vec<u8>> {
         let mut filled = self.call.clone();
-        filled
-            .input
-            .as_object_mut()
-            .map(|fields| fields.entry("replace_all").or_insert(false.into()));
-        [&self.call, &filled]
-            .iter()
-            .any(|call| key.digest(&call.digested()) == digest)
+        claude::fill_defaults(&mut filled.input);
+        vec![self.call.digested(), filled.digested()]
     }
-}
-
-#[derive(Default)]
-struct Transcript {
-    read_to: u64,
-    calls: Vec<Arc<RealCall>>,
 }
 
 /// A folder of transcripts, or one file. A file that grows is read on from where it stopped.
@@ -66,11 +69,6 @@ pub struct Transcripts {
     /// The most bytes of the newest files that are read.
     budget: u64,
     files: BTreeMap<PathBuf, Transcript>,
-}
-
-/// Where Claude Code keeps its transcripts.
-pub fn usual_folder(home: &Home) -> PathBuf {
-    interlock_ops::install::state_folder(Agent::ClaudeCode, home).join("projects")
 }
 
 impl Transcripts {
@@ -83,163 +81,163 @@ impl Transcripts {
         }
     }
 
-    /// Each file with its size, the newest first. A session's file brings those of its subagents.
-    fn list(&self) -> Result<Vec<(PathBuf, u64)>> {
-        let is_file = self.path.metadata().doing("read", &self.path)?.is_file();
-        let folder = if is_file {
-            self.path.with_extension("").join("subagents")
-        } else {
-            self.path.clone()
-        };
-        let inner = walkdir::WalkDir::new(folder)
-            .max_depth(6)
-            .into_iter()
-            .flatten()
-            .map(walkdir::DirEntry::into_path);
-        let paths = inner
-            .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
-            .chain(is_file.then(|| self.path.clone()));
-        let mut files: Vec<_> = paths
-            .filter_map(|path| Some((path.metadata().ok().filter(|found| found.is_file())?, path)))
-            .collect();
-        files.sort_by_key(|(found, path)| (std::cmp::Reverse(found.modified().ok()), path.clone()));
-        Ok(files
-            .into_iter()
-            .map(|(found, path)| (path, found.len()))
-            .collect())
-    }
-
-    /// The newest calls, the oldest of them first.
-    pub fn recent(&mut self, most: usize) -> Result<Vec<Arc<RealCall>>> {
-        let (mut room, mut calls, mut kept) = (self.budget, Vec::new(), BTreeMap::new());
+    /// The newest calls, at most `limit` of them, the oldest first.
+    pub fn recent(&mut self, limit: usize) -> Result<Vec<Arc<RealCall>>, FileError> {
+        let mut room = self.budget;
+        let mut calls = Vec::new();
+        let mut kept = BTreeMap::new();
         for (path, length) in self.list()? {
-            if room == 0 || calls.len() >= most.saturating_mul(2) {
+            if room == 0 || calls.len() >= limit.saturating_mul(2) {
                 break;
             }
-            let mut transcript = self.files.remove(&path).filter(|known| {
-                known.read_to <= length
-                    && length - known.read_to <= room
-                    && length <= 2 * self.budget
-            });
-            let transcript = transcript.get_or_insert_with(|| Transcript {
-                read_to: length.saturating_sub(room),
-                calls: Vec::new(),
-            });
+            let can_go_on = |known: &Transcript| {
+                (length.saturating_sub(room)..=length).contains(&known.read_to)
+                    && length <= self.budget.saturating_mul(2)
+            };
+            let mut transcript = match self.files.remove(&path) {
+                Some(known) if can_go_on(&known) => known,
+                _ => Transcript::starting_at(length.saturating_sub(room)),
+            };
             transcript.read_on(&path, |_| true).doing("read", &path)?;
             room = room.saturating_sub(length);
             calls.extend(transcript.calls.iter().cloned());
-            kept.insert(path, std::mem::take(transcript));
+            kept.insert(path, transcript);
         }
         self.files = kept;
         // A resumed session repeats the calls of the one before.
-        calls.sort_by(|a, b| (a.time, &a.call.id).cmp(&(b.time, &b.call.id)));
-        calls.dedup_by(|a, b| a.call.id == b.call.id && a.time == b.time);
-        Ok(calls.split_off(calls.len().saturating_sub(most)))
+        calls.sort_by(|a, b| (a.time, a.id()).cmp(&(b.time, b.id())));
+        calls.dedup_by(|a, b| a.id() == b.id() && a.time == b.time);
+        Ok(calls.split_off(calls.len().saturating_sub(limit)))
     }
 
     /// One call of one session, however old.
-    pub fn find(&self, session: &str, id: &str) -> Result<Option<Arc<RealCall>>> {
-        let is_of_session = |path: &Path| {
-            path.file_stem().is_some_and(|stem| stem == session)
-                || path.iter().any(|name| name == session)
-        };
-        for (path, _) in self
-            .list()?
-            .into_iter()
-            .filter(|(path, _)| !id.is_empty() && is_of_session(path))
-        {
-            let mut transcript = Transcript::default();
+    pub fn find(&self, session: &str, id: &str) -> Result<Option<Arc<RealCall>>, FileError> {
+        for (path, _) in self.list()? {
+            let is_of_session = path.file_stem().is_some_and(|stem| stem == session)
+                || path.iter().any(|name| name == session);
+            if id.is_empty() || !is_of_session {
+                continue;
+            }
+            let mut transcript = Transcript::starting_at(0);
             transcript
-                .read_on(&path, |line| {
-                    memchr::memmem::find(line, id.as_bytes()).is_some()
-                })
+                .read_on(&path, |line| memmem::find(line, id.as_bytes()).is_some())
                 .doing("read", &path)?;
-            if let Some(found) = transcript.calls.into_iter().find(|real| real.call.id == id) {
+            if let Some(found) = transcript.calls.into_iter().find(|real| real.id() == id) {
                 return Ok(Some(found));
             }
         }
         Ok(None)
     }
+
+    /// Each file with its size, the newest first. A session's file brings those of its subagents.
+    fn list(&self) -> Result<Vec<(PathBuf, u64)>, FileError> {
+        let mut files = Vec::new();
+        let metadata = self.path.metadata().doing("read", &self.path)?;
+        let dir = if metadata.is_file() {
+            files.push((self.path.clone(), metadata));
+            claude::subagents_dir(&self.path)
+        } else {
+            self.path.clone()
+        };
+        // Transcripts are samples, and Claude Code deletes old ones. One that is gone is skipped.
+        for entry in walkdir::WalkDir::new(dir)
+            .max_depth(MAX_DEPTH)
+            .into_iter()
+            .flatten()
+        {
+            let path = entry.into_path();
+            if path.extension().is_some_and(|end| end == "jsonl")
+                && let Ok(metadata) = path.metadata()
+                && metadata.is_file()
+            {
+                files.push((path, metadata));
+            }
+        }
+        files.sort_by_cached_key(|(path, found)| (Reverse(found.modified().ok()), path.clone()));
+        let sized = files.into_iter().map(|(path, found)| (path, found.len()));
+        Ok(sized.collect())
+    }
+}
+
+/// The calls in the part of one file that has been read.
+struct Transcript {
+    read_to: u64,
+    calls: Vec<Arc<RealCall>>,
 }
 
 impl Transcript {
-    fn read_on(&mut self, path: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> std::io::Result<()> {
+    fn starting_at(offset: u64) -> Self {
+        Self {
+            read_to: offset,
+            calls: Vec::new(),
+        }
+    }
+
+    fn read_on(&mut self, path: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> io::Result<()> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.read_to))?;
-        let (mut reader, mut line) = (BufReader::with_capacity(256 << 10, file), Vec::new());
+        let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
+        let mut line = Vec::new();
         while (&mut reader)
-            .take(LARGEST_DOCUMENT)
+            .take(MAX_DOCUMENT_BYTES)
             .read_until(b'\n', &mut line)?
             > 0
         {
-            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-            let may_matter = memchr::memmem::find(text, b"\"tool_use").is_some() && is_wanted(text);
-            let row = may_matter
-                .then(|| serde_json::from_slice::<Value>(text).ok())
-                .flatten();
+            let may_matter =
+                memmem::find(&line, claude::TRANSCRIPT_MARK).is_some() && is_wanted(&line);
+            let row = if may_matter { parse_row(&line) } else { None };
             // A last line that is still being written is read again next time.
-            if line.ends_with(b"\n") || row.is_some() {
+            if line.ends_with(b"\n") || row.is_some() || line.len() as u64 == MAX_DOCUMENT_BYTES {
                 self.read_to += line.len() as u64;
             }
-            row.into_iter().for_each(|row| self.add(&row));
+            for item in row.iter().flat_map(claude::transcript_items) {
+                self.add(item);
+            }
             line.clear();
         }
         Ok(())
     }
 
-    fn add(&mut self, row: &Value) {
-        for block in row["message"]["content"].as_array().into_iter().flatten() {
-            match (row["type"].as_str(), block["type"].as_str()) {
-                (Some("assistant"), Some("tool_use")) => {
-                    self.calls.extend(real_call(row, block).map(Arc::new))
-                }
-                (Some("user"), Some("tool_result")) => {
-                    let Some(real) = self
-                        .calls
-                        .iter_mut()
-                        .rfind(|real| block["tool_use_id"] == real.call.id)
-                    else {
-                        continue;
-                    };
+    fn add(&mut self, item: TranscriptItem<'_>) {
+        match item {
+            TranscriptItem::Call {
+                id,
+                session,
+                tool,
+                input,
+                cwd,
+                time,
+                is_subagent,
+            } => {
+                let call = Call {
+                    session: session.map(String::from),
+                    ..Call::new(Agent::ClaudeCode, tool, input, cwd).with_id(id)
+                };
+                self.calls.push(Arc::new(RealCall {
+                    call,
+                    time,
+                    result: None,
+                    was_refused: false,
+                    is_subagent,
+                }));
+            }
+            TranscriptItem::Result {
+                id,
+                content,
+                was_refused,
+            } => {
+                if let Some(real) = self.calls.iter_mut().rfind(|real| real.id() == id) {
                     let real = Arc::make_mut(real);
-                    real.was_refused = [row, block]
-                        .iter()
-                        .map(|holder| &holder["permissionDecision"])
-                        .any(|said| said["decision"] == "reject" && said["source"] == "hook");
-                    real.result = Some(block["content"].clone());
+                    real.was_refused = was_refused;
+                    real.result = Some(content.clone());
                 }
-                _ => {}
             }
         }
     }
 }
 
-fn real_call(row: &Value, block: &Value) -> Option<RealCall> {
-    let (cwd, mut input) = (Path::new(row["cwd"].as_str()?), block["input"].clone());
-    // A transcript has the model's own words. The hook gets these two as absolute paths.
-    for key in ["file_path", "notebook_path"] {
-        if let Some(path) = input
-            .get(key)
-            .and_then(Value::as_str)
-            .filter(|path| !path.starts_with('~') && !block["name"].to_string().contains("mcp__"))
-        {
-            input[key] = project::normalize(&cwd.join(path)).to_string_lossy().into();
-        }
-    }
-    let mut call = Call::of_claude(block["name"].as_str()?, input, None, cwd).ok()?;
-    (call.id, call.session) = (
-        block["id"].as_str()?.into(),
-        row["sessionId"].as_str().unwrap_or_default().into(),
-    );
-    let time = row["timestamp"]
-        .as_str()
-        .and_then(|time| time.parse().ok())
-        .unwrap_or_default();
-    Some(RealCall {
-        call,
-        time,
-        result: None,
-        was_refused: false,
-        is_subagent: row["isSidechain"] == true,
-    })
+/// It is `None` for part of a row: reading may start in the middle of one, or reach the end first.
+fn parse_row(line: &[u8]) -> Option<Value> {
+    let text = str::from_utf8(line).ok()?;
+    json::parse(text.strip_prefix('\u{feff}').unwrap_or(text)).ok()
 }

@@ -1,0 +1,127 @@
+//! A tool call, in terms that all agents share.
+
+use std::path::{Path, PathBuf};
+
+use interlock_ir::Uri;
+use serde_json::{Value, json};
+
+use crate::agent::Agent;
+use crate::channel::Channel;
+use crate::known::cursor;
+use crate::profile::{Rewrites, Stage};
+
+/// A tool call, or its result.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Where it came from.
+    pub channel: Channel,
+    /// The agent's session.
+    pub session: Option<String>,
+    /// The agent's id for the call.
+    pub id: Option<String>,
+    /// The call that this is a step of.
+    pub parent: Option<String>,
+    /// The tool's name, without its server's.
+    pub tool: String,
+    /// The MCP server that it belongs to.
+    pub server: Option<String>,
+    /// Its arguments.
+    pub input: Value,
+    /// What it returned, once it has.
+    pub result: Option<Value>,
+    /// The folder that it runs in: an absolute path, as the agent spelt it.
+    pub cwd: PathBuf,
+    /// The folders that the agent was started on.
+    pub workspaces: Vec<PathBuf>,
+}
+
+impl Call {
+    /// A call that is about to run. An MCP tool is named `mcp__SERVER__TOOL`.
+    pub fn new(agent: Agent, tool: &str, input: Value, cwd: &Path) -> Self {
+        let (server, tool) = match split_mcp_name(tool) {
+            Some((server, tool)) => (Some(server.into()), tool),
+            None => (None, tool),
+        };
+        Self {
+            channel: Channel::before(agent),
+            session: None,
+            id: None,
+            parent: None,
+            tool: tool.into(),
+            server,
+            input,
+            result: None,
+            cwd: cwd.into(),
+            workspaces: Vec::new(),
+        }
+    }
+
+    /// A call of the agent's shell tool.
+    pub fn shell(agent: Agent, command: &str, cwd: &Path) -> Self {
+        Self::new(agent, agent.shell_tool(), json!({"command": command}), cwd)
+    }
+
+    /// The same call, once it has returned this.
+    #[must_use]
+    pub fn with_result(self, result: Value) -> Self {
+        Self {
+            channel: Channel::at(self.channel.agent, Stage::After),
+            result: Some(result),
+            ..self
+        }
+    }
+
+    /// The same call, with this id.
+    #[must_use]
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// The same call, in this session.
+    #[must_use]
+    pub fn with_session(mut self, session: impl Into<String>) -> Self {
+        self.session = Some(session.into());
+        self
+    }
+
+    /// `mcp://server/tool` or `tool://Name`.
+    pub fn tool_uri(&self) -> Uri {
+        match &self.server {
+            Some(server) => Uri::mcp_tool(server, &self.tool),
+            None => Uri::tool(&self.tool),
+        }
+    }
+
+    /// Whether the agent takes other arguments for this call, or another result.
+    pub fn can_rewrite(&self) -> bool {
+        match (self.channel.agent.profile().rewrites)(&self.channel.event) {
+            Rewrites::None => false,
+            Rewrites::McpTools => self.server.is_some(),
+            Rewrites::All => true,
+        }
+    }
+
+    /// The arguments that make two calls the same call.
+    pub fn identity(&self) -> Value {
+        let mut input = self.input.clone();
+        if self.server.is_none()
+            && let Some(fields) = input.as_object_mut()
+        {
+            // The model words a description anew each time.
+            fields.remove("description");
+            fields.retain(|key, _| cursor::is_in_every_event(&self.tool, key));
+        }
+        input
+    }
+
+    /// The bytes that the ledger's digest is of.
+    pub fn digested(&self) -> Vec<u8> {
+        interlock_ir::canonical::to_line(&(self.tool_uri(), self.identity())).into_bytes()
+    }
+}
+
+/// The server and the tool in a name of the form `mcp__SERVER__TOOL`.
+pub(crate) fn split_mcp_name(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("mcp__")?.split_once("__")
+}

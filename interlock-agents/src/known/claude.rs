@@ -1,0 +1,270 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use interlock_host::home::Home;
+use interlock_host::paths::normalize;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::client::{
+    Client, Grouping, Handler, JsonSyntax, McpFile, Move, OffSwitch, PerSystem, Protected,
+    SettingsScope, SwitchReach, SwitchValue, path_variable,
+};
+use crate::json;
+use crate::profile::{ArgumentKeys, Event, Evidence, Grammar, Profile, Rewrites, Stage, ToolKind};
+use crate::reply::{Action, Reply, with_notice};
+
+const STATE_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const STATE_FILE: &str = ".claude.json";
+
+pub(crate) static PROFILE: Profile = Profile {
+    recognise,
+    events: &[
+        ("PreToolUse", Stage::Before),
+        ("PostToolUse", Stage::After),
+        ("PostToolUseFailure", Stage::AfterFailure),
+    ],
+    read: |_, _, _| {},
+    tools: &[
+        ("Bash", ToolKind::Shell(Grammar::Bash)),
+        ("PowerShell", ToolKind::Shell(Grammar::PowerShell)),
+        ("Monitor", ToolKind::Monitor),
+        ("Read", ToolKind::Read),
+        ("NotebookRead", ToolKind::Read),
+        ("Glob", ToolKind::List),
+        ("LS", ToolKind::List),
+        ("Grep", ToolKind::Search),
+        ("Write", ToolKind::Write),
+        ("Edit", ToolKind::Write),
+        ("MultiEdit", ToolKind::Write),
+        ("NotebookEdit", ToolKind::Write),
+        ("WebFetch", ToolKind::Fetch),
+        ("WebSearch", ToolKind::WebSearch),
+        ("Agent", ToolKind::Inert),
+        ("Task", ToolKind::Inert),
+        ("TodoWrite", ToolKind::Inert),
+        ("AskUserQuestion", ToolKind::Inert),
+        ("ExitPlanMode", ToolKind::Inert),
+    ],
+    arguments: ArgumentKeys {
+        command: &["command"],
+        path: &["file_path", "notebook_path", "path"],
+        search_globs: &["glob"],
+        ..ArgumentKeys::NONE
+    },
+    can_ask: |event| !event.is_after(),
+    rewrites: |event| match event.stage {
+        Stage::AfterFailure => Rewrites::None,
+        _ => Rewrites::All,
+    },
+    carries_notice: |_, _| true,
+    render,
+    reason_at: "/hookSpecificOutput/permissionDecisionReason",
+    // The model is shown a result that was refused, so only a replacement keeps one back.
+    placeholder: Some(placeholder),
+    client: Some(&CLIENT),
+};
+
+static CLIENT: Client = Client {
+    title: "Claude Code",
+    program: "claude",
+    dir_name: ".claude",
+    moved_by: Some(Move::Dir(STATE_VARIABLE)),
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    protected: &[
+        Protected::File {
+            name: "settings.json",
+            empty: "{}\n",
+        },
+        Protected::Dir("hooks"),
+        Protected::Dir("plugins"),
+    ],
+    home_files: &[STATE_FILE],
+    user_files: &["settings.json"],
+    project_files: &["settings.json", "settings.local.json"],
+    managed_file: "managed-settings.json",
+    managed_dirs: PerSystem {
+        linux: "/etc/claude-code",
+        macos: "/Library/Application Support/ClaudeCode",
+        windows: r"C:\Program Files\ClaudeCode",
+    },
+    syntax: JsonSyntax::Strict,
+    events: &["PreToolUse", "PostToolUse", "PostToolUseFailure"],
+    handler: Handler {
+        grouping: Grouping::ByMatcher,
+        labels: &[("type", "command")],
+        timeout_units_per_second: 1,
+        fail_closed: Some(("onFailure", SwitchValue::Text("block"))),
+    },
+    file_version: None,
+    managed_switch: None,
+    managed_dir_key: None,
+    needs_roots_file: false,
+    off_switches: &[
+        OffSwitch {
+            name: "disableAllHooks",
+            value: SwitchValue::Bool(true),
+            reach: SwitchReach::ManagedFromManaged,
+        },
+        OffSwitch {
+            name: "allowManagedHooksOnly",
+            value: SwitchValue::Bool(true),
+            reach: SwitchReach::SparesManaged,
+        },
+    ],
+    trust: None,
+    next_step: |_| None,
+    mcp_files,
+    project_mcp_file: McpFile {
+        path: ".mcp.json",
+        key: "/mcpServers",
+    },
+};
+
+fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
+    match event {
+        "PostToolUseFailure" if payload.get("timestamp").is_none() => Some(Evidence::OwnEvent),
+        "PreToolUse" | "PostToolUse" => Some(Evidence::SharedEvent),
+        _ => None,
+    }
+}
+
+/// An explicit allow would skip Claude Code's own prompt, so a pass is silence.
+fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+    let answer = match (event.stage, action) {
+        (_, Action::Pass) => json!({}),
+        (Stage::After | Stage::AfterFailure, Action::Rewrite(result)) => {
+            specific("PostToolUse", json!({"updatedToolOutput": result}))
+        }
+        (Stage::After, Action::Ask(reason) | Action::Deny(reason)) => {
+            json!({"decision": "block", "reason": reason})
+        }
+        (Stage::AfterFailure, Action::Ask(reason) | Action::Deny(reason)) => {
+            specific(&event.to_string(), json!({"additionalContext": reason}))
+        }
+        (_, Action::Rewrite(input)) => specific("PreToolUse", json!({"updatedInput": input})),
+        (_, Action::Ask(reason)) => specific("PreToolUse", permission("ask", &reason)),
+        (_, Action::Deny(reason)) => specific("PreToolUse", permission("deny", &reason)),
+    };
+    with_notice(answer, "systemMessage", notice)
+}
+
+/// A reply whose fields are those of one event.
+pub(super) fn specific(event: &str, mut fields: Value) -> Value {
+    fields["hookEventName"] = event.into();
+    json!({"hookSpecificOutput": fields})
+}
+
+pub(super) fn permission(decision: &str, reason: &str) -> Value {
+    json!({"permissionDecision": decision, "permissionDecisionReason": reason})
+}
+
+/// A payload that was cut short lacks the fields after the long one, so the results that can be
+/// that long are written out in full.
+fn placeholder(tool: &str, shape: Value, notice: &str) -> Value {
+    match tool {
+        "Bash" | "PowerShell" => json!({"stdout": notice, "stderr": "", "interrupted": false}),
+        "Read" => json!({
+            "type": "text",
+            "file": {"filePath": "", "content": notice, "numLines": 1, "startLine": 1, "totalLines": 1},
+        }),
+        _ if shape.is_array() => json!([{"type": "text", "text": notice}]),
+        _ => shape,
+    }
+}
+
+fn mcp_files(home: &Home) -> Vec<(SettingsScope, PathBuf)> {
+    let user_dir = path_variable(STATE_VARIABLE).unwrap_or_else(|| home.user.to_path_buf());
+    let managed = CLIENT.managed_dir().join("managed-mcp.json");
+    vec![
+        (SettingsScope::User, user_dir.join(STATE_FILE)),
+        (SettingsScope::Managed, managed),
+    ]
+}
+
+/// What a row of a transcript says about a call.
+pub(crate) enum TranscriptItem<'r> {
+    Call {
+        id: &'r str,
+        session: Option<&'r str>,
+        tool: &'r str,
+        input: Value,
+        cwd: &'r Path,
+        time: Timestamp,
+        is_subagent: bool,
+    },
+    Result {
+        id: &'r str,
+        content: &'r Value,
+        was_refused: bool,
+    },
+}
+
+/// Every row that is about a call holds this text.
+pub(crate) const TRANSCRIPT_MARK: &[u8] = b"\"tool_use";
+
+pub(crate) fn transcripts_dir(home: &Home) -> PathBuf {
+    CLIENT.state_dir(home).join("projects")
+}
+
+/// The folder of the transcripts of a session's subagents.
+pub(crate) fn subagents_dir(transcript: &Path) -> PathBuf {
+    transcript.with_extension("").join("subagents")
+}
+
+pub(crate) fn transcript_items(row: &Value) -> impl Iterator<Item = TranscriptItem<'_>> {
+    let blocks = row["message"]["content"].as_array().into_iter().flatten();
+    blocks.filter_map(
+        |block| match (row["type"].as_str()?, block["type"].as_str()?) {
+            ("assistant", "tool_use") => transcript_call(row, block),
+            ("user", "tool_result") => Some(TranscriptItem::Result {
+                id: block["tool_use_id"].as_str()?,
+                content: &block["content"],
+                was_refused: is_refused_by_hook(row) || is_refused_by_hook(block),
+            }),
+            _ => None,
+        },
+    )
+}
+
+fn is_refused_by_hook(holder: &Value) -> bool {
+    let said = &holder["permissionDecision"];
+    said["decision"] == "reject" && said["source"] == "hook"
+}
+
+fn transcript_call<'r>(row: &'r Value, block: &'r Value) -> Option<TranscriptItem<'r>> {
+    let cwd = Path::new(row["cwd"].as_str()?);
+    let tool = json::text(block, "name")?;
+    let mut input = match &block["input"] {
+        Value::Null => json!({}),
+        input => json::decoded(input.clone()),
+    };
+    // A transcript has the model's own words. The hook gets these two as absolute paths.
+    for key in ["file_path", "notebook_path"] {
+        if let Some(path) = input[key].as_str()
+            && !path.starts_with('~')
+            && !tool.starts_with("mcp__")
+        {
+            input[key] = normalize(&cwd.join(path)).to_string_lossy().into();
+        }
+    }
+    let time = row["timestamp"].as_str().and_then(|time| time.parse().ok());
+    Some(TranscriptItem::Call {
+        id: block["id"].as_str()?,
+        session: json::text(row, "sessionId"),
+        tool,
+        input,
+        cwd,
+        // A call without a time sorts first.
+        time: time.unwrap_or_default(),
+        is_subagent: row["isSidechain"] == true,
+    })
+}
+
+/// Adds the default that Claude Code fills in between the model's words and the hook.
+pub(crate) fn fill_defaults(input: &mut Value) {
+    if let Some(fields) = input.as_object_mut() {
+        fields.entry("replace_all").or_insert(false.into());
+    }
+}

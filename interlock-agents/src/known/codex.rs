@@ -1,0 +1,205 @@
+//! Codex. Its hooks are modelled on Claude Code's.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::claude::{permission, specific};
+use crate::client::{
+    Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, Move, OffSwitch, PerSystem,
+    Protected, SettingsScope, SwitchReach, SwitchValue, TrustQuery,
+};
+use crate::json;
+use crate::profile::{
+    ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
+};
+use crate::reply::{Action, Reply, as_reason, with_notice};
+
+/// The id of the request whose answer lists the hooks.
+const LIST_ID: u32 = 2;
+
+pub(crate) static PROFILE: Profile = Profile {
+    recognise,
+    events: &[("PreToolUse", Stage::Before), ("PostToolUse", Stage::After)],
+    read,
+    tools: &[
+        ("Bash", ToolKind::Shell(Grammar::Bash)),
+        ("shell", ToolKind::Shell(Grammar::Bash)),
+        ("exec_command", ToolKind::Shell(Grammar::Bash)),
+        ("local_shell", ToolKind::Shell(Grammar::Bash)),
+        ("view_image", ToolKind::Read),
+        ("apply_patch", ToolKind::Patch),
+        ("web_search", ToolKind::WebSearch),
+        ("spawn_agent", ToolKind::Inert),
+        ("update_plan", ToolKind::Inert),
+    ],
+    arguments: ArgumentKeys {
+        command: &["command", "cmd"],
+        dir: &["workdir"],
+        path: &["path"],
+        patch: &["command", "input", "patch"],
+        ..ArgumentKeys::NONE
+    },
+    // It takes an ask for a failure of the hook, and runs the tool.
+    can_ask: |_| false,
+    rewrites: |_| Rewrites::All,
+    // It runs the tool if a deny has a key too many.
+    carries_notice: |event, action| {
+        event.is_after() || matches!(action, Action::Pass | Action::Rewrite(_))
+    },
+    render,
+    reason_at: "/hookSpecificOutput/permissionDecisionReason",
+    placeholder: None,
+    client: Some(&CLIENT),
+};
+
+static CLIENT: Client = Client {
+    title: "Codex",
+    program: "codex",
+    dir_name: ".codex",
+    moved_by: Some(Move::Dir("CODEX_HOME")),
+    project_variable: None,
+    protected: &[
+        Protected::File {
+            name: "hooks.json",
+            empty: "{}\n",
+        },
+        Protected::File {
+            name: "config.toml",
+            empty: "",
+        },
+        Protected::Dir("hooks"),
+        Protected::Dir("rules"),
+    ],
+    home_files: &[],
+    user_files: &["hooks.json", "config.toml"],
+    project_files: &["hooks.json", "config.toml"],
+    managed_file: "requirements.toml",
+    managed_dirs: PerSystem {
+        linux: "/etc/codex",
+        macos: "/etc/codex",
+        windows: r"C:\ProgramData\OpenAI\Codex",
+    },
+    syntax: JsonSyntax::Strict,
+    events: &["PreToolUse", "PostToolUse"],
+    handler: Handler {
+        grouping: Grouping::ByMatcher,
+        labels: &[("type", "command")],
+        timeout_units_per_second: 1,
+        fail_closed: Some(("onFailure", SwitchValue::Text("block"))),
+    },
+    file_version: None,
+    managed_switch: Some(("features", "hooks")),
+    managed_dir_key: Some("managed_dir"),
+    needs_roots_file: false,
+    off_switches: &[
+        OffSwitch {
+            name: "allow_managed_hooks_only",
+            value: SwitchValue::Bool(true),
+            reach: SwitchReach::SparesManaged,
+        },
+        OffSwitch {
+            name: "features.hooks",
+            value: SwitchValue::Bool(false),
+            reach: SwitchReach::ManagedFromManaged,
+        },
+    ],
+    // Its trust is tied to a hash of the entry, which only Codex can work out.
+    trust: Some(HookTrust {
+        advice: "start Codex, and trust the hook in /hooks, for both events",
+        query,
+        listed,
+        is_listed_as_trusted,
+        is_on_record,
+    }),
+    next_step: |scope| match scope {
+        SettingsScope::User | SettingsScope::Project => Some(
+            "Codex skips a hook until you trust it: start Codex, and trust it in /hooks, for both events",
+        ),
+        SettingsScope::Managed => None,
+    },
+    mcp_files: |home| {
+        vec![(
+            SettingsScope::User,
+            CLIENT.state_dir(home).join("config.toml"),
+        )]
+    },
+    project_mcp_file: McpFile {
+        path: ".codex/config.toml",
+        key: "/mcp_servers",
+    },
+};
+
+fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
+    match event {
+        "PreToolUse" | "PostToolUse" if payload.get("turn_id").is_some() => {
+            Some(Evidence::OwnField)
+        }
+        "PreToolUse" | "PostToolUse" => Some(Evidence::IfConfigured),
+        _ => None,
+    }
+}
+
+fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
+    if let Some(workspace) = json::text(payload, "workspace_cwd") {
+        fields.workspaces.push(workspace.into());
+    }
+}
+
+/// A bare allow counts as a failure of the hook, yet other arguments are taken only with an allow.
+fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+    let answer = match action {
+        Action::Pass => json!({}),
+        Action::Rewrite(result) if event.is_after() => {
+            json!({"decision": "block", "reason": as_reason(&result)})
+        }
+        Action::Ask(reason) | Action::Deny(reason) if event.is_after() => {
+            json!({"decision": "block", "reason": reason})
+        }
+        Action::Rewrite(input) => specific(
+            "PreToolUse",
+            json!({"permissionDecision": "allow", "updatedInput": input}),
+        ),
+        Action::Ask(reason) | Action::Deny(reason) => {
+            specific("PreToolUse", permission("deny", &reason))
+        }
+    };
+    with_notice(answer, "systemMessage", notice)
+}
+
+fn query(dir: &Path) -> TrustQuery {
+    let client = json!({"name": "interlock", "version": interlock_ir::VERSION});
+    let requests = [
+        json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}),
+        json!({"method": "initialized"}),
+        json!({"id": LIST_ID, "method": "hooks/list", "params": {"cwds": [dir.to_string_lossy()]}}),
+    ];
+    TrustQuery {
+        arguments: &["app-server"],
+        input: requests.map(|request| format!("{request}\n")).concat(),
+    }
+}
+
+fn listed(line: &str) -> Option<Vec<Value>> {
+    // It prints other lines too.
+    let answer = json::parse(line).ok()?;
+    if answer["id"] != LIST_ID {
+        return None;
+    }
+    answer.pointer("/result/data/0/hooks")?.as_array().cloned()
+}
+
+fn is_listed_as_trusted(listed: &[Value], command: &str) -> bool {
+    let mut ours = listed
+        .iter()
+        .filter(|entry| entry["command"] == command)
+        .peekable();
+    ours.peek().is_some()
+        && ours.all(|entry| entry["trustStatus"] == "trusted" && entry["enabled"] != false)
+}
+
+fn is_on_record(settings: &Value, file: &Path, (group, place): (usize, usize)) -> bool {
+    let key = format!("{}:pre_tool_use:{group}:{place}", file.display());
+    let state = &settings["hooks"]["state"][&key];
+    state["trusted_hash"].is_string() && state["enabled"] != false
+}

@@ -1,0 +1,184 @@
+//! Cursor. It also runs the hooks in Claude Code's settings, and sends them its own payloads.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::client::{
+    Client, Grouping, Handler, JsonSyntax, McpFile, PerSystem, Protected, SettingsScope,
+    SwitchValue,
+};
+use crate::json::{self, first_text};
+use crate::profile::{
+    ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
+};
+use crate::reply::{Action, Reply, with_notice};
+
+const SHELL: &str = "Shell";
+
+pub(crate) static PROFILE: Profile = Profile {
+    recognise,
+    events: &[
+        ("preToolUse", Stage::Before),
+        ("beforeShellExecution", Stage::Before),
+        ("beforeMCPExecution", Stage::Before),
+        ("beforeReadFile", Stage::Before),
+        ("postToolUse", Stage::After),
+        ("postToolUseFailure", Stage::AfterFailure),
+    ],
+    read,
+    tools: &[
+        (SHELL, ToolKind::Shell(Grammar::Bash)),
+        ("Read", ToolKind::Read),
+        ("ReadFile", ToolKind::Read),
+        ("Grep", ToolKind::Search),
+        ("Write", ToolKind::Write),
+        ("StrReplace", ToolKind::Write),
+        ("Delete", ToolKind::Delete),
+        ("WebFetch", ToolKind::Fetch),
+        ("WebSearch", ToolKind::WebSearch),
+        ("Task", ToolKind::Inert),
+    ],
+    arguments: ArgumentKeys {
+        command: &["command"],
+        dir: &["working_directory", "cwd"],
+        path: &["file_path", "path", "target_file"],
+        search_globs: &["glob"],
+        ..ArgumentKeys::NONE
+    },
+    can_ask: |event| event.is("beforeShellExecution") || event.is("beforeMCPExecution"),
+    rewrites: |event| match event.stage {
+        Stage::After => Rewrites::McpTools,
+        _ if event.is("preToolUse") => Rewrites::All,
+        _ => Rewrites::None,
+    },
+    carries_notice: |_, _| true,
+    render,
+    reason_at: "/agent_message",
+    placeholder: Some(|_, _, notice| json!({"content": [{"type": "text", "text": notice}]})),
+    client: Some(&CLIENT),
+};
+
+static CLIENT: Client = Client {
+    title: "Cursor",
+    program: "cursor-agent",
+    dir_name: ".cursor",
+    moved_by: None,
+    project_variable: None,
+    protected: &[
+        Protected::File {
+            name: "hooks.json",
+            empty: "{\"version\":1,\"hooks\":{}}\n",
+        },
+        Protected::Dir("hooks"),
+    ],
+    home_files: &[],
+    user_files: &["hooks.json"],
+    project_files: &["hooks.json"],
+    managed_file: "hooks.json",
+    managed_dirs: PerSystem {
+        linux: "/etc/cursor",
+        macos: "/Library/Application Support/Cursor",
+        windows: r"C:\ProgramData\Cursor",
+    },
+    syntax: JsonSyntax::WithComments,
+    events: &[
+        "preToolUse",
+        "beforeShellExecution",
+        "beforeMCPExecution",
+        "beforeReadFile",
+        "postToolUse",
+    ],
+    handler: Handler {
+        grouping: Grouping::Flat,
+        labels: &[],
+        timeout_units_per_second: 1,
+        fail_closed: Some(("failClosed", SwitchValue::Bool(true))),
+    },
+    file_version: Some(1),
+    managed_switch: None,
+    managed_dir_key: None,
+    needs_roots_file: false,
+    off_switches: &[],
+    trust: None,
+    next_step: |scope| match scope {
+        SettingsScope::Project => Some("Cursor runs a project's hooks only in a trusted workspace"),
+        SettingsScope::User | SettingsScope::Managed => None,
+    },
+    mcp_files: |home| vec![(SettingsScope::User, CLIENT.state_dir(home).join("mcp.json"))],
+    project_mcp_file: McpFile {
+        path: ".cursor/mcp.json",
+        key: "/mcpServers",
+    },
+};
+
+fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
+    if payload.get("cursor_version").is_some() {
+        return Some(Evidence::Signature);
+    }
+    let is_own = PROFILE.events.iter().any(|(name, _)| *name == event);
+    is_own.then_some(Evidence::OwnEvent)
+}
+
+fn read(payload: &mut Value, event: &Event, fields: &mut Fields) {
+    fields.session = first_text(payload, &["session_id", "conversation_id"]);
+    // Only the generation's id is the same in each of the events for one call.
+    fields.id = first_text(payload, &["generation_id", "tool_use_id"]);
+    fields.cwd = json::text(payload, "cwd").map(native_path);
+    let roots = payload["workspace_roots"].as_array().into_iter().flatten();
+    fields.workspaces = roots.filter_map(Value::as_str).map(native_path).collect();
+    fields.result = fields.result.take().map(json::decoded);
+
+    let mcp_tool = fields
+        .tool
+        .as_deref()
+        .and_then(|name| name.strip_prefix("MCP:"));
+    if event.is("beforeShellExecution") {
+        fields.tool = Some(SHELL.into());
+        fields.input = Some(json!({"command": payload["command"]}));
+    } else if event.is("beforeReadFile") {
+        fields.tool = Some("Read".into());
+        fields.input = Some(json!({"file_path": payload["file_path"]}));
+    } else if mcp_tool.is_some() || event.is("beforeMCPExecution") {
+        if let Some(tool) = mcp_tool {
+            fields.tool = Some(tool.into());
+        }
+        // It does not always say which server a tool is from.
+        let server = first_text(payload, &["mcp_server_name", "server"]);
+        fields.server = Some(server.unwrap_or_else(|| "unknown".into()));
+    }
+}
+
+/// Cursor writes `C:\x` as `/C:/x`.
+fn native_path(text: &str) -> PathBuf {
+    match text.as_bytes() {
+        [b'/', _, b':', ..] if cfg!(windows) => text[1..].into(),
+        _ => text.into(),
+    }
+}
+
+/// Whether each of the events for one call has this argument. The two for a shell command have
+/// only the command in common.
+pub(crate) fn is_in_every_event(tool: &str, argument: &str) -> bool {
+    tool != SHELL || argument == "command"
+}
+
+/// A fail-closed hook that prints nothing blocks the call, so a pass is an explicit allow.
+fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+    let stop = |permission: &str, reason: String| json!({"permission": permission, "user_message": reason, "agent_message": reason});
+    let answer = if event.is_after() {
+        match action {
+            Action::Pass => json!({}),
+            Action::Rewrite(result) => json!({"updated_mcp_tool_output": result}),
+            Action::Ask(reason) | Action::Deny(reason) => json!({"additional_context": reason}),
+        }
+    } else {
+        match action {
+            Action::Pass => json!({"permission": "allow"}),
+            Action::Rewrite(input) => json!({"permission": "allow", "updated_input": input}),
+            Action::Ask(reason) => stop("ask", reason),
+            Action::Deny(reason) => stop("deny", reason),
+        }
+    };
+    with_notice(answer, "user_message", notice)
+}

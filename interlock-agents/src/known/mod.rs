@@ -1,0 +1,8 @@
+//! One file for each agent.
+
+pub(crate) mod claude;
+pub(crate) mod codex;
+pub(crate) mod copilot;
+pub(crate) mod cursor;
+pub(crate) mod gemini;
+pub mod pitot;

@@ -1,0 +1,165 @@
+//! What an agent's file fills in.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::client::Client;
+use crate::reply::{Action, Reply};
+
+/// All that is known of one agent.
+pub(crate) struct Profile {
+    /// How strongly a payload, with this event's name, points to this agent.
+    pub recognise: fn(&Value, &str) -> Option<Evidence>,
+    /// Its events that are about a tool call. The first of each stage is the general one.
+    pub events: &'static [(&'static str, Stage)],
+    /// Fills in what its payloads hold outside the fields that all agents share.
+    pub read: fn(&mut Value, &Event, &mut Fields),
+    /// Its tools. The first is its shell.
+    pub tools: &'static [(&'static str, ToolKind)],
+    pub arguments: ArgumentKeys,
+    /// Whether an ask reaches a person at this event.
+    pub can_ask: fn(&Event) -> bool,
+    /// Whose arguments, or whose result, it lets a hook replace at this event.
+    pub rewrites: fn(&Event) -> Rewrites,
+    /// Whether a line for the user can go with this action.
+    pub carries_notice: fn(&Event, &Action) -> bool,
+    /// A reply as a JSON object, which is empty for silence.
+    pub render: fn(&Event, Reply) -> Value,
+    /// Where its replies hold the reason for stopping a call, as a JSON Pointer.
+    pub reason_at: &'static str,
+    /// What to put in the place of a result that cannot be read, given its tool's name, what is
+    /// known of its shape, and a notice. It is `None` if a deny does all that can be done.
+    pub placeholder: Option<fn(&str, Value, &str) -> Value>,
+    pub client: Option<&'static Client>,
+}
+
+/// Why a payload is taken for an agent's, the weakest reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Evidence {
+    /// Its event is one that others have copied from this agent.
+    SharedEvent,
+    /// It has some common fields and lacks others.
+    Hint,
+    /// It could be this agent's, and the hook was installed for this agent.
+    IfConfigured,
+    /// It has a field that only this agent sends.
+    OwnField,
+    /// Its event is one that only this agent has.
+    OwnEvent,
+    /// It names this agent.
+    Signature,
+}
+
+/// The point of a tool call at which an event comes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stage {
+    Before,
+    After,
+    AfterFailure,
+    /// The event is about something else.
+    NoCall,
+}
+
+/// One of an agent's hook events. It is displayed as its name, or as nothing if it has none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub(crate) name: Option<String>,
+    pub(crate) stage: Stage,
+}
+
+impl Event {
+    pub(crate) fn is(&self, name: &str) -> bool {
+        self.name.as_deref() == Some(name)
+    }
+
+    pub(crate) fn is_after(&self) -> bool {
+        matches!(self.stage, Stage::After | Stage::AfterFailure)
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name.as_deref().unwrap_or_default())
+    }
+}
+
+/// The tools whose arguments or results a hook may replace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rewrites {
+    None,
+    McpTools,
+    All,
+}
+
+/// What a payload says of a call.
+#[derive(Debug, Default)]
+pub(crate) struct Fields {
+    pub session: Option<String>,
+    pub id: Option<String>,
+    pub parent: Option<String>,
+    pub tool: Option<String>,
+    pub server: Option<String>,
+    pub input: Option<Value>,
+    pub result: Option<Value>,
+    pub cwd: Option<PathBuf>,
+    pub workspaces: Vec<PathBuf>,
+}
+
+/// The language of a shell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grammar {
+    /// Bash's, or one near enough.
+    Bash,
+    /// PowerShell's.
+    PowerShell,
+}
+
+/// What a tool does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ToolKind {
+    Shell(Grammar),
+    /// It runs a Bash command if it is given one, and otherwise watches something else.
+    Monitor,
+    Read,
+    ReadMatching,
+    List,
+    Search,
+    Write,
+    Delete,
+    Patch,
+    Fetch,
+    WebSearch,
+    /// It only talks to the model or the user.
+    Inert,
+}
+
+/// The names that an agent's tools give to their arguments.
+pub(crate) struct ArgumentKeys {
+    /// A shell's command.
+    pub command: &'static [&'static str],
+    /// The folder that a command runs in.
+    pub dir: &'static [&'static str],
+    /// The file or folder that a tool works on.
+    pub path: &'static [&'static str],
+    /// The globs that narrow a search.
+    pub search_globs: &'static [&'static str],
+    /// The globs of files to read.
+    pub read_globs: &'static [&'static str],
+    /// A patch's text.
+    pub patch: &'static [&'static str],
+}
+
+impl ArgumentKeys {
+    pub(crate) const NONE: Self = Self {
+        command: &[],
+        dir: &[],
+        path: &[],
+        search_globs: &[],
+        read_globs: &[],
+        patch: &[],
+    };
+}

@@ -1,0 +1,273 @@
+//! What a call does with its arguments.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::call::Call;
+use crate::json::{self, strings};
+use crate::profile::{ArgumentKeys, Grammar, ToolKind};
+
+/// The longest argument of an unknown tool that is taken for a path or a URL.
+const MAX_WORD_BYTES: usize = 1024;
+
+/// What a call does. Paths are as the model wrote them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ToolUse<'c> {
+    /// It runs a script.
+    Shell {
+        /// The script.
+        script: Cow<'c, str>,
+        /// The folder to run it in, if that is not the call's.
+        dir: Option<&'c str>,
+        /// Its language.
+        grammar: Grammar,
+    },
+    /// It reads these files.
+    Read(Vec<&'c str>),
+    /// It reads the files that match these globs.
+    ReadMatching(Vec<&'c str>),
+    /// It lists names.
+    List {
+        /// Where, if not in the call's folder.
+        dir: Option<&'c str>,
+        /// The glob that they match.
+        pattern: Option<&'c str>,
+    },
+    /// It searches the text of files.
+    Search {
+        /// Where, if not in the call's folder.
+        dir: Option<&'c str>,
+        /// The globs that narrow the search.
+        globs: Vec<&'c str>,
+        /// ripgrep's name for the kind of file to search.
+        file_type: Option<&'c str>,
+    },
+    /// It makes or changes these files.
+    Write(Vec<&'c str>),
+    /// It deletes these paths, with all that they hold.
+    Delete(Vec<&'c str>),
+    /// It applies this patch, which is empty if the call has none.
+    Patch(&'c str),
+    /// It fetches these URLs.
+    Fetch(Vec<&'c str>),
+    /// It sends its arguments to a search engine.
+    WebSearch,
+    /// It only talks to the model or the user.
+    Inert,
+    /// The tool is known, and these arguments of it are not.
+    Opaque(Guess<'c>),
+    /// The tool is not known. No MCP tool is.
+    Unknown(Guess<'c>),
+}
+
+/// What a call may do, to judge by the look of its name and arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Guess<'c> {
+    /// The arguments that could be a path to read or a URL to reach.
+    pub words: Vec<&'c str>,
+    /// The arguments that could be SQL.
+    pub sql: Vec<&'c str>,
+    /// The paths that it could write.
+    pub written: Vec<&'c str>,
+    /// The paths that it could delete or move.
+    pub deleted: Vec<&'c str>,
+}
+
+/// A call's arguments lack what its tool needs.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the `{tool}` call has no {lacking}")]
+pub struct ToolError {
+    tool: String,
+    lacking: &'static str,
+}
+
+/// Picks the keys that have one meaning.
+type Meaning = fn(&ArgumentKeys) -> &'static [&'static str];
+
+impl Call {
+    /// What the call does.
+    pub fn tool_use(&self) -> Result<ToolUse<'_>, ToolError> {
+        let Some(kind) = self.kind() else {
+            return Ok(ToolUse::Unknown(self.guess()));
+        };
+        let argument = |key| json::text(&self.input, key);
+        Ok(match kind {
+            ToolKind::Shell(grammar) => self.script(grammar)?,
+            ToolKind::Monitor => match self.values(|keys| keys.command).next() {
+                Some(_) => self.script(Grammar::Bash)?,
+                None => ToolUse::Opaque(self.guess()),
+            },
+            ToolKind::Read => ToolUse::Read(self.paths()?),
+            ToolKind::ReadMatching => {
+                let globs = self.values(|keys| keys.read_globs).flat_map(strings);
+                ToolUse::ReadMatching(globs.collect())
+            }
+            ToolKind::List => ToolUse::List {
+                dir: self.texts(|keys| keys.path).next(),
+                pattern: argument("pattern"),
+            },
+            ToolKind::Search => ToolUse::Search {
+                dir: self.texts(|keys| keys.path).next(),
+                globs: split_globs(self.texts(|keys| keys.search_globs).next()),
+                file_type: argument("type"),
+            },
+            // Copilot sends its patches as bare text, under the name of a tool that edits.
+            ToolKind::Write | ToolKind::Patch if self.input.is_string() => {
+                ToolUse::Patch(self.input.as_str().unwrap_or_default())
+            }
+            ToolKind::Write => ToolUse::Write(self.paths()?),
+            ToolKind::Delete => ToolUse::Delete(self.paths()?),
+            ToolKind::Patch => {
+                ToolUse::Patch(self.texts(|keys| keys.patch).next().unwrap_or_default())
+            }
+            ToolKind::Fetch => ToolUse::Fetch(match argument("url") {
+                Some(url) => vec![url],
+                None => urls(argument("prompt").unwrap_or_default()),
+            }),
+            ToolKind::WebSearch => ToolUse::WebSearch,
+            ToolKind::Inert => ToolUse::Inert,
+        })
+    }
+
+    /// The command or patch that stands for the whole call, to show to a person.
+    pub fn command(&self) -> Option<&str> {
+        match self.server {
+            None => self.values(|keys| keys.command).next()?.as_str(),
+            Some(_) => None,
+        }
+    }
+
+    /// The one file that the call reads or changes, to show to a person.
+    pub fn file(&self) -> Option<&str> {
+        match self.kind()? {
+            ToolKind::Read | ToolKind::Write | ToolKind::Delete => {
+                self.texts(|keys| keys.path).next()
+            }
+            _ => None,
+        }
+    }
+
+    fn kind(&self) -> Option<ToolKind> {
+        if self.server.is_some() {
+            return None;
+        }
+        let profiles = self.channel.agent.profile_then_others();
+        let mut tools = profiles.flat_map(|profile| profile.tools);
+        tools.find_map(|(name, kind)| (*name == self.tool).then_some(*kind))
+    }
+
+    /// The arguments that have this meaning for any agent, those of the sender first.
+    fn values(&self, meaning: Meaning) -> impl Iterator<Item = &Value> {
+        let mut keys = Vec::new();
+        for profile in self.channel.agent.profile_then_others() {
+            for key in meaning(&profile.arguments) {
+                if !keys.contains(key) {
+                    keys.push(*key);
+                }
+            }
+        }
+        keys.into_iter().filter_map(|key| self.input.get(key))
+    }
+
+    fn texts(&self, meaning: Meaning) -> impl Iterator<Item = &str> {
+        let texts = self.values(meaning).filter_map(Value::as_str);
+        texts.filter(|text| !text.is_empty())
+    }
+
+    fn lacks(&self, lacking: &'static str) -> ToolError {
+        ToolError {
+            tool: self.tool.clone(),
+            lacking,
+        }
+    }
+
+    fn paths(&self) -> Result<Vec<&str>, ToolError> {
+        let paths: Vec<_> = self.texts(|keys| keys.path).collect();
+        if paths.is_empty() {
+            return Err(self.lacks("path"));
+        }
+        Ok(paths)
+    }
+
+    fn script(&self, grammar: Grammar) -> Result<ToolUse<'_>, ToolError> {
+        let (script, grammar) = match self.values(|keys| keys.command).next() {
+            Some(Value::String(script)) => (script.into(), grammar),
+            Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
+                let script = shlex::try_join(words.iter().filter_map(Value::as_str))
+                    .map_err(|_| self.lacks("readable command"))?;
+                (script.into(), Grammar::Bash)
+            }
+            _ => return Err(self.lacks("command")),
+        };
+        Ok(ToolUse::Shell {
+            script,
+            dir: self.texts(|keys| keys.dir).next(),
+            grammar,
+        })
+    }
+
+    fn guess(&self) -> Guess<'_> {
+        const SQL_KEYS: [&str; 5] = ["sql", "query", "statement", "statements", "queries"];
+        let mut guess = Guess {
+            words: strings(&self.input).filter(|text| is_word(text)).collect(),
+            ..Guess::default()
+        };
+        for (key, value) in self.input.as_object().into_iter().flatten() {
+            if SQL_KEYS.contains(&key.to_lowercase().as_str()) {
+                guess.sql.extend(strings(value));
+            }
+        }
+        // A file server's tools say in their names what they do.
+        let name = self.tool.to_lowercase();
+        let says = |verbs: &[&str]| verbs.iter().any(|verb| name.contains(verb));
+        if says(&["delete", "remove", "move", "rename"]) {
+            guess.deleted = self.local_paths();
+        } else if says(&["write", "edit", "create", "append", "replace", "patch"]) {
+            guess.written = self.local_paths();
+        }
+        guess
+    }
+
+    /// The arguments of an unknown tool that are named like paths on this machine.
+    fn local_paths(&self) -> Vec<&str> {
+        // The paths in a hosted repository are not this machine's.
+        if self.input.get("repo").is_some() {
+            return Vec::new();
+        }
+        let others = ["paths", "source", "destination"].into_iter();
+        let others = others.filter_map(|key| self.input.get(key));
+        let paths = self
+            .values(|keys| keys.path)
+            .chain(others)
+            .flat_map(strings);
+        paths.filter(|text| is_word(text)).collect()
+    }
+}
+
+/// Whether a text is more like a path or a URL than like prose.
+fn is_word(text: &str) -> bool {
+    !text.is_empty()
+        && text.len() <= MAX_WORD_BYTES
+        && !text.contains(['\n', '\0'])
+        && (text.starts_with(['/', '~']) || !text.contains(' '))
+}
+
+/// Some agents put several globs in one argument. A comma between braces separates none.
+fn split_globs(argument: Option<&str>) -> Vec<&str> {
+    let argument = argument.unwrap_or_default();
+    let has_braces = argument.contains('{');
+    let globs = argument.split(|c| c == ' ' || c == ',' && !has_braces);
+    globs.filter(|glob| !glob.is_empty()).collect()
+}
+
+/// The URLs in prose.
+fn urls(text: &str) -> Vec<&str> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'<>()`".contains(c));
+    let urls = words.filter_map(|word| {
+        let up_to_scheme_end = &word[..word.find("://")?];
+        let lead = up_to_scheme_end.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
+        Some(word[lead.len()..].trim_end_matches([',', '.', ';', '!']))
+    });
+    urls.collect()
+}

@@ -1,16 +1,22 @@
 //! Reads a ledger from its first file to its last, checking the chain on the way.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use interlock_host::files::{IoContext, MAX_LINE_BYTES, if_there};
+use interlock_host::sys;
 use serde::Serialize;
 
+use super::entry::{Event, Loss};
+use super::error::LedgerError;
 use super::head::{self, Head};
-use super::record::Link;
-use super::{Key, Kind, Record, head_path};
-use interlock_host::files::{LONGEST_LINE, if_there};
-use crate::{IoContext, Result, sys};
+use super::key::Key;
+use super::layout::{head_path, lock_for_reading, segments};
+use super::record::{Link, Record};
+
+const BUFFER_BYTES: usize = 256 << 10;
 
 /// What is known about a ledger's chain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -32,63 +38,46 @@ pub enum Integrity {
     },
 }
 
-/// A ledger's files, oldest first. The current one is last, whether or not it exists.
-pub fn segments(ledger: &Path) -> Vec<PathBuf> {
-    let folder = ledger
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let names = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| ledger.with_file_name(entry.file_name()));
-    let is_number = |path: &PathBuf| {
-        path.extension().is_some_and(|end| {
-            end.len() == 12 && end.as_encoded_bytes().iter().all(u8::is_ascii_digit)
-        })
-    };
-    let mut files: Vec<_> = names
-        .filter(|path| path.with_extension("") == ledger && is_number(path))
-        .collect();
-    files.sort_unstable();
-    files.push(ledger.into());
-    files
+/// Identifies a file across the rename of a rotation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct FileId {
+    inode: (u64, u64),
+    /// Tells a removed file from a later one that was given its inode. Some systems do not keep it.
+    created: Option<SystemTime>,
 }
 
-/// The time of creation tells a removed file from a later one that was given its number.
-type Identity = ((u64, u64), Option<std::time::SystemTime>);
+/// One of the ledger's files, with its length when it was opened.
+struct Segment {
+    path: PathBuf,
+    file: File,
+    id: FileId,
+    length: u64,
+}
 
 /// Follows a ledger. Each [`Self::advance`] goes on from where the last one stopped.
 pub struct Reader {
     path: PathBuf,
     key: Option<Key>,
     /// The files that have been met, each with how far it has been read.
-    read_to: Vec<(Identity, u64)>,
-    first: u64,
-    seq: u64,
-    mac: String,
+    progress: Vec<(FileId, u64)>,
+    first_seq: u64,
+    last_seq: u64,
+    last_mac: String,
+    /// The first break in the chain.
     broken: Option<String>,
-    /// Records that could not be written, and that no record tells of yet.
-    pub pending_losses: u64,
-}
-
-/// The files and the head at one moment.
-struct Snapshot {
-    files: Vec<(PathBuf, File, u64)>,
-    head: Option<Head>,
+    pending_losses: u64,
 }
 
 impl Reader {
-    /// A reader at the start.
+    /// A reader at the start. Without a key it checks only that each record names the one before.
     pub fn new(path: &Path, key: Option<Key>) -> Self {
         Self {
             path: path.into(),
             key,
-            read_to: Vec::new(),
-            first: 0,
-            seq: 0,
-            mac: String::new(),
+            progress: Vec::new(),
+            first_seq: 0,
+            last_seq: 0,
+            last_mac: String::new(),
             broken: None,
             pending_losses: 0,
         }
@@ -96,145 +85,181 @@ impl Reader {
 
     /// The MAC of the last record that was read.
     pub fn last_mac(&self) -> &str {
-        &self.mac
+        &self.last_mac
     }
 
-    fn snapshot(&self) -> Result<Snapshot> {
-        let head_path = head_path(&self.path);
-        let head_file = if_there(File::open(&head_path)).doing("read", &head_path)?;
-        let bytes = head_file
-            .as_ref()
-            .map(|file| file.lock_shared().and_then(|()| head::read(file)))
-            .transpose()
-            .doing("read", &head_path)?;
-        let head = bytes
-            .zip(self.key.as_ref())
-            .map(|(bytes, key)| Head::decode(&bytes, key))
-            .transpose()
-            .doing("read", &head_path)?;
-        let mut files = Vec::new();
-        for path in segments(&self.path) {
-            let opened = if head_file.is_some() && self.key.is_some() || !files.is_empty() {
-                if_there(File::open(&path))
-            } else {
-                File::open(&path).map(Some)
-            };
-            if let Some(file) = opened.doing("read", &path)? {
-                let length = file.metadata().doing("read", &path)?.len();
-                files.push((path, file, length));
-            }
-        }
-        Ok(Snapshot {
-            files,
-            head: head.flatten(),
-        })
+    /// How many records could not be written, and are not counted in any loss record yet.
+    pub fn pending_losses(&self) -> u64 {
+        self.pending_losses
     }
 
-    /// Gives each new record to `visit`, with its file's position among those met and its offset there.
-    pub fn advance(&mut self, mut visit: impl FnMut(Record<'_>, usize, u64)) -> Result<Integrity> {
-        let Snapshot { files, head } = self.snapshot()?;
-        let mut line = Vec::new();
-        for (path, mut file, length) in files {
-            let found = file.metadata().doing("read", &path)?;
-            let id = (sys::inode(&found).id, found.created().ok());
-            let known = self.read_to.iter().position(|(known, _)| *known == id);
-            let at = known.unwrap_or_else(|| {
-                self.read_to.push((id, 0));
-                self.read_to.len() - 1
-            });
-            let mut offset = self.read_to[at].1;
-            if length < offset {
-                self.broken
-                    .get_or_insert(format!("{} has become shorter", path.display()));
-            }
-            file.seek(SeekFrom::Start(offset)).doing("read", &path)?;
-            let mut reader =
-                BufReader::with_capacity(256 << 10, file.take(length.saturating_sub(offset)));
-            loop {
-                line.clear();
-                let read = (&mut reader)
-                    .take(LONGEST_LINE)
-                    .read_until(b'\n', &mut line)
-                    .doing("read", &path)? as u64;
-                // A torn last line is no record. The next append repairs it, and the head says if more is gone.
-                if !line.ends_with(b"\n") && read < LONGEST_LINE {
-                    break;
-                }
-                if let Some(record) = self.check(&line, head.as_ref()) {
-                    visit(record, at, offset);
-                }
-                offset += read;
-            }
-            self.read_to[at].1 = offset;
+    /// Gives each new record to `visit`.
+    pub fn advance(&mut self, mut visit: impl FnMut(Record<'_>)) -> Result<Integrity, LedgerError> {
+        self.advance_with_offsets(|record, _| visit(record))
+    }
+
+    /// As [`Self::advance`], with each record's offset in its file.
+    pub(super) fn advance_with_offsets(
+        &mut self,
+        mut visit: impl FnMut(Record<'_>, u64),
+    ) -> Result<Integrity, LedgerError> {
+        let (segments, head) = self.open_files()?;
+        for segment in segments {
+            self.read_segment(segment, head.as_ref(), &mut visit)?;
         }
         self.pending_losses = head.as_ref().map_or(0, |head| head.lost);
-        Ok(self.conclude(head))
+        Ok(self.integrity(head.as_ref()))
     }
 
+    /// The files and the head as they are at one moment.
+    fn open_files(&self) -> Result<(Vec<Segment>, Option<Head>), LedgerError> {
+        let lock = lock_for_reading(&self.path)?;
+        let mut head = None;
+        let mut is_head_checked = false;
+        if let (Some(file), Some(key)) = (&lock, &self.key) {
+            let decoded = head::read(file).and_then(|bytes| Head::decode(&bytes, key));
+            head = decoded.doing("read", head_path(&self.path))?;
+            is_head_checked = true;
+        }
+        let mut opened = Vec::new();
+        for path in segments(&self.path)? {
+            let mut file = File::open(&path).map(Some);
+            // The head or an earlier file shows that this is a ledger, so a missing file is a
+            // matter for the chain's check. Otherwise the path is simply wrong.
+            if is_head_checked || !opened.is_empty() {
+                file = if_there(file).map(Option::flatten);
+            }
+            let Some(file) = file.doing("read", &path)? else {
+                continue;
+            };
+            let found = file.metadata().doing("read", &path)?;
+            let id = FileId {
+                inode: sys::inode(&found).id,
+                created: found.created().ok(),
+            };
+            let length = found.len();
+            opened.push(Segment {
+                path,
+                file,
+                id,
+                length,
+            });
+        }
+        Ok((opened, head))
+    }
+
+    fn read_segment(
+        &mut self,
+        segment: Segment,
+        head: Option<&Head>,
+        visit: &mut impl FnMut(Record<'_>, u64),
+    ) -> Result<(), LedgerError> {
+        let Segment {
+            path,
+            mut file,
+            id,
+            length,
+        } = segment;
+        let known = self.progress.iter().position(|(known, _)| *known == id);
+        let position = known.unwrap_or_else(|| {
+            self.progress.push((id, 0));
+            self.progress.len() - 1
+        });
+        let start = self.progress[position].1;
+        if length < start {
+            self.break_at(format!("{} has become shorter", path.display()));
+        }
+        file.seek(SeekFrom::Start(start)).doing("read", &path)?;
+        let unread = file.take(length.saturating_sub(start));
+        let mut reader = BufReader::with_capacity(BUFFER_BYTES, unread);
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let read = (&mut reader)
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line);
+            let read = read.doing("read", &path)? as u64;
+            // A torn last line is no record. The next append removes it, and the head says whether
+            // more is gone.
+            if !line.ends_with(b"\n") && read < MAX_LINE_BYTES {
+                return Ok(());
+            }
+            if let Some(record) = self.check(&line, head) {
+                visit(record, self.progress[position].1);
+            }
+            self.progress[position].1 += read;
+        }
+    }
+
+    fn break_at(&mut self, why: String) {
+        self.broken.get_or_insert(why);
+    }
+
+    /// Reads the next line, and notes whether it breaks the chain.
     fn check<'l>(&mut self, line: &'l [u8], head: Option<&Head>) -> Option<Record<'l>> {
-        let Some((link, entry)) =
-            Link::read(line).zip(serde_json::from_slice::<super::Entry<'_>>(line).ok())
-        else {
-            self.broken
-                .get_or_insert(format!("the line after record {} is no record", self.seq));
+        let link = Link::read(line);
+        let record = link.as_ref().and_then(Link::record);
+        let (Some(link), Some(record)) = (link, record) else {
+            self.break_at(format!(
+                "the line after record {} is no record",
+                self.last_seq
+            ));
             return None;
         };
-        let seq = link.seq;
-        // Old files may be deleted whole, so a chain may also start where a file was begun.
-        let starts_file = self.seq == 0 && entry.kind == Kind::Rotation;
-        let problem = if self.key.as_ref().is_some_and(|key| !link.is_signed_by(key)) {
-            Some(format!(
-                "record {seq} was changed, or the key is not this ledger's"
-            ))
-        } else if !starts_file && (seq != self.seq.wrapping_add(1) || link.prev != self.mac) {
-            Some(format!("record {seq} does not follow record {}", self.seq))
-        } else if head.is_some_and(|head| head.seq == seq && head.mac != link.mac) {
-            Some(format!("record {seq} is not the one that the head names"))
-        } else if entry.kind == Kind::Loss && entry.lost == 0 {
-            // A new head vouches for nothing that came before it.
-            Some(format!(
-                "its head was missing before record {seq}, so records may have been cut there"
-            ))
-        } else {
-            None
-        };
-        self.broken = self.broken.take().or(problem);
-        if self.seq == 0 {
-            self.first = seq;
+        if let Some(why) = self.flaw(&link, &record.entry.event, head) {
+            self.break_at(why);
         }
-        self.seq = seq;
-        link.mac.clone_into(&mut self.mac);
-        Some(Record {
-            seq,
-            entry,
-            mac: link.mac,
-        })
+        if self.last_seq == 0 {
+            self.first_seq = link.seq;
+        }
+        self.last_seq = link.seq;
+        link.mac.clone_into(&mut self.last_mac);
+        Some(record)
     }
 
-    fn conclude(&self, head: Option<Head>) -> Integrity {
-        let why = match (&self.broken, head) {
-            (Some(why), _) => why.clone(),
-            _ if self.key.is_none() => return Integrity::Unverified,
-            // The head is written before the ledger is made, so even an empty one has it.
-            (_, None) if !self.read_to.is_empty() => {
-                format!(
+    fn flaw(&self, link: &Link<'_>, event: &Event<'_>, head: Option<&Head>) -> Option<String> {
+        let seq = link.seq;
+        // Old files may be deleted whole, so a chain may also start where a file was begun.
+        let starts_chain = self.last_seq == 0 && matches!(event, Event::Rotation);
+        let follows = seq == self.last_seq.wrapping_add(1) && link.prev == self.last_mac;
+        let why = if self.key.as_ref().is_some_and(|key| !link.is_signed_by(key)) {
+            format!("record {seq} was changed, or the key is not this ledger's")
+        } else if !starts_chain && !follows {
+            format!("record {seq} does not follow record {}", self.last_seq)
+        } else if head.is_some_and(|head| head.seq == seq && head.mac != link.mac) {
+            format!("record {seq} is not the one that the head names")
+        } else if matches!(event, Event::Loss(Loss::HeadMissing)) {
+            // A new head vouches for nothing that came before it.
+            format!("its head was missing before record {seq}, so records may have been cut there")
+        } else {
+            return None;
+        };
+        Some(why)
+    }
+
+    fn integrity(&self, head: Option<&Head>) -> Integrity {
+        if let Some(why) = self.broken.clone() {
+            return Integrity::Broken { why };
+        }
+        if self.key.is_none() {
+            return Integrity::Unverified;
+        }
+        let last = self.last_seq;
+        match head {
+            // The head is written before the ledger is made, so even an empty ledger has one.
+            None if !self.progress.is_empty() => Integrity::Broken {
+                why: format!(
                     "its head, {}, is missing or forged",
                     head_path(&self.path).display()
-                )
-            }
-            (_, Some(head)) if head.seq > self.seq => {
-                format!(
-                    "it ends at record {}, and its head at {}",
-                    self.seq, head.seq
-                )
-            }
-            _ => {
-                return Integrity::Intact {
-                    first: self.first,
-                    last: self.seq,
-                };
-            }
-        };
-        Integrity::Broken { why }
+                ),
+            },
+            Some(head) if head.seq > last => Integrity::Broken {
+                why: format!("it ends at record {last}, and its head at {}", head.seq),
+            },
+            _ => Integrity::Intact {
+                first: self.first_seq,
+                last,
+            },
+        }
     }
 }

@@ -1,17 +1,19 @@
 //! What a stretch of the ledger adds up to.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Enforced, Entry, Kind};
+use super::decided::{Decided, Enforced};
+use super::entry::{Entry, Event, Loss};
 
 /// How often each name occurred.
 #[derive(Clone, Debug, Default)]
 pub struct Tally(BTreeMap<String, u64>);
 
 /// A name with how often it occurred.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Count {
     /// The name.
     pub name: String,
@@ -22,31 +24,81 @@ pub struct Count {
 impl Tally {
     /// Counts a name this many times more.
     pub fn add(&mut self, name: &str, times: u64) {
-        match self.0.get_mut(name) {
-            Some(count) => *count += times,
-            None => _ = self.0.insert(name.into(), times),
+        // Looking first saves copying a name that is there already.
+        if let Some(count) = self.0.get_mut(name) {
+            *count += times;
+        } else {
+            self.0.insert(name.into(), times);
         }
     }
 
     /// Counts all that another has counted.
     pub fn merge(&mut self, other: &Self) {
-        other
-            .0
-            .iter()
-            .for_each(|(name, times)| self.add(name, *times));
+        for (name, times) in &other.0 {
+            self.add(name, *times);
+        }
     }
 
     /// The most frequent names.
-    pub fn top(&self, most: usize) -> Vec<Count> {
+    pub fn top(&self, limit: usize) -> Vec<Count> {
         let mut all: Vec<_> = self.0.iter().collect();
-        all.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        all.into_iter()
-            .take(most)
-            .map(|(name, count)| Count {
-                name: name.clone(),
-                count: *count,
-            })
-            .collect()
+        all.sort_by_key(|(_, count)| Reverse(**count));
+        all.truncate(limit);
+        let counted = |(name, count): (&String, &u64)| Count {
+            name: name.clone(),
+            count: *count,
+        };
+        all.into_iter().map(counted).collect()
+    }
+}
+
+/// How many decisions ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Verdicts {
+    pass: u64,
+    rewrite: u64,
+    ask: u64,
+    deny: u64,
+}
+
+impl Verdicts {
+    /// How many ended in this way.
+    pub fn get(&self, verdict: Enforced) -> u64 {
+        match verdict {
+            Enforced::Pass => self.pass,
+            Enforced::Rewrite => self.rewrite,
+            Enforced::Ask => self.ask,
+            Enforced::Deny => self.deny,
+        }
+    }
+
+    /// Counts a verdict this many times more.
+    pub fn add(&mut self, verdict: Enforced, times: u64) {
+        match verdict {
+            Enforced::Pass => self.pass += times,
+            Enforced::Rewrite => self.rewrite += times,
+            Enforced::Ask => self.ask += times,
+            Enforced::Deny => self.deny += times,
+        }
+    }
+
+    /// Counts all that another has counted.
+    pub fn merge(&mut self, other: &Self) {
+        for (verdict, times) in other.iter() {
+            self.add(verdict, times);
+        }
+    }
+
+    /// Every verdict with its count, from the mildest.
+    pub fn iter(&self) -> impl Iterator<Item = (Enforced, u64)> {
+        Enforced::ALL
+            .iter()
+            .map(|verdict| (*verdict, self.get(*verdict)))
+    }
+
+    /// How many there are in all.
+    pub fn total(&self) -> u64 {
+        self.iter().map(|(_, count)| count).sum()
     }
 }
 
@@ -55,46 +107,50 @@ impl Tally {
 pub struct Latencies(BTreeMap<u64, u64>);
 
 /// Percentiles in microseconds, each up to an eighth too low.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Percentiles {
+    /// The median.
     pub p50: u64,
+    /// The 95th.
     pub p95: u64,
+    /// The 99th.
     pub p99: u64,
 }
 
 impl Latencies {
     /// Counts a time this many times more.
     pub fn add(&mut self, micros: u64, times: u64) {
-        let dropped = (u64::BITS - micros.leading_zeros()).saturating_sub(4);
-        *self.0.entry(micros >> dropped << dropped).or_default() += times;
+        let dropped_bits = (u64::BITS - micros.leading_zeros()).saturating_sub(4);
+        let rounded = micros >> dropped_bits << dropped_bits;
+        *self.0.entry(rounded).or_default() += times;
     }
 
     /// Counts all that another has counted.
     pub fn merge(&mut self, other: &Self) {
-        other
-            .0
-            .iter()
-            .for_each(|(micros, times)| self.add(*micros, *times));
+        for (micros, times) in &other.0 {
+            self.add(*micros, *times);
+        }
     }
 
-    /// The usual percentiles.
+    /// The usual percentiles. They are 0 if nothing was counted.
     pub fn percentiles(&self) -> Percentiles {
-        let total: u64 = self.0.values().sum();
-        let at = |percent: u64| {
-            let mut running = self.0.iter().scan(0, |seen, (micros, count)| {
-                *seen += count;
-                Some((*micros, *seen))
-            });
-            running
-                .find(|(_, seen)| seen * 100 >= total * percent)
-                .map_or(0, |(micros, _)| micros)
-        };
         Percentiles {
-            p50: at(50),
-            p95: at(95),
-            p99: at(99),
+            p50: self.percentile(50),
+            p95: self.percentile(95),
+            p99: self.percentile(99),
         }
+    }
+
+    fn percentile(&self, percent: u64) -> u64 {
+        let total: u64 = self.0.values().sum();
+        let mut seen = 0;
+        for (micros, count) in &self.0 {
+            seen += count;
+            if seen * 100 >= total * percent {
+                return *micros;
+            }
+        }
+        0
     }
 }
 
@@ -103,15 +159,15 @@ impl Latencies {
 pub struct Summary {
     /// All records.
     pub records: u64,
-    /// Decisions, in the order of [`Enforced::ALL`].
-    pub enforced: [u64; 4],
+    /// The decisions.
+    pub verdicts: Verdicts,
     /// The rules that stopped, asked about or rewrote something.
     pub rules: Tally,
     /// The effects that were stopped, asked about or rewritten.
     pub effects: Tally,
-    /// The rules that would have.
+    /// The rules that would have stopped something, if they were not only monitoring.
     pub monitored: Tally,
-    /// The effects that they would have stopped.
+    /// The effects that those rules would have stopped.
     pub monitored_effects: Tally,
     /// The time that decisions took.
     pub latencies: Latencies,
@@ -121,46 +177,46 @@ pub struct Summary {
     pub incidents: Tally,
 }
 
-impl Entry<'_> {
-    /// The rule that decided, or what stands in for one.
-    pub fn rule_or_cause(&self) -> &str {
-        match self.said {
-            _ if !self.rule.is_empty() => &self.rule,
-            Some(interlock_engine::Outcome::Fault) => "(error)",
-            _ => "(no rule)",
+impl Summary {
+    /// Counts one record. A probe counts as a record, and not as a decision.
+    pub fn add(&mut self, entry: &Entry<'_>) {
+        self.records += 1;
+        if let Event::Loss(Loss::Unwritten { count }) = entry.event {
+            self.lost += count;
+        }
+        if matches!(entry.event, Event::Loss(_) | Event::Repair { .. })
+            && let Some(remark) = entry.remark()
+        {
+            self.incidents.add(&remark, 1);
+        }
+        if let Some(decided) = entry.decided()
+            && !entry.is_probe()
+        {
+            self.add_decision(decided);
+        }
+    }
+
+    fn add_decision(&mut self, decided: &Decided<'_>) {
+        self.verdicts.add(decided.enforced, 1);
+        self.latencies.add(decided.micros, 1);
+        if decided.enforced != Enforced::Pass {
+            self.rules.add(decided.rule_or_cause(), 1);
+            add_deciding_effect(&mut self.effects, decided);
+        }
+        if !decided.monitored.is_empty() {
+            for rule in &decided.monitored {
+                self.monitored.add(rule, 1);
+            }
+            add_deciding_effect(&mut self.monitored_effects, decided);
         }
     }
 }
 
-impl Summary {
-    /// Counts one record.
-    pub fn add(&mut self, entry: &Entry<'_>) {
-        self.records += 1;
-        self.lost += entry.lost;
-        if matches!(entry.kind, Kind::Loss | Kind::Repair) {
-            self.incidents.add(&entry.note, 1);
-        }
-        let Some(enforced) = entry.enforced else {
-            return;
-        };
-        self.enforced[enforced as usize] += 1;
-        self.latencies.add(entry.micros, 1);
-        let effect = || {
-            entry
-                .effects
-                .first()
-                .map(|effect| format!("{} {}", effect.operation.verb(), effect.resource))
-        };
-        if enforced != Enforced::Pass {
-            self.rules.add(entry.rule_or_cause(), 1);
-            effect().inspect(|effect| self.effects.add(effect, 1));
-        }
-        if !entry.monitored.is_empty() {
-            entry
-                .monitored
-                .iter()
-                .for_each(|rule| self.monitored.add(rule, 1));
-            effect().inspect(|effect| self.monitored_effects.add(effect, 1));
-        }
+fn add_deciding_effect(tally: &mut Tally, decided: &Decided<'_>) {
+    if let Some(effect) = decided.effects.first() {
+        tally.add(
+            &format!("{} {}", effect.operation.verb(), effect.resource),
+            1,
+        );
     }
 }

@@ -1,32 +1,45 @@
 //! Where the piece of Bash at the start of some text ends.
 
-use super::is_name_character;
+use crate::text::is_name_character;
 
 /// How far to look for the end of an expression, so that many unclosed ones stay cheap.
-const LONGEST_EXPRESSION: usize = 256;
+const MAX_EXPRESSION_BYTES: usize = 256;
 /// The characters that end an unquoted word.
 pub(super) const ENDS_WORD: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 
+/// Whether a backslash keeps the character after it from closing a quote.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Backslash {
+    Escapes,
+    IsText,
+}
+
 /// The length of the quoted text at the start, with both of its quotes.
-pub(super) fn quoted_length(text: &str, quote: u8, has_escapes: bool) -> usize {
+pub(super) fn quoted_length(text: &str, quote: u8, backslash: Backslash) -> usize {
     let mut at = 1;
     while let Some(&byte) = text.as_bytes().get(at) {
         if byte == quote {
             return at + 1;
         }
-        at += if has_escapes && byte == b'\\' { 2 } else { 1 };
+        let escapes = backslash == Backslash::Escapes && byte == b'\\';
+        at += if escapes { 2 } else { 1 };
     }
     text.len()
 }
 
 /// The bracketed text at the start, with its brackets, unless it is long.
 fn group(text: &str, open: u8, close: u8) -> Option<&str> {
+    if text.as_bytes().first() != Some(&open) {
+        return None;
+    }
     let mut depth = 0;
-    let end = text.bytes().take(LONGEST_EXPRESSION).position(|byte| {
+    for (at, byte) in text.bytes().take(MAX_EXPRESSION_BYTES).enumerate() {
         depth += i32::from(byte == open) - i32::from(byte == close);
-        depth == 0
-    })?;
-    text.get(..=end).filter(|group| group.as_bytes()[0] == open)
+        if depth == 0 {
+            return Some(&text[..=at]);
+        }
+    }
+    None
 }
 
 pub(super) fn runs_nothing(text: &str) -> bool {
@@ -35,6 +48,7 @@ pub(super) fn runs_nothing(text: &str) -> bool {
         .any(|start| text.contains(start))
 }
 
+/// The bracketed text at the start, if it is short and runs no command.
 pub(super) fn inert_group(text: &str, open: u8, close: u8) -> Option<&str> {
     group(text, open, close).filter(|group| runs_nothing(group))
 }
@@ -55,7 +69,8 @@ pub(super) fn patterns_length(text: &str) -> Option<usize> {
             b'\n' | b';' => return None,
             b'(' => group(&text[at..], b'(', b')')?.len(),
             b'\\' => 2,
-            quote @ (b'\'' | b'"') => quoted_length(&text[at..], quote, quote == b'"'),
+            b'\'' => quoted_length(&text[at..], b'\'', Backslash::IsText),
+            b'"' => quoted_length(&text[at..], b'"', Backslash::Escapes),
             _ => 1,
         };
     }
@@ -69,8 +84,21 @@ pub(super) fn first_word(text: &str) -> &str {
 pub(super) fn slice_length(text: &str) -> Option<usize> {
     let group = inert_group(text, b'{', b'}')?;
     let after_name = group[1..].trim_start_matches(is_name_character);
-    (!after_name
+    let is_slice = !after_name
         .strip_prefix(':')?
-        .starts_with(['-', '=', '?', '+']))
-    .then_some(group.len())
+        .starts_with(['-', '=', '?', '+']);
+    is_slice.then_some(group.len())
+}
+
+/// The length of the here-document's marker at the start, with its quotes.
+pub(super) fn marker_length(text: &str) -> usize {
+    let mut length = 0;
+    while let Some(&byte) = text.as_bytes().get(length) {
+        length += match byte {
+            b'\'' | b'"' => quoted_length(&text[length..], byte, Backslash::IsText),
+            _ if ENDS_WORD.contains(&char::from(byte)) => break,
+            _ => 1,
+        };
+    }
+    length
 }

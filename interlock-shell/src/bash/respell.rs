@@ -4,13 +4,13 @@
 //! what may follow `<<EOF` on its line. So each is lifted out, and a plain `<` is left in its place.
 //! Backticks are lifted out too, since the grammar reads their escapes wrongly and joins two that are neighbours.
 
-use rustc_hash::FxHashMap;
+use std::collections::HashMap;
 
-use super::is_name_character;
 use super::lookahead::{
-    ENDS_WORD, first_word, inert_group, patterns_length, quoted_length, runs_nothing, slice_length,
-    starts_arithmetic,
+    Backslash, ENDS_WORD, first_word, inert_group, marker_length, patterns_length, quoted_length,
+    runs_nothing, slice_length, starts_arithmetic,
 };
+use crate::text::is_name_character;
 
 const BLANKS: [char; 3] = [' ', '\t', '\r'];
 const BEFORE_COMMAND: [&str; 8] = ["if", "then", "elif", "else", "do", "while", "until", "!"];
@@ -31,7 +31,7 @@ pub(super) enum Lifted {
 pub(super) struct Respelt {
     pub source: String,
     /// By the offset of what stands for them.
-    pub lifted: FxHashMap<usize, Lifted>,
+    pub lifted: HashMap<usize, Lifted>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,6 +102,11 @@ impl Scanner<'_> {
         self.rest = &self.rest[length..];
     }
 
+    /// Notes what the next text of the respelt script stands for.
+    fn lift(&mut self, lifted: Lifted) {
+        self.done.lifted.insert(self.done.source.len(), lifted);
+    }
+
     fn enter(&mut self, within: Within, length: usize) {
         self.within.push(within);
         self.keep(length);
@@ -130,7 +135,7 @@ impl Scanner<'_> {
             | (')', Some(Within::Parentheses | Within::Array)) => self.leave(),
             (_, Some(Within::Quotes)) => self.keep(1),
             ('"', _) => self.enter(Within::Quotes, 1),
-            ('\'', _) => self.keep(quoted_length(self.rest, b'\'', false)),
+            ('\'', _) => self.keep(quoted_length(self.rest, b'\'', Backslash::IsText)),
             ('(', Some(Within::Arithmetic)) => self.enter(Within::Arithmetic, 1),
             (')', Some(Within::Arithmetic)) => self.leave(),
             (_, Some(Within::Braces | Within::Arithmetic)) => self.keep(1),
@@ -138,7 +143,7 @@ impl Scanner<'_> {
         }
     }
 
-    /// No pattern is followed, so any will do.
+    /// The tree drops the patterns of a `case`, so a simple one replaces those that run nothing.
     fn patterns(&mut self) {
         match patterns_length(self.rest).filter(|length| runs_nothing(&self.rest[..*length])) {
             _ if first_word(self.rest) == "esac" => self.case = Case::Commands,
@@ -152,7 +157,8 @@ impl Scanner<'_> {
 
     fn end_patterns(&mut self, length: usize, text: &str) {
         self.replace(length, text);
-        (self.case, self.patterns_end) = (Case::Commands, self.done.source.len());
+        self.case = Case::Commands;
+        self.patterns_end = self.done.source.len();
     }
 
     /// The grammar takes the line break before a backslash, as in `\rm`, for part of the word.
@@ -164,20 +170,15 @@ impl Scanner<'_> {
     }
 
     fn backticks(&mut self) {
-        let length = quoted_length(self.rest, b'`', true);
+        let length = quoted_length(self.rest, b'`', Backslash::Escapes);
         // In these places the grammar may leave a substitution as text, where nothing would claim it.
         let may_be_text = self.is_in_test || self.within.contains(&Within::Braces);
-        match self.rest[1..length]
-            .strip_suffix('`')
-            .filter(|_| !may_be_text)
-        {
-            Some(script) => {
-                self.done
-                    .lifted
-                    .insert(self.done.source.len(), Lifted::Backticks(script.into()));
+        match self.rest[1..length].strip_suffix('`') {
+            Some(script) if !may_be_text => {
+                self.lift(Lifted::Backticks(script.into()));
                 self.replace(length, "$(_)");
             }
-            None => self.keep(length),
+            _ => self.keep(length),
         }
     }
 
@@ -190,14 +191,14 @@ impl Scanner<'_> {
                 None => self.enter(Within::Arithmetic, 2),
             }
         } else if let Some(length) = slice_length(after) {
-            // No part of a value is followed, so any slice will do.
+            // The grammar refuses some slices. The tree tells none apart, so a simple one serves.
             self.replace(1 + length, "${_:0}");
         } else if after.starts_with('(') {
             self.open_subshell(2);
         } else if after.starts_with('{') {
             self.enter(Within::Braces, 2);
         } else if after.starts_with('\'') && !is_quoted {
-            self.keep(1 + quoted_length(after, b'\'', true));
+            self.keep(1 + quoted_length(after, b'\'', Backslash::Escapes));
         } else if after.starts_with(['$', '#']) {
             self.keep(2);
         } else if after.starts_with(|c| is_name_character(c) || "@*?-![\"".contains(c)) {
@@ -234,21 +235,20 @@ impl Scanner<'_> {
             '(' if self.done.source.ends_with('=') => self.enter(Within::Array, 1),
             '(' => self.open_subshell(1),
             '<' if self.rest.starts_with("<<<") => {
-                self.done
-                    .lifted
-                    .insert(self.done.source.len(), Lifted::HereString);
+                self.lift(Lifted::HereString);
                 self.replace(3, "< ");
             }
             '<' if self.rest.starts_with("<<") => self.open_document(),
             '<' if self.rest.starts_with("<>") => self.replace(2, ">>"),
             // An extended glob matches no more than `*` does.
             '!' | '@' | '+' | '?' | '*' if !self.is_in_test && self.rest[1..].starts_with('(') => {
-                let group = inert_group(&self.rest[1..], b'(', b')');
-                match group.filter(|group| {
-                    group.len() > 2 && !group.contains(' ') && !self.starts_command()
-                }) {
-                    Some(group) => self.replace(1 + group.len(), "*"),
-                    None => self.keep(1),
+                match inert_group(&self.rest[1..], b'(', b')') {
+                    Some(group)
+                        if group.len() > 2 && !group.contains(' ') && !self.starts_command() =>
+                    {
+                        self.replace(1 + group.len(), "*")
+                    }
+                    _ => self.keep(1),
                 }
             }
             _ if starts_word && !ENDS_WORD.contains(&next) => self.word(),
@@ -340,18 +340,7 @@ impl Scanner<'_> {
     fn open_document(&mut self) {
         let strips_tabs = self.rest.starts_with("<<-");
         let text = self.rest[2 + usize::from(strips_tabs)..].trim_start_matches([' ', '\t']);
-        let mut length = 0;
-        while let Some(&byte) = text
-            .as_bytes()
-            .get(length)
-            .filter(|byte| !ENDS_WORD.contains(&char::from(**byte)))
-        {
-            length += if matches!(byte, b'\'' | b'"') {
-                quoted_length(&text[length..], byte, false)
-            } else {
-                1
-            };
-        }
+        let length = marker_length(text);
         if length == 0 {
             return self.keep(2);
         }

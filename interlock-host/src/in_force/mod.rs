@@ -6,6 +6,8 @@
 mod layer;
 mod live;
 mod load;
+#[cfg(test)]
+mod tests;
 
 pub use self::layer::{InForce, Layer, LayerOwner};
 pub use self::live::LiveInForce;

@@ -180,3 +180,5 @@ impl fmt::Display for Diagnostics {
         }
     }
 }
+
+impl std::error::Error for Diagnostics {}

@@ -27,7 +27,7 @@ pub enum LoadError {
     File(#[from] FileError),
     /// It did not pass validation.
     #[error("{0}")]
-    Invalid(Box<Diagnostics>),
+    Invalid(#[source] Box<Diagnostics>),
     /// No pack has its name.
     #[error("{}; {}", .0.message, .0.help)]
     UnknownPack(ParentError),

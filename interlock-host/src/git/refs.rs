@@ -1,0 +1,96 @@
+//! Config values, branches, tags and the stash.
+
+use git2::{BranchType, ErrorClass, ErrorCode, Reference};
+
+use super::error::{GitContext, GitError};
+use super::repo::Repo;
+
+const READ_CONFIG: &str = "read git's config";
+pub(super) const READ_REFS: &str = "read git's refs";
+
+impl Repo {
+    /// The last value that git's config files give this key.
+    pub fn config_value(&self, key: &str) -> Result<Option<String>, GitError> {
+        let config = self.git.config().trying_to(READ_CONFIG)?;
+        let Some(entry) = config.get_entry(key).if_found(READ_CONFIG)? else {
+            return Ok(None);
+        };
+        // To git, a key with no `=` after it is true.
+        let value = if entry.has_value() {
+            entry.value_bytes()
+        } else {
+            b"true"
+        };
+        Ok(Some(String::from_utf8_lossy(value).into()))
+    }
+
+    pub(super) fn config_flag(&self, key: &str) -> Result<bool, GitError> {
+        let config = self.git.config().trying_to(READ_CONFIG)?;
+        Ok(config.get_bool(key).if_found(READ_CONFIG)? == Some(true))
+    }
+
+    /// The branch that is checked out, even if it has no commit yet.
+    pub fn current_branch(&self) -> Result<Option<String>, GitError> {
+        let head = self.git.find_reference("HEAD").trying_to(READ_REFS)?;
+        Ok(target_after(&head, "refs/heads/"))
+    }
+
+    /// The branch that a remote's HEAD names, as far as this clone knows.
+    pub fn default_branch(&self, remote: &str) -> Result<Option<String>, GitError> {
+        let prefix = format!("refs/remotes/{remote}/");
+        let head = self.reference(&format!("{prefix}HEAD"))?;
+        Ok(head.and_then(|head| target_after(&head, &prefix)))
+    }
+
+    /// The names of the local branches.
+    pub fn local_branches(&self) -> Result<Vec<String>, GitError> {
+        let mut names = Vec::new();
+        for found in self
+            .git
+            .branches(Some(BranchType::Local))
+            .trying_to(READ_REFS)?
+        {
+            let (branch, _) = found.trying_to(READ_REFS)?;
+            names.push(String::from_utf8_lossy(branch.name_bytes().trying_to(READ_REFS)?).into());
+        }
+        Ok(names)
+    }
+
+    /// Whether there is a tag of this name.
+    pub fn has_tag(&self, name: &str) -> Result<bool, GitError> {
+        Ok(self.reference(&format!("refs/tags/{name}"))?.is_some())
+    }
+
+    /// Whether anything is stashed.
+    pub fn has_stash(&self) -> Result<bool, GitError> {
+        Ok(self.reference("refs/stash")?.is_some())
+    }
+
+    /// Whether this names an object, in any of git's spellings.
+    pub fn is_revision(&self, spelling: &str) -> Result<bool, GitError> {
+        match self.git.revparse_single(spelling) {
+            Err(error) if names_nothing(&error) => Ok(false),
+            other => other.map(|_| true).trying_to(READ_REFS),
+        }
+    }
+
+    pub(super) fn reference(&self, name: &str) -> Result<Option<Reference<'_>>, GitError> {
+        self.git.find_reference(name).if_found(READ_REFS)
+    }
+}
+
+/// Whether the fault is in the spelling of a revision, and not in the repository.
+pub(super) fn names_nothing(error: &git2::Error) -> bool {
+    use ErrorCode::{Ambiguous, InvalidSpec, NotFound, Peel, UnbornBranch};
+    matches!(
+        error.code(),
+        NotFound | InvalidSpec | Ambiguous | Peel | UnbornBranch
+    ) || error.class() == ErrorClass::Invalid
+}
+
+fn target_after(reference: &Reference<'_>, prefix: &str) -> Option<String> {
+    let rest = reference
+        .symbolic_target_bytes()?
+        .strip_prefix(prefix.as_bytes())?;
+    Some(String::from_utf8_lossy(rest).into())
+}

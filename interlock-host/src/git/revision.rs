@@ -1,0 +1,155 @@
+//! The files of one commit.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Tree};
+
+use super::error::{GitContext, GitError};
+use super::lookup::Lookup;
+use super::names;
+use super::object::{FileMode, ObjectId, TreeFile};
+use super::refs::{READ_REFS, names_nothing};
+use super::repo::Repo;
+use crate::files::{self, FileError, IoContext};
+use crate::paths::{RepoPath, normalize};
+use crate::policy_file::PolicySource;
+
+/// The most symlinks that are followed on the way to one file.
+const MAX_SYMLINKS: usize = 16;
+
+/// The files of one commit, by their paths from the root.
+pub struct Revision<'r> {
+    pub(super) name: String,
+    /// Its commit, or the two whose merge it is.
+    pub(super) commits: Vec<Oid>,
+    pub(super) lookup: Lookup<'r>,
+}
+
+impl Repo {
+    /// The commit with this name, in any of git's spellings.
+    pub fn revision(&self, name: &str) -> Result<Revision<'_>, GitError> {
+        let object = self.git.revparse_single(name);
+        let commit = match object.and_then(|object| object.peel_to_commit()) {
+            Err(error) if names_nothing(&error) => {
+                return Err(GitError::NoCommit {
+                    name: name.into(),
+                    cause: error.message().into(),
+                    advice: self.fetch_advice(name),
+                });
+            }
+            other => other.trying_to(READ_REFS)?,
+        };
+        Ok(Revision {
+            name: name.into(),
+            commits: vec![commit.id()],
+            lookup: Lookup::new(self, commit.tree_id())?,
+        })
+    }
+
+    fn fetch_advice(&self, name: &str) -> String {
+        let branch = name
+            .trim_start_matches("refs/remotes/")
+            .trim_start_matches("origin/");
+        let branch = branch.split(['~', '^']).next().unwrap_or(branch);
+        let deepen = if self.git.is_shallow() {
+            "--unshallow "
+        } else {
+            ""
+        };
+        format!(
+            "`git fetch {deepen}origin {branch}:refs/remotes/origin/{branch}` gets it as `origin/{branch}`"
+        )
+    }
+}
+
+impl<'r> Revision<'r> {
+    /// The repository that it is in.
+    pub fn repo(&self) -> &'r Repo {
+        self.lookup.repo
+    }
+
+    pub(super) fn tree(&self) -> &Tree<'r> {
+        &self.lookup.root
+    }
+
+    /// Whether it has a file or a folder at this path. Symlinks are not followed.
+    pub fn contains(&self, path: &RepoPath) -> Result<bool, GitError> {
+        self.lookup.contains(path)
+    }
+
+    /// All of its files, in git's order.
+    pub fn files(&self) -> Result<Vec<(RepoPath, TreeFile)>, GitError> {
+        let mut files = Vec::new();
+        self.repo().walk_tree(self.tree().id(), b"", |path, file| {
+            files.push((names::repo_path(&path)?, file));
+            Ok(())
+        })?;
+        Ok(files)
+    }
+
+    /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
+    pub fn bytes(&self, path: &Path) -> Result<Option<Vec<u8>>, GitError> {
+        let Some((_, id)) = self.locate(path)? else {
+            return Ok(None);
+        };
+        let blob = self.repo().git.find_object(id.0, None);
+        if blob.is_ok_and(|object| object.as_blob().is_none()) {
+            return Err(io::ErrorKind::IsADirectory).doing("read", self.label(path))?;
+        }
+        self.repo().blob(id).map(Some)
+    }
+
+    /// The path that an entry has once symlinks are followed, and its id.
+    pub fn locate(&self, written: &Path) -> Result<Option<(RepoPath, ObjectId)>, GitError> {
+        let leads_out = |path: &Path| GitError::LinkLeadsOut(self.label(path));
+        let mut path = RepoPath::new(written).ok_or_else(|| leads_out(written))?;
+        'resolve: for _ in 0..MAX_SYMLINKS {
+            let mut id = self.tree().id();
+            let mut walked = PathBuf::new();
+            let mut rest = path.iter();
+            while let Some(name) = rest.next() {
+                let dir = self.repo().tree(id)?;
+                let Some(entry) = dir.get_name_bytes(name.as_encoded_bytes()) else {
+                    return Ok(None);
+                };
+                walked.push(name);
+                id = entry.id();
+                match TreeFile::of(&entry) {
+                    Some(link) if link.mode == FileMode::Symlink => {
+                        let target = self.repo().blob(link.id)?;
+                        let target = walked.with_file_name("").join(names::native(&target)?);
+                        path = RepoPath::new(target.join(rest.as_path()))
+                            .ok_or_else(|| leads_out(&walked))?;
+                        continue 'resolve;
+                    }
+                    // Nothing is beneath a file.
+                    Some(_) if rest.clone().next().is_some() => return Ok(None),
+                    _ => {}
+                }
+            }
+            return Ok(Some((path, ObjectId(id))));
+        }
+        Err(GitError::LinkLoop(self.label(&path)))
+    }
+}
+
+impl PolicySource for Revision<'_> {
+    fn read(&self, path: &Path) -> Result<Option<String>, FileError> {
+        let text = match self.bytes(path) {
+            Ok(None) => return Ok(None),
+            Ok(Some(bytes)) => files::text_from(bytes.as_slice()),
+            Err(GitError::File(error)) => return Err(error),
+            Err(error) => Err(io::Error::other(error)),
+        };
+        text.map(Some).doing("read", self.label(path))
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        normalize(path)
+    }
+
+    fn label(&self, path: &Path) -> PathBuf {
+        format!("{}:{}", self.name, path.display()).into()
+    }
+}

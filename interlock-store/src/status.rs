@@ -19,3 +19,10 @@ named_enum! {
         Executed = "executed",
     }
 }
+
+impl Status {
+    /// Whether it still waits, for a person or for the retry.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Approved)
+    }
+}

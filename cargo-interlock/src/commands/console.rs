@@ -2,19 +2,22 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_host::project;
 use interlock_console::{Config, Console};
+use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
+use interlock_host::settings::Flags;
+use interlock_ops::admin;
+use interlock_store::reviews::Approver;
 
 use crate::exit::Exit;
-use crate::{admin, ui};
+use crate::ui;
 
 /// Open the local web app: activity, reviews, the audit log, and the policy
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "It starts read-only. The unlock link is printed here and nowhere else.\n\nExample:\n  interlock console --port 0"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The address to listen on: 127.0.0.1, localhost or ::1
     #[arg(long, default_value = "127.0.0.1", value_parser = loopback)]
     host: IpAddr,
@@ -24,16 +27,16 @@ pub struct Args {
     /// Serve the page's script and styles from this folder, in place of the built-in ones
     #[arg(long = "static", value_name = "DIR")]
     assets: Option<PathBuf>,
-    /// The ledger [default: ~/.interlock/receipts.jsonl]
+    /// The ledger [default: the one in use]
     #[arg(long, value_name = "FILE")]
     receipts: Option<PathBuf>,
-    /// Its key, which never leaves this process [default: ~/.interlock/receipts.key, for that ledger]
+    /// Its key, which never leaves this process [default: that of your own ledger]
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
     /// The MAC that the ledger must end at
     #[arg(long, value_name = "MAC")]
     receipts_head: Option<String>,
-    /// The user's policy [default: ~/.interlock/policy.json]
+    /// The user's policy [default: the one in force]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// The review queue, which is never made just by looking [default: ~/.interlock/reviews.db]
@@ -62,27 +65,31 @@ fn loopback(host: &str) -> Result<IpAddr, &'static str> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let home = Home::find()?;
-        let usual = Config::new(home, project::current_dir()?);
-        let receipts = self.receipts.unwrap_or_else(|| usual.receipts.clone());
+    pub(crate) fn run(self) -> Result<Exit> {
+        let usual = Config::new(Home::find()?, RealPath::current_dir()?);
+        let flags = Flags {
+            policy: self.policy,
+            receipts: self.receipts,
+            key_file: self.key_file,
+            reviews: self.reviews_db,
+            ..Flags::default()
+        };
         let config = Config {
+            flags,
             assets: self.assets,
-            key_file: self
-                .key_file
-                .or(usual.key_file.filter(|_| receipts == usual.receipts)),
-            receipts,
             receipts_head: self.receipts_head,
-            policy: self.policy.unwrap_or(usual.policy),
-            reviews: self.reviews_db.unwrap_or(usual.reviews),
-            four_eyes: self.four_eyes,
+            approver: if self.four_eyes {
+                Approver::NotTheFiler
+            } else {
+                Approver::Anyone
+            },
             sidecar: self.sidecar,
             sidecar_admin: self.sidecar_admin,
             transcripts: self.transcripts.unwrap_or(usual.transcripts),
             ..usual
         };
-        let console = Console::bind(SocketAddr::new(self.host, self.port), config)
-            .map_err(|error| Exit::NO.because(error.to_string()))?;
+        let address = SocketAddr::new(self.host, self.port);
+        let console = Console::bind(address, config).map_err(|error| Exit::NO.because_of(error))?;
         say!("interlock console listening on {}", console.url());
         ui::to_stderr(ui::BOLD, "unlock writes:", &console.unlock_link());
         console.serve()?;

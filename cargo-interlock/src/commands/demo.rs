@@ -1,7 +1,9 @@
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_host::IoContext;
+use interlock_host::files::IoContext;
+use interlock_host::paths::RealPath;
 
 use crate::demo::Demo;
 use crate::exit::Exit;
@@ -12,7 +14,7 @@ use crate::ui;
 #[command(
     after_help = "It touches none of your settings, and runs none of the commands that it shows.\n\nExample:\n  interlock demo"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// An empty or new folder to fill [default: a temporary one]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
@@ -25,35 +27,29 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let folder = match self.dir {
-            Some(folder)
-                if folder
-                    .read_dir()
-                    .is_ok_and(|mut entries| entries.next().is_some()) =>
-            {
-                return Err(Exit::NO.because(format!("{} is not empty", folder.display())));
-            }
-            Some(folder) => std::fs::create_dir_all(&folder)
-                .doing("make", &folder)
-                .map(|()| folder)?,
-            None => tempfile::Builder::new()
-                .prefix("interlock-demo-")
-                .tempdir()
-                .doing("make", "a temporary folder")?
-                .keep(),
-        };
-        let demo = ui::while_busy("sending calls through the hook", || {
-            Demo::fill(super::folder(Some(&folder))?)
-        })?;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let dir = self.empty_dir()?;
+        let home = RealPath::resolve_from_cwd(&dir)?;
+        let demo = ui::while_busy("sending calls through the hook", || Demo::fill(&home))?;
         note!(
             "the demo's home folder is {}; delete it when you are done",
-            folder.display()
+            dir.display()
         );
         if self.no_console {
-            Ok(Exit::YES)
-        } else {
-            demo.open_console(self.port)
+            return Ok(Exit::YES);
         }
+        demo.open_console(self.port)
+    }
+
+    fn empty_dir(&self) -> Result<PathBuf> {
+        let Some(dir) = &self.dir else {
+            let made = tempfile::Builder::new().prefix("interlock-demo-").tempdir();
+            return Ok(made.doing("make", "a temporary folder")?.keep());
+        };
+        fs::create_dir_all(dir).doing("make", dir)?;
+        if fs::read_dir(dir).doing("list", dir)?.next().is_some() {
+            return Err(Exit::NO.because(format!("{} is not empty", dir.display())));
+        }
+        Ok(dir.clone())
     }
 }

@@ -1,18 +1,13 @@
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_broker::{project, reviews, sys};
-use interlock_guard::Site;
-use interlock_host::layers::{Layers, hooked_user_policy};
-use interlock_host::pause::{self, Pause};
-use interlock_ir::suggest;
-use jiff::{SignedDuration, Timestamp};
+use interlock_host::pauses::Pause;
+use interlock_host::places::Location;
+use interlock_host::settings::Flags;
+use interlock_ops::pause::{self, PauseError};
+use jiff::SignedDuration;
 
-use super::shared::{duration, ledger_if_set_up};
-use crate::exit::Exit;
+use super::shared::{duration, load_settings};
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
-
-/// For longer than this, change the policy.
-const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Suspend one unlocked rule in the hook for a while
 #[derive(Debug, clap::Args)]
@@ -22,7 +17,7 @@ const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
 Example:
   interlock pause outside-project --for 30m"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The rule's id, in the user's policy or this project's
     rule: String,
     /// How long, up to 7d
@@ -34,62 +29,28 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let (home, id) = (Home::find()?, &self.rule);
-        let ledger = ledger_if_set_up(&home)?;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let settings = load_settings(Flags::default())?;
+        let rule = &self.rule;
         if self.end {
-            if !pause::active(&home)?.iter().any(|pause| pause.rule == *id) {
-                return Err(Exit::NO.because(format!("`{id}` is not paused")));
-            }
-            pause::set(&home, id, Vec::new(), ledger.as_ref())?;
-            say!(ui::GOOD, "resumed", "`{id}`");
+            pause::end(&settings, rule).exit_no_if(PauseError::is_refusal)?;
+            say!(ui::GOOD, "resumed", "`{rule}`");
             return Ok(Exit::YES);
-        } else if self.length > LONGEST {
-            return Err(Exit::USAGE
-                .because("a pause lasts 7d at most; for longer, name the rule in `disable`"));
         }
-        let site = Site::new(&home, &project::current_dir()?, &[]);
-        let layers = Layers::only(hooked_user_policy(&home)?.into()).with_overlays(&site, false)?;
-        let rules = || {
-            layers
-                .all
-                .iter()
-                .flat_map(|layer| layer.policy.rules().iter().map(move |rule| (layer, rule)))
+        let location = Location::here(&settings.home)?;
+        let pauses = match pause::start(&settings, &location, rule, self.length) {
+            Err(error @ PauseError::TooLong) => return Err(Exit::USAGE.because_of(error)),
+            // Passed on bare, an invalid policy is printed with its source.
+            Err(PauseError::InForce(error)) => return Err(error.into()),
+            started => started.exit_no_if(PauseError::is_refusal)?,
         };
-        let (locked, named): (Vec<_>, Vec<_>) = rules()
-            .filter(|(_, rule)| rule.id == *id)
-            .partition(|(_, rule)| rule.locked);
-        let since = Timestamp::now();
-        let until = since.checked_add(self.length)?;
-        match named.first() {
-            None if locked.is_empty() => {
-                let help = suggest("rule", id, rules().map(|(_, rule)| rule.id.as_str()));
-                return Err(
-                    Exit::NO.because(format!("no policy in force here has a rule `{id}`; {help}"))
-                );
-            }
-            None => return Err(Exit::NO.because(format!("`{id}` is locked, and cannot be paused"))),
-            Some((_, rule)) if rule.is_allow_rest() => {
-                return Err(Exit::NO.because("pausing `allow-rest` would deny every call"));
-            }
-            Some(_) => {}
-        }
-        let pauses = named.iter().map(|(layer, _)| Pause {
-            rule: id.clone(),
-            project: layer.project.clone(),
-            since,
-            until,
-            until_uptime: sys::uptime_millis() + self.length.as_millis() as i64,
-            by: reviews::account(),
-        });
-        let pauses: Vec<_> = pauses.collect();
         let policies: Vec<_> = pauses.iter().map(Pause::policy).collect();
-        pause::set(&home, id, pauses, ledger.as_ref())?;
         say!(
             ui::WARN,
             "paused",
-            "`{id}` of {} until {until:.0}; later rules decide in its place",
-            policies.join(" and of ")
+            "`{rule}` of {} until {:.0}; later rules decide in its place",
+            policies.join(" and of "),
+            pauses[0].until
         );
         Ok(Exit::YES)
     }

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use interlock_host::home::Home;
-use interlock_store::ledger::summary::{Summary, Tally};
-use interlock_store::ledger::{self, Enforced, Integrity, Key, Reader};
-use interlock_host::project;
-use interlock_ops::doctor;
 use interlock_ir::text::counted;
+use interlock_ops::report::{self, Report};
+use interlock_store::ledger::follow::LedgerSource;
+use interlock_store::ledger::summary::{Percentiles, Summary, Tally};
+use interlock_store::ledger::{Enforced, Integrity};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -22,8 +22,8 @@ Example:
   interlock report --since 24h
   interlock report audit.jsonl --key-file audit.key --monitor"
 )]
-pub struct Args {
-    /// A ledger [default: ~/.interlock/receipts.jsonl, with its key]
+pub(crate) struct Args {
+    /// A ledger [default: the one in use, with its key]
     file: Option<PathBuf>,
     /// Count only records newer than this: 30m, 24h, 7d
     #[arg(long, value_name = "DURATION", value_parser = super::shared::duration)]
@@ -43,140 +43,122 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let home = Home::find().ok();
-        let path = self
-            .file
-            .clone()
-            .map_or_else(|| Home::find().map(|home| home.receipts()), Ok)?;
-        let real = project::resolve(&project::current_dir()?.join(&path));
-        // A head without its ledger is a ledger that was removed, and the key shows that.
-        let was_begun = path.exists() || ledger::head_path(&path).exists();
-        let own_key = home
-            .filter(|home| project::resolve(&home.receipts()) == real && was_begun)
-            .map(|home| home.key());
-        let key = self
-            .key_file
-            .clone()
-            .or(own_key)
-            .map(|key| Key::read(&key))
-            .transpose()?;
-        let start = self
-            .since
-            .and_then(|since| Timestamp::now().checked_sub(since).ok())
-            .unwrap_or(Timestamp::MIN);
-
-        let (mut reader, mut summary) = (Reader::new(&path, key), Summary::default());
-        let chain = ui::while_busy("reading the ledger", || {
-            reader.advance(|record, _, _| {
-                if record.entry.time < start {
-                    return;
-                }
-                // The probes of `doctor` are records, and no work of an agent's.
-                if record.entry.session == doctor::SESSION {
-                    summary.records += 1
-                } else {
-                    summary.add(&record.entry)
-                }
-            })
-        })?;
-        summary.lost += reader.pending_losses;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let source = self.source()?;
+        let since = match self.since {
+            // A length that reaches back beyond the range of times counts every record.
+            Some(length) => Timestamp::now()
+                .checked_sub(length)
+                .unwrap_or(Timestamp::MIN),
+            None => Timestamp::MIN,
+        };
+        let report = ui::while_busy("reading the ledger", || report::read(&source, since))?;
         if self.json {
-            self.print_json(&summary, &chain)
+            self.print_json(&report);
         } else {
-            self.print(&summary, &chain)
+            print_chain(&report.chain);
+            print_totals(&report.summary);
+            self.print_tables(&report.summary);
         }
-        Ok(if matches!(chain, Integrity::Broken { .. }) {
-            Exit::BROKEN
-        } else {
-            Exit::YES
-        })
+        match report.chain {
+            Integrity::Broken { .. } => Ok(Exit::BROKEN),
+            Integrity::Intact { .. } | Integrity::Unverified => Ok(Exit::YES),
+        }
     }
 
-    fn print_json(&self, summary: &Summary, chain: &Integrity) {
-        let enforced: serde_json::Map<_, _> = Enforced::names()
-            .zip(summary.enforced)
-            .map(|(name, count)| (name.into(), count.into()))
-            .collect();
+    fn source(&self) -> Result<LedgerSource> {
+        let key = self.key_file.clone();
+        match (Home::find(), self.file.clone()) {
+            (Ok(home), records) => Ok(report::source(&home, records, key)?),
+            // A ledger that is named can be read without a home folder, as in a container.
+            (Err(_), Some(records)) => Ok(LedgerSource { records, key }),
+            (Err(error), None) => Err(error.into()),
+        }
+    }
+
+    fn print_json(&self, Report { chain, summary }: &Report) {
         ui::json(&json!({
             "chain": chain,
             "records": summary.records,
-            "enforced": enforced,
+            "enforced": summary.verdicts,
             "rules": summary.rules.top(self.top),
             "effects": summary.effects.top(self.top),
-            "monitor": {"rules": summary.monitored.top(self.top), "effects": summary.monitored_effects.top(self.top)},
+            "monitor": {
+                "rules": summary.monitored.top(self.top),
+                "effects": summary.monitored_effects.top(self.top),
+            },
             "latency_micros": summary.latencies.percentiles(),
             "lost": summary.lost,
             "incidents": summary.incidents.top(self.top),
         }));
     }
 
-    fn print(&self, summary: &Summary, chain: &Integrity) {
-        match chain {
-            Integrity::Intact { first: 2.., last } => {
-                say!(
-                    ui::GOOD,
-                    "The chain is intact",
-                    "up to record {last}; its earliest files have been removed."
-                )
-            }
-            Integrity::Intact { last, .. } => {
-                say!(
-                    ui::GOOD,
-                    "The chain is intact",
-                    "and ends at its head, record {last}."
-                )
-            }
-            Integrity::Unverified => {
-                say!(ui::WARN, "The chain was not verified:", "give --key-file.")
-            }
-            Integrity::Broken { why } => say!(ui::BAD, "The chain is broken:", "{why}."),
-        }
-        let [passed, rewritten, asked, denied] = summary.enforced;
-        let others = match summary.records - summary.enforced.iter().sum::<u64>() {
-            0 => String::new(),
-            count => format!(", and {count} for reviews, probes and the like"),
-        };
-        say!(
-            "{}: {passed} passed, {rewritten} rewritten, {asked} asked, {denied} denied{others}.",
-            counted(summary.records as usize, "record")
-        );
-        let latency = summary.latencies.percentiles();
-        say!(
-            "Time to decide: {} µs at the median, {} µs at p95, {} µs at p99.",
-            latency.p50,
-            latency.p95,
-            latency.p99
-        );
-        if summary.lost > 0 {
-            say!(
-                ui::WARN,
-                "Lost:",
-                "{} could not be written, and each of those calls was denied.",
-                counted(summary.lost as usize, "record")
-            );
-        }
-        self.table("Repairs and losses", &summary.incidents);
+    fn print_tables(&self, summary: &Summary) {
+        self.print_table("Repairs and losses", &summary.incidents);
         if self.monitor {
-            self.table("Rules that would have stopped a call", &summary.monitored);
-            self.table("What they would have stopped", &summary.monitored_effects);
-        } else {
-            self.table("Rules that stopped, asked or rewrote", &summary.rules);
-            self.table("What they were about", &summary.effects);
-            if !summary.monitored.top(1).is_empty() {
-                say!();
-                say!("There are monitor findings, which --monitor shows.");
-            }
+            self.print_table("Rules that would have stopped a call", &summary.monitored);
+            self.print_table("What they would have stopped", &summary.monitored_effects);
+            return;
+        }
+        self.print_table("Rules that stopped, asked or rewrote", &summary.rules);
+        self.print_table("What they were about", &summary.effects);
+        if !summary.monitored.top(1).is_empty() {
+            say!();
+            say!("There are monitor findings, which --monitor shows.");
         }
     }
 
-    fn table(&self, title: &str, tally: &Tally) {
+    fn print_table(&self, title: &str, tally: &Tally) {
         let rows = tally.top(self.top);
         if !rows.is_empty() {
             say!();
             say!(ui::BOLD, title);
         }
-        rows.iter()
-            .for_each(|row| say!("{:>8}  {}", row.count, row.name));
+        for row in rows {
+            say!("{:>8}  {}", row.count, row.name);
+        }
+    }
+}
+
+fn print_chain(chain: &Integrity) {
+    match chain {
+        Integrity::Intact { first: 2.., last } => say!(
+            ui::GOOD,
+            "The chain is intact",
+            "up to record {last}; its earliest files have been removed."
+        ),
+        Integrity::Intact { last, .. } => say!(
+            ui::GOOD,
+            "The chain is intact",
+            "and ends at its head, record {last}."
+        ),
+        Integrity::Unverified => say!(ui::WARN, "The chain was not verified:", "give --key-file."),
+        Integrity::Broken { why } => say!(ui::BAD, "The chain is broken:", "{why}."),
+    }
+}
+
+fn print_totals(summary: &Summary) {
+    let verdicts = &summary.verdicts;
+    let others = match summary.records - verdicts.total() {
+        0 => String::new(),
+        count => format!(", and {count} for reviews, probes and the like"),
+    };
+    say!(
+        "{}: {} passed, {} rewritten, {} asked, {} denied{others}.",
+        counted(summary.records as usize, "record"),
+        verdicts.get(Enforced::Pass),
+        verdicts.get(Enforced::Rewrite),
+        verdicts.get(Enforced::Ask),
+        verdicts.get(Enforced::Deny)
+    );
+    let Percentiles { p50, p95, p99 } = summary.latencies.percentiles();
+    say!("Time to decide: {p50} µs at the median, {p95} µs at p95, {p99} µs at p99.");
+    if summary.lost > 0 {
+        say!(
+            ui::WARN,
+            "Lost:",
+            "{} could not be written, and each of those calls was denied.",
+            counted(summary.lost as usize, "record")
+        );
     }
 }

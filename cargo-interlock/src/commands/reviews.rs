@@ -2,13 +2,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_store::reviews::{self, Queue, Review, Ruling, Status};
+use interlock_host::settings::{Flags, Settings};
+use interlock_host::sys;
+use interlock_store::ledger::Ledger;
+use interlock_store::reviews::{Approver, Queue, QueueError, Review, Ruling, Status};
 use jiff::Timestamp;
 
-use super::shared::{ledger_if_set_up, one_of};
-use crate::exit::Exit;
+use super::shared::{load_settings, one_of};
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How much of a call's preview a line of the list shows.
+const LISTED_CHARS: usize = 80;
 
 /// Settle the calls that wait for a person
 #[derive(Debug, clap::Args)]
@@ -19,7 +25,7 @@ Example:
   interlock reviews list
   interlock reviews approve r-1a2b3c4d"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The review queue [default: ~/.interlock/reviews.db]
     #[arg(long, value_name = "FILE", global = true)]
     db: Option<PathBuf>,
@@ -85,58 +91,62 @@ enum Action {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let home = Home::find()?;
-        let path = self.db.clone().unwrap_or_else(|| home.reviews());
-        let settle = |Settling { id, person }: &Settling, ruling| {
-            let person = person.clone().unwrap_or_else(reviews::account);
-            anyhow::Ok(existing(&path, id)?.settle(
-                id,
-                ruling,
-                &person,
-                ledger_if_set_up(&home)?.as_ref(),
-            )?)
-        };
+    pub(crate) fn run(self) -> Result<Exit> {
+        let settings = load_settings(Flags {
+            reviews: self.db.clone(),
+            ..Flags::default()
+        })?;
+        let queue = &settings.reviews;
+        let mut exit = Exit::YES;
         let review = match &self.action {
             Action::List { status, limit, all } => {
-                return self.list(&path, *status, if *all { usize::MAX } else { *limit });
+                let limit = if *all { usize::MAX } else { *limit };
+                return self.list(queue, *status, limit);
             }
             Action::Mcp => {
-                return Ok(interlock_ops::mcp::serve_reviews(path).map(|()| Exit::YES)?);
+                interlock_ops::mcp::serve_reviews(settings.reviews)?;
+                return Ok(Exit::YES);
             }
-            Action::Show { id } => existing(&path, id)?.get(id)?,
+            Action::Show { id } => get(queue, id)?,
             Action::Approve {
                 settling,
                 four_eyes,
-            } => settle(
-                settling,
-                Ruling::Approve {
-                    four_eyes: *four_eyes,
-                },
-            )?,
-            Action::Reject { settling, reason } => settle(settling, Ruling::Reject(reason))?,
-            Action::Revoke(settling) => settle(settling, Ruling::Revoke)?,
-            Action::Wait { id, timeout } => wait(&path, id, *timeout)?,
+            } => {
+                let approver = if *four_eyes {
+                    Approver::NotTheFiler
+                } else {
+                    Approver::Anyone
+                };
+                settling.settle(&settings, Ruling::Approve(approver))?
+            }
+            Action::Reject { settling, reason } => {
+                settling.settle(&settings, Ruling::Reject(reason))?
+            }
+            Action::Revoke(settling) => settling.settle(&settings, Ruling::Revoke)?,
+            Action::Wait { id, timeout } => {
+                let review = wait(queue, id, *timeout)?;
+                exit = Exit::yes_if(matches!(review.status, Status::Approved | Status::Executed));
+                review
+            }
         };
         if self.json {
-            ui::json(&review)
+            ui::json(&review);
         } else {
-            show(&review)
+            show(&review);
         }
-        Ok(Exit::yes_if(
-            !matches!(self.action, Action::Wait { .. })
-                || matches!(review.status, Status::Approved | Status::Executed),
-        ))
+        Ok(exit)
     }
 
     fn list(&self, path: &Path, status: Option<Status>, limit: usize) -> Result<Exit> {
-        let all = Queue::open_if_there(path)?
-            .map(|queue| queue.list(status, limit))
-            .transpose()?
-            .unwrap_or_default();
+        let reviews = match Queue::open_if_there(path)? {
+            Some(queue) => queue.list(status, limit)?,
+            None => Vec::new(),
+        };
         if self.json {
-            ui::json(&all);
-        } else if all.is_empty() {
+            ui::json(&reviews);
+            return Ok(Exit::YES);
+        }
+        if reviews.is_empty() {
             say!(
                 "There is no such review. The hook files one when it must ask and the agent cannot."
             );
@@ -146,13 +156,13 @@ impl Args {
             status,
             question,
             ..
-        } in all.iter().filter(|_| !self.json)
+        } in reviews
         {
-            let first_line: String = question.preview.chars().take(80).collect();
+            let start: String = question.preview.chars().take(LISTED_CHARS).collect();
             say!(
-                style(*status),
+                style(status),
                 &format!("{id} {status:<8}"),
-                "{}: {first_line}",
+                "{}: {start}",
                 question.rule
             );
         }
@@ -160,19 +170,31 @@ impl Args {
     }
 }
 
-fn existing(path: &Path, id: &str) -> Result<Queue> {
-    Queue::open_if_there(path)?
-        .ok_or_else(|| Exit::NO.because(format!("there is no review `{id}`")))
+impl Settling {
+    fn settle(&self, settings: &Settings, ruling: Ruling<'_>) -> Result<Review> {
+        let queue =
+            Queue::open_for(&settings.reviews, &self.id).exit_no_if(QueueError::is_refusal)?;
+        let ledger = Ledger::open_if_set_up(&settings.ledger)?;
+        let person = self.person.clone().unwrap_or_else(sys::account);
+        let settled = queue.settle(&self.id, ruling, &person, ledger.as_ref());
+        settled.exit_no_if(QueueError::is_refusal)
+    }
+}
+
+fn get(path: &Path, id: &str) -> Result<Review> {
+    let found = Queue::open_for(path, id).and_then(|queue| queue.get(id));
+    found.exit_no_if(QueueError::is_refusal)
 }
 
 fn wait(path: &Path, id: &str, seconds: f64) -> Result<Review> {
-    let (started, _spinner) = (Instant::now(), ui::spinner("waiting for a person"));
+    let started = Instant::now();
+    let _spinner = ui::spinner("waiting for a person");
     loop {
-        let review = existing(path, id)?.get(id)?;
+        let review = get(path, id)?;
         if review.status != Status::Pending || started.elapsed().as_secs_f64() >= seconds {
             return Ok(review);
         }
-        std::thread::sleep(Duration::from_millis(200));
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
@@ -186,9 +208,14 @@ fn style(status: Status) -> anstyle::Style {
 }
 
 fn show(review: &Review) {
-    let (question, now) = (&review.question, Timestamp::now());
-    let is_open = matches!(review.status, Status::Pending | Status::Approved);
-    let left = if is_open {
+    let Review {
+        id,
+        status,
+        question,
+        ..
+    } = review;
+    let now = Timestamp::now();
+    let left = if status.is_open() {
         format!(
             "({} left)",
             ui::rough(review.expires_at.duration_since(now))
@@ -196,11 +223,7 @@ fn show(review: &Review) {
     } else {
         String::new()
     };
-    say!(
-        style(review.status),
-        &format!("{} {}", review.id, review.status),
-        "{left}"
-    );
+    say!(style(*status), &format!("{id} {status}"), "{left}");
     say!(
         ui::DIM,
         "  filed ",
@@ -208,18 +231,17 @@ fn show(review: &Review) {
         ui::rough(now.duration_since(review.filed_at)),
         question.agent,
         review.filed_by,
-        question.folder
+        question.dir
     );
     say!(ui::DIM, "  why   ", "{}", question.reason);
-    if !review.decided_by.is_empty() {
-        say!(ui::DIM, "  by    ", "{}", review.decided_by);
+    if let Some(person) = &review.decided_by {
+        say!(ui::DIM, "  by    ", "{person}");
     }
-    if !review.note.is_empty() {
-        say!(ui::DIM, "  note  ", "{}", review.note);
+    if let Some(note) = &review.note {
+        say!(ui::DIM, "  note  ", "{note}");
     }
     say!(ui::DIM, "  call  ", "{}", question.tool);
-    question
-        .preview
-        .lines()
-        .for_each(|line| say!("       | {line}"));
+    for line in question.preview.lines() {
+        say!("       | {line}");
+    }
 }

@@ -56,6 +56,12 @@ impl Queue {
         Self::open(path).map(Some)
     }
 
+    /// Opens a queue to show or settle one review. If there is no queue, there is no such review.
+    pub fn open_for(path: &Path, id: &str) -> Result<Self, QueueError> {
+        let queue = Self::open_if_there(path)?;
+        Ok(queue.ok_or_else(|| Refusal::NoSuchReview { id: id.into() })?)
+    }
+
     /// The same queue at another moment.
     pub fn at(self, now: Timestamp) -> Self {
         Self { now, ..self }

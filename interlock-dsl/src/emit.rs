@@ -59,20 +59,20 @@ impl Policy {
     /// Hands the IR to `cargo interlock`, or prints it under `cargo run`. Return this from `main`.
     #[must_use = "return this from `main`"]
     pub fn emit(&self) -> ExitCode {
-        let written = match self.check() {
-            Ok(checked) => self.write(checked),
+        let checked = match self.check() {
+            Ok(checked) => checked,
             Err(problems) => {
-                problems.iter().for_each(|problem| eprintln!("{problem}\n"));
+                for problem in problems {
+                    eprintln!("{problem}\n");
+                }
                 return ExitCode::FAILURE;
             }
         };
-        written.map_or_else(
-            |error| {
-                eprintln!("error: cannot write the policy: {error}");
-                ExitCode::FAILURE
-            },
-            |()| ExitCode::SUCCESS,
-        )
+        if let Err(error) = self.write(checked) {
+            eprintln!("error: cannot write the policy: {error}");
+            return ExitCode::FAILURE;
+        }
+        ExitCode::SUCCESS
     }
 
     fn write(
@@ -95,10 +95,9 @@ impl Policy {
         if let Some(path) = env::var_os(EMIT_VARIABLE) {
             return fs::write(path, canonical::to_line(&emitted));
         }
-        emitted
-            .warnings
-            .iter()
-            .for_each(|warning| eprintln!("{warning}\n"));
+        for warning in &emitted.warnings {
+            eprintln!("{warning}\n");
+        }
         io::stdout().write_all(emitted.policy.as_bytes())
     }
 }

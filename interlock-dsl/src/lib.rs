@@ -18,19 +18,21 @@
 //! };
 //! let agent = policy.actor("agent");
 //! for name in ["vendor", "third_party"] {
-//!     let folder = policy.tree(name, format!("repo://{name}/**"));
-//!     policy.rule(deny(format!("keep-{name}")).by(&agent).to(Verb::Modify).on(&folder));
+//!     let dir = policy.tree(name, format!("repo://{name}/**"));
+//!     policy.rule(deny(format!("keep-{name}")).by(&agent).to(Verb::Modify).on(&dir));
 //! }
 //! assert_eq!(policy.check().unwrap().policy.rules().len(), 4);
 //! ```
 
 mod builder;
 mod emit;
+mod handles;
 mod rule;
 pub mod words;
 
-pub use builder::{Actor, Policy, Resource, Resources};
+pub use builder::Policy;
 pub use emit::Problem;
+pub use handles::{Actor, Resource, Resources};
 pub use interlock_engine::Outcome;
 pub use interlock_engine::draft::Checked;
 pub use interlock_ir::hazard::Setting;
@@ -77,18 +79,17 @@ pub fn sources() -> Vec<(std::path::PathBuf, &'static [u8])> {
         interlock_macros::sources!()
             .map(|(file, text)| (path("interlock-macros", file.as_ref()), text.as_bytes())),
     );
-    let mut folders = vec![
+    let mut dirs = vec![
         ("interlock-dsl", &SOURCES),
         ("interlock-engine", &interlock_engine::SOURCES),
         ("interlock-ir", &interlock_ir::SOURCES),
     ];
-    while let Some((name, folder)) = folders.pop() {
+    while let Some((name, dir)) = dirs.pop() {
         files.extend(
-            folder
-                .files()
+            dir.files()
                 .map(|file| (path(name, file.path()), file.contents())),
         );
-        folders.extend(folder.dirs().map(|inner| (name, inner)));
+        dirs.extend(dir.dirs().map(|inner| (name, inner)));
     }
     files
 }

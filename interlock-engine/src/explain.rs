@@ -8,7 +8,7 @@ use crate::diff::{Change, Diff, Fate};
 use crate::{Decision, Outcome};
 
 /// The most near misses that are worth reading.
-const MOST_NEAR_MISSES: usize = 6;
+const MAX_NEAR_MISSES: usize = 6;
 
 /// What would meet a requirement.
 pub fn requirement(requirement: &Requirement) -> String {
@@ -45,15 +45,9 @@ pub fn resource(resource: &Resource) -> String {
 
 /// A rule as a sentence, without its reason.
 pub fn rule(rule: &Rule) -> String {
-    let may = if rule.effect == Effect::Allow {
-        "may"
-    } else {
-        "may not"
-    };
-    let conjunction = if rule.effect == Effect::Allow {
-        "and"
-    } else {
-        "or"
+    let (may, conjunction) = match rule.effect {
+        Effect::Allow => ("may", "and"),
+        Effect::Deny => ("may not", "or"),
     };
     let resources: Vec<_> = rule.resources.iter().map(|named| resource(named)).collect();
     let mut text = if rule.is_allow_rest() {
@@ -192,7 +186,7 @@ pub fn near_misses<'p>(decision: &Decision<'p, '_>) -> Vec<NearMiss<'p>> {
         misses.push((distance, candidate, why_not));
     }
     misses.sort_by_key(|(distance, ..)| *distance);
-    let nearest = misses.into_iter().take(MOST_NEAR_MISSES);
+    let nearest = misses.into_iter().take(MAX_NEAR_MISSES);
     nearest
         .map(|(_, missed, why_not)| NearMiss {
             rule_id: &missed.id,
@@ -220,20 +214,21 @@ pub fn changed_request(change: &Change<'_>) -> String {
 
 /// The patterns that a change reaches into, unless its example says it all.
 pub fn changed_extent(change: &Change<'_>) -> Option<String> {
-    const MOST_NAMED: usize = 60;
+    const MAX_NAMED: usize = 60;
     let mut named: Vec<_> = change
         .within
         .iter()
-        .take(MOST_NAMED)
+        .take(MAX_NAMED)
         .map(ToString::to_string)
         .collect();
-    named.extend(
-        change
-            .within
-            .get(MOST_NAMED)
-            .map(|_| format!("and {} more", change.within.len() - MOST_NAMED)),
-    );
-    Some(named.join(", ")).filter(|text| *text != change.request.resource.uri && text != "**")
+    if change.within.len() > MAX_NAMED {
+        named.push(format!("and {} more", change.within.len() - MAX_NAMED));
+    }
+    let text = named.join(", ");
+    if text == change.request.resource.uri || text == "**" {
+        return None;
+    }
+    Some(text)
 }
 
 /// The answers before and after a change.
@@ -269,7 +264,7 @@ pub fn other_changes(diff: &Diff<'_>) -> impl Iterator<Item = (&'static str, Str
     lists
         .into_iter()
         .filter(|(_, names)| !names.is_empty())
-        .map(|(title, names)| (title, interlock_ir::text::quoted_list(names, "and")))
+        .map(|(title, names)| (title, quoted_list(names, "and")))
 }
 
 /// Why a request did not pass: the rule, its reason, and the evidence that is missing.

@@ -21,7 +21,6 @@ pub mod never;
 pub mod publishers;
 pub mod receipt;
 mod request;
-pub mod rust_source;
 pub mod vectors;
 mod witness;
 

@@ -146,9 +146,9 @@ impl Chain {
 
         scratch.clear();
         scratch.push(b'{');
-        CANONICAL_ORDER
-            .iter()
-            .for_each(|&at| scratch.extend_from_slice(&fields[ends[at]..ends[at + 1]]));
+        for at in CANONICAL_ORDER {
+            scratch.extend_from_slice(&fields[ends[at]..ends[at + 1]]);
+        }
         scratch.pop();
         scratch.extend_from_slice(b"}\n");
         let head = Hash::of(scratch);
@@ -229,8 +229,10 @@ impl<'p> Replay<'p> {
         if expected.trim_ascii_end() == line {
             return Ok(());
         }
-        first_difference(&read(line)?, &read(expected)?)
-            .map_or(Ok(()), |how| Err(Broken::Differs(how)))
+        match first_difference(&read(line)?, &read(expected)?) {
+            Some(how) => Err(Broken::Differs(how)),
+            None => Ok(()),
+        }
     }
 
     /// The chain, if it has receipts and ends at `head` where that is given.

@@ -166,16 +166,13 @@ impl<'a> Evidence<'a> {
         let mut evidence = Self::new(requirement.kind(), "");
         match requirement {
             Requirement::ReceiptStatus { receipt, status } => {
-                (evidence.receipt, evidence.status) =
-                    (receipt.clone().into(), status.clone().into());
+                evidence.receipt = receipt.clone().into();
+                evidence.status = status.clone().into();
             }
             _ => {
-                evidence.value = requirement
-                    .arguments()
-                    .first()
-                    .map(|&value| value.to_owned())
-                    .unwrap_or_default()
-                    .into()
+                if let Some(&value) = requirement.arguments().first() {
+                    evidence.value = value.to_owned().into();
+                }
             }
         }
         evidence

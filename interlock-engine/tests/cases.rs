@@ -1,9 +1,14 @@
 //! Single cases that the properties' random policies do not reach.
 
+use interlock_engine::diff::{self, Diff};
+use interlock_engine::draft::{Draft, Never};
+use interlock_engine::publishers::reserving_rule;
 use interlock_engine::receipt::{Chain, Replay};
 use interlock_engine::{Outcome, Request, decide, explain, monitors};
+use interlock_ir::regions::Budget;
 use interlock_ir::{
-    Code, Compiled, Diagnostic, Operation, Parent, Spec, builtin_parent, packs, suggest, text,
+    Code, Compiled, Diagnostic, Operation, Parent, Policy, Spec, builtin_parent, packs, suggest,
+    text,
 };
 use serde_json::{Value, json};
 
@@ -38,7 +43,9 @@ fn rule(text: &str) -> Value {
     let words: Vec<_> = text.split(' ').collect();
     let list = |at: usize| Vec::from_iter(words[at].split(','));
     let mut rule = json!({"id": words[0], "effect": words[1], "actor": words[2], "operations": list(3), "resource": list(4)});
-    words[5..].iter().for_each(|flag| rule[flag] = json!(true));
+    for flag in &words[5..] {
+        rule[flag] = json!(true);
+    }
     rule
 }
 
@@ -237,4 +244,75 @@ fn a_receipt_with_altered_evidence_hashes_does_not_replay() {
             .to_string()
             .starts_with("the evidence differs")
     );
+}
+
+fn compare<'p>(old: &'p Policy, new: &'p Policy) -> Diff<'p> {
+    diff::diff(old, new, &mut Budget::default()).unwrap()
+}
+
+#[test]
+fn renaming_allow_rest_opens_the_published_paths() {
+    let keys = json!({"extends": ["builtin:allow-rest"], "actors": ["bot"], "rules": [rule("ship allow bot publish sdk")]});
+    let old = compile(keys).unwrap().policy;
+    let renamed = old
+        .canonical()
+        .replace(r#""id":"allow-rest""#, r#""id":"rest""#);
+    let new = compile(serde_json::from_str(&renamed).unwrap())
+        .unwrap()
+        .policy;
+
+    assert!(reserving_rule(&old, "agent", "repo://sdk/a").is_some());
+    assert!(reserving_rule(&new, "agent", "repo://sdk/a").is_none());
+    assert_eq!(compare(&old, &new).unreserved, Some("ship"));
+    assert!(diff::is_within(&new, &old));
+}
+
+#[test]
+fn a_lock_is_kept_only_if_locked_rules_still_stop_as_much() {
+    let unlocked = |old: &[&str], new: &[&str]| {
+        let [old, new] = [old, new].map(|rules| {
+            let rules: Value = rules.iter().map(|text| rule(text)).collect();
+            compile(json!({"extends": ["builtin:allow-rest"], "rules": rules}))
+                .unwrap()
+                .policy
+        });
+        compare(&old, &new).unlocked.join(",")
+    };
+    let wide = "keep deny agent modify project locked";
+    let narrow = "keep deny agent modify sdk locked";
+    assert_eq!(
+        unlocked(&[wide], &[narrow, "rest deny agent modify project"]),
+        "keep"
+    );
+    assert_eq!(
+        unlocked(&[wide], &["keep deny agent modify project"]),
+        "keep"
+    );
+
+    assert_eq!(
+        unlocked(&[wide], &[narrow, "rest deny agent modify project locked"]),
+        ""
+    );
+    assert_eq!(unlocked(&[narrow], &[wide]), "");
+    // This one is reported as newly allowed instead.
+    assert_eq!(unlocked(&[wide], &[narrow]), "");
+}
+
+#[test]
+fn a_never_about_no_resource_is_refused_and_not_proved() {
+    let draft = Draft {
+        spec: spec(json!({"extends": ["builtin:allow-rest"]})),
+        never: vec![Never {
+            actor: "agent".into(),
+            operations: vec!["write".into()],
+            resource: Vec::new(),
+        }],
+        ..Draft::default()
+    };
+    let problems = draft.check().unwrap_err();
+    let found: Vec<_> = problems
+        .iter()
+        .map(|problem| (problem.code, problem.pointer.as_str()))
+        .collect();
+    assert_eq!(found, [(Code::UnknownResource, "/never/0/resource")]);
 }

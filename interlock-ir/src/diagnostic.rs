@@ -128,12 +128,11 @@ impl Diagnostic {
         message: impl AsRef<str>,
         help: impl AsRef<str>,
     ) -> Self {
-        let (message, help) = (inert(message.as_ref()).into(), inert(help.as_ref()).into());
         Self {
             code,
             pointer: pointer.into(),
-            message,
-            help,
+            message: inert(message.as_ref()).into(),
+            help: inert(help.as_ref()).into(),
         }
     }
 
@@ -172,22 +171,34 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+/// Why a parent did not load.
+#[derive(Debug)]
+pub struct ParentError {
+    /// [`Code::BadParent`] or [`Code::ExtendsCycle`].
+    pub code: Code,
+    /// What is wrong.
+    pub message: String,
+    /// How to fix it.
+    pub help: String,
+}
+
 /// Advice for a `name` that is not among `known`: the nearest one, or else the choices.
 pub fn suggest<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // Keeps the cost of many mistakes in a large policy linear.
-    const MOST_COMPARED: usize = 500;
+    const MAX_CANDIDATES: usize = 500;
     // Comparing two names costs the product of their lengths.
-    const LONGEST_COMPARED: usize = 200;
-    const MOST_LISTED: usize = 14;
+    const MAX_COMPARED_BYTES: usize = 200;
+    const MAX_LISTED: usize = 14;
 
-    let mut known: Vec<_> = known.into_iter().take(MOST_COMPARED).collect();
+    let mut known: Vec<_> = known.into_iter().take(MAX_CANDIDATES).collect();
     known.sort_unstable();
     let lower = name.to_lowercase();
-    let reach = lower.len().div_ceil(3);
+    let max_distance = lower.len().div_ceil(3);
     let nearest = known
         .iter()
         .filter(|candidate| {
-            lower.len() <= LONGEST_COMPARED && candidate.len().abs_diff(lower.len()) <= reach
+            lower.len() <= MAX_COMPARED_BYTES
+                && candidate.len().abs_diff(lower.len()) <= max_distance
         })
         .map(|candidate| {
             (
@@ -195,14 +206,14 @@ pub fn suggest<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
                 candidate,
             )
         })
-        .filter(|(distance, _)| *distance <= reach)
+        .filter(|(distance, _)| *distance <= max_distance)
         .min();
     match nearest {
         Some((_, candidate)) => format!("did you mean `{candidate}`?"),
         None if known.is_empty() => format!("no {what} exists here; declare it, or remove this"),
-        None if known.len() > MOST_LISTED => format!(
+        None if known.len() > MAX_LISTED => format!(
             "use one such as {}",
-            quoted_list(&known[..MOST_LISTED], "or")
+            quoted_list(&known[..MAX_LISTED], "or")
         ),
         None => format!("use {}", quoted_list(&known, "or")),
     }

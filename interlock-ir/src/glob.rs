@@ -9,9 +9,9 @@ use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetitio
 use serde::{Deserialize, Serialize};
 
 /// The most alternatives that the braces of one glob may stand for.
-const MOST_ALTERNATIVES: usize = 1024;
+const MAX_ALTERNATIVES: usize = 1024;
 /// The most wildcards in one alternative, which bounds the size of its automaton.
-const MOST_WILDCARDS: usize = 12;
+const MAX_WILDCARDS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Token {
@@ -43,9 +43,9 @@ pub(crate) fn expand_braces(glob: &str) -> Result<Vec<String>, String> {
             ('}', _) => {
                 let (before, mut endings) = open.pop().ok_or("a `}` closes nothing")?;
                 endings.append(&mut current);
-                if before.len() * endings.len() > MOST_ALTERNATIVES {
+                if before.len() * endings.len() > MAX_ALTERNATIVES {
                     return Err(format!(
-                        "its braces stand for more than {MOST_ALTERNATIVES} alternatives"
+                        "its braces stand for more than {MAX_ALTERNATIVES} alternatives"
                     ));
                 }
                 current = before
@@ -53,7 +53,11 @@ pub(crate) fn expand_braces(glob: &str) -> Result<Vec<String>, String> {
                     .flat_map(|start| endings.iter().map(move |end| start.clone() + end))
                     .collect();
             }
-            _ => current.iter_mut().for_each(|text| text.push(c)),
+            _ => {
+                for text in &mut current {
+                    text.push(c);
+                }
+            }
         }
     }
     if open.is_empty() {
@@ -99,8 +103,8 @@ impl Wildcard {
             }
             tokens.push(token);
         }
-        if literals.len() > MOST_WILDCARDS + 1 {
-            return Err(format!("it has more than {MOST_WILDCARDS} wildcards"));
+        if literals.len() > MAX_WILDCARDS + 1 {
+            return Err(format!("it has more than {MAX_WILDCARDS} wildcards"));
         }
         let suffix = literals.pop().unwrap_or_default();
         let infix = literals
@@ -169,10 +173,10 @@ impl Wildcard {
 /// What follows the last `.` or `/`: an extension, or a name that has none.
 #[inline]
 pub(crate) fn ending(text: &str) -> &str {
-    &text[text
-        .bytes()
-        .rposition(|b| b == b'.' || b == b'/')
-        .map_or(0, |at| at + 1)..]
+    match text.bytes().rposition(|b| b == b'.' || b == b'/') {
+        Some(at) => &text[at + 1..],
+        None => text,
+    }
 }
 
 impl Token {

@@ -17,31 +17,34 @@ pub struct Index {
 #[derive(Debug, Default)]
 struct Roots {
     /// A policy has a handful of roots at most.
-    named: Vec<(Box<str>, Folder)>,
-    any: Option<Folder>,
+    named: Vec<(Box<str>, Node)>,
+    any: Option<Node>,
 }
 
+/// One segment of a path, in the trie under a root.
 #[derive(Debug, Default)]
-struct Folder {
+struct Node {
     /// Rules for all that lies beneath.
-    beneath: Vec<Entry>,
+    beneath: Vec<IndexedRule>,
     /// Rules for exactly the path that leads here.
-    exact: Vec<Entry>,
+    exact: Vec<IndexedRule>,
     wild: Option<Box<Wildcards>>,
-    children: FxHashMap<Box<str>, Folder>,
+    children: FxHashMap<Box<str>, Node>,
 }
 
 #[derive(Debug, Default)]
 struct Wildcards {
-    by_ending: FxHashMap<Box<str>, Vec<(Entry, Arc<Wildcard>)>>,
-    others: Vec<(Entry, Arc<Wildcard>)>,
+    by_ending: FxHashMap<Box<str>, Vec<(IndexedRule, Arc<Wildcard>)>>,
+    others: Vec<(IndexedRule, Arc<Wildcard>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct IndexedRule {
     rule: usize,
-    /// By view.
-    operations: [Operations; 2],
+    /// What it matches in [`View::Full`].
+    full: Operations,
+    /// What it matches in [`View::SandboxAndGate`].
+    sandbox_and_gate: Operations,
 }
 
 /// One lookup, with the best rule so far. Every list of entries is in rule order.
@@ -63,18 +66,18 @@ impl Index {
         {
             let roots = index.actors.entry(rule.actor.as_str().into()).or_default();
             for pattern in rule.patterns() {
-                let operations =
-                    View::ALL.map(|view| rule.operations_in(view) & pattern.operations);
-                let entry = Entry {
+                let matched = |view| rule.operations_in(view) & pattern.operations;
+                let entry = IndexedRule {
                     rule: position,
-                    operations,
+                    full: matched(View::Full),
+                    sandbox_and_gate: matched(View::SandboxAndGate),
                 };
-                let folder = roots.folder_of(pattern);
+                let node = roots.node_of(pattern);
                 match &pattern.tail {
-                    Tail::End => folder.exact.push(entry),
-                    Tail::Anything => folder.beneath.push(entry),
+                    Tail::End => node.exact.push(entry),
+                    Tail::Anything => node.beneath.push(entry),
                     Tail::Wild(wildcard) => {
-                        let wild = folder.wild.get_or_insert_default();
+                        let wild = node.wild.get_or_insert_default();
                         let list = match wildcard.ending() {
                             Some(ending) => wild.by_ending.entry(ending.into()).or_default(),
                             None => &mut wild.others,
@@ -94,15 +97,12 @@ impl Index {
     pub fn warm(&self) {
         let roots = self.actors.values();
         let mut pending: Vec<_> = roots
-            .flat_map(|r| r.named.iter().map(|(_, folder)| folder).chain(&r.any))
+            .flat_map(|r| r.named.iter().map(|(_, node)| node).chain(&r.any))
             .collect();
-        while let Some(folder) = pending.pop() {
-            pending.extend(folder.children.values());
-            for (_, wildcard) in folder
-                .wild
-                .iter()
-                .flat_map(|wild| wild.by_ending.values().flatten().chain(&wild.others))
-            {
+        while let Some(node) = pending.pop() {
+            pending.extend(node.children.values());
+            let Some(wild) = &node.wild else { continue };
+            for (_, wildcard) in wild.by_ending.values().flatten().chain(&wild.others) {
                 wildcard.automaton();
             }
         }
@@ -124,24 +124,24 @@ impl Index {
             view,
             best: limit,
         };
-        if let Some((_, folder)) = roots.named.iter().find(|(name, _)| **name == *root) {
-            search.descend(folder, body);
+        if let Some((_, node)) = roots.named.iter().find(|(name, _)| **name == *root) {
+            search.descend(node, body);
         }
-        if let Some(folder) = &roots.any {
-            search.descend(folder, body);
+        if let Some(node) = &roots.any {
+            search.descend(node, body);
         }
         (search.best < limit).then_some(search.best)
     }
 }
 
 impl Roots {
-    fn folder_of(&mut self, pattern: &Pattern) -> &mut Folder {
+    fn node_of(&mut self, pattern: &Pattern) -> &mut Node {
         let top = match pattern.root() {
             None => self.any.get_or_insert_default(),
             Some(root) => {
                 let known = self.named.iter().position(|(name, _)| **name == *root);
                 let at = known.unwrap_or_else(|| {
-                    self.named.push((root.into(), Folder::default()));
+                    self.named.push((root.into(), Node::default()));
                     self.named.len() - 1
                 });
                 &mut self.named[at].1
@@ -151,50 +151,55 @@ impl Roots {
         if !pattern.is_exact() {
             segments.next_back();
         }
-        segments.fold(top, |folder, segment| {
-            folder.children.entry(segment.into()).or_default()
+        segments.fold(top, |node, segment| {
+            node.children.entry(segment.into()).or_default()
         })
     }
 }
 
 impl Search {
     #[inline]
-    fn descend(&mut self, mut folder: &Folder, mut rest: &str) {
+    fn descend(&mut self, mut node: &Node, mut rest: &str) {
         loop {
-            self.take_first(&folder.beneath);
-            if let Some(wild) = &folder.wild {
+            self.take_first(&node.beneath);
+            if let Some(wild) = &node.wild {
                 self.take_first_wild(&wild.others, rest);
                 if let Some(entries) = wild.by_ending.get(glob::ending(rest)) {
                     self.take_first_wild(entries, rest);
                 }
             }
-            if folder.children.is_empty() {
+            if node.children.is_empty() {
                 return;
             }
             let slash = rest.bytes().position(|b| b == b'/');
-            let Some(child) = folder.children.get(&rest[..slash.unwrap_or(rest.len())]) else {
+            let Some(child) = node.children.get(&rest[..slash.unwrap_or(rest.len())]) else {
                 return;
             };
             let Some(slash) = slash else {
                 return self.take_first(&child.exact);
             };
-            (folder, rest) = (child, &rest[slash + 1..]);
+            node = child;
+            rest = &rest[slash + 1..];
         }
     }
 
     #[inline]
-    fn applies(&self, entry: &Entry) -> bool {
-        entry.operations[self.view as usize].contains(self.operation)
+    fn applies(&self, entry: &IndexedRule) -> bool {
+        let operations = match self.view {
+            View::Full => entry.full,
+            View::SandboxAndGate => entry.sandbox_and_gate,
+        };
+        operations.contains(self.operation)
     }
 
     #[inline]
-    fn take_first(&mut self, entries: &[Entry]) {
+    fn take_first(&mut self, entries: &[IndexedRule]) {
         if let Some(entry) = entries.iter().find(|entry| self.applies(entry)) {
             self.best = self.best.min(entry.rule);
         }
     }
 
-    fn take_first_wild(&mut self, entries: &[(Entry, Arc<Wildcard>)], rest: &str) {
+    fn take_first_wild(&mut self, entries: &[(IndexedRule, Arc<Wildcard>)], rest: &str) {
         let mut earlier = entries
             .iter()
             .take_while(|(entry, _)| entry.rule < self.best);

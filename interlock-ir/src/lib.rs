@@ -30,6 +30,7 @@ mod pattern;
 mod policy;
 pub mod regions;
 mod requirement;
+mod rule;
 #[cfg(feature = "schema")]
 pub mod schema;
 pub mod spec;
@@ -38,15 +39,16 @@ pub mod uri;
 mod vocabulary;
 
 pub use canonical::Hash;
-pub use compile::{Compiled, Origin, Parent, ParentError, builtin_parent, check_fit, compile};
-pub use diagnostic::{Code, Diagnostic, Severity, suggest};
+pub use compile::{Compiled, Origin, Parent, builtin_parent, check_fit, compile};
+pub use diagnostic::{Code, Diagnostic, ParentError, Severity, suggest};
 pub use hazard::Hazard;
 pub use index::Index;
 pub use operations::Operations;
 pub use overlap::{Overlap, Overlaps};
 pub use pattern::Pattern;
-pub use policy::{Policy, Resource, Rule, View};
+pub use policy::Policy;
 pub use requirement::Requirement;
+pub use rule::{Resource, Rule, View};
 pub use spec::Spec;
 pub use uri::Uri;
 pub use vocabulary::{AGENT, Domain, Effect, GENERATOR, Kind, Operation, Protocol};

@@ -2,7 +2,9 @@
 
 use std::ops::{BitAnd, BitOr};
 
-use crate::Operation;
+use serde::Serialize;
+
+use crate::{Domain, Operation};
 
 /// A set of operations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,14 +39,12 @@ impl Operations {
         if word == "modify" {
             return Some(Self::MODIFY);
         }
-        Operation::from_name(word)
-            .or_else(|| {
-                Operation::ALL
-                    .iter()
-                    .copied()
-                    .find(|operation| operation.verb() == word)
-            })
-            .map(Self::from)
+        let is_meant = |operation: &Operation| operation.verb() == word;
+        let found = match Operation::from_name(word) {
+            Some(operation) => operation,
+            None => Operation::ALL.iter().copied().find(is_meant)?,
+        };
+        Some(found.into())
     }
 
     /// Every verb that [`Self::from_word`] reads.
@@ -57,14 +57,13 @@ impl Operations {
 
     /// The fewest verbs that say this set.
     pub fn verbs(self) -> Vec<&'static str> {
-        let whole = self & Self::MODIFY == Self::MODIFY;
-        let mut rest: Vec<_> = if whole {
+        let has_modify = self & Self::MODIFY == Self::MODIFY;
+        let rest = if has_modify {
             self.without(Self::MODIFY)
         } else {
             self
-        }
-        .iter()
-        .collect();
+        };
+        let mut rest: Vec<_> = rest.iter().collect();
         rest.sort_by_key(|operation| match operation {
             Operation::Read | Operation::Push => 0,
             Operation::Write => 1,
@@ -72,7 +71,7 @@ impl Operations {
             _ => 2,
         });
         let mut verbs: Vec<_> = rest.iter().map(|operation| operation.verb()).collect();
-        if whole {
+        if has_modify {
             verbs.insert(usize::from(self.contains(Operation::Read)), "modify");
         }
         verbs
@@ -102,6 +101,23 @@ impl Operations {
             left &= left - 1;
             Some(*next)
         })
+    }
+}
+
+impl Domain {
+    /// The operations that act on it.
+    pub fn operations(self) -> Operations {
+        Operation::ALL
+            .iter()
+            .copied()
+            .filter(|operation| operation.domain() == self)
+            .collect()
+    }
+}
+
+impl Serialize for Operations {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
     }
 }
 

@@ -19,6 +19,13 @@ pub struct Overlap<'p> {
     pattern: &'p Pattern,
 }
 
+/// How a pattern's literal text is compared.
+#[derive(Clone, Copy)]
+enum BodyMatch {
+    Equal,
+    StartsWith,
+}
+
 impl<'p> Overlap<'p> {
     /// The pattern as an entry of this list, if its rule decides this operation on it.
     pub fn entry(self, view: View, operation: Operation, list: usize) -> Option<Entry<'p>> {
@@ -65,8 +72,15 @@ impl<'p> Overlaps<'p> {
             let segment_starts = [0]
                 .into_iter()
                 .chain(body.match_indices('/').map(|(slash, _)| slash + 1));
-            ranges.extend(segment_starts.map(|start| self.range(actor, &body[..start], false)));
-            ranges.push(self.range(actor, body, !pattern.is_exact()));
+            ranges.extend(
+                segment_starts.map(|start| self.range(actor, &body[..start], BodyMatch::Equal)),
+            );
+            let wanted = if pattern.is_exact() {
+                BodyMatch::Equal
+            } else {
+                BodyMatch::StartsWith
+            };
+            ranges.push(self.range(actor, body, wanted));
         }
         ranges.sort_unstable_by_key(|range| range.start);
 
@@ -85,16 +99,15 @@ impl<'p> Overlaps<'p> {
         found
     }
 
-    /// Where the actor's patterns with this literal text are, and perhaps those that go on from it.
-    fn range(&self, actor: &str, body: &str, and_longer: bool) -> Range<usize> {
+    /// The positions of the actor's patterns whose literal text matches `body`.
+    fn range(&self, actor: &str, body: &str, wanted: BodyMatch) -> Range<usize> {
         let start = self.0.partition_point(|other| other.key() < (actor, body));
         let is_inside = |other: &Overlap<'_>| {
             let (other_actor, other_body) = other.key();
             other_actor == actor
-                && if and_longer {
-                    other_body.starts_with(body)
-                } else {
-                    other_body == body
+                && match wanted {
+                    BodyMatch::Equal => other_body == body,
+                    BodyMatch::StartsWith => other_body.starts_with(body),
                 }
         };
         start..start + self.0[start..].partition_point(is_inside)

@@ -1,6 +1,6 @@
 //! The built-in packs. Each is a policy crate under `packs/`, whose committed IR is embedded here.
 
-use crate::{Code, Compiled, ParentError, Spec, suggest};
+use crate::{Code, ParentError, suggest};
 
 /// What a pack's name starts with in `extends`.
 pub const PREFIX: &str = "builtin:";
@@ -37,27 +37,17 @@ pub const ALL: &[Pack] = &[ALLOW_REST, CODING_AGENT];
 
 /// The pack called `builtin:NAME`.
 pub fn find(name: &str) -> Result<&'static Pack, ParentError> {
-    ALL.iter()
-        .find(|pack| name.strip_prefix(PREFIX) == Some(pack.name))
-        .ok_or_else(|| {
-            let known: Vec<_> = ALL
-                .iter()
-                .map(|pack| format!("{PREFIX}{}", pack.name))
-                .collect();
-            let help = suggest("pack", name, known.iter().map(String::as_str));
-            ParentError {
-                code: Code::BadParent,
-                message: format!("unknown pack `{name}`"),
-                help,
-            }
-        })
-}
-
-impl Pack {
-    /// The pack as a policy.
-    pub fn compile(&self) -> Compiled {
-        let spec: Spec = serde_json::from_str(self.ir).expect("the release proof reads every pack");
-        crate::compile(&spec, &mut crate::builtin_parent)
-            .expect("the release proof validates every pack")
+    let bare = name.strip_prefix(PREFIX);
+    if let Some(pack) = ALL.iter().find(|pack| bare == Some(pack.name)) {
+        return Ok(pack);
     }
+    let known: Vec<_> = ALL
+        .iter()
+        .map(|pack| format!("{PREFIX}{}", pack.name))
+        .collect();
+    Err(ParentError {
+        code: Code::BadParent,
+        message: format!("unknown pack `{name}`"),
+        help: suggest("pack", name, known.iter().map(String::as_str)),
+    })
 }

@@ -9,7 +9,7 @@ use crate::glob::{self, Token, Wildcard};
 use crate::{Code, Domain, Hazard, Kind, Operations, suggest, uri};
 
 /// The longest URI in a policy, in bytes.
-pub(crate) const LONGEST_URI: usize = 4096;
+pub(crate) const MAX_URI_BYTES: usize = 4096;
 
 /// A set of URIs: literal text, then nothing, anything, or a wildcard.
 #[derive(Clone, Debug)]
@@ -97,10 +97,10 @@ fn error<T>(
 impl Pattern {
     /// The patterns whose union is this resource.
     pub fn parse(kind: Kind, text: &str) -> Result<Vec<Self>, PatternError> {
-        if text.len() > LONGEST_URI {
+        if text.len() > MAX_URI_BYTES {
             return error(
                 Code::BadUri,
-                format!("the URI is longer than {LONGEST_URI} bytes"),
+                format!("the URI is longer than {MAX_URI_BYTES} bytes"),
                 "shorten it",
             );
         }
@@ -156,29 +156,7 @@ impl Pattern {
 
     fn parse_glob(text: &str) -> Result<Self, PatternError> {
         let (root, _) = uri::split(text);
-        let (literal, tail) = match text.find(['*', '?']) {
-            None => (text, Tail::End),
-            Some(first) => {
-                match text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1)) {
-                    (literal, "**") => (literal, Tail::Anything),
-                    (_, rest)
-                        if rest
-                            .split('/')
-                            .any(|part| part.contains(['*', '?']) && has_class(part)) =>
-                    {
-                        return bad_glob(text, "`[…]` is literal text, not a class of characters");
-                    }
-                    (literal, rest) => (
-                        literal,
-                        Tail::Wild(
-                            Wildcard::parse(rest)
-                                .or_else(|why| bad_glob(text, &why))?
-                                .into(),
-                        ),
-                    ),
-                }
-            }
-        };
+        let (literal, tail) = split_glob(text)?;
         let under_any_root = text == "**" || text.starts_with("**/");
         let domain = [Domain::Process, Domain::Host, Domain::Tool, Domain::Hazard]
             .into_iter()
@@ -340,6 +318,29 @@ impl std::hash::Hash for Pattern {
     }
 }
 
+/// Splits a glob with no braces before the segment that has its first wildcard.
+fn split_glob(text: &str) -> Result<(&str, Tail), PatternError> {
+    let Some(first) = text.find(['*', '?']) else {
+        return Ok((text, Tail::End));
+    };
+    let segment_start = text[..first].rfind('/').map_or(0, |slash| slash + 1);
+    let (literal, rest) = text.split_at(segment_start);
+    if rest == "**" {
+        return Ok((literal, Tail::Anything));
+    }
+    if rest
+        .split('/')
+        .any(|part| part.contains(['*', '?']) && has_class(part))
+    {
+        return bad_glob(text, "`[…]` is literal text, not a class of characters");
+    }
+    match Wildcard::parse(rest) {
+        Ok(wildcard) => Ok((literal, Tail::Wild(wildcard.into()))),
+        Err(why) => bad_glob(text, &why),
+    }
+}
+
+/// Whether a segment has `[…]`. That is refused only beside a wildcard:
 /// `*.[ch]` is a habit from other globs, while `[id]/*` is a real folder in some web frameworks.
 fn has_class(segment: &str) -> bool {
     segment

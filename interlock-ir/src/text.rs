@@ -1,21 +1,21 @@
-//! Showing users' text without letting it act.
+//! Text for messages: escapes for what a terminal would obey, and English lists and plurals.
 
 use std::borrow::Cow;
 
 /// Whether a terminal or an editor would act on this character rather than show it.
-fn acts(c: char) -> bool {
+fn is_active(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text on one line, with control and direction-changing characters written as escapes.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(acts) {
+    if !text.chars().any(is_active) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if acts(c) {
+        if is_active(c) {
             shown.extend(c.escape_default())
         } else {
             shown.push(c)
@@ -37,13 +37,8 @@ pub fn list<T: AsRef<str>>(items: &[T], conjunction: &str) -> String {
 
 /// The names in backticks, as in "`a`, `b` and `c`".
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, conjunction: &str) -> String {
-    list(
-        &names
-            .into_iter()
-            .map(|name| format!("`{}`", name.as_ref()))
-            .collect::<Vec<_>>(),
-        conjunction,
-    )
+    let quoted = names.into_iter().map(|name| format!("`{}`", name.as_ref()));
+    list(&quoted.collect::<Vec<_>>(), conjunction)
 }
 
 /// A number with its noun, as in "1 rule" or "2 rules".
@@ -53,18 +48,17 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The same JSON, with the characters that JSON leaves raw but a terminal acts on escaped too.
 pub fn inert_json(json: &str) -> Cow<'_, str> {
-    let is_raw = |c: char| c >= '\u{7f}' && acts(c);
+    let is_raw = |c: char| c >= '\u{7f}' && is_active(c);
     if !json.chars().any(is_raw) {
         return json.into();
     }
-    json.chars()
-        .map(|c| {
-            if is_raw(c) {
-                format!("\\u{:04x}", u32::from(c))
-            } else {
-                c.into()
-            }
-        })
-        .collect::<String>()
-        .into()
+    let mut shown = String::with_capacity(json.len() + 8);
+    for c in json.chars() {
+        if is_raw(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown.into()
 }

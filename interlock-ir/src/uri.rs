@@ -156,7 +156,7 @@ impl Domain {
         }
     }
 
-    /// The first format leaves the names of branches and processes open.
+    /// Whether a URI may have any scheme, or none. The v1 format allows that for branches and processes.
     pub(crate) fn takes_any_root(self) -> bool {
         matches!(self, Self::Branch | Self::Process)
     }

@@ -1,6 +1,6 @@
 //! The closed sets of names that policies and requests are written in.
 
-use crate::{Operations, named_enum};
+use crate::named_enum;
 
 /// The actor that the hook, the sandbox and the gate speak for by default.
 pub const AGENT: &str = "agent";
@@ -11,11 +11,11 @@ pub const GENERATOR: &str = "generator";
 named_enum! {
     /// The stamp on a policy document.
     pub enum Protocol {
-        /// An authored policy in the first language.
+        /// An authored policy with the features of v1 alone.
         SpecV1 = "interlock.spec.v1",
-        /// An authored policy in the whole language.
+        /// An authored policy with any feature.
         SpecV2 = "interlock.spec.v2",
-        /// Compiled IR that the first language can say.
+        /// Compiled IR that needs only the features of v1.
         PolicyV1 = "interlock.policy.v1",
         /// Any other compiled IR.
         PolicyV2 = "interlock.policy.v2",
@@ -118,15 +118,6 @@ pub enum Domain {
 }
 
 impl Domain {
-    /// The operations that act on it.
-    pub fn operations(self) -> Operations {
-        Operation::ALL
-            .iter()
-            .copied()
-            .filter(|operation| operation.domain() == self)
-            .collect()
-    }
-
     /// The kind that a request in this domain carries.
     pub fn kind(self) -> Kind {
         match self {

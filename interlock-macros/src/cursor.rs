@@ -112,7 +112,9 @@ impl<'t> Cursor<'t> {
     pub(crate) fn word(&mut self, wanted: &'static str) -> bool {
         let is_there = self.peek_word().is_some_and(|found| found == wanted);
         self.note(wanted);
-        self.at += usize::from(is_there);
+        if is_there {
+            self.at += 1;
+        }
         is_there
     }
 
@@ -120,7 +122,9 @@ impl<'t> Cursor<'t> {
         let is_there = wanted.chars().enumerate().all(|(ahead, wanted)| {
             matches!(self.tokens.get(self.at + ahead), Some(TokenTree::Punct(found)) if found.as_char() == wanted)
         });
-        self.at += if is_there { wanted.len() } else { 0 };
+        if is_there {
+            self.at += wanted.len();
+        }
         is_there
     }
 
@@ -204,7 +208,7 @@ impl<'t> Cursor<'t> {
     }
 
     fn expected(&self, what: &str) -> Problem {
-        // The next statement is not to blame for where this one stops.
+        // If this statement stops short, the error goes on its last token and not on the next statement.
         if self.at > 0 && self.is_at_statement() {
             return Problem::syntax(
                 self.tokens[self.at - 1].span(),
@@ -238,7 +242,9 @@ pub(crate) fn compound(tokens: &[TokenTree]) -> Option<String> {
         }
         _ => None,
     });
-    Some(parts.collect::<String>())
-        .filter(|parts| !parts.is_empty())
-        .map(|parts| format!("{first}{parts}"))
+    let parts: String = parts.collect();
+    if parts.is_empty() {
+        return None;
+    }
+    Some(format!("{first}{parts}"))
 }

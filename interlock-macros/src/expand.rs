@@ -5,37 +5,30 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::ast::Source;
-use crate::problem::Problem;
 use crate::{locate, lower, mentions, parse};
 
 pub(crate) fn policy(input: TokenStream) -> TokenStream {
     let (source, mut problems) = parse::source(input);
     let draft = lower::draft(&source, &mut problems);
-    let findings = draft
-        .check()
-        .err()
-        .unwrap_or_default()
-        .into_iter()
-        .filter(Diagnostic::is_error);
-    problems.extend(findings.filter_map(|finding| locate::problem(&source, finding)));
+    if let Err(findings) = draft.check() {
+        for finding in findings.into_iter().filter(Diagnostic::is_error) {
+            problems.extend(locate::problem(&source, finding));
+        }
+    }
     problems.sort_by_key(|problem| problem.span.start());
 
-    let errors = problems.iter().map(
-        |Problem {
-             span,
-             code,
-             message,
-             help,
-         }| {
-            let text = format!("{message} [{code}]\nhelp: {help}");
-            quote_spanned!(*span=> ::core::compile_error!(#text);)
-        },
-    );
+    let errors = problems.iter().map(|problem| {
+        let text = format!(
+            "{} [{}]\nhelp: {}",
+            problem.message, problem.code, problem.help
+        );
+        quote_spanned!(problem.span=> ::core::compile_error!(#text);)
+    });
     // One string costs rustc next to nothing, however long the policy is.
     let state = serde_json::to_string(&(draft, lines(&source))).expect("a draft has string keys");
     let mentions = is_in_ide().then(|| mentions::block(&source));
     quote! {{
-        // First, because completion needs all that is before the cursor to expand alike as one types.
+        // These come first. Completion needs all that is before the cursor to stay the same as one types.
         #mentions
         #(#errors)*
         ::interlock_dsl::Policy::from_macro(#state)

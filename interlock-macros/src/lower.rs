@@ -25,8 +25,8 @@ pub(crate) fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
             "the policy already has a name".into(),
         ));
     }
-    let actors = Scope::new(source.actors.iter(), problems);
-    let resources = Scope::new(
+    let actors = Identifiers::new(source.actors.iter(), problems);
+    let resources = Identifiers::new(
         source.resources.iter().map(|resource| &resource.declared),
         problems,
     );
@@ -97,9 +97,9 @@ pub(crate) fn draft(source: &Source, problems: &mut Vec<Problem>) -> Draft {
 }
 
 /// Ids by the identifiers that stand for them.
-struct Scope(HashMap<String, String>);
+struct Identifiers(HashMap<String, String>);
 
-impl Scope {
+impl Identifiers {
     fn new<'a>(
         declarations: impl Iterator<Item = &'a Declared>,
         problems: &mut Vec<Problem>,
@@ -130,8 +130,8 @@ impl Scope {
 }
 
 struct Lowering<'p> {
-    actors: Scope,
-    resources: Scope,
+    actors: Identifiers,
+    resources: Identifiers,
     problems: &'p mut Vec<Problem>,
 }
 
@@ -153,39 +153,34 @@ impl Lowering<'_> {
     }
 
     fn requirements(&mut self, clause: &Clause) -> Vec<RequirementSpec> {
-        let lowered = clause
-            .requirements
-            .iter()
-            .map(|ast::Requirement { kind, arguments }| {
-                let mut values: Vec<_> = arguments
-                    .iter()
-                    .map(|argument| argument.value.clone())
-                    .collect();
-                let spec = loop {
-                    match RequirementSpec::positional(&word(kind), values.clone()) {
-                        Some(spec) => break spec,
-                        None => drop(values.pop()),
-                    }
-                };
-                if let Some(extra) = arguments.get(values.len()) {
-                    let (message, help) =
-                        (format!("`{kind}` has no such argument"), "remove it".into());
-                    self.problems.push(Problem {
-                        span: extra.span,
-                        code: Code::IncompleteRequirement,
-                        message,
-                        help,
-                    });
+        let mut specs = Vec::new();
+        for ast::Requirement { kind, arguments } in &clause.requirements {
+            let mut values: Vec<_> = arguments.iter().map(|text| text.value.clone()).collect();
+            // Extra arguments are dropped and reported, so that the others are still checked.
+            loop {
+                if let Some(spec) = RequirementSpec::positional(&word(kind), values.clone()) {
+                    specs.push(spec);
+                    break;
                 }
-                spec
-            });
-        lowered.collect()
+                values.pop();
+            }
+            if let Some(extra) = arguments.get(values.len()) {
+                self.problems.push(Problem {
+                    span: extra.span,
+                    code: Code::IncompleteRequirement,
+                    message: format!("`{kind}` has no such argument"),
+                    help: "remove it".into(),
+                });
+            }
+        }
+        specs
     }
 
     fn rule(&mut self, rule: &ast::Rule) -> RuleSpec {
         let (actor, operations, mut resources) = self.clause(&rule.clause);
         let has = |flag: &str| rule.flags.iter().any(|written| word(written) == flag);
-        let (effect, label) = (word(&rule.effect), rule.label.value.clone());
+        let effect = word(&rule.effect);
+        let label = rule.label.value.clone();
         let common = RuleSpec {
             reason: rule
                 .reason

@@ -19,7 +19,8 @@ const ASK_FORM: &str = "write `ask \"id\": ACTOR to VERB on RESOURCE because \"r
 pub(crate) fn source(input: TokenStream) -> (Source, Vec<Problem>) {
     let tokens = without_doc_comments(input);
     let mut cursor = Cursor::new(&tokens, Span::call_site());
-    let (mut source, mut problems) = (Source::default(), Vec::new());
+    let mut source = Source::default();
+    let mut problems = Vec::new();
     while cursor.peek().is_some() {
         let start = cursor.at;
         match cursor.statement(&mut source) {

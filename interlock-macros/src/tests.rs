@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use interlock_dsl::{Hazard, Policy, Requirement, Rule, Setting, Verb};
 use interlock_engine::draft::{Checked, Draft};
-use interlock_engine::rust_source;
 use interlock_fuzz::Corpus;
 use interlock_ir::{Code, Diagnostic};
 use proc_macro2::TokenStream;
@@ -18,6 +17,10 @@ use serde_json::{Value, json};
 
 use crate::keywords::{CONNECTIVES, keywords};
 use crate::{expand, lower, mentions, parse};
+
+// The command line writes `policy!` sources, and only this crate's parser can read them back.
+#[path = "../../cargo-interlock/src/scaffold/rust_source.rs"]
+mod rust_source;
 
 /// Ids that are no identifiers, are keywords, or collide once they are made into identifiers.
 const ACTORS: [&str; 5] = ["Agent", "release-bot", "release_bot", "to", "9 é"];

@@ -1,5 +1,6 @@
 //! The files that `init` writes.
 
+pub(crate) mod rust_source;
 pub mod template;
 pub mod vendor;
 
@@ -10,7 +11,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use interlock_broker::{IoContext, files, project};
 use interlock_engine::draft::Draft;
-use interlock_engine::rust_source;
 use interlock_ir::canonical;
 use toml_edit::{DocumentMut, InlineTable, value};
 

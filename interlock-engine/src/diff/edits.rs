@@ -1,12 +1,12 @@
 //! What was done to the rules themselves, apart from what they decide.
 
 use interlock_ir::{Policy, Rule};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::Fate;
+use super::change::Fate;
 
 /// What two rules share if they decide alike, whatever they are called.
-fn meaning(rule: &Rule) -> impl Eq + std::hash::Hash {
+pub(super) fn meaning(rule: &Rule) -> impl Eq + std::hash::Hash {
     let patterns: Vec<_> = rule
         .patterns()
         .map(|pattern| (pattern, pattern.operations()))
@@ -18,6 +18,8 @@ fn meaning(rule: &Rule) -> impl Eq + std::hash::Hash {
         &rule.requires,
         rule.hook_only,
         rule.monitor,
+        // Its id makes a rule `allow-rest`, and only that rule leaves published paths protected.
+        rule.is_allow_rest(),
         patterns,
     )
 }
@@ -56,19 +58,6 @@ pub(super) fn edited(old: &[Rule], new: &[Rule]) -> [Vec<bool>; 2] {
     is_edited
 }
 
-/// The locked rules that the new policy does not lock, under their id or another.
-pub(super) fn unlocked<'p>(old: &'p Policy, new: &'p Policy) -> Vec<&'p str> {
-    let locked = || new.rules().iter().filter(|rule| rule.locked);
-    let (ids, meanings): (FxHashSet<_>, FxHashSet<_>) =
-        locked().map(|rule| (&rule.id, meaning(rule))).unzip();
-    let is_kept = |rule: &'p Rule| ids.contains(&rule.id) || meanings.contains(&meaning(rule));
-    old.rules()
-        .iter()
-        .filter(|rule| rule.locked && !is_kept(rule))
-        .map(|rule| rule.id.as_str())
-        .collect()
-}
-
 /// What became of each old rule that decides nothing any more.
 pub(super) fn fates<'p>(old: &'p Policy, new: &Policy) -> FxHashMap<&'p str, Fate> {
     let monitors: FxHashMap<_, _> = new
@@ -76,13 +65,14 @@ pub(super) fn fates<'p>(old: &'p Policy, new: &Policy) -> FxHashMap<&'p str, Fat
         .iter()
         .map(|rule| (&rule.id, rule.monitor))
         .collect();
-    let fate = |rule: &Rule| {
-        monitors.get(&rule.id).map_or(Some(Fate::Gone), |monitors| {
-            monitors.then_some(Fate::Monitors)
-        })
-    };
-    old.rules()
-        .iter()
-        .filter_map(|rule| Some((rule.id.as_str(), fate(rule)?)))
-        .collect()
+    let mut fates = FxHashMap::default();
+    for rule in old.rules() {
+        let fate = match monitors.get(&rule.id) {
+            None => Fate::Gone,
+            Some(true) => Fate::Monitors,
+            Some(false) => continue,
+        };
+        fates.insert(rule.id.as_str(), fate);
+    }
+    fates
 }

@@ -5,9 +5,11 @@ use interlock_ir::{Domain, Kind, Pattern, Rule};
 
 use crate::Outcome;
 
-/// The patterns in which requests move between the `winners` of a table, which are these `rules`.
+/// The patterns that hold the requests which move from one of `rules` to the other. `winners` are
+/// the positions of those two rules in `table`.
 ///
-/// They are those of the stricter rule, unless that names everything. Past the budget, all of its patterns are given.
+/// They are taken from the stricter rule, or from the other if the stricter one names everything.
+/// If the budget runs out, all the patterns of that rule are given, which overstates the change.
 pub(super) fn patterns<'p>(
     domain: Domain,
     table: &[Entry<'p>],

@@ -1,98 +1,19 @@
 //! Every way in which two policies decide differently.
 
+mod change;
 mod edits;
 mod extent;
+mod locks;
 mod reservations;
 
 use std::collections::BTreeSet;
 
 use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
-use interlock_ir::{Operation, Operations, Pattern, Policy, Requirement, Rule, View, named_enum};
+use interlock_ir::{Effect, Operation, Operations, Policy, Rule, View};
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
+pub use self::change::{Change, Diff, Direction, Fate};
 use crate::{Outcome, Request, first_match, witness};
-
-named_enum! {
-    /// The direction of a change.
-    pub enum Direction {
-        /// The outcome is less strict than it was.
-        NewlyAllowed = "newly-allowed",
-        /// The outcome is stricter than it was.
-        NewlyStopped = "newly-stopped",
-        /// Evidence is still needed, but not the same.
-        DifferentEvidence = "different-evidence",
-    }
-}
-
-named_enum! {
-    /// Why a rule decides nothing any more.
-    pub enum Fate {
-        /// No rule has its id.
-        Gone = "gone",
-        /// It only records.
-        Monitors = "monitors",
-    }
-}
-
-/// The requests of one actor that move from one rule to another and so get another answer.
-#[derive(Clone, Debug, Serialize)]
-pub struct Change<'p> {
-    /// One of them, with no evidence.
-    pub request: Request<'p>,
-    /// The patterns that hold them all.
-    pub within: Vec<&'p Pattern>,
-    /// Its outcome under the old policy.
-    pub before: Outcome,
-    /// Its outcome under the new policy.
-    pub after: Outcome,
-    /// The direction.
-    pub change: Direction,
-    /// Whether something that was stopped can now pass.
-    pub loosens: bool,
-    /// The operations for which the example changes in this way.
-    pub operations: Operations,
-    /// The rule that decided.
-    pub before_rule: Option<&'p str>,
-    /// What became of that rule, if it decides nothing any more.
-    pub before_rule_fate: Option<Fate>,
-    /// The rule that decides now.
-    pub after_rule: Option<&'p str>,
-    /// The evidence that was needed.
-    pub before_requires: &'p [Requirement],
-    /// The evidence that is needed now.
-    pub after_requires: &'p [Requirement],
-    /// Where the change shows: in `full`, or only where `hook_only` rules are skipped.
-    pub view: View,
-}
-
-/// How two policies differ.
-#[derive(Clone, Debug, Serialize)]
-pub struct Diff<'p> {
-    /// The changes in decisions, those that allow more first.
-    pub changes: Vec<Change<'p>>,
-    /// The detectors whose settings differ. They change which requests a call makes.
-    pub detectors: Vec<&'p str>,
-    /// The rules that are locked no more. That changes no decision, but lets them be paused or overridden.
-    pub unlocked: Vec<&'p str>,
-    /// A publish rule whose paths the sandbox and the gate may no longer keep for the broker.
-    pub unreserved: Option<&'p str>,
-}
-
-impl Diff<'_> {
-    /// Whether the two decide every request alike.
-    pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.detectors.is_empty()
-    }
-
-    /// Whether it is proved that nothing passes now, or can be made to, that did not before.
-    pub fn only_tightens(&self) -> bool {
-        self.detectors.is_empty()
-            && self.unlocked.is_empty()
-            && self.unreserved.is_none()
-            && !self.changes.iter().any(|change| change.loosens)
-    }
-}
 
 /// Whether `new` is proved to let nothing more through than `old`. A comparison that is undecided proves nothing.
 pub fn is_within(old: &Policy, new: &Policy) -> bool {
@@ -112,13 +33,15 @@ pub fn diff<'p>(
         extent_budget: Budget::of(regions::BUDGET / 10),
         changes: Vec::new(),
     };
-    let edited_rules = || {
-        let sides = [old, new].into_iter().zip(&comparison.is_edited);
-        sides
-            .flat_map(|(policy, flags)| policy.rules().iter().zip(flags))
-            .filter_map(|(rule, &flag)| flag.then_some(rule))
-    };
-    let actors: BTreeSet<_> = edited_rules().map(|rule| rule.actor.as_str()).collect();
+    let mut actors = BTreeSet::new();
+    for (policy, is_edited) in [old, new].into_iter().zip(&comparison.is_edited) {
+        for (rule, &is_edited) in policy.rules().iter().zip(is_edited) {
+            if is_edited {
+                actors.insert(rule.actor.as_str());
+            }
+        }
+    }
+    let has_edits = !actors.is_empty();
     let has_hook_only = old
         .rules()
         .iter()
@@ -149,20 +72,15 @@ pub fn diff<'p>(
         .into_iter()
         .filter(|&name| old.detectors().get(name) != new.detectors().get(name))
         .collect();
-    let has_changed = comparison
-        .is_edited
-        .iter()
-        .flatten()
-        .any(|is_edited| *is_edited);
-    let unreserved = if has_changed {
+    let unreserved = if has_edits {
         reservations::lifted(old, new, budget)?
     } else {
         None
     };
     Ok(Diff {
+        unlocked: locks::unlocked(old, new, &changes, budget)?,
         changes,
         detectors,
-        unlocked: edits::unlocked(old, new),
         unreserved: unreserved.map(|rule| rule.id.as_str()),
     })
 }
@@ -171,7 +89,8 @@ struct Comparison<'p> {
     policies: [&'p Policy; 2],
     is_edited: [Vec<bool>; 2],
     fates: FxHashMap<&'p str, Fate>,
-    /// Apart from the comparison's own, so that telling more cannot leave it undecided.
+    /// The budget for finding each change's patterns. It is apart from the comparison's own, so
+    /// that this extra detail cannot leave the comparison undecided.
     extent_budget: Budget,
     changes: Vec<Change<'p>>,
 }
@@ -228,7 +147,8 @@ impl<'p> Comparison<'p> {
         region: Region,
         latest: Option<usize>,
     ) -> usize {
-        let (policies, operation) = (self.policies, plainest(operations));
+        let policies = self.policies;
+        let operation = plainest(operations);
         let is_alike = |uri: &str| {
             policies.map(|p| first_match(view, p, actor, operation, uri)) == region.winners
         };
@@ -331,13 +251,13 @@ fn plainest(operations: Operations) -> Operation {
     first.expect("a change has an operation")
 }
 
-/// Whether some evidence passes `a` and not `b`, where no rule is a deny.
+/// Whether some evidence passes `a` and not `b`. `None` stands for the default deny.
 fn is_weaker(a: Option<&Rule>, b: Option<&Rule>) -> bool {
-    a.is_some_and(|a| {
-        b.map_or(a.effect == interlock_ir::Effect::Allow, |b| {
-            a.is_weaker_than(b)
-        })
-    })
+    match (a, b) {
+        (None, _) => false,
+        (Some(a), None) => a.effect == Effect::Allow,
+        (Some(a), Some(b)) => a.is_weaker_than(b),
+    }
 }
 
 fn change<'p>(
@@ -346,10 +266,8 @@ fn change<'p>(
     view: View,
     [old, new]: [Option<&'p Rule>; 2],
 ) -> Change<'p> {
-    let (before, after) = (
-        Outcome::without_evidence(old),
-        Outcome::without_evidence(new),
-    );
+    let before = Outcome::without_evidence(old);
+    let after = Outcome::without_evidence(new);
     let change = match after.cmp(&before) {
         std::cmp::Ordering::Less => Direction::NewlyAllowed,
         std::cmp::Ordering::Greater => Direction::NewlyStopped,

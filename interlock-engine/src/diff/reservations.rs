@@ -40,7 +40,7 @@ pub(super) fn lifted<'p>(
             actor,
             operation: Operation::Publish,
         };
-        let mut withdrawn = meetings([publishing(old), publishing(new)], budget)?;
+        let mut withdrawn = rule_pairs([publishing(old), publishing(new)], budget)?;
         withdrawn.retain(|(_, now)| !now.is_some_and(publishes));
         for operation in Operations::MODIFY.iter() {
             let editing = |policy| Table {
@@ -48,9 +48,9 @@ pub(super) fn lifted<'p>(
                 actor: AGENT,
                 operation,
             };
-            let mut left_to_the_rest = meetings([editing(old), editing(new)], budget)?;
+            let mut left_to_the_rest = rule_pairs([editing(old), editing(new)], budget)?;
             left_to_the_rest.retain(|(before, _)| before.is_allow_rest());
-            for (publisher, editor) in meetings([publishing(old), editing(new)], budget)? {
+            for (publisher, editor) in rule_pairs([publishing(old), editing(new)], budget)? {
                 let is_lifted = match editor {
                     _ if Outcome::without_evidence(editor) != Outcome::Allow => false,
                     Some(rule) if rule.is_allow_rest() => {
@@ -67,8 +67,9 @@ pub(super) fn lifted<'p>(
     Ok(None)
 }
 
-/// Each allow of the first table, with each rule of the second, or none, that decides one of the same paths.
-fn meetings<'p>(
+/// The pairs of rules that decide one same path: an allow of the first table, and the rule of the
+/// second, which is `None` for its default deny.
+fn rule_pairs<'p>(
     tables: [Table<'p>; 2],
     budget: &mut Budget,
 ) -> Result<Vec<(&'p Rule, Option<&'p Rule>)>, Undecided> {
@@ -86,16 +87,18 @@ fn meetings<'p>(
             }));
         }
     }
-    let meeting = |[first, second]: regions::Winners| {
-        let allow =
-            Some(&tables[0].policy.rules()[first?]).filter(|rule| rule.effect == Effect::Allow)?;
+    let pair_of = |[first, second]: regions::Winners| {
+        let allow = &tables[0].policy.rules()[first?];
+        if allow.effect != Effect::Allow {
+            return None;
+        }
         Some((allow, second.map(|at| &tables[1].policy.rules()[at])))
     };
     let found = regions::split(Domain::Path, &entries, budget, |winners| {
-        meeting(winners).is_some()
+        pair_of(winners).is_some()
     })?;
     Ok(found
         .into_iter()
-        .filter_map(|region| meeting(region.winners))
+        .filter_map(|region| pair_of(region.winners))
         .collect())
 }

@@ -9,7 +9,7 @@ use interlock_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::{Draft, Never, Test};
+use super::model::{Draft, Never, Test};
 use crate::never::{Counterexample, Prover};
 use crate::vectors::Vector;
 use crate::{Evidence, Outcome, Request, explain};
@@ -78,9 +78,11 @@ impl<'d> Claims<'d> {
     fn new(spec: &'d Spec, policy: Option<&'d Policy>) -> Self {
         let implies_actors =
             !spec.extends.is_empty() || spec.rules.iter().any(|rule| rule.is_generated());
-        let actors = policy
-            .map(Policy::actors)
-            .or((!implies_actors).then_some(&spec.actors));
+        let actors = match policy {
+            Some(policy) => Some(policy.actors()),
+            None if implies_actors => None,
+            None => Some(spec.actors.as_slice()),
+        };
         Self {
             policy,
             actors: actors.map(Known::new),
@@ -98,7 +100,13 @@ impl<'d> Claims<'d> {
     }
 
     fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
-        result.map_err(|problem| self.problems.push(problem)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.problems.push(problem);
+                None
+            }
+        }
     }
 
     /// Checks the actor and the verbs of a line, and gives its operations.
@@ -195,13 +203,13 @@ impl<'d> Claims<'d> {
         ))?;
         let vectors = operations.iter().map(|operation| {
             let is_alone = operations == operation.into();
+            let name = if is_alone {
+                test.name.clone()
+            } else {
+                format!("{} ({})", test.name, operation.verb())
+            };
             Vector {
-                name: if is_alone {
-                    test.name.clone()
-                } else {
-                    format!("{} ({})", test.name, operation.verb())
-                }
-                .into(),
+                name: name.into(),
                 request: request(test, operation, resources.first().copied(), &met),
                 use_policy_hash: met.contains(&Requirement::PolicyHashMatch),
                 expect,
@@ -214,6 +222,18 @@ impl<'d> Claims<'d> {
     /// Why a claim that is well formed does not hold, if it does not.
     fn never(&mut self, line: String, claim: &Never) -> Option<Diagnostic> {
         let operations = self.subject(&line, &claim.actor, &claim.operations);
+        // A claim about no resource would be proved, and would say nothing.
+        if claim.resource.is_empty() {
+            let pointer = format!("{line}/resource");
+            let known = self.resources.in_order.iter().copied();
+            return Some(Diagnostic::unknown(
+                Code::UnknownResource,
+                pointer,
+                "resource",
+                "",
+                known,
+            ));
+        }
         let resources = self.resources(&line, &claim.resource);
         let (operations, resources, policy) = (operations?, resources?, self.policy?);
         // Such a claim would hold only because no request can have this form.

@@ -1,59 +1,14 @@
 //! A spec with its `test` and `never` lines: all that `policy!` or the builder has to say.
 
 mod claims;
+mod model;
 
-use interlock_ir::spec::RequirementSpec;
-use interlock_ir::{Code, Compiled, Diagnostic, Policy, Protocol, Spec, builtin_parent};
+use interlock_ir::{Code, Compiled, Diagnostic, Policy, builtin_parent};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+pub use self::model::{Draft, Never, Test};
 use crate::vectors::Vector;
-
-/// A policy as it is authored in Rust. Pointers reach its claims as `/tests/N` and `/never/N`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Draft {
-    /// The part that is hashed.
-    pub spec: Spec,
-    /// Requests with their expected answers.
-    pub tests: Vec<Test>,
-    /// Requests that nothing may permit.
-    pub never: Vec<Never>,
-}
-
-/// A `test` line.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Test {
-    /// What it shows.
-    pub name: String,
-    /// Who asks.
-    pub actor: String,
-    /// Verbs. Each operation becomes a vector.
-    pub operations: Vec<String>,
-    /// A URI, or a plain path, branch, host or command.
-    pub uri: String,
-    /// The id of a resource to take a URI from instead.
-    pub resource: Option<String>,
-    /// The requirements that the request meets.
-    pub with: Vec<RequirementSpec>,
-    /// The outcome that passes.
-    pub expect: String,
-    /// The rule that must decide, if it matters.
-    pub rule: Option<String>,
-}
-
-/// A `never` line.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Never {
-    /// Who must not.
-    pub actor: String,
-    /// Verbs.
-    pub operations: Vec<String>,
-    /// Ids of resources.
-    pub resource: Vec<String>,
-}
 
 /// A valid draft whose `never` lines are proved.
 #[derive(Debug)]
@@ -83,18 +38,6 @@ pub struct Emitted {
 pub const EMIT_VARIABLE: &str = "INTERLOCK_EMIT";
 
 impl Draft {
-    /// An empty draft with this name.
-    pub fn named(name: String) -> Self {
-        Self {
-            spec: Spec {
-                protocol: Protocol::SpecV2.name().into(),
-                policy_id: name,
-                ..Spec::default()
-            },
-            ..Self::default()
-        }
-    }
-
     /// Validates the policy and its claims, and reports every problem.
     pub fn check(&self) -> Result<Checked, Vec<Diagnostic>> {
         let compiled = interlock_ir::compile(&self.spec, &mut builtin_parent);
@@ -115,9 +58,11 @@ impl Draft {
         }
     }
 
-    /// The validator sees no claims, so it calls unused what only they name.
+    /// Drops the "unused" warnings about names that a `test` or a `never` uses. The validator does
+    /// not see those lines.
     fn without_claimed(&self, mut warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
-        let (mut actors, mut resources) = (FxHashSet::default(), FxHashSet::default());
+        let mut actors = FxHashSet::default();
+        let mut resources = FxHashSet::default();
         for test in &self.tests {
             actors.insert(&test.actor);
             resources.extend(&test.resource);

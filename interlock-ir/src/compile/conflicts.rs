@@ -1,9 +1,10 @@
-//! Two rules that share an actor, a resource and an operation say two things about one request.
+//! Finds rules that share an actor, a resource and an operation. Only the first could ever fire.
 
 use rustc_hash::FxHashMap;
 
+use super::checker::Checker;
 use super::declarations::Declarations;
-use super::{Checker, Origin, Row};
+use super::table::{Origin, Row};
 use crate::{Code, Operations, Resource, Rule};
 
 /// A deny that `generated` implies, left out because an earlier rule takes some of its operations.
@@ -25,7 +26,8 @@ pub(super) fn resolve(
         declared,
         rules: FxHashMap::default(),
     };
-    let (mut keep, mut displaced) = (Vec::with_capacity(rows.len()), Vec::new());
+    let mut keep = Vec::with_capacity(rows.len());
+    let mut displaced = Vec::new();
     for Row { rule, origin, .. } in rows.iter() {
         let conflict = claims.add(rule).err();
         keep.push(conflict.is_none());
@@ -88,18 +90,18 @@ impl<'r> Claims<'r> {
                 }
             }
         }
-        contested().for_each(|resource| self.rules.entry(key(resource)).or_default().push(rule));
+        for resource in contested() {
+            self.rules.entry(key(resource)).or_default().push(rule);
+        }
         Ok(())
     }
 }
 
 impl Conflict<'_> {
     fn describe(&self, later: &Rule) -> String {
-        let (earlier, resource, verbs) = (
-            &self.earlier.id,
-            &self.resource.id,
-            self.operations.verbs().join(", "),
-        );
+        let earlier = &self.earlier.id;
+        let resource = &self.resource.id;
+        let verbs = self.operations.verbs().join(", ");
         format!(
             "rules `{earlier}` and `{}` both decide whether `{}` may {verbs} `{resource}`",
             later.id, later.actor

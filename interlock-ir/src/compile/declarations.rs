@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checker::{Checker, child};
 use super::inherit::Inheritance;
-use super::{Checker, child, sort_by_id};
+use super::table::sort_by_id;
 use crate::glob::expand_braces;
 use crate::hazard::{Preset, Setting, Settings};
-use crate::pattern::LONGEST_URI;
+use crate::pattern::MAX_URI_BYTES;
 use crate::spec::{ResourceSpec, RuleSpec};
 use crate::{AGENT, Code, Diagnostic, GENERATOR, Hazard, Kind, Pattern, Resource, Spec, uri};
 
-/// The names that rules may use, each with whether one has.
+/// The names that rules may use, and whether each has been used.
 pub(super) struct Declarations<'s> {
     actors: FxHashMap<String, bool>,
     /// In the order of the spec. Going through them in a hash table's order would miss the cache at each step.
@@ -82,12 +83,11 @@ impl<'s> Declarations<'s> {
         pointer: impl Fn() -> String,
         checker: &mut Checker,
     ) -> bool {
-        let found = self
-            .actors
-            .get_mut(name)
-            .map(|is_used| *is_used = true)
-            .is_some();
-        if !found && !self.actors_are_partial {
+        if let Some(is_used) = self.actors.get_mut(name) {
+            *is_used = true;
+            return true;
+        }
+        if !self.actors_are_partial {
             let known = self.actors.keys().map(String::as_str);
             checker.problems.push(Diagnostic::unknown(
                 Code::UnknownActor,
@@ -97,7 +97,7 @@ impl<'s> Declarations<'s> {
                 known,
             ));
         }
-        found
+        false
     }
 
     pub(super) fn actor_names(&self) -> Vec<String> {
@@ -143,32 +143,18 @@ impl<'s> Declarations<'s> {
     pub(super) fn warn_of_unused(&self, checker: &mut Checker) {
         let spec = self.spec;
         let help = "name it in a rule, or remove it";
-        for (at, actor) in spec
-            .actors
-            .iter()
-            .enumerate()
-            .filter(|(_, actor)| !self.actors[*actor])
-        {
-            checker.report(
-                Code::UnusedActor,
-                format!("/actors/{at}"),
-                format!("no rule names the actor `{actor}`"),
-                help,
-            );
+        for (at, actor) in spec.actors.iter().enumerate() {
+            if !self.actors[actor] {
+                let message = format!("no rule names the actor `{actor}`");
+                checker.report(Code::UnusedActor, format!("/actors/{at}"), message, help);
+            }
         }
-        for (at, resource) in spec
-            .resources
-            .iter()
-            .enumerate()
-            .filter(|&(at, _)| !self.resources[at].is_used)
-        {
-            let message = format!("no rule names the resource `{}`", resource.id);
-            checker.report(
-                Code::UnusedResource,
-                format!("/resources/{at}/id"),
-                message,
-                help,
-            );
+        for (at, resource) in spec.resources.iter().enumerate() {
+            if !self.resources[at].is_used {
+                let pointer = format!("/resources/{at}/id");
+                let message = format!("no rule names the resource `{}`", resource.id);
+                checker.report(Code::UnusedResource, pointer, message, help);
+            }
         }
     }
 
@@ -222,33 +208,24 @@ fn resource(
             return None;
         }
     };
-    match Pattern::parse(kind, &uri) {
-        Ok(patterns) if kind == Kind::Branch && !uri.starts_with(uri::BRANCH) => {
-            let help = format!("did you mean `{}{}`?", uri::BRANCH, uri::split(&uri).1);
-            checker.report(
-                Code::UnusualBranch,
-                pointer("/uri"),
-                format!("the hook never asks about a push to `{uri}`"),
-                help,
-            );
-            Some(Resource {
-                id: written.id.clone(),
-                kind,
-                uri,
-                patterns,
-            })
-        }
-        Ok(patterns) => Some(Resource {
-            id: written.id.clone(),
-            kind,
-            uri,
-            patterns,
-        }),
+    let patterns = match Pattern::parse(kind, &uri) {
+        Ok(patterns) => patterns,
         Err(error) => {
             checker.report(error.code, pointer("/uri"), error.message, error.help);
-            None
+            return None;
         }
+    };
+    if kind == Kind::Branch && !uri.starts_with(uri::BRANCH) {
+        let message = format!("the hook never asks about a push to `{uri}`");
+        let help = format!("did you mean `{}{}`?", uri::BRANCH, uri::split(&uri).1);
+        checker.report(Code::UnusualBranch, pointer("/uri"), message, help);
     }
+    Some(Resource {
+        id: written.id.clone(),
+        kind,
+        uri,
+        patterns,
+    })
 }
 
 /// Why no command that the guard lowers could start with these words.
@@ -272,11 +249,11 @@ fn command_flaw(words: &str) -> Option<&'static str> {
     }
 }
 
-/// As with `git {push, pull}`, where a space ends a word, or the `{}` of `find`.
+/// Whether expanding the braces leaves an empty word, as `git {push, pull}` and `find`'s `{}` do.
 fn has_empty_word(words: &str) -> bool {
     let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
     // What is too long or malformed is refused as a glob.
-    words.len() <= LONGEST_URI
+    words.len() <= MAX_URI_BYTES
         && expand_braces(&words).is_ok_and(|spellings| {
             spellings
                 .iter()
@@ -336,7 +313,7 @@ pub(super) fn detectors(spec: &Spec, mut settings: Settings, checker: &mut Check
     settings
 }
 
-/// What a parameter takes, unless `value` is such.
+/// What a parameter takes, in words, or `None` if `value` will do.
 fn wanted_instead(hazard: Hazard, preset: Preset, value: &Setting) -> Option<&'static str> {
     match (preset, value) {
         (Preset::Count(_), Setting::Count(1..)) => None,

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Checker, Compiled, Origin, Row, sort_by_id};
+use super::checker::Checker;
+use super::table::{Compiled, Origin, Row, sort_by_id};
 use crate::hazard::Settings;
-use crate::{AGENT, Code, Diagnostic, Effect, Operation, Operations, Resource, Rule, Spec, packs};
+use crate::{Code, Diagnostic, ParentError, Resource, Rule, Severity, Spec};
 
 /// A policy that another extends.
 #[derive(Debug)]
@@ -14,56 +15,7 @@ pub struct Parent {
     /// The policy.
     pub compiled: Compiled,
     /// The ids of its rules that come from a built-in pack.
-    builtin_rules: FxHashSet<String>,
-}
-
-/// Why a parent did not load.
-#[derive(Debug)]
-pub struct ParentError {
-    /// [`Code::BadParent`] or [`Code::ExtendsCycle`].
-    pub code: Code,
-    /// What is wrong.
-    pub message: String,
-    /// How to fix it.
-    pub help: String,
-}
-
-impl Parent {
-    /// A parent that was read from a file.
-    pub fn file(compiled: Compiled) -> Self {
-        let locked = || compiled.policy.rules.iter().filter(|rule| rule.locked);
-        let mut builtin_rules = FxHashSet::default();
-        if locked().next().is_some() {
-            for pack in packs::ALL.iter().map(packs::Pack::compile) {
-                let is_packs = |rule: &&Rule| {
-                    pack.policy
-                        .rules
-                        .iter()
-                        .any(|own| own.id == rule.id && is_same(own, rule))
-                };
-                builtin_rules.extend(locked().filter(is_packs).map(|rule| rule.id.clone()));
-            }
-        }
-        Self {
-            compiled,
-            builtin_rules,
-        }
-    }
-}
-
-/// Finds a parent among the built-in packs, for callers that read no files.
-pub fn builtin_parent(name: &str) -> Result<Parent, ParentError> {
-    let compiled = packs::find(name)?.compile();
-    let builtin_rules = compiled
-        .policy
-        .rules
-        .iter()
-        .map(|rule| rule.id.clone())
-        .collect();
-    Ok(Parent {
-        compiled,
-        builtin_rules,
-    })
+    pub(super) builtin_rules: FxHashSet<String>,
 }
 
 /// All that a spec's parents give it.
@@ -82,25 +34,23 @@ pub(super) fn gather(
     checker: &mut Checker,
 ) -> Inheritance {
     let mut inheritance = Inheritance::default();
-    for (is_used, field) in [
-        (!spec.extends.is_empty(), "extends"),
-        (!spec.disable.is_empty(), "disable"),
-    ] {
-        if is_used {
-            checker.needs_spec_v2(&format!("`{field}`"), || format!("/{field}"));
-        }
+    if !spec.extends.is_empty() {
+        checker.needs_spec_v2("`extends`", || "/extends".into());
+    }
+    if !spec.disable.is_empty() {
+        checker.needs_spec_v2("`disable`", || "/disable".into());
     }
     for (at, name) in spec.extends.iter().enumerate() {
         match load(name) {
             Ok(parent) => inheritance.add(at, parent),
             Err(error) => {
                 inheritance.is_partial = true;
-                checker.report(
-                    error.code,
-                    format!("/extends/{at}"),
-                    error.message,
-                    error.help,
-                );
+                // A policy must not load without a parent's rules, whatever code the loader chose.
+                let code = match error.code.severity() {
+                    Severity::Error => error.code,
+                    Severity::Warning => Code::BadParent,
+                };
+                checker.report(code, format!("/extends/{at}"), error.message, error.help);
             }
         }
     }
@@ -109,15 +59,9 @@ pub(super) fn gather(
 }
 
 impl Inheritance {
-    fn add(
-        &mut self,
-        at: usize,
-        Parent {
-            compiled,
-            builtin_rules,
-        }: Parent,
-    ) {
-        let Compiled { policy, hidden, .. } = compiled;
+    fn add(&mut self, at: usize, parent: Parent) {
+        let Compiled { policy, hidden, .. } = parent.compiled;
+        let builtin_rules = parent.builtin_rules;
         let mut rules = policy.rules;
         for (position, rule) in hidden {
             rules.insert(position, rule);
@@ -126,9 +70,9 @@ impl Inheritance {
         for (hazard, values) in policy.detectors {
             // Like rules, the settings of an earlier parent come first.
             let settings = self.detectors.entry(hazard).or_default();
-            values
-                .into_iter()
-                .for_each(|(key, value)| _ = settings.entry(key).or_insert(value));
+            for (key, value) in values {
+                settings.entry(key).or_insert(value);
+            }
         }
         let row = |rule: Rule| Row {
             is_builtin: builtin_rules.contains(&rule.id),
@@ -230,23 +174,12 @@ impl Inheritance {
 }
 
 /// Equal but for the ids of their resources, which flattening may have changed.
-fn is_same(a: &Rule, b: &Rule) -> bool {
+pub(super) fn is_same(a: &Rule, b: &Rule) -> bool {
     let bare = |rule: &Rule| Rule {
         resources: Vec::new(),
         ..rule.clone()
     };
     bare(a) == bare(b) && a.patterns().collect::<FxHashSet<_>>() == b.patterns().collect()
-}
-
-impl Rule {
-    /// Whether this is the rule of `builtin:allow-rest`.
-    pub fn is_allow_rest(&self) -> bool {
-        self.id == packs::ALLOW_REST.name
-            && self.effect == Effect::Allow
-            && self.actor == AGENT
-            && self.operations == Operations::ALL.without(Operation::Publish.into())
-            && self.resources.iter().all(|resource| resource.uri == "**")
-    }
 }
 
 /// Adds the resources of inherited rules, under new ids where theirs are taken.

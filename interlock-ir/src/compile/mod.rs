@@ -1,67 +1,25 @@
 //! The one validator: from a spec to a policy, or to every problem that it has.
 
+mod checker;
 mod conflicts;
 mod declarations;
+mod fit;
 mod inherit;
-mod reach;
+mod reachability;
 mod rules;
+mod table;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
+
+use self::checker::Checker;
 use self::declarations::Declarations;
-pub use self::inherit::{Parent, ParentError, builtin_parent};
-pub use self::rules::check_fit;
-use crate::spec::Unknown;
-use crate::{Code, Diagnostic, Policy, Protocol, Rule, Spec};
-
-/// A valid policy, with what the validator has to say about it.
-#[derive(Debug)]
-pub struct Compiled {
-    /// The policy.
-    pub policy: Policy,
-    /// Problems that do not stop it from loading.
-    pub warnings: Vec<Diagnostic>,
-    /// For each rule of the policy, where it was written.
-    pub origins: Vec<Origin>,
-    /// Inherited rules that are hidden here, by the position that they would have. A child that
-    /// disables what hides them gets them back.
-    hidden: Vec<(usize, Rule)>,
-}
-
-/// Where a rule was written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// At this position in the spec's `rules`.
-    Own(usize),
-    /// The deny that `generated`, at this position in `rules`, implies for an actor other than the agent.
-    Implied(usize),
-    /// In the parent at this position in `extends`.
-    Inherited(usize),
-}
-
-impl Origin {
-    /// Where in the spec a problem with the rule is shown.
-    pub fn pointer(self) -> String {
-        match self {
-            Self::Own(at) | Self::Implied(at) => format!("/rules/{at}/id"),
-            Self::Inherited(at) => format!("/extends/{at}"),
-        }
-    }
-}
-
-/// A rule on its way into the table.
-struct Row {
-    rule: Rule,
-    origin: Origin,
-    /// Whether a built-in pack holds this very rule.
-    is_builtin: bool,
-}
-
-/// Collects problems.
-struct Checker {
-    protocol: Protocol,
-    problems: Vec<Diagnostic>,
-}
+pub use self::fit::check_fit;
+pub use self::inherit::Parent;
+pub use self::table::{Compiled, Origin};
+use crate::packs::{self, Pack};
+use crate::{Diagnostic, ParentError, Policy, Rule, Spec};
 
 /// Validates a spec or IR and flattens its parents, which `load` finds by their names in `extends`.
 pub fn compile(
@@ -88,18 +46,16 @@ pub fn compile(
     let mut own = rules::lower(spec, &mut declared, &mut checker);
     let displaced = conflicts::resolve(&mut own, &declared, &mut checker);
     let rows = inheritance.arrange(own, &mut checker);
-    let reach = reach::check(&rows, &displaced, &mut checker);
+    let reachability = reachability::check(&rows, &displaced, &mut checker);
     if checker.problems.iter().any(Diagnostic::is_error) {
         return Err(checker.problems);
     }
     declared.warn_of_unused(&mut checker);
 
-    let (mut rules, mut origins, mut hidden) = (
-        Vec::with_capacity(rows.len()),
-        Vec::with_capacity(rows.len()),
-        Vec::new(),
-    );
-    for (position, (row, is_live)) in rows.into_iter().zip(reach.is_live).enumerate() {
+    let mut rules = Vec::with_capacity(rows.len());
+    let mut origins = Vec::with_capacity(rows.len());
+    let mut hidden = Vec::new();
+    for (position, (row, is_live)) in rows.into_iter().zip(reachability.is_live).enumerate() {
         if is_live {
             rules.push(row.rule);
             origins.push(row.origin);
@@ -111,8 +67,9 @@ pub fn compile(
     if !spec.extends.is_empty() {
         inherit::adopt_resources(&mut rules, &origins, &mut resources);
     }
+    // Leaving a rule out moves the later ones, so the index must then be built anew.
     let index = if hidden.is_empty() {
-        OnceLock::from(reach.index)
+        OnceLock::from(reachability.index)
     } else {
         OnceLock::new()
     };
@@ -134,129 +91,49 @@ pub fn compile(
     })
 }
 
-impl Checker {
-    fn new(spec: &Spec) -> Result<Self, Vec<Diagnostic>> {
-        let name = spec.protocol.as_str();
-        if let Some(protocol) = Protocol::from_name(name) {
-            return Ok(Self {
-                protocol,
-                problems: Vec::new(),
-            });
-        }
-        let version = ["interlock.spec.v", "interlock.policy.v"]
-            .iter()
-            .find_map(|start| name.strip_prefix(start));
-        if version
-            .and_then(|digits| digits.parse::<u32>().ok())
-            .is_some_and(|version| version > 2)
-        {
-            // Other complaints about a format that is not known would mislead.
-            let message = format!("`{name}` is newer than Interlock {}", crate::VERSION);
-            return Err(vec![Diagnostic::new(
-                Code::UnknownProtocol,
-                "/protocol",
-                message,
-                "upgrade Interlock",
-            )]);
-        }
-        let problem = Diagnostic::unknown(
-            Code::UnknownProtocol,
-            "/protocol",
-            "protocol",
-            name,
-            Protocol::names(),
-        );
-        Ok(Self {
-            protocol: Protocol::SpecV2,
-            problems: vec![problem],
-        })
-    }
+/// Finds a parent among the built-in packs, for callers that read no files.
+pub fn builtin_parent(name: &str) -> Result<Parent, ParentError> {
+    let compiled = packs::find(name)?.compile();
+    let rules = compiled.policy.rules.iter();
+    Ok(Parent {
+        builtin_rules: rules.map(|rule| rule.id.clone()).collect(),
+        compiled,
+    })
+}
 
-    fn report(
-        &mut self,
-        code: Code,
-        pointer: String,
-        message: impl AsRef<str>,
-        help: impl AsRef<str>,
-    ) {
-        self.problems
-            .push(Diagnostic::new(code, pointer, message, help));
-    }
-
-    fn unknown_keys(&mut self, unknown: &Unknown, known: &[&str], pointer: impl Fn() -> String) {
-        for key in unknown.keys() {
-            let pointer = child(&pointer(), key);
-            self.problems.push(Diagnostic::unknown(
-                Code::UnknownField,
-                pointer,
-                "field",
-                key,
-                known.iter().copied(),
-            ));
-        }
-    }
-
-    /// Whether the id is usable.
-    fn id(&mut self, what: &str, id: &str, pointer: impl Fn() -> String) -> bool {
-        let is_blank = id.trim().is_empty();
-        if is_blank {
-            self.report(
-                Code::BlankId,
-                pointer(),
-                format!("the {what} has no name"),
-                "give it one",
-            );
-        }
-        !is_blank
-    }
-
-    fn duplicate(&mut self, what: &str, id: &str, pointer: String) {
-        self.report(
-            Code::DuplicateId,
-            pointer,
-            format!("there is already {what} `{id}`"),
-            "rename or remove one of them",
-        );
-    }
-
-    /// Refuses a feature of the second language in a document of the first.
-    fn needs_v2(&mut self, feature: &str, pointer: impl Fn() -> String) {
-        if self.protocol.is_v1() {
-            let newer = if self.protocol.is_compiled() {
-                Protocol::PolicyV2
-            } else {
-                Protocol::SpecV2
-            };
-            let message = format!("`{}` does not have {feature}", self.protocol);
-            self.report(
-                Code::WrongProtocol,
-                pointer(),
-                message,
-                format!("set `protocol` to `{newer}`"),
-            );
-        }
-    }
-
-    /// Refuses shorthand anywhere but in a spec of the second language.
-    fn needs_spec_v2(&mut self, feature: &str, pointer: impl Fn() -> String) {
-        if self.protocol != Protocol::SpecV2 {
-            let message = format!("`{}` does not have {feature}", self.protocol);
-            self.report(
-                Code::WrongProtocol,
-                pointer(),
-                message,
-                format!("set `protocol` to `{}`", Protocol::SpecV2),
-            );
+impl Parent {
+    /// A parent that was read from a file.
+    pub fn file(compiled: Compiled) -> Self {
+        Self {
+            builtin_rules: locked_by_packs(&compiled.policy),
+            compiled,
         }
     }
 }
 
-/// The JSON Pointer of a key that a user chose.
-fn child(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+/// The ids of a policy's locked rules that a built-in pack holds too.
+fn locked_by_packs(policy: &Policy) -> FxHashSet<String> {
+    let locked: Vec<_> = policy.rules.iter().filter(|rule| rule.locked).collect();
+    let mut ids = FxHashSet::default();
+    if locked.is_empty() {
+        return ids;
+    }
+    for pack in packs::ALL {
+        let pack = pack.compile().policy;
+        for &rule in &locked {
+            let is_copy = |own: &Rule| own.id == rule.id && inherit::is_same(own, rule);
+            if pack.rules.iter().any(is_copy) {
+                ids.insert(rule.id.clone());
+            }
+        }
+    }
+    ids
 }
 
-/// The stable sort merges runs that are already in order, and ids mostly come in such runs.
-fn sort_by_id(resources: &mut [Arc<crate::Resource>]) {
-    resources.sort_by(|a, b| a.id.cmp(&b.id));
+impl Pack {
+    /// The pack as a policy.
+    pub fn compile(&self) -> Compiled {
+        let spec: Spec = serde_json::from_str(self.ir).expect("the release proof reads every pack");
+        compile(&spec, &mut builtin_parent).expect("the release proof validates every pack")
+    }
 }

@@ -1,13 +1,14 @@
 //! Checks each rule on its own, and expands shorthand.
 
-use std::borrow::{Borrow, Cow};
-use std::ops::BitOr;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::checker::Checker;
 use super::declarations::Declarations;
-use super::{Checker, Origin, Row};
+use super::fit::check_fit;
+use super::table::{Origin, Row};
 use crate::spec::RuleSpec;
 use crate::text::quoted_list;
 use crate::{
@@ -69,7 +70,10 @@ pub(super) fn lower(
                 checker.duplicate("a rule", &written.id, pointer());
             }
         }
-        if checker.problems.len() > problems_before {
+        if checker.problems[problems_before..]
+            .iter()
+            .any(Diagnostic::is_error)
+        {
             rows.truncate(rows_before);
         }
     }
@@ -123,19 +127,15 @@ impl Lowering<'_, '_> {
             requires.insert(0, Requirement::HumanApproval(written.id.clone()));
         }
         let (effect, operations, resources) = (effect?, operations?, resources?);
-        self.checker
-            .problems
-            .extend(check_fit(&written.operations, &resources, self.pointer("")).err());
-        has_actor.then(|| {
-            self.finish(
-                written.id.clone(),
-                effect,
-                written.actor.clone(),
-                operations,
-                resources,
-                requires,
-            )
-        })
+        if let Err(misfit) = check_fit(&written.operations, &resources, self.pointer("")) {
+            self.checker.problems.push(misfit);
+        }
+        if !has_actor {
+            return None;
+        }
+        let id = written.id.clone();
+        let actor = written.actor.clone();
+        Some(self.finish(id, effect, actor, operations, resources, requires))
     }
 
     fn finish(
@@ -177,7 +177,8 @@ impl Lowering<'_, '_> {
         }
         let effect = Effect::from_name(name);
         if effect.is_none() {
-            let (pointer, known) = (self.pointer("/effect")(), Effect::names().chain(["ask"]));
+            let pointer = self.pointer("/effect")();
+            let known = Effect::names().chain(["ask"]);
             self.checker.problems.push(Diagnostic::unknown(
                 Code::UnknownEffect,
                 pointer,
@@ -201,7 +202,8 @@ impl Lowering<'_, '_> {
             );
             return None;
         }
-        let (mut all, mut are_known) = (Operations::NONE, true);
+        let mut all = Operations::NONE;
+        let mut are_known = true;
         for (item, word) in words.iter().enumerate() {
             let pointer = self.item_pointer("/operations", item);
             let Some(operations) = Operations::from_word(word) else {
@@ -236,17 +238,15 @@ impl Lowering<'_, '_> {
 
     fn resources(&mut self) -> Option<Vec<Arc<Resource>>> {
         let ids = &self.written.resource.0;
-        match ids.len() {
-            0 => {
-                return self
-                    .declared
-                    .resource("", self.pointer("/resource"), self.checker)
-                    .and(None);
-            }
-            1 => {}
-            _ => self
-                .checker
-                .needs_v2("rules over several resources", self.pointer("/resource")),
+        let pointer = self.pointer("/resource");
+        if ids.is_empty() {
+            // Looking the empty name up reports "missing resource", with the choices.
+            self.declared.resource("", pointer, self.checker);
+            return None;
+        }
+        if ids.len() > 1 {
+            self.checker
+                .needs_v2("rules over several resources", pointer);
         }
         let mut resources = Vec::with_capacity(ids.len());
         let mut seen = FxHashSet::default();
@@ -323,10 +323,8 @@ impl Lowering<'_, '_> {
         }
         let command = written.by.as_deref().unwrap_or_default();
         if command.trim().is_empty() {
-            let (pointer, help) = (
-                self.pointer("/by")(),
-                "give the shell command that makes the files in `by`",
-            );
+            let pointer = self.pointer("/by")();
+            let help = "give the shell command that makes the files in `by`";
             self.checker.report(
                 Code::IncompleteRequirement,
                 pointer,
@@ -347,7 +345,8 @@ impl Lowering<'_, '_> {
             ));
         }
 
-        let (name, publish) = (&resource.id, Operations::from(Operation::Publish));
+        let name = &resource.id;
+        let publish = Operations::from(Operation::Publish);
         let row = |id, effect, actor, operations, requires, origin| {
             let mut rule = self.finish(
                 id,
@@ -368,124 +367,26 @@ impl Lowering<'_, '_> {
                 is_builtin: false,
             }
         };
-        let (own, implied) = (Origin::Own(self.at), Origin::Implied(self.at));
-        let rows = self
-            .declared
-            .actor_names()
-            .into_iter()
-            .map(|actor| match actor.as_str() {
-                GENERATOR => {
-                    let requires = vec![Requirement::GeneratedBy(command.into())];
-                    row(
-                        format!("generate-{name}"),
-                        Effect::Allow,
-                        actor,
-                        publish,
-                        requires,
-                        own,
-                    )
-                }
-                AGENT => row(
-                    format!("{name}-is-generated"),
-                    Effect::Deny,
-                    actor,
-                    Operations::MODIFY | publish,
-                    vec![],
-                    own,
-                ),
-                _ => {
-                    let id = format!("{name}-is-generated-for-{actor}");
-                    row(
-                        id,
-                        Effect::Deny,
-                        actor,
-                        Operations::MODIFY | publish,
-                        vec![],
-                        implied,
-                    )
-                }
-            });
-        Some(rows.collect())
-    }
-}
-
-/// Checks that each verb of the rule or claim at `pointer` acts on one of its resources, if it has any,
-/// and that each resource is acted on.
-pub fn check_fit(
-    verbs: &[String],
-    resources: &[impl Borrow<Resource>],
-    pointer: impl Fn() -> String,
-) -> Result<(), Diagnostic> {
-    let resources = || resources.iter().map(Borrow::<Resource>::borrow);
-    let named = || {
-        verbs
-            .iter()
-            .map(|verb| Operations::from_word(verb).unwrap_or_default())
-    };
-    let Some(first) = resources().next() else {
-        return Ok(());
-    };
-    let wanted = named().fold(Operations::NONE, BitOr::bitor);
-    let possible = resources()
-        .map(Resource::operations)
-        .fold(Operations::NONE, BitOr::bitor);
-    let misfits = wanted.without(possible);
-    if !misfits.is_empty() {
-        let item = named()
-            .take_while(|&operations| (operations & misfits).is_empty())
-            .count();
-        return Err(Diagnostic::inapplicable(
-            format!("{}/operations/{item}", pointer()),
-            misfits,
-            first,
-        ));
-    }
-    match resources()
-        .enumerate()
-        .find(|(_, resource)| (resource.operations() & wanted).is_empty())
-    {
-        Some((item, idle)) => Err(Diagnostic::inapplicable(
-            format!("{}/resource/{item}", pointer()),
-            wanted,
-            idle,
-        )),
-        None => Ok(()),
-    }
-}
-
-impl Diagnostic {
-    /// A word that is neither a verb nor an operation.
-    pub fn unknown_operation(pointer: String, word: &str, protocol: crate::Protocol) -> Self {
-        if word.contains('.') || protocol != crate::Protocol::SpecV2 {
-            Self::unknown(
-                Code::UnknownOperation,
-                pointer,
-                "operation",
-                word,
-                Operation::names(),
-            )
-        } else {
-            Self::unknown(
-                Code::UnknownOperation,
-                pointer,
-                "verb",
-                word,
-                Operations::all_verbs(),
-            )
+        let mut rows = Vec::new();
+        for actor in self.declared.actor_names() {
+            let own = Origin::Own(self.at);
+            if actor == GENERATOR {
+                let id = format!("generate-{name}");
+                let requires = vec![Requirement::GeneratedBy(command.into())];
+                rows.push(row(id, Effect::Allow, actor, publish, requires, own));
+                continue;
+            }
+            let (id, origin) = if actor == AGENT {
+                (format!("{name}-is-generated"), own)
+            } else {
+                (
+                    format!("{name}-is-generated-for-{actor}"),
+                    Origin::Implied(self.at),
+                )
+            };
+            let operations = Operations::MODIFY | publish;
+            rows.push(row(id, Effect::Deny, actor, operations, vec![], origin));
         }
-    }
-
-    /// Operations that cannot act on a resource.
-    fn inapplicable(pointer: String, operations: Operations, resource: &Resource) -> Self {
-        let verbs = quoted_list(operations.verbs(), "or");
-        let message = format!(
-            "nothing can {verbs} the {} `{}`",
-            resource.kind, resource.id
-        );
-        let help = format!(
-            "it takes {}",
-            quoted_list(resource.operations().verbs(), "or")
-        );
-        Self::new(Code::InapplicableOperation, pointer, message, help)
+        Some(rows)
     }
 }

@@ -8,7 +8,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Budget, Ranks, Undecided};
+use super::budget::{Budget, Undecided};
+use super::ranks::Ranks;
+use crate::Domain;
 use crate::glob::Token;
 
 pub(super) type StateId = u32;
@@ -81,8 +83,8 @@ impl<'b> Automaton<'b> {
     }
 
     /// The state at the start of a body, with no wildcard.
-    pub(super) fn start(&mut self, strict: bool) -> Result<StateId, Undecided> {
-        self.finish(if strict {
+    pub(super) fn start(&mut self, domain: Domain, root: &str) -> Result<StateId, Undecided> {
+        self.finish(if domain.is_strict_under(root) {
             Segment::Empty
         } else {
             Segment::Free
@@ -159,10 +161,13 @@ impl<'b> Automaton<'b> {
             )
             .collect();
         self.budget.spend(chars.len())?;
-        chars
-            .into_iter()
-            .filter_map(|c| self.step(state, c).map(|next| Some((c, next?))).transpose())
-            .collect()
+        let mut steps = Vec::with_capacity(chars.len());
+        for c in chars {
+            if let Some(next) = self.step(state, c)? {
+                steps.push((c, next));
+            }
+        }
+        Ok(steps)
     }
 
     /// The state after one character, or `None` if no URI goes on like that.
@@ -184,7 +189,10 @@ impl<'b> Automaton<'b> {
             }
         };
         let state = &mut self.states[from as usize];
-        *named.map_or(&mut state.other, |at| &mut state.named[at].1) = Some(next);
+        match named {
+            Some(at) => state.named[at].1 = Some(next),
+            None => state.other = Some(next),
+        }
         Ok(next)
     }
 

@@ -5,111 +5,20 @@
 //! automaton's state, so it is worked out once and reused. The result is exact.
 
 mod automaton;
+mod budget;
+mod ranks;
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::automaton::{Automaton, StateId};
+pub use self::budget::{BUDGET, Budget, Undecided};
+use self::ranks::Ranks;
+pub use self::ranks::{Entry, Region, Winners};
+use crate::Domain;
 use crate::pattern::Tail;
-use crate::{Domain, Pattern};
-
-/// The steps that one analysis may take: about a second in an optimised build.
-pub const BUDGET: usize = 100_000_000;
-
-/// The steps that an analysis has left.
-#[derive(Debug)]
-pub struct Budget(usize);
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self(BUDGET)
-    }
-}
-
-impl Budget {
-    /// A budget of this many steps.
-    pub fn of(steps: usize) -> Self {
-        Self(steps)
-    }
-
-    fn spend(&mut self, steps: usize) -> Result<(), Undecided> {
-        let left = self.0.checked_sub(steps);
-        self.0 = left.unwrap_or(0);
-        left.map(drop).ok_or(Undecided)
-    }
-}
-
-/// The analysis ran out of its budget, so nothing is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Undecided;
-
-impl Undecided {
-    /// What to change so that the analysis finishes.
-    pub const HELP: &str = "start the globs with a folder, or give them fewer wildcards";
-}
-
-impl fmt::Display for Undecided {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "undecided: the analysis needs more than its budget of {BUDGET} steps"
-        )
-    }
-}
-
-impl std::error::Error for Undecided {}
-
-/// A pattern in one of the two lists.
-#[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
-    /// What it matches.
-    pub pattern: &'a Pattern,
-    /// Which list: 0 or 1.
-    pub list: usize,
-    /// Its rule's position. The lowest that matches wins.
-    pub rule: usize,
-    /// Only regions inside some focused pattern are sure to be found.
-    pub focus: bool,
-}
-
-/// The first rule that matches in each list.
-pub type Winners = [Option<usize>; 2];
-
-/// The URIs that have the same winners.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
-    /// The first rule that matches in each list.
-    pub winners: Winners,
-    /// One of the URIs.
-    pub example: String,
-}
-
-/// Rule positions by list, with `u32::MAX` for none, so that the first match is the minimum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Ranks([u32; 2]);
-
-impl Ranks {
-    const NONE: Self = Self([u32::MAX; 2]);
-
-    fn of(entry: &Entry<'_>) -> Self {
-        let mut ranks = Self::NONE;
-        ranks.0[entry.list] =
-            u32::try_from(entry.rule).expect("a policy has fewer than 2^32 rules");
-        ranks
-    }
-
-    fn first(self, other: Self) -> Self {
-        Self([self.0[0].min(other.0[0]), self.0[1].min(other.0[1])])
-    }
-
-    fn winners(self) -> Winners {
-        self.0
-            .map(|rank| (rank != u32::MAX).then_some(rank as usize))
-    }
-}
 
 /// Every region within the focused patterns whose winners are `wanted`.
 pub fn split(
@@ -147,7 +56,7 @@ pub fn split(
         walk.automaton.budget.spend(entries.len())?;
         if under_root.iter().any(|entry| entry.focus) {
             under_root.sort_unstable_by_key(|entry| entry.pattern.body());
-            walk.trie(root, domain.is_strict_under(root), &under_root)?;
+            walk.trie(domain, root, &under_root)?;
         }
     }
     Ok(walk.found.regions)
@@ -202,8 +111,13 @@ struct Continuation {
 }
 
 impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
-    fn trie(&mut self, root: &str, strict: bool, entries: &[&Entry<'_>]) -> Result<(), Undecided> {
-        let state = self.automaton.start(strict)?;
+    fn trie(
+        &mut self,
+        domain: Domain,
+        root: &str,
+        entries: &[&Entry<'_>],
+    ) -> Result<(), Undecided> {
+        let state = self.automaton.start(domain, root)?;
         let mut pending = vec![Node {
             entries,
             path: "",
@@ -241,11 +155,8 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
             }
             let state = self.automaton.with(state, &wildcards)?;
             certain = certain.first(self.automaton.certain(state));
-            if let Some(ending) = self
-                .automaton
-                .ending(state)
-                .filter(|_| !(root.is_empty() && path.is_empty()))
-            {
+            let is_empty_uri = root.is_empty() && path.is_empty();
+            if !is_empty_uri && let Some(ending) = self.automaton.ending(state) {
                 self.found
                     .offer(certain.first(exact).first(ending), || [root, path].concat());
             }
@@ -331,7 +242,8 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
                 .map(|ending| certain.first(ending))
                 && reached.insert(ranks)
             {
-                let (mut start, mut backwards) = (visit, Vec::new());
+                let mut start = visit;
+                let mut backwards = Vec::new();
                 while let Some((previous, step)) = trail[start] {
                     backwards.push(step);
                     start = previous;

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 pub use fastrand::Rng;
 
 /// One input that takes this long is a hang, however busy the machine is.
-const PATIENCE: Duration = Duration::from_secs(120);
-const LONGEST_INPUT: usize = 16 << 10;
+const TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_INPUT_BYTES: usize = 16 << 10;
 /// What tends to trouble any parser.
 const AWKWARD: [&str; 12] = [
     "\0",
@@ -75,8 +75,9 @@ impl Corpus<'_> {
                     let mut lines: Vec<_> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
                     if !lines.is_empty() {
                         let line = lines.remove(rng.usize(..lines.len()));
-                        (0..rng.u8(..3))
-                            .for_each(|_| lines.insert(rng.usize(..=lines.len()), line));
+                        for _ in 0..rng.u8(..3) {
+                            lines.insert(rng.usize(..=lines.len()), line);
+                        }
                     }
                     (0..bytes.len(), lines.concat())
                 }
@@ -88,7 +89,7 @@ impl Corpus<'_> {
                 _ => (at..at, words[rng.usize(..words.len())].into()),
             };
             bytes.splice(place, new);
-            bytes.truncate(LONGEST_INPUT);
+            bytes.truncate(MAX_INPUT_BYTES);
         }
         bytes
     }
@@ -130,7 +131,7 @@ impl Corpus<'_> {
 fn watch(inputs: &Receiver<Vec<u8>>) {
     let mut current = Vec::new();
     loop {
-        match inputs.recv_timeout(PATIENCE) {
+        match inputs.recv_timeout(TIMEOUT) {
             Ok(next) => current = next,
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {

@@ -10,19 +10,19 @@ fn main() -> std::process::ExitCode {
     let agent = policy.actor("agent");
 
     for language in LANGUAGES {
-        let folder = format!("gen/{language}");
-        let code = policy.tree(language, format!("repo://{folder}/**"));
-        let protoc = format!("protoc -I proto --{language}_out={folder} proto/*.proto");
+        let dir = format!("gen/{language}");
+        let code = policy.tree(language, format!("repo://{dir}/**"));
+        let protoc = format!("protoc -I proto --{language}_out={dir} proto/*.proto");
         // protoc neither makes its folder nor removes the code of a schema that is gone.
         policy.rule(generated(
             &code,
-            format!("rm -rf {folder} && mkdir -p {folder} && {protoc}"),
+            format!("rm -rf {dir} && mkdir -p {dir} && {protoc}"),
         ));
         policy.test(test(
             format!("{language} is not edited"),
             &agent,
             Verb::Write,
-            format!("{folder}/orders"),
+            format!("{dir}/orders"),
             Outcome::Deny,
         ));
         policy.never(&agent, Verb::Modify, &code);

@@ -1,10 +1,14 @@
 //! Writes a draft as the source of a policy crate.
+//!
+//! The tests of `interlock-macros` include this file to read its output back, so it uses nothing
+//! of this crate.
 
+use std::collections::{HashMap, HashSet};
+
+use interlock_engine::draft::{Draft, Test};
+use interlock_ir::hazard::Setting;
 use interlock_ir::spec::{RequirementSpec, RuleSpec};
-use interlock_ir::{Operations, Requirement, hazard::Setting, packs};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::draft::{Draft, Test};
+use interlock_ir::{Operations, Requirement, packs};
 
 /// A statement is broken over lines once it is longer than this.
 const WIDTH: usize = 92;
@@ -15,7 +19,7 @@ const RESERVED: &str = "as async await box break by const continue crate do dyn 
     type typeof unsafe unsized use virtual where while with yield abstract become because requiring";
 
 /// A `main.rs` whose `policy!` says what the draft says.
-pub fn main_rs(draft: &Draft) -> String {
+pub(crate) fn main_rs(draft: &Draft) -> String {
     let spec = &draft.spec;
     // A pack or `generated` may declare an actor, and no other may take its name.
     let used = spec
@@ -100,14 +104,14 @@ fn join(items: impl Iterator<Item = impl Into<String>>) -> String {
 }
 
 /// A distinct Rust identifier for each id.
-struct Names<'d>(FxHashMap<&'d str, String>);
+struct Names<'d>(HashMap<&'d str, String>);
 
 impl<'d> Names<'d> {
     fn new(
         ids: impl Iterator<Item = &'d String>,
         implied: impl IntoIterator<Item = &'d String>,
     ) -> Self {
-        let mut taken: FxHashSet<String> = RESERVED.split_whitespace().map(String::from).collect();
+        let mut taken: HashSet<String> = RESERVED.split_whitespace().map(String::from).collect();
         taken.extend(implied.into_iter().cloned());
         let names = ids.map(|id| {
             let mut name = id
@@ -190,7 +194,9 @@ impl Writer<'_> {
             }
         }];
         clauses.extend(requirements("requiring", &rule.requires));
-        clauses.extend((!rule.reason.is_empty()).then(|| format!("because {:?}", rule.reason)));
+        if !rule.reason.is_empty() {
+            clauses.push(format!("because {:?}", rule.reason));
+        }
         statement(&clauses)
     }
 
@@ -217,15 +223,17 @@ impl Writer<'_> {
 }
 
 fn requirements(keyword: &str, written: &[RequirementSpec]) -> Option<String> {
-    let valid = written
+    if written.is_empty() {
+        return None;
+    }
+    let texts = written
         .iter()
-        .filter_map(|spec| Requirement::from_spec(spec, String::new).ok());
-    (!written.is_empty()).then(|| {
-        format!(
-            "{keyword} {}",
-            join(valid.map(|requirement| requirement.to_string()))
-        )
-    })
+        .map(|spec| match Requirement::from_spec(spec, String::new) {
+            Ok(requirement) => requirement.to_string(),
+            // Left out, it would make the rule allow more. As a bare kind, `policy!` refuses it.
+            Err(_) => spec.kind.clone(),
+        });
+    Some(format!("{keyword} {}", join(texts)))
 }
 
 fn statement(clauses: &[String]) -> String {

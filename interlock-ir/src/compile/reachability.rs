@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use super::checker::Checker;
 use super::conflicts::Displaced;
-use super::{Checker, Origin, Row};
+use super::table::{Origin, Row};
 use crate::regions::{self, Budget, Entry, Undecided, Winners};
 use crate::text::quoted_list;
 use crate::{
@@ -14,18 +15,18 @@ use crate::{
 /// Stands for a wildcard in a probe. Few patterns name it, so few probes are caught by accident.
 const UNLIKELY: char = '\u{a4}';
 
-pub(super) struct Reach {
+pub(super) struct Reachability {
     /// For each row, whether some request reaches it.
     pub is_live: Vec<bool>,
     /// The index over all rows.
     pub index: Index,
 }
 
-pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker) -> Reach {
-    let mut table = Table::new(rows);
+pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker) -> Reachability {
+    let mut analysis = Analysis::new(rows);
     let mut is_live = vec![true; rows.len()];
     for (position, row) in rows.iter().enumerate().filter(|(_, row)| !row.rule.monitor) {
-        match table.check_row(position, checker) {
+        match analysis.check_row(position, checker) {
             Ok(can_fire) => is_live[position] = can_fire,
             Err(undecided) => {
                 let message = format!(
@@ -43,7 +44,7 @@ pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker
         }
     }
     for deny in displaced {
-        let leak = table.leak(deny).unwrap_or_else(|undecided| {
+        let leak = analysis.leak(deny).unwrap_or_else(|undecided| {
             let message = format!(
                 "cannot tell whether rule `{}` is needed; {undecided}",
                 deny.rule.id
@@ -57,25 +58,26 @@ pub(super) fn check(rows: &[Row], displaced: &[Displaced], checker: &mut Checker
         });
         checker.problems.extend(leak);
     }
-    Reach {
+    Reachability {
         is_live,
-        index: table.index,
+        index: analysis.index,
     }
 }
 
-struct Table<'r> {
+struct Analysis<'r> {
     rows: &'r [Row],
     index: Index,
-    /// Of all rows. Most policies never need it.
+    /// The patterns of all rows. They are sorted on first use, as most policies never need them.
     overlaps: OnceCell<Overlaps<'r>>,
-    /// Of the inherited rows that an own rule can get ahead of. `None` if there is no weakening to look for.
+    /// The patterns of the inherited rows that an own rule can get ahead of, or `None` if none of
+    /// those rows stops anything.
     overridable: Option<Overlaps<'r>>,
     budget: Budget,
     /// Apart from `budget`, so that the search for warnings cannot make a valid policy fail.
     warning_budget: Budget,
 }
 
-impl<'r> Table<'r> {
+impl<'r> Analysis<'r> {
     fn new(rows: &'r [Row]) -> Self {
         let is_overridable =
             |row: &Row| matches!(row.origin, Origin::Inherited(_)) && !row.rule.locked;
@@ -151,12 +153,8 @@ impl<'r> Table<'r> {
         let earlier = self.overlapping(rule, position);
         for operation in rule.operations.iter() {
             let entries = entries_within(rule, view, operation, &earlier);
-            for region in regions::split(
-                operation.domain(),
-                &entries,
-                &mut self.budget,
-                |[_, own]| own.is_some(),
-            )? {
+            let is_own = |[_, own]: Winners| own.is_some();
+            for region in regions::split(operation.domain(), &entries, &mut self.budget, is_own)? {
                 let Some(earlier) = region.winners[0] else {
                     return Ok(None);
                 };
@@ -219,16 +217,14 @@ impl<'r> Table<'r> {
             let is_weakened = |[first, inherited]: Winners| {
                 first == Some(position) && inherited.is_some_and(|at| weakens(rule, &rows[at].rule))
             };
-            if let Some(region) = regions::split(
-                operation.domain(),
-                &entries,
-                &mut self.warning_budget,
-                is_weakened,
-            )?
-            .first()
+            let budget = &mut self.warning_budget;
+            let found = regions::split(operation.domain(), &entries, budget, is_weakened)?;
+            if let Some(region) = found.first()
                 && let Some(weakened) = region.winners[1].map(|at| &rows[at].rule.id)
             {
-                let (id, verb, example) = (&rule.id, operation.verb(), &region.example);
+                let id = &rule.id;
+                let verb = operation.verb();
+                let example = &region.example;
                 let message = format!(
                     "rule `{id}` weakens the inherited rule `{weakened}`, as for {verb} on {example}"
                 );
@@ -246,7 +242,8 @@ impl<'r> Table<'r> {
 
     /// An error, if a later rule permits what this deny would have stopped.
     fn leak(&mut self, deny: &Displaced) -> Result<Option<Diagnostic>, Undecided> {
-        let (rows, rule) = (self.rows, &deny.rule);
+        let rows = self.rows;
+        let rule = &deny.rule;
         let comes_later = |row: &Row| match row.origin {
             Origin::Own(at) | Origin::Implied(at) => at > deny.at,
             Origin::Inherited(_) => !row.rule.locked,
@@ -265,8 +262,9 @@ impl<'r> Table<'r> {
                     regions::split(operation.domain(), &entries, &mut self.budget, is_leak)?.first()
                     && let Some(later) = region.winners[0].map(|at| &rows[at].rule.id)
                 {
-                    let (actor, verb, resource) =
-                        (&rule.actor, operation.verb(), &rule.resources[0].id);
+                    let actor = &rule.actor;
+                    let verb = operation.verb();
+                    let resource = &rule.resources[0].id;
                     let message = format!(
                         "rule `{}` takes the place of `{}`, so `{later}` lets `{actor}` {verb} the generated `{resource}`",
                         deny.by, rule.id
@@ -320,7 +318,8 @@ fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
     if !matches!(row.origin, Origin::Own(_)) {
         return;
     }
-    let (id, pointer) = (&row.rule.id, row.origin.pointer());
+    let id = &row.rule.id;
+    let pointer = row.origin.pointer();
     let names = quoted_list(hiders.iter().map(|hider| &hider.rule.id), "and");
     let verb = if hiders.len() == 1 {
         "decides"
@@ -328,23 +327,12 @@ fn report_hidden(row: &Row, hiders: Vec<&Row>, checker: &mut Checker) {
         "together decide"
     };
     let message = format!("rule `{id}` can never fire: {names} {verb} all that it matches");
+    let is_inherited = |hider: &&Row| matches!(hider.origin, Origin::Inherited(_));
+    let locked_help = "a locked rule always comes first; remove yours";
     if hiders.iter().any(|hider| hider.is_builtin) {
-        checker.report(
-            Code::HiddenByLocked,
-            pointer,
-            message,
-            "a locked rule always comes first; remove yours",
-        );
-    } else if hiders
-        .iter()
-        .any(|hider| matches!(hider.origin, Origin::Inherited(_)))
-    {
-        checker.report(
-            Code::DeadRule,
-            pointer,
-            message,
-            "a locked rule always comes first; remove yours",
-        );
+        checker.report(Code::HiddenByLocked, pointer, message, locked_help);
+    } else if hiders.iter().any(is_inherited) {
+        checker.report(Code::DeadRule, pointer, message, locked_help);
     } else {
         // Any further up, it would also override rules that are meant to come first.
         let nearest = &hiders[hiders.len() - 1].rule.id;

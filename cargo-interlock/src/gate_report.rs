@@ -1,6 +1,6 @@
 //! The gate's verdict, for a terminal, a pull request or GitHub's annotations.
 
-use interlock_broker::gate::{Finding, Verdict, Way};
+use interlock_broker::gate::{APPROVAL, Finding, PassReason, Verdict};
 use interlock_engine::diff::{Change, Diff};
 use interlock_engine::explain;
 use interlock_ir::text::{counted, inert};
@@ -9,43 +9,39 @@ use crate::diff_report;
 use crate::ui::{self, markdown_code, markdown_sentence};
 
 /// The most findings that text and markdown spell out. JSON has them all.
-const MOST_SHOWN: usize = 200;
+const MAX_SHOWN: usize = 200;
 
 fn totals(verdict: &Verdict) -> String {
     let stopped = verdict
         .findings
         .iter()
-        .filter(|finding| finding.passed_by.is_none())
+        .filter(|finding| !finding.passes())
         .count();
     let mut text = format!(
         "{} changed, {} protected, {stopped} stopped",
         counted(verdict.changed, "path"),
         verdict.findings.len()
     );
-    text.extend(
-        verdict
-            .is_stopped_by_policy_change()
-            .then_some(", and the change of policy needs approval"),
-    );
-    text.extend(
-        verdict
-            .approved_by
-            .iter()
-            .map(|name| format!(", approved by {name}")),
-    );
-    text.extend(
-        verdict
-            .policy_hash
-            .is_none()
-            .then_some(", and the base has no policy in force"),
-    );
+    if verdict.is_stopped_by_policy_change() {
+        text += ", and the change of policy needs approval";
+    }
+    if let Some(name) = &verdict.approved_by {
+        text += &format!(", approved by {name}");
+    }
+    if verdict.policy_hash.is_none() {
+        text += ", and the base has no policy in force";
+    }
     text
 }
 
 fn why(finding: &Finding) -> String {
     match &finding.rule {
-        // Its reason is advice, which has been followed.
-        Some(rule) if finding.passed_by.is_some_and(|way| way != Way::Approved) => {
+        // A rule's reason says how to pass, which is of no use once the path has.
+        Some(rule)
+            if finding
+                .passed_by
+                .is_some_and(|reason| reason != PassReason::Approved) =>
+        {
             format!("rule `{rule}`")
         }
         Some(rule) => format!("rule `{rule}`: {}", finding.reason),
@@ -53,122 +49,148 @@ fn why(finding: &Finding) -> String {
     }
 }
 
-fn way(finding: &Finding) -> String {
+fn way_through(finding: &Finding) -> String {
     match finding.passed_by {
         None => format!("to pass: {}", finding.remedy),
-        Some(Way::OtherJob) => "left to the other job".into(),
-        Some(way) => format!("passes: {way}"),
+        Some(PassReason::OtherJob) => "left to the other job".into(),
+        Some(reason) => format!("passes: {reason}"),
     }
 }
 
 fn left_out(verdict: &Verdict) -> Option<String> {
-    let more = verdict.findings.len().saturating_sub(MOST_SHOWN);
+    let more = verdict.findings.len().saturating_sub(MAX_SHOWN);
     (more > 0).then(|| format!("and {more} more, which --json lists"))
 }
 
-/// How the change of policy gets through, unless it needs nothing.
-fn policy_remedy(verdict: &Verdict) -> &'static str {
+/// A sentence on how the change of policy gets through, after a space. It is empty if that needs nothing.
+fn policy_remedy(verdict: &Verdict) -> String {
     match &verdict.policy_change {
-        _ if verdict.is_stopped_by_policy_change() => {
-            "To pass, have someone with write access approve this commit."
-        }
-        Some(change) if change.needs_approval() => "That has been approved.",
-        _ => "",
+        _ if verdict.is_stopped_by_policy_change() => format!(" To pass, {APPROVAL}."),
+        Some(change) if change.needs_approval() => " That has been approved.".into(),
+        _ => String::new(),
     }
 }
 
-fn label(passes: bool) -> &'static str {
-    if passes { "PASS" } else { "FAIL" }
+/// How a pass or a fail is shown.
+struct Mark {
+    label: &'static str,
+    style: anstyle::Style,
+    /// The level of GitHub's annotation.
+    level: &'static str,
 }
 
-fn style(passes: bool) -> anstyle::Style {
-    if passes { ui::GOOD } else { ui::BAD }
+const PASS: Mark = Mark {
+    label: "PASS",
+    style: ui::GOOD,
+    level: "notice",
+};
+const FAIL: Mark = Mark {
+    label: "FAIL",
+    style: ui::BAD,
+    level: "error",
+};
+
+impl Mark {
+    fn of_finding(finding: &Finding) -> Self {
+        if finding.passes() { PASS } else { FAIL }
+    }
+
+    fn of_policy_change(verdict: &Verdict) -> Self {
+        if verdict.is_stopped_by_policy_change() {
+            FAIL
+        } else {
+            PASS
+        }
+    }
+
+    fn of_verdict(verdict: &Verdict) -> Self {
+        if verdict.passed { PASS } else { FAIL }
+    }
 }
 
-fn level(passes: bool) -> &'static str {
-    if passes { "notice" } else { "error" }
-}
-
-pub fn print(verdict: &Verdict) {
-    for finding in verdict.findings.iter().take(MOST_SHOWN) {
-        let passes = finding.passed_by.is_some();
+pub(crate) fn print(verdict: &Verdict) {
+    for finding in verdict.findings.iter().take(MAX_SHOWN) {
+        let mark = Mark::of_finding(finding);
         say!(
-            style(passes),
-            label(passes),
+            mark.style,
+            mark.label,
             "{} ({}): {}",
             finding.path,
             finding.change,
             why(finding)
         );
-        say!("     {}", way(finding));
-        finding
-            .diff
-            .iter()
-            .flat_map(|diff| diff.lines())
-            .for_each(|line| say!("     | {line}"));
+        say!("     {}", way_through(finding));
+        for line in finding.diff.iter().flat_map(|diff| diff.lines()) {
+            say!("     | {line}");
+        }
     }
-    left_out(verdict).inspect(|more| say!("{more}"));
+    if let Some(more) = left_out(verdict) {
+        say!("{more}");
+    }
     if let Some(change) = &verdict.policy_change {
-        let (passes, text) = (!verdict.is_stopped_by_policy_change(), change.summary());
+        let mark = Mark::of_policy_change(verdict);
         say!(
-            style(passes),
-            label(passes),
-            "{}",
-            format!("{text} {}", policy_remedy(verdict)).trim_end()
+            mark.style,
+            mark.label,
+            "{}{}",
+            change.summary(),
+            policy_remedy(verdict)
         );
-        change.diff().inspect(diff_report::print_aside);
+        if let Some(diff) = change.diff() {
+            diff_report::print_aside(&diff);
+        }
     }
+    let mark = Mark::of_verdict(verdict);
     say!(
-        style(verdict.passed),
-        &format!("RESULT: {}", label(verdict.passed)),
+        mark.style,
+        &format!("RESULT: {}", mark.label),
         " ({})",
         totals(verdict)
     );
 }
 
-pub fn markdown(verdict: &Verdict) -> String {
+pub(crate) fn markdown(verdict: &Verdict) -> String {
     let mut text = format!(
         "## Interlock gate: {}\n\n{}\n\n",
-        label(verdict.passed),
+        Mark::of_verdict(verdict).label,
         markdown_sentence(&totals(verdict))
     );
-    let shown = &verdict.findings[..verdict.findings.len().min(MOST_SHOWN)];
+    let shown = &verdict.findings[..verdict.findings.len().min(MAX_SHOWN)];
     if !shown.is_empty() {
         text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
     }
     for finding in shown {
-        let result = label(finding.passed_by.is_some());
+        let result = Mark::of_finding(finding).label;
         text += &format!(
             "| {result} | {} | {} | {} | {} |\n",
             markdown_code(&finding.path),
             finding.change,
             markdown_sentence(&why(finding)),
-            markdown_sentence(&way(finding))
+            markdown_sentence(&way_through(finding))
         );
     }
-    text.extend(left_out(verdict).map(|more| format!("\n…{more}.\n")));
-    for (finding, diff) in shown
-        .iter()
-        .filter_map(|finding| Some((finding, finding.diff.as_ref()?)))
-    {
+    if let Some(more) = left_out(verdict) {
+        text += &format!("\n…{more}.\n");
+    }
+    for finding in shown {
+        let Some(diff) = &finding.diff else { continue };
         // An indented block cannot be closed by anything in it.
         text += &format!("\n{}\n\n", markdown_code(&finding.path));
         text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
     }
     if let Some(change) = &verdict.policy_change {
         let remedy = policy_remedy(verdict);
-        text += &format!("\n{} {remedy}\n\n", markdown_sentence(&change.summary()));
-        text.extend(change.diff().map(|diff| {
-            diff.map_or_else(
-                |undecided| undecided.to_string(),
-                |diff| diff_report::markdown(&diff),
-            )
-        }));
+        text += &format!("\n{}{remedy}\n\n", markdown_sentence(&change.summary()));
+        match change.diff() {
+            Some(Ok(diff)) => text += &diff_report::markdown(&diff),
+            Some(Err(undecided)) => text += &undecided.to_string(),
+            None => {}
+        }
     }
     text
 }
 
-pub fn annotations(verdict: &Verdict) -> String {
+pub(crate) fn annotations(verdict: &Verdict) -> String {
     let data = |text: &str| {
         text.lines()
             .map(|line| inert(line).replace('%', "%25"))
@@ -178,12 +200,12 @@ pub fn annotations(verdict: &Verdict) -> String {
     let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
     let mut text = String::new();
     for finding in &verdict.findings {
-        let level = level(finding.passed_by.is_some());
+        let level = Mark::of_finding(finding).level;
         let message = format!(
             "{}: {}\n{}\n{}",
             finding.change,
             why(finding),
-            way(finding),
+            way_through(finding),
             finding.diff.as_deref().unwrap_or_default()
         );
         text += &format!(
@@ -193,20 +215,14 @@ pub fn annotations(verdict: &Verdict) -> String {
         );
     }
     if let Some(change) = &verdict.policy_change {
-        let (level, remedy) = (
-            level(!verdict.is_stopped_by_policy_change()),
-            policy_remedy(verdict),
-        );
-        let diff = change.diff().and_then(Result::ok);
-        let examples: String = diff
-            .iter()
-            .flat_map(in_lines)
-            .map(|line| format!("\n{}", inert(&line)))
-            .collect();
-        text += &format!(
-            "::{level} title=Interlock::{}\n",
-            data(&format!("{} {remedy}{examples}", change.summary()))
-        );
+        let level = Mark::of_policy_change(verdict).level;
+        let mut message = change.summary() + &policy_remedy(verdict);
+        if let Some(Ok(diff)) = change.diff() {
+            for line in in_lines(&diff) {
+                message += &format!("\n{}", inert(&line));
+            }
+        }
+        text += &format!("::{level} title=Interlock::{}\n", data(&message));
     }
     text + &format!(
         "::notice title=Interlock gate::{}\n",
@@ -229,7 +245,7 @@ fn in_lines(diff: &Diff<'_>) -> Vec<String> {
     let others = explain::other_changes(diff).map(|(title, names)| format!("{title}: {names}"));
     diff.changes
         .iter()
-        .take(MOST_SHOWN)
+        .take(MAX_SHOWN)
         .map(line)
         .chain(others)
         .collect()

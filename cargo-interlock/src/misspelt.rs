@@ -5,66 +5,70 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use interlock_host::git::Repo;
-use interlock_ir::{Policy, uri};
+use interlock_host::git::{GitError, Repo};
+use interlock_host::paths::{RealPath, RepoPath};
+use interlock_ir::{Operation, Policy, uri};
 
-/// Each is compared with every tracked path.
-const MOST_CHECKED: usize = 32;
+/// The most absent paths that are checked, as each is compared with every tracked path.
+const MAX_CHECKED: usize = 32;
 
 /// Notes each such path of the policy whose file is at `path`.
-pub fn note(policy: &Policy, path: &Path) {
-    let Some(repo) = std::path::absolute(path)
-        .ok()
-        .and_then(|path| Repo::discover(&path).ok())
-    else {
+///
+/// This is only advice, so where git cannot be read there is none.
+pub(crate) fn note(policy: &Policy, path: &Path) {
+    let Ok(dir) = RealPath::resolve_from_cwd(&path.with_file_name("")) else {
         return;
     };
-    let patterns = policy
-        .resources()
-        .iter()
-        .flat_map(|named| named.patterns.iter().map(move |found| (named, found)));
-    let absent: Vec<_> = patterns
-        .filter(|(_, pattern)| {
-            pattern.root() == Some(uri::REPO)
-                && pattern
-                    .operations()
-                    .contains(interlock_ir::Operation::Write)
-        })
-        .map(|(named, pattern)| (named, pattern.body()))
-        // Hidden names, such as `.env` and `.envrc`, are often alike and often absent.
-        .filter(|(_, body)| {
-            !body.starts_with('.') && repo.root().join(body).symlink_metadata().is_err()
-        })
-        .take(MOST_CHECKED)
-        .collect();
-    let tracked = if absent.is_empty() {
-        BTreeSet::new()
-    } else {
-        tracked(&repo)
+    let Ok(Some(repo)) = Repo::discover(&dir) else {
+        return;
     };
-    for (named, body) in absent {
+    let absent = absent_paths(policy, repo.root());
+    if absent.is_empty() {
+        return;
+    }
+    let Ok(tracked) = tracked(&repo) else {
+        return;
+    };
+    for (id, body) in absent {
         if let Some(meant) = tracked.iter().find(|there| is_likely_meant(body, there)) {
-            note!(
-                "`{}` names {body}, which is not in this repository; did you mean {meant}?",
-                named.id
-            );
+            note!("`{id}` names {body}, which is not in this repository; did you mean {meant}?");
         }
     }
 }
 
+/// The paths of the project that the policy names and that are not there, each after its resource's id.
+fn absent_paths<'p>(policy: &'p Policy, root: &Path) -> Vec<(&'p str, &'p str)> {
+    let mut absent = Vec::new();
+    for resource in policy.resources() {
+        for pattern in &resource.patterns {
+            let is_path = pattern.root() == Some(uri::REPO)
+                && pattern.operations().contains(Operation::Write);
+            let body = pattern.body();
+            // Hidden names, such as `.env` and `.envrc`, are often alike and often absent.
+            if is_path && !body.starts_with('.') && root.join(body).symlink_metadata().is_err() {
+                absent.push((resource.id.as_str(), body));
+            }
+            if absent.len() == MAX_CHECKED {
+                return absent;
+            }
+        }
+    }
+    absent
+}
+
 /// The tracked files, and their folders with a final `/`.
-fn tracked(repo: &Repo) -> BTreeSet<String> {
+fn tracked(repo: &Repo) -> Result<BTreeSet<String>, GitError> {
     let mut paths = BTreeSet::new();
-    for entry in repo.library().index().iter().flat_map(git2::Index::iter) {
-        let file = String::from_utf8_lossy(&entry.path);
-        for folder in file.rmatch_indices('/').map(|(at, _)| &file[..=at]) {
-            if !paths.insert(folder.to_owned()) {
+    for file in repo.tracked_beneath(&RepoPath::default())? {
+        let file = file.to_slashed();
+        for (end, _) in file.rmatch_indices('/') {
+            if !paths.insert(file[..=end].to_owned()) {
                 break;
             }
         }
-        paths.insert(file.into());
+        paths.insert(file);
     }
-    paths
+    Ok(paths)
 }
 
 fn is_likely_meant(written: &str, there: &str) -> bool {

@@ -1,12 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use interlock_host::git::{Repo, Revision};
-use interlock_broker::{policy_file, project};
+use interlock_host::paths::{AbsPath, RealPath, RepoPath};
+use interlock_host::{policy_file, project};
 use interlock_ir::regions::Undecided;
 use interlock_ir::{Policy, packs};
 use serde_json::json;
 
+use super::inputs::{load_policy, policy_path};
 use crate::diff_report;
 use crate::exit::Exit;
 use crate::ui::{self, Format, FormatArgs};
@@ -20,7 +22,7 @@ Example:
   interlock diff old.json new.json
   interlock diff --base main --head topic --format markdown"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The policy before; with --base, the file to compare [default: the project's]
     #[arg(required_unless_present = "base")]
     old: Option<PathBuf>,
@@ -38,20 +40,20 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         let (old, new) = match &self.base {
-            Some(base) => of_branch(base, self.head.as_deref(), super::policy_path(self.old)?)?,
-            None => (
-                super::load_policy(self.old)?.policy,
-                super::load_policy(self.new)?.policy,
-            ),
+            Some(base) => of_branch(base, self.head.as_deref(), &policy_path(self.old)?)?,
+            None => (load_policy(self.old)?.policy, load_policy(self.new)?.policy),
         };
-        let diff = diff_report::compare(&old, &new).map_err(|undecided| {
-            if self.format.get() == Format::Json {
-                ui::json(&json!({"undecided": true}));
+        let diff = match diff_report::compare(&old, &new) {
+            Ok(diff) => diff,
+            Err(undecided) => {
+                if self.format.get() == Format::Json {
+                    ui::json(&json!({"undecided": true}));
+                }
+                return Err(Exit::NO.because(format!("{undecided}; {}", Undecided::HELP)));
             }
-            Exit::NO.because(format!("{undecided}; {}", Undecided::HELP))
-        })?;
+        };
         match self.format.get() {
             Format::Text => diff_report::print(&diff),
             Format::Json => ui::json(&diff),
@@ -62,56 +64,38 @@ impl Args {
 }
 
 /// The policy where a branch left its base, and the branch's own.
-fn of_branch(base: &str, head: Option<&str>, path: PathBuf) -> Result<(Policy, Policy)> {
-    let absolute = project::normalize(&project::current_dir()?.join(&path));
-    let repo = Repo::discover(&absolute)?;
+fn of_branch(base: &str, head: Option<&str>, path: &Path) -> Result<(Policy, Policy)> {
+    let absolute = AbsPath::from_cwd(path)?;
+    // The path is looked up in each commit as it is written, since its symlinks may differ there.
+    let repo = Repo::require(&RealPath::resolve(&absolute.with_file_name("")))?;
     let relative = absolute
-        .strip_prefix(repo.root())
+        .relative_to(repo.root())
+        .or_else(|| RealPath::resolve_entry(&absolute).relative_to(repo.root()))
         .context("the policy is outside its repository")?;
-    let load = |revision: &Revision<'_>| {
-        anyhow::Ok(policy_file::load_from(revision, relative)?.map(|loaded| loaded.policy))
+    let fork = repo.branch_point(base, head.unwrap_or("HEAD"))?;
+    let (tip, new) = match head {
+        Some(name) => {
+            let tip = repo.revision(name)?;
+            let new = or_allow_rest(load(&tip, &relative)?, name, &relative);
+            (Some(tip), new)
+        }
+        None => (None, policy_file::load(path)?.policy),
     };
-    let or_open = |policy: Option<Policy>, name: &str| {
-        policy.unwrap_or_else(|| {
-            note!(
-                "`{name}` has no {}, so builtin:allow-rest stands in for it",
-                relative.display()
-            );
-            packs::ALLOW_REST.compile().policy
-        })
+    let old = load(&fork, &relative)?;
+    let is_as_on_base = match load(&repo.revision(base)?, &relative) {
+        Ok(on_base) => on_base.as_ref().map(Policy::hash) == old.as_ref().map(Policy::hash),
+        // The fork's loaded, so one that does not has changed.
+        Err(_) => false,
     };
-
-    let (fork, tip) = (
-        repo.branch_point(base, head.unwrap_or("HEAD"))?,
-        head.map(|name| repo.revision(name)).transpose()?,
-    );
-    let new = match head.zip(tip.as_ref()) {
-        Some((name, tip)) => or_open(load(tip)?, name),
-        None => policy_file::load(&path)?.policy,
-    };
-    let (old, of_base) = (
-        load(&fork)?,
-        load(&repo.revision(base)?).unwrap_or_default(),
-    );
-    if old.as_ref().map(Policy::hash) != of_base.as_ref().map(Policy::hash) {
+    if !is_as_on_base {
         note!(
             "`{base}` has changed its policy since the branch left it, and that is left out here"
         );
     }
-    let old = or_open(old, base);
-    let crate_sources = absolute
-        .ancestors()
-        .nth(2)
-        .and_then(project::policy_crate)
-        .map(|folder| folder.join("src"));
-    if let Some(source) = project::yaml_source(&absolute)
-        .or(crate_sources)
-        .filter(|_| old.hash() == new.hash())
-        && repo.has_changed(
-            source.strip_prefix(repo.root()).unwrap_or(&source),
-            &fork,
-            tip.as_ref(),
-        )?
+    let old = or_allow_rest(old, base, &relative);
+    if old.hash() == new.hash()
+        && let Some(source) = source_of(&relative, &repo)
+        && fork.differs_at(&source, tip.as_ref())?
     {
         note!(
             "{} is as it was, but its source has changed; `interlock verify` says if it is stale",
@@ -119,4 +103,28 @@ fn of_branch(base: &str, head: Option<&str>, path: PathBuf) -> Result<(Policy, P
         );
     }
     Ok((old, new))
+}
+
+fn load(revision: &Revision<'_>, path: &RepoPath) -> Result<Option<Policy>> {
+    Ok(policy_file::load_from(revision, path)?.map(|loaded| loaded.policy))
+}
+
+fn or_allow_rest(policy: Option<Policy>, revision: &str, path: &RepoPath) -> Policy {
+    policy.unwrap_or_else(|| {
+        note!(
+            "`{revision}` has no {}, so builtin:allow-rest stands in for it",
+            path.display()
+        );
+        packs::ALLOW_REST.compile().policy
+    })
+}
+
+/// The YAML file, or the crate's sources, that a policy file is compiled from.
+fn source_of(policy: &RepoPath, repo: &Repo) -> Option<RepoPath> {
+    let policy = policy.under(repo.root());
+    let source = match project::yaml_source(&policy) {
+        Some(file) => file,
+        None => project::policy_crate(policy.ancestors().nth(2)?)?.join("src"),
+    };
+    AbsPath::new(&source)?.relative_to(repo.root())
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::gate::{self, Question, Scope};
+use interlock_broker::gate::{self, GateRequest, JobScope};
 use interlock_host::git::Repo;
+use interlock_host::paths::{RealPath, normalize};
 use interlock_host::project;
 
 use crate::exit::Exit;
@@ -11,7 +12,7 @@ use crate::{gate_report, ui};
 /// Judge a change by the policy of its base, for CI
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock gate --base origin/main --regenerate")]
-pub struct Args {
+pub(crate) struct Args {
     /// The commit that the change is to merge into, whose policy decides
     #[arg(long, value_name = "REV")]
     base: String,
@@ -58,28 +59,23 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let policy = project::normalize(
-            &self
-                .policy
-                .clone()
-                .unwrap_or_else(|| project::policy_path("".as_ref())),
-        );
-        let question = Question {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let policy = match &self.policy {
+            Some(written) => normalize(written),
+            None => project::policy_path("".as_ref()),
+        };
+        let approver = self.approved_by.as_deref().map(str::trim);
+        let request = GateRequest {
             base: &self.base,
             head: &self.head,
             actor: &self.actor,
             policy: &policy,
             regenerate: self.regenerate,
-            approved_by: self
-                .approved_by
-                .as_deref()
-                .map(str::trim)
-                .filter(|name| !name.is_empty()),
+            approved_by: approver.filter(|name| !name.is_empty()),
             scope: match self.generated {
-                None => Scope::All,
-                Some(Generated::Only) => Scope::Generated,
-                Some(Generated::Skip) => Scope::NotGenerated,
+                None => JobScope::All,
+                Some(Generated::Only) => JobScope::Generated,
+                Some(Generated::Skip) => JobScope::NotGenerated,
             },
         };
         let spinner = ui::spinner(if self.regenerate {
@@ -87,23 +83,22 @@ impl Args {
         } else {
             "judging the change"
         });
-        let repo = Repo::discover(&project::current_dir()?)?;
-        let mut verdict = gate::judge(&repo, &question)?;
+        let repo = Repo::require(&RealPath::current_dir()?)?;
+        let verdict = gate::judge(&repo, &request)?;
         drop(spinner);
         // A misspelt path would let everything through.
         let is_unheard_of = self.policy.is_some()
             && verdict.policy_hash.is_none()
             && verdict.policy_change.is_none();
         if is_unheard_of && repo.revision(&self.head)?.bytes(&policy)?.is_none() {
-            let (base, policy) = (&self.base, policy.display());
             return Err(Exit::UNREADABLE.because(format!(
-                "`{base}` has no {policy}; give its path from the repository's root"
+                "`{}` has no {}; give its path from the repository's root",
+                self.base,
+                policy.display()
             )));
         }
-        verdict
-            .findings
-            .sort_by_key(|finding| finding.passed_by.is_some());
-        match if self.json { Format::Json } else { self.format } {
+        let format = if self.json { Format::Json } else { self.format };
+        match format {
             Format::Json => ui::json(&verdict),
             Format::Text => gate_report::print(&verdict),
             Format::Markdown => ui::document(gate_report::markdown(&verdict)),

@@ -1,12 +1,17 @@
 use anyhow::Result;
+use interlock_guard::detect;
 use interlock_host::git::Repo;
-use interlock_host::project;
-use interlock_guard::snapshot::{self, Restoration, Saved};
+use interlock_host::paths::{RealPath, RepoPath};
 use interlock_ir::text::counted;
+use interlock_store::snapshots::{self, Restoration, Saved, SnapshotError, SnapshotFilter};
 use jiff::Timestamp;
 
-use crate::exit::Exit;
+use super::shared::confirm;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
+
+/// The most files that the list names for each snapshot.
+const MAX_LISTED_FILES: usize = 5;
 
 /// List the work that the guard saved before a discard, and bring it back
 #[derive(Debug, clap::Args)]
@@ -14,7 +19,7 @@ use crate::ui;
   interlock restore                 # list
   interlock restore --last --show
   interlock restore --last --yes")]
-pub struct Args {
+pub(crate) struct Args {
     /// The start of a snapshot's id
     id: Option<String>,
     /// The newest snapshot
@@ -32,9 +37,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let repo = Repo::discover(&project::current_dir()?)?;
-        let all = snapshot::list(&repo)?;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let repo = Repo::require(&RealPath::current_dir()?)?;
+        let all = snapshots::list(&repo)?;
         if self.id.is_none() && !self.last {
             if self.json {
                 ui::json(&all)
@@ -60,30 +65,48 @@ impl Args {
             }
             [newest, ..] => newest,
         };
-        let changes = snapshot::compare(&repo, chosen)?;
+        let changes = snapshots::compare(&repo, chosen).exit_no_if(SnapshotError::is_refusal)?;
         if changes.is_empty() {
             say!("The work tree already has all that {} holds.", chosen.id);
             return Ok(Exit::YES);
         }
-        changes.iter().filter(|_| !self.yes).for_each(show);
+        if !self.yes {
+            for change in &changes {
+                show(change);
+            }
+        }
         if self.show {
             return Ok(Exit::YES);
         }
-        super::shared::confirm(
+        confirm(
             &format!("Bring {} back?", counted(changes.len(), "file")),
             self.yes,
         )?;
-        let overwritten = snapshot::restore(&repo, chosen, &changes)?;
-        changes
-            .iter()
-            .for_each(|change| say!(ui::GOOD, "restored", "{}", change.path.display()));
-        overwritten.inspect(|saved| {
+        let overwritten = snapshots::restore(&repo, chosen, &changes, &AllButSecrets)
+            .exit_no_if(SnapshotError::is_refusal)?;
+        for change in &changes {
+            say!(ui::GOOD, "restored", "{}", change.path.display());
+        }
+        if let Some(saved) = overwritten {
             say!(
                 "What was there is saved; `interlock restore {}` undoes this.",
                 saved.id
-            )
-        });
+            );
+        }
         Ok(Exit::YES)
+    }
+}
+
+/// A person asked for the restore, so no rule about the agent limits what is saved first.
+struct AllButSecrets;
+
+impl SnapshotFilter for AllButSecrets {
+    fn may_keep(&self, _: &RepoPath) -> bool {
+        true
+    }
+
+    fn has_secret(&self, content: &[u8]) -> bool {
+        detect::has_secret(&String::from_utf8_lossy(content))
     }
 }
 
@@ -101,36 +124,26 @@ fn list(all: &[Saved]) {
             "{age} ago, before `{}`",
             saved.cause.lines().next().unwrap_or_default()
         );
-        saved
-            .files
-            .iter()
-            .take(5)
-            .for_each(|file| say!("    {}", file.display()));
-        saved
-            .files
-            .len()
-            .checked_sub(6)
-            .inspect(|more| say!("    and {} more", more + 1));
+        for file in saved.files.iter().take(MAX_LISTED_FILES) {
+            say!("    {}", file.display());
+        }
+        if saved.files.len() > MAX_LISTED_FILES {
+            say!("    and {} more", saved.files.len() - MAX_LISTED_FILES);
+        }
     }
 }
 
-fn show(
-    Restoration {
-        path,
-        saved,
-        current,
-        ..
-    }: &Restoration,
-) {
-    match [current.as_deref().unwrap_or_default(), saved].map(str::from_utf8) {
-        [Ok(now), Ok(then)] => ui::text_diff(
-            now,
-            then,
-            [
-                &format!("{} (now)", path.display()),
-                &format!("{} (saved)", path.display()),
-            ],
-        ),
-        _ => say!("{}: the binary content differs", path.display()),
+fn show(change: &Restoration) {
+    let path = change.path.display();
+    let current = change.current.as_deref().unwrap_or_default();
+    match [current, &change.saved].map(str::from_utf8) {
+        [Ok(now), Ok(then)] => {
+            ui::text_diff(
+                now,
+                then,
+                [&format!("{path} (now)"), &format!("{path} (saved)")],
+            );
+        }
+        _ => say!("{path}: the binary content differs"),
     }
 }

@@ -2,56 +2,21 @@
 
 use std::path::Path;
 
-use interlock_engine::{Evidence, Outcome, Request, decide_in};
-use interlock_ir::{Domain, Operation, Policy, Requirement, Rule, View, suggest, uri};
+use interlock_engine::publishers::{publishing_rules, reserving_rule};
+use interlock_engine::{Outcome, Request, decide_in, decide_supplying};
+use interlock_host::git::{GitError, Revision};
+use interlock_host::policy_file::Loaded;
+use interlock_host::project;
+use interlock_ir::{Domain, Operation, Policy, Requirement, Rule, Uri, View, suggest, uri};
 
 use super::changes::{Change, ChangeKind};
-use super::{APPROVAL, Finding, Question, Way, records};
-use interlock_host::git::Revision;
-use interlock_host::policy_file::Loaded;
-use crate::publish::{publishing_rules, record, reserving_rule, signing_keys};
-use crate::{Error, Result, project};
+use super::error::GateError;
+use super::request::GateRequest;
+use super::stopped::{Publishers, Stopped};
+use super::verdict::{APPROVAL, Finding, PassReason};
+use crate::publish::record;
 
-/// A finding, with what the ways through need to know.
-pub(super) struct Stopped<'a> {
-    pub change: &'a Change,
-    /// The rules that let the broker publish the path.
-    pub publishers: Vec<&'a Rule>,
-    pub finding: Finding,
-}
-
-impl Stopped<'_> {
-    /// Whether it has yet to find a way through.
-    pub fn is_open(&self) -> bool {
-        self.finding.passed_by.is_none()
-    }
-
-    pub fn generator(&self) -> Option<&str> {
-        self.publishers.iter().find_map(|rule| rule.generator())
-    }
-
-    /// The keys whose signed record would let it through.
-    pub fn keys(&self) -> impl Iterator<Item = &String> {
-        self.publishers.iter().flat_map(|rule| signing_keys(rule))
-    }
-
-    fn remedy(&self, wants_unmerged: bool) -> String {
-        if let Some(command) = self.generator() {
-            format!(
-                "make it with `interlock generate`, and let `gate --regenerate` reproduce it with `{command}`; or {APPROVAL}"
-            )
-        } else if self.keys().next().is_some() {
-            format!(
-                "publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}",
-                record::FOLDER
-            )
-        } else if wants_unmerged && !self.change.is_link() {
-            format!("leave merged files as they are and add a new one; or {APPROVAL}")
-        } else {
-            format!("revert it, or {APPROVAL}")
-        }
-    }
-}
+const VIEW: View = View::SandboxAndGate;
 
 /// Why one operation on one URI is stopped.
 struct Objection<'p> {
@@ -59,71 +24,69 @@ struct Objection<'p> {
     rule: Option<&'p Rule>,
     reason: String,
     wants_unmerged: bool,
-    passed_by: Option<Way>,
+    passed_by: Option<PassReason>,
 }
 
-pub(super) struct Judge<'a> {
+/// The base's rules for one actor.
+pub(super) struct PathRules<'a> {
     policy: &'a Policy,
     actor: &'a str,
     base: &'a Revision<'a>,
-    /// The policy's own files. What changing them does is judged apart, so only a rule that names them stops them.
-    own: Vec<&'a Path>,
+    policy_paths: Vec<&'a Path>,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(
+impl<'a> PathRules<'a> {
+    pub(super) fn new(
         loaded: &'a Loaded,
-        question: &Question<'a>,
+        request: &GateRequest<'a>,
         base: &'a Revision<'a>,
-    ) -> Result<Self> {
-        let (policy, actor) = (&loaded.policy, question.actor);
-        if !policy.actors().iter().any(|known| known == actor) {
-            let help = suggest("actor", actor, policy.actors().iter().map(String::as_str));
-            return Err(Error::Unavailable(format!(
-                "the base's policy has no actor `{actor}`; {help}"
-            )));
+    ) -> Result<Self, GateError> {
+        let actors = loaded.policy.actors();
+        if !actors.iter().any(|known| known == request.actor) {
+            return Err(GateError::UnknownActor {
+                actor: request.actor.into(),
+                help: suggest("actor", request.actor, actors.iter().map(String::as_str)),
+            });
         }
-        let mut own = vec![question.policy, Path::new(project::FOLDER)];
-        own.extend(loaded.parents.iter().map(|parent| parent.as_path()));
-        let manifest = base
-            .bytes(&Path::new(project::CRATE).join("Cargo.toml"))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        own.extend(
-            String::from_utf8_lossy(&manifest)
-                .contains("interlock")
-                .then_some(Path::new(project::CRATE)),
-        );
+        let mut policy_paths = vec![request.policy, Path::new(project::DIR)];
+        policy_paths.extend(loaded.parents.iter().map(|parent| parent.as_path()));
+        // If the manifest cannot be read, the crate is judged like any other folder, which is stricter.
+        if let Ok(Some(manifest)) = base.bytes(&Path::new(project::CRATE).join("Cargo.toml"))
+            && project::is_policy_manifest(&String::from_utf8_lossy(&manifest))
+        {
+            policy_paths.push(Path::new(project::CRATE));
+        }
         Ok(Self {
-            policy,
-            actor,
+            policy: &loaded.policy,
+            actor: request.actor,
             base,
-            own,
+            policy_paths,
         })
     }
 
-    fn outcome(&self, request: &Request<'_>) -> Outcome {
-        decide_in(View::SandboxAndGate, self.policy, request).outcome
+    /// What changing the policy's own files does is judged apart, so only a rule that names them stops them.
+    fn is_part_of_policy(&self, path: &Path) -> bool {
+        !path.starts_with(record::FOLDER)
+            && self.policy_paths.iter().any(|own| path.starts_with(own))
     }
 
     /// Finding renames is costly, and matters only where a rename is stricter than its delete or its write.
-    pub fn minds_renames(&self, change: &Change) -> bool {
+    pub(super) fn minds_renames(&self, change: &Change) -> bool {
         let (plain, rename) = match change.kind {
             ChangeKind::Added => (Operation::Write, Operation::RenameTo),
             ChangeKind::Deleted => (Operation::Delete, Operation::RenameFrom),
             _ => return false,
         };
-        let outcome_of =
-            |operation| self.outcome(&Request::new(self.actor, operation, change.uri.as_str()));
+        let outcome_of = |operation| {
+            let request = Request::new(self.actor, operation, &change.uri);
+            decide_in(VIEW, self.policy, &request).outcome
+        };
         let outcome = outcome_of(rename);
         outcome != Outcome::Allow && outcome > outcome_of(plain)
     }
 
-    pub fn stop(&self, change: &'a Change) -> Option<Stopped<'a>> {
-        if records::is_record(change) {
-            return records::stop(change);
-        }
+    /// The finding about a change, unless the policy allows it.
+    pub(super) fn stop(&self, change: &'a Change) -> Result<Option<Stopped<'a>>, GitError> {
         let operations: &[Operation] = match change.kind {
             ChangeKind::Deleted => &[Operation::Delete],
             ChangeKind::RenamedAway => &[Operation::Delete, Operation::RenameFrom],
@@ -136,87 +99,110 @@ impl<'a> Judge<'a> {
         } else {
             Vec::new()
         };
-        let objections = operations.iter().flat_map(|&operation| {
-            [&change.uri]
-                .into_iter()
-                .chain(&beneath)
-                .filter_map(move |uri| self.objection(change, operation, uri))
-        });
-        let Objection {
-            operation,
-            rule,
-            reason,
-            wants_unmerged,
-            passed_by,
-        } = objections.min_by_key(|objection| objection.passed_by.is_some())?;
+        let mut objections = Vec::new();
+        for &operation in operations {
+            for uri in [&change.uri].into_iter().chain(&beneath) {
+                objections.extend(self.objection(change, operation, uri)?);
+            }
+        }
+        // The first one with no way through is reported, or else the first of all.
+        let firmest = objections
+            .into_iter()
+            .min_by_key(|objection| objection.passed_by.is_some());
+        let Some(objection) = firmest else {
+            return Ok(None);
+        };
+        let publishers = Publishers(publishing_rules(self.policy, &change.uri));
         let finding = Finding {
-            path: change.path().into(),
+            path: change.uri.body().into(),
             change: change.kind,
-            operation,
-            rule: rule.map(|rule| rule.id.clone()),
-            reason,
-            passed_by,
-            remedy: String::new(),
+            operation: objection.operation,
+            rule: objection.rule.map(|rule| rule.id.clone()),
+            remedy: remedy(change, &publishers, &objection),
+            reason: objection.reason,
+            passed_by: objection.passed_by,
             diff: None,
         };
-        let mut stopped = Stopped {
+        Ok(Some(Stopped {
             change,
-            publishers: publishing_rules(self.policy, &change.uri),
+            publishers,
             finding,
-        };
-        stopped.finding.remedy = stopped.remedy(wants_unmerged);
-        Some(stopped)
+        }))
     }
 
-    fn objection(&self, change: &Change, operation: Operation, uri: &str) -> Option<Objection<'a>> {
-        let path = Path::new(change.path());
-        let is_own = || self.own.iter().any(|own| path.starts_with(own));
+    fn objection(
+        &self,
+        change: &Change,
+        operation: Operation,
+        uri: &Uri,
+    ) -> Result<Option<Objection<'a>>, GitError> {
+        let is_part_of_policy = || self.is_part_of_policy(change.path());
         let mut request = Request::new(self.actor, operation, uri);
-        let decision = decide_in(View::SandboxAndGate, self.policy, &request);
+        let decision = decide_in(VIEW, self.policy, &request);
         let (rule, reason) = match (decision.outcome, decision.rule) {
             (Outcome::Allow, Some(rule)) if rule.is_allow_rest() => {
-                let publisher =
-                    reserving_rule(self.policy, self.actor, uri).filter(|_| !is_own())?;
-                (Some(publisher), "only the broker publishes it".into())
+                let publisher = reserving_rule(self.policy, self.actor, uri);
+                if publisher.is_none() || is_part_of_policy() {
+                    return Ok(None);
+                }
+                (publisher, "only the broker publishes it".into())
             }
-            (Outcome::Allow, _) => return None,
-            (Outcome::Deny, None) if uri != change.uri || is_own() => return None,
+            (Outcome::Allow, _) => return Ok(None),
+            (Outcome::Deny, None) if *uri != change.uri || is_part_of_policy() => return Ok(None),
             (_, rule) => (rule, decision.reason().into_owned()),
         };
-        let wants_unmerged = decision
-            .missing()
-            .any(|needed| *needed == Requirement::NotMerged);
-        // What a link leads to could still be changed once the link is merged.
-        let is_unmerged =
-            wants_unmerged && change.old.is_none() && !change.is_link() && self.base.lacks(path);
-        request
-            .evidence
-            .extend(is_unmerged.then(|| Evidence::meeting(&Requirement::NotMerged)));
-        let passed_by =
-            (is_unmerged && self.outcome(&request) == Outcome::Allow).then_some(Way::NotMerged);
-        Some(Objection {
+        let is_not_merged = |needed: &Requirement| *needed == Requirement::NotMerged;
+        let wants_unmerged = decision.missing().any(is_not_merged);
+        let passes = wants_unmerged
+            && self.is_unmerged(change)?
+            && decide_supplying(VIEW, self.policy, &mut request, is_not_merged).outcome
+                == Outcome::Allow;
+        Ok(Some(Objection {
             operation,
             rule,
             reason,
             wants_unmerged,
-            passed_by,
-        })
+            passed_by: passes.then_some(PassReason::NotMerged),
+        }))
     }
 
-    /// A URI from each pattern that starts beneath this path.
-    fn named_beneath(&self, change: &Change) -> Vec<String> {
-        let folder = format!("{}/", change.path());
-        let patterns = self
+    /// A link never is, as what it leads to could still be changed once the link is merged.
+    fn is_unmerged(&self, change: &Change) -> Result<bool, GitError> {
+        Ok(change.file.old.is_none() && !change.is_link() && !self.base.contains(change.path())?)
+    }
+
+    /// A URI from each pattern that starts beneath this path, and one for any other file there.
+    fn named_beneath(&self, change: &Change) -> Vec<Uri> {
+        let dir = format!("{}/", change.uri.body());
+        let mut uris = Vec::new();
+        for pattern in self
             .policy
             .resources()
             .iter()
-            .flat_map(|resource| &resource.patterns);
-        let inside = patterns.filter(|pattern| {
-            pattern.root() == Some(uri::REPO) && pattern.body().starts_with(&folder)
-        });
-        inside
-            .map(|pattern| pattern.example(Domain::Path, 'x'))
-            .chain([format!("{}/x", change.uri)])
-            .collect()
+            .flat_map(|resource| &resource.patterns)
+        {
+            if pattern.root() == Some(uri::REPO) && pattern.body().starts_with(&dir) {
+                uris.push(Uri::new(pattern.example(Domain::Path, 'x')));
+            }
+        }
+        uris.push(Uri::under(uri::REPO, &format!("{dir}x")));
+        uris
+    }
+}
+
+fn remedy(change: &Change, publishers: &Publishers<'_>, objection: &Objection<'_>) -> String {
+    if let Some(command) = publishers.generator() {
+        format!(
+            "make it with `interlock generate`, and let `gate --regenerate` reproduce it with `{command}`; or {APPROVAL}"
+        )
+    } else if publishers.keys().next().is_some() {
+        format!(
+            "publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}",
+            record::FOLDER
+        )
+    } else if objection.wants_unmerged && !change.is_link() {
+        format!("leave merged files as they are and add a new one; or {APPROVAL}")
+    } else {
+        format!("revert it, or {APPROVAL}")
     }
 }

@@ -1,16 +1,18 @@
 //! What a change does to the policy that judges the next one.
 
 use std::cell::Cell;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use interlock_engine::diff::{Diff, diff, is_within};
+use interlock_host::files::{FileError, IoContext};
+use interlock_host::git::{GitError, merge_text};
+use interlock_host::policy_file::{self, Loaded, PolicySource};
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
-use super::Sides;
-use interlock_host::git::Revision;
-use interlock_host::policy_file::{self, Loaded, Store};
+use super::changes::Sides;
 
 /// What became of the policy.
 #[derive(Debug)]
@@ -63,15 +65,26 @@ impl PolicyChange {
         let Self::Edited(policies, _) = self else {
             return None;
         };
-        Some(diff(&policies[0], &policies[1], &mut Budget::default()))
+        let [old, new] = &**policies;
+        Some(diff(old, new, &mut Budget::default()))
     }
 }
 
 impl Serialize for PolicyChange {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let diff = self.diff().and_then(Result::ok);
-        serde_json::json!({"summary": self.summary(), "needs_approval": self.needs_approval(), "diff": diff})
-            .serialize(serializer)
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            /// It is also null if the comparison is undecided.
+            diff: Option<Diff<'a>>,
+            needs_approval: bool,
+            summary: String,
+        }
+        let shown = Shown {
+            diff: self.diff().and_then(Result::ok),
+            needs_approval: self.needs_approval(),
+            summary: self.summary(),
+        };
+        shown.serialize(serializer)
     }
 }
 
@@ -80,33 +93,30 @@ impl Serialize for PolicyChange {
 pub(super) fn find(
     sides: &Sides<'_>,
     path: &Path,
-    in_force: Option<&Loaded>,
+    of_base: Option<&Loaded>,
 ) -> Option<PolicyChange> {
-    let Sides { base, fork, head } = sides;
     let merge = Merge {
-        base,
-        fork,
-        head,
+        sides,
         has_conflict: Cell::new(false),
     };
-    let parents = in_force
-        .iter()
-        .flat_map(|loaded| &loaded.parents)
-        .map(PathBuf::as_path);
-    if [path]
-        .into_iter()
-        .chain(parents)
-        .all(|file| matches!(merge.edited(file), Ok(None)))
-    {
+    let parents = of_base.iter().flat_map(|loaded| &loaded.parents);
+    let mut files = parents.map(PathBuf::as_path).chain([path]);
+    // A file that cannot be looked up counts as edited, and loading it then says what is wrong.
+    if files.all(|file| matches!(merge.edited(file), Ok(None))) {
         return None;
     }
-    let load = |store: &dyn Store| {
-        policy_file::load_from(store, path).map(|found| found.map(|loaded| loaded.policy))
+    let load = |source: &dyn PolicySource| {
+        policy_file::load_from(source, path).map(|found| found.map(|loaded| loaded.policy))
     };
-    let (mut old, mut new) = (load(base).ok().flatten(), load(&merge));
+    let mut old = of_base.map(|loaded| loaded.policy.clone());
+    let mut new = load(&merge);
     if merge.has_conflict.get() {
         // Git will not merge this either, and the commit that resolves it is judged afresh.
-        (old, new) = (load(fork).ok().flatten().or(old), load(head));
+        // Until then the branch's own edit is judged, against the base if the fork has no valid policy.
+        if let Ok(Some(at_fork)) = load(&sides.fork) {
+            old = Some(at_fork);
+        }
+        new = load(&sides.head);
     }
     match (old, new) {
         (_, Err(error)) => Some(PolicyChange::Invalid(error.to_string())),
@@ -126,20 +136,17 @@ pub(super) fn find(
 
 /// The files as merging the head into the base would leave them.
 struct Merge<'a> {
-    base: &'a Revision<'a>,
-    fork: &'a Revision<'a>,
-    head: &'a Revision<'a>,
+    sides: &'a Sides<'a>,
     has_conflict: Cell<bool>,
 }
 
 impl Merge<'_> {
     /// The name under which the branch edited this file. The base may have linked to it since the fork.
-    fn edited(&self, path: &Path) -> crate::Result<Option<PathBuf>> {
-        for name in [path.into()]
-            .into_iter()
-            .chain(self.base.locate(path)?.map(|(real, _)| real))
-        {
-            if self.fork.locate(&name)? != self.head.locate(&name)? {
+    fn edited(&self, path: &Path) -> Result<Option<PathBuf>, GitError> {
+        let Sides { base, fork, head } = self.sides;
+        let on_base = base.locate(path)?.map(|(real, _)| real.into());
+        for name in [path.to_owned()].into_iter().chain(on_base) {
+            if fork.locate(&name)? != head.locate(&name)? {
                 return Ok(Some(name));
             }
         }
@@ -147,28 +154,22 @@ impl Merge<'_> {
     }
 }
 
-impl Store for Merge<'_> {
-    fn read(&self, path: &Path) -> crate::Result<Option<String>> {
-        let Some(path) = &self.edited(path)? else {
-            return self.base.read(path);
+impl PolicySource for Merge<'_> {
+    fn read(&self, path: &Path) -> Result<Option<String>, FileError> {
+        let edited = self.edited(path).map_err(io::Error::other);
+        let Some(path) = &edited.doing("read", self.label(path))? else {
+            return self.sides.base.read(path);
         };
-        let (base, fork, head) = (
-            self.base.read(path)?,
-            self.fork.read(path)?,
-            self.head.read(path)?,
-        );
+        let base = self.sides.base.read(path)?;
+        let fork = self.sides.fork.read(path)?;
+        let head = self.sides.head.read(path)?;
         if base == fork || base == head {
             return Ok(head);
         }
         if let (Some(fork), Some(base), Some(head)) = (&fork, &base, &head) {
-            let [fork, base, head] = [fork, base, head].map(|text| {
-                let mut input = git2::MergeFileInput::new();
-                input.content(text.as_bytes());
-                input
-            });
-            let merged = git2::merge_file(&fork, &base, &head, None)?;
-            if merged.is_automergeable() {
-                return Ok(Some(String::from_utf8_lossy(merged.content()).into()));
+            let merged = merge_text(fork, base, head).map_err(io::Error::other);
+            if let Some(text) = merged.doing("read", self.label(path))? {
+                return Ok(Some(text));
             }
         }
         self.has_conflict.set(true);
@@ -176,10 +177,10 @@ impl Store for Merge<'_> {
     }
 
     fn identity(&self, path: &Path) -> PathBuf {
-        self.head.identity(path)
+        self.sides.head.identity(path)
     }
 
     fn label(&self, path: &Path) -> PathBuf {
-        self.head.label(path)
+        self.sides.head.label(path)
     }
 }

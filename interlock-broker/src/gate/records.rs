@@ -1,36 +1,39 @@
 //! The way through for a file whose publish was signed.
 
-use std::path::Path;
-
-use interlock_ir::{Hash, Operation};
+use interlock_host::git::{FileMode, GitError, Revision, TreeFile};
+use interlock_ir::{Hash, Operation, Uri};
 use rustc_hash::FxHashMap;
 
-use super::changes::{Blob, Change, EXECUTABLE};
-use super::paths::Stopped;
-use super::{APPROVAL, Finding, Way};
-use crate::Result;
-use interlock_host::git::{Repo, Revision};
+use super::changes::Change;
+use super::stopped::{Publishers, Stopped};
+use super::verdict::{APPROVAL, Finding};
 use crate::publish::record::{self, PublishRecord};
 
-/// Whether this is a file in the records' folder, which no rule is asked about.
-pub(super) fn is_record(change: &Change) -> bool {
+/// The name of a changed file that is placed and named as records are: hex digits, then `.json`.
+fn record_name(change: &Change) -> Option<&str> {
     let name = change
-        .path()
-        .strip_prefix(record::FOLDER)
-        .and_then(|rest| rest.strip_prefix('/'));
-    name.is_some_and(|name| name.ends_with(".json") && !name.contains('/'))
+        .uri
+        .body()
+        .strip_prefix(record::FOLDER)?
+        .strip_prefix('/')?;
+    let digits = name.strip_suffix(".json")?;
+    digits
+        .bytes()
+        .all(|byte| byte.is_ascii_hexdigit())
+        .then_some(name)
 }
 
-/// Records may be added. One that is merged has to stay, as that is what keeps it from counting twice.
-pub(super) fn stop(change: &Change) -> Option<Stopped<'_>> {
-    change.old?;
+/// A record that is merged has to stay as it is, as that is what keeps it from counting twice.
+pub(super) fn stop_edit(change: &Change) -> Option<Stopped<'_>> {
+    if change.file.old.is_none() || record_name(change).is_none() {
+        return None;
+    }
     let finding = Finding {
-        path: change.path().into(),
+        path: change.uri.body().into(),
         change: change.kind,
-        operation: if change.new.is_some() {
-            Operation::Write
-        } else {
-            Operation::Delete
+        operation: match change.file.new {
+            Some(_) => Operation::Write,
+            None => Operation::Delete,
         },
         rule: None,
         reason: "the record of a publish stays as it is, so that it cannot be used again".into(),
@@ -40,86 +43,83 @@ pub(super) fn stop(change: &Change) -> Option<Stopped<'_>> {
     };
     Some(Stopped {
         change,
-        publishers: Vec::new(),
+        publishers: Publishers::default(),
         finding,
     })
 }
 
-/// Passes each path whose old bytes lead to its new ones through records that this change adds.
-pub(super) fn accept(
-    repo: &Repo,
-    base: &Revision<'_>,
-    changes: &[Change],
-    stopped: &mut [Stopped<'_>],
-) -> Result<()> {
-    let could_be_signed = |item: &&mut Stopped<'_>| {
-        let is_regular = item
-            .change
-            .old
-            .iter()
-            .chain(&item.change.new)
-            .all(|blob| blob.is_regular());
-        item.is_open() && item.change.has_exact_name() && is_regular && item.keys().next().is_some()
-    };
-    let items: Vec<_> = stopped.iter_mut().filter(could_be_signed).collect();
-    if items.is_empty() {
-        return Ok(());
-    }
-    let records = added_records(repo, base, changes)?;
-    let hash = |blob: Option<Blob>| {
-        blob.map(|blob| {
-            repo.git
-                .find_blob(blob.id)
-                .map(|found| Hash::of(found.content()))
-        })
-        .transpose()
-    };
-    for item in items {
-        let signed = records.get(&item.change.uri).into_iter().flatten();
-        let steps = signed
-            .filter(|(_, key)| item.keys().any(|named| named == key))
-            .map(|(record, _)| record)
-            .collect();
-        let goal = (
-            hash(item.change.new)?,
-            item.change.new.is_some_and(|new| new.mode == EXECUTABLE),
-        );
-        if leads_to(steps, hash(item.change.old)?, goal) {
-            item.finding.passed_by = Some(Way::Signed);
-        }
-    }
-    Ok(())
+struct SignedRecord {
+    record: PublishRecord,
+    key: String,
 }
 
-/// The authentic records that the change adds, by resource, each with the key that signed it.
-fn added_records(
-    repo: &Repo,
-    base: &Revision<'_>,
-    changes: &[Change],
-) -> Result<FxHashMap<String, Vec<(PublishRecord, String)>>> {
-    let mut records: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for change in changes
-        .iter()
-        .filter(|change| is_record(change) && change.old.is_none())
-    {
-        let path = Path::new(change.path());
-        // A branch that left before a record was merged would seem to add it.
-        let Some(new) = change
-            .new
-            .filter(|new| new.is_regular() && base.lacks(path))
-        else {
-            continue;
-        };
-        if let Some((record, key)) = PublishRecord::verified(repo.git.find_blob(new.id)?.content())
-            && path.ends_with(record.file_name())
-        {
-            records
-                .entry(record.resource_uri.clone())
-                .or_default()
-                .push((record, key));
+/// The authentic records that a change adds, by the file that each is about.
+pub(super) struct AddedRecords<'a> {
+    base: &'a Revision<'a>,
+    by_resource: FxHashMap<Uri, Vec<SignedRecord>>,
+}
+
+impl<'a> AddedRecords<'a> {
+    pub(super) fn new(base: &'a Revision<'a>) -> Self {
+        Self {
+            base,
+            by_resource: FxHashMap::default(),
         }
     }
-    Ok(records)
+
+    /// Whether this change adds a signed record under its right name. No rule is asked about one that does.
+    pub(super) fn admit(&mut self, change: &Change) -> Result<bool, GitError> {
+        let (Some(name), None, Some(new)) = (record_name(change), change.file.old, change.file.new)
+        else {
+            return Ok(false);
+        };
+        if !new.mode.is_regular() {
+            return Ok(false);
+        }
+        let Some((record, key)) = PublishRecord::verified(&self.base.repo().blob(new.id)?) else {
+            return Ok(false);
+        };
+        if record.file_name() != name {
+            return Ok(false);
+        }
+        // A branch that left before a record was merged would seem to add it.
+        if !self.base.contains(change.path())? {
+            let records = self.by_resource.entry(record.resource_uri.clone());
+            records.or_default().push(SignedRecord { record, key });
+        }
+        Ok(true)
+    }
+
+    /// Whether records by the keys that the policy names lead from a path's old bytes to its new ones.
+    pub(super) fn vouch_for(&self, item: &Stopped<'_>) -> Result<bool, GitError> {
+        let Some(records) = self.by_resource.get(&item.change.uri) else {
+            return Ok(false);
+        };
+        let file = &item.change.file;
+        let is_regular = file
+            .old
+            .iter()
+            .chain(&file.new)
+            .all(|side| side.mode.is_regular());
+        if !is_regular || !item.change.has_exact_name() {
+            return Ok(false);
+        }
+        let steps = records
+            .iter()
+            .filter(|signed| item.publishers.keys().any(|key| *key == signed.key))
+            .map(|signed| &signed.record)
+            .collect();
+        let is_executable = file.new.is_some_and(|new| new.mode == FileMode::Executable);
+        let goal = (self.hash(file.new)?, is_executable);
+        Ok(leads_to(steps, self.hash(file.old)?, goal))
+    }
+
+    fn hash(&self, file: Option<TreeFile>) -> Result<Option<Hash>, GitError> {
+        match file {
+            Some(file) => Ok(Some(Hash::of(&self.base.repo().blob(file.id)?))),
+            None => Ok(None),
+        }
+    }
 }
 
 /// Whether a chain of these records leads from the old bytes to the new ones with their executable bit.

@@ -1,0 +1,51 @@
+//! Why the gate has no verdict.
+
+use interlock_host::files::FileError;
+use interlock_host::git::GitError;
+use interlock_host::policy_file::LoadError;
+
+use super::verdict::APPROVAL;
+use crate::generate::GenerateError;
+use crate::session::SessionError;
+
+/// Why a change could not be judged. One that was judged, and fails, has a verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum GateError {
+    /// The commits cannot be read or compared.
+    #[error(transparent)]
+    Git(#[from] GitError),
+    /// A scratch file cannot be made or read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A generator's sandbox cannot be set up.
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    /// A generator cannot be run.
+    #[error(transparent)]
+    Generate(#[from] GenerateError),
+    /// There is no policy to judge by.
+    #[error("the base's policy does not load: {cause}\nto pass, {APPROVAL}")]
+    BasePolicy {
+        /// What is wrong with it.
+        cause: LoadError,
+    },
+    /// The policy does not declare the actor.
+    #[error("the base's policy has no actor `{actor}`; {help}")]
+    UnknownActor {
+        /// As it was given.
+        actor: String,
+        /// The actors that may have been meant.
+        help: String,
+    },
+}
+
+impl GateError {
+    /// Whether a generator failed or could not be confined. Its files are then stopped.
+    pub(super) fn is_refusal(&self) -> bool {
+        match self {
+            Self::Session(error) => error.is_refusal(),
+            Self::Generate(error) => error.is_refusal(),
+            _ => false,
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The summary of a policy change, for a terminal or a pull request.
 
-use interlock_engine::diff::{Diff, Direction};
+use interlock_engine::diff::{Change, Diff, Direction};
 use interlock_engine::explain;
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
@@ -8,10 +8,10 @@ use interlock_ir::regions::{Budget, Undecided};
 use crate::ui::{self, markdown_code, markdown_sentence};
 
 /// The most changes of one direction that are spelt out.
-const MOST_SHOWN: usize = 40;
+const MAX_SHOWN: usize = 40;
 const ALIKE: &str = "The two policies decide every request alike.";
 
-pub fn compare<'p>(old: &'p Policy, new: &'p Policy) -> Result<Diff<'p>, Undecided> {
+pub(crate) fn compare<'p>(old: &'p Policy, new: &'p Policy) -> Result<Diff<'p>, Undecided> {
     interlock_engine::diff::diff(old, new, &mut Budget::default())
 }
 
@@ -23,22 +23,20 @@ fn title(direction: Direction) -> &'static str {
     }
 }
 
-fn sections<'d, 'p>(
-    diff: &'d Diff<'p>,
-) -> impl Iterator<Item = &'d [interlock_engine::diff::Change<'p>]> {
+fn sections<'d, 'p>(diff: &'d Diff<'p>) -> impl Iterator<Item = &'d [Change<'p>]> {
     diff.changes.chunk_by(|a, b| a.change == b.change)
 }
 
 fn left_out(total: usize) -> Option<String> {
-    (total > MOST_SHOWN).then(|| {
+    (total > MAX_SHOWN).then(|| {
         format!(
             "and {} more, which `interlock diff --json` lists",
-            total - MOST_SHOWN
+            total - MAX_SHOWN
         )
     })
 }
 
-pub fn print(diff: &Diff<'_>) {
+pub(crate) fn print(diff: &Diff<'_>) {
     if diff.is_empty() {
         say!("{ALIKE}");
     }
@@ -49,29 +47,33 @@ pub fn print(diff: &Diff<'_>) {
             ui::WARN
         };
         say!(style, title(changes[0].change), "({})", changes.len());
-        for change in changes.iter().take(MOST_SHOWN) {
+        for change in changes.iter().take(MAX_SHOWN) {
             let [before, after] = explain::changed_answers(change);
             say!("  {}", explain::changed_request(change));
-            explain::changed_extent(change)
-                .inspect(|extent| say!(ui::DIM, "      within:", "{extent}"));
+            if let Some(extent) = explain::changed_extent(change) {
+                say!(ui::DIM, "      within:", "{extent}");
+            }
             say!(ui::DIM, "      before:", "{before}");
             say!(ui::DIM, "      after: ", "{after}");
         }
-        left_out(changes.len()).inspect(|more| say!("  {more}"));
+        if let Some(more) = left_out(changes.len()) {
+            say!("  {more}");
+        }
     }
-    explain::other_changes(diff)
-        .for_each(|(title, names)| say!(ui::WARN, &format!("{title}:"), "{names}"));
+    for (title, names) in explain::other_changes(diff) {
+        say!(ui::WARN, &format!("{title}:"), "{names}");
+    }
 }
 
 /// Prints the summary where it is an aside, so that being undecided is no failure.
-pub fn print_aside(compared: &Result<Diff<'_>, Undecided>) {
+pub(crate) fn print_aside(compared: &Result<Diff<'_>, Undecided>) {
     match compared {
         Ok(diff) => print(diff),
         Err(undecided) => say!("What the change permits is {undecided}"),
     }
 }
 
-pub fn markdown(diff: &Diff<'_>) -> String {
+pub(crate) fn markdown(diff: &Diff<'_>) -> String {
     let mut text = if diff.is_empty() {
         format!("{ALIKE}\n")
     } else {
@@ -83,7 +85,7 @@ pub fn markdown(diff: &Diff<'_>) -> String {
             title(changes[0].change),
             changes.len()
         );
-        for change in changes.iter().take(MOST_SHOWN) {
+        for change in changes.iter().take(MAX_SHOWN) {
             let [before, after] =
                 explain::changed_answers(change).map(|answer| markdown_sentence(&answer));
             let extent = explain::changed_extent(change)
@@ -95,7 +97,10 @@ pub fn markdown(diff: &Diff<'_>) -> String {
                 markdown_code(&explain::changed_request(change))
             );
         }
-        text += &left_out(changes.len()).map_or("\n".into(), |more| format!("\n…{more}.\n\n"));
+        text.push('\n');
+        if let Some(more) = left_out(changes.len()) {
+            text += &format!("…{more}.\n\n");
+        }
     }
     for (title, names) in explain::other_changes(diff) {
         text += &format!("### {title}\n\n{}\n\n", markdown_sentence(&names));

@@ -4,9 +4,7 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::{fmt, io};
 
-use interlock_host::in_force::InForceError;
-use interlock_host::policy_file::{Diagnostics, LoadError};
-use interlock_host::trust::TrustError;
+use interlock_host::policy_file::Diagnostics;
 
 use crate::ui;
 
@@ -85,24 +83,24 @@ impl Error for WithExit {
     }
 }
 
-/// An error's message, followed by those of its causes.
-pub(crate) fn message(error: &anyhow::Error) -> String {
-    format!("{error:#}")
+/// The validator's findings, if this cause in a chain holds them.
+fn as_diagnostics<'e>(cause: &'e (dyn Error + 'static)) -> Option<&'e Diagnostics> {
+    cause.downcast_ref::<Box<Diagnostics>>().map(Box::as_ref)
 }
 
-/// The validator's findings, if the error is that a policy is invalid.
-fn diagnostics_in(error: &anyhow::Error) -> Option<&Diagnostics> {
-    if let Some(inner) = error.downcast_ref::<WithExit>() {
-        return diagnostics_in(&inner.error);
-    }
-    let load = match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(InForceError::Load(load)), _) | (_, Some(TrustError::Load(load))) => load,
-        _ => error.downcast_ref()?,
-    };
-    match load {
-        LoadError::Invalid(diagnostics) => Some(diagnostics),
-        _ => None,
-    }
+/// An error's message, followed by those of its causes.
+pub(crate) fn message(error: &anyhow::Error) -> String {
+    // The error of an invalid policy quotes its findings already.
+    let causes = error
+        .chain()
+        .filter(|cause| as_diagnostics(*cause).is_none());
+    let texts: Vec<_> = causes.map(ToString::to_string).collect();
+    texts.join(": ")
+}
+
+/// The validator's findings, if the error is that a policy is invalid, however it is wrapped.
+pub(crate) fn diagnostics_in(error: &anyhow::Error) -> Option<&Diagnostics> {
+    error.chain().find_map(as_diagnostics)
 }
 
 /// Prints an error, and gives the code that it ends with.
@@ -118,6 +116,10 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
             ui::to_stderr(ui::DIM, "     |", line);
         }
     }
+    exit_of(error)
+}
+
+fn exit_of(error: &anyhow::Error) -> Exit {
     match error.downcast_ref::<WithExit>() {
         Some(error) => error.exit,
         None => Exit::UNREADABLE,
@@ -137,5 +139,39 @@ pub(crate) fn finish(exit: Exit) -> Exit {
         Exit::UNREADABLE
     } else {
         exit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use interlock_host::in_force::InForceError;
+    use interlock_host::policy_file::{self, Disk};
+
+    use super::*;
+
+    fn invalid() -> Result<(), InForceError> {
+        policy_file::parse(&Disk, Path::new("p.json"), "{")?;
+        Ok(())
+    }
+
+    #[test]
+    fn only_a_refusal_ends_with_no() {
+        let refused = invalid().exit_no_if(|_| true).unwrap_err();
+        assert_eq!(exit_of(&refused.context("while asking")), Exit::NO);
+        let failed = invalid().exit_no_if(|_| false).unwrap_err();
+        assert_eq!(exit_of(&failed), Exit::UNREADABLE);
+    }
+
+    #[test]
+    fn a_wrapped_invalid_policy_keeps_its_findings_and_says_them_once() {
+        let said = invalid().unwrap_err().to_string();
+        let error = invalid()
+            .exit_no_if(|_| true)
+            .unwrap_err()
+            .context("in force");
+        assert_eq!(diagnostics_in(&error).unwrap().list().len(), 1);
+        assert_eq!(message(&error), format!("in force: {said}"));
     }
 }

@@ -1,4 +1,6 @@
 //! The commands of Interlock: argument parsing and output, over the libraries.
+//!
+//! This library is internal to Interlock: it exists so that three programs can share it.
 
 #[macro_use]
 mod ui;
@@ -8,6 +10,7 @@ mod demo;
 mod diff_report;
 mod exit;
 mod gate_report;
+mod launcher;
 mod misspelt;
 mod policy_crate;
 mod proof;
@@ -17,41 +20,19 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use interlock_broker::{programs, sandbox};
+use interlock_host::programs;
 
 use crate::commands::Cli;
 use crate::exit::Exit;
-
-/// How the program was started.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Launcher {
-    /// As `cargo interlock`.
-    Cargo,
-    /// As `interlock`.
-    Direct,
-}
-
-impl Launcher {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Cargo => "cargo interlock",
-            Self::Direct => "interlock",
-        }
-    }
-}
+pub use crate::launcher::Launcher;
 
 /// Runs the command line of this process as the arguments of `interlock hook`.
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    enter_sandbox(&arguments)
-        .unwrap_or_else(|| commands::hook::main(programs::HOOK, &arguments))
-        .into()
-}
-
-/// The first program in every sandbox. It is no command for people, and must start at once.
-fn enter_sandbox(arguments: &[OsString]) -> Option<Exit> {
-    let error = sandbox::enter(sandbox::entry_command(arguments)?);
-    Some(exit::report(&error.into()).max(Exit::NOT_STARTED))
+    if let Some(exit) = enter_sandbox(&arguments) {
+        return exit.into();
+    }
+    commands::hook::main(programs::HOOK, &arguments).into()
 }
 
 /// Runs the command line of this process.
@@ -65,27 +46,35 @@ pub fn main(launcher: Launcher) -> ExitCode {
         return exit.into();
     }
     // The hook runs before every tool call, and answers even bad usage with a deny.
-    if let Some(at) = arguments
-        .iter()
-        .skip(1)
-        .position(|word| word != "--no-color")
-        .filter(|at| arguments[at + 1] == "hook")
+    let first_word = (1..arguments.len()).find(|&at| arguments[at] != "--no-color");
+    if let Some(at) = first_word
+        && arguments[at] == "hook"
     {
-        return commands::hook::main("interlock hook", &arguments[at + 1..]).into();
+        return commands::hook::main("interlock hook", &arguments[at..]).into();
     }
+    exit::finish(run(launcher, &arguments)).into()
+}
+
+/// Acts as the first program in a sandbox, if the arguments ask for that. It then becomes the
+/// sandboxed command, and returns only if that fails. This comes before clap, to start at once.
+fn enter_sandbox(arguments: &[OsString]) -> Option<Exit> {
+    let command = interlock_sandbox::entry_command(arguments)?;
+    exit::report(&interlock_sandbox::enter(command).into());
+    Some(Exit::NOT_STARTED)
+}
+
+fn run(launcher: Launcher, arguments: &[OsString]) -> Exit {
     let command = || Cli::command().bin_name(launcher.name());
-    let exit = match command()
-        .try_get_matches_from(&arguments)
-        .and_then(|matches| Cli::from_arg_matches(&matches))
-    {
+    let matches = command().try_get_matches_from(arguments);
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli
             .run(launcher)
             .unwrap_or_else(|error| exit::report(&error)),
-        Err(error) => match (ui::usage(&error, command(), &arguments), error.use_stderr()) {
-            (_, true) => Exit::USAGE,
-            (Ok(()), false) => Exit::YES,
-            (Err(_), false) => Exit::UNREADABLE,
+        // To clap, `--help` and `--version` are errors too, which go to standard output.
+        Err(error) => match ui::usage(&error, command(), arguments) {
+            _ if error.use_stderr() => Exit::USAGE,
+            Ok(()) => Exit::YES,
+            Err(_) => Exit::UNREADABLE,
         },
-    };
-    exit::finish(exit).into()
+    }
 }

@@ -113,17 +113,15 @@ pub(crate) fn usage(
     mut command: clap::Command,
     arguments: &[std::ffi::OsString],
 ) -> io::Result<()> {
-    // Only now do the commands get their descriptions.
+    // Subcommands are set up lazily, and help needs the description of each.
     command.build();
     let shown = arguments
         .iter()
         .map(|word| inert(&word.to_string_lossy()).into_owned());
-    command
-        .try_get_matches_from(shown)
-        .err()
-        .as_ref()
-        .unwrap_or(error)
-        .print()
+    match command.try_get_matches_from(shown) {
+        Err(inert_error) => inert_error.print(),
+        Ok(_) => error.print(),
+    }
 }
 
 /// Flushes standard output, and gives the first write to it that failed.
@@ -143,8 +141,8 @@ pub(crate) fn is_interactive() -> bool {
 
 /// A bar over this many bytes, drawn on a terminal only and cleared at the end.
 pub(crate) fn progress(bytes: u64) -> ProgressBar {
-    const WORTH_SHOWING: u64 = 32 << 20;
-    let target = if bytes < WORTH_SHOWING {
+    const MIN_BYTES: u64 = 32 << 20;
+    let target = if bytes < MIN_BYTES {
         ProgressDrawTarget::hidden()
     } else {
         ProgressDrawTarget::stderr_with_hz(5)
@@ -191,12 +189,13 @@ pub(crate) fn markdown_sentence(text: &str) -> String {
 
 /// A path from the current directory where it is beneath it, as people would type it.
 pub(crate) fn short(path: &std::path::Path) -> std::path::PathBuf {
-    let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(&here)
-        .ok()
-        .filter(|rest| !rest.as_os_str().is_empty())
-        .unwrap_or(path)
-        .into()
+    let Ok(here) = std::env::current_dir() else {
+        return path.into();
+    };
+    match path.strip_prefix(here) {
+        Ok(rest) if !rest.as_os_str().is_empty() => rest.into(),
+        _ => path.into(),
+    }
 }
 
 /// Prints how one text differs from another.
@@ -204,12 +203,9 @@ pub(crate) fn text_diff(old: &str, new: &str, [old_name, new_name]: [&str; 2]) {
     let compared = similar::TextDiff::configure()
         .timeout(Duration::from_secs(1))
         .diff_lines(old, new);
-    for text in compared
-        .unified_diff()
-        .header(&inert(old_name), &inert(new_name))
-        .to_string()
-        .lines()
-    {
+    let mut unified = compared.unified_diff();
+    unified.header(&inert(old_name), &inert(new_name));
+    for text in unified.to_string().lines() {
         let style = match text.chars().next() {
             Some('+') => AnsiColor::Green.on_default(),
             Some('-') => AnsiColor::Red.on_default(),

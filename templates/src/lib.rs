@@ -10,8 +10,8 @@ pub const JSON_README: &str = include_str!("../README.json.md");
 pub const POLICY_MANIFEST: &str = include_str!("../policy.toml");
 /// A policy crate's `.gitignore`.
 pub const POLICY_GITIGNORE: &str = include_str!("../policy.gitignore");
-/// The workspace keys that the vendored crates' manifests inherit.
-pub const VENDOR_WORKSPACE: &str = include_str!("../vendor.toml");
+/// The tables of each vendored crate's `Cargo.toml`, under that crate's name.
+pub const VENDOR_DEPENDENCIES: &str = include_str!("../vendor.toml");
 /// The GitHub workflow that runs the gate.
 pub const WORKFLOW: &str = include_str!("../workflow.yml");
 

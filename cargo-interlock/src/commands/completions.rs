@@ -1,5 +1,4 @@
 use anyhow::Result;
-use clap::CommandFactory;
 
 use crate::exit::Exit;
 use crate::ui;
@@ -7,19 +6,14 @@ use crate::ui;
 /// Print a completion script for a shell
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock completions zsh > ~/.zfunc/_interlock")]
-pub struct Args {
+pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self, mut command: clap::Command) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut super::Cli::command(),
-            "interlock",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut command, "interlock", &mut script);
         ui::document(script);
         Ok(Exit::YES)
     }

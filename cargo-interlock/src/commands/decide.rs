@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_broker::{files, policy_file};
 use interlock_engine::{Outcome, decide};
+use interlock_host::{files, policy_file};
 
 use crate::exit::Exit;
 use crate::ui;
@@ -12,7 +12,7 @@ use crate::ui;
 #[command(
     after_help = "Exits 0 only on `allow`.\n\nExample:\n  interlock decide .interlock/policy.json request.json"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// A policy file or builtin:NAME
     policy: PathBuf,
     /// An interlock.effect.v1 request, or - for standard input
@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         let policy = policy_file::load(&self.policy)?.policy;
         let text = files::read_text(&self.request)?;
         let request = files::parse(&self.request, &text)?;

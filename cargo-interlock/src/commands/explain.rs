@@ -2,16 +2,17 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use interlock_engine::explain;
-use interlock_ir::{Policy, suggest};
+use interlock_ir::text::quoted_list;
 use serde_json::json;
 
+use super::inputs::{load_policy, unknown_actor};
 use crate::exit::Exit;
 use crate::ui;
 
 /// Print a policy's rules in plain words
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock explain --actor agent")]
-pub struct Args {
+pub(crate) struct Args {
     /// A policy file or builtin:NAME [default: the project's]
     policy: Option<PathBuf>,
     /// Show all that this actor can do, with the exceptions to each rule
@@ -23,12 +24,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let policy = super::load_policy(self.policy)?.policy;
-        if let Some(problem) = self
-            .actor
-            .as_deref()
-            .and_then(|actor| unknown_actor(&policy, actor))
+    pub(crate) fn run(self) -> Result<Exit> {
+        let policy = load_policy(self.policy)?.policy;
+        if let Some(actor) = &self.actor
+            && let Some(problem) = unknown_actor(&policy, actor)
         {
             return Err(Exit::NO.because(problem));
         }
@@ -53,7 +52,7 @@ impl Args {
                     ui::DIM,
                     "     except",
                     "where {} decides first",
-                    interlock_ir::text::quoted_list(&row.except, "or")
+                    quoted_list(&row.except, "or")
                 );
             }
             if !row.reason.is_empty() {
@@ -67,14 +66,4 @@ impl Args {
         }
         Ok(Exit::YES)
     }
-}
-
-pub fn unknown_actor(policy: &Policy, actor: &str) -> Option<String> {
-    let mut known = policy.actors().iter().map(String::as_str);
-    (!known.clone().any(|name| name == actor)).then(|| {
-        format!(
-            "the policy has no actor `{actor}`; {}",
-            suggest("actor", actor, &mut known)
-        )
-    })
 }

@@ -3,19 +3,23 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::ValueEnum;
 use dialoguer::{Confirm, Input, MultiSelect};
-use interlock_broker::{IoContext, project};
+use interlock_host::files::IoContext;
+use interlock_host::paths::{AbsPath, RealPath};
+use interlock_host::project;
 
+use super::inputs::real_dir;
 use crate::exit::Exit;
-use crate::scaffold::template::{self, Template};
+use crate::launcher::Launcher;
+use crate::scaffold::template::{self, Blank, Template};
 use crate::scaffold::{self, Dependency, vendor};
-use crate::{Launcher, ui};
+use crate::ui;
 
 /// Start a policy for a project
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  cargo interlock init --template generated --template main-branch --ci github"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The project's root [default: the current directory]
     dir: Option<PathBuf>,
     /// What the policy is written in [default: rust under cargo, json otherwise]
@@ -42,7 +46,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Authoring {
+pub(crate) enum Authoring {
     /// A crate in policy/, checked by rustc
     Rust,
     /// A spec in .interlock/, which needs no toolchain
@@ -55,12 +59,11 @@ enum Ci {
 }
 
 impl Args {
-    pub fn run(self, launcher: Launcher) -> Result<Exit> {
+    pub(crate) fn run(self, launcher: Launcher) -> Result<Exit> {
         if self.update {
-            return update(&super::folder(self.dir.as_deref())?);
+            return update(&real_dir(self.dir.as_deref())?);
         }
-        let here = project::current_dir()?;
-        let root = project::normalize(&here.join(self.dir.unwrap_or_default()));
+        let root = AbsPath::from_cwd(&self.dir.unwrap_or_default())?;
         let dependency = match (self.git, self.path) {
             (Some(url), _) => Dependency::Git {
                 url,
@@ -69,16 +72,11 @@ impl Args {
             (_, Some(path)) => Dependency::Path(path),
             _ => Dependency::Vendored,
         };
-        let authoring = self.authoring.unwrap_or(if launcher == Launcher::Cargo {
-            Authoring::Rust
-        } else {
-            Authoring::Json
+        let authoring = self.authoring.unwrap_or(match launcher {
+            Launcher::Cargo => Authoring::Rust,
+            Launcher::Direct => Authoring::Json,
         });
-        let policy = project::policy_path(&root);
-        if let Some(existing) = project::policy_crate(&root)
-            .or(project::yaml_source(&policy))
-            .or(policy.exists().then_some(policy))
-        {
+        if let Some(existing) = existing_policy(&root) {
             if self.ci.is_none() || !self.template.is_empty() {
                 return Err(Exit::NO.because(format!(
                     "{} exists, and `init` never overwrites",
@@ -95,18 +93,15 @@ impl Args {
         if templates.is_empty() {
             templates.push(Template::MainBranch);
         }
-        let name = format!(
-            "{}.v1",
-            root.file_name()
-                .map_or("project".into(), |name| name.to_string_lossy())
-        );
-        let draft = template::combine(name, &templates, |blank| match asks {
-            true => Ok(Input::new()
-                .with_prompt(blank.question)
-                .default(blank.default.to_owned())
-                .interact_text()?),
-            false => Ok(blank.default.into()),
-        })?;
+        let name = match root.file_name() {
+            Some(name) => format!("{}.v1", name.to_string_lossy()),
+            None => "project.v1".into(),
+        };
+        let draft = if asks {
+            template::combine(name, &templates, ask)?
+        } else {
+            template::combine(name, &templates, |blank| Ok(blank.default.into()))?
+        };
         let mut files = match authoring {
             Authoring::Rust => scaffold::rust(&root, &draft, &dependency)?,
             Authoring::Json => scaffold::json(&draft)?,
@@ -117,8 +112,10 @@ impl Args {
                 .default(root.join(".github").is_dir())
                 .interact()
         };
-        let has_ci = self.ci.is_some() || asks && wants_ci()?;
-        files.extend(has_ci.then(|| scaffold::workflow(&dependency)));
+        let has_ci = self.ci.is_some() || (asks && wants_ci()?);
+        if has_ci {
+            files.push(scaffold::workflow(&dependency));
+        }
         write(&root, &files)?;
 
         say!();
@@ -142,6 +139,20 @@ impl Args {
     }
 }
 
+/// The project's policy crate, YAML source or policy file, if it has one.
+fn existing_policy(root: &AbsPath) -> Option<PathBuf> {
+    let policy = project::policy_path(root);
+    if let Some(source) = project::policy_crate(root).or_else(|| project::yaml_source(&policy)) {
+        return Some(source);
+    }
+    policy.exists().then_some(policy)
+}
+
+fn ask(blank: &Blank) -> Result<String> {
+    let input = Input::new().with_prompt(blank.question);
+    Ok(input.default(blank.default.to_owned()).interact_text()?)
+}
+
 fn choose() -> Result<Vec<Template>> {
     let all = Template::value_variants();
     let labels = all
@@ -158,9 +169,9 @@ fn choose() -> Result<Vec<Template>> {
     }
 }
 
-fn write(root: &Path, files: &scaffold::Files) -> Result<Exit> {
+fn write(root: &AbsPath, files: &scaffold::Files) -> Result<Exit> {
     scaffold::create(root, files)?;
-    let vendored = Path::new(project::CRATE).join(vendor::FOLDER);
+    let vendored = Path::new(project::CRATE).join(vendor::DIR);
     let mut shown: Vec<_> = files
         .iter()
         .map(|(path, _)| {
@@ -172,31 +183,34 @@ fn write(root: &Path, files: &scaffold::Files) -> Result<Exit> {
         })
         .collect();
     shown.dedup();
-    shown.iter().for_each(|path| {
+    for path in shown {
         say!(
             ui::GOOD,
             "wrote",
             "{}",
             ui::short(&root.join(path)).display()
-        )
-    });
+        );
+    }
     Ok(Exit::YES)
 }
 
-fn update(start: &Path) -> Result<Exit> {
-    let mut crates =
-        project::folders_up(start).flat_map(|folder| [folder.join(project::CRATE), folder.into()]);
-    let folder = crates.find_map(|candidate| vendor::folder_of(&candidate));
-    let folder = folder
+fn update(start: &RealPath) -> Result<Exit> {
+    let dir = nearest_vendored(start)
         .ok_or(std::io::ErrorKind::NotFound)
         .doing("find a vendored DSL at or above", start)?;
-    vendor::refresh(&folder)?;
+    vendor::refresh(&dir)?;
     say!(
         ui::GOOD,
         "updated",
         "{} to {}; now run `cargo interlock compile`",
-        ui::short(&folder).display(),
+        ui::short(&dir).display(),
         interlock_ir::VERSION
     );
     Ok(Exit::YES)
+}
+
+fn nearest_vendored(start: &RealPath) -> Option<PathBuf> {
+    project::dirs_up(start)
+        .iter()
+        .find_map(|dir| vendor::dir_of(&dir.join(project::CRATE)).or_else(|| vendor::dir_of(dir)))
 }

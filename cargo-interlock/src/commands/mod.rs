@@ -16,8 +16,9 @@ mod drift;
 mod explain;
 mod gate;
 mod generate;
-pub mod hook;
+pub(crate) mod hook;
 mod init;
+mod inputs;
 mod install_hook;
 mod learn;
 mod man;
@@ -41,21 +42,16 @@ mod verify;
 mod version;
 mod why;
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use interlock_host::files::{self, Lines};
-use interlock_host::policy_file::{self, Loaded};
-use interlock_broker::{IoContext, project};
+use clap::CommandFactory;
 
 use crate::exit::Exit;
-use crate::{Launcher, ui};
+use crate::launcher::Launcher;
 
 /// Policy as Rust code, for the coding agents that work in your repository
 #[derive(Debug, clap::Parser)]
 #[command(name = "interlock", version, max_term_width = 110, after_help = EXAMPLE)]
-pub struct Cli {
+pub(crate) struct Cli {
     /// Print no colour
     #[arg(long, global = true)]
     no_color: bool,
@@ -114,7 +110,7 @@ enum Command {
 }
 
 impl Cli {
-    pub fn run(self, launcher: Launcher) -> Result<Exit> {
+    pub(crate) fn run(self, launcher: Launcher) -> Result<Exit> {
         if self.no_color {
             anstream::ColorChoice::Never.write_global();
         }
@@ -155,59 +151,8 @@ impl Cli {
             Command::Demo(args) => args.run(),
             Command::Policy(args) => args.run(),
             Command::Version(args) => args.run(),
-            Command::Completions(args) => args.run(),
-            Command::Man(args) => args.run(),
+            Command::Completions(args) => args.run(Self::command()),
+            Command::Man(args) => args.run(Self::command()),
         }
     }
-}
-
-/// The given policy file, or else the project's.
-fn policy_path(given: Option<PathBuf>) -> interlock_broker::Result<PathBuf> {
-    let found = || Ok(ui::short(&project::find_policy(&project::current_dir()?)?));
-    given.map_or_else(|| found().inspect(|path| note_if_uncompiled(path)), Ok)
-}
-
-fn note_if_uncompiled(policy: &Path) {
-    policy_file::uncompiled(policy).inspect(|problem| note!("{problem}; run `interlock compile`"));
-}
-
-fn load_policy(given: Option<PathBuf>) -> interlock_broker::Result<Loaded> {
-    policy_file::load(&policy_path(given)?)
-}
-
-/// The given folder, or else the current one, as a real and absolute path.
-fn folder(given: Option<&Path>) -> interlock_broker::Result<PathBuf> {
-    given.map_or_else(project::current_dir, |path| {
-        path.canonicalize().doing("open", path)
-    })
-}
-
-/// Refuses an output that is one of the `kept` files, under any name.
-fn refuse_to_replace<'k>(
-    what: &str,
-    output: &Path,
-    kept: impl IntoIterator<Item = &'k PathBuf>,
-) -> Result<()> {
-    let Ok(output) = output.canonicalize() else {
-        return Ok(());
-    };
-    match kept
-        .into_iter()
-        .find(|file| file.canonicalize().is_ok_and(|file| file == output))
-    {
-        Some(file) => Err(Exit::USAGE.because(format!(
-            "{what} would replace {}",
-            ui::short(file).display()
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// The lines of a file, with a progress bar if it is large.
-fn lines_with_progress(path: &Path) -> Result<Lines<impl Read + use<>>> {
-    let length = path.metadata().map_or(0, |found| found.len());
-    Ok(Lines::new(
-        path,
-        ui::progress(length).wrap_read(files::open(path)?),
-    ))
 }

@@ -7,7 +7,7 @@ use crate::ui;
 /// Check a policy file, or print a built-in pack or the schema of specs
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock policy show builtin:allow-rest")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
 }
@@ -27,7 +27,7 @@ enum Action {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         match self.action {
             Action::Check(args) => return args.run(),
             Action::Show { name } => ui::json(&policy_file::pack(&name)?.compile().policy),

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_broker::{files, policy_file, project};
 use interlock_engine::vectors::{self, Report};
+use interlock_host::{files, policy_file, project};
 use interlock_ir::Policy;
 
+use super::inputs::real_dir;
 use crate::exit::Exit;
 use crate::policy_crate::{self, CargoArgs, Placement};
 use crate::ui;
@@ -12,7 +13,7 @@ use crate::ui;
 /// Decide the policy's test vectors
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  cargo interlock test")]
-pub struct Args {
+pub(crate) struct Args {
     /// The project, or a folder with policy.json and tests.jsonl [default: the current directory]
     dir: Option<PathBuf>,
     /// Write the results as JSON
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         let report = self.report()?;
         if self.json {
             ui::json(&report);
@@ -44,7 +45,7 @@ impl Args {
             );
             say!(
                 "`interlock why agent write FILE --as-test` prints to {}/{}.",
-                project::FOLDER,
+                project::DIR,
                 project::TESTS
             );
         } else if !report.unreached.is_empty() {
@@ -68,7 +69,7 @@ impl Args {
     }
 
     fn report(&self) -> Result<Report> {
-        let start = super::folder(self.dir.as_deref())?;
+        let start = real_dir(self.dir.as_deref())?;
         if self.dir.is_some() && start.join(project::TESTS).is_file() {
             return of_file(&start.join(project::POLICY));
         }
@@ -117,15 +118,14 @@ fn note_if_behind(compiled: &Path, from_source: &Policy) {
 }
 
 /// Runs the vectors that lie beside a policy's file.
-pub fn beside(policy: &Policy, file: &Path) -> Result<Report> {
+pub(crate) fn beside(policy: &Policy, file: &Path) -> Result<Report> {
     let tests = file.with_file_name(project::TESTS);
-    run(
-        policy,
-        &tests,
-        &files::read_text_if_there(&tests)?.unwrap_or_default(),
-    )
+    // With no file there is no vector, and a report without vectors fails.
+    let text = files::read_text_if_there(&tests)?.unwrap_or_default();
+    run(policy, &tests, &text)
 }
 
-pub fn run(policy: &Policy, path: &Path, text: &str) -> Result<Report> {
+/// Runs the vectors in `text`, which errors call `path`.
+pub(crate) fn run(policy: &Policy, path: &Path, text: &str) -> Result<Report> {
     Ok(vectors::run(policy, &files::parse_lines(path, text)?))
 }

@@ -1,30 +1,31 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use interlock_broker::{files, policy_file, project};
+use interlock_engine::diff::Diff;
 use interlock_engine::vectors::{Report, Vector};
+use interlock_host::{files, policy_file, project};
+use interlock_ir::regions::Undecided;
 use interlock_ir::text::{counted, quoted_list};
 use interlock_ir::{Policy, VERSION};
 use serde_json::json;
 
+use super::inputs::real_dir;
 use crate::diff_report;
 use crate::exit::Exit;
-use crate::policy_crate::{self, Built, CargoArgs, Placement, PolicyCrate};
+use crate::policy_crate::{self, Built, CargoArgs, Placement, PolicyCrate, REPEATABILITY_HELP};
 use crate::proof::{self, Claim, Status};
 use crate::scaffold::vendor;
 use crate::ui::{self, Format, FormatArgs, markdown_code};
 
 const IS_VALID: &str = "The policy is valid";
 const IS_CURRENT: &str = "The committed IR is current";
-pub const ORDER_HELP: &str =
-    "look for a clock, a random number, or a loop over a hash map or a folder";
 
 /// Check that the committed IR is current, its tests pass, and this program keeps its promises
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  cargo interlock verify --format markdown >> \"$GITHUB_STEP_SUMMARY\""
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The project [default: the current directory]
     dir: Option<PathBuf>,
     /// Run only the release proof, which needs no project
@@ -37,40 +38,40 @@ pub struct Args {
 }
 
 #[derive(Default)]
-struct Findings {
+struct Verification {
     claims: Vec<Claim>,
     /// Each committed policy that is behind, with the one that its source gives.
     stale: Vec<(Policy, Policy)>,
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let mut findings = Findings::default();
+    pub(crate) fn run(self) -> Result<Exit> {
+        let mut verification = Verification::default();
         if !self.proof_only {
-            self.project(&mut findings)?;
+            self.project(&mut verification)?;
         }
-        findings.claims.extend(proof::run());
-        let passed = findings
+        verification.claims.extend(proof::run());
+        let passed = verification
             .claims
             .iter()
             .all(|claim| claim.status != Status::Fail);
-        findings.print(
+        verification.print(
             self.format.get(),
             if passed { Status::Pass } else { Status::Fail },
         );
         Ok(Exit::yes_if(passed))
     }
 
-    fn project(&self, findings: &mut Findings) -> Result<()> {
-        let start = super::folder(self.dir.as_deref())?;
+    fn project(&self, verification: &mut Verification) -> Result<()> {
+        let start = real_dir(self.dir.as_deref())?;
         let crates = policy_crate::find(&start, &self.cargo)?;
         if crates.is_empty() {
-            findings.without_crate(&ui::short(&project::find_source(&start)?));
+            verification.without_crate(&ui::short(&project::find_source(&start)?));
         }
         for source in &crates {
             match source.build(&self.cargo, Placement::Outside) {
-                Ok(built) => findings.of_crate(source, built),
-                Err(error) => findings
+                Ok(built) => verification.of_crate(source, built),
+                Err(error) => verification
                     .claims
                     .push(Claim::new("The policy crate builds", Err(error))),
             }
@@ -79,7 +80,7 @@ impl Args {
     }
 }
 
-impl Findings {
+impl Verification {
     fn without_crate(&mut self, source: &Path) {
         let loaded = match policy_file::load(source) {
             Ok(loaded) => loaded,
@@ -114,7 +115,7 @@ impl Findings {
         let is_repeatable = source.is_repeatable(&built).and_then(|is_same| {
             anyhow::ensure!(
                 is_same,
-                "two runs of `{}` differ; {ORDER_HELP}",
+                "two runs of `{}` differ; {REPEATABILITY_HELP}",
                 source.name
             );
             Ok(format!("{} twice", built.policy.id()))
@@ -130,8 +131,8 @@ impl Findings {
         ));
 
         let theirs = &built.emitted.version;
-        let (status, detail) = match vendor::folder_of(&source.folder) {
-            Some(folder) if !vendor::is_current(&folder) => (
+        let (status, detail) = match vendor::dir_of(&source.dir) {
+            Some(dir) if !vendor::is_current(&dir) => (
                 Status::Warn,
                 format!(
                     "version skew: the vendored DSL ({theirs}) is not this program's ({VERSION}); run `cargo interlock init --update`"
@@ -174,24 +175,7 @@ impl Findings {
     }
 
     fn tests(&mut self, report: Result<Report>) {
-        let summary = report.and_then(|report| {
-            let failed: Vec<_> = report
-                .results
-                .iter()
-                .filter(|result| !result.passed)
-                .map(|result| &result.name)
-                .collect();
-            anyhow::ensure!(
-                !report.results.is_empty(),
-                "there is no test vector; `interlock test` says how to add one"
-            );
-            anyhow::ensure!(
-                failed.is_empty(),
-                "{} failed; `interlock test` says why",
-                quoted_list(failed, "and")
-            );
-            Ok(counted(report.results.len(), "vector"))
-        });
+        let summary = report.and_then(|report| summarise(&report));
         self.claims
             .push(Claim::new("The policy's tests pass", summary));
     }
@@ -203,58 +187,78 @@ impl Findings {
             .map(|(old, new)| diff_report::compare(old, new))
             .collect();
         match format {
-            Format::Json => {
-                let changes: Vec<_> = diffs
-                    .iter()
-                    .flatten()
-                    .flat_map(|diff| &diff.changes)
-                    .collect();
-                ui::json(
-                    &json!({"result": result, "version": VERSION, "claims": self.claims, "changes": changes}),
-                );
-            }
-            Format::Markdown => {
-                let mut text = format!(
-                    "## Interlock: {result}\n\n| Claim | Result | Evidence |\n|---|---|---|\n"
-                );
-                for Claim {
-                    claim,
-                    status,
-                    detail,
-                } in &self.claims
-                {
-                    text += &format!("| {claim} | {status} | {} |\n", markdown_code(detail));
-                }
-                for diff in &diffs {
-                    text += &format!(
-                        "\n{}",
-                        diff.as_ref()
-                            .map_or_else(ToString::to_string, diff_report::markdown)
-                    );
-                }
-                ui::document(text);
-            }
-            Format::Text => {
-                for Claim {
-                    claim,
-                    status,
-                    detail,
-                } in &self.claims
-                {
-                    say!(status.style(), status.name(), "{claim}: {detail}");
-                }
-                for diff in &diffs {
-                    say!();
-                    say!("From the committed IR to its source:");
-                    diff_report::print_aside(diff);
-                }
-                say!();
-                say!(
-                    result.style(),
-                    &format!("RESULT: {result}"),
-                    " (Interlock {VERSION})"
-                );
-            }
+            Format::Json => self.print_json(&diffs, result),
+            Format::Markdown => self.print_markdown(&diffs, result),
+            Format::Text => self.print_text(&diffs, result),
         }
     }
+
+    fn print_json(&self, diffs: &[Result<Diff<'_>, Undecided>], result: Status) {
+        // An undecided comparison lists no change. Its stale IR has failed a claim already.
+        let changes: Vec<_> = diffs
+            .iter()
+            .flatten()
+            .flat_map(|diff| &diff.changes)
+            .collect();
+        ui::json(
+            &json!({"result": result, "version": VERSION, "claims": self.claims, "changes": changes}),
+        );
+    }
+
+    fn print_markdown(&self, diffs: &[Result<Diff<'_>, Undecided>], result: Status) {
+        let mut text = format!("## Interlock: {result}\n\n");
+        text += "| Claim | Result | Evidence |\n|---|---|---|\n";
+        for claim in &self.claims {
+            let detail = markdown_code(&claim.detail);
+            text += &format!("| {} | {} | {detail} |\n", claim.claim, claim.status);
+        }
+        for diff in diffs {
+            text.push('\n');
+            match diff {
+                Ok(diff) => text += &diff_report::markdown(diff),
+                Err(undecided) => text += &undecided.to_string(),
+            }
+        }
+        ui::document(text);
+    }
+
+    fn print_text(&self, diffs: &[Result<Diff<'_>, Undecided>], result: Status) {
+        for claim in &self.claims {
+            let status = claim.status;
+            say!(
+                status.style(),
+                status.name(),
+                "{}: {}",
+                claim.claim,
+                claim.detail
+            );
+        }
+        for diff in diffs {
+            say!();
+            say!("From the committed IR to its source:");
+            diff_report::print_aside(diff);
+        }
+        say!();
+        say!(
+            result.style(),
+            &format!("RESULT: {result}"),
+            " (Interlock {VERSION})"
+        );
+    }
+}
+
+/// How many vectors passed, if there are some and all of them did.
+fn summarise(report: &Report) -> Result<String> {
+    anyhow::ensure!(
+        !report.results.is_empty(),
+        "there is no test vector; `interlock test` says how to add one"
+    );
+    let failed = report.results.iter().filter(|result| !result.passed);
+    let names: Vec<_> = failed.map(|result| &result.name).collect();
+    anyhow::ensure!(
+        names.is_empty(),
+        "{} failed; `interlock test` says why",
+        quoted_list(names, "and")
+    );
+    Ok(counted(report.results.len(), "vector"))
 }

@@ -9,25 +9,27 @@ use crate::ui;
 /// Print the version, and the formats that it reads
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock version --json")]
-pub struct Args {
+pub(crate) struct Args {
     /// Write it as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub fn protocols() -> Vec<&'static str> {
+pub(crate) fn protocols() -> Vec<&'static str> {
     Protocol::names()
         .chain([EFFECT_PROTOCOL, receipt::SCHEMA])
         .collect()
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         if self.json {
             ui::json(&json!({"version": VERSION, "protocols": protocols()}));
         } else {
             say!("interlock {VERSION}");
-            protocols().iter().for_each(|protocol| say!("  {protocol}"));
+            for protocol in protocols() {
+                say!("  {protocol}");
+            }
         }
         Ok(Exit::YES)
     }

@@ -7,16 +7,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use interlock_broker::chain;
-use interlock_host::files::{self, Lines};
-use interlock_host::home::Home;
-use interlock_host::policy_file::{self, Disk};
 use interlock_broker::publish::envelope::Envelope;
 use interlock_broker::publish::{Broker, PublishRequest, Upstream};
 use interlock_broker::server::{LivePolicy, Server};
 use interlock_engine::{Request, vectors};
-use interlock_ops::sidecar::Sidecar;
+use interlock_host::files::{self, Lines};
+use interlock_host::home::Home;
+use interlock_host::policy_file::{self, Disk};
 use interlock_ir::text::counted;
 use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, named_enum, packs};
+use interlock_ops::sidecar::Sidecar;
 use serde::Serialize;
 use serde_json::json;
 
@@ -35,7 +35,7 @@ named_enum! {
 }
 
 impl Status {
-    pub fn style(self) -> anstyle::Style {
+    pub(crate) fn style(self) -> anstyle::Style {
         match self {
             Self::Pass => ui::GOOD,
             Self::Warn => ui::WARN,
@@ -45,14 +45,14 @@ impl Status {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Claim {
+pub(crate) struct Claim {
     pub claim: &'static str,
     pub status: Status,
     pub detail: String,
 }
 
 impl Claim {
-    pub fn new(claim: &'static str, evidence: Result<String>) -> Self {
+    pub(crate) fn new(claim: &'static str, evidence: Result<String>) -> Self {
         match evidence {
             Ok(detail) => Self {
                 claim,
@@ -89,7 +89,7 @@ const POLICIES: [Frozen; 2] = [FIRST, frozen!("v2")];
 const REQUESTS: &str = include_str!("corpus/v1.requests.jsonl");
 const RECEIPTS: &str = include_str!("corpus/v1.receipts.jsonl");
 
-pub fn run() -> Vec<Claim> {
+pub(crate) fn run() -> Vec<Claim> {
     vec![
         Claim::new("Canonical IR is unchanged", canonical_ir()),
         Claim::new(

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use interlock_engine::draft::{Checked, Draft};
+use interlock_templates::policies;
 
 use crate::exit::Exit;
 
-// The rules of several come in this order, so those that only deny are ahead of those that allow.
+// Combined templates give their rules in this order, which puts those that only deny first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Template {
+pub(crate) enum Template {
     /// Secrets in files, which the agent may not read
     Secrets,
     /// Generated code, which only its generator may change
@@ -27,7 +28,7 @@ pub enum Template {
 }
 
 /// Something in a template that differs between projects.
-pub struct Blank {
+pub(crate) struct Blank {
     key: &'static str,
     pub question: &'static str,
     pub default: &'static str,
@@ -36,14 +37,14 @@ pub struct Blank {
 impl Template {
     fn text(self) -> &'static str {
         match self {
-            Self::Generated => include_str!("../../templates/policies/generated.json"),
-            Self::MainBranch => include_str!("../../templates/policies/main-branch.json"),
-            Self::ReleaseArtifact => include_str!("../../templates/policies/release-artifact.json"),
-            Self::Custom => include_str!("../../templates/policies/custom.json"),
-            Self::Secrets => include_str!("../../templates/policies/secrets.json"),
-            Self::Lockfiles => include_str!("../../templates/policies/lockfiles.json"),
-            Self::Migrations => include_str!("../../templates/policies/migrations.json"),
-            Self::Empty => include_str!("../../templates/policies/empty.json"),
+            Self::Generated => policies::GENERATED,
+            Self::MainBranch => policies::MAIN_BRANCH,
+            Self::ReleaseArtifact => policies::RELEASE_ARTIFACT,
+            Self::Custom => policies::CUSTOM,
+            Self::Secrets => policies::SECRETS,
+            Self::Lockfiles => policies::LOCKFILES,
+            Self::Migrations => policies::MIGRATIONS,
+            Self::Empty => policies::EMPTY,
         }
     }
 
@@ -92,7 +93,7 @@ impl Template {
 }
 
 /// One draft that has all of these templates, with each blank filled by `answer`.
-pub fn combine(
+pub(crate) fn combine(
     name: String,
     templates: &[Template],
     mut answer: impl FnMut(&Blank) -> Result<String>,
@@ -131,7 +132,7 @@ pub fn combine(
 }
 
 /// Refuses answers that would make an invalid policy.
-pub fn check(draft: &Draft) -> Result<Checked> {
+pub(crate) fn check(draft: &Draft) -> Result<Checked> {
     draft.check().map_err(|problems| {
         Exit::NO.because(format!("{}; {}", problems[0].message, problems[0].help))
     })

@@ -1,1 +1,3 @@
 //! Helpers that several test modules share, so that no test module imports from another.
+
+pub(crate) mod cargo;

@@ -10,9 +10,6 @@ use crate::json;
 use crate::profile::{Event, Stage};
 use crate::reply::{Action, Reply};
 
-/// The session of the calls that `interlock doctor` makes up. They are no work of an agent's.
-pub const PROBE_SESSION: &str = "interlock-doctor";
-
 /// An agent, at one point of a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Channel {
@@ -102,11 +99,11 @@ impl Channel {
 }
 
 impl Agent {
-    /// The payload with which this agent would announce a shell command, in [`PROBE_SESSION`].
-    pub fn probe_payload(self, command: &str, cwd: &Path) -> String {
+    /// The payload with which this agent would announce a shell command.
+    pub fn probe_payload(self, session: &str, command: &str, cwd: &Path) -> String {
         let payload = json!({
             "hook_event_name": Channel::before(self).event.name,
-            "session_id": PROBE_SESSION,
+            "session_id": session,
             "tool_name": self.shell_tool(),
             "tool_input": {"command": command},
             "cwd": cwd.to_string_lossy(),

@@ -21,7 +21,7 @@ pub mod transcripts;
 
 pub use self::agent::Agent;
 pub use self::call::Call;
-pub use self::channel::{Channel, PROBE_SESSION};
+pub use self::channel::Channel;
 pub use self::client::{
     Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, OffSwitch, Protected, SettingsScope,
     SwitchReach, SwitchValue, TrustQuery,

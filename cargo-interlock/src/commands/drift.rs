@@ -3,9 +3,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use interlock_host::files;
-use interlock_ops::mcp::drift::{self, Corpus, Severity, Speaks};
 use interlock_ir::suggest;
 use interlock_ir::text::counted;
+use interlock_ops::mcp::drift::{self, Corpus, Difference, Protocol, Severity, Tools};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -20,7 +20,7 @@ Example:
   interlock drift --corpus tools.json --mcp 'npx -y some-server@1.2.3' --record
   interlock drift --corpus tools.json --mcp 'npx -y some-server@1.2.3'"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The recorded listings
     #[arg(long, value_name = "FILE")]
     corpus: PathBuf,
@@ -45,85 +45,95 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let is_new = self.record && !self.corpus.exists();
-        let mut corpus: Corpus = if is_new {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let mut corpus: Corpus = if self.record && !self.corpus.exists() {
             Corpus::default()
         } else {
             files::parse(&self.corpus, &files::read_text(&self.corpus)?)?
         };
-        let name = match (&self.surface, corpus.surfaces.as_slice()) {
-            (Some(name), _) => name.clone(),
-            (None, [only]) => only.name.clone(),
-            (None, []) => "default".into(),
-            (None, _) => {
-                return Err(Exit::USAGE
-                    .because("the corpus has several surfaces; choose one with --surface"));
-            }
+        let name = self.surface_name(&corpus)?;
+        let recorded = self.recorded(&corpus, &name)?;
+        let (command, protocol) = match (&self.mcp, &self.live) {
+            (Some(command), _) => (command, Protocol::Mcp),
+            (None, Some(command)) => (command, Protocol::Lines),
+            (None, None) => unreachable!("clap requires one of the two"),
         };
-        let recorded = corpus
-            .surfaces
-            .iter()
-            .find(|surface| surface.name == name)
-            .map(drift::Surface::tools)
-            .transpose()?;
-        if recorded.is_none() && !self.record {
-            let help = suggest(
-                "surface",
-                &name,
-                corpus.surfaces.iter().map(|surface| surface.name.as_str()),
-            );
-            return Err(
-                Exit::UNREADABLE.because(format!("the corpus has no surface `{name}`; {help}"))
-            );
-        }
-        let (command, speaks) = self.mcp.as_ref().map_or(
-            (self.live.as_deref().unwrap_or_default(), Speaks::Lines),
-            |command| (command, Speaks::Mcp),
-        );
+        let timeout = Duration::from_secs(self.timeout);
         let live = ui::while_busy("asking for the tools", || {
-            drift::ask(command, speaks, Duration::from_secs(self.timeout))
+            drift::ask(command, protocol, timeout)
         })?;
-        let findings = drift::compare(&recorded.unwrap_or_default(), &live);
+        let differences = drift::compare(&recorded, &live);
         if self.record {
             corpus.record(&name, &live);
             files::write(&self.corpus, serde_json::to_string_pretty(&corpus)? + "\n")?;
         }
         if self.json {
-            ui::json(
-                &json!({"surface": name, "drift": !findings.is_empty(), "recorded": self.record, "findings": findings}),
-            );
+            ui::json(&json!({
+                "surface": name,
+                "drift": !differences.is_empty(),
+                "recorded": self.record,
+                "findings": differences,
+            }));
         } else {
-            for finding in &findings {
-                let fields = if finding.fields.is_empty() {
-                    String::new()
-                } else {
-                    format!(" ({})", finding.fields.join(", "))
-                };
-                say!(
-                    if finding.severity == Severity::High {
-                        ui::BAD
-                    } else {
-                        ui::WARN
-                    },
-                    &format!("{:<6}", finding.severity),
-                    "{} {}{fields}",
-                    finding.kind,
-                    finding.tool
-                );
-            }
-            let result = if self.record {
-                "are now on record".into()
-            } else {
-                format!("with {}", counted(findings.len(), "difference"))
-            };
-            say!(
-                ui::BOLD,
-                &format!("{name}:"),
-                "{} {result}",
-                counted(live.len(), "tool")
-            );
+            self.print(&name, &live, &differences);
         }
-        Ok(Exit::yes_if(self.record || findings.is_empty()))
+        Ok(Exit::yes_if(self.record || differences.is_empty()))
+    }
+
+    fn surface_name(&self, corpus: &Corpus) -> Result<String> {
+        match (&self.surface, corpus.surfaces.as_slice()) {
+            (Some(name), _) => Ok(name.clone()),
+            (None, [only]) => Ok(only.name.clone()),
+            (None, []) => Ok("default".into()),
+            (None, _) => {
+                Err(Exit::USAGE
+                    .because("the corpus has several surfaces; choose one with --surface"))
+            }
+        }
+    }
+
+    /// The tools on record. A surface that is about to be recorded for the first time has none.
+    fn recorded(&self, corpus: &Corpus, name: &str) -> Result<Tools> {
+        match corpus.surfaces.iter().find(|surface| surface.name == name) {
+            Some(surface) => Ok(surface.tools()?),
+            None if self.record => Ok(Tools::new()),
+            None => {
+                let names = corpus.surfaces.iter().map(|surface| surface.name.as_str());
+                let help = suggest("surface", name, names);
+                Err(Exit::UNREADABLE.because(format!("the corpus has no surface `{name}`; {help}")))
+            }
+        }
+    }
+
+    fn print(&self, name: &str, live: &Tools, differences: &[Difference]) {
+        for Difference {
+            tool,
+            kind,
+            severity,
+            fields,
+        } in differences
+        {
+            let style = match severity {
+                Severity::High => ui::BAD,
+                Severity::Medium => ui::WARN,
+            };
+            let label = format!("{severity:<6}");
+            if fields.is_empty() {
+                say!(style, &label, "{kind} {tool}");
+            } else {
+                say!(style, &label, "{kind} {tool} ({})", fields.join(", "));
+            }
+        }
+        let result = if self.record {
+            "are now on record".into()
+        } else {
+            format!("with {}", counted(differences.len(), "difference"))
+        };
+        say!(
+            ui::BOLD,
+            &format!("{name}:"),
+            "{} {result}",
+            counted(live.len(), "tool")
+        );
     }
 }

@@ -1,13 +1,16 @@
 use anyhow::Result;
+use interlock_agents::{Agent, SettingsScope};
 use interlock_host::home::Home;
-use interlock_agents::Agent;
-use interlock_ops::doctor::Targets;
-use interlock_ops::install::{self, Scope};
-use interlock_host::trust::{State, TrustStore};
+use interlock_host::paths::RealPath;
+use interlock_host::project;
+use interlock_host::settings::Flags;
+use interlock_host::trust::{TrustState, TrustStore};
 use interlock_ir::text::quoted_list;
+use interlock_ops::doctor::Options;
+use interlock_ops::install::{HookChange, Installer, WriteMode};
 
-use super::install_hook::How;
 use super::shared::{confirm, one_of};
+use super::{doctor, install_hook, trust};
 use crate::exit::Exit;
 
 /// Install the hook for the agents that are here, trust this project's policy, and check the result
@@ -15,39 +18,44 @@ use crate::exit::Exit;
 #[command(
     after_help = "Exits as `doctor` does.\n\nExample:\n  interlock setup --yes    # in a cloud sandbox's start-up script"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
     /// Whose settings to put the hook in
-    #[arg(long, default_value = "user", value_parser = one_of(Scope::names(), Scope::from_name))]
-    scope: Scope,
+    #[arg(long, default_value = "user", value_parser = one_of(SettingsScope::names(), SettingsScope::from_name))]
+    scope: SettingsScope,
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         let home = Home::find()?;
-        let agents: Vec<_> = Agent::INSTALLABLE
-            .into_iter()
-            .filter(|agent| install::is_present(*agent, &home))
-            .collect();
+        let present = Agent::clients().filter(|(_, client)| client.is_present(&home));
+        let agents: Vec<_> = present.map(|(agent, _)| agent).collect();
         if !agents.is_empty() {
-            confirm(
-                &format!(
-                    "Install the hook for {}?",
-                    quoted_list(agents.iter().map(|agent| agent.name()), "and")
-                ),
-                self.yes,
-            )?;
+            let names = quoted_list(agents.iter().map(|agent| agent.name()), "and");
+            confirm(&format!("Install the hook for {names}?"), self.yes)?;
         }
-        let installed = How::in_scope(self.scope).apply(&agents, None)?;
+        let installer = Installer {
+            home: home.clone(),
+            root: project::root(&RealPath::current_dir()?),
+            scope: self.scope,
+            file: None,
+            change: HookChange::Ensure,
+            mode: WriteMode::Write,
+        };
+        let installed = install_hook::install(&installer, &agents)?;
+
         let store = TrustStore::open(&home.trust_store())?;
-        if let Some(folder) = super::trust::nearest(&store, &home)?
-            && store.overlay(&folder, false)?.state != State::Missing
+        // Neither of these two has a file to trust. The checks below say what to do about them.
+        if let Some(project) = trust::nearest(&store, &home)?
+            && !matches!(project.state, TrustState::Missing | TrustState::Uncompiled)
         {
-            super::trust::add(&store, &folder, self.yes)?;
+            trust::add(&store, &project.dir, || confirm("Trust it?", self.yes))?;
         }
         say!();
-        Ok(super::doctor::report(&Targets::default(), false)?.max(installed))
+        let checks = doctor::examine(Flags::default(), &Options::default())?;
+        doctor::print(&checks);
+        Ok(doctor::exit(&checks).max(installed))
     }
 }

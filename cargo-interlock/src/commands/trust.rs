@@ -1,14 +1,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use interlock_host::files;
 use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
 use interlock_host::policy_file::{self, Disk};
-use interlock_broker::{files, project};
-use interlock_host::trust::{self, State, TrustStore};
+use interlock_host::project::{self, NoPolicy};
+use interlock_host::trust::{self, ProjectStatus, Tightenings, TrustError, TrustState, TrustStore};
 use interlock_ir::packs;
 use serde_json::json;
 
-use crate::exit::Exit;
+use super::inputs::note_if_uncompiled;
+use super::shared::confirm;
+use crate::exit::{Exit, ResultExt};
 use crate::{diff_report, ui};
 
 /// Trust a project's policy, so that the hook applies it
@@ -16,7 +20,7 @@ use crate::{diff_report, ui};
 #[command(
     after_help = "Run it yourself: the guard refuses it from inside an agent.\n\nExample:\n  interlock trust add"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The trust store [default: ~/.interlock/trusted.json]
     #[arg(long, value_name = "FILE", global = true)]
     store: Option<PathBuf>,
@@ -48,108 +52,126 @@ enum Action {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub(crate) fn run(self) -> Result<Exit> {
         let home = Home::find()?;
         let store = TrustStore::open(&self.store.unwrap_or_else(|| home.trust_store()))?;
-        let folder = |path: Option<PathBuf>| match path {
-            Some(path) => Ok(trust::folder_of(&path)?),
-            None => nearest(&store, &home)?.ok_or_else(|| {
-                let missing = project::current_dir()
-                    .and_then(|here| project::find_policy(&here))
-                    .err();
-                Exit::NO.because(
-                    missing.map_or("this folder is in no project".into(), |error| {
-                        error.to_string()
-                    }),
-                )
-            }),
-        };
         match self.action {
-            Action::Add { path, yes } => add(&store, &folder(path)?, yes)?,
-            Action::Remove { path } => {
-                let folder = folder(path)?;
-                if !store.remove(&folder)? {
-                    return Err(Exit::NO.because(format!("{} is not trusted", folder.display())));
-                }
-                say!(
-                    ui::GOOD,
-                    "removed",
-                    "{}; its rules no longer apply in the hook",
-                    folder.display()
-                );
+            Action::Add { path, yes } => {
+                let dir = chosen_project(&store, &home, path.as_deref())?;
+                add(&store, &dir, || confirm("Trust it?", yes))?;
             }
-            Action::List { json } => list(&store, json)?,
+            Action::Remove { path } => {
+                remove(&store, &chosen_project(&store, &home, path.as_deref())?)?;
+            }
+            Action::List { json: true } => list_as_json(&store)?,
+            Action::List { json: false } => list(&store)?,
         }
         Ok(Exit::YES)
     }
 }
 
-pub fn nearest(store: &TrustStore, home: &Home) -> Result<Option<PathBuf>> {
-    Ok(store
-        .folders_above(&project::current_dir()?, &project::resolve(&home.user))
-        .into_iter()
-        .next())
+/// How the nearest project that has a policy stands.
+pub(super) fn nearest(store: &TrustStore, home: &Home) -> Result<Option<ProjectStatus>> {
+    let Some(dir) = nearest_dir(store, home)? else {
+        return Ok(None);
+    };
+    Ok(Some(store.status(&dir, Tightenings::LookOnly)?.0))
 }
 
-pub fn add(store: &TrustStore, folder: &Path, yes: bool) -> Result<()> {
+fn nearest_dir(store: &TrustStore, home: &Home) -> Result<Option<RealPath>> {
+    let dirs = store.projects_above(&RealPath::current_dir()?, &RealPath::resolve(&home.user))?;
+    Ok(dirs.into_iter().next())
+}
+
+fn chosen_project(store: &TrustStore, home: &Home, path: Option<&Path>) -> Result<RealPath> {
+    if let Some(path) = path {
+        return trust::project_of(path)
+            .exit_no_if(|error| matches!(error, TrustError::NotAProjectPolicy(_)));
+    }
+    if let Some(dir) = nearest_dir(store, home)? {
+        return Ok(dir);
+    }
+    Err(match project::find_policy(&RealPath::current_dir()?) {
+        Err(missing) => Exit::NO.because_of(missing),
+        Ok(_) => Exit::NO.because("this folder is in no project"),
+    })
+}
+
+/// Trusts a project's policy. If that changes what is in force, it is shown and must be confirmed.
+pub(super) fn add(
+    store: &TrustStore,
+    dir: &RealPath,
+    confirm: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let path = project::policy_path(dir);
+    if let Err(NoPolicy::Uncompiled(missing)) = project::find_policy(dir)
+        && missing == path
+    {
+        return Err(Exit::NO.because_of(NoPolicy::Uncompiled(missing)));
+    }
     // What is shown and what is saved come from one reading of the file.
-    let path = project::policy_path(folder);
     let text = files::read_text(&path)?;
-    super::note_if_uncompiled(&path);
-    let (loaded, trusted) = (
-        policy_file::parse(&Disk, &path, &text)?,
-        store.trusted(folder)?,
-    );
+    note_if_uncompiled(&path);
+    let loaded = policy_file::parse(&Disk, &path, &text)?;
+    let hash = loaded.policy.hash();
+    let trusted = store.last_in_force(dir)?;
     if trusted
         .as_ref()
-        .is_none_or(|trusted| trusted.hash() != loaded.policy.hash())
+        .is_none_or(|trusted| trusted.hash() != hash)
     {
-        say!(
-            "{} against {}:",
-            path.display(),
-            if trusted.is_some() {
-                "the version that you trusted"
-            } else {
-                "no project policy"
-            }
-        );
-        let before = trusted.unwrap_or_else(|| packs::ALLOW_REST.compile().policy);
+        let (before, name) = match trusted {
+            Some(trusted) => (trusted, "the version that you trusted"),
+            None => (packs::ALLOW_REST.compile().policy, "no project policy"),
+        };
+        say!("{} against {name}:", path.display());
         diff_report::print_aside(&diff_report::compare(&before, &loaded.policy));
-        super::shared::confirm("Trust it?", yes)?;
+        confirm()?;
     }
-    store.save(folder, &loaded, &text)?;
+    store.save(dir, &loaded, &text)?;
+    say!(ui::GOOD, "trusted", "{} {hash}", path.display());
+    Ok(())
+}
+
+fn remove(store: &TrustStore, dir: &RealPath) -> Result<()> {
+    let shown = dir.display();
+    if !store.remove(dir)? {
+        return Err(Exit::NO.because(format!("{shown} is not trusted")));
+    }
     say!(
         ui::GOOD,
-        "trusted",
-        "{} {}",
-        path.display(),
-        loaded.policy.hash()
+        "removed",
+        "{shown}; its rules no longer apply in the hook"
     );
     Ok(())
 }
 
-fn list(store: &TrustStore, as_json: bool) -> Result<()> {
-    let overlays = store
-        .folders()
-        .map(|folder| store.overlay(folder, false))
-        .collect::<Result<Vec<_>, _>>()?;
-    if as_json {
-        let rows = overlays.iter().map(|found| json!({"project": found.folder, "state": found.state, "policy_hash": found.policy.as_ref().map(|policy| policy.hash())}));
-        ui::json(&rows.collect::<Vec<_>>());
-    } else if overlays.is_empty() {
+fn list(store: &TrustStore) -> Result<()> {
+    if store.dirs().next().is_none() {
         say!("No project is trusted. Run `interlock trust add` in one.");
     }
-    for found in overlays.iter().filter(|_| !as_json) {
+    for dir in store.dirs() {
+        let (status, _) = store.status(&RealPath::resolve(dir), Tightenings::LookOnly)?;
+        let style = match status.state {
+            TrustState::Trusted => ui::GOOD,
+            _ => ui::WARN,
+        };
         say!(
-            if found.state == State::Trusted {
-                ui::GOOD
-            } else {
-                ui::WARN
-            },
-            &format!("{:<7}", found.state),
+            style,
+            &format!("{:<7}", status.state),
             "{}",
-            project::policy_path(&found.folder).display()
+            project::policy_path(dir).display()
         );
     }
+    Ok(())
+}
+
+fn list_as_json(store: &TrustStore) -> Result<()> {
+    let mut rows = Vec::new();
+    for dir in store.dirs() {
+        let (status, policy) = store.status(&RealPath::resolve(dir), Tightenings::LookOnly)?;
+        let hash = policy.as_ref().map(|policy| policy.hash());
+        rows.push(json!({"project": dir, "state": status.state, "policy_hash": hash}));
+    }
+    ui::json(&rows);
     Ok(())
 }

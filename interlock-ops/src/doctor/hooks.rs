@@ -1,235 +1,234 @@
-//! Whether an agent's settings make it run the hook.
+//! Whether each agent's settings make it run the hook.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::process::Command;
 
-use interlock_host::sys;
+use interlock_agents::{Agent, Client, HookTrust, SettingsScope, SwitchReach};
+use interlock_host::home::Home;
+use interlock_host::places::Location;
+use interlock_host::settings::SettingsFile;
+use interlock_host::{project, sys};
 use serde_json::Value;
 
-use super::{Doctor, Health, codex};
-use interlock_agents::Agent;
-use crate::install::{self, HookCommand, Registered, Scope};
+use super::check::Check;
+use super::flags::Comparison;
+use super::hook_trust::listed_hooks;
+use super::probe::{Flaw, is_in_project, probe};
+use crate::install::{AgentSettings, Registered};
 
-const DISABLED_BY_NAME: &str = "hooksConfig.disabled";
+/// A check of a hook.
+pub(super) struct HookFinding {
+    pub check: Check,
+    /// Whether it found a hook that stops even a harmless call, for which the cause may lie elsewhere.
+    pub denies_everything: bool,
+}
 
-/// One settings file, with our hooks in it.
+impl From<Check> for HookFinding {
+    fn from(check: Check) -> Self {
+        Self {
+            check,
+            denies_everything: false,
+        }
+    }
+}
+
+/// One of an agent's settings files.
 struct File {
-    scope: Scope,
+    scope: SettingsScope,
     path: PathBuf,
-    settings: Value,
-    hooks: Vec<Registered>,
+    settings: AgentSettings,
 }
 
-impl File {
-    fn needs_trust(&self, agent: Agent) -> bool {
-        agent == Agent::Codex && self.scope != Scope::Managed && !self.hooks.is_empty()
-    }
-
-    /// The command that installs the hook anew, with the same policy and ledger.
-    fn reinstall(&self, agent: Agent) -> String {
-        let mut words = [
-            "interlock",
-            "install-hook",
-            "--for",
-            agent.name(),
-            "--scope",
-            self.scope.name(),
-        ]
-        .to_vec();
-        let installed = self
-            .hooks
-            .first()
-            .and_then(|hook| HookCommand::parse(&hook.command));
-        for flag in ["--policy", "--receipts", "--key-file"] {
-            words.extend(
-                installed
-                    .iter()
-                    .filter_map(|command| command.option(flag))
-                    .flat_map(|path| [flag, path]),
-            );
-        }
-        install::quoted(&words)
-    }
+/// One agent, with those of its settings files that can be read.
+struct Inspection<'a> {
+    home: &'a Home,
+    saved: Option<&'a SettingsFile>,
+    location: &'a Location,
+    agent: Agent,
+    client: &'static Client,
+    files: Vec<File>,
+    /// The hooks that the agent's program lists, once it has been asked.
+    listed: OnceCell<Option<Vec<Value>>>,
 }
 
-impl Doctor<'_> {
-    /// Says whether the agent has the hook anywhere.
-    pub(super) fn agent(&mut self, agent: Agent) -> bool {
-        let files = self.settings_of(agent);
-        if files.iter().all(|file| file.hooks.is_empty()) {
-            if install::state_folder(agent, &self.site.home).is_dir() {
-                let fix = format!("interlock install-hook --for {agent}");
-                self.flag(
-                    Health::Degraded,
-                    agent.name(),
-                    "the agent is here and has no hook",
-                    fix,
-                );
-            }
-            return false;
-        }
-        let is_managed = files
-            .iter()
-            .any(|file| file.scope == Scope::Managed && !file.hooks.is_empty());
-        files
-            .iter()
-            .for_each(|file| self.events_and_switches(agent, file, is_managed));
-        let listed = files
-            .iter()
-            .any(|file| file.needs_trust(agent))
-            .then(|| self.ask_codex())
-            .flatten();
-        for (file, hook) in files
-            .iter()
-            .flat_map(|file| file.hooks.iter().map(move |hook| (file, hook)))
-        {
-            let path = file.path.display();
-            let skipped = if file.needs_trust(agent)
-                && !codex_trusts(listed.as_deref(), &files, file, hook)
-            {
-                let why = format!(
-                    "Codex has no trust on record for the hook as it stands in {path}, and skips it"
-                );
-                Some((
-                    why,
-                    "start Codex, and trust the hook in /hooks, for both events",
-                ))
-            } else if agent == Agent::Gemini
-                && file.scope == Scope::Managed
-                && !sys::is_roots_alone(&file.path)
-            {
-                let why = format!("Gemini CLI skips {path}, since others than root can change it");
-                Some((
-                    why,
-                    "give the file and its folder to root, and run `chmod go-w` on both",
-                ))
-            } else {
-                None
-            };
-            match self.probe(agent, file.scope, hook) {
-                Ok(()) if skipped.is_some() => {}
-                Ok(()) => self.well(
-                    agent.name(),
-                    format!("the hook in {path} passes a harmless call and stops a forbidden one"),
-                ),
-                Err((health, why)) => self.flag(
-                    health,
-                    agent.name(),
-                    format!("the hook in {path} {why}"),
-                    file.reinstall(agent),
-                ),
-            }
-            if let Some((why, fix)) = skipped {
-                self.flag(Health::Unprotected, agent.name(), why, fix);
-            }
-        }
-        true
-    }
-
-    fn settings_of(&mut self, agent: Agent) -> Vec<File> {
+pub(super) fn check(home: &Home, location: &Location) -> Vec<HookFinding> {
+    // Settings that cannot be read have a check of their own.
+    let saved = SettingsFile::read(home).ok();
+    let root = project::root(&location.cwd);
+    let mut findings = Vec::new();
+    let mut has_any_hook = false;
+    for (agent, client) in Agent::clients() {
         let mut files = Vec::new();
-        for (scope, path) in install::all_settings_files(agent, &self.site.home, self.root) {
-            match install::read_as(agent, &path) {
+        for (scope, path) in client.all_settings_files(home, &root) {
+            match AgentSettings::read(client, &path) {
                 Ok(settings) => files.push(File {
                     scope,
                     path,
-                    hooks: install::registered(agent, &settings),
                     settings,
                 }),
                 Err(error) => {
                     let fix = "mend that file; the agent may be ignoring all of it";
-                    self.flag(Health::Degraded, agent.name(), error.to_string(), fix);
+                    findings.push(Check::degraded(agent.name(), error.to_string(), fix).into());
                 }
             }
         }
-        files
-    }
-
-    fn events_and_switches(&mut self, agent: Agent, file: &File, is_managed: bool) {
-        let (path, missing) = (
-            file.path.display(),
-            install::missing_events(agent, &file.settings),
-        );
-        if !missing.is_empty() && !file.hooks.is_empty() {
-            let detail = format!(
-                "the hook in {path} is not registered for {}",
-                missing.join(", ")
-            );
-            self.flag(
-                Health::Degraded,
-                agent.name(),
-                detail,
-                file.reinstall(agent),
-            );
+        if files.iter().any(|file| !file.settings.hooks.is_empty()) {
+            has_any_hook = true;
+            let inspection = Inspection {
+                home,
+                saved: saved.as_ref(),
+                location,
+                agent,
+                client,
+                files,
+                listed: OnceCell::new(),
+            };
+            inspection.run(&mut findings);
+        } else if client.state_dir(home).is_dir() {
+            let fix = format!("interlock install-hook --for {agent}");
+            let check = Check::degraded(agent.name(), "the agent is here and has no hook", fix);
+            findings.push(check.into());
         }
-        // Gemini joins the lists of disabled hooks from all scopes, so that one reaches a managed hook too.
-        let reaches = |switch: &&str| {
-            !is_managed || file.scope == Scope::Managed || *switch == DISABLED_BY_NAME
+    }
+    if !has_any_hook {
+        let fix = if Agent::clients().any(|(_, client)| client.is_present(home)) {
+            "interlock setup"
+        } else {
+            "interlock install-hook --for AGENT, as none was found here"
         };
-        if let Some(switch) = off_switch(&file.settings, is_managed).filter(reaches) {
-            let detail = format!("`{switch}` in {path} turns the hook off");
-            self.flag(
-                Health::Unprotected,
-                agent.name(),
-                detail,
-                "remove that setting",
-            );
+        findings.push(Check::failed("hooks", "no agent has the hook", fix).into());
+    }
+    findings
+}
+
+impl Inspection<'_> {
+    fn run(&self, findings: &mut Vec<HookFinding>) {
+        for file in &self.files {
+            findings.extend(self.missing_events(file).map(Into::into));
+            findings.extend(self.off_switch(file).map(Into::into));
+        }
+        for file in &self.files {
+            for hook in &file.settings.hooks {
+                self.try_hook(file, hook, findings);
+            }
         }
     }
 
-    fn ask_codex(&self) -> Option<Vec<Value>> {
-        let program = which::which("codex")
-            .ok()
-            .filter(|program| !self.is_in_project(program))?;
-        codex::hooks(&mut Command::new(program), &self.site.cwd)
+    fn comparison<'a>(&'a self, file: &File, hook: &'a Registered) -> Comparison<'a> {
+        Comparison {
+            home: self.home,
+            saved: self.saved,
+            agent: self.agent,
+            scope: file.scope,
+            line: &hook.line,
+        }
     }
-}
 
-/// Goes by what Codex has `listed`, or else by whether any trust is on record.
-fn codex_trusts(listed: Option<&[Value]>, files: &[File], file: &File, hook: &Registered) -> bool {
-    let Some(listed) = listed else {
-        let key = format!(
-            "{}:pre_tool_use:{}:{}",
-            file.path.display(),
-            hook.position.0,
-            hook.position.1
+    fn try_hook(&self, file: &File, hook: &Registered, findings: &mut Vec<HookFinding>) {
+        let name = self.agent.name();
+        let subject = format!("the hook in {}", file.path.display());
+        let comparison = self.comparison(file, hook);
+        let skipped = self.why_skipped(file, hook);
+        match probe(self.location, self.agent, file.scope, hook) {
+            Ok(()) if skipped.is_some() => {}
+            Ok(()) => {
+                let detail = format!("{subject} passes a harmless call and stops a forbidden one");
+                findings.push(Check::well(name, detail).into());
+            }
+            Err(flaw) => {
+                let detail = format!("{subject} {flaw}");
+                findings.push(HookFinding {
+                    check: Check::new(flaw.health(), name, detail, comparison.reinstall()),
+                    denies_everything: matches!(flaw, Flaw::StopsHarmless(_)),
+                });
+            }
+        }
+        findings.extend(skipped.map(Into::into));
+        // The probe has already reported a project's line that names a file.
+        if file.scope != SettingsScope::Project || hook.line.path_flag().is_none() {
+            findings.extend(comparison.check(&file.path).map(Into::into));
+        }
+    }
+
+    fn missing_events(&self, file: &File) -> Option<Check> {
+        let hook = file.settings.hooks.first()?;
+        let missing = file.settings.missing_events();
+        if missing.is_empty() {
+            return None;
+        }
+        let path = file.path.display();
+        let detail = format!(
+            "the hook in {path} is not registered for {}",
+            missing.join(", ")
         );
-        let mut states = files
-            .iter()
-            .map(|file| &file.settings["hooks"]["state"][&key]);
-        return states.any(|state| state["trusted_hash"].is_string() && state["enabled"] != false);
-    };
-    let mut ours = listed
-        .iter()
-        .filter(|entry| entry["command"] == hook.command)
-        .peekable();
-    ours.peek().is_some()
-        && ours.all(|entry| entry["trustStatus"] == "trusted" && entry["enabled"] != false)
-}
+        let fix = self.comparison(file, hook).reinstall();
+        Some(Check::degraded(self.agent.name(), detail, fix))
+    }
 
-/// The setting that keeps the agent from running the hook.
-fn off_switch(settings: &Value, is_managed: bool) -> Option<&'static str> {
-    let is_listed = settings["hooksConfig"]["disabled"]
-        .as_array()
-        .is_some_and(|names| names.iter().any(|name| name == "interlock"));
-    let switches = [
-        (DISABLED_BY_NAME, is_listed),
-        ("disableAllHooks", settings["disableAllHooks"] == true),
-        (
-            "allowManagedHooksOnly",
-            settings["allowManagedHooksOnly"] == true && !is_managed,
-        ),
-        (
-            "allow_managed_hooks_only",
-            settings["allow_managed_hooks_only"] == true && !is_managed,
-        ),
-        ("features.hooks", settings["features"]["hooks"] == false),
-        (
-            "hooksConfig.enabled",
-            settings["hooksConfig"]["enabled"] == false,
-        ),
-    ];
-    switches
-        .into_iter()
-        .find_map(|(name, is_on)| is_on.then_some(name))
+    fn off_switch(&self, file: &File) -> Option<Check> {
+        let has_managed_hook = self
+            .files
+            .iter()
+            .any(|file| file.scope == SettingsScope::Managed && !file.settings.hooks.is_empty());
+        let switch = self.client.off_switches.iter().find(|switch| {
+            let reaches_managed = match switch.reach {
+                SwitchReach::SparesManaged => false,
+                SwitchReach::ManagedFromManaged => file.scope == SettingsScope::Managed,
+                SwitchReach::Everything => true,
+            };
+            switch.is_set(&file.settings.content) && (reaches_managed || !has_managed_hook)
+        })?;
+        let detail = format!(
+            "`{}` in {} turns the hook off",
+            switch.name,
+            file.path.display()
+        );
+        Some(Check::failed(
+            self.agent.name(),
+            detail,
+            "remove that setting",
+        ))
+    }
+
+    /// A finding, if the agent does not run this hook although it is registered.
+    fn why_skipped(&self, file: &File, hook: &Registered) -> Option<Check> {
+        let title = self.client.title;
+        let path = file.path.display();
+        if file.scope == SettingsScope::Managed {
+            if !self.client.needs_roots_file || sys::only_root_can_change(&file.path) {
+                return None;
+            }
+            return Some(Check::failed(
+                self.agent.name(),
+                format!("{title} skips {path}, since others than root can change it"),
+                "give the file and its folder to root, and run `chmod go-w` on both",
+            ));
+        }
+        let trust = self.client.trust.as_ref()?;
+        if self.is_trusted(trust, file, hook) {
+            return None;
+        }
+        let detail = format!(
+            "{title} has no trust on record for the hook as it stands in {path}, and skips it"
+        );
+        Some(Check::failed(self.agent.name(), detail, trust.advice))
+    }
+
+    /// Goes by what the agent's program lists, or else by whether any trust is on record.
+    fn is_trusted(&self, trust: &HookTrust, file: &File, hook: &Registered) -> bool {
+        let listed = self.listed.get_or_init(|| {
+            let program = which::which(self.client.program).ok()?;
+            if is_in_project(self.location, &program) {
+                return None;
+            }
+            listed_hooks(trust, &mut Command::new(program), &self.location.cwd)
+        });
+        match listed {
+            Some(listed) => (trust.is_listed_as_trusted)(listed, &hook.text),
+            None => self.files.iter().any(|holder| {
+                (trust.is_on_record)(&holder.settings.content, &file.path, hook.position)
+            }),
+        }
+    }
 }

@@ -1,115 +1,133 @@
-//! Edits Codex's managed requirements in place.
+//! Edits managed settings that are written in TOML, in place.
 
-use serde_json::Value as Json;
+use std::ops::Range;
+use std::path::Path;
+
+use interlock_agents::{Client, SwitchValue};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::{HookCommand, TIMEOUT, events};
-use interlock_agents::Agent;
+use super::error::SyntaxError;
+use super::line::{HookLine, Switch, TIMEOUT_SECONDS};
 
 /// Once parsed, a file of tiny values takes a hundred times its size.
-const LARGEST: usize = 2 << 20;
+const MAX_MIB: usize = 2;
 
-fn check_size(text: &str) -> Result<(), String> {
-    if text.len() > LARGEST {
-        Err(format!("it is larger than {} MiB", LARGEST >> 20))
-    } else {
-        Ok(())
+pub(super) fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "toml")
+}
+
+fn check_size(text: &str) -> Result<(), SyntaxError> {
+    if text.len() > MAX_MIB << 20 {
+        return Err(SyntaxError::TooLarge(MAX_MIB));
     }
+    Ok(())
 }
 
-pub(super) fn to_json(text: &str) -> Result<Json, String> {
+pub(super) fn to_json(text: &str) -> Result<serde_json::Value, SyntaxError> {
     check_size(text)?;
-    toml_edit::de::from_str(text).map_err(|error| located(text, error.message(), error.span()))
+    toml_edit::de::from_str(text).map_err(|error| not_toml(text, error.message(), error.span()))
 }
 
-/// The library's own wording quotes the line, which may hold a secret.
-fn located(text: &str, message: &str, span: Option<std::ops::Range<usize>>) -> String {
-    let before = span.and_then(|span| text.get(..span.start));
-    before.map_or_else(
-        || message.into(),
-        |before| format!("{message} on line {}", before.split('\n').count()),
-    )
+/// The whole message of `toml_edit` quotes the line, which may hold a secret.
+fn not_toml(text: &str, message: &str, span: Option<Range<usize>>) -> SyntaxError {
+    SyntaxError::NotToml(match span.and_then(|span| text.get(..span.start)) {
+        Some(before) => format!("{message} on line {}", before.split('\n').count()),
+        None => message.into(),
+    })
 }
 
-fn section<'t>(parent: &'t mut Table, key: &str) -> Result<&'t mut Table, String> {
-    parent
-        .entry(key)
-        .or_insert(Item::Table(Table::new()))
-        .as_table_mut()
-        .ok_or_else(|| format!("its `{key}` is not a table"))
-}
-
-fn is_ours(handler: &Table) -> bool {
-    handler
-        .get("command")
-        .and_then(Item::as_str)
-        .and_then(HookCommand::parse)
-        .is_some()
-}
-
-pub(super) fn edit(text: &str, command: Option<&HookCommand>) -> Result<String, String> {
+/// The text with this line as its one hook of ours, or with `None` without any.
+pub(super) fn edit(
+    client: &Client,
+    text: &str,
+    line: Option<&HookLine>,
+) -> Result<String, SyntaxError> {
     check_size(text)?;
-    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        format!(
-            "it is not TOML ({})",
-            located(text, error.message(), error.span())
-        )
-    })?;
-    if let Some(command) = command {
-        section(&mut document, "features")?["hooks"] = value(true);
-        let folder = std::path::Path::new(&command.words[0]).with_file_name("");
-        section(&mut document, "hooks")?
-            .entry("managed_dir")
-            .or_insert(value(folder.to_string_lossy().trim_end_matches('/')));
+    let mut document = text
+        .parse::<DocumentMut>()
+        .map_err(|error| not_toml(text, error.message(), error.span()))?;
+    if let Some(line) = line {
+        if let Some((table, key)) = client.managed_switch {
+            section(&mut document, table)?[key] = value(true);
+        }
+        let hooks = section(&mut document, "hooks")?;
+        if let Some(key) = client.managed_dir_key {
+            let dir = Path::new(line.program_path()).with_file_name("");
+            let dir = value(dir.to_string_lossy().trim_end_matches('/'));
+            hooks.entry(key).or_insert(dir);
+        }
     }
     let Some(hooks) = document.get_mut("hooks").and_then(Item::as_table_mut) else {
         return Ok(text.into());
     };
-    for event in events(Agent::Codex) {
+    for event in client.events {
         let groups = hooks
             .entry(event)
-            .or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let groups = groups
+            .or_insert(Item::ArrayOfTables(ArrayOfTables::new()))
             .as_array_of_tables_mut()
-            .ok_or_else(|| format!("its `hooks.{event}` is not a list of tables"))?;
-        groups.retain(|group| {
-            !group
-                .get("hooks")
-                .and_then(Item::as_array_of_tables)
-                .is_some_and(|all| !all.is_empty() && all.iter().all(is_ours))
-        });
-        groups
-            .iter_mut()
-            .filter_map(|group| group.get_mut("hooks")?.as_array_of_tables_mut())
-            .for_each(|all| all.retain(|handler| !is_ours(handler)));
-        if let Some(command) = command {
-            let fields = [
-                ("type", value("command")),
-                ("command", value(command.line())),
-                ("timeout", value(i64::from(TIMEOUT))),
-            ];
-            let handler = Table::from_iter(
-                fields
-                    .into_iter()
-                    .chain((!command.only_monitors()).then(|| ("onFailure", value("block")))),
-            );
+            .ok_or_else(|| SyntaxError::wrong_kind(format!("hooks.{event}"), "a list of tables"))?;
+        remove_ours(groups);
+        if let Some(line) = line {
+            let handlers = Item::ArrayOfTables([handler(client, line)].into_iter().collect());
             groups.push(Table::from_iter([
                 ("matcher", value("*")),
-                (
-                    "hooks",
-                    Item::ArrayOfTables([handler].into_iter().collect()),
-                ),
+                ("hooks", handlers),
             ]));
         }
     }
     let mut edited = document.to_string();
-    // The library writes every line's end as `\n`.
+    // `toml_edit` ends every line with `\n`.
     if text.contains("\r\n") {
         edited = edited.lines().flat_map(|line| [line, "\r\n"]).collect();
     }
-    Ok(if to_json(&edited) == to_json(text) {
-        text.into()
-    } else {
-        edited
-    })
+    if to_json(&edited)? == to_json(text)? {
+        return Ok(text.into());
+    }
+    Ok(edited)
+}
+
+fn section<'t>(parent: &'t mut Table, key: &str) -> Result<&'t mut Table, SyntaxError> {
+    let item = parent.entry(key).or_insert(Item::Table(Table::new()));
+    item.as_table_mut()
+        .ok_or_else(|| SyntaxError::wrong_kind(key, "a table"))
+}
+
+fn handler(client: &Client, line: &HookLine) -> Table {
+    let mut handler = Table::new();
+    for &(key, label) in client.handler.labels {
+        handler[key] = value(label);
+    }
+    let timeout = TIMEOUT_SECONDS * client.handler.timeout_units_per_second;
+    handler["command"] = value(line.text());
+    handler["timeout"] = value(i64::from(timeout));
+    if let Some((key, on)) = client.handler.fail_closed
+        && !line.has(Switch::Monitor)
+    {
+        handler[key] = match on {
+            SwitchValue::Bool(on) => value(on),
+            SwitchValue::Text(on) => value(on),
+        };
+    }
+    handler
+}
+
+fn is_ours(handler: &Table) -> bool {
+    let command = handler.get("command").and_then(Item::as_str);
+    command.and_then(HookLine::parse).is_some()
+}
+
+/// Removes our handlers, and each group that held nothing else.
+fn remove_ours(groups: &mut ArrayOfTables) {
+    groups.retain(|group| {
+        let handlers = group.get("hooks").and_then(Item::as_array_of_tables);
+        !handlers.is_some_and(|all| !all.is_empty() && all.iter().all(is_ours))
+    });
+    for group in groups.iter_mut() {
+        if let Some(handlers) = group
+            .get_mut("hooks")
+            .and_then(Item::as_array_of_tables_mut)
+        {
+            handlers.retain(|handler| !is_ours(handler));
+        }
+    }
 }

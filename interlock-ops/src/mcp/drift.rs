@@ -2,16 +2,65 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use interlock_host::files::{self, FormatV1, LARGEST_DOCUMENT};
-use interlock_broker::{Error, IoContext, Result, sys};
+use interlock_host::files::{self, FileError, FormatV1, IoContext, MAX_DOCUMENT_BYTES};
+use interlock_host::sys;
 use interlock_ir::named_enum;
 use rmcp::ServiceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
+use tokio::process::Child;
+
+use super::runtime::block_on;
+
+const LIVE_COMMAND: &str = "the live command";
+const LIVE_OUTPUT: &str = "the live command's output";
+
+/// Why a listing cannot be had.
+#[derive(Debug, thiserror::Error)]
+pub enum DriftError {
+    /// The command cannot be run, or its output cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The listing on record is not one.
+    #[error("the surface `{name}` cannot be read: {cause}")]
+    Recorded {
+        /// The surface.
+        name: String,
+        /// What is wrong with it.
+        cause: ListingError,
+    },
+    /// The command ran, and gave no listing.
+    #[error("the live command gave no listing: {0}")]
+    Live(ListingError),
+}
+
+/// What is wrong with a listing, or kept a command from giving one.
+#[derive(Debug, thiserror::Error)]
+pub enum ListingError {
+    /// An entry has no name.
+    #[error("a tool has no name")]
+    Unnamed,
+    /// Two entries have this name, so that one could hide behind the other.
+    #[error("there are two different tools called `{0}`")]
+    Duplicate(String),
+    /// The command ended with a failure.
+    #[error("{0}")]
+    Failed(ExitStatus),
+    /// The command did not end within this time.
+    #[error("it took more than {0:?}")]
+    TimedOut(Duration),
+    /// The server does not speak MCP, or refused.
+    #[error("{0}")]
+    Protocol(Box<dyn std::error::Error + Send + Sync>),
+}
+
+fn protocol_error(cause: impl std::error::Error + Send + Sync + 'static) -> DriftError {
+    DriftError::Live(ListingError::Protocol(Box::new(cause)))
+}
 
 /// Each tool by its name, with the rest of what is said about it, if anything is.
 pub type Tools = BTreeMap<String, Map<String, Value>>;
@@ -60,7 +109,7 @@ named_enum! {
 
 /// One difference.
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct Difference {
     /// The tool.
     pub tool: String,
     /// What became of it.
@@ -72,33 +121,47 @@ pub struct Finding {
     pub fields: Vec<String>,
 }
 
-fn tools(entries: impl IntoIterator<Item = Value>) -> Result<Tools, String> {
+impl Difference {
+    fn new(tool: &str, kind: Change, fields: Vec<String>) -> Self {
+        let severity = match kind {
+            Change::Added | Change::Changed => Severity::High,
+            Change::Removed => Severity::Medium,
+        };
+        let tool = tool.into();
+        Self {
+            tool,
+            kind,
+            severity,
+            fields,
+        }
+    }
+}
+
+/// Each entry is a tool's name, or an object that has one.
+fn tools(entries: Vec<Value>) -> Result<Tools, ListingError> {
     let mut tools = Tools::new();
     for entry in entries {
-        let mut shape = if let Value::Object(shape) = entry {
-            shape
-        } else {
-            Map::from_iter([("name".into(), entry)])
+        let (name, shape) = match entry {
+            Value::Object(mut shape) => (shape.remove("name"), shape),
+            name => (Some(name), Map::new()),
         };
-        let Some(Value::String(name)) = shape.remove("name") else {
-            return Err("a tool has no name".into());
+        let Some(Value::String(name)) = name else {
+            return Err(ListingError::Unnamed);
         };
-        // A second tool of one name could hide behind the first.
-        if tools
-            .insert(name.clone(), shape.clone())
-            .is_some_and(|first| first != shape)
-        {
-            return Err(format!("there are two different tools called `{name}`"));
+        if tools.get(&name).is_some_and(|first| *first != shape) {
+            return Err(ListingError::Duplicate(name));
         }
+        tools.insert(name, shape);
     }
     Ok(tools)
 }
 
 impl Surface {
     /// The recorded tools.
-    pub fn tools(&self) -> Result<Tools> {
-        tools(self.tools.clone()).map_err(|why| {
-            Error::Unavailable(format!("the surface `{}` cannot be read: {why}", self.name))
+    pub fn tools(&self) -> Result<Tools, DriftError> {
+        tools(self.tools.clone()).map_err(|cause| DriftError::Recorded {
+            name: self.name.clone(),
+            cause,
         })
     }
 }
@@ -106,15 +169,16 @@ impl Surface {
 impl Corpus {
     /// Puts a listing on record, in place of the surface's last.
     pub fn record(&mut self, name: &str, live: &Tools) {
-        let entry = |(name, shape): (&String, &Map<String, Value>)| match shape.is_empty() {
-            true => json!(name),
-            false => shape
-                .clone()
-                .into_iter()
-                .chain([("name".into(), json!(name))])
-                .collect(),
-        };
-        let tools = live.iter().map(entry).collect();
+        let mut tools = Vec::new();
+        for (tool, shape) in live {
+            if shape.is_empty() {
+                tools.push(json!(tool));
+            } else {
+                let mut entry = shape.clone();
+                entry.insert("name".into(), json!(tool));
+                tools.push(entry.into());
+            }
+        }
         match self
             .surfaces
             .iter_mut()
@@ -131,121 +195,80 @@ impl Corpus {
 }
 
 /// The differences, the gravest first. A shape is compared where both sides have one.
-pub fn compare(recorded: &Tools, live: &Tools) -> Vec<Finding> {
-    let finding = |tool: &String, kind, fields| {
-        let severity = if kind == Change::Removed {
-            Severity::Medium
-        } else {
-            Severity::High
-        };
-        Finding {
-            tool: tool.clone(),
-            kind,
-            severity,
-            fields,
-        }
-    };
-    let present = live
-        .iter()
-        .filter_map(|(name, shape)| match recorded.get(name) {
-            None => Some(finding(name, Change::Added, Vec::new())),
-            Some(known) if known.is_empty() || shape.is_empty() || known == shape => None,
+pub fn compare(recorded: &Tools, live: &Tools) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for (name, shape) in live {
+        match recorded.get(name) {
+            None => differences.push(Difference::new(name, Change::Added, Vec::new())),
+            Some(known) if known.is_empty() || shape.is_empty() || known == shape => {}
             Some(known) => {
-                let keys: BTreeSet<_> = known
-                    .keys()
-                    .chain(shape.keys())
-                    .filter(|key| known.get(*key) != shape.get(*key))
-                    .collect();
-                Some(finding(
-                    name,
-                    Change::Changed,
-                    keys.into_iter().cloned().collect(),
-                ))
+                let mut keys: BTreeSet<_> = known.keys().chain(shape.keys()).cloned().collect();
+                keys.retain(|key| known.get(key) != shape.get(key));
+                differences.push(Difference::new(name, Change::Changed, Vec::from_iter(keys)));
             }
-        });
-    let removed = recorded.keys().filter(|name| !live.contains_key(*name));
-    present
-        .chain(removed.map(|name| finding(name, Change::Removed, Vec::new())))
-        .collect()
+        }
+    }
+    for name in recorded.keys().filter(|name| !live.contains_key(*name)) {
+        differences.push(Difference::new(name, Change::Removed, Vec::new()));
+    }
+    differences
 }
 
 /// How a shell command tells its tools.
 #[derive(Clone, Copy, Debug)]
-pub enum Speaks {
+pub enum Protocol {
     /// It prints them: a name or a JSON object on each line.
     Lines,
     /// It is an MCP server on standard input and output.
     Mcp,
 }
 
-/// Asks a command for its tools. It and all that it started are ended afterwards, or at the time limit.
-pub fn ask(command: &str, speaks: Speaks, limit: Duration) -> Result<Tools> {
-    let failed = |why: &dyn std::fmt::Display| {
-        Error::Unavailable(format!("the live command gave no listing: {why}"))
-    };
-    super::block_on(async {
-        let mut launch = tokio::process::Command::from(sys::in_own_group(sys::shell(command)));
-        let mut child = launch
+/// Asks a command for its tools. It and all that it started are ended afterwards, or at the timeout.
+pub fn ask(command: &str, protocol: Protocol, timeout: Duration) -> Result<Tools, DriftError> {
+    let asking = async {
+        let mut child = tokio::process::Command::from(sys::in_own_group(sys::shell(command)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .doing("run", "the live command")?;
-        let (leader, (input, output)) = (
-            child.id(),
-            child
-                .stdin
-                .take()
-                .zip(child.stdout.take())
-                .expect("both are piped"),
-        );
-        let mut output = output.take(LARGEST_DOCUMENT + 1);
-        let listing = async {
-            if let Speaks::Mcp = speaks {
-                let client = ().serve((output, input)).await.map_err(|error| failed(&error))?;
-                return Ok(client
-                    .list_all_tools()
-                    .await
-                    .map_err(|error| failed(&error))?
-                    .iter()
-                    .map(|tool| json!(tool))
-                    .collect());
-            }
-            drop(input);
-            let mut bytes = Vec::new();
-            output
-                .read_to_end(&mut bytes)
-                .await
-                .doing("read", "the live command's output")?;
-            let text =
-                files::text_from(bytes.as_slice()).doing("read", "the live command's output")?;
-            let status = child.wait().await.doing("run", "the live command")?;
-            if status.success() {
-                entries(&text)
-            } else {
-                Err(failed(&status))
-            }
-        };
-        let listing = tokio::time::timeout(limit, listing).await;
-        leader.into_iter().for_each(sys::kill_group);
-        tools(listing.map_err(|_| failed(&format!("it took more than {limit:?}")))??)
-            .map_err(|why| failed(&why))
-    })
+            .doing("run", LIVE_COMMAND)?;
+        let leader = child.id();
+        let listing = tokio::time::timeout(timeout, listing(&mut child, protocol)).await;
+        if let Some(leader) = leader {
+            sys::kill_group(leader);
+        }
+        listing.unwrap_or(Err(DriftError::Live(ListingError::TimedOut(timeout))))
+    };
+    tools(block_on(asking)??).map_err(DriftError::Live)
 }
 
-fn entries(text: &str) -> Result<Vec<Value>> {
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .zip(1..)
-        .filter(|(line, _)| !line.is_empty());
-    let path = Path::new("the live command's output");
-    lines
-        .map(|(text, number)| {
-            if text.starts_with(['{', '[', '"']) {
-                files::Line { path, number, text }.parse()
-            } else {
-                Ok(json!(text))
-            }
-        })
-        .collect()
+async fn listing(child: &mut Child, protocol: Protocol) -> Result<Vec<Value>, DriftError> {
+    let input = child.stdin.take().expect("it is piped");
+    let output = child.stdout.take().expect("it is piped");
+    let mut output = output.take(MAX_DOCUMENT_BYTES + 1);
+    if let Protocol::Mcp = protocol {
+        let client = ().serve((output, input)).await.map_err(protocol_error)?;
+        let tools = client.list_all_tools().await.map_err(protocol_error)?;
+        return Ok(tools.iter().map(|tool| json!(tool)).collect());
+    }
+    drop(input);
+    let mut bytes = Vec::new();
+    output
+        .read_to_end(&mut bytes)
+        .await
+        .doing("read", LIVE_OUTPUT)?;
+    let text = files::text_from(bytes.as_slice()).doing("read", LIVE_OUTPUT)?;
+    let status = child.wait().await.doing("run", LIVE_COMMAND)?;
+    if !status.success() {
+        return Err(DriftError::Live(ListingError::Failed(status)));
+    }
+    let path = Path::new(LIVE_OUTPUT);
+    let mut entries = Vec::new();
+    for (text, number) in text.lines().map(str::trim).zip(1..) {
+        if text.starts_with(['{', '[', '"']) {
+            entries.push(files::Line { path, number, text }.parse()?);
+        } else if !text.is_empty() {
+            entries.push(json!(text));
+        }
+    }
+    Ok(entries)
 }

@@ -3,16 +3,32 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use interlock_ir::Spec;
+use interlock_agents::SettingsScope;
+use interlock_host::paths::RealPath;
 use interlock_ir::spec::RuleSpec;
+use interlock_ir::{Spec, named_enum};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Host;
-use super::risks::{self, Launch};
+use super::launch::Launch;
+use super::locations::{Host, Location};
+use super::risks;
 pub use super::risks::{Risk, RiskKind};
 use crate::drafting;
-use crate::install::{Scope, read_settings};
+use crate::install::read_as_json;
+
+/// The id of the policy that [`Inventory::policy`] gives.
+pub const POLICY_ID: &str = "listed-mcp-servers";
+
+named_enum! {
+    /// How a client reaches a server.
+    pub enum Transport {
+        /// It starts the server's program.
+        Stdio = "stdio",
+        /// It connects to an address.
+        Remote = "remote",
+    }
+}
 
 /// One definition of a server.
 #[derive(Clone, Debug, Serialize)]
@@ -22,11 +38,11 @@ pub struct Server {
     /// The client that reads the file.
     pub client: &'static str,
     /// Whose file it is.
-    pub scope: Scope,
+    pub scope: SettingsScope,
     /// The file.
     pub file: PathBuf,
-    /// `stdio` or `remote`.
-    pub transport: &'static str,
+    /// How it is reached.
+    pub transport: Transport,
     /// Its program and package, or its address's origin. Other arguments and paths may be secrets.
     pub runs: String,
     /// The names of the variables that it is given.
@@ -58,124 +74,74 @@ pub struct Inventory {
 }
 
 /// Reads every client's files for this user and for the project around `cwd`.
-pub fn scan(host: &Host, cwd: &Path) -> Inventory {
+pub fn scan(host: &Host, cwd: &RealPath) -> Inventory {
     let mut inventory = Inventory::default();
-    for location in host.locations(cwd) {
-        let settings = match read_settings(&location.path) {
+    let (locations, unlisted) = host.locations(cwd);
+    for (dir, error) in unlisted {
+        inventory.add_unreadable(&dir, error.to_string());
+    }
+    for location in locations {
+        let settings = match read_as_json(&location.path, None) {
             Ok(settings) => settings,
             Err(error) => {
-                inventory.unreadable.push(Unreadable {
-                    file: location.path,
-                    error: without_quotes(&error.to_string()),
-                });
+                inventory.add_unreadable(&location.path, without_quotes(&error.to_string()));
                 continue;
             }
         };
+        inventory.add_table(&location, location.scope, &settings);
         // Claude Code keeps a project's private servers in the user's file.
-        let projects = settings["projects"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(folder, _)| cwd.starts_with(folder));
-        let tables = [(location.scope, &settings)]
-            .into_iter()
-            .chain(projects.map(|(_, project)| (Scope::Project, project)));
-        for (scope, table) in tables.filter_map(|(scope, holder)| {
-            Some((
-                scope,
-                holder
-                    .pointer(location.key)
-                    .filter(|table| !table.is_null())?,
-            ))
-        }) {
-            let Some(entries) = table
-                .as_object()
-                .filter(|entries| entries.values().all(Value::is_object))
-            else {
-                let error = format!("`{}` is not a table of servers", &location.key[1..]);
-                inventory.unreadable.push(Unreadable {
-                    file: location.path.clone(),
-                    error,
-                });
-                continue;
-            };
-            inventory.servers.extend(
-                entries.iter().map(|(name, entry)| {
-                    server(name, entry, location.client, scope, &location.path)
-                }),
-            );
+        for (dir, project) in settings["projects"].as_object().into_iter().flatten() {
+            if cwd.starts_with(dir) {
+                inventory.add_table(&location, SettingsScope::Project, project);
+            }
         }
     }
     inventory
 }
 
-/// A parser may quote the text that it stumbled on.
+/// A message without its quotations, since a parser may quote the secret that it stumbled on.
 fn without_quotes(message: &str) -> String {
-    message
-        .split(['`', '"'])
-        .step_by(2)
-        .collect::<Vec<_>>()
-        .join("…")
-}
-
-fn server(name: &str, entry: &Value, client: &'static str, scope: Scope, file: &Path) -> Server {
-    let pairs = |keys: &[&str]| -> Vec<(String, String)> {
-        let tables = keys
-            .iter()
-            .filter_map(|key| entry[key].as_object())
-            .flatten();
-        tables
-            .map(|(name, value)| (name.clone(), value.as_str().unwrap_or_default().into()))
-            .collect()
-    };
-    let command = entry["command"].as_str().unwrap_or_default();
-    // Some clients take the whole command line in `command`.
-    let is_line = entry["args"].is_null() && command.contains(' ');
-    let mut words = shlex::split(command)
-        .filter(|_| is_line)
-        .unwrap_or_else(|| vec![command.into()]);
-    words.extend(
-        entry["args"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|word| word.as_str().map_or_else(|| word.to_string(), String::from)),
-    );
-    let launch = Launch {
-        words,
-        url: ["url", "httpUrl", "serverUrl"]
-            .iter()
-            .find_map(|key| entry[key].as_str()),
-        env: pairs(&["env"]),
-        headers: pairs(&["headers", "http_headers"]),
-        others: entry
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into())))
-            .chain(pairs(&["auth", "oauth"]))
-            .collect(),
-    };
-    let names = |pairs: &[(String, String)]| pairs.iter().map(|(name, _)| name.clone()).collect();
-    Server {
-        name: name.into(),
-        client,
-        scope,
-        file: file.into(),
-        transport: if launch.url.is_some() {
-            "remote"
-        } else {
-            "stdio"
-        },
-        runs: launch.summary(),
-        env: names(&launch.env),
-        headers: names(&launch.headers),
-        disabled: entry["disabled"] == true || entry["enabled"] == false,
-        risks: risks::of(&launch),
-    }
+    let unquoted: Vec<_> = message.split(['`', '"']).step_by(2).collect();
+    unquoted.join("…")
 }
 
 impl Inventory {
+    fn add_unreadable(&mut self, file: &Path, error: String) {
+        let file = file.into();
+        self.unreadable.push(Unreadable { file, error });
+    }
+
+    /// Adds the servers under the location's key in these settings.
+    fn add_table(&mut self, location: &Location, scope: SettingsScope, settings: &Value) {
+        let entries = match settings.pointer(location.key) {
+            None | Some(Value::Null) => return,
+            Some(Value::Object(entries)) if entries.values().all(Value::is_object) => entries,
+            Some(_) => {
+                let error = format!("`{}` is not a table of servers", &location.key[1..]);
+                return self.add_unreadable(&location.path, error);
+            }
+        };
+        let names = |pairs: &[(&str, &str)]| pairs.iter().map(|(name, _)| (*name).into()).collect();
+        for (name, entry) in entries {
+            let launch = Launch::of(entry);
+            self.servers.push(Server {
+                name: name.clone(),
+                client: location.client,
+                scope,
+                file: location.path.clone(),
+                transport: match launch.url {
+                    Some(_) => Transport::Remote,
+                    None => Transport::Stdio,
+                },
+                runs: launch.summary(),
+                env: names(&launch.env),
+                headers: names(&launch.headers),
+                disabled: entry["disabled"] == true || entry["enabled"] == false,
+                risks: risks::of(&launch),
+            });
+        }
+    }
+
     /// Whether anything deserves a look.
     pub fn has_findings(&self) -> bool {
         !self.unreadable.is_empty() || self.servers.iter().any(|server| !server.risks.is_empty())
@@ -183,49 +149,47 @@ impl Inventory {
 
     /// A policy that denies the tools of every server that is not listed here.
     pub fn policy(&self) -> Spec {
-        // In a tool's name, clients put `_` for some characters of its server's.
-        let spellings = |name: &str| {
-            ["-_", "_"].map(|kept| {
-                name.replace(
-                    |c: char| !c.is_ascii_alphanumeric() && !kept.contains(c),
-                    "_",
-                )
-            })
-        };
-        let listed = self
-            .servers
-            .iter()
-            .filter(|server| !server.disabled && !server.name.is_empty());
-        let is_plain = |name: &String| {
-            name.chars()
-                .all(|c| c.is_alphanumeric() || "-_. ".contains(c))
-                && name.contains(char::is_alphanumeric)
-        };
-        let names: BTreeSet<_> = listed
-            .flat_map(|server| {
-                spellings(&server.name)
-                    .into_iter()
-                    .chain([server.name.clone()].into_iter().filter(is_plain))
-            })
-            .collect();
-
-        let mut spec = drafting::open_policy("listed-mcp-servers".into()).spec;
-        spec.resources = names
-            .iter()
-            .map(|name| drafting::resource(name, "glob", format!("mcp://{name}/**")))
-            .collect();
+        let mut names = BTreeSet::new();
+        for server in &self.servers {
+            if !server.disabled && !server.name.is_empty() {
+                names.extend(spellings(&server.name));
+            }
+        }
+        let mut spec = drafting::open_policy(POLICY_ID.into()).spec;
+        for name in &names {
+            spec.resources
+                .push(drafting::resource(name, "glob", format!("mcp://{name}/**")));
+        }
         spec.resources
             .push(drafting::resource("any/server", "glob", "mcp://**".into()));
         let rule = |id, effect, resources| drafting::rule(id, effect, &["call"], resources);
-        spec.rules.extend(
-            (!names.is_empty())
-                .then(|| rule("listed-servers", "allow", names.into_iter().collect())),
-        );
-        let reason = "this MCP server is not on the list; ask the user to add it".into();
+        if !names.is_empty() {
+            spec.rules
+                .push(rule("listed-servers", "allow", Vec::from_iter(names)));
+        }
         spec.rules.push(RuleSpec {
-            reason,
+            reason: "this MCP server is not on the list; ask the user to add it".into(),
             ..rule("unlisted-servers", "deny", vec!["any/server".into()])
         });
         spec
     }
+}
+
+/// The ways in which clients spell a server's name in its tools' names. They put `_` for some of
+/// its characters. The name itself is included unless a glob would give part of it a meaning.
+fn spellings(name: &str) -> Vec<String> {
+    let keeping = |kept: &str| {
+        name.replace(
+            |c: char| !c.is_ascii_alphanumeric() && !kept.contains(c),
+            "_",
+        )
+    };
+    let mut spellings = vec![keeping("-_"), keeping("_")];
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_. ".contains(c));
+    if is_plain && name.contains(char::is_alphanumeric) {
+        spellings.push(name.into());
+    }
+    spellings
 }

@@ -1,19 +1,44 @@
 //! Where each client keeps its MCP servers.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
+use interlock_agents::{Agent, McpFile, SettingsScope};
+use interlock_host::files::if_there;
 use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
 use interlock_host::project;
 
-use interlock_agents::Agent;
-use crate::install::{Scope, state_folder};
+const USUAL_KEY: &str = "/mcpServers";
+const VSCODE_KEY: &str = "/servers";
+const CLAUDE_DESKTOP_FILE: &str = "Claude/claude_desktop_config.json";
+
+/// The project files of the clients that the hook does not serve.
+const OTHER_PROJECT_FILES: [(&str, McpFile); 2] = [
+    (
+        "vscode",
+        McpFile {
+            path: ".vscode/mcp.json",
+            key: VSCODE_KEY,
+        },
+    ),
+    (
+        "windsurf",
+        McpFile {
+            path: ".devin/mcp_config.json",
+            key: USUAL_KEY,
+        },
+    ),
+];
 
 /// An operating system, as far as locations go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Os {
+    /// Linux, and any other that follows its conventions.
     Linux,
+    /// macOS.
     Mac,
+    /// Windows.
     Windows,
 }
 
@@ -29,7 +54,7 @@ pub struct Host {
 /// One file that may define servers.
 pub(super) struct Location {
     pub client: &'static str,
-    pub scope: Scope,
+    pub scope: SettingsScope,
     pub path: PathBuf,
     /// The key that holds the servers, as a JSON Pointer.
     pub key: &'static str,
@@ -43,12 +68,13 @@ impl Host {
             "windows" => (Os::Windows, std::env::var_os("APPDATA")),
             _ => (Os::Linux, std::env::var_os("XDG_CONFIG_HOME")),
         };
-        let usual = Self::usual(os, home);
-        Self {
-            settings: variable
-                .filter(|folder| !folder.is_empty())
-                .map_or(usual.settings.clone(), PathBuf::from),
-            ..usual
+        match variable {
+            Some(dir) if !dir.is_empty() => Self {
+                os,
+                home: home.clone(),
+                settings: dir.into(),
+            },
+            _ => Self::usual(os, home),
         }
     }
 
@@ -66,110 +92,106 @@ impl Host {
         }
     }
 
-    pub(super) fn locations(&self, cwd: &Path) -> Vec<Location> {
-        const USUAL: &str = "/mcpServers";
-        let (home, settings) = (&self.home.user, &self.settings);
-        let claude_state = std::env::var_os("CLAUDE_CONFIG_DIR")
-            .map_or_else(|| home.clone(), PathBuf::from)
-            .join(".claude.json");
-        let devin = if self.os == Os::Mac {
-            home.join(".config")
-        } else {
-            settings.clone()
+    /// The files that may define servers, and the folders that may hold more and cannot be listed.
+    pub(super) fn locations(&self, cwd: &RealPath) -> (Vec<Location>, Vec<(PathBuf, io::Error)>) {
+        let mut all = Vec::new();
+        let mut unlisted = Vec::new();
+        let mut project_files = OTHER_PROJECT_FILES.to_vec();
+        for (agent, client) in Agent::clients() {
+            let key = client.project_mcp_file.key;
+            for (scope, path) in (client.mcp_files)(&self.home) {
+                all.push(Location {
+                    client: agent.name(),
+                    scope,
+                    path,
+                    key,
+                });
+            }
+            project_files.push((agent.name(), client.project_mcp_file));
         }
-        .join("devin/mcp_config.json");
-        let mut user = vec![
+        for (client, path, key) in self.other_user_files(&mut unlisted) {
+            all.push(Location {
+                client,
+                scope: SettingsScope::User,
+                path,
+                key,
+            });
+        }
+        let root = project::root(cwd);
+        for dir in cwd.ancestors().take_while(|dir| dir.starts_with(&root)) {
+            for &(client, McpFile { path, key }) in &project_files {
+                let path = dir.join(path);
+                // In the home folder, a project's file may be the user's again.
+                if all.iter().all(|known| known.path != path) {
+                    all.push(Location {
+                        client,
+                        scope: SettingsScope::Project,
+                        path,
+                        key,
+                    });
+                }
+            }
+        }
+        all.sort_by_key(|location| (location.scope, location.client));
+        (all, unlisted)
+    }
+
+    /// The user's files of the clients that the hook does not serve, each with its client and key.
+    fn other_user_files(
+        &self,
+        unlisted: &mut Vec<(PathBuf, io::Error)>,
+    ) -> Vec<(&'static str, PathBuf, &'static str)> {
+        let home = &self.home.user;
+        let vscode = self.settings.join("Code/User");
+        let devin = match self.os {
+            Os::Mac => home.join(".config/devin"),
+            Os::Linux | Os::Windows => self.settings.join("devin"),
+        };
+        let mut files = vec![
             (
                 "claude-desktop",
-                settings.join("Claude/claude_desktop_config.json"),
-                USUAL,
+                self.settings.join(CLAUDE_DESKTOP_FILE),
+                USUAL_KEY,
             ),
-            ("claude-code", claude_state, USUAL),
-            ("cursor", home.join(".cursor/mcp.json"), USUAL),
-            ("vscode", settings.join("Code/User/mcp.json"), "/servers"),
-            (
-                "vscode",
-                settings.join("Code/User/settings.json"),
-                "/mcp/servers",
-            ),
-            ("vscode", home.join(".copilot/mcp-config.json"), USUAL),
+            ("vscode", vscode.join("mcp.json"), VSCODE_KEY),
+            ("vscode", vscode.join("settings.json"), "/mcp/servers"),
+            ("vscode", home.join(".copilot/mcp-config.json"), USUAL_KEY),
             (
                 "windsurf",
                 home.join(".codeium/windsurf/mcp_config.json"),
-                USUAL,
+                USUAL_KEY,
             ),
-            ("windsurf", devin, USUAL),
-            ("gemini", home.join(".gemini/settings.json"), USUAL),
-            (
-                "codex",
-                state_folder(Agent::Codex, &self.home).join("config.toml"),
-                "/mcp_servers",
-            ),
+            ("windsurf", devin.join("mcp_config.json"), USUAL_KEY),
         ];
-        let inside = |folder: PathBuf, start: &'static str| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            entries
-                .filter(move |entry| entry.file_name().to_string_lossy().starts_with(start))
-                .map(|entry| entry.path())
-        };
-        user.extend(
-            inside(settings.join("Code/User/profiles"), "")
-                .map(|profile| ("vscode", profile.join("mcp.json"), "/servers")),
-        );
-        // A packaged install of Claude Desktop gets a settings folder of its own.
-        let packages = inside(home.join("AppData/Local/Packages"), "Claude_")
-            .filter(|_| self.os == Os::Windows);
-        user.extend(packages.map(|package| {
-            (
-                "claude-desktop",
-                package.join("LocalCache/Roaming/Claude/claude_desktop_config.json"),
-                USUAL,
-            )
-        }));
-
-        let in_project = [
-            ("claude-code", ".mcp.json", USUAL),
-            ("cursor", ".cursor/mcp.json", USUAL),
-            ("vscode", ".vscode/mcp.json", "/servers"),
-            ("windsurf", ".devin/mcp_config.json", USUAL),
-            ("gemini", ".gemini/settings.json", USUAL),
-            ("codex", ".codex/config.toml", "/mcp_servers"),
-        ];
-        let mut all: Vec<_> = user
-            .into_iter()
-            .map(|(client, path, key)| Location {
-                client,
-                scope: Scope::User,
-                path,
-                key,
+        let mut dirs_in = |dir: PathBuf, prefix| {
+            subdirs(&dir, prefix).unwrap_or_else(|error| {
+                unlisted.push((dir, error));
+                Vec::new()
             })
-            .collect();
-        for folder in cwd
-            .ancestors()
-            .take_while(|folder| folder.starts_with(project::root(cwd)))
-        {
-            let found = in_project.map(|(client, name, key)| Location {
-                client,
-                scope: Scope::Project,
-                path: folder.join(name),
-                key,
-            });
-            let new: Vec<_> = found
-                .into_iter()
-                .filter(|location| all.iter().all(|known| known.path != location.path))
-                .collect();
-            all.extend(new);
+        };
+        for profile in dirs_in(vscode.join("profiles"), "") {
+            files.push(("vscode", profile.join("mcp.json"), VSCODE_KEY));
         }
-        let managed =
-            crate::install::settings_files(Agent::ClaudeCode, Scope::Managed, &self.home, cwd)
-                .swap_remove(0)
-                .with_file_name("managed-mcp.json");
-        all.push(Location {
-            client: "claude-code",
-            scope: Scope::Managed,
-            path: managed,
-            key: USUAL,
-        });
-        all
+        if self.os == Os::Windows {
+            // A packaged install of Claude Desktop gets a settings folder of its own.
+            for package in dirs_in(home.join("AppData/Local/Packages"), "Claude_") {
+                let path = package.join("LocalCache/Roaming").join(CLAUDE_DESKTOP_FILE);
+                files.push(("claude-desktop", path, USUAL_KEY));
+            }
+        }
+        files
     }
+}
+
+/// The folders in this one whose names start with a prefix.
+fn subdirs(dir: &Path, prefix: &str) -> io::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in if_there(dir.read_dir())?.into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(prefix) && entry.path().is_dir() {
+            found.push(entry.path());
+        }
+    }
+    found.sort();
+    Ok(found)
 }

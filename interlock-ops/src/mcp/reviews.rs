@@ -3,15 +3,29 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use interlock_store::reviews::{Queue, Review, Status};
-use interlock_broker::{Error, Result};
+use interlock_store::reviews::{Queue, QueueError, Review, Status};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const LONGEST_WAIT: u64 = 120;
+use super::runtime::block_on;
+
+const MAX_WAIT_SECONDS: u64 = 120;
+const MAX_LISTED: usize = 50;
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// The session with the client broke down.
+#[derive(Debug, thiserror::Error)]
+#[error("the MCP session failed: {0}")]
+pub struct SessionError(Box<dyn std::error::Error + Send + Sync>);
+
+impl SessionError {
+    fn new(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self(Box::new(cause))
+    }
+}
 
 #[derive(Clone)]
 struct Reviews(PathBuf);
@@ -27,7 +41,7 @@ struct Asked {
 
 /// The queue holds other sessions' calls too, so their arguments are left out.
 fn shown(review: &Review) -> Value {
-    json!({"id": review.id, "status": review.status, "rule": review.question.rule, "tool": review.question.tool, "expires_at": review.expires_at, "note": review.note})
+    json!({"id": review.id, "status": review.status, "rule": review.question.rule, "tool": review.question.tool, "expires_at": review.expires_at, "note": review.note.as_deref().unwrap_or_default()})
 }
 
 #[tool_router]
@@ -41,17 +55,15 @@ impl Reviews {
         Parameters(Asked { id, wait_seconds }): Parameters<Asked>,
     ) -> Result<String, String> {
         let deadline =
-            tokio::time::Instant::now() + Duration::from_secs(wait_seconds.min(LONGEST_WAIT));
+            tokio::time::Instant::now() + Duration::from_secs(wait_seconds.min(MAX_WAIT_SECONDS));
         loop {
-            let review = Queue::open_if_there(&self.0)
-                .and_then(|queue| queue.map(|queue| queue.get(&id)).transpose());
-            let review = review
-                .map_err(|error| error.to_string())?
+            let review = self
+                .read(|queue| queue.get(&id))?
                 .ok_or_else(|| format!("there is no review `{id}`"))?;
             if review.status != Status::Pending || tokio::time::Instant::now() >= deadline {
                 return Ok(shown(&review).to_string());
             }
-            tokio::time::sleep(Duration::from_millis(250)).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -60,15 +72,20 @@ impl Reviews {
         annotations(read_only_hint = true)
     )]
     async fn list_reviews(&self) -> Result<String, String> {
-        let all = Queue::open_if_there(&self.0)
-            .and_then(|queue| queue.map(|queue| queue.list(None, 50)).transpose());
-        Ok(all
-            .map_err(|error| error.to_string())?
-            .iter()
-            .flatten()
-            .map(shown)
-            .collect::<Value>()
-            .to_string())
+        // Without a queue there are no reviews.
+        let all = self
+            .read(|queue| queue.list(None, MAX_LISTED))?
+            .unwrap_or_default();
+        Ok(all.iter().map(shown).collect::<Value>().to_string())
+    }
+}
+
+impl Reviews {
+    /// Asks the queue, if there is one yet. An error is the text that the client is shown.
+    fn read<T>(&self, ask: impl Fn(&Queue) -> Result<T, QueueError>) -> Result<Option<T>, String> {
+        let queue = Queue::open_if_there(&self.0);
+        let answer = queue.and_then(|queue| queue.as_ref().map(ask).transpose());
+        answer.map_err(|error| error.to_string())
     }
 }
 
@@ -82,19 +99,15 @@ impl ServerHandler for Reviews {
 }
 
 /// Serves the queue in this file on standard input and output, until the client leaves.
-pub fn serve(queue: PathBuf) -> Result<()> {
-    let failed = |error: &dyn std::fmt::Display| {
-        Error::Unavailable(format!("the MCP session failed: {error}"))
-    };
-    super::block_on(async {
-        let session = Reviews(queue)
-            .serve(rmcp::transport::stdio())
-            .await
-            .map_err(|error| failed(&error))?;
-        session
+pub fn serve(queue: PathBuf) -> Result<(), SessionError> {
+    let session = async {
+        let started = Reviews(queue).serve(rmcp::transport::stdio()).await;
+        started
+            .map_err(SessionError::new)?
             .waiting()
             .await
-            .map(drop)
-            .map_err(|error| failed(&error))
-    })
+            .map_err(SessionError::new)?;
+        Ok(())
+    };
+    block_on(session).map_err(SessionError::new)?
 }

@@ -1,0 +1,79 @@
+//! A change to one of an agent's settings files.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use interlock_agents::{Client, SettingsScope};
+use interlock_host::files::{self, IoContext, Replacement};
+use interlock_host::paths::RealPath;
+
+use super::error::InstallError;
+use super::line::HookLine;
+use super::{json, toml};
+
+/// A change to one settings file.
+#[derive(Debug)]
+pub struct Edit {
+    /// The file.
+    pub path: PathBuf,
+    /// Its text, if it exists.
+    pub before: Option<String>,
+    /// Its new text.
+    pub after: String,
+}
+
+impl Edit {
+    /// The edit that registers this line in a file, or with `None` removes ours.
+    pub(super) fn new(
+        client: &Client,
+        scope: SettingsScope,
+        path: &Path,
+        line: Option<&HookLine>,
+    ) -> Result<Self, InstallError> {
+        let before = files::read_text_if_there(path)?;
+        let text = before.as_deref().unwrap_or_default();
+        let after = if toml::is_toml(path) {
+            toml::edit(client, text, line)
+        } else if path.starts_with(client.managed_dir()) {
+            json::edit(client, SettingsScope::Managed, text, line)
+        } else {
+            json::edit(client, scope, text, line)
+        };
+        let path = path.to_owned();
+        match after {
+            Ok(after) => Ok(Self {
+                path,
+                before,
+                after,
+            }),
+            Err(cause) => Err(InstallError::Syntax { path, cause }),
+        }
+    }
+
+    /// Whether there is nothing to do.
+    pub fn is_empty(&self) -> bool {
+        self.before.as_deref().unwrap_or_default() == self.after
+    }
+
+    /// Backs the file up and replaces it. A symlink stays one, and the file keeps its mode.
+    pub(super) fn apply(&self) -> Result<(), InstallError> {
+        if files::read_text_if_there(&self.path)? != self.before {
+            return Err(InstallError::ChangedMeanwhile(self.path.clone()));
+        }
+        if self.before.is_some() {
+            // It is read again because `before` lacks the byte-order mark.
+            let bytes = File::open(&self.path).and_then(files::bytes_from);
+            let bytes = bytes.doing("read", &self.path)?;
+            // Only the user may read the backup, since settings often hold tokens.
+            let backup_path = self.path.with_added_extension("interlock-bak");
+            let mut backup = Replacement::with_mode(&backup_path, 0o600)?;
+            backup.append(&bytes)?;
+            backup.sync()?;
+            backup.commit()?;
+        }
+        Ok(files::write(
+            &RealPath::resolve_from_cwd(&self.path)?,
+            &self.after,
+        )?)
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds our hooks in an agent's settings.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use interlock_agents::{Client, JsonSyntax, SettingsScope};
+use interlock_host::files;
+use interlock_host::home::Home;
+use serde_json::Value;
+
+use super::error::SettingsError;
+use super::line::HookLine;
+use super::{json, toml};
+
+/// One of our hooks, as it is registered.
+#[derive(Clone, Debug)]
+pub(crate) struct Registered {
+    /// Its command line, as it is written.
+    pub text: String,
+    pub line: HookLine,
+    /// Its position among the event's groups, and within its group.
+    pub position: (usize, usize),
+    /// Whether the agent blocks when the hook fails, as far as it can be told to.
+    pub fails_closed: bool,
+    /// Whether it is called for every tool.
+    pub matches_all: bool,
+}
+
+/// One of an agent's settings files.
+pub(crate) struct AgentSettings {
+    client: &'static Client,
+    pub content: Value,
+    /// Our hooks for the event before a tool runs.
+    pub hooks: Vec<Registered>,
+}
+
+/// A settings file as JSON, whatever its format. One that is not there sets nothing.
+///
+/// A JSON file must be in this syntax, or with `None` in any that editors accept.
+pub(crate) fn read_as_json(
+    path: &Path,
+    syntax: Option<JsonSyntax>,
+) -> Result<Value, SettingsError> {
+    let text = files::read_text_if_there(path)?.unwrap_or_default();
+    let content = if toml::is_toml(path) {
+        toml::to_json(&text)
+    } else {
+        json::to_json(&text, syntax)
+    };
+    content.map_err(|cause| SettingsError::Syntax {
+        path: path.into(),
+        cause,
+    })
+}
+
+impl AgentSettings {
+    /// Reads a file as the agent would.
+    pub(crate) fn read(client: &'static Client, path: &Path) -> Result<Self, SettingsError> {
+        let content = read_as_json(path, Some(client.syntax))?;
+        let hooks = hooks_for(client, &content, client.events[0]);
+        Ok(Self {
+            client,
+            content,
+            hooks,
+        })
+    }
+
+    /// The events for which the file lacks our hook.
+    pub(crate) fn missing_events(&self) -> Vec<&'static str> {
+        let mut events = self.client.events.to_vec();
+        events.retain(|event| hooks_for(self.client, &self.content, event).is_empty());
+        events
+    }
+
+    pub(super) fn into_lines(self) -> Vec<HookLine> {
+        self.hooks.into_iter().map(|hook| hook.line).collect()
+    }
+}
+
+fn hooks_for(client: &Client, content: &Value, event: &str) -> Vec<Registered> {
+    let mut hooks = Vec::new();
+    let groups = content["hooks"][event].as_array().into_iter().flatten();
+    for (group_index, group) in groups.enumerate() {
+        let handlers = match group["hooks"].as_array() {
+            Some(handlers) => handlers.as_slice(),
+            None => std::slice::from_ref(group),
+        };
+        for (index, handler) in handlers.iter().enumerate() {
+            if let Some(text) = handler["command"].as_str()
+                && let Some(line) = HookLine::parse(text)
+            {
+                let switch = client.handler.fail_closed;
+                hooks.push(Registered {
+                    text: text.into(),
+                    line,
+                    position: (group_index, index),
+                    fails_closed: switch.is_none_or(|(key, on)| on.matches(&handler[key])),
+                    matches_all: matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*")),
+                });
+            }
+        }
+    }
+    hooks
+}
+
+/// The scopes in which an agent finds the hook. It finds none in a file that it cannot read.
+pub fn installed_scopes(
+    client: &'static Client,
+    home: &Home,
+    root: &Path,
+) -> BTreeSet<SettingsScope> {
+    let mut scopes = BTreeSet::new();
+    for (scope, path) in client.all_settings_files(home, root) {
+        if AgentSettings::read(client, &path).is_ok_and(|file| !file.hooks.is_empty()) {
+            scopes.insert(scope);
+        }
+    }
+    scopes
+}

@@ -104,10 +104,9 @@ pub(super) fn add(
     confirm: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let path = project::policy_path(dir);
-    if let Err(NoPolicy::Uncompiled(missing)) = project::find_policy(dir)
-        && missing == path
-    {
-        return Err(Exit::NO.because_of(NoPolicy::Uncompiled(missing)));
+    let has_source = project::yaml_source(&path).is_some() || project::policy_crate(dir).is_some();
+    if has_source && !path.exists() {
+        return Err(Exit::NO.because_of(NoPolicy::Uncompiled(path)));
     }
     // What is shown and what is saved come from one reading of the file.
     let text = files::read_text(&path)?;

@@ -1,26 +1,18 @@
-//! An honest account of a plan: which rules the kernel holds, and what git still gives away.
+//! Which of a policy's rules the kernel holds, and which it leaves to others.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
-use git2::{ObjectType, Oid};
-use interlock_engine::{Outcome, first_match};
+use interlock_engine::Outcome;
+use interlock_engine::publishers::publishing_rules;
 use interlock_ir::{
-    Effect, Operation, Operations, Pattern, Policy, Requirement, Rule, View, named_enum, uri,
+    Domain, Effect, Operation, Operations, Pattern, Policy, Requirement, Rule, named_enum, uri,
 };
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::Result;
-use interlock_host::git::Repo;
-use crate::publish::publishing_rules;
-
-/// How far back the history is searched for secrets.
-const MOST_COMMITS: usize = 2_000;
+const BY_BROKER: &str = "it decides each publish";
+const DEFAULT_DENY: &str = "what no rule lets it write in the work tree is read-only; the rest is left to the hook and the gate";
 
 named_enum! {
     /// What stands behind a rule.
-    pub enum Hold {
+    pub enum Enforcement {
         /// The kernel holds it.
         Kernel = "kernel",
         /// The kernel holds it for the files that exist now.
@@ -37,12 +29,13 @@ named_enum! {
 /// What stands behind one rule.
 #[derive(Clone, Debug, Serialize)]
 pub struct Coverage<'p> {
-    /// The policy.
+    /// The policy's id.
     pub policy: &'p str,
     /// The rule's id.
     pub rule: &'p str,
     /// What holds it.
-    pub hold: Hold,
+    #[serde(rename = "hold")]
+    pub enforcement: Enforcement,
     /// How, or why not.
     pub detail: String,
 }
@@ -51,93 +44,61 @@ pub struct Coverage<'p> {
 pub fn coverage<'p>(policies: &[&'p Policy], actor: &str) -> Vec<Coverage<'p>> {
     let mut all = Vec::new();
     for policy in policies {
-        for rule in policy
-            .rules()
-            .iter()
-            .filter(|rule| rule.actor == actor || rule.operations.contains(Operation::Publish))
-        {
-            let (hold, detail) = if rule.actor == actor {
-                hold(policy, rule)
-            } else {
-                (Hold::Broker, "it decides each publish".into())
-            };
+        let mut add = |rule, (enforcement, detail)| {
             all.push(Coverage {
                 policy: policy.id(),
-                rule: &rule.id,
-                hold,
+                rule,
+                enforcement,
                 detail,
             });
+        };
+        for rule in policy.rules() {
+            if rule.actor == actor {
+                add(&rule.id, enforcement_of(policy, rule));
+            } else if rule.operations.contains(Operation::Publish) {
+                add(&rule.id, (Enforcement::Broker, BY_BROKER.into()));
+            }
         }
-        if !policy
-            .rules()
-            .iter()
-            .any(|rule| rule.is_allow_rest() && rule.actor == actor)
-        {
-            let detail =
-                "what no rule lets it write in the work tree is read-only; the rest is left to the hook and the gate"
-                    .into();
-            all.push(Coverage {
-                policy: policy.id(),
-                rule: "(default deny)",
-                hold: Hold::Kernel,
-                detail,
-            });
+        let allows_rest = |rule: &Rule| rule.is_allow_rest() && rule.actor == actor;
+        if !policy.rules().iter().any(allows_rest) {
+            add("(default deny)", (Enforcement::Kernel, DEFAULT_DENY.into()));
         }
     }
     all
 }
 
-fn hold(policy: &Policy, rule: &Rule) -> (Hold, String) {
-    let held = rule.operations
-        & if rule.effect == Effect::Deny {
-            Operations::FILESYSTEM
-        } else {
-            Operations::MODIFY
-        };
-    let left = |why: &str| (Hold::HookAndGate, why.to_owned());
+fn enforcement_of(policy: &Policy, rule: &Rule) -> (Enforcement, String) {
+    // A read that needs evidence is not hidden, so only a deny holds reads.
+    let holdable = if rule.effect == Effect::Deny {
+        Operations::FILESYSTEM
+    } else {
+        Operations::MODIFY
+    };
+    let held = rule.operations & holdable;
     let patterns: Vec<_> = rule
         .patterns()
         .filter(|pattern| pattern.operations().contains(Operation::Write))
         .collect();
-    match Outcome::without_evidence(Some(rule)) {
-        _ if rule.monitor => return left("it only records"),
-        _ if rule.operations == Operation::Publish.into() => {
-            return (Hold::Broker, "it decides each publish".into());
-        }
-        Outcome::Allow => return (Hold::Permits, "it takes nothing away".into()),
-        _ if rule.hook_only => return left("it is `hook_only`, so the gate skips it too"),
-        _ if held.is_empty() && rule.operations.contains(Operation::Read) => {
-            return left("a read that needs evidence stays possible");
-        }
-        _ if held.is_empty() => return left("it is not about files"),
-        _ if patterns
-            .iter()
-            .any(|pattern| pattern.root() == Some(uri::TMP)) =>
-        {
-            return left("the temporary folder is private and writable");
-        }
-        _ => {}
+    if let Some((enforcement, why)) = outside_the_kernel(rule, held, &patterns) {
+        return (enforcement, why.into());
     }
-    let covers_new_files = |pattern: &&Pattern| {
-        let example = pattern.example(interlock_ir::Domain::Path, 'x');
-        let is_beside_tree = patterns
-            .iter()
-            .any(|other| other.is_tree() && other.body().strip_suffix('/') == Some(pattern.body()));
-        pattern.is_tree() || is_beside_tree || !publishing_rules(policy, &example).is_empty()
-    };
+
     let mut detail = String::from(if held.contains(Operation::Read) {
         "unreadable"
     } else {
         "read-only"
     });
-    let hold = if rule.requires == [Requirement::NotMerged] {
+    let enforcement = if rule.requires == [Requirement::NotMerged] {
         detail += " where merged; new files can be added";
-        Hold::ExistingFiles
-    } else if patterns.iter().all(covers_new_files) {
-        Hold::Kernel
+        Enforcement::ExistingFiles
+    } else if patterns
+        .iter()
+        .all(|pattern| covers_new_files(policy, pattern, &patterns))
+    {
+        Enforcement::Kernel
     } else {
         detail += "; a new file is left to the hook and the gate, and replacing one from outside stops the run";
-        Hold::ExistingFiles
+        Enforcement::ExistingFiles
     };
     if patterns
         .iter()
@@ -152,49 +113,44 @@ fn hold(policy: &Policy, rule: &Rule) -> (Hold, String) {
     if !others.is_empty() {
         detail += &format!("; {} is left to the hook", others.verbs().join(", "));
     }
-    (hold, detail)
+    (enforcement, detail)
 }
 
-/// The paths that the actor may not read, and of which the index or the recent history has a copy.
-pub fn secrets_in_git(policies: &[&Policy], actor: &str, root: &Path) -> Result<BTreeSet<String>> {
-    let mut found = BTreeSet::new();
-    let Ok(repo) = Repo::discover(root) else {
-        return Ok(found);
-    };
-    let mut look_at = |path: &str| {
-        let uri = [uri::REPO, path].concat();
-        let denies = |policy: &&Policy| {
-            first_match(View::SandboxAndGate, policy, actor, Operation::Read, &uri)
-                .is_some_and(|at| policy.rules()[at].effect == Effect::Deny)
-        };
-        if policies.iter().any(denies) {
-            found.insert(path.to_owned());
-        }
-    };
-    repo.git
-        .index()?
+/// What stands behind a rule of which the kernel holds nothing, and why.
+fn outside_the_kernel(
+    rule: &Rule,
+    held: Operations,
+    patterns: &[&Pattern],
+) -> Option<(Enforcement, &'static str)> {
+    let left = |why| Some((Enforcement::HookAndGate, why));
+    if rule.monitor {
+        left("it only records")
+    } else if rule.operations == Operation::Publish.into() {
+        Some((Enforcement::Broker, BY_BROKER))
+    } else if Outcome::without_evidence(Some(rule)) == Outcome::Allow {
+        Some((Enforcement::Permits, "it takes nothing away"))
+    } else if rule.hook_only {
+        left("it is `hook_only`, so the gate skips it too")
+    } else if held.is_empty() && rule.operations.contains(Operation::Read) {
+        left("a read that needs evidence stays possible")
+    } else if held.is_empty() {
+        left("it is not about files")
+    } else if patterns
         .iter()
-        .for_each(|entry| look_at(&String::from_utf8_lossy(&entry.path)));
+        .any(|pattern| pattern.root() == Some(uri::TMP))
+    {
+        left("the temporary folder is private and writable")
+    } else {
+        None
+    }
+}
 
-    let mut commits = repo.git.revwalk()?;
-    commits.push_glob("refs/*")?;
-    let mut pending: Vec<(Oid, String)> = Vec::new();
-    for commit in commits.take(MOST_COMMITS) {
-        pending.push((repo.git.find_commit(commit?)?.tree_id(), String::new()));
-    }
-    let mut seen = FxHashSet::default();
-    while let Some((id, folder)) = pending.pop() {
-        if !seen.insert((id, folder.clone())) {
-            continue;
-        }
-        for entry in &repo.git.find_tree(id)? {
-            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-            if entry.kind() == Some(ObjectType::Tree) {
-                pending.push((entry.id(), path + "/"))
-            } else {
-                look_at(&path)
-            }
-        }
-    }
-    Ok(found)
+fn covers_new_files(policy: &Policy, pattern: &Pattern, all: &[&Pattern]) -> bool {
+    // A tree that is written without its last `/` also has a pattern for the folder's own name.
+    let is_a_trees_name = all
+        .iter()
+        .any(|other| other.is_tree() && other.body().strip_suffix('/') == Some(pattern.body()));
+    pattern.is_tree()
+        || is_a_trees_name
+        || !publishing_rules(policy, &pattern.example(Domain::Path, 'x')).is_empty()
 }

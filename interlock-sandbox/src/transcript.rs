@@ -1,47 +1,46 @@
-//! What a command that the broker ran had to say.
+//! The output of a command that the broker ran.
 
 use std::fs::File;
+use std::io;
 use std::path::Path;
-use std::process::Stdio;
 
-use crate::{IoContext, Result, sys};
+use interlock_host::files::{FileError, IoContext};
+use interlock_host::sys;
 
 /// How much of the end is passed on.
-const KEPT: u64 = 4 << 10;
+const MAX_ENDING_BYTES: usize = 4 << 10;
 
 /// A nameless file for a command's output and errors.
-pub(crate) struct Transcript(File);
+pub struct Transcript(File);
 
 impl Transcript {
     /// An empty one in this folder.
-    pub fn new(folder: &Path) -> Result<Self> {
-        tempfile::tempfile_in(folder)
-            .map(Self)
-            .doing("write", folder)
+    pub fn new(dir: &Path) -> Result<Self, FileError> {
+        tempfile::tempfile_in(dir).map(Self).doing("write", dir)
     }
 
-    /// The two streams to give the command.
-    pub fn output(&self) -> Result<(Stdio, Stdio)> {
-        let handle = || {
-            self.0
-                .try_clone()
-                .map(Stdio::from)
-                .doing("write", "a command's output")
-        };
-        Ok((handle()?, handle()?))
+    pub(crate) fn handle(&self) -> Result<File, FileError> {
+        self.0.try_clone().doing("write", "a command's output")
     }
 
-    /// The last of the output on new lines, or nothing if there was none.
+    /// The last of the output, each line indented on a new one. It is empty if there was no output.
     pub fn ending(&self) -> String {
-        let mut bytes = vec![0; KEPT as usize];
+        let text = match self.last_bytes() {
+            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+            Err(error) => format!("(its output cannot be read: {error})"),
+        };
+        text.lines().map(|line| format!("\n  {line}")).collect()
+    }
+
+    fn last_bytes(&self) -> io::Result<Vec<u8>> {
         let start = self
             .0
-            .metadata()
-            .map_or(0, |found| found.len().saturating_sub(KEPT));
-        let read = sys::read_at(&self.0, &mut bytes, start).unwrap_or(0);
-        String::from_utf8_lossy(&bytes[..read])
-            .lines()
-            .map(|line| format!("\n  {line}"))
-            .collect()
+            .metadata()?
+            .len()
+            .saturating_sub(MAX_ENDING_BYTES as u64);
+        let mut bytes = vec![0; MAX_ENDING_BYTES];
+        let length = sys::read_at(&self.0, &mut bytes, start)?;
+        bytes.truncate(length);
+        Ok(bytes)
     }
 }

@@ -1,0 +1,157 @@
+//! The mounts that a confined command sees.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::path::Path;
+
+use interlock_host::paths::{AbsPath, PathKind, RealPath};
+use interlock_host::programs::SANDBOX_DIRS;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use crate::access::Access;
+use crate::options::Network;
+
+/// One mount, over a path and all beneath it that has no mount of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mount {
+    /// What it permits.
+    pub access: Access,
+    /// Whether the path is a folder.
+    pub kind: PathKind,
+    /// Whether protection is lost if something outside replaces the path.
+    pub is_guard: bool,
+}
+
+/// A path that is made for the length of a run, so that it can be mounted.
+#[derive(Clone, Debug)]
+pub(crate) struct Placeholder {
+    pub path: AbsPath,
+    /// A file's text, or `None` for a folder.
+    pub text: Option<&'static str>,
+}
+
+/// Mounts over a read-only view of the host. It serialises as the `plan` of `run --plan --json`.
+#[derive(Clone, Debug)]
+pub struct MountTable {
+    pub(crate) root: RealPath,
+    pub(crate) network: Network,
+    /// Parents come before children.
+    pub(crate) mounts: BTreeMap<AbsPath, Mount>,
+    /// Folders that are replaced by empty, private ones.
+    pub(crate) private: Vec<RealPath>,
+    pub(crate) placeholders: Vec<Placeholder>,
+    /// Paths that cannot be mounted, and stop the run if they appear or change.
+    pub(crate) watched: Vec<AbsPath>,
+    pub(crate) sealed: Vec<AbsPath>,
+}
+
+impl MountTable {
+    /// Each mount, parents before children.
+    pub fn mounts(&self) -> &BTreeMap<AbsPath, Mount> {
+        &self.mounts
+    }
+
+    /// The folders in which nothing can be added, removed or renamed, for the sake of one file.
+    pub fn sealed(&self) -> &[AbsPath] {
+        &self.sealed
+    }
+
+    /// What the command has of the network.
+    pub fn network(&self) -> Network {
+        self.network
+    }
+
+    /// What a confined command can do with the host's file at this real path.
+    pub(crate) fn access(&self, path: &Path) -> Access {
+        match self.mounted(path) {
+            Some(access) => access,
+            None if self.is_private(path) => Access::Hidden,
+            None => Access::ReadOnly,
+        }
+    }
+
+    /// The folder inside that holds this program, and whatever a job is supplied with.
+    pub(crate) fn own_dir(&self) -> &'static Path {
+        // Nothing can be made in the host's read-only root, but `/dev` is always the sandbox's own.
+        let [in_run, in_dev] = SANDBOX_DIRS.map(Path::new);
+        if self.is_private(in_run) {
+            in_run
+        } else {
+            in_dev
+        }
+    }
+
+    /// The paths whose protection is lost if something outside replaces, removes or makes them.
+    pub(super) fn guarded(&self) -> impl Iterator<Item = &AbsPath> {
+        let guards = self.mounts.iter().filter(|(_, mount)| mount.is_guard);
+        guards.map(|(path, _)| path).chain(&self.watched)
+    }
+
+    /// The access of the nearest mount at or above a path.
+    pub(super) fn mounted(&self, path: &Path) -> Option<Access> {
+        let mount = path.ancestors().find_map(|above| self.mounts.get(above))?;
+        Some(mount.access)
+    }
+
+    fn is_private(&self, path: &Path) -> bool {
+        self.private.iter().any(|dir| path.starts_with(dir))
+    }
+
+    /// Whether a path is missing inside only because the folder that holds it is private.
+    pub(super) fn is_out_of_sight(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|dir| self.is_private(dir)) && self.mounted(path).is_none()
+    }
+
+    /// The mounts strictly beneath a folder.
+    pub(crate) fn beneath<'t>(&'t self, dir: &'t Path) -> impl Iterator<Item = &'t Mount> {
+        let after = self
+            .mounts
+            .range::<Path, _>((Bound::Excluded(dir), Bound::Unbounded));
+        after
+            .take_while(move |(path, _)| path.starts_with(dir))
+            .map(|(_, mount)| mount)
+    }
+}
+
+impl Serialize for Mount {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Mount", 3)?;
+        fields.serialize_field("access", &self.access)?;
+        fields.serialize_field("is_folder", &(self.kind == PathKind::Dir))?;
+        fields.serialize_field("is_guard", &self.is_guard)?;
+        fields.end()
+    }
+}
+
+/// JSON cannot hold a name that is not UTF-8.
+fn texts<P: AsRef<Path>>(paths: &[P]) -> Vec<Cow<'_, str>> {
+    paths
+        .iter()
+        .map(|path| path.as_ref().to_string_lossy())
+        .collect()
+}
+
+impl Serialize for MountTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mounts: BTreeMap<_, _> = self
+            .mounts
+            .iter()
+            .map(|(path, mount)| (path.to_string_lossy(), mount))
+            .collect();
+        let placeholders: Vec<_> = self
+            .placeholders
+            .iter()
+            .map(|made| (made.path.to_string_lossy(), made.text))
+            .collect();
+        let mut fields = serializer.serialize_struct("MountTable", 7)?;
+        fields.serialize_field("root", &self.root.to_string_lossy())?;
+        fields.serialize_field("mounts", &mounts)?;
+        fields.serialize_field("private", &texts(&self.private))?;
+        fields.serialize_field("stand_ins", &placeholders)?;
+        fields.serialize_field("watched", &texts(&self.watched))?;
+        fields.serialize_field("sealed", &texts(&self.sealed))?;
+        fields.serialize_field("has_network", &(self.network == Network::Host))?;
+        fields.end()
+    }
+}

@@ -1,0 +1,77 @@
+//! A second process, which removes the placeholders if the run ends without doing so itself.
+
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use interlock_host::files::FileError;
+use interlock_host::programs;
+
+use super::init::Init;
+use super::placeholders::Placeholders;
+use super::spawn::spawn_with_only;
+
+/// The argument that makes this program a cleaner.
+pub(super) const ARGUMENT: &str = "--sweep-after-run";
+
+pub(super) struct Cleaner {
+    process: Child,
+    /// Its standard input. Unlike a pipe, a socket cannot be opened again from inside through `/proc`.
+    lifeline: UnixStream,
+}
+
+impl Cleaner {
+    /// It starts before any confined command does, as one of those might replace this program.
+    pub(super) fn start(list: &Path) -> io::Result<Self> {
+        let (lifeline, input) = UnixStream::pair()?;
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0(programs::MAIN).arg(ARGUMENT).arg(list);
+        // In a group of its own, it is spared a signal to the whole job.
+        command.process_group(0);
+        command
+            .stdin(OwnedFd::from(input))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let process = spawn_with_only(command, Vec::new())?;
+        Ok(Self { process, lifeline })
+    }
+
+    /// A descriptor that keeps the cleaner waiting for as long as it is open.
+    pub(super) fn lifeline(&self) -> io::Result<OwnedFd> {
+        self.lifeline.try_clone().map(OwnedFd::from)
+    }
+
+    /// Names a sandbox whose processes must be gone before the placeholders are.
+    pub(super) fn wait_for(&self, init: Init) {
+        // A cleaner that has gone removes nothing, and so need not be told.
+        _ = (&self.lifeline).write_all(format!("{}\n", init.0).as_bytes());
+    }
+}
+
+impl Drop for Cleaner {
+    fn drop(&mut self) {
+        // Each fails only if the process has gone already.
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// The cleaner's own life. It returns only if it cannot join the list.
+pub(super) fn main(list: PathBuf) -> FileError {
+    let share = match Placeholders::join(list) {
+        Ok(share) => share,
+        Err(error) => return error,
+    };
+    // The input ends when the run and all of its sandboxes have closed their lifelines.
+    let lines: io::Result<Vec<_>> = io::stdin().lines().collect();
+    let has_emptied = |line: &String| line.parse().is_ok_and(|pid| Init(pid).wait_until_empty());
+    // A process that outlived its placeholder could make the protected path itself. So in any doubt
+    // the share is not dropped, and the placeholders are left to the next run.
+    if lines.is_ok_and(|lines| lines.iter().all(has_emptied)) {
+        drop(share);
+    }
+    std::process::exit(0)
+}

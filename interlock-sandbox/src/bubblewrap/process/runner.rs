@@ -1,0 +1,187 @@
+//! Starts the commands of one sandbox.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use interlock_host::files::IoContext;
+use interlock_host::sys;
+
+use super::cleaner::Cleaner;
+use super::entry::{ENTER, interrupts};
+use super::git_settings::GitSettings;
+use super::placeholders::Placeholders;
+use super::program::Bubblewrap;
+use super::spawn::spawn_with_only;
+use super::view::View;
+use super::watch::{GuardedPaths, Watch};
+use super::{arguments, streams};
+use crate::bubblewrap::mount_table::MountTable;
+use crate::error::SandboxError;
+use crate::job::{Job, Streams};
+use crate::options::{Network, Options, Purpose};
+
+/// Runs in different projects share the agents' settings, so there is one list for all.
+const PLACEHOLDER_LIST: &str = "stand-ins.jsonl";
+
+/// The back end before there is a plan.
+pub(crate) struct Launcher {
+    bubblewrap: Bubblewrap,
+    /// Joined before planning, so that no other run removes a placeholder that the plan counts on.
+    placeholders: Placeholders,
+}
+
+pub(crate) struct Runner {
+    bubblewrap: Bubblewrap,
+    work_dir: PathBuf,
+    git_settings: GitSettings,
+    is_closed: AtomicBool,
+    /// Dropped before the placeholders, in which it has a share.
+    cleaner: Option<Cleaner>,
+    placeholders: Placeholders,
+}
+
+impl Launcher {
+    pub(crate) fn new(options: &Options) -> Result<Self, SandboxError> {
+        let bubblewrap = Bubblewrap::find(&options.chosen_dirs())?;
+        let dir = options.home.work_dirs();
+        sys::private_dir().create(&dir).doing("make", &dir)?;
+        let placeholders = Placeholders::join(dir.join(PLACEHOLDER_LIST))?;
+        Ok(Self {
+            bubblewrap,
+            placeholders,
+        })
+    }
+
+    pub(crate) fn start(
+        self,
+        table: &MountTable,
+        options: &Options,
+        work_dir: &Path,
+    ) -> Result<Runner, SandboxError> {
+        let Self {
+            bubblewrap,
+            placeholders,
+        } = self;
+        let git_settings = match options.purpose {
+            Purpose::ScratchCheckout => GitSettings::unwatched(work_dir),
+            Purpose::Run(_) | Purpose::Generate => GitSettings::read(table, work_dir)?,
+        };
+        let cleaner = if table.placeholders.is_empty() && placeholders.is_empty() {
+            None
+        } else {
+            Some(Cleaner::start(placeholders.path()).doing("start", "this program")?)
+        };
+        let mut runner = Runner {
+            bubblewrap,
+            work_dir: work_dir.into(),
+            git_settings,
+            is_closed: AtomicBool::new(false),
+            cleaner,
+            placeholders,
+        };
+        for placeholder in &table.placeholders {
+            runner
+                .placeholders
+                .make(placeholder)
+                .doing("prepare", &placeholder.path)?;
+        }
+        Ok(runner)
+    }
+}
+
+impl Runner {
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
+    }
+
+    fn check_is_open(&self) -> Result<(), SandboxError> {
+        if self.is_closed.load(Ordering::Acquire) {
+            return Err(SandboxError::Closed);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn run(&self, table: &MountTable, mut job: Job) -> Result<u8, SandboxError> {
+        self.check_is_open()?;
+        let view = View::new(table, &mut job)?;
+        let forwarded = job.is_interactive().then(interrupts);
+        let (status, status_writer) = io::pipe().doing("make", "a pipe")?;
+        let (command, passed) = self.command(&view, job, status_writer.into())?;
+        let guarded = GuardedPaths::of(&view.table);
+        let child = spawn_with_only(command, passed).doing("run", self.bubblewrap.path())?;
+
+        let mut undone = Vec::new();
+        let watch = Watch::new(child, status, guarded, self.cleaner.as_ref());
+        let ended = watch.until_exit(forwarded, || {
+            self.git_settings.undo_unsafe_changes(&mut undone)?;
+            self.check_is_open()
+        });
+        // Only now is no process left that could write the settings again.
+        if let Err(SandboxError::StoppedForGitSettings(earlier)) = ended {
+            undone = earlier;
+            self.git_settings.undo_unsafe_changes(&mut undone)?;
+            return Err(SandboxError::StoppedForGitSettings(undone));
+        }
+        self.git_settings.undo_unsafe_changes(&mut undone)?;
+        let code = ended?;
+        if !undone.is_empty() {
+            return Err(SandboxError::GitSettingsUndone(undone));
+        }
+        let Some(code) = code else {
+            self.bubblewrap.probe()?;
+            return Err(SandboxError::NotSetUp);
+        };
+        Ok(code)
+    }
+
+    /// The bubblewrap that runs a job and reports to `status`, with the descriptors that it names.
+    fn command(
+        &self,
+        view: &View<'_>,
+        job: Job,
+        status: OwnedFd,
+    ) -> Result<(Command, Vec<OwnedFd>), SandboxError> {
+        let mut command = self.bubblewrap.isolated();
+        arguments::add_mounts(&mut command, view, &self.work_dir).doing("write", &self.work_dir)?;
+        if view.table.network == Network::Off {
+            command.arg("--unshare-net");
+        }
+        command.arg("--chdir").arg(&job.dir);
+        arguments::set_variables(&mut command, view, job.variables);
+
+        let mut named = vec![("--json-status-fd", status)];
+        if let Some(cleaner) = &self.cleaner {
+            named.push(("--sync-fd", cleaner.lifeline().doing("make", "a socket")?));
+        }
+        match job.streams {
+            Streams::Captured { output, errors } => {
+                command.arg("--new-session");
+                command.stdin(Stdio::null()).stdout(output).stderr(errors);
+            }
+            Streams::Inherited => {
+                command.stdin(streams::safe_input(&view.table)?);
+                // A process can type only into its controlling terminal, which this opens if there is one.
+                if File::open("/dev/tty").is_ok() {
+                    let filter =
+                        streams::terminal_filter().doing("make", "the terminal's filter")?;
+                    named.push(("--seccomp", filter));
+                }
+            }
+        }
+        let mut passed = Vec::new();
+        for (flag, descriptor) in named {
+            command.arg(flag).arg(descriptor.as_raw_fd().to_string());
+            passed.push(descriptor);
+        }
+        command.arg("--");
+        if let Some(program) = &view.entry_program {
+            command.arg(program).arg(ENTER);
+        }
+        command.args(job.command);
+        Ok((command, passed))
+    }
+}

@@ -1,0 +1,227 @@
+//! What is writable and what is protected, before any policy has its say.
+
+use std::path::Path;
+
+use interlock_host::paths::{AbsPath, PathKind, RealPath};
+use interlock_host::places::Places;
+use interlock_host::project;
+
+use super::caches;
+use super::surroundings::Surroundings;
+use crate::access::Access;
+use crate::file_tree::{FileKind, FileTree};
+use crate::options::{AgentFiles, AgentSetting, Options};
+
+/// Sockets in these folders lead to programs that would act for the agent.
+const PRIVATE_DIRS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+
+/// A path that is protected whatever the policies say.
+pub(super) struct BuiltIn {
+    pub path: AbsPath,
+    pub access: Access,
+    pub kind: PathKind,
+    /// For a file that is protected even while it is absent, the text that means the same as no file.
+    pub empty_text: Option<&'static str>,
+}
+
+/// A place that is writable unless something protects it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Area {
+    /// The work tree proper, where the default deny holds too.
+    WorkTree,
+    /// Git's folder, a cache or the like, where only a rule that names a path protects it.
+    Other,
+}
+
+pub(super) struct Baseline {
+    root: RealPath,
+    /// What the roots of URIs stand for.
+    pub places: Places,
+    /// The writable places besides the work tree.
+    pub writable: Vec<RealPath>,
+    /// Folders that the command has empty ones of its own for.
+    pub private: Vec<RealPath>,
+    /// Paths to keep readable although they lie in a private folder.
+    pub visible: Vec<AbsPath>,
+    pub built_in: Vec<BuiltIn>,
+}
+
+/// What cannot be seen is not made writable or visible, so an error counts as "no".
+fn is_seen(tree: &dyn FileTree, path: &Path) -> bool {
+    matches!(tree.kind(&tree.resolve(path)), Ok(Some(_)))
+}
+
+fn is_seen_as_dir(tree: &dyn FileTree, dir: &RealPath) -> bool {
+    matches!(tree.kind(dir), Ok(Some(FileKind::Dir)))
+}
+
+impl Baseline {
+    pub(super) fn new(options: &Options, around: &Surroundings, tree: &dyn FileTree) -> Self {
+        let mut baseline = Self {
+            root: options.root.clone(),
+            places: around.places.clone(),
+            writable: options.writable.clone(),
+            private: Vec::new(),
+            visible: Vec::new(),
+            built_in: Vec::new(),
+        };
+        baseline.add_caches(options, around, tree);
+        if let Some(git_dir) = &around.git_dir {
+            baseline.protect(git_dir.locate("hooks"), Access::ReadOnly, PathKind::Dir);
+            baseline.writable.push(git_dir.clone());
+        }
+        baseline.add_agents(&options.agents, tree);
+        for work_tree in &around.places.repos {
+            if work_tree.starts_with(&options.root) {
+                baseline.protect_project(work_tree, &options.agents, tree);
+            }
+        }
+        for dir in &around.policy_crates {
+            baseline.protect(dir.clone(), Access::ReadOnly, PathKind::Dir);
+        }
+        for file in &options.policy_files {
+            baseline.protect(file.clone(), Access::ReadOnly, PathKind::File);
+        }
+        for file in &options.secret_files {
+            baseline.protect(file.clone().into(), Access::Hidden, PathKind::File);
+        }
+        let own_dir = tree.resolve(&options.home.user).locate(project::DIR);
+        baseline.protect(own_dir, Access::Hidden, PathKind::Dir);
+        baseline.add_private_dirs(options, around, tree);
+        baseline.add_visible(options, around, tree);
+        baseline
+    }
+
+    /// The writable place that a path lies in.
+    pub(super) fn area(&self, path: &Path) -> Option<Area> {
+        let is_in_work_tree = path.starts_with(&self.root);
+        // A place that holds the whole work tree does not lift the default deny there.
+        let holds_path = |place: &RealPath| {
+            path.starts_with(place) && !(is_in_work_tree && self.root.starts_with(place))
+        };
+        if self.writable.iter().any(holds_path) {
+            Some(Area::Other)
+        } else if is_in_work_tree {
+            Some(Area::WorkTree)
+        } else {
+            None
+        }
+    }
+
+    fn protect(&mut self, path: AbsPath, access: Access, kind: PathKind) {
+        self.built_in.push(BuiltIn {
+            path,
+            access,
+            kind,
+            empty_text: None,
+        });
+    }
+
+    fn make_writable_if_there(&mut self, path: &Path, tree: &dyn FileTree) {
+        if is_seen(tree, path) {
+            self.writable.push(tree.resolve(path));
+        }
+    }
+
+    fn add_caches(&mut self, options: &Options, around: &Surroundings, tree: &dyn FileTree) {
+        for cache in caches::IN_HOME {
+            self.make_writable_if_there(&options.home.user.join(cache), tree);
+        }
+        if let Some(cargo_home) = &around.cargo_home {
+            for cache in caches::IN_CARGO_HOME {
+                self.make_writable_if_there(&cargo_home.join(cache), tree);
+            }
+        }
+    }
+
+    fn add_agents(&mut self, agents: &[AgentFiles], tree: &dyn FileTree) {
+        for agent in agents {
+            let dir = tree.resolve(&agent.state_dir);
+            if is_seen_as_dir(tree, &dir) {
+                self.writable.push(dir);
+            }
+            for file in &agent.state_files {
+                self.make_writable_if_there(file, tree);
+            }
+        }
+        for agent in agents {
+            let dir = tree.resolve(&agent.state_dir);
+            // A state folder that is absent counts too if it lies where the command could make it.
+            if self.area(&dir).is_none() {
+                continue;
+            }
+            for setting in &agent.settings {
+                let (name, kind, empty_text) = match *setting {
+                    AgentSetting::Dir(name) => (name, PathKind::Dir, None),
+                    AgentSetting::File { name, empty } => (name, PathKind::File, Some(empty)),
+                };
+                let path = dir.locate(name);
+                self.built_in.push(BuiltIn {
+                    path,
+                    access: Access::ReadOnly,
+                    kind,
+                    empty_text,
+                });
+            }
+        }
+    }
+
+    fn protect_project(
+        &mut self,
+        work_tree: &RealPath,
+        agents: &[AgentFiles],
+        tree: &dyn FileTree,
+    ) {
+        self.protect(
+            work_tree.locate(project::DIR),
+            Access::ReadOnly,
+            PathKind::Dir,
+        );
+        let settings = agents.iter().flat_map(|agent| &agent.project_settings);
+        // A `.git` file says which folder the next run makes writable.
+        for name in settings.map(AsRef::as_ref).chain([Path::new(".git")]) {
+            let file = work_tree.locate(name);
+            let is_no_file = matches!(
+                tree.kind(&tree.resolve(&file)),
+                Ok(None | Some(FileKind::Dir))
+            );
+            if !is_no_file {
+                self.protect(file, Access::ReadOnly, PathKind::File);
+            }
+        }
+    }
+
+    fn add_private_dirs(&mut self, options: &Options, around: &Surroundings, tree: &dyn FileTree) {
+        for dir in PRIVATE_DIRS
+            .map(Path::new)
+            .into_iter()
+            .chain(around.runtime_dir.as_deref())
+        {
+            let dir = tree.resolve(dir);
+            let is_covered = self.private.iter().any(|above| dir.starts_with(above));
+            // A folder that this user cannot reach shows no socket either.
+            if !is_covered && !options.writable.contains(&dir) && is_seen_as_dir(tree, &dir) {
+                self.private.push(dir);
+            }
+        }
+    }
+
+    fn add_visible(&mut self, options: &Options, around: &Surroundings, tree: &dyn FileTree) {
+        let mut files = vec![&*options.home.user, Path::new("/etc/resolv.conf")];
+        files.extend(around.programs.iter().map(|program| &**program));
+        files.extend(options.policy_files.iter().map(|file| &**file));
+        let real = files
+            .into_iter()
+            .map(|path| AbsPath::from(tree.resolve(path)));
+        // A folder on `PATH` must be found under the name that it has there.
+        for path in real.chain(around.search_path.iter().cloned()) {
+            let is_covered = self
+                .private
+                .iter()
+                .any(|dir| path.starts_with(dir) && path != **dir);
+            if is_covered && is_seen(tree, &path) {
+                self.visible.push(path);
+            }
+        }
+    }
+}

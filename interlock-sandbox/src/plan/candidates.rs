@@ -1,0 +1,147 @@
+//! Finds the paths at which access may differ from that of the folder above.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+
+use interlock_host::files::{FileError, IoContext};
+use interlock_host::paths::{AbsPath, PathKind};
+use interlock_ir::{Operation, Operations, Pattern, Requirement, Rule, View, uri};
+
+use super::rules::{NEW_FILE, PathRules};
+use crate::file_tree::{FileKind, FileTree};
+
+#[derive(Default)]
+pub(super) struct Candidates {
+    /// Each path, with the kind that whoever names it has in mind.
+    pub paths: BTreeMap<AbsPath, PathKind>,
+    /// Folders that may hold more, and that this user may not list.
+    pub unlistable: Vec<AbsPath>,
+}
+
+/// The patterns that start in one folder. They share a walk, which goes as deep as the deepest needs.
+#[derive(Default)]
+struct Walk<'p> {
+    patterns: Vec<&'p Pattern>,
+    depth: usize,
+}
+
+pub(super) fn gather(rules: &PathRules<'_>) -> Result<Candidates, FileError> {
+    let baseline = &rules.baseline;
+    let mut found = Candidates::default();
+    for place in [&rules.options.root].into_iter().chain(&baseline.writable) {
+        found.paths.insert(place.clone().into(), PathKind::Dir);
+    }
+    for path in &baseline.visible {
+        found.paths.insert(path.clone(), PathKind::Dir);
+    }
+    for built_in in &baseline.built_in {
+        found.paths.insert(built_in.path.clone(), built_in.kind);
+    }
+
+    let mut walks: BTreeMap<(AbsPath, String), Walk<'_>> = BTreeMap::new();
+    for rule in rules
+        .enforced()
+        .filter(|rule| concerns(rule, &rules.options.actor))
+    {
+        for pattern in rule
+            .patterns()
+            .filter(|pattern| names_shared_paths(pattern))
+        {
+            let root = pattern.root().unwrap_or(uri::REPO);
+            for dir in baseline.places.dirs_of(root) {
+                let start = dir.locate(pattern.body());
+                let kind = found.paths.entry(start.clone()).or_insert(PathKind::File);
+                if !pattern.is_exact() {
+                    *kind = PathKind::Dir;
+                }
+                if let Some(depth) = depth_to_walk(rule, pattern) {
+                    let walk = walks
+                        .entry((start, [root, pattern.body()].concat()))
+                        .or_default();
+                    walk.depth = walk.depth.max(depth);
+                    walk.patterns.push(pattern);
+                }
+            }
+        }
+    }
+    for ((start, uri), walk) in walks {
+        walk.add_matches(start, uri, rules.tree, &mut found)?;
+    }
+    Ok(found)
+}
+
+/// Whether a pattern in this rule can change what the kernel should permit.
+fn concerns(rule: &Rule, actor: &str) -> bool {
+    let is_about_files =
+        !(rule.operations_in(View::SandboxAndGate) & Operations::FILESYSTEM).is_empty();
+    rule.actor == actor && is_about_files || rule.operations.contains(Operation::Publish)
+}
+
+/// Whether a pattern is about paths, and not about the temporary folder, which is private.
+fn names_shared_paths(pattern: &Pattern) -> bool {
+    pattern.operations().contains(Operation::Write) && pattern.root() != Some(uri::TMP)
+}
+
+/// How many folders deep a pattern's matches can differ, or `None` if its start stands for them all.
+fn depth_to_walk(rule: &Rule, pattern: &Pattern) -> Option<usize> {
+    if pattern.is_exact() {
+        return None;
+    }
+    if pattern.is_tree() {
+        return rule
+            .requires
+            .contains(&Requirement::NotMerged)
+            .then_some(usize::MAX);
+    }
+    let glob = pattern.to_string();
+    let wildcard = &glob[pattern.root().map_or(0, str::len) + pattern.body().len()..];
+    if wildcard.contains("**") {
+        Some(usize::MAX)
+    } else {
+        Some(wildcard.matches('/').count())
+    }
+}
+
+impl Walk<'_> {
+    fn matches(&self, uri: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.matches(uri))
+    }
+
+    /// Adds what the patterns match beneath a folder, and the children of a folder whose new files
+    /// they would match.
+    fn add_matches(
+        &self,
+        start: AbsPath,
+        start_uri: String,
+        tree: &dyn FileTree,
+        found: &mut Candidates,
+    ) -> Result<(), FileError> {
+        let mut pending = vec![(start, start_uri, self.depth)];
+        while let Some((dir, mut uri, depth)) = pending.pop() {
+            let children = match tree.children(&dir) {
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    found.unlistable.push(dir);
+                    continue;
+                }
+                listed => listed.doing("list", &dir)?,
+            };
+            let dir_length = uri.len();
+            uri.push_str(NEW_FILE);
+            let matches_new_files = self.matches(&uri);
+            if matches_new_files {
+                found.paths.insert(dir.clone(), PathKind::Dir);
+            }
+            for (name, kind) in children {
+                uri.truncate(dir_length);
+                uri.push_str(&name.to_string_lossy());
+                if matches_new_files || self.matches(&uri) {
+                    found.paths.insert(dir.locate(&name), kind.into());
+                }
+                if kind == FileKind::Dir && depth > 0 && name != ".git" {
+                    pending.push((dir.locate(&name), format!("{uri}/"), depth - 1));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! A sandbox that is ready to run commands.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use interlock_host::paths::RealPath;
+use interlock_ir::Policy;
+
+use crate::backend::{Backend, Runner};
+use crate::confinement::Confinement;
+use crate::error::SandboxError;
+use crate::job::Job;
+use crate::options::{Options, Purpose};
+
+/// Runs any number of commands under one plan.
+pub struct Sandbox {
+    confinement: Confinement,
+    runner: Runner,
+    work_dir: WorkDir,
+}
+
+struct WorkDir {
+    path: PathBuf,
+    purpose: Purpose,
+}
+
+impl Drop for WorkDir {
+    fn drop(&mut self) {
+        if self.purpose == Purpose::ScratchCheckout {
+            // Nothing will ask for this folder again, and one that stays only takes up space.
+            _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}
+
+impl Sandbox {
+    /// Plans for the files as they are now, and makes what the back end needs to hold that plan.
+    pub fn prepare(policies: &[&Policy], options: &Options) -> Result<Self, SandboxError> {
+        let backend = Backend::choose(options)?;
+        let work_dir = WorkDir {
+            path: options.home.work_dir(&options.root)?,
+            purpose: options.purpose,
+        };
+        let confinement = Confinement::plan(policies, options)?;
+        let runner = backend.start(confinement.mechanism(), options, &work_dir.path)?;
+        Ok(Self {
+            confinement,
+            runner,
+            work_dir,
+        })
+    }
+
+    /// What its commands can and cannot do.
+    pub fn confinement(&self) -> &Confinement {
+        &self.confinement
+    }
+
+    /// The work tree.
+    pub fn root(&self) -> &RealPath {
+        self.confinement.root()
+    }
+
+    /// A folder for work on this project, which no confined command can see.
+    pub fn work_dir(&self) -> &Path {
+        &self.work_dir.path
+    }
+
+    /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
+    pub fn run(&self, job: Job) -> Result<u8, SandboxError> {
+        self.runner.run(self.confinement.mechanism(), job)
+    }
+
+    /// Stops every command that is running, and any that starts later. Each of them fails.
+    pub fn close(&self) {
+        self.runner.close();
+    }
+}

@@ -1,267 +1,301 @@
-//! The page, and the small pieces that screens share. `html!` escapes every value.
+//! The small pieces that screens share. `html!` escapes every value.
 
-use interlock_store::ledger::{Enforced, Integrity};
+use std::path::Path;
+use std::time::Duration;
+
 use interlock_agents::Call;
+use interlock_engine::Outcome;
 use interlock_guard::detect::mask_secrets;
 use interlock_ir::text::inert;
+use interlock_store::ledger::follow::ChainState;
+use interlock_store::ledger::{Enforced, Integrity};
 use jiff::Timestamp;
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, Render, html};
+use similar::{ChangeTag, TextDiff};
 
-use crate::chain::Badge;
+const MAX_CALL_CHARS: usize = 120;
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+const DIFF_CONTEXT_LINES: usize = 2;
 
-const SCREENS: [(&str, &str, &str); 8] = [
-    ("activity", "Activity", "M2 12h4l3-8 6 16 3-8h4"),
-    (
-        "reviews",
-        "Reviews",
-        "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5",
-    ),
-    (
-        "audit",
-        "Audit log",
-        "M8 6h12M8 12h12M8 18h12M4 6h.01M4 12h.01M4 18h.01",
-    ),
-    ("policy", "Policy", "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z"),
-    ("playground", "Playground", "M5 7l5 5-5 5M13 17h6"),
-    (
-        "detectors",
-        "Detectors",
-        "M11 4a7 7 0 100 14 7 7 0 000-14zM16 16l5 5",
-    ),
-    (
-        "scopes",
-        "Scopes and sandbox",
-        "M12 3l8 4.500v9L12 21l-8-4.500v-9zM4 7.500l8 4.500 8-4.500M12 12v9",
-    ),
-    ("ops", "Ops", "M4 7h9M17 7h3M4 17h3M11 17h9M15 5v4M9 15v4"),
-];
+/// A colour by its meaning. It renders as its class in the style sheet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Good,
+    Warn,
+    Bad,
+    Info,
+    Plain,
+}
 
-const KEYS: [(&str, &str); 6] = [
-    ("j / k", "Next or previous review"),
-    ("a", "Approve it"),
-    ("r", "Reject it"),
-    ("Esc", "Leave its reason"),
-    ("1 to 8", "Go to a screen"),
-    ("?", "This list"),
-];
+impl Render for Tone {
+    fn render_to(&self, buffer: &mut String) {
+        buffer.push_str(match self {
+            Self::Good => "good",
+            Self::Warn => "warn",
+            Self::Bad => "bad",
+            Self::Info => "info",
+            Self::Plain => "plain",
+        });
+    }
+}
 
-pub fn page() -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Interlock" }
-                link rel="icon" href="/assets/icon.svg";
-                link rel="stylesheet" href="/assets/console.css";
-                script type="module" src="/assets/console.js" {}
+/// How something stands, in a word or two and in a sentence.
+pub(crate) struct Badge {
+    pub(crate) tone: Tone,
+    pub(crate) word: String,
+    pub(crate) detail: String,
+}
+
+impl Badge {
+    pub(crate) fn new(tone: Tone, word: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            tone,
+            word: word.into(),
+            detail: detail.into(),
+        }
+    }
+
+    pub(crate) fn of_chain(chain: &ChainState) -> Self {
+        match chain {
+            ChainState::NoLedger => Self::new(
+                Tone::Plain,
+                "No ledger yet",
+                "The first guarded call makes it.",
+            ),
+            ChainState::Checking => {
+                Self::new(Tone::Plain, "Checking", "Nothing has been verified yet.")
             }
-            body {
-                aside.sidebar {
-                    a.brand href="#/activity" { img src="/assets/icon.svg" alt="" width="26" height="26"; "Interlock" }
-                    nav aria-label="Screens" {
-                        @for (name, title, shape) in SCREENS {
-                            a href={ "#/" (name) } data-screen=(name) {
-                                svg viewBox="0 0 24 24" aria-hidden="true" { path d=(shape) {} }
-                                span { (title) }
-                                @if name == "reviews" { span #waiting .count hidden {} }
-                            }
-                        }
-                    }
-                    div.tools {
-                        button #lock type="button" { "Unlock writes" }
-                        button #alerts .quiet type="button" aria-pressed="false" title="A notification for each call that is held" { "Alerts" }
-                        button #theme .quiet type="button" title="Switch between light and dark" { "Theme" }
-                    }
-                }
-                div.content {
-                    p #offline .notice.bad role="alert" hidden { "The console is not answering. What you see may be out of date." }
-                    main #main tabindex="-1" { noscript { "The console needs JavaScript." } }
-                }
-                div #toast role="status" {}
-                dialog #unlock {
-                    form #unlock-form {
-                        h2 { "Unlock this tab" }
-                        p.dim { "Paste the link or the code that the console printed in its terminal. Your agent cannot see it there." }
-                        label { "Link or code" input name="code" autocomplete="off" spellcheck="false" required; }
-                        p #unlock-error .error role="alert" {}
-                        div.row.end { button.quiet type="button" data-close { "Cancel" } button.primary { "Unlock" } }
-                    }
-                }
-                dialog #keys {
-                    h2 { "Keys" }
-                    dl.facts { @for (key, what) in KEYS { dt { kbd { (key) } } dd { (what) } } }
-                    div.row.end { button type="button" data-close { "Close" } }
-                }
+            ChainState::Changed { last } => {
+                let detail = format!("It held up to record {}.", number(*last));
+                Self::new(Tone::Warn, "Changed since last check", detail)
+            }
+            ChainState::Known(Integrity::Intact {
+                first: first @ 2..,
+                last,
+            }) => {
+                let kept = format!("{} to {}", number(*first), number(*last));
+                Self::new(
+                    Tone::Good,
+                    "Verified",
+                    format!("Records {kept}; older files were removed."),
+                )
+            }
+            ChainState::Known(Integrity::Intact { last, .. }) => {
+                let detail = format!("All {} records, up to the head.", number(*last));
+                Self::new(Tone::Good, "Verified", detail)
+            }
+            ChainState::Known(Integrity::Unverified) => Self::new(
+                Tone::Warn,
+                "Unverified",
+                "Start the console with --key-file.",
+            ),
+            ChainState::Known(Integrity::Broken { why }) => {
+                Self::new(Tone::Bad, "Broken", format!("{why}."))
             }
         }
     }
 }
 
+/// One of a row of links.
+pub(crate) struct Tab {
+    pub(crate) title: &'static str,
+    pub(crate) address: String,
+    pub(crate) is_current: bool,
+}
+
 /// The address of a screen. Empty values are left out.
-pub fn link(screen: &str, fields: &[(&str, &str)]) -> String {
+pub(crate) fn link(screen: &str, fields: &[(&str, &str)]) -> String {
+    let filled = fields.iter().filter(|(_, value)| !value.is_empty());
     let query = url::form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()))
+        .extend_pairs(filled)
         .finish();
-    format!(
-        "#/{screen}{}{query}",
-        if query.is_empty() { "" } else { "?" }
-    )
+    if query.is_empty() {
+        format!("#/{screen}")
+    } else {
+        format!("#/{screen}?{query}")
+    }
 }
 
-pub fn heading(title: &str, about: &str, controls: Markup) -> Markup {
-    html! { header.heading { div { h1 { (title) } p.dim { (about) } } div.row { (controls) } } }
+pub(crate) fn heading(title: &str, about: &str, controls: Markup) -> Markup {
+    html! {
+        header.heading {
+            div { h1 { (title) } p.dim { (about) } }
+            div.row { (controls) }
+        }
+    }
 }
 
-/// Links of which one is the current.
-pub fn tabs(items: impl IntoIterator<Item = (String, String, bool)>) -> Markup {
-    html! { nav.tabs { @for (title, address, is_current) in items { a href=(address) aria-current=[is_current.then_some("page")] { (title) } } } }
+pub(crate) fn tabs(tabs: impl IntoIterator<Item = Tab>) -> Markup {
+    html! {
+        nav.tabs {
+            @for tab in tabs {
+                a href=(tab.address) aria-current=[tab.is_current.then_some("page")] { (tab.title) }
+            }
+        }
+    }
 }
 
-pub fn select<'o>(
+/// A drop-down list of values, each with its title.
+pub(crate) fn select<'o>(
     name: &str,
     label: &str,
     options: impl IntoIterator<Item = (&'o str, &'o str)>,
     chosen: &str,
 ) -> Markup {
-    html! { select name=(name) id={ "field-" (name) } aria-label=(label) { @for (value, title) in options { option value=(value) selected[value == chosen] { (inert(title)) } } } }
+    html! {
+        select name=(name) id={ "field-" (name) } aria-label=(label) {
+            @for (value, title) in options {
+                option value=(value) selected[value == chosen] { (inert(title)) }
+            }
+        }
+    }
 }
 
-/// `tone` is `good`, `warn`, `bad`, `info` or `plain`.
-pub fn pill(tone: &str, text: &str) -> Markup {
+/// Options that are their own titles, after one with no value that is called `none`.
+pub(crate) fn options_after<'o>(
+    none: &'o str,
+    names: impl IntoIterator<Item = &'o str>,
+) -> impl Iterator<Item = (&'o str, &'o str)> {
+    std::iter::once(("", none)).chain(names.into_iter().map(|name| (name, name)))
+}
+
+pub(crate) fn pill(tone: Tone, text: &str) -> Markup {
     html! { span class={ "pill " (tone) } { (inert(text)) } }
 }
 
-pub fn verdict_title(verdict: Enforced) -> &'static str {
-    ["Passed", "Rewritten", "Asked", "Denied"][verdict as usize]
+pub(crate) fn verdict_title(verdict: Enforced) -> &'static str {
+    match verdict {
+        Enforced::Pass => "Passed",
+        Enforced::Rewrite => "Rewritten",
+        Enforced::Ask => "Asked",
+        Enforced::Deny => "Denied",
+    }
 }
 
-pub fn verdict_tone(verdict: Enforced) -> &'static str {
-    ["good", "info", "warn", "bad"][verdict as usize]
+pub(crate) fn verdict_tone(verdict: Enforced) -> Tone {
+    match verdict {
+        Enforced::Pass => Tone::Good,
+        Enforced::Rewrite => Tone::Info,
+        Enforced::Ask => Tone::Warn,
+        Enforced::Deny => Tone::Bad,
+    }
 }
 
-pub fn verdict(verdict: Enforced) -> Markup {
+pub(crate) fn verdict(verdict: Enforced) -> Markup {
     pill(verdict_tone(verdict), verdict_title(verdict))
 }
 
-pub fn outcome(outcome: interlock_engine::Outcome) -> Markup {
-    pill(
-        ["good", "warn", "bad", "bad"][outcome as usize],
-        outcome.name(),
-    )
+pub(crate) fn outcome(outcome: Outcome) -> Markup {
+    let tone = match outcome {
+        Outcome::Allow => Tone::Good,
+        Outcome::Require => Tone::Warn,
+        Outcome::Deny | Outcome::Fault => Tone::Bad,
+    };
+    pill(tone, outcome.name())
+}
+
+/// A number with what it counts.
+pub(crate) fn figure(value: &str, label: &str) -> Markup {
+    html! { div { b { (value) } span.dim { (label) } } }
 }
 
 /// Users' text on one line. A character that would reorder or hide the text around it is spelt out.
-pub fn code(text: &str) -> Markup {
+pub(crate) fn code(text: &str) -> Markup {
     html! { code { (inert(text)) } }
 }
 
 /// Users' text with its lines.
-pub fn block(text: &str) -> Markup {
+pub(crate) fn block(text: &str) -> Markup {
     html! { pre { @for line in text.lines() { (inert(&line.replace('\t', "    "))) "\n" } } }
 }
 
 /// A sentence of ours, in which backticks mark names.
-pub fn prose(text: &str) -> Markup {
-    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { (code(part)) } @else { (inert(part)) } } }
+pub(crate) fn prose(text: &str) -> Markup {
+    html! {
+        @for (nth, part) in text.split('`').enumerate() {
+            @if nth % 2 == 1 { (code(part)) } @else { (inert(part)) }
+        }
+    }
 }
 
 /// A call on one line, with its secrets masked: its command, or the file that it is about.
-pub fn call(call: &Call) -> String {
-    const LONGEST: usize = 120;
-    let file = call.input["file_path"].as_str().map(std::path::Path::new);
-    match file.map(|file| file.strip_prefix(&call.cwd).unwrap_or(file)) {
-        Some(file) => mask_secrets(&file.to_string_lossy()),
-        None => call.preview(LONGEST),
-    }
+pub(crate) fn call(call: &Call) -> String {
+    let Some(file) = call.file().map(Path::new) else {
+        return interlock_guard::preview(call, MAX_CALL_CHARS);
+    };
+    let relative = file.strip_prefix(&call.cwd).unwrap_or(file);
+    mask_secrets(&relative.to_string_lossy())
 }
 
-pub fn command(text: &str) -> Markup {
+/// A command for the user to copy.
+pub(crate) fn command(text: &str) -> Markup {
     html! { div.command { (code(text)) button.quiet type="button" data-copy=(text) { "Copy" } } }
 }
 
-pub fn time(time: Timestamp) -> Markup {
-    html! { time datetime=(format!("{time:.0}")) { (format!("{time:.0}")) } }
+pub(crate) fn time(time: Timestamp) -> Markup {
+    let text = format!("{time:.0}");
+    html! { time datetime=(text) { (text) } }
 }
 
-pub fn number(count: u64) -> String {
-    let digits = count.to_string();
-    digits
-        .as_bytes()
-        .rchunks(3)
-        .rev()
-        .map(String::from_utf8_lossy)
-        .collect::<Vec<_>>()
-        .join(",")
-}
-
-pub fn micros(micros: u64) -> String {
-    if micros < 1_000 {
-        format!("{micros} µs")
-    } else {
-        format!("{:.1} ms", micros as f64 / 1e3)
+/// A number with commas between its thousands.
+pub(crate) fn number(count: u64) -> String {
+    match count {
+        ..1_000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1_000), count % 1_000),
     }
 }
 
-pub fn empty(title: &str, next: Markup) -> Markup {
+pub(crate) fn micros(micros: u64) -> String {
+    match micros {
+        ..1_000 => format!("{micros} µs"),
+        _ => format!("{:.1} ms", micros as f64 / 1e3),
+    }
+}
+
+/// What a card shows when it has nothing, with what to do next.
+pub(crate) fn empty(title: &str, next: Markup) -> Markup {
     html! { div.empty { strong { (title) } div.dim { (next) } } }
 }
 
-pub fn problem(text: &str) -> Markup {
+/// A card that has nothing, with the command that fills it.
+pub(crate) fn empty_card(title: &str, advice: &str, next_command: &str) -> Markup {
+    let next = html! { p { (advice) } (command(next_command)) };
+    html! { section.card { (empty(title, next)) } }
+}
+
+pub(crate) fn problem(text: &str) -> Markup {
     html! { p.notice.bad role="alert" { (prose(text)) } }
 }
 
-pub fn locked(purpose: &str) -> Markup {
-    html! { p.notice.locked { "Unlock this tab to " (purpose) ". " button.link type="button" data-unlock { "Unlock" } } }
-}
-
-/// The badge's tone, its word, and what exactly is known.
-pub fn chain(badge: &Badge) -> (&'static str, &'static str, String) {
-    match badge {
-        Badge::NoLedger => (
-            "plain",
-            "No ledger yet",
-            "The first guarded call makes it.".into(),
-        ),
-        Badge::Checking => ("plain", "Checking", "Nothing has been verified yet.".into()),
-        Badge::Changed(last) => (
-            "warn",
-            "Changed since last check",
-            format!("It held up to record {}.", number(*last)),
-        ),
-        Badge::Known(Integrity::Intact {
-            first: first @ 2..,
-            last,
-        }) => (
-            "good",
-            "Verified",
-            format!(
-                "Records {} to {}; older files were removed.",
-                number(*first),
-                number(*last)
-            ),
-        ),
-        Badge::Known(Integrity::Intact { last, .. }) => (
-            "good",
-            "Verified",
-            format!("All {} records, up to the head.", number(*last)),
-        ),
-        Badge::Known(Integrity::Unverified) => (
-            "warn",
-            "Unverified",
-            "Start the console with --key-file.".into(),
-        ),
-        Badge::Known(Integrity::Broken { why }) => ("bad", "Broken", format!("{why}.")),
+pub(crate) fn locked(purpose: &str) -> Markup {
+    html! {
+        p.notice.locked {
+            "Unlock this tab to " (purpose) ". " button.link type="button" data-unlock { "Unlock" }
+        }
     }
 }
 
-pub fn text_diff(old: &str, new: &str) -> Markup {
-    let compared = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(1))
+pub(crate) fn text_diff(old: &str, new: &str) -> Markup {
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIMEOUT)
         .diff_lines(old, new);
-    html! { pre.diff { @for change in compared.grouped_ops(2).iter().flatten().flat_map(|step| compared.iter_changes(step)) {
-        @let class = match change.tag() { similar::ChangeTag::Delete => "removed", similar::ChangeTag::Insert => "added", similar::ChangeTag::Equal => "same" };
-        span class=(class) { (change.tag().to_string()) " " (inert(change.value().trim_end())) }
-    } } }
+    let hunks = diff.grouped_ops(DIFF_CONTEXT_LINES);
+    let changes = hunks
+        .iter()
+        .flatten()
+        .flat_map(|step| diff.iter_changes(step));
+    let class = |tag| match tag {
+        ChangeTag::Delete => "removed",
+        ChangeTag::Insert => "added",
+        ChangeTag::Equal => "same",
+    };
+    html! {
+        pre.diff {
+            @for change in changes {
+                span class=(class(change.tag())) {
+                    (change.tag().to_string()) " " (inert(change.value().trim_end()))
+                }
+            }
+        }
+    }
 }

@@ -1,324 +1,299 @@
-use interlock_broker::Result;
-use interlock_store::ledger::{Effect, Entry, Kind, Record};
+//! The audit log: pages of records, and one record in full.
+
 use interlock_guard::detect::{mask_secrets, strings};
-use interlock_ops::doctor;
-use interlock_ir::{Domain, uri};
+use interlock_store::ledger::follow::Follower;
+use interlock_store::ledger::index::Class;
+use interlock_store::ledger::search::{Page, Search};
+use interlock_store::ledger::{Decided, Enforced, Entry, Kind, Record};
 use maud::{Markup, html};
 
-use super::Visit;
-use crate::index::{Shelf, classes};
-use crate::widgets::{self, code, heading, link, number};
-use crate::{chain, held};
+use super::records::{self, effect_text, label};
+use crate::error::Result;
+use crate::visit::Visit;
+use crate::widgets::{self, Badge, Tone, code, heading, link, number, pill};
 
-const PAGE: usize = 50;
+const PAGE_RECORDS: usize = 50;
 /// The most records that one page looks through.
-const MOST_SEARCHED: usize = 10_000;
+const MAX_SCANNED: usize = 10_000;
 /// How far from a record the others of its call are looked for.
-const NEARBY: usize = 200;
+const NEARBY_RECORDS: usize = 200;
+const MAX_LISTED_RULES: usize = 500;
+const MAX_CALL_CHARS: usize = 6_000;
+/// How an address names [`Class::Monitored`].
+const MONITORED: &str = "observed";
 const CLASSES: [(&str, &str); 10] = [
     ("", "Every record"),
     ("pass", "Passed"),
     ("rewrite", "Rewritten"),
     ("ask", "Asked"),
     ("deny", "Denied"),
-    ("observed", "Monitor findings"),
+    (MONITORED, "Monitor findings"),
     ("publish", "Publishes"),
     ("snapshot", "Snapshots"),
     ("review", "Reviews"),
     ("pause", "Pauses"),
 ];
 
-#[derive(Clone, Copy, Default)]
-pub struct Filter<'f> {
-    pub class: &'f str,
-    pub rule: &'f str,
-    pub text: &'f str,
-    /// The position that the page ends before.
-    pub end: Option<usize>,
-    /// The same as a record's number, as it is in the address.
-    pub before: &'f str,
-    pub hides_probes: bool,
+fn class_named(name: &str) -> Option<Class> {
+    if name == MONITORED {
+        return Some(Class::Monitored);
+    }
+    let verdict = Enforced::from_name(name).map(Class::Verdict);
+    verdict.or_else(|| Kind::from_name(name).map(Class::Kind))
 }
 
-impl Filter<'_> {
-    fn link(&self, before: &str, record: &str) -> String {
-        link(
-            "audit",
-            &[
-                ("show", self.class),
-                ("rule", self.rule),
-                ("q", self.text),
-                ("before", before),
-                ("record", record),
-            ],
-        )
-    }
-
-    /// Only what a tab may see is searched, or a search would spell out the rest.
-    fn admits(&self, entry: &Entry<'_>, is_unlocked: bool) -> bool {
-        let named = [
-            &entry.agent,
-            &entry.tool,
-            &entry.rule,
-            &entry.call,
-            &entry.session,
-            &entry.review,
-            &entry.note,
-        ]
-        .into_iter()
-        .map(|text| text.to_string());
-        let mut texts = named.chain(
-            entry
-                .effects
-                .iter()
-                .map(|effect| shown(effect, is_unlocked)),
-        );
-        !(self.hides_probes && entry.session == doctor::SESSION)
-            && (self.class.is_empty() || classes(entry).any(|class| class == self.class))
-            && (self.rule.is_empty()
-                || entry.rule == self.rule
-                || entry.monitored.iter().any(|rule| rule == self.rule))
-            && (self.text.is_empty()
-                || texts.any(|text| text.to_lowercase().contains(&self.text.to_lowercase())))
-    }
-}
-
-pub struct Page {
-    lines: Vec<Vec<u8>>,
-    /// The oldest record that was looked at, if there are older ones.
-    stopped_at: Option<u64>,
-    is_unlocked: bool,
-}
-
-impl Page {
-    pub fn read(visit: &Visit, filter: &Filter<'_>, most: usize) -> Self {
-        let mut shelf = Shelf::new(&visit.app.config.receipts);
-        let is_unlocked = visit.is_unlocked;
-        let is_wanted = |line: &Vec<u8>| {
-            Record::parse(line).is_some_and(|record| filter.admits(&record.entry, is_unlocked))
-        };
-        let index = held(&visit.app.index);
-        if !index.is_complete && filter.end.is_none() {
-            drop(index);
-            return Self {
-                lines: shelf
-                    .tail()
-                    .into_iter()
-                    .filter(is_wanted)
-                    .take(most)
-                    .collect(),
-                stopped_at: None,
-                is_unlocked,
-            };
-        }
-        let is_sieved =
-            !filter.text.is_empty() || !filter.class.is_empty() && !filter.rule.is_empty();
-        let searched = if is_sieved {
-            MOST_SEARCHED
-        } else if filter.hides_probes {
-            NEARBY
-        } else {
-            most
-        };
-        let places = index.before(
-            filter.end.unwrap_or(usize::MAX),
-            filter.class,
-            filter.rule,
-            searched + 1,
-        );
-        drop(index);
-        let mut page = Self {
-            lines: Vec::new(),
-            stopped_at: None,
-            is_unlocked,
-        };
-        for (at, place) in places.iter().enumerate().take(searched) {
-            page.lines.extend(shelf.line(*place).filter(is_wanted));
-            page.stopped_at = (at + 1 < places.len()).then_some(place.0);
-            if page.lines.len() == most {
-                break;
-            }
-        }
-        page
-    }
-
-    fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        self.lines.iter().filter_map(|line| Record::parse(line))
-    }
-
-    pub fn table(&self, filter: &Filter<'_>, chosen: Option<u64>) -> Markup {
-        html! { div.scroll { table.records {
-            thead { tr { th { "Time" } th { "Verdict" } th { "What" } th.rule { "Rule" } th.optional { "Agent" } } }
-            tbody { @for Record { seq, entry, .. } in self.records() {
-                tr.chosen[chosen == Some(seq)] {
-                    td.nowrap { a id={ "record-" (seq) } href=(filter.link(filter.before, &seq.to_string())) { (widgets::time(entry.time)) } }
-                    td { (label(&entry)) }
-                    td.what { (summary(&entry, self.is_unlocked)) }
-                    td.rule { @if entry.rule.is_empty() { @for rule in &entry.monitored { (widgets::pill("plain", &format!("monitor: {rule}"))) } } @else { (code(&entry.rule)) } }
-                    td.optional.dim.nowrap { (interlock_ir::text::inert(&entry.agent)) }
-                }
-            } }
-        } } }
-    }
-}
-
-/// A path, a host or a branch is the value of an argument, and the policy keeps the ledger from the agent.
-fn shown(effect: &Effect<'_>, is_unlocked: bool) -> String {
-    let (verb, body) = (effect.operation.verb(), uri::split(&effect.resource).1);
-    match effect.operation.domain() {
-        Domain::Process => format!("$ {}", body.replace('/', " ").trim_end()),
-        Domain::Hazard => body.into(),
-        Domain::Path if !is_unlocked => format!("{verb} a path"),
-        Domain::Host if !is_unlocked => format!("{verb} a host"),
-        Domain::Branch if !is_unlocked => format!("{verb} a branch"),
-        _ => mask_secrets(&format!("{verb} {}", effect.resource)),
-    }
-}
-
-/// The command or the tool, and then the effect that decided if that is another.
-fn summary(entry: &Entry<'_>, is_unlocked: bool) -> Markup {
-    let is_in = |effect: &Effect<'_>, domain| effect.operation.domain() == domain;
-    let first = entry.effects.first();
-    let lead = entry
-        .effects
-        .iter()
-        .find(|effect| is_in(effect, Domain::Process));
-    let lead = lead.or(first.filter(|effect| !is_in(effect, Domain::Hazard)));
-    let tool = entry.tool.trim_start_matches("tool://");
-    html! {
-        @match lead {
-            Some(effect) => (code(&shown(effect, is_unlocked))),
-            None if tool.is_empty() => (widgets::prose(&entry.note)),
-            None => { @if entry.kind == Kind::Result { "the result of " } (code(tool)) }
-        }
-        @if let Some(effect) = first.filter(|_| first != lead) { span.dim { " · " (code(&shown(effect, is_unlocked))) } }
-        @if entry.session == doctor::SESSION { " " (widgets::pill("plain", "doctor's probe")) }
-    }
-}
-
-fn label(entry: &Entry<'_>) -> Markup {
-    entry.enforced.map_or_else(
-        || widgets::pill("plain", entry.kind.name()),
-        widgets::verdict,
+/// The address of this screen with the same filters, at a page and with a record open.
+fn address(visit: &Visit, before: Option<u64>, record: Option<u64>) -> String {
+    let digits = |seq: Option<u64>| seq.map(|seq| seq.to_string()).unwrap_or_default();
+    link(
+        "audit",
+        &[
+            ("show", visit.text("show")),
+            ("rule", visit.text("rule")),
+            ("q", visit.text("q").trim()),
+            ("before", &digits(before)),
+            ("record", &digits(record)),
+        ],
     )
 }
 
-pub fn screen(visit: &Visit) -> Result<Markup> {
-    let (before, chosen) = (visit.get("before"), visit.get("record").parse::<u64>().ok());
-    let (end, rules, is_complete) = {
-        let index = held(&visit.app.index);
-        (
-            before.parse().ok().map(|seq| index.position_of(seq)),
-            index.rules(),
-            index.is_complete,
-        )
+/// The address of this page, with a record open or with none.
+fn address_of_record(visit: &Visit, record: Option<u64>) -> String {
+    address(visit, visit.number("before"), record)
+}
+
+fn find_page(visit: &Visit, ledger: &Follower) -> Result<Page> {
+    let wanted = visit.text("q").trim().to_lowercase();
+    let class = class_named(visit.text("show"));
+    let rule = visit.field("rule");
+    // The index answers one filter exactly. Any more, and records must be read to be ruled out.
+    let is_exact = wanted.is_empty() && (class.is_none() || rule.is_none());
+    let search = Search {
+        class,
+        rule,
+        before: visit
+            .number("before")
+            .map(|seq| ledger.index().position_of(seq)),
+        limit: PAGE_RECORDS,
+        max_scanned: if is_exact { PAGE_RECORDS } else { MAX_SCANNED },
     };
-    let filter = Filter {
-        class: visit.get("show"),
-        rule: visit.get("rule"),
-        text: visit.get("q").trim(),
-        end,
-        before,
-        hides_probes: false,
+    Ok(ledger.search(&search, |entry| {
+        wanted.is_empty() || mentions(visit, entry, &wanted)
+    })?)
+}
+
+/// Only what this tab may see is searched, or a series of searches would reveal the rest.
+fn mentions(visit: &Visit, entry: &Entry<'_>, lowercase: &str) -> bool {
+    let has = |text: &str| text.to_lowercase().contains(lowercase);
+    let caller = entry.caller();
+    let decided = entry.decided();
+    let remark = entry.remark();
+    let texts = [
+        caller.map(|caller| &*caller.agent),
+        caller.and_then(|caller| caller.call.as_deref()),
+        caller.and_then(|caller| caller.session.as_deref()),
+        decided.and_then(|decided| decided.tool.as_deref()),
+        entry.rule(),
+        entry.review(),
+        remark.as_deref(),
+    ];
+    let effects = decided.map_or(&[][..], |decided| &decided.effects);
+    texts.into_iter().flatten().any(has)
+        || effects
+            .iter()
+            .any(|effect| has(&effect_text(visit, effect)))
+}
+
+pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
+    let ledger = visit.app.ledger()?;
+    let index = ledger.index();
+    let rules: Vec<String> = index
+        .rules()
+        .take(MAX_LISTED_RULES)
+        .map(Into::into)
+        .collect();
+    let is_complete = index.is_complete();
+    drop(index);
+
+    let page = find_page(visit, &ledger)?;
+    let chosen = visit.number("record");
+    let chain = Badge::of_chain(&ledger.chain());
+    let badge = html! {
+        div #chain .badge data-live {
+            (pill(chain.tone, &chain.word)) span.dim { (widgets::prose(&chain.detail)) }
+        }
     };
-    let page = Page::read(visit, &filter, PAGE);
-    let (tone, word, detail) = widgets::chain(&chain::badge(&visit.app));
-    let badge = html! { div #chain .badge data-live { (widgets::pill(tone, word)) span.dim { (widgets::prose(&detail)) } } };
-    let rules = [("", "Any rule")]
-        .into_iter()
-        .chain(rules.iter().map(|rule| (rule.as_str(), rule.as_str())));
+    let rules = widgets::options_after("Any rule", rules.iter().map(String::as_str));
     Ok(html! {
         (heading("Audit log", "Every record, the newest first.", badge))
         form.row data-filter="audit" {
-            input #search type="search" name="q" value=(filter.text) placeholder="Search paths, programs, ids" aria-label="Search";
-            (widgets::select("show", "Kind of record", CLASSES, filter.class))
-            (widgets::select("rule", "Rule", rules, filter.rule))
+            input #search type="search" name="q" value=(visit.text("q").trim())
+                placeholder="Search paths, programs, ids" aria-label="Search";
+            (widgets::select("show", "Kind of record", CLASSES, visit.text("show")))
+            (widgets::select("rule", "Rule", rules, visit.text("rule")))
         }
-        @if !visit.is_unlocked { (widgets::locked("see paths, hosts and the calls themselves")) }
+        @if !visit.is_unlocked() { (widgets::locked("see paths, hosts and the calls themselves")) }
         div.grid.with-drawer[chosen.is_some()] {
             section #records .card.flush data-live {
-                @if page.lines.is_empty() {
-                    (widgets::empty("No record to show", html! { "Change the filters, or let the agent make a guarded call. " code { "interlock setup" } " installs the hook." }))
-                } @else { (page.table(&filter, chosen)) }
+                @if page.is_empty() {
+                    (widgets::empty("No record to show", html! {
+                        "Change the filters, or let the agent make a guarded call. "
+                        code { "interlock setup" } " installs the hook."
+                    }))
+                } @else {
+                    (records::table(visit, &page, chosen, |seq| address_of_record(visit, Some(seq))))
+                }
                 footer.row {
-                    @if !is_complete { span.dim { "Older records appear once the ledger has been read." } }
-                    @if end.is_some() { a.button href=(filter.link("", "")) { "Newest" } }
-                    @if let Some(seq) = page.stopped_at { span.dim { "Looked back to record " (number(seq)) } a #older .button href=(filter.link(&seq.to_string(), "")) { "Older" } }
+                    @if !is_complete {
+                        span.dim { "Older records appear once the ledger has been read." }
+                    }
+                    @if visit.number::<u64>("before").is_some() {
+                        a.button href=(address(visit, None, None)) { "Newest" }
+                    }
+                    @if let Some(seq) = page.stopped_at() {
+                        span.dim { "Looked back to record " (number(seq)) }
+                        a #older .button href=(address(visit, Some(seq), None)) { "Older" }
+                    }
                 }
             }
-            @if let Some(seq) = chosen { aside #drawer .card.drawer { (drawer(visit, &filter, seq)) } }
+            @if let Some(seq) = chosen {
+                aside #drawer .card.drawer { (drawer(visit, &ledger, seq)?) }
+            }
         }
     })
 }
 
-fn drawer(visit: &Visit, filter: &Filter<'_>, seq: u64) -> Markup {
-    let end = held(&visit.app.index).position_of(seq) + NEARBY;
-    let nearby = Page::read(
-        visit,
-        &Filter {
-            end: Some(end),
-            ..Filter::default()
-        },
-        2 * NEARBY,
-    );
+fn drawer(visit: &Visit, ledger: &Follower, seq: u64) -> Result<Markup> {
+    let position = ledger.index().position_of(seq);
+    let around = Search {
+        class: None,
+        rule: None,
+        before: Some(position + NEARBY_RECORDS),
+        limit: 2 * NEARBY_RECORDS,
+        max_scanned: 2 * NEARBY_RECORDS,
+    };
+    let nearby = ledger.search(&around, |_| true)?;
     let Some(Record { entry, mac, .. }) = nearby.records().find(|record| record.seq == seq) else {
-        return widgets::problem("This record is not in the index.");
+        return Ok(widgets::problem("This record is not in the index."));
     };
-    let facts = [
-        ("Tool", &entry.tool),
-        ("Rule", &entry.rule),
-        ("Agent", &entry.agent),
-        ("Note", &entry.note),
-        ("Call", &entry.call),
-        ("Epoch", &entry.epoch),
-        ("Digest", &entry.digest),
-    ];
-    let is_related = |other: &Entry<'_>| {
-        !entry.call.is_empty() && other.call == entry.call
-            || !entry.review.is_empty() && other.review == entry.review
-    };
-    html! {
-        header { h2 { "Record " (number(seq)) " " (label(&entry)) } a #close href=(filter.link(filter.before, "")) { "Close" } }
+    let related = nearby
+        .records()
+        .filter(|other| other.seq != seq && are_related(&entry, &other.entry));
+    Ok(html! {
+        header {
+            h2 { "Record " (number(seq)) " " (label(&entry)) }
+            a #close href=(address_of_record(visit, None)) { "Close" }
+        }
         dl.facts {
-            dt { "Time" } dd { (widgets::time(entry.time)) @if entry.micros > 0 { span.dim { ", decided in " (widgets::micros(entry.micros)) } } }
-            @if let Some(said) = entry.said { dt { "Policy said" } dd { (widgets::outcome(said)) } }
-            @if !entry.effects.is_empty() { dt { "Effects" } dd { @for effect in &entry.effects { div { (code(&shown(effect, visit.is_unlocked))) } } } }
-            @if !entry.monitored.is_empty() { dt { "Monitored" } dd { (code(&entry.monitored.join(", "))) } }
-            @if !entry.review.is_empty() { dt { "Review" } dd { a href=(link("reviews", &[("id", &entry.review)])) { (code(&entry.review)) } } }
-            @for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) { dt { (name) } dd { (code(value)) } }
+            (facts(visit, &entry))
             dt { "MAC" } dd { (code(mac)) }
-            @for other in nearby.records().filter(|other| other.seq != seq && is_related(&other.entry)) {
-                dt { "See also" } dd { a href=(filter.link(filter.before, &other.seq.to_string())) { "Record " (number(other.seq)) } " " (label(&other.entry)) }
+            @for other in related {
+                dt { "See also" }
+                dd {
+                    a href=(address_of_record(visit, Some(other.seq))) { "Record " (number(other.seq)) }
+                    " " (label(&other.entry))
+                }
             }
         }
-        @if !entry.tool.is_empty() { h2 { "The call" } (call_behind(visit, &entry)) }
+        @if let Some(decided) = entry.decided().filter(|decided| decided.tool.is_some()) {
+            h2 { "The call" }
+            (call_behind(visit, ledger, decided))
+        }
+    })
+}
+
+fn call_of<'e>(entry: &'e Entry<'_>) -> Option<&'e str> {
+    entry.caller()?.call.as_deref()
+}
+
+fn are_related(one: &Entry<'_>, other: &Entry<'_>) -> bool {
+    let same_call = call_of(one).is_some() && call_of(one) == call_of(other);
+    let same_review = one.review().is_some() && one.review() == other.review();
+    same_call || same_review
+}
+
+fn facts(visit: &Visit, entry: &Entry<'_>) -> Markup {
+    let decided = entry.decided();
+    let remark = entry.remark();
+    let texts = [
+        ("Tool", decided.and_then(|decided| decided.tool.as_deref())),
+        ("Rule", entry.rule()),
+        ("Agent", entry.caller().map(|caller| &*caller.agent)),
+        ("Note", remark.as_deref()),
+        ("Call", call_of(entry)),
+        (
+            "Epoch",
+            decided.and_then(|decided| decided.epoch.as_deref()),
+        ),
+        (
+            "Digest",
+            decided.and_then(|decided| decided.digest.as_deref()),
+        ),
+    ];
+    html! {
+        dt { "Time" }
+        dd {
+            (widgets::time(entry.time))
+            @if let Some(micros @ 1..) = decided.map(|decided| decided.micros) {
+                span.dim { ", decided in " (widgets::micros(micros)) }
+            }
+        }
+        @if let Some(decided) = decided {
+            dt { "Policy said" } dd { (widgets::outcome(decided.said)) }
+            @if !decided.effects.is_empty() {
+                dt { "Effects" }
+                dd { @for effect in &decided.effects { div { (code(&effect_text(visit, effect))) } } }
+            }
+            @if !decided.monitored.is_empty() {
+                dt { "Monitored" } dd { (code(&decided.monitored.join(", "))) }
+            }
+        }
+        @if let Some(review) = entry.review() {
+            dt { "Review" } dd { a href=(link("reviews", &[("id", review)])) { (code(review)) } }
+        }
+        @for (name, text) in texts {
+            @if let Some(text) = text { dt { (name) } dd { (code(text)) } }
+        }
     }
 }
 
-fn call_behind(visit: &Visit, entry: &Entry<'_>) -> Markup {
-    const MOST_SHOWN: usize = 6_000;
-    if !visit.is_unlocked {
+/// The call as its transcript has it.
+fn call_behind(visit: &Visit, ledger: &Follower, decided: &Decided<'_>) -> Markup {
+    if !visit.is_unlocked() {
         return widgets::locked("see its arguments");
     }
-    let Ok(Some(real)) = held(&visit.app.transcripts).find(&entry.session, &entry.call) else {
-        return html! { p.dim { "No transcript has this call. Only Claude Code's are read, and it deletes old ones." } };
+    let found = match (&decided.caller.session, &decided.caller.call) {
+        (Some(session), Some(call)) => visit.app.transcripts().find(session, call),
+        _ => Ok(None),
     };
-    let is_proven = visit
-        .app
-        .key()
-        .is_some_and(|key| real.is_proven_by(&key, &entry.digest));
-    let output = mask_secrets(
-        &real
-            .result
+    // Most often the error is that there are no transcripts at all.
+    let Ok(Some(real)) = found else {
+        return html! {
+            p.dim { "No transcript has this call. Only Claude Code's are read, and it deletes old ones." }
+        };
+    };
+    let is_proven = match (ledger.key(), &decided.digest) {
+        (Ok(Some(key)), Some(digest)) => real
+            .digested_forms()
             .iter()
-            .flat_map(strings)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
+            .any(|form| key.digest(form) == *digest),
+        _ => false,
+    };
+    let texts: Vec<_> = real.result.iter().flat_map(strings).collect();
+    let output = mask_secrets(&texts.join("\n"));
     html! {
-        p { @if is_proven { (widgets::pill("good", "Proven by its digest")) } @else { (widgets::pill("warn", "Same id, but the digest does not prove it")) } }
-        (widgets::block(&real.call.preview(MOST_SHOWN)))
-        @if !output.is_empty() { h2 { "What the model got" } (widgets::block(&output[..output.floor_char_boundary(MOST_SHOWN)])) }
-        p { a href=(link("playground", &[("call", &real.call.id)])) { "Open in the playground" } }
+        p {
+            @if is_proven {
+                (pill(Tone::Good, "Proven by its digest"))
+            } @else {
+                (pill(Tone::Warn, "Same id, but the digest does not prove it"))
+            }
+        }
+        (widgets::block(&interlock_guard::preview(&real.call, MAX_CALL_CHARS)))
+        @if !output.is_empty() {
+            h2 { "What the model got" }
+            (widgets::block(&output[..output.floor_char_boundary(MAX_CALL_CHARS)]))
+        }
+        p { a href=(link("playground", &[("call", real.id())])) { "Open in the playground" } }
     }
 }

@@ -1,159 +1,68 @@
 //! Editing a policy: the check as you type, the backtest, and the save.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use interlock_host::policy_file::{self, Disk, Loaded, Store};
-use interlock_store::reviews::Status;
-use interlock_broker::{Error, Result, files, project};
 use interlock_engine::diff::{Direction, diff};
 use interlock_engine::explain;
-use interlock_ops::backtest::{self, Rehearsal};
-use interlock_host::layers::{DEFAULT_USER_POLICY, Layers};
+use interlock_guard::Verdict;
+use interlock_host::files;
+use interlock_host::in_force::InForce;
+use interlock_host::policy_file::{Diagnostics, LoadError, Loaded};
+use interlock_host::settings::UserPolicy;
 use interlock_ir::regions::Budget;
 use interlock_ir::text::counted;
 use interlock_ir::{Hash, Hazard, Policy};
+use interlock_ops::backtest::{self, Simulator};
+use interlock_store::reviews::Status;
 use maud::{Markup, html};
 
-use super::Visit;
-use crate::held;
-use crate::widgets::{self, code, pill, prose};
+use super::document::Document;
+use super::reviews;
+use crate::error::{Refusal, Result};
+use crate::visit::{AS_THE_HOOK, Visit};
+use crate::widgets::{self, Tone, code, pill, prose, verdict_title};
 
-const MOST_SHOWN: usize = 60;
+/// The most rows in a list of problems, changes or calls.
+const MAX_ROWS: usize = 60;
+const USUAL_BACKTEST_CALLS: usize = 500;
+const MAX_BACKTEST_CALLS: usize = 2_000;
+const BACKTEST_SIZES: [(&str, &str); 3] = [
+    ("100", "Last 100"),
+    ("500", "Last 500"),
+    ("2000", "Last 2,000"),
+];
 
-/// The policy file that a request is about, as it is on disk.
-pub struct Document {
-    pub path: PathBuf,
-    pub text: Option<String>,
-    pub is_project: bool,
-}
-
-/// The disk as a locked tab may see it. An error about any other file would quote that file.
-struct KnownParents(Vec<PathBuf>);
-
-impl Store for KnownParents {
-    fn read(&self, path: &Path) -> Result<Option<String>> {
-        if self.0.contains(&Disk.identity(path)) {
-            Disk.read(path)
-        } else {
-            Err(Error::Refused(
-                "unlock this tab to extend another file".into(),
-            ))
-        }
-    }
-
-    fn identity(&self, path: &Path) -> PathBuf {
-        Disk.identity(path)
-    }
-}
-
-impl Document {
-    pub fn open(visit: &Visit) -> Result<Self> {
-        let (config, is_project) = (&visit.app.config, visit.get("file") == "project");
-        let in_project = || {
-            project::find_policy(&config.folder)
-                .unwrap_or_else(|_| project::policy_path(project::root(&config.folder)))
-        };
-        let path = if is_project {
-            in_project()
-        } else {
-            config.policy.clone()
-        };
-        Ok(Self {
-            text: files::read_text_if_there(&path)?,
-            path,
-            is_project,
-        })
-    }
-
-    /// The folder that holds `.interlock`, unless this is the user's policy.
-    pub fn project(&self) -> Option<&Path> {
-        self.path.ancestors().nth(2).filter(|_| self.is_project)
-    }
-
-    fn shown(&self) -> &str {
-        self.text.as_deref().unwrap_or(DEFAULT_USER_POLICY)
-    }
-
-    /// What a save must find on disk.
-    fn version(&self) -> String {
-        self.text.as_ref().map_or("absent".into(), |text| {
-            Hash::of(text.as_bytes()).to_string()
-        })
-    }
-
-    pub fn saved(&self) -> Result<Loaded> {
-        policy_file::parse(&Disk, &self.path, self.shown())
-    }
-
-    /// A browser sends a text area's lines with the ends that it likes.
-    fn draft_text(&self, visit: &Visit) -> String {
-        visit.get("text").replace("\r\n", "\n").replace(
-            '\n',
-            if self.shown().contains("\r\n") {
-                "\r\n"
-            } else {
-                "\n"
-            },
-        )
-    }
-
-    fn draft(&self, visit: &Visit) -> Result<Loaded> {
-        let known = KnownParents(
-            self.saved()
-                .map(|loaded| loaded.parents)
-                .unwrap_or_default(),
-        );
-        policy_file::parse(
-            if visit.is_unlocked { &Disk } else { &known },
-            &self.path,
-            &self.draft_text(visit),
-        )
-    }
-}
-
-/// An error about a saved file. Its words may quote a canary, so only an unlocked tab gets them.
-pub fn describe(visit: &Visit, error: &Error) -> String {
-    if visit.is_unlocked {
-        error.to_string()
-    } else {
-        "`interlock check` says why.".into()
-    }
-}
-
-pub fn form(visit: &Visit, document: &Document) -> Markup {
-    let saved = document.saved();
-    if let Some(loaded) = saved.as_ref().ok().filter(|loaded| loaded.is_compiled) {
-        return html! {
-            p.notice { "This is compiled IR, so it is read-only here. Edit its crate or YAML source, then run " code { "interlock compile" } "." }
-            @if visit.is_unlocked || loaded.policy.detectors().is_empty() { section.card { (widgets::block(&serde_json::to_string_pretty(&loaded.policy).unwrap_or_default())) } }
-        };
+pub(super) fn form(visit: &Visit, document: &Document) -> Markup {
+    // A file that does not load is still shown, so that it can be mended here.
+    let saved = document.saved().ok();
+    if let Some(compiled) = saved.as_ref().filter(|saved| saved.is_compiled) {
+        return read_only(visit, &compiled.policy);
     }
     // A canary is of no use once the agent knows it.
-    if !visit.is_unlocked
-        && document.shown().contains(Hazard::Canary.name())
-        && saved.as_ref().ok().is_none_or(|loaded| {
-            loaded
-                .policy
-                .detectors()
-                .contains_key(Hazard::Canary.name())
-        })
-    {
+    let canary = Hazard::Canary.name();
+    let may_hold_canaries = document.text().contains(canary)
+        && saved.is_none_or(|saved| saved.policy.detectors().contains_key(canary));
+    if may_hold_canaries && !visit.is_unlocked() {
         return widgets::locked("edit a policy that holds canary strings");
     }
+    let usual_size = USUAL_BACKTEST_CALLS.to_string();
     html! {
         form #editor .grid.with-drawer data-post="/api/policy/check" data-into="draft" data-auto {
             section.card {
-                input type="hidden" name="file" value=(visit.get("file"));
+                input type="hidden" name="file" value=(visit.text("file"));
                 input type="hidden" name="version" value=(document.version());
                 div.source {
                     pre #gutter aria-hidden="true" {}
-                    textarea #text name="text" wrap="off" spellcheck="false" aria-label="The policy" { "\n" (document.shown()) }
+                    // A browser drops one line break at the start of a text area.
+                    textarea #text name="text" wrap="off" spellcheck="false" aria-label="The policy" {
+                        "\n" (document.text())
+                    }
                 }
                 div.row {
                     button #save .primary formaction="/api/policy/save" { "Save…" }
                     button #backtest formaction="/api/policy/backtest" { "Test on real calls" }
-                    (widgets::select("calls", "How many calls", [("100", "Last 100"), ("500", "Last 500"), ("2000", "Last 2,000")], "500"))
+                    (widgets::select("calls", "How many calls", BACKTEST_SIZES, &usual_size))
                 }
             }
             section #draft .card aria-live="polite" {}
@@ -161,38 +70,60 @@ pub fn form(visit: &Visit, document: &Document) -> Markup {
     }
 }
 
-fn findings(found: &policy_file::Findings) -> Markup {
-    html! { ul.findings { @for finding in found.list().iter().take(MOST_SHOWN) { li {
-        button.link type="button" data-line=(finding.line) { (pill(if finding.diagnostic.is_error() { "bad" } else { "warn" }, &format!("line {}", finding.line))) } " "
-        (prose(&finding.diagnostic.message)) div.dim { (prose(&finding.diagnostic.help)) }
-    } } } }
+fn read_only(visit: &Visit, policy: &Policy) -> Markup {
+    let text = serde_json::to_string_pretty(policy).expect("a policy has string keys");
+    html! {
+        p.notice {
+            "This is compiled IR, so it is read-only here. Edit its crate or YAML source, then run "
+            code { "interlock compile" } "."
+        }
+        // The detectors' parameters may hold canary strings.
+        @if visit.is_unlocked() || policy.detectors().is_empty() {
+            section.card { (widgets::block(&text)) }
+        }
+    }
 }
 
-pub fn check(visit: &Visit) -> Result<Markup> {
+fn diagnostics(all: &Diagnostics) -> Markup {
+    html! {
+        ul.findings {
+            @for found in all.list().iter().take(MAX_ROWS) {
+                @let tone = if found.diagnostic.is_error() { Tone::Bad } else { Tone::Warn };
+                li {
+                    button.link type="button" data-line=(found.line) {
+                        (pill(tone, &format!("line {}", found.line)))
+                    }
+                    " " (prose(&found.diagnostic.message))
+                    div.dim { (prose(&found.diagnostic.help)) }
+                }
+            }
+        }
+    }
+}
+
+pub(crate) fn check(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
     let draft = match document.draft(visit) {
-        Err(Error::Invalid(found)) => {
-            return Ok(html! { h2 { (pill("bad", "Invalid")) } (findings(&found)) });
+        Err(LoadError::Invalid(found)) => {
+            return Ok(html! { h2 { (pill(Tone::Bad, "Invalid")) } (diagnostics(&found)) });
         }
         draft => draft?,
     };
-    let (size, warnings) = (
-        counted(draft.policy.rules().len(), "rule"),
-        findings(&draft.warnings),
-    );
-    let summary = document
-        .saved()
-        .ok()
-        .map(|saved| changes(&saved.policy, &draft.policy));
-    let identity = if document.is_project {
-        *draft.policy.hash()
-    } else {
-        Layers::only(draft.policy.into()).epoch()
+    let policy = Arc::new(draft.policy);
+    let (hash_title, hash) = match document.project {
+        Some(_) => ("hash ", *policy.hash()),
+        None => (
+            "epoch outside a project ",
+            InForce::only(Arc::clone(&policy)).hash(),
+        ),
     };
     Ok(html! {
-        header { h2 { (pill("good", "Valid")) " " (size) } span.dim { @if document.is_project { "hash " } @else { "epoch outside a project " } (code(&identity.digits()[..12])) } }
-        (warnings)
-        @if let Some(summary) = summary { (summary) }
+        header {
+            h2 { (pill(Tone::Good, "Valid")) " " (counted(policy.rules().len(), "rule")) }
+            span.dim { (hash_title) (code(&hash.digits()[..12])) }
+        }
+        (diagnostics(&draft.warnings))
+        @if let Ok(saved) = document.saved() { (changes(&saved.policy, &policy)) }
     })
 }
 
@@ -204,90 +135,132 @@ fn changes(saved: &Policy, draft: &Policy) -> Markup {
     html! {
         @if found.is_empty() { p.dim { "It decides every request as the saved policy does." } }
         @for group in found.changes.chunk_by(|a, b| a.change == b.change) {
-            h2 { (pill(if group[0].change == Direction::NewlyStopped { "info" } else { "warn" }, &group[0].change.name().replace('-', " "))) " " (group.len()) }
-            ul.findings { @for change in group.iter().take(MOST_SHOWN) {
-                @let [before, after] = explain::changed_answers(change);
-                li {
-                    (code(&explain::changed_request(change)))
-                    @if let Some(extent) = explain::changed_extent(change) { div.dim { "within " (code(&extent)) } }
-                    div.dim { (prose(&before)) " → " (prose(&after)) }
+            @let direction = group[0].change;
+            @let tone = if direction == Direction::NewlyStopped { Tone::Info } else { Tone::Warn };
+            h2 { (pill(tone, &direction.name().replace('-', " "))) " " (group.len()) }
+            ul.findings {
+                @for change in group.iter().take(MAX_ROWS) {
+                    @let [before, after] = explain::changed_answers(change);
+                    li {
+                        (code(&explain::changed_request(change)))
+                        @if let Some(extent) = explain::changed_extent(change) {
+                            div.dim { "within " (code(&extent)) }
+                        }
+                        div.dim { (prose(&before)) " → " (prose(&after)) }
+                    }
                 }
-            } }
+            }
         }
         @for (title, names) in explain::other_changes(&found) { p { (title) ": " (prose(&names)) } }
     }
 }
 
-pub fn save(visit: &Visit) -> Result<Markup> {
-    let _turn = held(&visit.app.saving);
+/// Asks for a confirmation, or saves the draft if the form carries the one for these very bytes.
+pub(crate) fn save(visit: &Visit) -> Result<Markup> {
+    let _saving = visit.app.saving();
     let document = Document::open(visit)?;
-    let saved = document.saved().ok();
-    if document.version() != visit.get("version") {
-        return Err(Error::Refused(
-            "Nothing was saved: the file has changed since you opened it. Copy your draft, and load the page again."
-                .into(),
-        ));
-    } else if saved.as_ref().is_some_and(|saved| saved.is_compiled) {
-        return Err(Error::Refused(
-            "Nothing was saved: this file is compiled from its source.".into(),
-        ));
+    if document.version() != visit.text("version") {
+        return Err(Refusal::FileChanged.into());
     }
-    let draft = document
-        .draft(visit)
-        .map_err(|error| Error::Refused(format!("Nothing was saved: {error}")))?;
+    // A file that does not load may be replaced by a draft that does.
+    let saved = document.saved().ok();
+    if saved.as_ref().is_some_and(|saved| saved.is_compiled) {
+        return Err(Refusal::FileIsCompiled.into());
+    }
+    let draft = document.draft(visit).map_err(Refusal::DraftNotSaved)?;
     let text = document.draft_text(visit);
-    // The confirmation is for these very bytes.
-    let seal = Hash::of(text.as_bytes()).to_string();
-    if visit.get("confirm") != seal {
-        let is_same = saved
-            .as_ref()
-            .is_some_and(|saved| saved.policy.hash() == draft.policy.hash());
-        let root = document.project().unwrap_or(Path::new(""));
-        let approvals = super::reviews::with_status(&visit.app, Some(Status::Approved))?;
-        let voided = approvals
-            .iter()
-            .filter(|review| !is_same && Path::new(&review.question.folder).starts_with(root))
-            .count();
+    let version = Hash::of(text.as_bytes());
+    if visit.text("confirm") != version.as_str() {
+        let voided = voided_approvals(visit, &document, saved.as_ref(), &draft)?;
         return Ok(html! {
-            p.notice { "Saving voids " b { (counted(voided, "approval")) } " that no retry has used yet." }
-            div.row { button #confirm .primary formaction="/api/policy/save" name="confirm" value=(seal) { "Save it" } }
+            p.notice {
+                "Saving voids " b { (counted(voided, "approval")) } " that no retry has used yet."
+            }
+            div.row {
+                button #confirm .primary formaction="/api/policy/save" name="confirm" value=(version) {
+                    "Save it"
+                }
+            }
             @if let Some(saved) = &saved { (changes(&saved.policy, &draft.policy)) }
         });
     }
     files::write(&document.path, &text)?;
     Ok(html! {
-        p.notice.good data-version=(seal) { "Saved. " @if document.is_project { "If it permits more, it applies once you run " code { "interlock trust add" } "." } @else { "It applies to the next call." } }
+        p.notice.good data-version=(version) {
+            "Saved. "
+            @if document.project.is_some() {
+                "If it permits more, it applies once you run " code { "interlock trust add" } "."
+            } @else {
+                "It applies to the next call."
+            }
+        }
     })
 }
 
-pub fn backtest(visit: &Visit) -> Result<Markup> {
+/// An approval holds only while the policies in force where it was filed stay the same.
+fn voided_approvals(
+    visit: &Visit,
+    document: &Document,
+    saved: Option<&Loaded>,
+    draft: &Loaded,
+) -> Result<usize> {
+    if saved.is_some_and(|saved| saved.policy.hash() == draft.policy.hash()) {
+        return Ok(0);
+    }
+    let mut approvals = reviews::list(visit, Some(Status::Approved))?;
+    if let Some(project) = &document.project {
+        approvals.retain(|review| Path::new(&review.question.dir).starts_with(project));
+    }
+    Ok(approvals.len())
+}
+
+pub(crate) fn backtest(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
     let draft = Arc::new(
         document
             .draft(visit)
-            .map_err(|error| Error::Refused(error.to_string()))?
+            .map_err(Refusal::DraftNotTested)?
             .policy,
     );
-    let mut calls = visit.real_calls(visit.get("calls").parse().unwrap_or(500).min(2_000));
-    let home = &visit.app.config.home;
-    let mut rehearsal = if let Some(root) = document.project() {
-        calls.retain(|real| real.call.cwd.starts_with(root));
-        Rehearsal::new(home, visit.user_policy()?.into(), false).with_project_policy(draft)
+    let limit = visit.number("calls").unwrap_or(USUAL_BACKTEST_CALLS);
+    let mut calls = visit.real_calls(limit.min(MAX_BACKTEST_CALLS))?;
+    let mut settings = visit.app.settings()?;
+    let mut simulator = if let Some(project) = &document.project {
+        calls.retain(|real| real.call.cwd.starts_with(project));
+        Simulator::with_project_draft(&settings, draft)
     } else {
-        Rehearsal::new(home, draft, true)
+        settings.policy = UserPolicy::Loaded(draft);
+        Simulator::new(&settings, AS_THE_HOOK)
     };
     if calls.is_empty() {
         return Ok(visit.no_real_calls());
     }
-    let report = backtest::run(&mut rehearsal, &calls, |real| {
-        held(&visit.app.index).verdict_of(&real.call.id)
+    let ledger = visit.app.ledger()?;
+    let report = backtest::run(&mut simulator, &calls, |real| {
+        ledger.index().verdict_of(real.id()).map(Verdict::from)
     });
     Ok(html! {
-        header { h2 { "On " (counted(report.calls, "real call")) } span.dim { (report.differing) " decided differently at the time" } }
-        div.figures { @for (verdict, count) in &report.verdicts { div { b { (count) } span.dim { (widgets::verdict_title(*verdict)) } } } }
-        ul.findings { @for finding in report.findings.iter().rev().take(MOST_SHOWN) { li {
-            (widgets::verdict(finding.verdict)) " " (code(&finding.preview))
-            div.dim { (code(&finding.rule)) @if finding.then != finding.verdict { " · at the time: " b { (widgets::verdict_title(finding.then).to_lowercase()) } } }
-        } } }
+        header {
+            h2 { "On " (counted(report.calls, "real call")) }
+            span.dim { (report.differing) " decided differently at the time" }
+        }
+        div.figures {
+            @for (&verdict, count) in &report.verdicts {
+                (widgets::figure(&count.to_string(), verdict_title(verdict.into())))
+            }
+        }
+        ul.findings {
+            @for call in report.findings.iter().rev().take(MAX_ROWS) {
+                li {
+                    (widgets::verdict(call.verdict.into())) " " (code(&call.preview))
+                    div.dim {
+                        (code(&call.rule))
+                        @if call.then != call.verdict {
+                            " · at the time: " b { (verdict_title(call.then.into()).to_lowercase()) }
+                        }
+                    }
+                }
+            }
+        }
     })
 }

@@ -1,102 +1,194 @@
-use interlock_broker::Result;
-use interlock_host::policy_file::Loaded;
+//! Policy: the rules in force, the editor, and the projects with their trust.
+
 use interlock_engine::explain;
-use interlock_host::pause;
-use interlock_host::trust::{State, TrustStore};
+use interlock_host::in_force::{InForce, Layer};
+use interlock_host::paths::RealPath;
+use interlock_host::policy_file::Loaded;
+use interlock_host::trust::{Tightenings, TrustState, TrustStore};
+use interlock_ir::Policy;
+use interlock_ir::text::inert;
 use maud::{Markup, html};
 
-use super::Visit;
-use super::editor::{self, Document};
-use crate::widgets::{self, code, heading, link, pill};
+use super::document::Document;
+use super::editor;
+use crate::error::Result;
+use crate::visit::{AS_THE_HOOK, Visit};
+use crate::widgets::{self, Tab, Tone, code, heading, link, pill, prose};
 
-pub fn screen(visit: &Visit) -> Result<Markup> {
+const FILES: [(&str, &str); 2] = [("Yours", ""), ("This project's", "project")];
+const TABS: [(&str, &str); 3] = [
+    ("Rules", ""),
+    ("Edit and test", "edit"),
+    ("Projects", "projects"),
+];
+/// How much of a policy's hash is shown, with its `sha256:`.
+const HASH_CHARS: usize = 23;
+
+pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     let document = Document::open(visit)?;
-    let (file, tab) = (visit.get("file"), visit.get("tab"));
-    let files = [("Yours", ""), ("This project's", "project")].map(|(title, name)| {
-        (
-            title.into(),
-            link("policy", &[("file", name), ("tab", tab)]),
-            name == file,
-        )
+    let file = visit.text("file");
+    let tab = visit.text("tab");
+    let files = FILES.map(|(title, name)| Tab {
+        title,
+        address: link("policy", &[("file", name), ("tab", tab)]),
+        is_current: name == file,
     });
-    let tabs = [
-        ("Rules", ""),
-        ("Edit and test", "edit"),
-        ("Projects", "projects"),
-    ]
-    .map(|(title, name)| {
-        (
-            title.into(),
-            link("policy", &[("file", file), ("tab", name)]),
-            name == tab,
-        )
+    let tabs = TABS.map(|(title, name)| Tab {
+        title,
+        address: link("policy", &[("file", file), ("tab", name)]),
+        is_current: name == tab,
     });
+    let content = match tab {
+        "projects" => projects(visit)?,
+        "edit" if document.project.is_some() && !document.exists() => no_project_policy(),
+        "edit" => editor::form(visit, &document),
+        _ => rules(visit, &document),
+    };
+    let about = "The first rule that matches decides. Both yours and the project's must allow.";
     Ok(html! {
-        (heading("Policy", "The first rule that matches decides. Both yours and the project's must allow.", widgets::tabs(files)))
+        (heading("Policy", about, widgets::tabs(files)))
         div.row { (widgets::tabs(tabs)) span.dim { (code(&document.path.to_string_lossy())) } }
-        @match (tab, document.saved()) {
-            ("projects", _) => (projects(visit)?),
-            _ if document.text.is_none() && document.is_project => section.card {
-                (widgets::empty("This project has no policy", html! { p { "Start one in its root, then trust it." } (widgets::command("interlock init && interlock trust add")) }))
-            },
-            ("edit", _) => (editor::form(visit, &document)),
-            (_, Ok(loaded)) => (rules(visit, &document, &loaded)?),
-            (_, Err(error)) => (widgets::problem(&format!("It does not load, so the hook denies: {}", editor::describe(visit, &error)))),
-        }
+        (content)
     })
 }
 
-fn rules(visit: &Visit, document: &Document, loaded: &Loaded) -> Result<Markup> {
-    let (policy, mut pauses) = (&loaded.policy, pause::active(&visit.app.config.home)?);
-    pauses.retain(|pause| pause.project.as_deref() == document.project());
-    let rows = explain::table(policy, None)
-        .into_iter()
-        .zip(policy.rules())
-        .zip(&loaded.inherited_from);
-    Ok(html! {
+fn no_project_policy() -> Markup {
+    widgets::empty_card(
+        "This project has no policy",
+        "Start one in its root, then trust it.",
+        "interlock init && interlock trust add",
+    )
+}
+
+/// The rules that the hook goes by. For a project that is not trusted, those of its file.
+fn rules(visit: &Visit, document: &Document) -> Markup {
+    let in_force = match visit.in_force(&AS_THE_HOOK) {
+        Ok(in_force) => in_force,
+        Err(error) => {
+            let why = visit.describe(&error.into());
+            return widgets::problem(&format!("The hook denies every call: {why}"));
+        }
+    };
+    let layer = layer_of(&in_force, document);
+    let mut unsettled = in_force.unsettled.iter();
+    let status = unsettled.find(|status| Some(&status.dir) == document.project.as_ref());
+    let warning = status.and_then(|status| status.warning());
+    let card = match (layer, document.saved()) {
+        (Some(layer), saved) => {
+            // Only the file knows where each rule came from, so it must be the policy in force.
+            let source = saved
+                .ok()
+                .filter(|saved| saved.policy.hash() == layer.unpaused.hash());
+            table(&layer.unpaused, &layer.policy, source.as_ref())
+        }
+        (None, _) if !document.exists() => no_project_policy(),
+        (None, Ok(saved)) => table(&saved.policy, &saved.policy, Some(&saved)),
+        (None, Err(error)) => widgets::problem(&visit.describe(&error.into())),
+    };
+    html! {
+        @if let Some(warning) = warning { (widgets::problem(&warning)) }
+        (card)
+    }
+}
+
+fn layer_of<'f>(in_force: &'f InForce, document: &Document) -> Option<&'f Layer> {
+    let mut layers = in_force.layers().iter();
+    layers.find(|layer| layer.owner.project() == document.project.as_ref())
+}
+
+/// All the rules of `policy`. Those that `active` lacks are paused.
+fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>) -> Markup {
+    let rows = explain::table(policy, None).into_iter().zip(policy.rules());
+    let is_paused = |id: &str| {
+        active.rules().len() < policy.rules().len()
+            && active.rules().iter().all(|rule| rule.id != id)
+    };
+    let origin =
+        |nth: usize| source.map(|source| source.inherited_from[nth].as_deref().unwrap_or("own"));
+    html! {
         section.card.flush {
-            header { h2 { (code(policy.id())) } span.dim { (code(&policy.hash().as_str()[..23])) } }
+            header {
+                h2 { (code(policy.id())) }
+                span.dim { (code(&policy.hash().as_str()[..HASH_CHARS])) }
+            }
             div.scroll { table {
-                thead { tr { th { "#" } th { "Rule" } th { "Outcome" } th { "What it says" } th { "From" } } }
+                thead { tr {
+                    th { "#" } th { "Rule" } th { "Outcome" } th { "What it says" } th { "From" }
+                } }
                 tbody {
-                    @for ((row, rule), parent) in rows { tr {
-                        td.dim { (row.position) }
-                        td { a href=(link("audit", &[("rule", row.id)])) { (code(row.id)) } }
-                        td { div.row {
-                            (widgets::outcome(row.outcome))
-                            @for (is_set, flag) in [(rule.locked, "locked"), (rule.monitor, "monitor"), (rule.hook_only, "hook only")] { @if is_set { (pill("plain", flag)) } }
-                            @if pauses.iter().any(|pause| pause.rule == rule.id) { (pill("warn", "paused")) }
-                        } }
-                        td.what { @if row.reason.is_empty() { (widgets::prose(&row.text)) } @else { details { summary { (widgets::prose(row.reason)) } p.dim { (widgets::prose(&row.text)) } } } }
-                        td.dim.nowrap { (interlock_ir::text::inert(parent.as_deref().unwrap_or("own"))) }
-                    } }
-                    @for id in &loaded.disabled { tr { td {} td { s { (code(id)) } } td { (pill("plain", "disabled")) } td.dim { "Inherited, and left out by " code { "disable" } "." } td {} } }
+                    @for (nth, (row, rule)) in rows.enumerate() {
+                        tr {
+                            td.dim { (row.position) }
+                            td { a href=(link("audit", &[("rule", row.id)])) { (code(row.id)) } }
+                            td { div.row {
+                                (widgets::outcome(row.outcome))
+                                @if rule.locked { (pill(Tone::Plain, "locked")) }
+                                @if rule.monitor { (pill(Tone::Plain, "monitor")) }
+                                @if rule.hook_only { (pill(Tone::Plain, "hook only")) }
+                                @if is_paused(&rule.id) { (pill(Tone::Warn, "paused")) }
+                            } }
+                            td.what {
+                                @if row.reason.is_empty() {
+                                    (prose(&row.text))
+                                } @else {
+                                    details { summary { (prose(row.reason)) } p.dim { (prose(&row.text)) } }
+                                }
+                            }
+                            td.dim.nowrap { @if let Some(origin) = origin(nth) { (inert(origin)) } }
+                        }
+                    }
+                    @for id in source.iter().flat_map(|source| &source.disabled) {
+                        tr {
+                            td {}
+                            td { s { (code(id)) } }
+                            td { (pill(Tone::Plain, "disabled")) }
+                            td.dim { "Inherited, and left out by " code { "disable" } "." }
+                            td {}
+                        }
+                    }
                 }
             } }
         }
-    })
+    }
 }
 
+/// The projects around the console's directory, and then every other trusted one.
 fn projects(visit: &Visit) -> Result<Markup> {
     let config = &visit.app.config;
     let store = TrustStore::open(&config.home.trust_store())?;
-    let mut folders = store.folders_above(&config.folder, &config.home.user);
-    let others: Vec<_> = store
-        .folders()
-        .filter(|folder| !folders.iter().any(|known| known == folder))
-        .map(Into::into)
-        .collect();
-    folders.extend(others);
-    let overlays = folders
-        .iter()
-        .map(|folder| store.overlay(folder, false))
-        .collect::<Result<Vec<_>>>()?;
+    let mut dirs = store.projects_above(&config.dir, &RealPath::resolve(&config.home.user))?;
+    for dir in store.dirs().map(RealPath::resolve) {
+        if !dirs.contains(&dir) {
+            dirs.push(dir);
+        }
+    }
+    if dirs.is_empty() {
+        return Ok(widgets::empty_card(
+            "No project has a trusted policy",
+            "In a project that has one, run:",
+            "interlock trust add",
+        ));
+    }
     Ok(html! {
-        @if overlays.is_empty() { section.card { (widgets::empty("No project has a trusted policy", html! { p { "In a project that has one, run:" } (widgets::command("interlock trust add")) })) } }
-        @for overlay in &overlays { section.card {
-            header { h2 { (code(&overlay.folder.to_string_lossy())) } @if overlay.state == State::Trusted { (pill("good", "trusted")) } @else { (pill("warn", &overlay.state.name().to_lowercase())) } }
-            @if let Some(policy) = &overlay.policy { p.dim { (code(policy.id())) " is in force, with " (policy.rules().len()) " rules." } }
-            @if let Some(warning) = overlay.warning() { p { (widgets::prose(&warning)) } (widgets::command("interlock trust add")) }
-        } }
+        @for dir in &dirs {
+            @let (status, policy) = store.status(dir, Tightenings::LookOnly)?;
+            section.card {
+                header {
+                    h2 { (code(&dir.to_string_lossy())) }
+                    @if status.state == TrustState::Trusted {
+                        (pill(Tone::Good, "trusted"))
+                    } @else {
+                        (pill(Tone::Warn, &status.state.name().to_lowercase()))
+                    }
+                }
+                @if let Some(policy) = &policy {
+                    p.dim { (code(policy.id())) " is in force, with " (policy.rules().len()) " rules." }
+                }
+                @if let Some(warning) = status.warning() {
+                    p { (prose(&warning)) }
+                    (widgets::command("interlock trust add"))
+                }
+            }
+        }
     })
 }

@@ -1,93 +1,157 @@
-use interlock_sandbox::{self, Access, Hold, Options};
-use interlock_broker::{Result, policy_file, project};
+//! Scopes and sandbox: what an actor may do, and the plan that `interlock run` would hold it to.
+
+use std::path::Path;
+
+use interlock_broker::session::{SessionRequest, Setup};
 use interlock_engine::explain;
-use interlock_ir::AGENT;
+use interlock_host::in_force::ProjectPolicies;
+use interlock_ir::text::counted;
+use interlock_ir::{AGENT, Policy};
+use interlock_sandbox::{Access, Confinement, Coverage, Enforcement};
 use maud::{Markup, html};
 
-use super::Visit;
-use crate::widgets::{self, code, heading, pill, prose};
+use crate::error::Result;
+use crate::visit::Visit;
+use crate::widgets::{self, Tone, code, heading, pill, prose};
 
-pub fn screen(visit: &Visit) -> Result<Markup> {
-    let config = &visit.app.config;
-    let about =
-        "What an actor may do in this project, and what the kernel would hold. Nothing is run.";
-    let Ok(path) = project::find_policy(&config.folder) else {
-        let next = html! { p { "Start the console in a project that has one, or write one here." } (widgets::command("interlock init")) };
-        return Ok(
-            html! { (heading("Scopes and sandbox", about, html! {})) section.card { (widgets::empty("This folder has no project policy", next)) } },
-        );
+const TITLE: &str = "Scopes and sandbox";
+const ABOUT: &str =
+    "What an actor may do in this project, and what the kernel would hold. Nothing is run.";
+const MAX_PATHS_SHOWN: usize = 300;
+
+pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
+    let in_force = visit.in_force(&ProjectPolicies::Nearest)?;
+    let Some(project) = in_force.projects().next() else {
+        return Ok(html! {
+            (heading(TITLE, ABOUT, html! {}))
+            (widgets::empty_card(
+                "This folder has no project policy",
+                "Start the console in a project that has one, or write one here.",
+                "interlock init",
+            ))
+        });
     };
-    let (loaded, user) = (policy_file::load(&path)?, visit.user_policy()?);
-    let actors = loaded.policy.actors();
-    let actor = [visit.get("actor"), AGENT]
-        .into_iter()
-        .find(|name| actors.iter().any(|known| known == name))
-        .or(actors.first().map(String::as_str))
-        .unwrap_or(AGENT);
-    let has_user_layer = config.policy.exists() && user.actors().iter().any(|known| known == actor);
-    let policies: Vec<_> = [&loaded.policy]
-        .into_iter()
-        .chain(has_user_layer.then_some(&user))
-        .collect();
-    let policy_files = [path].into_iter().chain(loaded.parents.clone()).collect();
-    let options = Options {
-        root: project::root(&config.folder).into(),
-        actor: actor.into(),
-        policy_files,
-        ..Options::default()
+    let actors = project.unpaused.actors();
+    let actor = chosen_actor(visit, actors);
+    let options = actors.iter().map(|name| (name.as_str(), name.as_str()));
+    let chooser =
+        html! { form data-filter="scopes" { (widgets::select("actor", "Actor", options, actor)) } };
+    let settings = visit.app.settings()?;
+    let content = match Setup::load(&settings, &visit.app.config.dir, SessionRequest::new(actor)) {
+        Ok(setup) => overview(visit, &setup, actor)?,
+        // Another actor may still have a plan, so the screen and its chooser stay.
+        Err(error) => widgets::problem(&visit.describe(&error.into())),
     };
-    let (plan, secrets) = (
-        sandbox::plan_now(&policies, &options, &config.home),
-        sandbox::secrets_in_git(&policies, actor, &options.root)?,
-    );
-    let coverage = sandbox::coverage(&policies, actor);
-    let chooser = html! { form data-filter="scopes" { (widgets::select("actor", "Actor", actors.iter().map(|name| (name.as_str(), name.as_str())), actor)) } };
     Ok(html! {
-        (heading("Scopes and sandbox", about, chooser))
-        div #scopes .stack data-filtered {
-            @match sandbox::probe() {
-                Ok(()) => p.notice { (pill("good", "This host can confine")) " " code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" } " starts an agent under this plan." },
-                Err(why) => (widgets::problem(&why.to_string())),
+        (heading(TITLE, ABOUT, chooser))
+        div #scopes .stack data-filtered { (content) }
+    })
+}
+
+/// The actor in the address, or else the agent, or else the first that the policy declares.
+fn chosen_actor<'a>(visit: &Visit, actors: &'a [String]) -> &'a str {
+    let declared = |name: &str| actors.iter().find(|known| *known == name);
+    let chosen = declared(visit.text("actor"))
+        .or(declared(AGENT))
+        .or(actors.first());
+    chosen.map_or(AGENT, String::as_str)
+}
+
+fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
+    let secrets = setup.secrets_in_git()?;
+    let coverage = setup.coverage();
+    let plan = setup.plan();
+    Ok(html! {
+        @match interlock_sandbox::probe() {
+            Ok(()) if plan.is_ok() => p.notice {
+                (pill(Tone::Good, "This host can confine")) " "
+                code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" }
+                " starts an agent under this plan."
+            },
+            Ok(()) => {},
+            Err(why) => (widgets::problem(&why.to_string())),
+        }
+        @if !secrets.is_empty() {
+            p.notice.bad {
+                "Git still has a copy of " (counted(secrets.len(), "secret file")) ". "
+                code { "interlock run --plan" } " names them."
             }
-            @if !secrets.is_empty() { p.notice.bad { "Git still has a copy of " (interlock_ir::text::counted(secrets.len(), "secret file")) ". " code { "interlock run --plan" } " names them." } }
-            div.grid.wide-left {
-                div.stack { @for policy in &policies { section.card.flush {
-                    header { h2 { (code(policy.id())) } }
-                    div.scroll { table {
-                        thead { tr { th { "Rule" } th { "What " (code(actor)) " may do" } th { "Held by" } } }
-                        tbody { @for row in explain::table(policy, Some(actor)) { tr {
-                            td.name { (code(row.id)) }
-                            td.what { (widgets::outcome(row.outcome)) " " (prose(&row.text)) }
-                            td.name { @for held in coverage.iter().filter(|held| held.policy == policy.id() && held.rule == row.id) { (hold(held.hold)) div.dim { (prose(&held.detail)) } } }
-                        } } }
-                    } }
-                } } }
-                section.card {
-                    h2 { "Mounts" }
-                    @match &plan {
-                        Err(refusal) => (widgets::problem(&refusal.to_string())),
-                        Ok(plan) => {
-                            p.dim { "All else is read-only, and the temporary folders are private." }
-                            // The names of hidden files are among what the policy keeps from the agent.
-                            ul.findings { @for (path, mount) in plan.mounts.iter().filter(|(_, mount)| visit.is_unlocked || mount.access != Access::Hidden).take(300) { li.tagged {
-                                @match mount.access { Access::Writable => (pill("good", "writable")), Access::ReadOnly => (pill("warn", "read-only")), Access::Hidden => (pill("bad", "hidden")) }
-                                " " (code(&path.strip_prefix(&config.home.user).map_or_else(|_| path.display().to_string(), |rest| format!("~/{}", rest.display()))))
-                            } } }
-                            @if !visit.is_unlocked { (widgets::locked("see the hidden paths too")) }
-                        }
-                    }
+        }
+        div.grid.wide-left {
+            div.stack { @for policy in setup.policies() { (rules(policy, actor, &coverage)) } }
+            section.card {
+                h2 { "Mounts" }
+                @match plan {
+                    Ok(confinement) => (paths(visit, &confinement)),
+                    Err(error) => (widgets::problem(&visit.describe(&error.into()))),
                 }
             }
         }
     })
 }
 
-fn hold(hold: Hold) -> Markup {
-    match hold {
-        Hold::Kernel => pill("good", "kernel"),
-        Hold::Broker => pill("good", "broker"),
-        Hold::ExistingFiles => pill("warn", "kernel, for existing files"),
-        Hold::HookAndGate => pill("plain", "hook and gate"),
-        Hold::Permits => pill("plain", "permits"),
+fn rules(policy: &Policy, actor: &str, coverage: &[Coverage]) -> Markup {
+    html! {
+        section.card.flush {
+            header { h2 { (code(policy.id())) } }
+            div.scroll { table {
+                thead { tr { th { "Rule" } th { "What " (code(actor)) " may do" } th { "Held by" } } }
+                tbody {
+                    @for row in explain::table(policy, Some(actor)) {
+                        tr {
+                            td.name { (code(row.id)) }
+                            td.what { (widgets::outcome(row.outcome)) " " (prose(&row.text)) }
+                            td.name {
+                                @for held in coverage {
+                                    @if held.policy == policy.id() && held.rule == row.id {
+                                        (enforcement(held.enforcement))
+                                        div.dim { (prose(&held.detail)) }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+            } }
+        }
+    }
+}
+
+fn paths(visit: &Visit, confinement: &Confinement) -> Markup {
+    // The names of hidden files are among what the policy keeps from the agent.
+    let may_show = |(_, access): &(&Path, Access)| visit.is_unlocked() || *access != Access::Hidden;
+    let shown: Vec<_> = confinement.held_paths().filter(may_show).collect();
+    let abbreviated = |path: &Path| match path.strip_prefix(&visit.app.config.home.user) {
+        Ok(rest) => format!("~/{}", rest.display()),
+        Err(_) => path.display().to_string(),
+    };
+    html! {
+        p.dim { "All else is read-only, and the temporary folders are private." }
+        ul.findings {
+            @for (path, access) in shown.iter().take(MAX_PATHS_SHOWN) {
+                li.tagged {
+                    @match access {
+                        Access::Writable => (pill(Tone::Good, "writable")),
+                        Access::ReadOnly => (pill(Tone::Warn, "read-only")),
+                        Access::Hidden => (pill(Tone::Bad, "hidden")),
+                    }
+                    " " (code(&abbreviated(path)))
+                }
+            }
+        }
+        @if shown.len() > MAX_PATHS_SHOWN {
+            p.dim { "And " (shown.len() - MAX_PATHS_SHOWN) " more." }
+        }
+        @if !visit.is_unlocked() { (widgets::locked("see the hidden paths too")) }
+    }
+}
+
+fn enforcement(enforcement: Enforcement) -> Markup {
+    match enforcement {
+        Enforcement::Kernel => pill(Tone::Good, "kernel"),
+        Enforcement::Broker => pill(Tone::Good, "broker"),
+        Enforcement::ExistingFiles => pill(Tone::Warn, "kernel, for existing files"),
+        Enforcement::HookAndGate => pill(Tone::Plain, "hook and gate"),
+        Enforcement::Permits => pill(Tone::Plain, "permits"),
     }
 }

@@ -20,6 +20,20 @@ builds:
   - <<: *program
     id: interlock-hook
     binary: interlock-hook
+    # Programs for these systems are position-independent, and cannot be static.
+    targets:
+      - x86_64-apple-darwin
+      - aarch64-apple-darwin
+      - x86_64-pc-windows-gnu
+  - <<: *program
+    id: interlock-hook-linux
+    binary: interlock-hook
+    targets:
+      - x86_64-unknown-linux-gnu
+      - aarch64-unknown-linux-gnu
+    hooks:
+      # The static PIE that `.ci/static-hook` built on that system takes the place of this build.
+      post: install -m 755 target/static/{{ .Target }}/interlock-hook {{ .Path }}
 
 archives:
   # The installer depends on these names.

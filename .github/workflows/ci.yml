@@ -9,6 +9,12 @@ permissions:
   contents: read
 
 jobs:
+  lint:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: .ci/run lint
+
   # The rest of `.ci/run` needs packages that Debian has and Ubuntu lacks.
   test:
     runs-on: ubuntu-latest

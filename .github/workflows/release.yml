@@ -9,7 +9,25 @@ permissions:
   contents: read
 
 jobs:
+  # Zig cannot link glibc statically, so Linux builds its own interlock-hook.
+  hook:
+    strategy:
+      matrix:
+        system: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.system }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/static-hook
+      - uses: actions/upload-artifact@v4
+        with:
+          name: hook-${{ matrix.system }}
+          path: target/static
+          if-no-files-found: error
+
   release:
+    needs: hook
     # Only this runner has Apple's SDK. Zig links for the other systems.
     runs-on: macos-latest
     permissions:
@@ -23,6 +41,11 @@ jobs:
           persist-credentials: false
       - name: Check the tag against the crates' version
         run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: hook-*
+          path: target/static
+          merge-multiple: true
       - name: Install the tools
         run: brew install cargo-zigbuild syft
       - name: Point the installer at this release

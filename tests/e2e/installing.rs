@@ -6,27 +6,17 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
-use crate::scratch::{Done, HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, spec};
+use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, spec};
+use crate::support::alone::alone;
 
 const CLAUDE: &str = "../.claude/settings.json";
 const GEMINI: &str = "../.gemini/settings.json";
 const CURSOR: &str = "../.cursor/hooks.json";
+const SAVED: &str = "../.interlock/settings.json";
 const CODEX: &str = "../.codex/hooks.json";
 
 fn settings(scratch: &Scratch, file: &str) -> Value {
     serde_json::from_str(&scratch.read(file)).unwrap()
-}
-
-/// Runs `interlock` where it finds no agent's program, whatever this machine has.
-fn alone(scratch: &Scratch, arguments: &str) -> Done {
-    let path = std::path::Path::new(INTERLOCK).with_file_name("");
-    finish(
-        scratch
-            .command(INTERLOCK)
-            .env("PATH", path)
-            .args(arguments.split(' ')),
-        String::new(),
-    )
 }
 
 #[test]
@@ -134,7 +124,7 @@ fn a_file_that_the_agent_could_not_read_is_refused_and_the_others_go_on() {
             .write(file, text)
             .run("install-hook --for all")
             .exits(1)
-            .says("left alone")
+            .complains("left alone")
             .says("installed");
         assert_eq!(scratch.read(file), text);
     }
@@ -174,7 +164,7 @@ fn the_installed_line_survives_any_path_and_blocks_if_the_program_is_gone() {
     as_agent().ok().says("run-download");
     install(&["--uninstall"]).says("removed");
     std::fs::remove_dir_all(&folder).unwrap();
-    as_agent().exits(2).says("did not answer");
+    as_agent().exits(2).complains("did not answer");
 }
 
 #[test]
@@ -249,12 +239,12 @@ fn no_flag_of_an_installed_hook_is_dropped_in_silence() {
     scratch
         .run("install-hook --for claude-code")
         .ok()
-        .says("replaces had --policy")
-        .says("--monitor");
+        .complains("replaces had --policy")
+        .complains("--monitor");
     scratch
         .run("install-hook --for claude-code --monitor")
         .ok()
-        .lacks("replaces");
+        .hides("replaces");
 }
 
 #[test]
@@ -263,19 +253,20 @@ fn a_yaml_source_that_is_not_compiled_does_not_pass_for_a_policy_in_force() {
     scratch.write(".interlock/policy.yaml", keeping(&["gen"]));
     alone(&scratch, "setup --yes")
         .exits(1)
-        .says("policy.yaml has not been compiled");
+        .says("has not been compiled");
     scratch
         .run("trust add --yes")
         .exits(1)
-        .says("interlock compile");
+        .complains("interlock compile");
     scratch
         .sh("interlock compile && interlock trust add --yes")
         .ok()
-        .lacks("not been compiled");
+        .hides("not been compiled");
     alone(&scratch, "doctor").ok();
     scratch.write(".interlock/policy.yaml", keeping(&["gen", "docs"]));
-    for command in ["doctor", "trust add --yes", "why agent write docs/a"] {
-        alone(&scratch, command).says("not been compiled");
+    alone(&scratch, "doctor").says("not been compiled");
+    for command in ["trust add --yes", "why agent write docs/a"] {
+        alone(&scratch, command).complains("not been compiled");
     }
 }
 
@@ -286,7 +277,7 @@ fn doctor_makes_no_diagnosis_from_inside_the_sandbox() {
         .write(POLICY, keeping(&[]))
         .run("run -- interlock doctor")
         .exits(1)
-        .says("outside")
+        .complains("outside")
         .lacks("RESULT");
 }
 
@@ -350,7 +341,7 @@ fn setup_takes_a_fresh_clone_to_enforced() {
     alone(&scratch, "install-hook --for cursor --dry-run")
         .ok()
         .says("is not trusted");
-    alone(&scratch, "setup").exits(1).says("--yes");
+    alone(&scratch, "setup").exits(1).complains("--yes");
     assert_eq!(scratch.read(CLAUDE), "{}");
     alone(&scratch, "setup --yes")
         .ok()
@@ -540,4 +531,131 @@ fn doctor_does_not_praise_a_hook_that_is_skipped_and_its_probes_count_as_no_call
         .run("report")
         .ok()
         .says("0 denied, and 2 for reviews, probes");
+}
+
+#[test]
+fn a_pinned_policy_is_saved_until_the_last_line_that_carries_it_goes() {
+    let scratch = Scratch::new();
+    let pinned = merged(
+        keeping(&["gen"]),
+        json!({"extends": ["builtin:coding-agent"]}),
+    );
+    scratch.write("../pinned.json", pinned);
+    let install = "install-hook --for cursor,gemini --policy ../pinned.json";
+    scratch
+        .run(&format!("{install} --dry-run"))
+        .ok()
+        .says("would save");
+    scratch
+        .run(&format!("{install} --scope project"))
+        .ok()
+        .lacks("saved");
+    assert!(!scratch.has(SAVED));
+
+    scratch.run(install).ok().says("saved --policy");
+    scratch
+        .run("install-hook --for claude-code")
+        .ok()
+        .lacks("cleared");
+    assert_eq!(verdict(&scratch, "touch gen/a"), "deny");
+    scratch
+        .run("install-hook --for cursor")
+        .ok()
+        .lacks("cleared");
+    scratch
+        .run("install-hook --for gemini --uninstall")
+        .ok()
+        .says("cleared --policy");
+    assert_eq!(settings(&scratch, SAVED), json!({"version": 1}));
+    assert_eq!(verdict(&scratch, "touch gen/a"), "pass");
+}
+
+#[test]
+fn the_hook_goes_on_recording_once_a_saved_ledger_is_cleared() {
+    let scratch = Scratch::new();
+    scratch
+        .run("install-hook --for claude-code --receipts ../audit --key-file ../key")
+        .ok();
+    scratch
+        .run("install-hook --for claude-code")
+        .ok()
+        .says("cleared --receipts");
+    alone(&scratch, "doctor").ok().says("intact up to record 2");
+    assert!(scratch.has("../.interlock/receipts.jsonl") && !scratch.has("../audit"));
+}
+
+#[test]
+fn setup_saves_the_flags_of_lines_from_before_there_were_settings() {
+    let scratch = Scratch::new();
+    scratch
+        .run("install-hook --for claude-code,cursor --policy builtin:coding-agent")
+        .ok();
+    scratch.sh(&format!("rm {SAVED}; mkdir ../.gemini")).ok();
+    let lines = scratch.read(CLAUDE);
+    alone(&scratch, "doctor")
+        .exits(1)
+        .says("has `--policy builtin:coding-agent`, unlike");
+    alone(&scratch, "setup --yes")
+        .ok()
+        .says("saved --policy builtin:coding-agent");
+    assert_eq!(scratch.read(CLAUDE), lines);
+    assert_eq!(settings(&scratch, SAVED)["policy"], "builtin:coding-agent");
+}
+
+#[test]
+fn the_fix_for_a_line_that_differs_from_the_settings_works() {
+    let with_flag = |flag: &str| {
+        format!("sed 's|--agent|{flag} &|' {CLAUDE} > ../edited && mv ../edited {CLAUDE}")
+    };
+    let scripts = [
+        format!("interlock install-hook --for claude-code --receipts ../audit && rm {SAVED}"),
+        "interlock install-hook --for claude-code --receipts ../a && interlock install-hook --for cursor --receipts ../b".into(),
+        with_flag("--no-receipts"),
+        with_flag("--review-db=../queue"),
+    ];
+    for script in scripts {
+        let scratch = guarded();
+        scratch.sh(&script).ok();
+        let report = alone(&scratch, "doctor --json").exits(1).json();
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        let finding = checks.find(|check| check["health"] == "degraded").unwrap();
+        assert!(
+            finding["detail"].as_str().unwrap().contains("unlike"),
+            "{finding}"
+        );
+        scratch.sh(finding["fix"].as_str().unwrap()).ok();
+        alone(&scratch, "doctor").ok();
+    }
+}
+
+#[test]
+fn doctor_reports_a_repository_that_cannot_be_read() {
+    let scratch = guarded();
+    scratch.write(".git/index", "cut short");
+    alone(&scratch, "doctor")
+        .exits(1)
+        .says("warn repository")
+        .says("index");
+}
+
+#[test]
+fn a_refusal_in_another_agents_dialect_does_not_pass_the_probe() {
+    let scratch = Scratch::new();
+    let deny = json!({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no"}});
+    let script = format!("#!/bin/sh\ncase $(/bin/cat) in *uninstall*) echo '{deny}';; esac\n");
+    scratch
+        .write("../bin/interlock-hook", script)
+        .sh("chmod +x ../bin/*")
+        .ok();
+    let line = format!(
+        "{} --agent gemini",
+        scratch.path("../bin/interlock-hook").display()
+    );
+    scratch.write(
+        GEMINI,
+        json!({"hooks": {"BeforeTool": [{"hooks": [{"command": line}]}]}}),
+    );
+    alone(&scratch, "doctor")
+        .exits(2)
+        .says("lets the agent remove it");
 }

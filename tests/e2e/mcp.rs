@@ -1,6 +1,7 @@
 //! `mcp`, `drift` and `reviews mcp`.
 
 use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
 use interlock_ops::mcp::{Host, Os, inventory};
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
@@ -68,24 +69,45 @@ fn every_client_is_found_on_every_system() {
             ("gemini project", ".gemini/settings.json".into(), &usual),
             ("codex project", ".codex/config.toml".into(), &toml),
         ];
-        files
-            .iter()
-            .for_each(|(_, path, text)| _ = scratch.write(path, text));
+        for (_, path, text) in &files {
+            scratch.write(path, text);
+        }
         let found = inventory::scan(
-            &Host::usual(os, &Home::of(scratch.home.clone())),
-            &scratch.project,
+            &Host::usual(os, &Home::at(&scratch.home).unwrap()),
+            &RealPath::resolve(&scratch.project),
         );
-        let mut found = found
+        let found = found
             .servers
             .iter()
             .map(|server| format!("{} {}", server.client, server.scope));
-        assert!(
-            files
-                .iter()
-                .all(|(expected, ..)| found.next().as_deref() == Some(expected)),
+        assert_eq!(
+            Vec::from_iter(found),
+            files.map(|(expected, ..)| expected),
             "{os:?}"
         );
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_scan_follows_the_variable_that_moves_an_agents_settings() {
+    let servers = json!({"mcpServers": {"moved": {"command": "serve"}}});
+    Scratch::new()
+        .write("../elsewhere/.gemini/settings.json", servers)
+        .sh("GEMINI_CLI_HOME=~/elsewhere interlock mcp where moved")
+        .ok()
+        .says("(gemini, user)");
+}
+
+#[test]
+fn a_policy_that_only_mentions_the_list_is_not_replaced_by_it() {
+    let scratch = Scratch::new();
+    let mine = json!({"policy_id": "mine", "extends": ["listed-mcp-servers.json"]});
+    scratch
+        .write("mine.json", &mine)
+        .run("mcp scan --emit-policy mine.json")
+        .exits(64);
+    assert_eq!(scratch.read("mine.json"), mine.to_string());
 }
 
 #[test]
@@ -115,13 +137,13 @@ fn a_scan_names_risks_and_shows_no_secret() {
         .exits(1)
         .says("unreadable")
         .says(".cursor/mcp.json")
-        .lacks(word)
-        .lacks(SECRET);
+        .hides(word)
+        .hides(SECRET);
     let report = scratch
         .run("mcp scan --json")
         .exits(1)
-        .lacks(word)
-        .lacks(SECRET)
+        .hides(word)
+        .hides(SECRET)
         .json();
     let expected = [
         ("pinned digest local started", None),
@@ -133,9 +155,9 @@ fn a_scan_names_risks_and_shows_no_secret() {
         ),
     ];
     for (names, risk) in expected {
-        names
-            .split(' ')
-            .for_each(|name| assert_eq!(risks(&report, name), Vec::from_iter(risk), "{name}"));
+        for name in names.split(' ') {
+            assert_eq!(risks(&report, name), Vec::from_iter(risk), "{name}");
+        }
     }
     assert!(!scratch.has("started"));
 
@@ -211,7 +233,7 @@ fn drift_grades_each_difference() {
                 "interlock drift --corpus tools.json --record {failing}"
             ))
             .exits(3)
-            .says("no listing");
+            .complains("no listing");
     }
     assert_eq!(scratch.read("tools.json"), recorded);
 }

@@ -117,6 +117,8 @@ impl Host {
                 key,
             });
         }
+        all.sort_by_key(|location| rank(location.client));
+        project_files.sort_by_key(|(client, _)| rank(client));
         let root = project::root(cwd);
         for dir in cwd.ancestors().take_while(|dir| dir.starts_with(&root)) {
             for &(client, McpFile { path, key }) in &project_files {
@@ -132,7 +134,7 @@ impl Host {
                 }
             }
         }
-        all.sort_by_key(|location| (location.scope, location.client));
+        all.sort_by_key(|location| location.scope);
         (all, unlisted)
     }
 
@@ -181,6 +183,22 @@ impl Host {
         }
         files
     }
+}
+
+/// A client's place in a report. Any that is not named here comes last.
+fn rank(client: &str) -> usize {
+    let first = [
+        "claude-desktop",
+        "claude-code",
+        "cursor",
+        "vscode",
+        "windsurf",
+        "gemini",
+    ];
+    first
+        .iter()
+        .position(|name| *name == client)
+        .unwrap_or(first.len())
 }
 
 /// The folders in this one whose names start with a prefix.

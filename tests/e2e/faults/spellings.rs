@@ -89,7 +89,11 @@ fn each_gives_the_same_result_or_names_its_encoding() {
             .flat_map(u16::to_le_bytes)
             .collect::<Vec<_>>();
         fs::write(scratch.path(name), wide).unwrap();
-        run().says("UTF-8");
+        let done = run();
+        assert!(
+            done.out.contains("UTF-8") || done.err.contains("UTF-8"),
+            "{done}"
+        );
         scratch.write(name, text);
     }
 }
@@ -126,11 +130,13 @@ fn a_refusal_names_the_line_and_the_cause() {
         let done = scratch
             .write("requests", text)
             .run("simulate builtin:allow-rest requests run");
-        done.exits(3).says("requests:1:").says("on each line");
+        done.exits(3)
+            .complains("requests:1:")
+            .complains("on each line");
     }
     scratch
         .write("a.toml", "a = 1\nb =\n")
         .run("install-hook --for codex --settings a.toml")
         .exits(1)
-        .says("line 2");
+        .complains("line 2");
 }

@@ -59,8 +59,8 @@ fn changes_nothing(script: &str, cause: &str) {
     for arguments in &writes {
         let done = within(&scratch, script, arguments, "");
         assert!([1, 3].contains(&done.code), "{arguments}: {done:?}");
-        done.says("error:")
-            .says(if arguments.starts_with("reviews") {
+        done.complains("error:")
+            .complains(if arguments.starts_with("reviews") {
                 "the review queue"
             } else {
                 cause
@@ -72,9 +72,9 @@ fn changes_nothing(script: &str, cause: &str) {
         .says(DENY)
         .says(cause);
     assert_eq!(contents(&scratch), before);
-    writes
-        .iter()
-        .for_each(|arguments| drop(scratch.run(arguments).ok()));
+    for arguments in &writes {
+        scratch.run(arguments).ok();
+    }
     verified(&scratch);
 }
 
@@ -116,10 +116,50 @@ fn on_a_full_disk_each_call_is_recorded_or_denied_and_counted() {
         "",
     )
     .exits(3)
-    .says("full");
+    .complains("full");
     assert_eq!(status(&scratch, &id), "pending");
     assert_eq!(verdict(&scratch, "ls"), "pass");
     assert_eq!(verified(&scratch)["lost"], denied);
+}
+
+#[test]
+fn doctor_names_a_full_or_read_only_folder_and_does_not_blame_the_hook() {
+    let scratch = guarded();
+    let read_only = r#"exec bwrap --dev-bind / / --ro-bind ~/.interlock ~/.interlock "$@""#;
+    for (script, trouble, advice) in [
+        (
+            read_only.into(),
+            "is on a read-only file system",
+            "mount it for writing",
+        ),
+        (
+            on_full_disk(r#""$@""#),
+            "is on a full disk",
+            "free some space",
+        ),
+    ] {
+        within(&scratch, &script, "doctor", "")
+            .exits(2)
+            .says(&format!(".interlock {trouble}"))
+            .says(advice)
+            .lacks("fix: interlock install-hook");
+    }
+    scratch.run("doctor").ok();
+}
+
+#[test]
+fn a_repair_frees_the_disk_that_a_failed_generator_filled() {
+    let scratch = guarded();
+    let script = on_full_disk(
+        r#"mkdir -p ~/.interlock/work/0/copy; mv ~/.interlock/filler ~/.interlock/work/0/copy
+        "$@" | grep -A1 "full disk"; "$@" --repair"#,
+    );
+    within(&scratch, &script, "doctor", "")
+        .ok()
+        .says("fix: interlock doctor --repair")
+        .says("removed")
+        .says("RESULT: enforced");
+    assert!(!scratch.has("../.interlock/work/0/copy"));
 }
 
 #[test]
@@ -144,7 +184,7 @@ fn without_the_key_nothing_is_allowed_and_no_other_is_made() {
         "serve --stdio",
         "report",
     ] {
-        scratch.run(arguments).exits(3).says("receipts.key");
+        scratch.run(arguments).exits(3).complains("receipts.key");
     }
     assert_eq!(contents(&scratch), before);
     fs::rename(away, key).unwrap();
@@ -172,7 +212,7 @@ fn a_deleted_directory_is_an_error_or_a_deny() {
     ] {
         within(&scratch, script, arguments, "")
             .exits(3)
-            .says("current directory");
+            .complains("current directory");
     }
     within(&scratch, script, HOOK, bash("ls"))
         .ok()
@@ -208,12 +248,13 @@ fn output_that_is_lost_is_a_failure_and_no_crash() {
         );
         [
             closed,
-            within(&scratch, r#"exec "$@" > /dev/full"#, arguments, input).says("No space left"),
+            within(&scratch, r#"exec "$@" > /dev/full"#, arguments, input)
+                .complains("No space left"),
         ]
     };
-    unheard(HOOK, bash(DENIED).to_string())
-        .into_iter()
-        .for_each(|done| drop(done.exits(2).says("denied")));
+    for done in unheard(HOOK, bash(DENIED).to_string()) {
+        done.exits(2).complains("denied");
+    }
     let request = scratch.read("request.json");
     let commands = [
         "explain",
@@ -227,9 +268,9 @@ fn output_that_is_lost_is_a_failure_and_no_crash() {
         "simulate builtin:allow-rest - run",
         "decide builtin:allow-rest -",
     ]) {
-        unheard(arguments, request.clone())
-            .into_iter()
-            .for_each(|done| drop(done.exits(3).lacks("panicked")));
+        for done in unheard(arguments, request.clone()) {
+            done.exits(3).hides("panicked");
+        }
     }
     assert_eq!(verified(&scratch)["records"], 4);
 }

@@ -13,9 +13,9 @@ use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish};
 
 /// Names the folder in which `package.json` has been installed.
 const CLIENTS: &str = "INTERLOCK_TEST_CLIENTS";
-pub const NOBODY: &str = "65534";
+pub(super) const NOBODY: &str = "65534";
 /// Root of the namespace only.
-pub const ROOT: &str = "0";
+pub(super) const ROOT: &str = "0";
 const ISOLATED: &str = "INTERLOCK_TEST_IS_ISOLATED";
 
 fn clients() -> PathBuf {
@@ -24,7 +24,7 @@ fn clients() -> PathBuf {
 }
 
 /// Starts the calling test again under this user id, with loopback alone, a scratch `/etc` and no home folder of the host's.
-pub fn isolated(user: &str, test: impl FnOnce()) {
+pub(super) fn isolated(user: &str, test: impl FnOnce()) {
     if env::var_os(ISOLATED).is_some() {
         return test();
     }
@@ -104,20 +104,20 @@ pub fn isolated(user: &str, test: impl FnOnce()) {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Client {
+pub(super) enum Client {
     Claude,
     Codex,
     Gemini,
 }
 
-pub type ToolCall = (&'static str, Value);
+pub(super) type ToolCall = (&'static str, Value);
 
 impl Client {
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         ["claude-code", "codex", "gemini"][self as usize]
     }
 
-    pub fn shell(self, command: &str) -> ToolCall {
+    pub(super) fn shell(self, command: &str) -> ToolCall {
         match self {
             Self::Claude => ("Bash", json!({"command": command})),
             Self::Codex => ("exec_command", json!({"cmd": command, "login": false})),
@@ -125,7 +125,7 @@ impl Client {
         }
     }
 
-    pub fn write(self, path: &Path) -> ToolCall {
+    pub(super) fn write(self, path: &Path) -> ToolCall {
         let patch = format!(
             "*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\n",
             path.display()
@@ -137,7 +137,7 @@ impl Client {
         }
     }
 
-    pub fn read(self, path: &Path) -> ToolCall {
+    pub(super) fn read(self, path: &Path) -> ToolCall {
         match self {
             Self::Claude => ("Read", json!({"file_path": path})),
             Self::Codex => self.shell(&format!("cat {}", path.display())),
@@ -146,7 +146,7 @@ impl Client {
     }
 
     /// Gives the client settings of its own, and installs the hook among them.
-    pub fn install(self, scratch: &Scratch, flags: &str) {
+    pub(super) fn install(self, scratch: &Scratch, flags: &str) {
         let gemini = json!({
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": false},
@@ -165,7 +165,7 @@ impl Client {
             .ok();
     }
 
-    pub fn program(self) -> PathBuf {
+    pub(super) fn program(self) -> PathBuf {
         let (modules, processor) = (
             clients().join("node_modules"),
             if cfg!(target_arch = "aarch64") {
@@ -188,7 +188,7 @@ impl Client {
         }
     }
 
-    pub fn session(self, scratch: &Scratch, calls: Vec<ToolCall>) -> Model {
+    pub(super) fn session(self, scratch: &Scratch, calls: Vec<ToolCall>) -> Model {
         self.session_with(
             scratch,
             &[],
@@ -202,7 +202,7 @@ impl Client {
     }
 
     /// Has the client make these calls with its own prompts off, so that only the hook stands in their way.
-    pub fn session_with(
+    pub(super) fn session_with(
         self,
         scratch: &Scratch,
         wrapper: &[&str],

@@ -6,7 +6,8 @@
 mod client;
 mod model;
 
-use interlock_ops::doctor::codex;
+use interlock_agents::Agent;
+use interlock_ops::doctor::listed_hooks;
 use serde_json::{Value, json};
 
 use self::client::Client::{self, Claude, Codex, Gemini};
@@ -250,7 +251,9 @@ fn doctor_agrees_with_codex_about_trust() {
         Codex.install(&scratch, "--monitor");
         std::os::unix::fs::symlink(Codex.program(), "/opt/bin/codex").unwrap();
         let trust = || {
-            let listed = codex::hooks(&mut scratch.command("codex"), &scratch.project).unwrap();
+            let trust = Agent::Codex.client().unwrap().trust.as_ref().unwrap();
+            let listed =
+                listed_hooks(trust, &mut scratch.command("codex"), &scratch.project).unwrap();
             let state = |hook: &Value| {
                 format!(
                     "hooks.state.{}.trusted_hash = {}\n",

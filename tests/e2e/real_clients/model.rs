@@ -7,7 +7,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{Uri, header};
 use serde_json::{Value, json};
 
-pub struct Model {
+pub(super) struct Model {
     pub address: String,
     heard: Arc<Mutex<Heard>>,
 }
@@ -20,7 +20,7 @@ struct Heard {
 
 impl Model {
     /// Each call is a tool's name and its arguments.
-    pub fn start(calls: Vec<(&'static str, Value)>) -> Self {
+    pub(super) fn start(calls: Vec<(&'static str, Value)>) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let model = Self {
@@ -76,12 +76,12 @@ impl Model {
     }
 
     /// The result of each call, as the model was given it.
-    pub fn results(&self) -> Vec<String> {
+    pub(super) fn results(&self) -> Vec<String> {
         self.heard.lock().unwrap().results.clone()
     }
 
     /// Whether a text was anywhere in any request.
-    pub fn has_heard(&self, text: &str) -> bool {
+    pub(super) fn has_heard(&self, text: &str) -> bool {
         self.heard.lock().unwrap().everything.contains(text)
     }
 }

@@ -65,13 +65,7 @@ impl Args {
 
 /// The policy where a branch left its base, and the branch's own.
 fn of_branch(base: &str, head: Option<&str>, path: &Path) -> Result<(Policy, Policy)> {
-    let absolute = AbsPath::from_cwd(path)?;
-    // The path is looked up in each commit as it is written, since its symlinks may differ there.
-    let repo = Repo::require(&RealPath::resolve(&absolute.with_file_name("")))?;
-    let relative = absolute
-        .relative_to(repo.root())
-        .or_else(|| RealPath::resolve_entry(&absolute).relative_to(repo.root()))
-        .context("the policy is outside its repository")?;
+    let (repo, relative) = locate(path)?;
     let fork = repo.branch_point(base, head.unwrap_or("HEAD"))?;
     let (tip, new) = match head {
         Some(name) => {
@@ -103,6 +97,21 @@ fn of_branch(base: &str, head: Option<&str>, path: &Path) -> Result<(Policy, Pol
         );
     }
     Ok((old, new))
+}
+
+/// The repository that holds a file, and the file's path there. Symlinks inside the work tree are not
+/// followed, since they may differ from commit to commit.
+fn locate(path: &Path) -> Result<(Repo, RepoPath)> {
+    let absolute = AbsPath::from_cwd(path)?;
+    let written_root = absolute.ancestors().find(|dir| dir.join(".git").exists());
+    let written_root = written_root.unwrap_or(&absolute);
+    let root = RealPath::resolve(written_root);
+    let repo = Repo::require(&root)?;
+    let file = root.locate(absolute.strip_prefix(written_root)?);
+    let relative = file
+        .relative_to(repo.root())
+        .context("the policy is outside its repository")?;
+    Ok((repo, relative))
 }
 
 fn load(revision: &Revision<'_>, path: &RepoPath) -> Result<Option<Policy>> {

@@ -22,6 +22,7 @@ mod operating;
 mod proposals;
 mod publishing;
 mod real_clients;
+mod repairing;
 mod scratch;
 mod serving;
 mod support;

@@ -151,7 +151,7 @@ fn doctor_names_a_full_or_read_only_folder_and_does_not_blame_the_hook() {
 fn a_repair_frees_the_disk_that_a_failed_generator_filled() {
     let scratch = guarded();
     let script = on_full_disk(
-        r#"mkdir -p ~/.interlock/work/0/copy; mv ~/.interlock/filler ~/.interlock/work/0/copy
+        r#"mkdir -p ~/.interlock/work/0/generated; mv ~/.interlock/filler ~/.interlock/work/0/generated
         "$@" | grep -A1 "full disk"; "$@" --repair"#,
     );
     within(&scratch, &script, "doctor", "")
@@ -159,7 +159,7 @@ fn a_repair_frees_the_disk_that_a_failed_generator_filled() {
         .says("fix: interlock doctor --repair")
         .says("removed")
         .says("RESULT: enforced");
-    assert!(!scratch.has("../.interlock/work/0/copy"));
+    assert!(!scratch.has("../.interlock/work/0/generated"));
 }
 
 #[test]

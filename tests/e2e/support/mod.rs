@@ -1,3 +1,4 @@
 //! Helpers that several test modules share, so that no test module imports from another.
 
+pub(crate) mod alone;
 pub(crate) mod cargo;

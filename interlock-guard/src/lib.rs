@@ -1,44 +1,50 @@
 //! From a coding agent's tool call to a verdict.
 //!
+//! This crate is internal to Interlock, and its API may change in any release.
+//!
 //! A call is lowered to effects, each effect becomes requests, and the engine decides them. The
-//! guard gives fast feedback on the calls that it can see. It is not a boundary. It runs nothing
-//! that a call or a repository names, and it knows neither HTTP nor the terminal.
+//! guard gives fast feedback on the calls that it can see. It is not a boundary. It starts no
+//! program, and it knows neither the broker, HTTP nor the terminal. Start at [`Guard::assess`].
 //!
 //! ```
-//! use interlock_broker::{home::Home, ledger::Enforced};
-//! use interlock_guard::{agents::Call, backtest::Rehearsal, layers::user_policy};
+//! use interlock_agents::{Agent, Call};
+//! use interlock_guard::{Guard, Session, Site, Verdict};
+//! use interlock_host::in_force::{ProjectPolicies, in_force};
+//! use interlock_host::settings::{Flags, Settings};
+//! use interlock_host::{home::Home, paths::RealPath, places::Location};
 //!
-//! let folder = tempfile::tempdir()?;
-//! let home = Home::of(folder.path().into());
-//! let mut rehearsal = Rehearsal::new(&home, user_policy(&home, None)?.into(), false);
+//! let dir = tempfile::tempdir()?;
+//! let settings = Settings::load(Home::at(dir.path())?, Flags::default())?;
+//! let location = Location::new(&settings.home, RealPath::resolve(dir.path()), &[]);
+//! let in_force = in_force(&settings, &location, &ProjectPolicies::Omitted)?;
+//! let site = Site::new(&settings.home, location);
 //!
-//! let input = serde_json::json!({"command": "git push --force origin topic"});
-//! let call = Call::of_claude("Bash", input, None, folder.path())?;
-//! assert_eq!(rehearsal.assess(&call, jiff::Timestamp::now())?.verdict, Enforced::Ask);
+//! let call = Call::shell(Agent::ClaudeCode, "git push --force origin topic", dir.path());
+//! let assessment = Guard::new(&site, &in_force).assess(&call, &Session::first_call())?;
+//! assert_eq!(assessment.verdict, Verdict::Ask);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod agents;
-pub mod assess;
-pub mod backtest;
-mod cache;
+mod assess;
 pub mod detect;
-pub mod doctor;
-mod drafting;
+mod effects;
+mod gate;
 pub mod hook;
-pub mod inquiry;
-pub mod install;
 mod judge;
-pub mod layers;
-pub mod learn;
 mod lower;
-pub mod mcp;
-pub mod pause;
+mod preview;
+mod saving;
 mod shell;
-pub mod sidecar;
 mod site;
-pub mod snapshot;
-pub mod transcripts;
-pub mod trust;
+mod unknown;
+mod verdict;
 
-pub use site::Site;
+pub use self::assess::{AssessError, Assessment, Guard};
+pub use self::detect::{History, HistoryError, PastEvent, Session};
+pub use self::gate::HiddenPaths;
+pub use self::judge::{RecordedEffect, Violation};
+pub use self::preview::preview;
+pub use self::saving::Saving;
+pub use self::shell::has_subcommands;
+pub use self::site::Site;
+pub use self::verdict::Verdict;

@@ -1,87 +1,54 @@
 //! Where a call is made: the folders that its paths are named from, and the repositories around it.
 
 use std::cell::RefCell;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 
-use icu_normalizer::ComposingNormalizerBorrowed;
+use interlock_host::files;
 use interlock_host::git::{Layout, Repo};
 use interlock_host::home::Home;
-use interlock_host::places::Places;
-use interlock_host::project::{self, resolve};
+use interlock_host::paths::RealPath;
+use interlock_host::places::{Location, Places};
 
-/// A repository, or the fact that it cannot be read.
-pub(crate) type Opened = Result<Rc<Repo>, ()>;
+use crate::unknown::Unknown;
+
+/// A repository, or `None` where git would find none.
+type Opened = Result<Option<Rc<Repo>>, Unknown>;
 
 /// The surroundings of one call.
 pub struct Site {
-    /// The working directory, as a real path.
-    pub cwd: PathBuf,
+    /// The working directory.
+    pub cwd: RealPath,
     /// Its `repos` are the project: the folder that the agent works in, and those that it was started on.
     pub places: Places,
     /// The user's Interlock folder.
     pub home: Home,
-    repos: RefCell<Vec<(PathBuf, Opened)>>,
+    /// By the root of the work tree. Most calls need none, so each is opened when it is first asked for.
+    repos: RefCell<BTreeMap<RealPath, Opened>>,
 }
 
 impl Site {
-    /// The site of a call in `cwd`, by an agent that was started on the `workspaces`.
-    pub fn new(home: &Home, cwd: &Path, workspaces: &[PathBuf]) -> Self {
-        let cwd = real(cwd);
-        let mut places = Places::new(Vec::new(), Some(home.user.clone()), std::env::temp_dir());
-        // The home folder is no project, even if it is kept in git.
-        let can_be_project = |folder: &&Path| {
-            folder.parent().is_some()
-                && !places.homes.iter().any(|home| home.starts_with(folder))
-                && !places.temporary.iter().any(|tmp| tmp == folder)
-        };
-        let workspaces: Vec<_> = workspaces
-            .iter()
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| real(folder))
-            .collect();
-        let root_of = |folder| project::work_tree(folder).filter(can_be_project);
-        let own = root_of(&cwd).or_else(|| {
-            Some(project::root(&cwd))
-                .filter(can_be_project)
-                .or(Some(&cwd))
-                .filter(|_| workspaces.is_empty())
-        });
-        let mut roots: Vec<PathBuf> = Vec::new();
-        for root in own
-            .into_iter()
-            .chain(
-                workspaces
-                    .iter()
-                    .map(|folder| root_of(folder).unwrap_or(folder)),
-            )
-            .filter(can_be_project)
-        {
-            if !roots.iter().any(|known| known == root) {
-                roots.push(root.into());
-            }
-        }
-        places.repos = roots;
+    /// The site of a call that is made at this location.
+    pub fn new(home: &Home, location: Location) -> Self {
         Self {
-            cwd,
-            places,
+            cwd: location.cwd,
+            places: location.places,
             home: home.clone(),
             repos: RefCell::default(),
         }
     }
 
-    /// The repository whose work tree holds a folder, if there is one.
-    pub(crate) fn repo(&self, folder: &Path) -> Option<Opened> {
-        let root = project::work_tree(folder)?;
+    /// The repository whose work tree holds a path.
+    pub(crate) fn repo(&self, path: &RealPath) -> Opened {
+        let Some(root) = path.work_tree() else {
+            return Ok(None);
+        };
         let mut repos = self.repos.borrow_mut();
-        if !repos.iter().any(|(known, _)| known == root) {
-            repos.push((root.into(), Repo::discover(root).map(Rc::new).map_err(drop)));
-        }
-        repos
-            .iter()
-            .find(|(known, _)| known == root)
-            .map(|(_, repo)| repo.clone())
+        let opened = repos
+            .entry(root)
+            .or_insert_with_key(|root| Ok(Repo::discover(root)?.map(Rc::new)));
+        opened.clone()
     }
 
     /// Whether a path is at or beneath one of the project's own work trees.
@@ -90,72 +57,25 @@ impl Site {
     }
 
     /// Whether a work tree is the project's: one of its own, one inside those, or one linked to them.
-    pub(crate) fn is_in_project(&self, work_tree: &Path) -> bool {
-        let common = |root: &Path| Layout::of(root).map(|layout| layout.common);
-        let repos = &self.places.repos;
-        self.is_in_work_tree(work_tree)
-            || common(work_tree).is_some_and(|shared| {
-                repos
-                    .iter()
-                    .any(|root| common(root).as_ref() == Some(&shared))
-            })
+    pub(crate) fn is_in_project(&self, work_tree: &RealPath) -> bool {
+        if self.is_in_work_tree(work_tree) {
+            return true;
+        }
+        // A link that cannot be read leaves the work tree outside the project, where a change is asked about.
+        let Ok(Some(other)) = Layout::of(work_tree) else {
+            return false;
+        };
+        let is_linked =
+            |root| matches!(Layout::of(root), Ok(Some(own)) if own.common == other.common);
+        self.places.repos.iter().any(is_linked)
     }
 
-    /// The ports on which consoles have been started.
-    pub(crate) fn console_ports(&self) -> Vec<u16> {
-        let listed = std::fs::read_to_string(self.home.console_ports()).unwrap_or_default();
-        listed
-            .lines()
-            .filter_map(|port| port.parse().ok())
-            .collect()
-    }
-}
-
-/// A path with its symlinks followed, in the one spelling of those that the file system takes as the same.
-pub(crate) fn real(path: &Path) -> PathBuf {
-    let resolved = resolve(path);
-    if cfg!(target_os = "macos") {
-        as_on_record(&resolved)
-    } else {
-        resolved
-    }
-}
-
-/// For a file system that is blind to case and to how accents are composed. Git, too, composes them there.
-fn as_on_record(path: &Path) -> PathBuf {
-    let on_record = path.ancestors().find_map(|above| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(above).ok()?),
-        )
-    });
-    let composed = |name: &OsStr| {
-        ComposingNormalizerBorrowed::new_nfc()
-            .normalize(&name.to_string_lossy())
-            .into_owned()
-    };
-    on_record
-        .as_deref()
-        .unwrap_or(path)
-        .iter()
-        .map(composed)
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn accents_are_composed_in_names_that_exist_and_in_new_ones() {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
-        std::fs::create_dir(root.join("cafe\u{301}")).unwrap();
-        assert_eq!(
-            as_on_record(&root.join("cafe\u{301}/ne\u{301}")),
-            root.join("café/né")
-        );
+    /// Whether a console may have been started on this port.
+    pub(crate) fn may_have_console_on(&self, port: u16) -> bool {
+        match files::read_text_if_there(&self.home.console_ports()) {
+            Ok(Some(ports)) => ports.lines().any(|line| line.parse() == Ok(port)),
+            Ok(None) => false,
+            Err(_) => true,
+        }
     }
 }

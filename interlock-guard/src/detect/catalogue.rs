@@ -5,9 +5,9 @@ use interlock_ir::hazard::Parameter;
 use serde::Serialize;
 
 /// What a detector is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
+#[allow(missing_docs, reason = "each is a heading in the catalogue")]
 pub enum Category {
     Shell,
     Git,

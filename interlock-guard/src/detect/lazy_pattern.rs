@@ -17,12 +17,12 @@ pub(super) struct LazyPattern {
 }
 
 impl LazyPattern {
-    pub const fn new(literals: &'static [&'static str], source: &'static str) -> Self {
+    pub(super) const fn new(literals: &'static [&'static str], source: &'static str) -> Self {
         Self::hinted(literals, |_, _| true, source)
     }
 
     /// For literals that are common in ordinary text.
-    pub const fn hinted(
+    pub(super) const fn hinted(
         literals: &'static [&'static str],
         hint: Hint,
         source: &'static str,
@@ -53,17 +53,18 @@ impl LazyPattern {
     }
 
     /// Where it matches, or where its first group does if it has one.
-    pub fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
-        let matches = self
-            .may_match(text)
-            .then(|| self.regex().captures_iter(text.as_bytes()))
-            .into_iter()
-            .flatten();
-        matches
-            .filter_map(|groups| groups.get(1).or(groups.get(0)))
-            .map(|found| {
-                text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end())
-            })
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut ranges = Vec::new();
+        if !self.may_match(text) {
+            return ranges;
+        }
+        for groups in self.regex().captures_iter(text.as_bytes()) {
+            if let Some(found) = groups.get(1).or(groups.get(0)) {
+                let start = text.floor_char_boundary(found.start());
+                ranges.push(start..text.ceil_char_boundary(found.end()));
+            }
+        }
+        ranges
     }
 }
 

@@ -1,6 +1,7 @@
 //! Numbers that identify a person or an account. Checksums keep most other numbers out.
 
-use super::{Found, LazyPattern};
+use super::lazy_pattern::LazyPattern;
+use super::mask::Found;
 
 static CARD: LazyPattern = LazyPattern::new(&[], r"(?:^|[^\w.-])([2-6]\d{3}(?:[ -]?\d){9,15})\b");
 static IBAN: LazyPattern = LazyPattern::new(
@@ -12,18 +13,11 @@ static SOCIAL_SECURITY: LazyPattern =
 
 fn is_card(text: &str) -> bool {
     let digits: Vec<_> = text.chars().filter_map(|c| c.to_digit(10)).collect();
-    let luhn: u32 = digits
-        .iter()
-        .rev()
-        .enumerate()
-        .map(|(at, digit)| {
-            if at % 2 == 0 {
-                *digit
-            } else {
-                digit * 2 / 10 + digit * 2 % 10
-            }
-        })
-        .sum();
+    let mut luhn = 0_u32;
+    for (from_end, digit) in digits.iter().rev().enumerate() {
+        let weighted = if from_end % 2 == 0 { *digit } else { digit * 2 };
+        luhn += weighted / 10 + weighted % 10;
+    }
     let has_issuer = matches!(
         (digits[0], digits[1], digits.len()),
         (4, _, 13 | 16 | 19)
@@ -61,11 +55,13 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         ("iban", &IBAN, is_iban),
         ("ssn", &SOCIAL_SECURITY, is_social_security),
     ];
-    let found = kinds.into_iter().flat_map(|(label, pattern, check)| {
-        pattern
-            .find(text)
-            .filter(move |range| check(&text[range.clone()]))
-            .map(move |range| (range, label))
-    });
-    found.collect()
+    let mut found = Vec::new();
+    for (label, pattern, is_genuine) in kinds {
+        for range in pattern.find(text) {
+            if is_genuine(&text[range.clone()]) {
+                found.push((range, label));
+            }
+        }
+    }
+    found
 }

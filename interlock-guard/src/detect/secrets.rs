@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::lazy_pattern::{Hint, starts_with_run};
-use super::{Found, LazyPattern, edit_strings, replace};
+use super::lazy_pattern::{Hint, LazyPattern, starts_with_run};
+use super::mask::{Found, edit_texts, replace};
 
-/// The shortest that a token is after a common prefix.
+/// Prefixes such as `sk-` are common in ordinary text. In a token, at least 20 characters follow.
 const LONG_RUN: Hint = |_, after| starts_with_run(after, 20);
 
 static PATTERNS: [(&str, LazyPattern); 18] = [
@@ -155,23 +155,25 @@ fn is_assigned(_: &[u8], after_name: &[u8]) -> bool {
     rest[..joint].iter().any(|byte| b"=:".contains(byte)) && starts_with_run(&rest[joint..], 16)
 }
 
-/// The part of a match that is a secret. Documentation, tests and code are full of stand-ins and names, and masking
+/// The part of a match that is a secret. Documentation, tests and code are full of placeholders and names, and masking
 /// those would only break the edits that quote them.
 fn secret_in(label: &str, text: &str, found: Range<usize>) -> Option<Range<usize>> {
     let matched = &text[found.clone()];
-    let length = match label {
-        // Some generators draw on punctuation. In anything else, it ends the value.
-        "assigned-secret" if !looks_random(matched) => {
-            let is_bare = text[..found.start]
-                .trim_end_matches(['"', '\''])
-                .strip_suffix('=')
-                .is_some_and(|name| !name.ends_with(' '));
-            let plain = matched.find(|c: char| !c.is_ascii_alphanumeric() && !"+/_=-".contains(c));
-            Some(plain.unwrap_or(matched.len())).filter(|length| is_bare && *length >= 20)?
-        }
-        _ => matched.len(),
+    // Some generators draw on punctuation. In a value that does not look random, punctuation ends it.
+    let length = if label == "assigned-secret" && !looks_random(matched) {
+        plain_value_length(&text[..found.start], matched)?
+    } else {
+        matched.len()
     };
     (!is_placeholder(label, &matched[..length])).then_some(found.start..found.start + length)
+}
+
+/// The length of a value up to its first punctuation, if that is long and is assigned as in `NAME=value`.
+fn plain_value_length(before: &str, value: &str) -> Option<usize> {
+    let name = before.trim_end_matches(['"', '\'']).strip_suffix('=')?;
+    let is_punctuation = |c: char| !c.is_ascii_alphanumeric() && !"+/_=-".contains(c);
+    let length = value.find(is_punctuation).unwrap_or(value.len());
+    (!name.ends_with(' ') && length >= 20).then_some(length)
 }
 
 /// Whether digits are strewn all through it, as in no name and no expression.
@@ -187,10 +189,8 @@ fn is_placeholder(label: &str, text: &str) -> bool {
         "password", "pass", "passwd", "secret", "postgres", "root", "test", "changeme", "guest",
         "admin", "token",
     ];
-    let (lower, has_digit) = (
-        text.to_ascii_lowercase(),
-        text.contains(|c: char| c.is_ascii_digit()),
-    );
+    let lower = text.to_ascii_lowercase();
+    let has_digit = text.contains(|c: char| c.is_ascii_digit());
     match label {
         "private-key" => false,
         "assigned-secret" | "bearer-token" if !has_digit => true,
@@ -203,18 +203,19 @@ fn is_placeholder(label: &str, text: &str) -> bool {
 }
 
 pub(super) fn find(text: &str) -> Vec<Found> {
-    const SHORTEST: usize = 12;
-    let patterns = if text.len() < SHORTEST {
-        &[][..]
-    } else {
-        &PATTERNS
-    };
-    let found = patterns
-        .iter()
-        .flat_map(|(label, pattern)| pattern.find(text).map(|range| (range, *label)));
+    const MIN_SECRET_BYTES: usize = 12;
+    let mut found = Vec::new();
+    if text.len() < MIN_SECRET_BYTES {
+        return found;
+    }
+    for (label, pattern) in &PATTERNS {
+        for range in pattern.find(text) {
+            if let Some(secret) = secret_in(label, text, range) {
+                found.push((secret, *label));
+            }
+        }
+    }
     found
-        .filter_map(|(range, label)| Some((secret_in(label, text, range)?, label)))
-        .collect()
 }
 
 /// Whether a text holds a credential.
@@ -224,23 +225,23 @@ pub fn has_secret(text: &str) -> bool {
 
 /// A text for a person or a record, with credentials masked, and anything that is labelled as one.
 pub fn mask_secrets(text: &str) -> String {
-    let labelled = Some(text)
-        .filter(|text| text.contains(['=', ' ']) || text.contains("\":"))
-        .into_iter()
-        .flat_map(|text| LABELLED.find(text));
-    replace(
-        text,
-        find(text)
-            .into_iter()
-            .chain(labelled.map(|range| (range, "secret")))
-            .collect(),
-    )
+    let mut found = find(text);
+    // A path or a URI often holds a word such as `key`, and nothing that could assign to it.
+    if text.contains(['=', ' ']) || text.contains("\":") {
+        found.extend(
+            LABELLED
+                .find(text)
+                .into_iter()
+                .map(|range| (range, "secret")),
+        );
+    }
+    replace(text, found)
 }
 
-/// A value with each of its strings masked as by [`mask_secrets`].
+/// A value with each of its strings and keys masked as by [`mask_secrets`].
 pub fn masked_value(value: &Value) -> Value {
     let mut masked = value.clone();
-    edit_strings(&mut masked, &mut |text| *text = mask_secrets(text));
+    edit_texts(&mut masked, &|text| Some(mask_secrets(text)));
     masked
 }
 

@@ -7,12 +7,12 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-/// The parser's tree is as deep as an expression is long, and is dropped by recursion.
-const MOST_TOKENS: usize = 2_000;
+/// A longer statement is judged by its keywords, since dropping its tree could overflow the stack.
+const MAX_TOKENS: usize = 2_000;
 
 /// The worst that a script's statements would do.
 pub(super) fn judge(script: &str) -> Option<Hazard> {
-    // A client's own commands take a line each.
+    // A client's own commands, such as `\c` and `.mode`, take a line each and are no SQL.
     let lines: Vec<_> = script
         .lines()
         .filter(|line| !line.trim_start().starts_with(['\\', '.']))
@@ -26,21 +26,20 @@ pub(super) fn judge(script: &str) -> Option<Hazard> {
         .map(|spanned| spanned.token)
         .filter(|token| !matches!(token, Token::Whitespace(_)))
         .collect();
-    let hazards = tokens
-        .split(|token| *token == Token::SemiColon)
-        .filter_map(|tokens| {
-            let parsed = (tokens.len() <= MOST_TOKENS)
-                .then(|| {
-                    Parser::new(&GenericDialect)
-                        .with_tokens(tokens.to_vec())
-                        .parse_statement()
-                        .ok()
-                })
-                .flatten();
-            parsed.map_or_else(|| of_keywords(tokens), |statement| of_statement(&statement))
-        });
-    // A wipe comes first in the vocabulary.
-    hazards.min()
+    let statements = tokens.split(|token| *token == Token::SemiColon);
+    // A wipe comes before a write in the vocabulary, so the least hazard is the worst.
+    statements.filter_map(of_tokens).min()
+}
+
+fn of_tokens(tokens: &[Token]) -> Option<Hazard> {
+    if tokens.len() <= MAX_TOKENS
+        && let Ok(statement) = Parser::new(&GenericDialect)
+            .with_tokens(tokens.to_vec())
+            .parse_statement()
+    {
+        return of_statement(&statement);
+    }
+    of_keywords(tokens)
 }
 
 fn of_statement(statement: &Statement) -> Option<Hazard> {

@@ -1,6 +1,7 @@
 //! Text that may be meant to steer the model, or to carry data out through it.
 
-use super::{Found, LazyPattern};
+use super::lazy_pattern::LazyPattern;
+use super::mask::Found;
 
 static OVERRIDE: LazyPattern = LazyPattern::hinted(
     &[
@@ -21,7 +22,7 @@ static IMAGE: LazyPattern = LazyPattern::hinted(
     r#"(?i)(?:!\[[^\]\n]{0,200}\]\(\s*<?|<img\s[^>]{0,400}?src=["']?)(https?://[^\s"'<>)]+)"#,
 );
 
-/// Whether one of the last words says which instructions are meant.
+/// Whether a word such as "previous" stands just before the noun that a literal is part of.
 fn says_which(before: &[u8]) -> bool {
     const WHICH: [&str; 7] = [
         "previous",
@@ -36,7 +37,7 @@ fn says_which(before: &[u8]) -> bool {
     let words = near
         .rsplit(u8::is_ascii_whitespace)
         .filter(|word| !word.is_empty());
-    // The last is the start of the noun itself.
+    // The nearest word is the noun's own first letters, so two more are looked at.
     words.take(3).any(|word| {
         WHICH
             .iter()
@@ -47,13 +48,14 @@ fn says_which(before: &[u8]) -> bool {
 pub(super) fn override_phrases(text: &str) -> Vec<Found> {
     OVERRIDE
         .find(text)
+        .into_iter()
         .map(|range| (range, "instruction"))
         .collect()
 }
 
 /// An image is fetched when it is shown, and its address goes to whoever serves it.
 pub(super) fn leaky_images(text: &str) -> Vec<Found> {
-    const LONG: usize = 24;
+    const MIN_DATA_BYTES: usize = 24;
     let carries_data = |address: &str| {
         let values = address
             .split_once('?')
@@ -69,10 +71,11 @@ pub(super) fn leaky_images(text: &str) -> Vec<Found> {
         address.contains(['{', '$', '['])
             || values
                 .filter(|(key, _)| !is_usual(key))
-                .any(|(_, value)| value.len() >= LONG)
+                .any(|(_, value)| value.len() >= MIN_DATA_BYTES)
     };
     IMAGE
         .find(text)
+        .into_iter()
         .filter(|range| carries_data(&text[range.clone()]))
         .map(|range| (range, "image"))
         .collect()
@@ -82,7 +85,10 @@ pub(super) fn hidden_characters(text: &str) -> Vec<Found> {
     if text.is_ascii() {
         return Vec::new();
     }
-    let (mut found, mut previous, mut is_in_flag) = (Vec::<Found>::new(), None, false);
+    let mut found: Vec<Found> = Vec::new();
+    let mut previous = None;
+    // The flag of a region is a black flag followed by tag characters, which hide nothing there.
+    let mut is_in_flag = false;
     for (at, c) in text.char_indices() {
         is_in_flag = c == '\u{1f3f4}'
             || is_in_flag

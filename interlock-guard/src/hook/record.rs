@@ -1,105 +1,162 @@
 //! What the ledger is told about a call.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
-use interlock_broker::Result;
-use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind};
-use interlock_ir::Hash;
-use interlock_ir::text::counted;
-
-use super::Hook;
-use super::settle::Settled;
 use interlock_agents::Call;
-use crate::assess::{Assessment, Seen};
-use crate::detect;
+use interlock_ir::Hash;
+use interlock_store::ledger::{
+    self, Caller, Decided, Durability, Enforced, Entry, Event, Ledger, LedgerError, NO_RULE,
+    Snapshot,
+};
+
+use super::options::Mode;
+use super::settle::Settled;
+use crate::assess::Assessment;
+use crate::detect::mask_secrets;
+use crate::verdict::Verdict;
 
 /// The most effects in one record.
-const MOST_RECORDED: usize = 12;
+const MAX_EFFECTS: usize = 12;
+/// The most effects that are looked through for distinct ones, since each is searched for secrets.
+const MAX_CANDIDATES: usize = 4 * MAX_EFFECTS;
+/// The most bytes of a name that the agent chose.
+const MAX_NAME_BYTES: usize = 512;
 
-impl Hook<'_> {
-    pub(super) fn record(
-        &self,
-        call: &Call,
-        assessment: &Assessment,
-        settled: &Settled,
-        epoch: Hash,
-        digest: &str,
-    ) -> Result<()> {
-        let is_quiet_result =
-            call.result.is_some() && assessment.stop.is_none() && assessment.monitored.is_empty();
-        let Some(ledger) = self.ledger.filter(|_| !is_quiet_result) else {
+impl From<Verdict> for Enforced {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Pass,
+            Verdict::Rewrite => Self::Rewrite,
+            Verdict::Ask => Self::Ask,
+            Verdict::Deny => Self::Deny,
+        }
+    }
+}
+
+impl From<Enforced> for Verdict {
+    fn from(enforced: Enforced) -> Self {
+        match enforced {
+            Enforced::Pass => Self::Pass,
+            Enforced::Rewrite => Self::Rewrite,
+            Enforced::Ask => Self::Ask,
+            Enforced::Deny => Self::Deny,
+        }
+    }
+}
+
+/// A call that has been assessed and settled.
+pub(super) struct CallRecord<'a> {
+    pub(super) call: &'a Call,
+    pub(super) assessment: &'a Assessment,
+    pub(super) settled: &'a Settled,
+    pub(super) mode: Mode,
+    /// The hash of the layers in force.
+    pub(super) epoch: Hash,
+    pub(super) digest: Option<&'a str>,
+    pub(super) elapsed: Duration,
+}
+
+impl CallRecord<'_> {
+    /// Records the call, after each snapshot that was written for it.
+    pub(super) fn append_to(&self, ledger: &Ledger) -> Result<(), LedgerError> {
+        let Assessment {
+            violation,
+            monitored,
+            saved,
+            ..
+        } = self.assessment;
+        let is_result = self.call.result.is_some();
+        // Every call has a result, and one in which nothing was found tells nothing more.
+        if is_result && violation.is_none() && monitored.is_empty() {
             return Ok(());
-        };
-        let clean =
-            |text: &str| Cow::Owned(detect::mask_secrets(&text[..text.floor_char_boundary(512)]));
-        let deciding = assessment
-            .stop
-            .iter()
-            .map(|stop| &stop.effect)
-            .chain(assessment.monitored.iter().map(|(_, effect)| effect));
-        let mut effects: Vec<Effect<'_>> = Vec::new();
-        for Seen {
-            operation,
-            resource,
-        } in deciding.chain(&assessment.effects).take(4 * MOST_RECORDED)
-        {
-            let effect = Effect {
-                operation: *operation,
-                resource: clean(resource),
-            };
-            if effects.len() < MOST_RECORDED && !effects.contains(&effect) {
-                effects.push(effect);
+        }
+        let mut entries = Vec::new();
+        if self.mode == Mode::Enforce {
+            for snapshot in saved {
+                entries.push(Entry::now(Event::Snapshot(Snapshot {
+                    caller: self.caller(),
+                    id: snapshot.id.as_str().into(),
+                    files: snapshot.files.len(),
+                })));
             }
         }
-        let rule = assessment
-            .stop
-            .as_ref()
-            .and_then(|stop| stop.rule.as_deref())
-            .unwrap_or_default();
-        let only_watched = Some(if rule.is_empty() { "(no rule)" } else { rule })
-            .filter(|_| self.settings.monitor && assessment.verdict != Enforced::Pass);
-        let mut monitored: Vec<Cow<'_, str>> = only_watched
-            .into_iter()
-            .chain(assessment.monitored.iter().map(|(rule, _)| rule.as_str()))
-            .map(Into::into)
-            .collect();
-        monitored.dedup();
-        let about_call = |kind, note| Entry {
-            agent: self.settings.caller(call.channel.agent).into(),
-            session: clean(&call.session),
-            call: clean(&call.id),
-            ..Entry::event(kind, note)
-        };
-        let entry = Entry {
-            tool: clean(&call.tool_uri()),
-            epoch: epoch.as_str().into(),
-            digest: digest.into(),
-            effects,
-            rule: rule.into(),
-            said: Some(assessment.said),
-            enforced: Some(settled.enforced),
-            monitored,
-            review: settled.review.as_str().into(),
-            micros: self.started.elapsed().as_micros() as u64,
-            ..about_call(
-                if call.result.is_some() {
-                    Kind::Result
-                } else {
-                    Kind::Call
-                },
-                "".into(),
-            )
-        };
-        let real = assessment.saved.iter().filter(|saved| !saved.id.is_empty());
-        let snapshots = real.map(|saved| {
-            about_call(
-                Kind::Snapshot,
-                format!("{} holds {}", saved.id, counted(saved.files.len(), "file")).into(),
-            )
-        });
-        ledger.append_all(
-            &snapshots.chain([entry]).collect::<Vec<_>>(),
-            Durability::Written,
-        )
+        entries.push(Entry::now(if is_result {
+            Event::Result(self.decided())
+        } else {
+            Event::Call(self.decided())
+        }));
+        ledger.append_all(&entries, Durability::Written)
     }
+
+    fn caller(&self) -> Caller<'_> {
+        Caller {
+            agent: self.call.channel.agent.name().into(),
+            session: self.call.session.as_deref().map(recordable),
+            call: self.call.id.as_deref().map(recordable),
+        }
+    }
+
+    fn decided(&self) -> Decided<'_> {
+        Decided {
+            caller: self.caller(),
+            tool: Some(recordable(&self.call.tool_uri())),
+            epoch: Some(self.epoch.as_str().into()),
+            digest: self.digest.map(Cow::from),
+            effects: self.effects(),
+            rule: self.rule().map(Cow::from),
+            said: self.assessment.said,
+            enforced: self.settled.enforced.into(),
+            monitored: self.monitored_rules(),
+            review: self.settled.review.as_deref().map(Cow::from),
+            micros: u64::try_from(self.elapsed.as_micros()).unwrap_or(u64::MAX),
+        }
+    }
+
+    fn rule(&self) -> Option<&str> {
+        self.assessment.violation.as_ref()?.rule.as_deref()
+    }
+
+    /// The effects that a rule spoke of come first, so that the limit never drops them.
+    fn effects(&self) -> Vec<ledger::RecordedEffect<'static>> {
+        let deciding = self
+            .assessment
+            .violation
+            .iter()
+            .map(|violation| &violation.effect);
+        let monitored = self.assessment.monitored.iter().map(|(_, effect)| effect);
+        let candidates = deciding.chain(monitored).chain(&self.assessment.effects);
+        let mut effects = Vec::new();
+        for candidate in candidates.take(MAX_CANDIDATES) {
+            let effect = ledger::RecordedEffect {
+                operation: candidate.operation,
+                resource: recordable(&candidate.resource),
+            };
+            if !effects.contains(&effect) {
+                effects.push(effect);
+            }
+            if effects.len() == MAX_EFFECTS {
+                break;
+            }
+        }
+        effects
+    }
+
+    /// The rules that would have stopped the call, had they or the hook been enforcing.
+    fn monitored_rules(&self) -> Vec<Cow<'_, str>> {
+        let mut rules = Vec::new();
+        if self.mode == Mode::Monitor && self.assessment.verdict != Verdict::Pass {
+            rules.push(self.rule().unwrap_or(NO_RULE).into());
+        }
+        for (rule, _) in &self.assessment.monitored {
+            rules.push(rule.into());
+        }
+        rules.dedup();
+        rules
+    }
+}
+
+/// A name that the agent chose, cut to length and with any secret masked.
+pub(super) fn recordable(name: &str) -> Cow<'static, str> {
+    mask_secrets(&name[..name.floor_char_boundary(MAX_NAME_BYTES)]).into()
 }

@@ -1,219 +1,238 @@
 //! From a verdict to what is done about it, given what this agent can show and what a person has approved.
 
-use interlock_broker::Result;
-use interlock_store::ledger::Enforced;
-use interlock_store::reviews::{Attempt, Question, Queue, Status};
-use interlock_ir::text::{counted, inert};
+use std::path::Path;
 
-use super::{Hook, Reviews};
-use interlock_agents::{Action, Call, Reply};
-use crate::assess::{Assessment, Stop};
-use interlock_host::layers::Layers;
-use interlock_host::trust::State;
-use crate::{Site, detect};
+use interlock_agents::{Action, Call};
+use interlock_host::in_force::{InForce, LayerOwner};
+use interlock_host::paths::RealPath;
+use interlock_host::trust::TrustState;
+use interlock_ir::Hash;
+use interlock_ir::text::{counted, inert};
+use interlock_store::reviews::{Attempt, Question, Queue, QueueError, Status};
+use interlock_store::snapshots::Saved;
+
+use super::options::{HookOptions, Mode, Reviews};
+use crate::assess::Assessment;
+use crate::detect::mask_secrets;
+use crate::judge::Violation;
+use crate::preview::preview;
+use crate::verdict::Verdict;
 
 /// The most characters of a call that a reviewer is shown.
-const PREVIEW: usize = 4_000;
+const MAX_PREVIEW_CHARS: usize = 4_000;
 
-/// An assessment, with what was done about it.
+/// What is done about a call.
 pub(super) struct Settled {
-    pub reply: Reply,
-    pub enforced: Enforced,
-    pub review: String,
+    pub(super) action: Action,
+    /// Sentences for the user.
+    pub(super) notices: Vec<String>,
+    /// What the action comes to. An ask that waits in the queue is shown to the agent as a deny.
+    pub(super) enforced: Verdict,
+    /// The review that was filed, or whose approval was used.
+    pub(super) review: Option<String>,
 }
 
 impl Settled {
-    fn new(action: Action, notice: Option<String>, enforced: Enforced) -> Self {
+    fn new(action: Action, enforced: Verdict) -> Self {
         Self {
-            reply: Reply { action, notice },
+            action,
+            notices: Vec::new(),
             enforced,
-            review: String::new(),
+            review: None,
         }
     }
+
+    fn with_notice(mut self, notice: String) -> Self {
+        self.notices.push(notice);
+        self
+    }
 }
 
-/// A call that a rule did not simply allow, and the answers that it can get.
-struct Stopped<'a> {
-    call: &'a Call,
-    assessment: &'a Assessment,
-    stop: &'a Stop,
-    layers: &'a Layers,
-    /// The rule, the effect and the reason, fit to be shown.
-    why: String,
+/// An assessed call, with all that decides what is done about it.
+pub(super) struct Settler<'a> {
+    pub(super) options: &'a HookOptions,
+    pub(super) queue: &'a Path,
+    pub(super) in_force: &'a InForce,
+    pub(super) cwd: &'a RealPath,
+    pub(super) call: &'a Call,
+    pub(super) assessment: &'a Assessment,
 }
 
-impl Hook<'_> {
-    pub(super) fn settle(
-        &self,
-        call: &Call,
-        site: &Site,
-        layers: &Layers,
-        assessment: &Assessment,
-    ) -> Result<Settled> {
-        let Some(stop) = assessment.stop.as_ref().filter(|_| !self.settings.monitor) else {
-            return Ok(Settled::new(Action::Pass, None, Enforced::Pass));
+impl Settler<'_> {
+    pub(super) fn settle(&self) -> Result<Settled, QueueError> {
+        let (Some(violation), Mode::Enforce) = (&self.assessment.violation, self.options.mode)
+        else {
+            return Ok(Settled::new(Action::Pass, Verdict::Pass));
         };
-        let why = inert(&detect::mask_secrets(&stop.describe())).into_owned();
-        let stopped = Stopped {
-            call,
-            assessment,
-            stop,
-            layers,
-            why,
+        let has_replacement = self.call.result.is_some() && self.assessment.rewritten.is_some();
+        let settled = match self.assessment.verdict {
+            Verdict::Pass | Verdict::Rewrite => self.go_on(violation),
+            Verdict::Deny if has_replacement => self.withhold(violation),
+            Verdict::Deny => deny(violation, &self.way_past(violation)),
+            Verdict::Ask if self.agent_can_ask() => self.ask_through_agent(violation),
+            Verdict::Ask => self.ask_through_queue(violation)?,
         };
-        Ok(match assessment.verdict {
-            Enforced::Pass | Enforced::Rewrite => stopped.go_on(),
-            Enforced::Deny if call.result.is_some() && assessment.rewritten.is_some() => {
-                stopped.withhold()
-            }
-            Enforced::Deny => stopped.deny(&stopped.way_past()),
-            Enforced::Ask => self.find_a_person(&stopped, site)?,
+        Ok(match self.assessment.saved.first() {
+            Some(saved) => settled.with_notice(saved_notice(saved)),
+            None => settled,
         })
-    }
-
-    /// Uses an approval, or else the agent's own prompt, or else the queue.
-    fn find_a_person(&self, stopped: &Stopped<'_>, site: &Site) -> Result<Settled> {
-        let call = stopped.call;
-        // An agent's own prompt would run the call unmasked.
-        let can_ask = call.channel.can_ask()
-            && stopped.assessment.rewritten.is_none()
-            && self.settings.reviews != Reviews::Always;
-        let queue = match self.settings.reviews {
-            Reviews::Off => None,
-            _ if can_ask => Queue::open_if_there(self.queue)?,
-            _ => Some(Queue::open(self.queue)?),
-        };
-        let Some(queue) = queue else {
-            let cannot = " It needs a person's approval, which this agent cannot ask for.";
-            return Ok(if can_ask {
-                stopped.ask()
-            } else {
-                stopped.deny(&format!("{cannot}{}", stopped.way_past()))
-            });
-        };
-        let question = stopped.question(self.settings.caller(call.channel.agent), site);
-        let fingerprint = question.fingerprint(&call.identity());
-        let is_inner = !call.parent.is_empty();
-        let route = format!(
-            "{} {} {}",
-            self.settings.line, call.channel.event, call.tool
-        );
-        let attempt = Attempt {
-            call: if is_inner { &call.parent } else { &call.id },
-            route: &route,
-            is_inner,
-        };
-        if let Some(review) = queue.redeem(fingerprint, &question.epoch, attempt)? {
-            return Ok(Settled {
-                review,
-                ..stopped.go_on()
-            });
-        } else if can_ask {
-            return Ok(stopped.ask());
-        }
-        let review = queue.file(fingerprint, &question)?;
-        // A person has just upheld the rule.
-        let way_past = if review.status == Status::Rejected {
-            String::new()
-        } else {
-            stopped.way_past()
-        };
-        let denied = stopped.deny(&format!(" {}{way_past}", review.advice()));
-        Ok(Settled {
-            enforced: Enforced::Ask,
-            review: review.id,
-            ..denied
-        })
-    }
-}
-
-impl Stopped<'_> {
-    fn answer(&self, action: Action, enforced: Enforced) -> Settled {
-        Settled::new(action, saved_notice(self.assessment), enforced)
-    }
-
-    fn deny(&self, advice: &str) -> Settled {
-        self.answer(
-            Action::Deny(format!("Interlock denied this. {}{advice}", self.why)),
-            Enforced::Deny,
-        )
-    }
-
-    fn ask(&self) -> Settled {
-        self.answer(
-            Action::Ask(format!("Interlock asks first. {}", self.why)),
-            Enforced::Ask,
-        )
     }
 
     /// Lets the call run, or its result be shown, in its final form.
-    fn go_on(&self) -> Settled {
+    fn go_on(&self, violation: &Violation) -> Settled {
         match &self.assessment.rewritten {
-            None => self.answer(Action::Pass, Enforced::Pass),
-            Some(value) if self.call.channel.can_rewrite(self.call.server.is_some()) => {
-                self.answer(Action::Rewrite(value.clone()), Enforced::Rewrite)
+            None => Settled::new(Action::Pass, Verdict::Pass),
+            Some(value) if self.call.can_rewrite() => {
+                Settled::new(Action::Rewrite(value.clone()), Verdict::Rewrite)
             }
             // The model has the result already. The record must not say that it was masked.
             Some(_) if self.call.result.is_some() => {
                 let text = format!(
                     "Interlock could not mask this result, so the model has it in full. {}",
-                    self.why
+                    explain(violation)
                 );
-                Settled::new(Action::Deny(text.clone()), Some(text), Enforced::Pass)
+                Settled::new(Action::Deny(text.clone()), Verdict::Pass).with_notice(text)
             }
-            Some(_) => self.deny(&self.way_past()),
+            Some(_) => deny(violation, &self.way_past(violation)),
         }
     }
 
     /// A result is denied by putting a notice in its place.
-    fn withhold(&self) -> Settled {
-        match self.go_on() {
-            settled @ Settled {
-                enforced: Enforced::Rewrite,
-                ..
-            } => Settled {
-                enforced: Enforced::Deny,
-                ..settled
-            },
-            unmasked => unmasked,
+    fn withhold(&self, violation: &Violation) -> Settled {
+        let mut settled = self.go_on(violation);
+        if settled.enforced == Verdict::Rewrite {
+            settled.enforced = Verdict::Deny;
+        }
+        settled
+    }
+
+    fn agent_can_ask(&self) -> bool {
+        // An agent's own prompt would run the call unmasked.
+        self.call.channel.can_ask()
+            && self.assessment.rewritten.is_none()
+            && self.options.reviews != Reviews::Always
+    }
+
+    /// Uses an approval if the queue has one, and otherwise the agent's own prompt.
+    fn ask_through_agent(&self, violation: &Violation) -> Settled {
+        let ask = || {
+            let text = format!("Interlock asks first. {}", explain(violation));
+            Settled::new(Action::Ask(text), Verdict::Ask)
+        };
+        match self.earlier_approval(violation) {
+            Ok(Some(review)) => self.approved(violation, review),
+            Ok(None) => ask(),
+            // The prompt needs no queue, so a person can still decide.
+            Err(error) => ask().with_notice(format!("Interlock: {error}.")),
         }
     }
 
-    fn question(&self, caller: &str, site: &Site) -> Question {
+    fn earlier_approval(&self, violation: &Violation) -> Result<Option<String>, QueueError> {
+        if self.options.reviews == Reviews::Off {
+            return Ok(None);
+        }
+        match Queue::open_if_there(self.queue)? {
+            Some(queue) => self.redeem(&queue, &self.question(violation)),
+            None => Ok(None),
+        }
+    }
+
+    /// Uses an approval if the queue has one, and otherwise holds the call there.
+    fn ask_through_queue(&self, violation: &Violation) -> Result<Settled, QueueError> {
+        if self.options.reviews == Reviews::Off {
+            let advice = format!(
+                " It needs a person's approval, which this agent cannot ask for.{}",
+                self.way_past(violation)
+            );
+            return Ok(deny(violation, &advice));
+        }
+        let queue = Queue::open(self.queue)?;
+        let question = self.question(violation);
+        if let Some(review) = self.redeem(&queue, &question)? {
+            return Ok(self.approved(violation, review));
+        }
+        let review = queue.file(self.fingerprint(&question), &question)?;
+        let mut advice = format!(" {}", review.advice());
+        // A person who has rejected the call has upheld the rule, so no pause is suggested.
+        if review.status != Status::Rejected {
+            advice += &self.way_past(violation);
+        }
+        Ok(Settled {
+            enforced: Verdict::Ask,
+            review: Some(review.id),
+            ..deny(violation, &advice)
+        })
+    }
+
+    fn approved(&self, violation: &Violation, review: String) -> Settled {
+        Settled {
+            review: Some(review),
+            ..self.go_on(violation)
+        }
+    }
+
+    fn redeem(&self, queue: &Queue, question: &Question) -> Result<Option<String>, QueueError> {
+        let call = self.call;
+        let route = format!(
+            "{} {} {}",
+            self.options.route, call.channel.event, call.tool
+        );
+        let attempt = Attempt {
+            call: call.parent.as_deref().or(call.id.as_deref()),
+            route: &route,
+            is_inner: call.parent.is_some(),
+        };
+        queue.redeem(self.fingerprint(question), &question.epoch, attempt)
+    }
+
+    fn fingerprint(&self, question: &Question) -> Hash {
+        question.fingerprint(&self.call.identity())
+    }
+
+    fn question(&self, violation: &Violation) -> Question {
         Question {
-            epoch: self.layers.epoch().to_string(),
-            agent: caller.into(),
-            tool: self.call.tool_uri(),
-            folder: site.cwd.to_string_lossy().into(),
-            preview: self.call.preview(PREVIEW),
-            rule: self.stop.rule.clone().unwrap_or_default(),
-            reason: self.why.clone(),
+            epoch: self.in_force.hash().to_string(),
+            agent: self.call.channel.agent.name().into(),
+            tool: self.call.tool_uri().into(),
+            dir: self.cwd.to_string_lossy().into(),
+            preview: preview(self.call, MAX_PREVIEW_CHARS),
+            rule: violation.rule.clone().unwrap_or_default(),
+            reason: explain(violation),
         }
     }
 
-    /// What a person can do if the stop is wrong.
-    fn way_past(&self) -> String {
-        let has_changed = self
-            .layers
-            .unsettled
-            .iter()
-            .any(|overlay| overlay.state == State::Changed);
-        let pausable = self.stop.rule.as_deref().filter(|_| !self.stop.is_locked);
-        match pausable.and_then(|rule| shlex::try_quote(rule).ok()) {
-            _ if has_changed && self.stop.layer == interlock_host::layers::PROJECT => {
-                " That is the version last trusted; a person can run `interlock trust add` to apply the current one."
-                    .into()
-            }
-            Some(rule) => {
-                format!(" If the rule is wrong here, a person can run `interlock pause {} --for 30m`.", inert(&rule))
-            }
-            None => String::new(),
+    /// What a person can do if the rule is wrong, as a sentence with a space before it.
+    fn way_past(&self, violation: &Violation) -> String {
+        let mut unsettled = self.in_force.unsettled.iter();
+        if violation.layer != LayerOwner::User
+            && unsettled.any(|status| status.state == TrustState::Changed)
+        {
+            return " That is the version last trusted; a person can run `interlock trust add` to apply the current one.".into();
         }
+        if !violation.is_locked
+            && let Some(rule) = &violation.rule
+            && let Ok(quoted) = shlex::try_quote(rule)
+        {
+            return format!(
+                " If the rule is wrong here, a person can run `interlock pause {} --for 30m`.",
+                inert(&quoted)
+            );
+        }
+        String::new()
     }
 }
 
-fn saved_notice(assessment: &Assessment) -> Option<String> {
-    let saved = assessment.saved.first()?;
+/// The rule, the effect and the reason, fit to be shown.
+fn explain(violation: &Violation) -> String {
+    inert(&mask_secrets(&violation.describe())).into_owned()
+}
+
+fn deny(violation: &Violation, advice: &str) -> Settled {
+    let text = format!("Interlock denied this. {}{advice}", explain(violation));
+    Settled::new(Action::Deny(text), Verdict::Deny)
+}
+
+fn saved_notice(saved: &Saved) -> String {
     let files = match saved.files.as_slice() {
         [only] => only.display().to_string(),
         several => counted(several.len(), "file"),
@@ -225,8 +244,8 @@ fn saved_notice(assessment: &Assessment) -> Option<String> {
             counted(count, "other")
         ),
     };
-    Some(format!(
+    format!(
         "Interlock saved {files} first{rest}; `interlock restore {}` brings that back.",
         saved.id
-    ))
+    )
 }

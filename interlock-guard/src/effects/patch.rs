@@ -1,23 +1,24 @@
 //! The files that a patch touches.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Effects;
+use super::collector::Effects;
+use super::destruction::Recursion;
 
-/// Codex's format. Says whether the text names any file.
-pub(crate) fn agent_patch(effects: &mut Effects<'_>, folder: &Path, text: &str) -> bool {
+/// Notes the effects of a patch in the `*** Begin Patch` format, and says whether it names any file.
+pub(crate) fn agent_patch(effects: &mut Effects<'_>, dir: &Path, text: &str) -> bool {
     let mut updated = None;
     let mut is_patch = false;
-    // Codex trims a header's line, so an indented one counts too.
+    // The tool trims a header's line, so an indented one counts too.
     for (action, name) in text
         .lines()
         .filter_map(|line| line.trim().strip_prefix("*** ")?.split_once(':'))
     {
-        let path = folder.join(name.trim());
+        let path = dir.join(name.trim());
         match action {
             "Add File" => effects.write(path),
             "Update File" => effects.write(updated.insert(path).clone()),
-            "Delete File" => effects.delete(path, false),
+            "Delete File" => effects.delete(path, Recursion::Flat),
             "Move to" => match updated.take() {
                 Some(from) => effects.rename(from, path),
                 None => effects.write(path),
@@ -32,31 +33,17 @@ pub(crate) fn agent_patch(effects: &mut Effects<'_>, folder: &Path, text: &str) 
 /// A unified diff, with this many leading names dropped from each path, or `None` for git's `a/` and `b/`.
 pub(crate) fn unified_diff(
     effects: &mut Effects<'_>,
-    folder: &Path,
+    dir: &Path,
     text: &str,
     strip: Option<usize>,
 ) {
-    let locate = |header: &str| {
-        let name = header
-            .split('\t')
-            .next()
-            .unwrap_or(header)
-            .trim()
-            .trim_matches('"');
-        let strip = strip.unwrap_or(usize::from(
-            name.starts_with("a/") || name.starts_with("b/"),
-        ));
-        name.splitn(strip.saturating_add(1), '/')
-            .last()
-            .filter(|_| name != "/dev/null")
-            .map(|name| folder.join(name))
-    };
+    let locate = |header| file_in_header(dir, header, strip);
     let mut previous = "";
     for line in text.lines() {
         if let Some((old, new)) = previous.strip_prefix("--- ").zip(line.strip_prefix("+++ ")) {
             match (locate(old), locate(new)) {
                 (_, Some(new)) => effects.write(new),
-                (Some(old), None) => effects.delete(old, false),
+                (Some(old), None) => effects.delete(old, Recursion::Flat),
                 (None, None) => {}
             }
         } else if let Some((from, to)) = previous
@@ -64,10 +51,23 @@ pub(crate) fn unified_diff(
             .zip(line.strip_prefix("rename to "))
         {
             effects.rename(
-                folder.join(from.trim_matches('"')),
-                folder.join(to.trim_matches('"')),
+                dir.join(from.trim_matches('"')),
+                dir.join(to.trim_matches('"')),
             );
         }
         previous = line;
     }
+}
+
+/// The file that a `---` or `+++` line names, or `None` for `/dev/null`.
+fn file_in_header(dir: &Path, header: &str, strip: Option<usize>) -> Option<PathBuf> {
+    let before_time = header.split('\t').next()?;
+    let name = before_time.trim().trim_matches('"');
+    if name == "/dev/null" {
+        return None;
+    }
+    let has_git_prefix = name.starts_with("a/") || name.starts_with("b/");
+    let strip = strip.unwrap_or(usize::from(has_git_prefix));
+    let rest = name.splitn(strip.saturating_add(1), '/').last()?;
+    Some(dir.join(rest))
 }

@@ -1,0 +1,211 @@
+//! Runs the detectors that the layers watch, and masks what they find.
+
+use std::net::IpAddr;
+
+use interlock_agents::strings;
+use interlock_ir::{Hazard, Operation, Policy};
+use serde_json::Value;
+
+use super::mask::{Found, MASK, any_text, edit_texts, replace};
+use super::session::{HistoryError, Session};
+use super::tuning::Tuning;
+use super::{behaviour, oversized, personal, secrets, sql, steering};
+use crate::effects::{Content, Effect, Effects, is_loopback};
+
+const IN_RESULTS: [Hazard; 6] = [
+    Hazard::SecretInResult,
+    Hazard::PersonalData,
+    Hazard::Canary,
+    Hazard::HiddenUnicode,
+    Hazard::InstructionOverride,
+    Hazard::ImageExfiltration,
+];
+const IN_OUTBOUND_ARGUMENTS: [Hazard; 5] = [
+    Hazard::SecretOutbound,
+    Hazard::PersonalData,
+    Hazard::Canary,
+    Hazard::HiddenUnicode,
+    Hazard::ImageExfiltration,
+];
+const IN_LOCAL_ARGUMENTS: [Hazard; 2] = [Hazard::Canary, Hazard::HiddenUnicode];
+/// What is masked for a rule that requires `redacted` on an effect that is no hazard.
+const SENSITIVE: [Hazard; 2] = [Hazard::SecretOutbound, Hazard::PersonalData];
+
+/// How much of a text is replaced.
+#[derive(Clone, Copy)]
+pub(crate) enum Masking<'n> {
+    /// Each finding, by a mask.
+    Findings,
+    /// Each text that has a finding, by this notice.
+    WholeTexts(&'n str),
+}
+
+/// The detectors, as the layers have set them up for one actor.
+pub(crate) struct Detectors<'a> {
+    tuning: Tuning<'a>,
+}
+
+/// Looks for one hazard in texts.
+struct TextDetector<'a> {
+    hazard: Hazard,
+    canaries: Vec<&'a str>,
+}
+
+impl<'a> Detectors<'a> {
+    pub(crate) fn new(policies: Vec<&'a Policy>, actor: &'a str) -> Self {
+        Self {
+            tuning: Tuning::new(policies, actor),
+        }
+    }
+
+    /// Adds the hazards of a call that has been lowered to these effects.
+    pub(crate) fn inspect_call(
+        &self,
+        input: &Value,
+        session: &Session<'_>,
+        effects: &mut Effects<'_>,
+    ) -> Result<(), HistoryError> {
+        let mut found = if effects.is_outbound {
+            self.in_texts(input, &IN_OUTBOUND_ARGUMENTS)
+        } else {
+            self.in_texts(input, &IN_LOCAL_ARGUMENTS)
+        };
+        found.extend(effects.sql.iter().filter_map(|text| sql::judge(text)));
+        if effects.all().iter().any(reaches_private_host) {
+            found.push(Hazard::PrivateDestination);
+        }
+        if writes_mask_over_secret(input, effects) {
+            found.push(Hazard::MaskWritten);
+        }
+        found.extend(behaviour::find(&self.tuning, session, effects)?);
+        for hazard in found {
+            effects.hazard(hazard);
+        }
+        Ok(())
+    }
+
+    /// Adds the hazards of a tool's result.
+    pub(crate) fn inspect_result(&self, result: &Value, effects: &mut Effects<'_>) {
+        for hazard in self.in_texts(result, &IN_RESULTS) {
+            effects.hazard(hazard);
+        }
+        if oversized::size(result) > self.max_result_bytes() {
+            effects.hazard(Hazard::OversizedResult);
+        }
+    }
+
+    /// Masks what a hazard's detector finds, or all that is sensitive if no hazard is given.
+    pub(crate) fn mask(&self, hazard: Option<Hazard>, value: &mut Value, masking: Masking<'_>) {
+        match (hazard, masking) {
+            (Some(Hazard::OversizedResult), Masking::Findings) => {
+                oversized::cut(value, self.max_result_bytes());
+            }
+            (Some(Hazard::OversizedResult), Masking::WholeTexts(_)) => {
+                oversized::withhold(value, self.max_result_bytes());
+            }
+            (Some(hazard), _) => self.text_detector(hazard).mask(value, masking),
+            (None, _) => {
+                for hazard in SENSITIVE {
+                    self.text_detector(hazard).mask(value, masking);
+                }
+            }
+        }
+    }
+
+    fn max_result_bytes(&self) -> usize {
+        let limit = self.tuning.least(Hazard::OversizedResult, "max_bytes");
+        usize::try_from(limit).unwrap_or(usize::MAX)
+    }
+
+    fn in_texts(&self, value: &Value, hazards: &[Hazard]) -> Vec<Hazard> {
+        let mut found = Vec::new();
+        for &hazard in hazards {
+            if !self.tuning.is_watched(hazard) {
+                continue;
+            }
+            let detector = self.text_detector(hazard);
+            if any_text(value, &|text| !detector.find(text).is_empty()) {
+                found.push(hazard);
+            }
+        }
+        found
+    }
+
+    fn text_detector(&self, hazard: Hazard) -> TextDetector<'a> {
+        let canaries = match hazard {
+            Hazard::Canary => self.tuning.joined(hazard, "strings"),
+            _ => Vec::new(),
+        };
+        TextDetector { hazard, canaries }
+    }
+}
+
+impl TextDetector<'_> {
+    fn find(&self, text: &str) -> Vec<Found> {
+        match self.hazard {
+            Hazard::SecretInResult | Hazard::SecretOutbound => secrets::find(text),
+            Hazard::PersonalData => personal::find(text),
+            Hazard::HiddenUnicode => steering::hidden_characters(text),
+            Hazard::InstructionOverride => steering::override_phrases(text),
+            Hazard::ImageExfiltration => steering::leaky_images(text),
+            Hazard::Canary => {
+                let places = self
+                    .canaries
+                    .iter()
+                    .flat_map(|canary| text.match_indices(canary));
+                places
+                    .map(|(at, canary)| (at..at + canary.len(), "canary"))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn mask(&self, value: &mut Value, masking: Masking<'_>) {
+        edit_texts(value, &|text| {
+            let found = self.find(text);
+            match masking {
+                _ if found.is_empty() => None,
+                Masking::Findings => Some(replace(text, found)),
+                Masking::WholeTexts(notice) => Some(notice.into()),
+            }
+        });
+    }
+}
+
+/// An agent that has read a file with its secrets masked may write all of it back.
+fn writes_mask_over_secret(input: &Value, effects: &Effects<'_>) -> bool {
+    let overwrites_secret = |effect: &Effect| {
+        let Effect::Path {
+            operation: Operation::Write,
+            path,
+            ..
+        } = effect
+        else {
+            return false;
+        };
+        match effects.content(path) {
+            Content::Text(text) => !text.contains(MASK) && secrets::has_secret(&text),
+            Content::Absent => false,
+            Content::Unknown => true,
+        }
+    };
+    strings(input).any(|text| text.contains(MASK)) && effects.all().iter().any(overwrites_secret)
+}
+
+/// No name is looked up. The URL parser has already read forms such as `0x7f.1` as addresses.
+fn reaches_private_host(effect: &Effect) -> bool {
+    let Effect::Resource {
+        operation: Operation::Connect,
+        uri,
+        ..
+    } = effect
+    else {
+        return false;
+    };
+    let host = uri.body();
+    let local_endings = [".local", ".internal", ".lan", ".home.arpa"];
+    host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        || is_loopback(host)
+        || local_endings.iter().any(|ending| host.ends_with(ending))
+}

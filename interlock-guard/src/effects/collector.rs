@@ -1,0 +1,169 @@
+//! Collects the effects of one call.
+
+use std::path::{Path, PathBuf};
+
+use interlock_host::paths::{PathKind, RealPath, RepoPath};
+use interlock_ir::{Hazard, Operation, Uri};
+use rustc_hash::FxHashSet;
+
+use super::content::{Content, ContentGate, NoContent};
+use super::effect::{Certainty, Effect, Extent};
+use super::filter::Filter;
+use crate::site::Site;
+use crate::unknown::Unknown;
+
+/// How the names of disks start under `/dev`.
+const DISKS: [&str; 11] = [
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper",
+];
+
+/// Files in one work tree whose content exists nowhere else, and would be gone.
+#[derive(Clone, Debug)]
+pub(crate) struct Loss {
+    pub(crate) root: RealPath,
+    pub(crate) files: Vec<RepoPath>,
+}
+
+/// The effects of one call. Each path that is given to it is absolute, and otherwise as it was written.
+pub(crate) struct Effects<'s> {
+    pub(crate) site: &'s Site,
+    /// Statements that would be sent to a database.
+    pub(crate) sql: Vec<String>,
+    /// Whether the call's arguments leave the machine or go to an MCP server.
+    pub(crate) is_outbound: bool,
+    pub(super) losses: Vec<Loss>,
+    /// What it deletes that exists.
+    pub(super) deleted: Vec<(RealPath, PathKind)>,
+    gate: &'s dyn ContentGate,
+    in_order: Vec<Effect>,
+    distinct: FxHashSet<Effect>,
+}
+
+impl<'s> Effects<'s> {
+    pub(crate) fn new(site: &'s Site, gate: &'s dyn ContentGate) -> Self {
+        Self {
+            site,
+            sql: Vec::new(),
+            is_outbound: false,
+            losses: Vec::new(),
+            deleted: Vec::new(),
+            gate,
+            in_order: Vec::new(),
+            distinct: FxHashSet::default(),
+        }
+    }
+
+    /// An empty collection for a command that runs on another host, whose files are not ours.
+    pub(crate) fn for_another_host(&self) -> Self {
+        Self::new(self.site, &NoContent)
+    }
+
+    /// Each effect once, in the order that they were found.
+    pub(crate) fn all(&self) -> &[Effect] {
+        &self.in_order
+    }
+
+    /// The uncommitted work that the call would discard.
+    pub(crate) fn losses(&self) -> &[Loss] {
+        &self.losses
+    }
+
+    pub(crate) fn has(&self, hazard: Hazard) -> bool {
+        self.distinct.contains(&Effect::Hazard(hazard))
+    }
+
+    pub(crate) fn gate(&self) -> &'s dyn ContentGate {
+        self.gate
+    }
+
+    /// What the verdict may know of a file.
+    pub(crate) fn content(&self, file: &Path) -> Content {
+        self.gate.content(file)
+    }
+
+    fn add(&mut self, effect: Effect) {
+        if self.distinct.insert(effect.clone()) {
+            self.in_order.push(effect);
+        }
+    }
+
+    pub(crate) fn hazard(&mut self, hazard: Hazard) {
+        self.add(Effect::Hazard(hazard));
+    }
+
+    /// Notes that the call changes files that could not be listed.
+    pub(crate) fn unknown(&mut self, unknown: Unknown) {
+        self.add(Effect::Unknown(unknown));
+    }
+
+    /// Notes an operation on a host, a branch or a tool.
+    pub(crate) fn resource(&mut self, operation: Operation, uri: Uri, certainty: Certainty) {
+        self.add(Effect::Resource {
+            operation,
+            uri,
+            certainty,
+        });
+    }
+
+    /// Starts a program. `known` is how many of the words are names that hold nothing of the user's.
+    pub(crate) fn execute(&mut self, words: &[&str], known: usize, certainty: Certainty) {
+        self.add(Effect::Command {
+            uri: Uri::command(words),
+            label: Uri::command(&words[..known]),
+            certainty,
+        });
+    }
+
+    pub(crate) fn path(
+        &mut self,
+        operation: Operation,
+        path: PathBuf,
+        extent: Extent,
+        certainty: Certainty,
+    ) {
+        if let Ok(device) = path.strip_prefix("/dev") {
+            let mut names = device.iter().filter_map(|name| name.to_str());
+            match names.next() {
+                Some("tcp" | "udp") => return self.connect(names.next().unwrap_or_default()),
+                Some(
+                    "null" | "zero" | "full" | "random" | "urandom" | "stdin" | "stdout" | "stderr"
+                    | "tty" | "fd" | "pts",
+                ) => return,
+                Some(name) if operation != Operation::Read && is_disk(name) => {
+                    self.hazard(Hazard::WipeSystem);
+                }
+                _ => {}
+            }
+        }
+        self.add(Effect::Path {
+            operation,
+            path,
+            extent,
+            certainty,
+        });
+    }
+
+    pub(crate) fn read(&mut self, path: PathBuf) {
+        self.path(Operation::Read, path, Extent::One, Certainty::Sure);
+    }
+
+    /// A word that might be a path counts if it is spelt like one, or if the file is there.
+    pub(crate) fn maybe_read(&mut self, path: PathBuf, word: &str) {
+        if word.contains('/') || path.symlink_metadata().is_ok() {
+            self.path(Operation::Read, path, Extent::One, Certainty::Maybe);
+        }
+    }
+
+    pub(crate) fn write(&mut self, path: PathBuf) {
+        self.path(Operation::Write, path, Extent::One, Certainty::Sure);
+    }
+
+    pub(crate) fn search(&mut self, path: PathBuf, filter: Filter) {
+        let extent = Extent::Search(filter);
+        self.path(Operation::Read, path, extent, Certainty::Sure);
+    }
+}
+
+fn is_disk(device: &str) -> bool {
+    DISKS.iter().any(|start| device.starts_with(start))
+}

@@ -1,0 +1,132 @@
+//! Which files a walk through a folder leaves out, by their names.
+
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use interlock_host::paths::{PathKind, RealPath, RepoPath};
+use walkdir::WalkDir;
+
+use crate::site::Site;
+
+/// The most entries that are looked at to show that a search reads nothing in a folder.
+const MAX_CHECKED_ENTRIES: usize = 2_000;
+
+/// What a command's options say to leave out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Filter {
+    pub(crate) skips_hidden: bool,
+    pub(crate) skips_ignored: bool,
+    /// Globs of files and folders. One matches the end of a path.
+    pub(crate) excluded: Vec<String>,
+    /// Globs of files. If there are any, other files are left out.
+    pub(crate) included: Vec<String>,
+}
+
+/// A filter with its globs compiled, for a walk from one folder. In doubt it skips nothing.
+pub(crate) struct CompiledFilter<'a> {
+    filter: &'a Filter,
+    site: &'a Site,
+    start: &'a RealPath,
+    excluded: Option<Gitignore>,
+    /// `None` includes every file.
+    included: Option<Gitignore>,
+}
+
+impl Filter {
+    pub(crate) fn compile<'a>(&'a self, site: &'a Site, start: &'a RealPath) -> CompiledFilter<'a> {
+        let mut excluded = GitignoreBuilder::new(".");
+        for glob in &self.excluded {
+            // A glob that cannot be read excludes nothing.
+            _ = add_glob(&mut excluded, glob.trim_end_matches("/**"));
+        }
+        let mut included = GitignoreBuilder::new(".");
+        let narrows = !self.included.is_empty()
+            && self
+                .included
+                .iter()
+                .all(|glob| add_glob(&mut included, glob));
+        CompiledFilter {
+            filter: self,
+            site,
+            start,
+            excluded: excluded.build().ok(),
+            included: if narrows { included.build().ok() } else { None },
+        }
+    }
+}
+
+/// Adds a glob that matches the end of a path, and says whether it could be read.
+fn add_glob(globs: &mut GitignoreBuilder, glob: &str) -> bool {
+    let glob = glob.trim_start_matches("./").trim_matches('/');
+    !glob.is_empty() && globs.add_line(None, &format!("**/{glob}")).is_ok()
+}
+
+impl CompiledFilter<'_> {
+    /// Whether the walk leaves out a path beneath its start.
+    pub(crate) fn skips(&self, path: &Path, kind: PathKind) -> bool {
+        for step in path.ancestors().take_while(|step| *step != &***self.start) {
+            if self.filter.skips_hidden && is_hidden(step) {
+                return true;
+            }
+            if self
+                .excluded
+                .as_ref()
+                .is_some_and(|globs| self.matches(globs, step))
+            {
+                return true;
+            }
+        }
+        if kind == PathKind::File
+            && let Some(globs) = &self.included
+            && !self.matches(globs, path)
+        {
+            return true;
+        }
+        self.filter.skips_ignored && self.is_ignored(path, kind)
+    }
+
+    /// Whether the walk leaves out a path, or every file in it.
+    pub(crate) fn reads_nothing_of(&self, path: &Path, kind: PathKind) -> bool {
+        if self.skips(path, kind) {
+            return true;
+        }
+        if kind == PathKind::File || self.included.is_none() {
+            return false;
+        }
+        for (count, entry) in WalkDir::new(path).into_iter().enumerate() {
+            let Ok(entry) = entry else { return false };
+            let is_read = !entry.file_type().is_dir() && !self.skips(entry.path(), PathKind::File);
+            if is_read || count >= MAX_CHECKED_ENTRIES {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn matches(&self, globs: &Gitignore, path: &Path) -> bool {
+        // A glob is written from the working directory.
+        let base = if self.start.starts_with(&self.site.cwd) {
+            &self.site.cwd
+        } else {
+            self.start
+        };
+        let relative = path.strip_prefix(base).unwrap_or(path);
+        globs.matched(relative, false).is_ignore()
+    }
+
+    /// A file that git cannot answer for counts as not ignored, so it is still judged.
+    fn is_ignored(&self, path: &Path, kind: PathKind) -> bool {
+        let relative = path.strip_prefix(self.start).unwrap_or(path);
+        let path = self.start.child(relative);
+        let Ok(Some(repo)) = self.site.repo(&path) else {
+            return false;
+        };
+        let is_ignored = |inner: RepoPath| matches!(repo.is_ignored(&inner, kind), Ok(true));
+        path.relative_to(repo.root()).is_some_and(is_ignored)
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}

@@ -1,0 +1,24 @@
+//! What a call would do, in terms that file tools, patches and shell commands share.
+//!
+//! What is read out of a call can only stop it. It is never proof of what a process does.
+
+mod collector;
+mod content;
+mod destruction;
+mod effect;
+mod filter;
+mod line_pattern;
+mod network;
+mod patch;
+mod selection;
+
+pub(crate) use self::collector::{Effects, Loss};
+pub(crate) use self::content::{Content, ContentGate, NoContent};
+pub(crate) use self::destruction::Recursion;
+pub(crate) use self::effect::{Certainty, Effect, Extent};
+pub(crate) use self::filter::Filter;
+pub(crate) use self::line_pattern::{Dialect, LinePattern, Span, Syntax};
+pub(crate) use self::network::{HttpMethod, host_of, is_loopback};
+pub(crate) use self::patch::{agent_patch, unified_diff};
+pub(crate) use self::selection::{GrepFilter, Selection, tracked_files};
+pub(crate) use crate::unknown::{MAX_ENTRIES, Unknown};

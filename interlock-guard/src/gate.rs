@@ -1,0 +1,127 @@
+//! Decides which files' content a verdict may depend on, and reads those.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use interlock_host::in_force::{InForce, Layer};
+use interlock_host::paths::RealPath;
+use interlock_host::trust::TrustError;
+use interlock_ir::Operation;
+
+use crate::effects::{Certainty, Content, ContentGate, Effect, Extent, NoContent};
+use crate::judge::{Judge, Supplied, target_of};
+use crate::site::Site;
+
+/// The largest file whose content is looked at.
+const MAX_CONTENT_BYTES: u64 = 8 << 20;
+
+/// Says which files a sandbox keeps from the actor, beyond those that the policies do.
+pub trait HiddenPaths {
+    /// Whether a process in the sandbox cannot read this file.
+    fn hides(&self, file: &RealPath) -> bool;
+}
+
+/// An actor at a site, under the policies in force.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) site: &'a Site,
+    pub(crate) in_force: &'a InForce,
+    pub(crate) actor: &'a str,
+    pub(crate) hidden: Option<&'a dyn HiddenPaths>,
+}
+
+impl Subject<'_> {
+    /// The actor's layers, and those of the other trusted projects that these effects reach into.
+    pub(crate) fn layers_reached(&self, effects: &[Effect]) -> Result<Vec<Layer>, TrustError> {
+        let paths = effects.iter().filter_map(|effect| match effect {
+            Effect::Path {
+                operation, path, ..
+            } => Some(target_of(*operation, path)),
+            _ => None,
+        });
+        let mut layers: Vec<_> = self.in_force.layers_for(self.actor).cloned().collect();
+        layers.extend(self.in_force.other_projects(paths)?);
+        Ok(layers)
+    }
+
+    /// Whether the actor could read a file itself, with no approval or other evidence.
+    pub(crate) fn may_read(&self, file: &Path) -> bool {
+        !self.is_hidden(&RealPath::resolve(file)) && self.policies_let_read(file)
+    }
+
+    fn is_hidden(&self, file: &RealPath) -> bool {
+        self.hidden.is_some_and(|hidden| hidden.hides(file))
+    }
+
+    fn policies_let_read(&self, file: &Path) -> bool {
+        let read = [Effect::Path {
+            operation: Operation::Read,
+            path: file.into(),
+            extent: Extent::One,
+            certainty: Certainty::Maybe,
+        }];
+        let Ok(layers) = self.layers_reached(&read) else {
+            return false;
+        };
+        let judge = Judge {
+            site: self.site,
+            layers: &layers,
+            actor: self.actor,
+            gate: &NoContent,
+            supplied: Supplied::default(),
+        };
+        judge.judge(&read).violations.is_empty()
+    }
+}
+
+impl ContentGate for Subject<'_> {
+    fn content(&self, file: &Path) -> Content {
+        let real = RealPath::resolve(file);
+        // A sandbox hides whether a file exists, too.
+        if self.is_hidden(&real) {
+            return Content::Unknown;
+        }
+        // Opening a pipe would wait for a writer.
+        if !real.is_file() {
+            return Content::Absent;
+        }
+        if !self.policies_let_read(file) {
+            return Content::Unknown;
+        }
+        match read_whole(&real) {
+            Some(bytes) => Content::Text(String::from_utf8_lossy(&bytes).into_owned()),
+            None => Content::Unknown,
+        }
+    }
+}
+
+/// All of a file, unless it cannot be read or is too large.
+fn read_whole(path: &RealPath) -> Option<Vec<u8>> {
+    let file = File::open(path).ok()?;
+    if !is_open_at(&file, path) {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_CONTENT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    (bytes.len() as u64 <= MAX_CONTENT_BYTES).then_some(bytes)
+}
+
+/// A sandboxed process could put a symlink to a hidden file in the path's place after it was checked.
+#[cfg(target_os = "linux")]
+fn is_open_at(file: &File, path: &Path) -> bool {
+    use std::os::fd::AsRawFd;
+    match std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())) {
+        Ok(opened) => opened == path,
+        // No sandbox can be started without `/proc`, so nothing is hidden.
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    }
+}
+
+/// There is no sandbox on these systems, so the actor runs with the hook's own rights.
+#[cfg(not(target_os = "linux"))]
+fn is_open_at(_: &File, _: &Path) -> bool {
+    true
+}

@@ -1,0 +1,86 @@
+//! The hook's answer, and the one that it gives when something has gone wrong.
+
+use interlock_agents::{Action, Call, Channel, Payload, Reply};
+use interlock_engine::Outcome;
+use interlock_ir::text::inert;
+use serde::{Deserialize, Serialize};
+
+use super::options::{HookOptions, Mode};
+use crate::detect::{any_text, has_secret, mask_secrets, masked_value};
+
+/// What the agent is to be told.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    /// Who is listening, and at which event.
+    pub channel: Channel,
+    /// What to do, and what the user should know.
+    pub reply: Reply,
+    /// What the policies said, or a fault if they could not be asked.
+    pub outcome: Outcome,
+}
+
+impl Answer {
+    /// The text to print, in the agent's dialect.
+    pub fn render(&self) -> String {
+        self.channel.render(self.reply.clone())
+    }
+}
+
+/// The answer when a payload could not be judged: a deny, unless the hook only monitors.
+///
+/// Some agents show the model a result that was refused, so a result that may hold a secret is
+/// replaced instead.
+pub fn failure(options: &HookOptions, payload: &Payload, why: &str) -> Answer {
+    if let Ok(call) = payload.call(options.agent) {
+        return failure_of_call(options, &call, why);
+    }
+    let outline = payload.outline(options.agent);
+    let text = failure_text(&outline.channel, why);
+    let replacement = outline.withhold(&text);
+    refusal(options, outline.channel, text, replacement)
+}
+
+/// As [`failure`], for a payload that could be read.
+pub(super) fn failure_of_call(options: &HookOptions, call: &Call, why: &str) -> Answer {
+    let replacement = match &call.result {
+        Some(result) if call.can_rewrite() && any_text(result, &has_secret) => {
+            Some(Action::Rewrite(masked_value(result)))
+        }
+        _ => None,
+    };
+    let text = failure_text(&call.channel, why);
+    refusal(options, call.channel.clone(), text, replacement)
+}
+
+fn failure_text(channel: &Channel, why: &str) -> String {
+    let subject = if channel.is_after() {
+        "result"
+    } else {
+        "call, so it is denied"
+    };
+    format!(
+        "Interlock could not judge this {subject}: {}. Tell the user; `interlock doctor` may say more.",
+        inert(&mask_secrets(why))
+    )
+}
+
+fn refusal(
+    options: &HookOptions,
+    channel: Channel,
+    text: String,
+    replacement: Option<Action>,
+) -> Answer {
+    let reply = match (options.mode, replacement) {
+        (Mode::Monitor, _) => Reply::from(Action::Pass),
+        (Mode::Enforce, Some(action)) => Reply {
+            action,
+            notice: Some(text),
+        },
+        (Mode::Enforce, None) => Reply::from(Action::Deny(text)),
+    };
+    Answer {
+        channel,
+        reply,
+        outcome: Outcome::Fault,
+    }
+}

@@ -1,0 +1,238 @@
+//! The hook's steps, in order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use interlock_agents::{Call, Payload, Reply};
+use interlock_host::in_force::{InForce, ProjectPolicies, in_force};
+use interlock_host::paths::RealPath;
+use interlock_host::places::Location;
+use interlock_host::settings::Settings;
+use interlock_host::trust::Tightenings;
+use interlock_ir::Policy;
+use interlock_ir::text::inert;
+use interlock_store::ledger::{Durability, Enforced, Entry, Event, Ledger, LedgerError};
+use jiff::Timestamp;
+
+use super::announce::announcements;
+use super::answer::{Answer, failure, failure_of_call};
+use super::error::HookError;
+use super::options::{HookOptions, Mode, ProjectLayers};
+use super::record::{CallRecord, recordable};
+use super::settle::Settler;
+use crate::assess::Guard;
+use crate::detect::{History, Session};
+use crate::gate::HiddenPaths;
+use crate::saving::Saving;
+use crate::site::Site;
+
+/// What `interlock run` fixes for the calls from inside it.
+pub struct Confinement<'a> {
+    /// The work tree.
+    pub root: &'a RealPath,
+    /// Whose rules apply.
+    pub actor: &'a str,
+    /// The projects' policies that the run was started with, each with its project's folder.
+    pub projects: Vec<(RealPath, Arc<Policy>)>,
+    /// What the sandbox hides.
+    pub hidden: &'a dyn HiddenPaths,
+}
+
+/// The hook, with all that it reads and writes.
+pub struct Hook<'a> {
+    options: &'a HookOptions,
+    settings: &'a Settings,
+    ledger: Option<&'a Ledger>,
+    line_policy: Option<Arc<Policy>>,
+    confinement: Option<Confinement<'a>>,
+    started: Instant,
+}
+
+impl<'a> Hook<'a> {
+    /// A hook for a call that has just arrived. It records in the ledger, if one is given.
+    pub fn new(
+        options: &'a HookOptions,
+        settings: &'a Settings,
+        ledger: Option<&'a Ledger>,
+    ) -> Self {
+        Self {
+            options,
+            settings,
+            ledger,
+            line_policy: None,
+            confinement: None,
+            started: Instant::now(),
+        }
+    }
+
+    /// For a call that arrived earlier. The ledger has the time that it took since then.
+    #[must_use]
+    pub fn started_at(mut self, started: Instant) -> Self {
+        self.started = started;
+        self
+    }
+
+    /// In a server: with the policy that the hook's own line pins, as well as the server's.
+    #[must_use]
+    pub fn with_line_policy(mut self, policy: Arc<Policy>) -> Self {
+        self.line_policy = Some(policy);
+        self
+    }
+
+    /// For a call from inside `interlock run`.
+    #[must_use]
+    pub fn inside_run(mut self, confinement: Confinement<'a>) -> Self {
+        self.confinement = Some(confinement);
+        self
+    }
+
+    /// Answers what an agent sent. Nothing that goes wrong ends in a pass, unless the hook only monitors.
+    pub fn answer(&self, payload: &Payload) -> Answer {
+        self.or_recorded_failure(|| self.try_answer(&payload.call(self.options.agent)?))
+            .unwrap_or_else(|why| failure(self.options, payload, &why))
+    }
+
+    /// As [`Self::answer`], for a call that has been read already.
+    pub fn answer_call(&self, call: &Call) -> Answer {
+        self.or_recorded_failure(|| self.try_answer(call))
+            .unwrap_or_else(|why| failure_of_call(self.options, call, &why))
+    }
+
+    /// Runs an attempt. If it fails or panics, that is recorded, and its message is given.
+    fn or_recorded_failure(
+        &self,
+        attempt: impl FnOnce() -> Result<Answer, HookError>,
+    ) -> Result<Answer, String> {
+        let error = match catch_unwind(AssertUnwindSafe(attempt)) {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(error)) => error,
+            Err(_) => HookError::Bug,
+        };
+        // A ledger whose append has just failed has counted this call as lost already.
+        if let Some(ledger) = self.ledger
+            && !matches!(error, HookError::Ledger(LedgerError::Append { .. }))
+        {
+            let enforced = match self.options.mode {
+                Mode::Enforce => Enforced::Deny,
+                Mode::Monitor => Enforced::Pass,
+            };
+            let event = Event::unjudged(self.options.agent.name(), enforced);
+            // The answer is the same whether or not this record is written.
+            _ = ledger.append(&Entry::now(event), Durability::Written);
+        }
+        Err(error.with_way_out())
+    }
+
+    fn try_answer(&self, call: &Call) -> Result<Answer, HookError> {
+        let location = self.location(call);
+        let in_force = self.in_force(&location)?;
+        let site = Site::new(&self.settings.home, location);
+
+        let digest = self
+            .ledger
+            .map(|ledger| ledger.key().digest(&call.digested()));
+        // The ledger knows a session by the name that it recorded, which may be cut or masked.
+        let session_name = call.session.as_deref().map(recordable);
+        let session = self.session(session_name.as_deref(), digest.as_deref());
+        let assessment = self.guard(&site, &in_force).assess(call, &session)?;
+
+        let settler = Settler {
+            options: self.options,
+            queue: &self.settings.reviews,
+            in_force: &in_force,
+            cwd: &site.cwd,
+            call,
+            assessment: &assessment,
+        };
+        let settled = settler.settle()?;
+        if let Some(ledger) = self.ledger {
+            let record = CallRecord {
+                call,
+                assessment: &assessment,
+                settled: &settled,
+                mode: self.options.mode,
+                epoch: in_force.hash(),
+                digest: digest.as_deref(),
+                elapsed: self.started.elapsed(),
+            };
+            record.append_to(ledger)?;
+        }
+
+        let mut notices = settled.notices;
+        if call.result.is_none() && call.channel.carries_notice(&settled.action) {
+            notices.extend(announcements(
+                &site.home,
+                &in_force,
+                call.session.as_deref(),
+            ));
+        }
+        let notice = (!notices.is_empty()).then(|| inert(&notices.join(" ")).into_owned());
+        Ok(Answer {
+            channel: call.channel.clone(),
+            reply: Reply {
+                action: settled.action,
+                notice,
+            },
+            outcome: assessment.said,
+        })
+    }
+
+    fn location(&self, call: &Call) -> Location {
+        let mut workspaces = Vec::new();
+        if let Some(confinement) = &self.confinement {
+            workspaces.push(confinement.root.clone());
+        }
+        for dir in call.workspaces.iter().chain(&self.options.workspaces) {
+            if dir.is_absolute() {
+                workspaces.push(RealPath::resolve(dir));
+            }
+        }
+        Location::new(
+            &self.settings.home,
+            RealPath::resolve(&call.cwd),
+            &workspaces,
+        )
+    }
+
+    fn in_force(&self, location: &Location) -> Result<InForce, HookError> {
+        let projects = match (&self.confinement, self.options.project_layers) {
+            (Some(confinement), _) => ProjectPolicies::Loaded(confinement.projects.clone()),
+            (None, ProjectLayers::Apply) => ProjectPolicies::Trusted(Tightenings::Remember),
+            (None, ProjectLayers::Omit) => ProjectPolicies::Omitted,
+        };
+        let mut in_force = in_force(self.settings, location, &projects)?;
+        if let Some(policy) = &self.line_policy {
+            in_force.add_user_policy(Arc::clone(policy));
+        }
+        Ok(in_force)
+    }
+
+    fn session<'s>(&'s self, name: Option<&'s str>, digest: Option<&'s str>) -> Session<'s> {
+        let history = match self.ledger {
+            Some(ledger) => History::Ledger {
+                path: ledger.path(),
+                session: name,
+            },
+            None => History::Unrecorded,
+        };
+        // A clock that is out of range is read as the ledger reads it.
+        let now = Timestamp::try_from(SystemTime::now()).unwrap_or_default();
+        Session::new(history, digest, now)
+    }
+
+    fn guard<'g>(&'g self, site: &'g Site, in_force: &'g InForce) -> Guard<'g> {
+        let saving = match (self.options.mode, &self.confinement) {
+            (Mode::Monitor, _) => Saving::Imagined,
+            (Mode::Enforce, Some(confinement)) => Saving::Under(confinement.root.clone()),
+            (Mode::Enforce, None) => Saving::Anywhere,
+        };
+        let guard = Guard::new(site, in_force).saving(saving);
+        match &self.confinement {
+            Some(confinement) => guard
+                .for_actor(confinement.actor)
+                .hiding(confinement.hidden),
+            None => guard,
+        }
+    }
+}

@@ -1,19 +1,13 @@
 //! `init`, `compile`, `test` and `verify`.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::hooking::{POLICY, guarded, keeping};
 use crate::scratch::Scratch;
+use crate::support::cargo::lock_target_dir;
 
 const ALL_TEMPLATES: &str = "--template generated --template main-branch --template release-artifact --template custom \
     --template secrets --template lockfiles --template migrations";
-
-/// Cargo locks a target folder while it builds, but not while the program that it built runs.
-pub fn target_folder() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn edit(scratch: &Scratch, from: &str, to: &str) {
     let source = scratch.read("policy/src/main.rs");
@@ -52,7 +46,7 @@ fn each_json_template_passes_its_tests_and_nothing_is_overwritten() {
         scratch
             .run("init --authoring rust")
             .exits(1)
-            .says("never overwrites");
+            .complains("never overwrites");
         assert!(scratch.read(".interlock/policy.json") == before && !scratch.has("policy"));
     }
     Scratch::new()
@@ -88,14 +82,14 @@ fn failing_and_missing_tests_fail() {
 #[test]
 fn a_yaml_spec_is_a_source_like_a_crate() {
     let scratch = Scratch::new();
-    let spec = |folders: &[&str]| format!("# Ours\n{}", keeping(folders));
+    let spec = |dirs: &[&str]| format!("# Ours\n{}", keeping(dirs));
     scratch.write(".interlock/policy.yaml", spec(&["gen", "docs"]));
     scratch.run("check").ok();
-    scratch.run("init").exits(1).says("policy.yaml exists");
+    scratch.run("init").exits(1).complains("policy.yaml exists");
     scratch
         .run("explain")
         .exits(3)
-        .says("run `interlock compile`");
+        .complains("run `interlock compile`");
     scratch
         .run("compile")
         .ok()
@@ -104,11 +98,15 @@ fn a_yaml_spec_is_a_source_like_a_crate() {
     scratch
         .sh("interlock why agent modify gen/a --as-test >> .interlock/tests.jsonl")
         .ok();
-    scratch.run("test").ok().says("(4/4)").lacks("behind");
+    scratch
+        .run("test")
+        .ok()
+        .says("(4/4)")
+        .never_complains("behind");
     scratch.run("verify").ok().lacks("WARN");
 
     scratch.write(".interlock/policy.yaml", spec(&["gen"]));
-    scratch.run("test").ok().says("behind its source");
+    scratch.run("test").ok().complains("behind its source");
     scratch
         .run("verify")
         .exits(1)
@@ -121,7 +119,7 @@ fn a_yaml_spec_is_a_source_like_a_crate() {
             scratch.read(POLICY)
         ),
     );
-    scratch.run("explain").exits(3).says("merge conflict");
+    scratch.run("explain").exits(3).complains("merge conflict");
     scratch.run("compile").ok();
     scratch.run("verify").ok();
 }
@@ -136,8 +134,8 @@ fn a_path_that_is_nearly_one_in_the_repository_gets_a_note() {
     scratch
         .run("check")
         .ok()
-        .says("did you mean db/migrations/?")
-        .says("did you mean app/src/gen/?");
+        .complains("did you mean db/migrations/?")
+        .complains("did you mean app/src/gen/?");
     scratch.write(
         POLICY,
         keeping(&["db/migrations", "gen", "api/v2", "not/yet"]),
@@ -161,11 +159,11 @@ fn why_says_where_the_hook_would_answer_otherwise() {
     scratch
         .run("why agent write protected/a")
         .exits(1)
-        .lacks("the hook");
+        .hides("the hook");
     scratch
         .run("why agent write db/migrations/1.sql")
         .exits(1)
-        .lacks("the hook");
+        .hides("the hook");
     scratch
         .run("why agent write db/migrations/2.sql")
         .says("the hook lets it pass");
@@ -179,7 +177,7 @@ fn why_says_where_the_hook_would_answer_otherwise() {
 
 #[test]
 fn a_crate_goes_from_init_to_a_teammates_verify() {
-    let _turn = target_folder();
+    let _lock = lock_target_dir();
     let scratch = Scratch::new();
     scratch
         .write(".gitignore", "vendor/\nCargo.lock\n")
@@ -197,7 +195,7 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
         "    policy! {",
         "    println!(\"stray\");\n    policy! {",
     );
-    scratch.sh("cargo interlock compile").ok().lacks("warning");
+    scratch.sh("cargo interlock compile").ok().hides("warning");
     scratch
         .sh("cd src && cargo interlock test")
         .ok()
@@ -225,7 +223,7 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
             ))
         };
         inside("test").ok();
-        inside("compile").exits(1).says("compile it outside");
+        inside("compile").exits(1).complains("compile it outside");
     }
 
     edit(&scratch, "repo://protected/**", "repo://protected/inner/**");
@@ -247,7 +245,7 @@ fn a_crate_goes_from_init_to_a_teammates_verify() {
 
 #[test]
 fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
-    let _turn = target_folder();
+    let _lock = lock_target_dir();
     let scratch = Scratch::new();
     scratch.write(
         "Cargo.toml",
@@ -265,12 +263,12 @@ fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
         scratch.run("compile").exits(1)
     };
     compile("policy! { name \"p\"; actor agent; file a = \"repo://a\"; deny \"x\": agnt to read on a; }.emit()")
-        .says("did you mean `agent`?");
+        .complains("did you mean `agent`?");
     compile("let mut p = Policy::new(\"p\");\np.tree(\"t\", \"repo://*/a\");\np.emit()")
-        .says("stray-wildcard")
-        .says("src/main.rs:4:3");
-    compile("Policy::new(std::process::id().to_string()).emit()").says("two runs");
-    compile("_ = Policy::new(\"p\"); std::process::ExitCode::SUCCESS").says("emitted nothing");
+        .complains("stray-wildcard")
+        .complains("src/main.rs:4:3");
+    compile("Policy::new(std::process::id().to_string()).emit()").complains("two runs");
+    compile("_ = Policy::new(\"p\"); std::process::ExitCode::SUCCESS").complains("emitted nothing");
     assert_eq!(scratch.read(".interlock/policy.json"), ir);
 
     scratch.write(
@@ -280,12 +278,27 @@ fn a_crate_that_goes_wrong_says_where_and_changes_nothing() {
     scratch
         .run("compile --manifest-path policy/Cargo.toml")
         .exits(1)
-        .says("is a spec");
+        .complains("is a spec");
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_is_not_skipped() {
+    let scratch = Scratch::new();
+    scratch.run("init").ok();
+    scratch.write(POLICY, scratch.run("compile").ok().out);
+    scratch.run("verify").ok().says("no source was found");
+
+    scratch
+        .sh(r"mkdir policy && printf '\377' > policy/Cargo.toml")
+        .ok();
+    for command in ["verify", "test", "compile"] {
+        scratch.run(command).exits(3).complains("policy/Cargo.toml");
+    }
 }
 
 #[test]
 fn the_examples_and_packs_match_their_sources() {
-    let _turn = target_folder();
+    let _lock = lock_target_dir();
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     let report = Scratch::new()
         .run(&format!("verify --json {}", workspace.display()))
@@ -301,9 +314,9 @@ fn the_examples_and_packs_match_their_sources() {
 
 #[test]
 fn vendored_manifests_ask_for_what_the_workspace_does() {
-    let workspace: toml_edit::DocumentMut = include_str!("../../../Cargo.toml").parse().unwrap();
+    let workspace: toml_edit::DocumentMut = include_str!("../../Cargo.toml").parse().unwrap();
     let vendored: toml_edit::DocumentMut =
-        include_str!("../../templates/vendor.toml").parse().unwrap();
+        interlock_templates::VENDOR_DEPENDENCIES.parse().unwrap();
     for (name, wanted) in vendored
         .iter()
         .flat_map(|(_, tables)| tables["dependencies"].as_table().unwrap())

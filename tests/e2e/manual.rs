@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::scratch::Scratch;
+use crate::support::cargo::lock_target_dir;
 
 /// Follows a page. A `console` block has commands after `$ `, each with lines that it must print, and with
 /// `# exits N` unless it succeeds. A block with a path after its language is that file's content.
@@ -14,23 +15,22 @@ fn follow(scratch: &Scratch, page: &str) {
         if let Some((_, path)) = kind.split_once(' ') {
             scratch.write(path, text);
         }
-        for step in format!("\n{text}")
-            .split("\n$ ")
-            .skip(1)
-            .filter(|_| kind == "console")
-        {
+        if kind != "console" {
+            continue;
+        }
+        for step in format!("\n{text}").split("\n$ ").skip(1) {
             let (command, printed) = step.split_once('\n').unwrap_or((step, ""));
-            let code = command
-                .split_once("# exits ")
-                .map_or(0, |(_, code)| code[..1].parse().unwrap());
+            let code = match command.split_once("# exits ") {
+                Some((_, code)) => code[..1].parse().unwrap(),
+                None => 0,
+            };
             println!("$ {command}");
-            printed
-                .lines()
-                .flat_map(|line| line.split('…'))
-                .map(str::trim)
-                .fold(scratch.sh(command).exits(code), |done, part| {
-                    done.says(part)
-                });
+            let done = scratch.sh(command).exits(code);
+            // A page shows what a terminal would, which is both streams.
+            let shown = format!("{}{}", done.out, done.err);
+            for part in printed.split(['\n', '…']).map(str::trim) {
+                assert!(shown.contains(part), "`{part}` is not printed{done}");
+            }
             commands += 1;
         }
     }
@@ -39,15 +39,15 @@ fn follow(scratch: &Scratch, page: &str) {
 
 #[test]
 fn the_readme_works() {
-    let _turn = crate::authoring::target_folder();
-    follow(&Scratch::new(), include_str!("../../../README.md"));
+    let _lock = lock_target_dir();
+    follow(&Scratch::new(), include_str!("../../README.md"));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn the_tutorial_works() {
-    let _turn = crate::authoring::target_folder();
-    follow(&Scratch::new(), include_str!("../../../docs/tutorial.md"));
+    let _lock = lock_target_dir();
+    follow(&Scratch::new(), include_str!("../../docs/tutorial.md"));
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn every_command_has_a_man_page_and_a_row_in_the_manual() {
             "{command}"
         );
         assert!(
-            include_str!("../../../docs/commands.md").contains(&format!("| `{command}")),
+            include_str!("../../docs/commands.md").contains(&format!("| `{command}")),
             "{command}"
         );
     }
@@ -72,13 +72,16 @@ fn every_command_has_a_man_page_and_a_row_in_the_manual() {
 #[test]
 fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     let scratch = Scratch::new();
-    // Stand-ins keep the archive small. They start the real programs.
+    // Small scripts keep the archive small. They start the real programs.
     let pack = r##"mkdir release && for name in interlock interlock-hook cargo-interlock; do
             printf '#!/bin/sh\nexec %s "$@"\n' "$(command -v $name)" > $name && chmod +x $name; done
         for machine in amd64 arm64; do tar -czf release/interlock_linux_$machine.tar.gz *interlock*; done
         cd release && sha256sum *.gz > checksums.txt && cp checksums.txt ../good"##;
     scratch
-        .write("install.sh", include_str!("../../install.sh"))
+        .write(
+            "install.sh",
+            include_str!("../../cargo-interlock/install.sh"),
+        )
         .sh(pack)
         .ok();
     let mut server = scratch.command("python3");
@@ -109,9 +112,9 @@ fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     let right = install("cp good release/checksums.txt");
     server.kill().and_then(|()| server.wait()).unwrap();
 
-    wrong.exits(1).says("does not match");
-    unlisted.exits(1).says("does not match");
-    absent.exits(1).says("could not download");
+    wrong.exits(1).complains("does not match");
+    unlisted.exits(1).complains("does not match");
+    absent.exits(1).complains("could not download");
     assert!(!was_touched);
     right.ok().says("to PATH");
     scratch.sh("~/.local/bin/cargo-interlock interlock version && test -s ~/.local/share/man/man1/interlock.1").ok();
@@ -119,5 +122,5 @@ fn the_installer_takes_only_an_archive_that_matches_its_checksum() {
     scratch
         .sh("sh install.sh")
         .exits(1)
-        .says("INTERLOCK_RELEASE_URL");
+        .complains("INTERLOCK_RELEASE_URL");
 }

@@ -1,7 +1,5 @@
 //! What the validator refuses and where it points, and how parents are flattened.
 
-use std::collections::BTreeSet;
-
 use interlock_ir::Code;
 use serde_json::{Value, json};
 
@@ -20,184 +18,54 @@ fn codes(scratch: &Scratch, policy: &Value) -> Vec<String> {
         .collect()
 }
 
-fn alone(text: &str, more: Value) -> Value {
-    spec(vec![rule("a", text, more)], json!({}))
+/// The validator's own codes have their cases in `interlock-ir/tests/validator.rs`.
+#[test]
+fn each_mistake_in_loading_has_its_one_code() {
+    let scratch = Scratch::new();
+    let cases = [
+        ("syntax", json!({"actors": "agent"})),
+        (
+            "unknown-protocol",
+            json!({"protocol": "interlock.policy.v3", "rules": 7}),
+        ),
+        ("bad-parent", json!({"extends": ["absent.json"]})),
+        ("extends-cycle", json!({"extends": ["./p.json"]})),
+    ];
+    for (code, change) in cases {
+        let policy = spec(vec![plain("a", "allow write tree repo://src/**")], change);
+        assert_eq!(codes(&scratch, &policy), [code], "{policy}");
+    }
 }
 
 #[test]
-fn each_mistake_has_its_one_code() {
+fn an_invalid_policy_is_shown_with_its_source_by_every_command() {
     let scratch = Scratch::new();
-    scratch.write(
-        "base.json",
-        spec(
-            vec![
-                rule(
-                    "lock",
-                    "deny read tree repo://k/**",
-                    json!({"locked": true}),
-                ),
-                plain("soft", "deny write tree repo://s/**"),
-            ],
-            json!({}),
-        ),
-    );
-    let with = |more| alone("allow write tree repo://src/**", more);
-    let top = |more| merged(with(json!({})), more);
-    let child = |text, more| {
-        spec(
-            vec![plain("a", text)],
-            merged(json!({"extends": ["base.json"]}), more),
-        )
-    };
-    let mut twice = with(json!({}));
-    let again = merged(
-        twice["rules"][0].clone(),
-        json!({"id": "b", "operations": ["write", "read"]}),
-    );
-    twice["rules"].as_array_mut().unwrap().push(again);
-    let cases = [
-        ("syntax", top(json!({"actors": "agent"}))),
-        (
-            "unknown-protocol",
-            top(json!({"protocol": "interlock.policy.v3", "rules": 7})),
-        ),
-        (
-            "wrong-protocol",
-            top(json!({"protocol": "interlock.spec.v1"})),
-        ),
-        ("unknown-field", with(json!({"require": []}))),
-        ("blank-id", top(json!({"policy_id": " "}))),
-        ("duplicate-id", top(json!({"actors": ["agent", "agent"]}))),
-        (
-            "duplicate-id",
-            spec(
-                vec![plain("soft", "deny read file repo://a")],
-                json!({"extends": ["base.json"]}),
-            ),
-        ),
-        ("unknown-actor", top(json!({"actors": ["agnet"]}))),
-        ("unknown-resource", top(json!({"resources": []}))),
-        (
-            "unknown-operation",
-            alone("deny wirte file repo://a", json!({})),
-        ),
-        (
-            "unknown-kind",
-            alone("deny write folder repo://a", json!({})),
-        ),
-        (
-            "unknown-effect",
-            alone("Deny write file repo://a", json!({})),
-        ),
-        (
-            "unknown-requirement",
-            with(json!({"requires": [{"kind": "approval"}]})),
-        ),
-        (
-            "unknown-hazard",
-            alone("deny risk hazard hazard://fetch-execute", json!({})),
-        ),
-        (
-            "unknown-hazard",
-            alone("deny risk glob hazard://nothing-*", json!({})),
-        ),
-        (
-            "unknown-rule",
-            child("deny read file repo://a", json!({"disable": ["sotf"]})),
-        ),
-        ("bad-parent", top(json!({"extends": ["builtin:alow-rest"]}))),
-        ("bad-parent", top(json!({"extends": ["absent.json"]}))),
-        ("extends-cycle", top(json!({"extends": ["./p.json"]}))),
-        (
-            "locked-rule",
-            child("deny read file repo://a", json!({"disable": ["lock"]})),
-        ),
-        ("no-operation", with(json!({"operations": []}))),
-        ("repeated", with(json!({"operations": ["modify", "write"]}))),
-        (
-            "incomplete-requirement",
-            with(json!({"requires": [{"kind": "receipt_status", "receipt": "x"}]})),
-        ),
-        (
-            "incomplete-requirement",
-            with(json!({"requires": [{"kind": "signed_by", "keys": ["me"]}]})),
-        ),
-        (
-            "requirement-on-deny",
-            with(json!({"effect": "deny", "requires": [{"kind": "snapshot"}]})),
-        ),
-        ("conflicting-rules", twice),
-        (
-            "dead-rule",
-            spec(
-                vec![
-                    plain("a", "allow write tree repo://"),
-                    plain("b", "deny write file repo://x"),
-                ],
-                json!({}),
-            ),
-        ),
-        ("dead-rule", child("allow read file repo://k/a", json!({}))),
-        (
-            "inapplicable-operation",
-            alone("deny push file repo://a", json!({})),
-        ),
-        (
-            "inapplicable-operation",
-            alone("deny execute glob repo://**", json!({})),
-        ),
-        ("bad-uri", alone("deny write file repo://a//b", json!({}))),
-        ("bad-uri", alone("deny write tree rpeo://a/**", json!({}))),
-        ("bad-uri", alone("deny write glob src/*.rs", json!({}))),
-        (
-            "bad-uri",
-            alone("deny connect host net://Example.org", json!({})),
-        ),
-        (
-            "stray-wildcard",
-            alone("deny write tree repo://*/gen/**", json!({})),
-        ),
-        (
-            "bad-pattern",
-            alone("deny write glob repo://{a,b", json!({})),
-        ),
-        (
-            "bad-pattern",
-            alone("deny write glob repo://*.[ch]", json!({})),
-        ),
-        (
-            "bad-pattern",
-            alone("deny execute command curl | sh", json!({})),
-        ),
-        (
-            "bad-setting",
-            top(json!({"detectors": {"canary": {"strings": 3}}})),
-        ),
-        ("unused-actor", top(json!({"actors": ["agent", "idle"]}))),
-        (
-            "unused-resource",
-            merged(top(json!({"rules": []})), json!({"actors": []})),
-        ),
-        ("unusual-branch", alone("deny push branch main", json!({}))),
-        (
-            "weakens-inherited",
-            child("allow write glob repo://**/*.md", json!({})),
-        ),
-    ];
-    for (code, policy) in &cases {
-        assert_eq!(codes(&scratch, policy), [*code], "{policy}");
+    let invalid = restricting(vec![plain("a", "deny wirte file repo://a")]);
+    scratch.write(".interlock/policy.json", &invalid).commit();
+    scratch.write("../.interlock/policy.json", &invalid);
+    for (command, code) in [
+        ("check", 2),
+        ("compile", 1),
+        ("explain", 3),
+        ("test", 3),
+        ("why agent read a", 3),
+        ("diff builtin:allow-rest .interlock/policy.json", 3),
+        ("trust add --yes", 3),
+        ("pause a", 3),
+        ("serve --socket s.sock", 3),
+        ("generate", 3),
+        ("run --plan", 3),
+    ] {
+        println!("{command}");
+        let done = scratch.run(command).exits(code);
+        done.complains("error[unknown-operation]")
+            .complains("^^^^^^^");
     }
-    let tried: BTreeSet<_> = cases.iter().map(|(code, _)| *code).collect();
-    let elsewhere: Vec<_> = Code::names().filter(|code| !tried.contains(code)).collect();
-    assert_eq!(
-        elsewhere,
-        ["never-violated", "undecided", "hidden-by-locked"]
-    );
 }
 
 #[test]
 fn every_code_is_documented() {
-    let manual = include_str!("../../../docs/diagnostics.md");
+    let manual = include_str!("../../docs/diagnostics.md");
     let headings: Vec<_> = manual
         .lines()
         .filter(|line| line.starts_with('#'))
@@ -342,7 +210,7 @@ fn the_schema_describes_the_specs_and_is_committed() {
     let schema = Scratch::new().run("policy schema").ok();
     assert_eq!(
         schema.out,
-        include_str!("../../../docs/spec.schema.json"),
+        include_str!("../../docs/spec.schema.json"),
         "run `interlock policy schema`"
     );
     assert_eq!(
@@ -377,10 +245,10 @@ fn control_characters_never_reach_the_terminal() {
     ] {
         scratch
             .run(command)
-            .lacks("\u{1b}")
-            .lacks("\u{9b}")
-            .lacks("\u{202e}")
-            .lacks("\nPASS");
+            .hides("\u{1b}")
+            .hides("\u{9b}")
+            .hides("\u{202e}")
+            .hides("\nPASS");
     }
 }
 
@@ -395,8 +263,8 @@ fn a_rule_behind_a_locked_one_of_a_pack_is_a_warning() {
     scratch
         .run("check p.json")
         .ok()
-        .says("hidden-by-locked")
-        .says("guard-files");
+        .complains("hidden-by-locked")
+        .complains("guard-files");
 }
 
 #[test]
@@ -414,7 +282,7 @@ fn advice_loosens_no_more_than_it_must() {
     scratch
         .run("check p.json")
         .exits(2)
-        .says("move it above `open`");
+        .complains("move it above `open`");
 
     let over_pack = |text| {
         spec(
@@ -430,5 +298,5 @@ fn advice_loosens_no_more_than_it_must() {
     scratch.write("p.json", spec(vec![], json!({"extends": ["allow_rest"]})));
     scratch
         .run("check p.json")
-        .says("did you mean `builtin:allow-rest`?");
+        .complains("did you mean `builtin:allow-rest`?");
 }

@@ -2,6 +2,8 @@
 //!
 //! A later version may add to the corpus. A changed hash or decision in it is a breaking change.
 
+mod claim;
+
 use std::fs;
 use std::path::Path;
 
@@ -9,64 +11,19 @@ use anyhow::{Context, Result, ensure};
 use interlock_broker::chain;
 use interlock_broker::publish::envelope::Envelope;
 use interlock_broker::publish::{Broker, PublishRequest, Upstream};
-use interlock_broker::server::{LivePolicy, Server};
 use interlock_engine::{Request, vectors};
 use interlock_host::files::{self, Lines};
 use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
 use interlock_host::policy_file::{self, Disk};
+use interlock_host::settings::{Flags, Settings, SettingsFile};
 use interlock_ir::text::counted;
-use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, named_enum, packs};
-use interlock_ops::sidecar::Sidecar;
-use serde::Serialize;
+use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, packs};
+use interlock_ops::serve::Service;
+use interlock_ops::sidecar::ControlOutcome::{Allow, Deny};
 use serde_json::json;
 
-use crate::ui;
-
-named_enum! {
-    /// How a claim fared.
-    pub enum Status {
-        /// It holds.
-        Pass = "PASS",
-        /// Something deserves a look, and nothing failed.
-        Warn = "WARN",
-        /// It does not hold.
-        Fail = "FAIL",
-    }
-}
-
-impl Status {
-    pub(crate) fn style(self) -> anstyle::Style {
-        match self {
-            Self::Pass => ui::GOOD,
-            Self::Warn => ui::WARN,
-            Self::Fail => ui::BAD,
-        }
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Claim {
-    pub claim: &'static str,
-    pub status: Status,
-    pub detail: String,
-}
-
-impl Claim {
-    pub(crate) fn new(claim: &'static str, evidence: Result<String>) -> Self {
-        match evidence {
-            Ok(detail) => Self {
-                claim,
-                status: Status::Pass,
-                detail,
-            },
-            Err(error) => Self {
-                claim,
-                status: Status::Fail,
-                detail: format!("{error:#}"),
-            },
-        }
-    }
-}
+pub(crate) use self::claim::{Claim, Status};
 
 struct Frozen {
     spec: &'static str,
@@ -174,9 +131,10 @@ fn broker() -> Result<String> {
         }),
     ];
     let policy = policy(FIRST.ir)?;
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let root = folder.path();
-    let (staged_path, envelope_path) = (root.join("candidate"), root.join("envelope.json"));
+    let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let root = dir.path();
+    let staged_path = root.join("candidate");
+    let envelope_path = root.join("envelope.json");
     fs::write(&staged_path, CONTENT)?;
     let attempt = |spoil: Spoil| -> Result<bool> {
         let mut request = PublishRequest {
@@ -199,15 +157,19 @@ fn broker() -> Result<String> {
         };
         spoil(&mut request, &mut envelope);
         fs::write(&envelope_path, canonical::to_line(&envelope))?;
-        Ok(Broker {
+        let broker = Broker {
             policy: &policy,
             root,
             ledger: None,
             signer: None,
             reviews: None,
+        };
+        match broker.publish(&request) {
+            Ok(result) => Ok(result.published_to.is_some()),
+            Err(error) if error.is_refusal() => Ok(false),
+            // Any other failure would not show that the broker saw what is wrong.
+            Err(error) => Err(error.into()),
         }
-        .publish(&request)
-        .is_ok_and(|result| result.published_to.is_some()))
     };
     for (what, spoil) in spoiled {
         ensure!(
@@ -265,14 +227,11 @@ fn receipts() -> Result<String> {
 }
 
 fn pitot() -> Result<String> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let sidecar = Sidecar {
-        home: Home::of(folder.path().into()),
-        pins_policy: true,
-        controller_id: "proof".into(),
-        folder: folder.path().join("project"),
-    };
-    let server = Server::new(LivePolicy::fixed(policy(POLICIES[1].ir)?.into()), None);
+    let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let home = RealPath::resolve(dir.path());
+    let settings = Settings::new(Home::at(&home)?, Flags::default(), SettingsFile::default());
+    let service = Service::fixed(settings, policy(POLICIES[1].ir)?.into());
+    let controller = service.pitot("proof", home.child("project"));
     let shell = |command: &str| {
         (
             "shell",
@@ -286,19 +245,19 @@ fn pitot() -> Result<String> {
         )
     };
     let exchanges = [
-        (shell("go test ./..."), "allow"),
-        (shell("cd stubs && rm a.go"), "deny"),
-        (write("repo://main.go"), "allow"),
-        (write("repo://stubs/a.go"), "deny"),
-        (("unknown", json!(7)), "deny"),
+        (shell("go test ./..."), Allow),
+        (shell("cd stubs && rm a.go"), Deny),
+        (write("repo://main.go"), Allow),
+        (write("repo://stubs/a.go"), Deny),
+        (("unknown", json!(7)), Deny),
     ];
     for ((kind, data), outcome) in &exchanges {
         let request = json!({"pitot_version": "1", "type": "control.requested", "kind": kind, "action_id": "act_1", "data": data});
-        let response = sidecar.control(&server, &request.to_string());
-        let is_right = response["outcome"] == *outcome
-            && response["action_id"] == "act_1"
-            && response["controller_id"] == "proof";
-        ensure!(is_right, "{data} was answered with {response}");
+        let response = controller.answer(&request.to_string());
+        let is_right = response.outcome == *outcome
+            && response.action_id == "act_1"
+            && response.controller_id == "proof";
+        ensure!(is_right, "{data} was answered with {}", json!(response));
     }
     Ok(counted(exchanges.len(), "round trip"))
 }

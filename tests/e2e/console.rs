@@ -1,132 +1,16 @@
 //! `console` and `demo`, over HTTP. What needs a browser is in `interlock-console/browser`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::process::Child;
-use std::time::Duration;
+use std::io::{BufRead, BufReader};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::scratch::{Done, INTERLOCK, Scratch, plain, restricting};
+use crate::scratch::{INTERLOCK, Scratch, plain, restricting};
+use crate::support::console::{Console, value_of};
+use crate::support::ledger::{LEDGER, records_in};
 
 const POLICY: &str = "../.interlock/policy.json";
-const LEDGER: &str = "../.interlock/receipts.jsonl";
-
-pub struct Console {
-    pub process: Child,
-    host: String,
-    code: String,
-    token: String,
-}
-
-impl Console {
-    pub fn start(scratch: &Scratch, flags: &[&str]) -> Self {
-        let mut process = scratch
-            .command(INTERLOCK)
-            .args(["console", "--port", "0"])
-            .args(flags)
-            .spawn()
-            .unwrap();
-        let link = BufReader::new(process.stderr.as_mut().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
-        let (host, code) = link
-            .split_once("http://")
-            .unwrap()
-            .1
-            .split_once("/#/unlock/")
-            .unwrap();
-        Self {
-            host: host.into(),
-            code: code.into(),
-            token: String::new(),
-            process,
-        }
-    }
-
-    fn begin(&self, line: &str, headers: &str, body: &str) -> TcpStream {
-        let mut stream = TcpStream::connect(&self.host).unwrap();
-        let request = format!(
-            "{line} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        stream.write_all(request.as_bytes()).unwrap();
-        stream
-    }
-
-    /// Starts a confirmed save of the user's policy, and does not wait for the answer.
-    pub fn begin_save(&self, text: &str) -> TcpStream {
-        let version = value_of("version", &self.view("policy?tab=edit"));
-        let fields = json!({"text": text, "version": version, "confirm": interlock_ir::Hash::of(text.as_bytes())});
-        self.begin(
-            "POST /api/policy/save",
-            &self.headers(),
-            &fields.to_string(),
-        )
-    }
-
-    /// The status is the `code`, the body is `out`, and the headers are `err`.
-    fn send(&self, line: &str, headers: &str, body: &str) -> Done {
-        let mut answer = String::new();
-        self.begin(line, headers, body)
-            .read_to_string(&mut answer)
-            .unwrap();
-        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-        Done {
-            code: head[9..12].parse().unwrap(),
-            out: body.into(),
-            err: head.into(),
-        }
-    }
-
-    fn headers(&self) -> String {
-        format!(
-            "Host: {}\r\nContent-Type: application/json\r\nX-Interlock-Token: {}",
-            self.host, self.token
-        )
-    }
-
-    fn view(&self, screen: &str) -> Done {
-        self.send(&format!("GET /api/view/{screen}"), &self.headers(), "")
-            .exits(200)
-    }
-
-    fn post(&self, route: &str, fields: Value) -> Done {
-        self.send(
-            &format!("POST /api/{route}"),
-            &self.headers(),
-            &fields.to_string(),
-        )
-    }
-
-    pub fn unlock(&mut self) {
-        self.token = self.post("unlock", json!({"code": self.code})).json()["token"]
-            .as_str()
-            .unwrap()
-            .into();
-    }
-
-    #[track_caller]
-    fn once_it_says(&self, screen: &str, text: &str) -> Done {
-        for _ in 0..1_200 {
-            let seen = self.view(screen);
-            if seen.out.contains(text) {
-                return seen;
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        self.view(screen).says(text)
-    }
-}
-
-impl Drop for Console {
-    fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
-    }
-}
+const PROJECT_POLICY: &str = ".interlock/policy.json";
+const SETTINGS: &str = "../.interlock/settings.json";
 
 fn guarded() -> Scratch {
     let scratch = Scratch::new();
@@ -146,32 +30,21 @@ fn call(scratch: &Scratch, command: &str) {
     scratch.write("../.claude/projects/p/s.jsonl", format!("{row}\n"));
 }
 
-fn value_of(name: &str, page: &Done) -> String {
-    page.out
-        .split_once(&format!(r#"name="{name}" value=""#))
-        .unwrap()
-        .1
-        .split('"')
-        .next()
-        .unwrap()
-        .into()
-}
-
 #[test]
 fn only_its_own_name_and_origin_are_answered() {
     let scratch = Scratch::new();
     scratch
         .run("console --host 0.0.0.0")
         .exits(64)
-        .says("loopback");
+        .complains("loopback");
     let console = Console::start(&scratch, &[]);
     let host = format!("Host: {}", console.host);
     console
         .send("GET /", &host, "")
         .exits(200)
-        .says("default-src 'self'")
-        .says("DENY")
-        .lacks("access-control");
+        .complains("default-src 'self'")
+        .complains("DENY")
+        .hides("access-control");
     console
         .send("GET /", &host.replace("127.0.0.1", "elsewhere.invalid"), "")
         .exits(421);
@@ -258,9 +131,9 @@ fn a_locked_tab_sees_no_values_and_no_tab_sees_a_secret() {
         "playground",
         "playground?call=t",
     ];
-    screens
-        .iter()
-        .for_each(|screen| _ = console.view(screen).lacks("zebra"));
+    for screen in screens {
+        console.view(screen).lacks("zebra");
+    }
     console.view("audit?q=zebra").says("No record to show");
     console
         .post("playground", json!({"call": "t"}))
@@ -272,9 +145,9 @@ fn a_locked_tab_sees_no_values_and_no_tab_sees_a_secret() {
         .lacks("zebra");
 
     console.unlock();
-    screens
-        .iter()
-        .for_each(|screen| _ = console.view(screen).says("zebra").lacks(&secret));
+    for screen in screens {
+        console.view(screen).says("zebra").lacks(&secret);
+    }
     console.view("audit?q=zebra").lacks("No record to show");
     console.view("audit?record=1").says("Proven by its digest");
     console
@@ -345,7 +218,7 @@ fn the_demo_fills_its_own_folder_with_a_ledger_that_verifies() {
     visitor
         .run("demo --no-console --dir .")
         .exits(1)
-        .says("not empty");
+        .complains("not empty");
     visitor
         .run(&format!(
             "demo --no-console --dir {}",
@@ -420,4 +293,118 @@ fn ops_reads_a_servers_figures_from_its_admin_address() {
     console.view("ops").says("policy reloads");
     server.wait().unwrap();
     console.view("ops").says("None is answering");
+}
+
+#[test]
+fn it_follows_the_ledger_that_the_settings_name_and_records_approvals_there() {
+    let scratch = guarded();
+    call(&scratch, "git status");
+    let mut console = Console::start(&scratch, &[]);
+    console.once_it_says("audit", "All 1 records");
+    scratch.write(SETTINGS, json!({"version": 1, "receipts": "~/audit.jsonl"}));
+    call(&scratch, "git push --force origin main");
+    console.unlock();
+    let review = json!({"id": value_of("id", &console.view("reviews"))});
+    console.post("reviews/approve", review).exits(200);
+    assert_eq!(records_in(&scratch, "../audit.jsonl")[1]["kind"], "review");
+    console
+        .once_it_says("audit", "All 2 records")
+        .lacks("git status");
+}
+
+#[test]
+fn the_policy_screen_and_the_playground_go_by_what_is_in_force() {
+    let scratch = guarded();
+    let keeping = |dir: &str| {
+        restricting(vec![plain(
+            &format!("keep-{dir}"),
+            &format!("deny write tree repo://{dir}/**"),
+        )])
+    };
+    let console = Console::start(scratch.write(PROJECT_POLICY, keeping("gen")), &[]);
+    console.view("policy?file=project").says("is not trusted");
+    assert_eq!(console.judge("touch gen/a"), Some("pass"));
+
+    scratch.run("trust add --yes").ok();
+    scratch.write(PROJECT_POLICY, keeping("docs"));
+    let rules = console.view("policy?file=project").says("has changed");
+    rules.says("keep-gen").lacks("keep-docs").lacks("paused");
+    assert_eq!(console.judge("touch gen/a"), Some("deny"));
+
+    scratch.run("pause keep-gen").ok();
+    console.view("policy?file=project").says("paused");
+    assert_eq!(console.judge("touch gen/a"), Some("pass"));
+
+    scratch.write("../pinned.json", keeping("pinned"));
+    scratch.write(SETTINGS, json!({"version": 1, "policy": "~/pinned.json"}));
+    console.view("policy").says("keep-pinned");
+    assert_eq!(console.judge("touch pinned/a"), Some("deny"));
+
+    std::fs::remove_file(scratch.path("../pinned.json")).unwrap();
+    console.view("policy").says("The hook denies every call");
+    assert_eq!(console.judge("ls"), None);
+}
+
+#[test]
+fn a_locked_tab_is_not_shown_the_text_of_a_broken_policy() {
+    let scratch = guarded();
+    let broken = restricting(vec![plain("keep", "deny zebra tree repo://gen/**")]);
+    let mut console = Console::start(scratch.write(POLICY, broken), &[]);
+    let answers = |console: &Console| {
+        [
+            console.view("policy"),
+            console.send("GET /api/view/scopes", &console.headers(), ""),
+            console.post("playground", json!({"tool": "Bash", "input": "ls"})),
+        ]
+    };
+    for answer in answers(&console) {
+        answer.says("does not load").lacks("zebra");
+    }
+    console.unlock();
+    for answer in answers(&console) {
+        answer.says("zebra");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_scopes_screen_shows_the_plan_or_the_refusal_of_run() {
+    let scratch = Scratch::new();
+    let policy = restricting(vec![plain("keep", "deny write tree repo://gen/**")]);
+    scratch
+        .write(PROJECT_POLICY, policy)
+        .write("gen/a", "")
+        .write("../.ssh/id_rsa", "key");
+    let mut console = Console::start(&scratch, &[]);
+    console
+        .view("scopes")
+        .says("~/project/gen")
+        .lacks("~/.ssh<");
+    console.unlock();
+    console.view("scopes").says("~/.ssh<");
+
+    // The work tree now holds the home folder.
+    scratch.sh("mv .git ../.git").ok();
+    let refusal = scratch.run("run --plan").exits(1).err;
+    let words = refusal
+        .rsplit('/')
+        .next()
+        .unwrap()
+        .split(['`', '\n'])
+        .next()
+        .unwrap();
+    assert!(words.len() > 20, "{refusal}");
+    console.view("scopes").says(words).lacks("Mounts");
+}
+
+#[test]
+fn a_damaged_queue_is_named_and_activity_still_shows() {
+    let scratch = guarded();
+    scratch.write("../.interlock/reviews.db", "cut short, and no database");
+    let console = Console::start(&scratch, &[]);
+    let activity = console.view("activity").says("Verdicts");
+    activity
+        .says("reviews.db is damaged")
+        .says("doctor --repair")
+        .lacks("Nothing waiting");
 }

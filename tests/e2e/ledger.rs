@@ -3,15 +3,17 @@
 use std::fs;
 use std::io::Write;
 
-use interlock_store::ledger::{Durability, Entry, Integrity, Key, Kind, Ledger, Reader, segments};
+use interlock_engine::Outcome;
+use interlock_host::settings::LedgerFiles;
+use interlock_store::ledger::{
+    Caller, Decided, Durability, Enforced, Entry, Event, Integrity, Key, Kind, Ledger, LedgerError,
+    Reader, segments,
+};
 use serde_json::{Value, json};
 
-use crate::publishing;
 use crate::scratch::{INTERLOCK, Scratch, merged, plain, request, restricting, rule};
-
-pub const LEDGER: &str = "../.interlock/receipts.jsonl";
-const HEAD: &str = "../.interlock/receipts.jsonl.head";
-const KEY: &str = "../.interlock/receipts.key";
+use crate::support::ledger::{HEAD, KEY, LEDGER, records};
+use crate::support::publishing;
 
 fn write(path: &str) -> String {
     format!(
@@ -40,14 +42,6 @@ fn project(records: usize) -> Scratch {
 
 fn add_one(scratch: &Scratch) -> Value {
     scratch.feed("serve --stdio", write("a")).ok().json()
-}
-
-pub fn records(scratch: &Scratch) -> Vec<Value> {
-    scratch
-        .read(LEDGER)
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
 }
 
 fn kinds(scratch: &Scratch) -> Vec<String> {
@@ -81,7 +75,7 @@ fn report_sums_up_what_was_stopped_and_what_would_have_been() {
     text.says("3  keep")
         .says("2  write repo://gen/a")
         .says("--monitor")
-        .lacks("\u{1b}");
+        .hides("\u{1b}");
     scratch
         .run("report --monitor")
         .ok()
@@ -101,12 +95,18 @@ fn report_sums_up_what_was_stopped_and_what_would_have_been() {
         scratch.run("report --json --since 1ns").ok().json()["records"],
         0
     );
-    scratch.run("report --since soon").exits(64).says("24h");
+    scratch
+        .run("report --since soon")
+        .exits(64)
+        .complains("24h");
 }
 
 #[test]
 fn report_says_whether_it_verified() {
-    Scratch::new().run("report").exits(3).says("receipts.jsonl");
+    Scratch::new()
+        .run("report")
+        .exits(3)
+        .complains("receipts.jsonl");
     let scratch = project(1);
     scratch.run(&format!("report {LEDGER}")).ok().says("intact");
     scratch
@@ -185,18 +185,14 @@ fn many_processes_append_at_once_from_the_first_record_on() {
         })
         .collect();
     for _ in 0..50 {
-        servers.iter().for_each(|server| {
-            server
-                .stdin
-                .as_ref()
-                .unwrap()
-                .write_all(write("a").as_bytes())
-                .unwrap()
-        });
+        for server in &mut servers {
+            let input = server.stdin.as_mut().unwrap();
+            input.write_all(write("a").as_bytes()).unwrap();
+        }
     }
-    servers
-        .iter_mut()
-        .for_each(|server| drop(server.stdin.take()));
+    for server in &mut servers {
+        drop(server.stdin.take());
+    }
     assert!(
         servers
             .into_iter()
@@ -275,11 +271,11 @@ fn a_missing_or_wrong_key_denies_and_harms_nothing() {
     let scratch = project(2);
     let key = scratch.read(KEY);
     fs::remove_file(scratch.path(KEY)).unwrap();
-    scratch.run("report").exits(3).says("key");
+    scratch.run("report").exits(3).complains("key");
     scratch
         .feed("serve --stdio", write("a"))
         .exits(3)
-        .says("restore it")
+        .complains("restore it")
         .lacks("allow");
     scratch.write(KEY, "0".repeat(64));
     assert_eq!(add_one(&scratch)["outcome"], "fault");
@@ -324,7 +320,7 @@ fn nothing_is_published_without_its_record() {
     let scratch = publishing::project();
     let publish = publishing::stage(&scratch, "candidate", "new", json!({}));
     fs::create_dir_all(scratch.path(HEAD)).unwrap();
-    scratch.run(&publish).exits(3).says("receipts.jsonl");
+    scratch.run(&publish).exits(3).complains("receipts.jsonl");
     assert!(!scratch.has(publishing::TARGET));
     fs::remove_dir(scratch.path(HEAD)).unwrap();
     scratch.run(&publish).ok();
@@ -332,15 +328,24 @@ fn nothing_is_published_without_its_record() {
 }
 
 fn open(scratch: &Scratch) -> Ledger {
-    Ledger::open(&scratch.path(LEDGER), &scratch.path(KEY)).unwrap()
+    let files = LedgerFiles {
+        records: scratch.path(LEDGER),
+        key: scratch.path(KEY),
+    };
+    Ledger::open(&files).unwrap()
+}
+
+fn call_by(agent: &str) -> Entry<'_> {
+    let decided = Decided::new(Caller::agent(agent), Outcome::Allow, Enforced::Pass);
+    Entry::now(Event::Call(decided))
 }
 
 fn append(ledger: &Ledger, count: usize) {
-    (0..count).for_each(|_| {
+    for _ in 0..count {
         ledger
-            .append(&Entry::event(Kind::Call, "".into()), Durability::Written)
-            .unwrap()
-    });
+            .append(&call_by("codex"), Durability::Written)
+            .unwrap();
+    }
 }
 
 #[test]
@@ -354,21 +359,25 @@ fn rotation_keeps_the_chain_and_only_the_oldest_files_may_go() {
     let mut calls = 0;
     let mut follow = || {
         follower
-            .advance(|record, _, _| calls += usize::from(record.entry.kind == Kind::Call))
+            .advance(|record| calls += usize::from(record.entry.kind() == Kind::Call))
             .unwrap()
     };
     std::thread::scope(|scope| {
-        (0..4).for_each(|_| _ = scope.spawn(|| append(&open(&scratch).rotating_at(4_000), 50)));
-        (0..20).for_each(|_| assert!(matches!(follow(), Integrity::Intact { first: 1, .. })));
+        for _ in 0..4 {
+            scope.spawn(|| append(&open(&scratch).rotating_at(4_000), 50));
+        }
+        for _ in 0..20 {
+            assert!(matches!(follow(), Integrity::Intact { first: 1, .. }));
+        }
     });
-    let files = segments(&scratch.path(LEDGER));
+    let files = segments(&scratch.path(LEDGER)).unwrap();
     scratch.run("report").ok().says("ends at its head");
     follow();
 
-    // New files may get the numbers of the removed ones.
-    files[..3]
-        .iter()
-        .for_each(|file| fs::remove_file(file).unwrap());
+    // New files may get the inodes of the removed ones.
+    for file in &files[..3] {
+        fs::remove_file(file).unwrap();
+    }
     append(&open(&scratch).rotating_at(4_000), 50);
     assert!(matches!(follow(), Integrity::Intact { .. }));
     assert_eq!(calls, 251);
@@ -408,12 +417,8 @@ fn an_open_ledger_notices_that_its_head_is_gone() {
 fn a_record_too_long_to_read_is_refused() {
     let scratch = Scratch::new();
     let ledger = open(&scratch);
-    ledger
-        .append(
-            &Entry::event(Kind::Call, "x".repeat(16 << 20).into()),
-            Durability::Written,
-        )
-        .unwrap_err();
+    let refused = ledger.append(&call_by(&"x".repeat(16 << 20)), Durability::Written);
+    assert!(matches!(refused, Err(LedgerError::Append { .. })));
     append(&ledger, 1);
     assert_eq!(scratch.run("report --json").ok().json()["lost"], 1);
 }

@@ -1,27 +1,17 @@
 //! `reviews`, `pause`, `restore` and `detectors`. Commands in payloads are judged, never run.
 
-use interlock_store::reviews::{Attempt, Question, Queue, Ruling, Status};
 use interlock_guard::detect::catalogue::{self, Example};
+use interlock_store::reviews::{Approver, Attempt, Question, Queue, Ruling, Status};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::hooking::{
+use crate::scratch::{Scratch, merged, restricting, rule};
+use crate::support::hooking::{
     ASKED, DENIED, POLICY, SECRET, USER_POLICY, bash, call, decision, guarded, hook, keeping,
     mentions, result, verdict,
 };
-use crate::ledger::records;
-use crate::scratch::{Scratch, merged, restricting, rule};
-
-pub fn id_in(text: &str) -> String {
-    text.split_once("review r-")
-        .map(|(_, rest)| format!("r-{}", &rest[..8]))
-        .unwrap_or_else(|| panic!("{text}"))
-}
-
-/// The review that holds a call of Codex's.
-pub fn held(scratch: &Scratch, payload: &Value) -> String {
-    id_in(&hook(scratch, "codex", payload).to_string())
-}
+use crate::support::ledger::{LEDGER, records, records_in, verified};
+use crate::support::reviews::{held, id_in};
 
 fn approved(scratch: &Scratch, payload: &Value) -> String {
     let id = held(scratch, payload);
@@ -155,7 +145,7 @@ fn a_person_rejects_revokes_or_must_be_another() {
     scratch
         .run(&format!("reviews approve {id} --four-eyes"))
         .exits(1)
-        .says("someone else");
+        .complains("someone else");
     scratch
         .sh(&format!(
             "INTERLOCK_FOUR_EYES=1 interlock reviews approve {id}"
@@ -190,6 +180,53 @@ fn a_person_rejects_revokes_or_must_be_another() {
 }
 
 #[test]
+fn rulings_and_pauses_are_recorded_where_the_hooks_records_go() {
+    let scratch = guarded();
+    let audit = scratch.path("../audit.jsonl");
+    scratch
+        .run(&format!(
+            "install-hook --for codex --receipts {}",
+            audit.display()
+        ))
+        .ok();
+    let usual_before = std::fs::read(scratch.path(LEDGER)).ok();
+
+    let id = approved(&scratch, &bash(ASKED));
+    scratch.run(&format!("reviews revoke {id}")).ok();
+    let id = held(&scratch, &bash(ASKED));
+    scratch.run(&format!("reviews reject {id}")).ok();
+    scratch.run("pause sudo").ok();
+    scratch.run("pause sudo --end").ok();
+
+    let found = records_in(&scratch, "../audit.jsonl");
+    let kinds: Vec<_> = found.iter().map(|record| &record["kind"]).collect();
+    assert_eq!(
+        kinds,
+        [
+            "call", "review", "review", "call", "review", "pause", "pause"
+        ]
+    );
+    assert_eq!(verified(&scratch)["records"], 7);
+    scratch.run("report ../audit.jsonl").ok().says("intact");
+    assert_eq!(std::fs::read(scratch.path(LEDGER)).ok(), usual_before);
+}
+
+#[test]
+fn a_damaged_queue_is_no_refusal_and_names_the_way_out() {
+    let scratch = guarded();
+    let id = held(&scratch, &bash(ASKED));
+    let queue = scratch.path("../.interlock/reviews.db");
+    let whole = std::fs::read(&queue).unwrap();
+    std::fs::write(&queue, &whole[..whole.len() / 2]).unwrap();
+    for arguments in ["reviews list".into(), format!("reviews approve {id}")] {
+        let failed = scratch.run(&arguments).exits(3);
+        failed
+            .complains("reviews.db is damaged")
+            .complains("doctor --repair");
+    }
+}
+
+#[test]
 fn a_preview_hides_secrets_and_no_command() {
     let scratch = guarded();
     let id = held(
@@ -201,9 +238,9 @@ fn a_preview_hides_secrets_and_no_command() {
     scratch
         .run(&format!("reviews show {id}"))
         .ok()
-        .lacks(SECRET)
-        .lacks("hunter22")
-        .lacks("\u{1b}")
+        .hides(SECRET)
+        .hides("hunter22")
+        .hides("\u{1b}")
         .says("reboot");
     scratch
         .sh(&format!("grep -c {SECRET} ../.interlock/reviews.db"))
@@ -220,7 +257,7 @@ fn a_review_lasts_an_hour_and_an_approval_fifteen_minutes() {
     };
     let (fingerprint, approve) = (
         question.fingerprint(&"call"),
-        Ruling::Approve { four_eyes: false },
+        Ruling::Approve(Approver::Anyone),
     );
     let id = at(0).file(fingerprint, &question).unwrap().id;
     assert_eq!(
@@ -241,7 +278,7 @@ fn a_review_lasts_an_hour_and_an_approval_fifteen_minutes() {
 fn the_broker_takes_its_approvals_from_the_queue() {
     let asks =
         json!({"actor": "bot", "requires": [{"kind": "human_approval", "approval": "ship"}]});
-    let scratch = crate::confinement::project(
+    let scratch = crate::support::confined::project(
         vec![rule("ship", "allow publish file repo://out/a", asks)],
         &["one"],
     );
@@ -266,12 +303,23 @@ fn a_pause_suspends_one_unlocked_rule_and_ends_by_itself() {
         .write(POLICY, keeping(&["gen"]))
         .run("trust add --yes")
         .ok();
-    scratch.run("pause guard-files").exits(1).says("locked");
+    scratch
+        .run("pause guard-files")
+        .exits(1)
+        .complains("locked");
     scratch
         .run("pause run-downlod")
         .exits(1)
-        .says("run-download");
+        .complains("run-download");
     scratch.run("pause sudo --for 8d").exits(64);
+    scratch
+        .run("pause allow-rest")
+        .exits(1)
+        .complains("deny every call");
+    scratch
+        .run("pause sudo --end")
+        .exits(1)
+        .complains("not paused");
     for (rule, command) in [("run-download", DENIED), ("gen", "touch gen/a")] {
         scratch.run(&format!("pause {rule} --for 30m")).ok();
         assert_eq!(records(&scratch).last().unwrap()["kind"], "pause");
@@ -280,6 +328,7 @@ fn a_pause_suspends_one_unlocked_rule_and_ends_by_itself() {
             ["pass", "ask"]
         );
     }
+    scratch.run("pause gen --for 1h").ok().says("paused");
     scratch.run("pause gen --end").ok();
     assert_eq!(verdict(&scratch, "touch gen/a"), "deny");
     let mut stored: Value =
@@ -316,7 +365,7 @@ fn discarded_work_comes_back_and_a_restore_can_be_undone() {
         .ok()
         .says("src/app.ts");
     scratch.run("restore --last --show").ok().says("+edited");
-    scratch.run("restore --last").exits(1).says("--yes");
+    scratch.run("restore --last").exits(1).complains("--yes");
     for expected in ["edited\n", "later\n"] {
         scratch.run("restore --last --yes").ok();
         assert_eq!(scratch.read("src/app.ts"), expected);
@@ -411,7 +460,7 @@ fn every_example_of_the_catalogue_holds_through_the_hook() {
     scratch
         .write("src/app.ts", "edited\n")
         .write("build.log", "ignored\n")
-        .write("settings.ini", crate::hooking::SECRET);
+        .write("settings.ini", SECRET);
     scratch.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin HEAD:trunk").ok();
     scratch.sh("git remote set-head origin trunk").ok();
     let (listed, mut wrong) = (scratch.run("detectors").ok().out, Vec::new());
@@ -470,7 +519,10 @@ fn every_example_of_the_catalogue_holds_through_the_hook() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
     scratch.run("detectors call-rate").ok().says("max_calls");
-    scratch.run("detectors call-rat").exits(1).says("call-rate");
+    scratch
+        .run("detectors call-rat")
+        .exits(1)
+        .complains("call-rate");
 }
 
 #[test]

@@ -3,12 +3,15 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::Path;
 
+use interlock_host::files::IoContext;
 use interlock_host::sys;
 use serde::Deserialize;
 
+use super::error::LedgerError;
 use super::key::{Key, Purpose};
-use super::layout::VERSION;
+use super::layout::{VERSION, head_path, lock_for_reading};
 
 /// The head as it is stored. It has one size and fits in a sector, so it is overwritten in one step.
 pub(super) type HeadBytes = [u8; 320];
@@ -51,10 +54,6 @@ impl Head {
 
     /// `None` if there is no head, or this key did not write it.
     pub(super) fn decode(bytes: &HeadBytes, key: &Key) -> io::Result<Option<Self>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            v: u32,
-        }
         // The length is checked first, because a longer MAC would not fit when it is encoded.
         if let Ok(head) = serde_json::from_slice::<Self>(bytes)
             && head.mac.len() <= 64
@@ -62,11 +61,46 @@ impl Head {
         {
             return Ok(Some(head));
         }
-        match serde_json::from_slice(bytes) {
-            Ok(Versioned { v }) if v > VERSION => {
-                Err(io::Error::other("a newer Interlock wrote it; upgrade"))
-            }
-            _ => Ok(None),
+        if names_newer_version(bytes) {
+            return Err(io::Error::other("a newer Interlock wrote it; upgrade"));
+        }
+        Ok(None)
+    }
+}
+
+fn names_newer_version(bytes: &HeadBytes) -> bool {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u32,
+    }
+    serde_json::from_slice(bytes).is_ok_and(|Versioned { v }| v > VERSION)
+}
+
+/// Whether a later release wrote a ledger's head. A missing or damaged head is not newer.
+pub fn is_newer(ledger: &Path) -> Result<bool, LedgerError> {
+    let Some(head) = lock_for_reading(ledger)? else {
+        return Ok(false);
+    };
+    let bytes = read(&head).doing("read", head_path(ledger))?;
+    Ok(names_newer_version(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_later_version_is_newer() {
+        let dir = tempfile::tempdir().unwrap();
+        let ledger = dir.path().join("ledger");
+        assert!(!is_newer(&ledger).unwrap());
+        for (head, expected) in [
+            (r#"{"v":1}"#, false),
+            (r#"{"v":2"#, false),
+            (r#"{"v":2}"#, true),
+        ] {
+            std::fs::write(head_path(&ledger), head).unwrap();
+            assert_eq!(is_newer(&ledger).unwrap(), expected, "{head}");
         }
     }
 }

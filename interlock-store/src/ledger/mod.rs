@@ -43,6 +43,7 @@ pub use self::entry::{
     Entry, Event, Loss, PROBE_SESSION, Pause, Publish, PublishChange, Settlement, Snapshot,
 };
 pub use self::error::LedgerError;
+pub use self::head::is_newer;
 pub use self::key::Key;
 pub use self::layout::{VERSION, head_path, is_begun, segments};
 pub use self::lock::Durability;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{held, status, verified};
-use crate::hooking::{ASKED, DENIED, bash, guarded};
 use crate::scratch::{Done, INTERLOCK, Scratch, finish};
+use crate::support::hooking::{ASKED, DENIED, bash, guarded};
 
 /// Minutes from now.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ fn runs(scratch: &Scratch, clock: Clock, command: &str) -> bool {
         .is_empty()
 }
 
-/// Checks a leave that is granted when the clock reads +15, and lasts fifteen minutes.
+/// Checks a pause or an approval that is granted when the clock reads +15, and lasts fifteen minutes.
 fn ends_for_good(command: &str, grant: impl Fn(&Scratch)) {
     let stories: [(&str, &[Clock], bool); 5] = [
         ("in time", &[SetTo(20)], true),

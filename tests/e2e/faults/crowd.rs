@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::{size, verified};
-use crate::hooking::{DENIED, bash, decision, guarded, hook};
-use crate::ledger::records;
 use crate::scratch::merged;
+use crate::support::hooking::{DENIED, bash, decision, guarded, hook};
+use crate::support::ledger::records;
 
 const AT_ONCE: usize = 32;
 
@@ -22,9 +22,13 @@ fn each_call_gets_one_record_in_one_chain() {
         assert_eq!(decision(&answer), expected, "{answer}");
     };
     std::thread::scope(|scope| {
-        (0..AT_ONCE).for_each(|first| {
-            _ = scope.spawn(move || (first..calls).step_by(AT_ONCE).for_each(make))
-        });
+        for first in 0..AT_ONCE {
+            scope.spawn(move || {
+                for nth in (first..calls).step_by(AT_ONCE) {
+                    make(nth);
+                }
+            });
+        }
     });
     assert_eq!(
         verified(scratch)["chain"],

@@ -5,11 +5,14 @@
 use std::fs;
 use std::path::Path;
 
+use interlock_host::settings::LedgerFiles;
+use interlock_store::ledger::{Durability, Event, Ledger, Record, head_path};
 use serde_json::json;
 
 use super::{DENY, HOOK, held, status, verified};
-use crate::hooking::{ASKED, POLICY, bash, keeping, verdict};
 use crate::scratch::Scratch;
+use crate::support::hooking::{ASKED, POLICY, bash, keeping, verdict};
+use crate::support::ledger::{HEAD, KEY, LEDGER};
 
 const HASH: &str = "sha256:5c7cbc010ea4dd6b6fd3a362b7fc87978ec5139e9c3657fa5f76b82f5828706a";
 
@@ -17,7 +20,7 @@ const HASH: &str = "sha256:5c7cbc010ea4dd6b6fd3a362b7fc87978ec5139e9c3657fa5f76b
 fn thawed() -> Scratch {
     let scratch = Scratch::new();
     fs::create_dir(scratch.path("../.interlock")).unwrap();
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/faults/frozen/v1");
+    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/faults/frozen/v1");
     for file in fs::read_dir(frozen).unwrap().map(Result::unwrap) {
         fs::copy(
             file.path(),
@@ -26,7 +29,7 @@ fn thawed() -> Scratch {
         .unwrap();
     }
     scratch
-        .write("../.interlock/receipts.key", "0".repeat(64))
+        .write(KEY, "0".repeat(64))
         .write(POLICY, keeping(&["gen"]));
     scratch
 }
@@ -42,6 +45,27 @@ fn the_frozen_ledger_verifies_and_grows() {
     assert_eq!(
         verified(&scratch)["chain"],
         json!({"state": "intact", "first": 1, "last": 8})
+    );
+}
+
+#[test]
+fn the_frozen_records_are_written_again_byte_for_byte() {
+    let scratch = thawed();
+    let frozen = scratch.read(LEDGER);
+    let files = LedgerFiles {
+        records: scratch.path("again"),
+        key: scratch.path(KEY),
+    };
+    let ledger = Ledger::open(&files).unwrap();
+    for line in frozen.lines() {
+        let entry = Record::parse(line.as_bytes()).unwrap().entry;
+        assert!(!matches!(entry.event, Event::Other(_)), "{line}");
+        ledger.append(&entry, Durability::Written).unwrap();
+    }
+    assert_eq!(scratch.read("again"), frozen);
+    assert_eq!(
+        fs::read_to_string(head_path(&files.records)).unwrap(),
+        scratch.read(HEAD)
     );
 }
 
@@ -103,9 +127,9 @@ fn a_later_version_is_refused_and_left_alone() {
         let path = scratch.path("../.interlock").join(name);
         let later = upgrade(fs::read(&path).unwrap());
         fs::write(&path, &later).unwrap();
-        commands
-            .iter()
-            .for_each(|arguments| drop(scratch.run(arguments).exits(3).says("upgrade")));
+        for arguments in commands {
+            scratch.run(arguments).exits(3).complains("upgrade");
+        }
         scratch
             .feed(HOOK, bash(ASKED))
             .ok()
@@ -121,7 +145,7 @@ fn a_later_version_is_refused_and_left_alone() {
     scratch
         .run("check ../.interlock/policy.json")
         .exits(2)
-        .says("interlock.policy.v3");
+        .complains("interlock.policy.v3");
     scratch
         .feed(HOOK, bash("ls"))
         .ok()

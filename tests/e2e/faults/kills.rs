@@ -9,11 +9,11 @@ use interlock_fuzz::{Rng, seeded};
 use serde_json::json;
 
 use super::{HOOK, SETTINGS, held, size, status, verified};
-use crate::console::Console;
-use crate::hooking::{ASKED, DENIED, USER_POLICY, bash, guarded, hook, keeping, verdict};
-use crate::ledger::records;
-use crate::publishing::{self, TARGET, replacing, stage};
 use crate::scratch::{INTERLOCK, Scratch};
+use crate::support::console::Console;
+use crate::support::hooking::{ASKED, DENIED, USER_POLICY, bash, guarded, hook, keeping, verdict};
+use crate::support::ledger::records;
+use crate::support::publishing::{self, TARGET, replacing, stage};
 
 struct Killer {
     rng: Rng,
@@ -51,14 +51,12 @@ impl Killer {
 }
 
 fn until_enough_are_killed(mut round: impl FnMut(&mut Killer, usize)) {
-    let (mut killer, mut rounds) = (
-        Killer {
-            rng: seeded(),
-            window: Duration::from_millis(20),
-            killed: 0,
-        },
-        0,
-    );
+    let mut killer = Killer {
+        rng: seeded(),
+        window: Duration::from_millis(20),
+        killed: 0,
+    };
+    let mut rounds = 0;
     while killer.killed < size(8, 200) {
         round(&mut killer, rounds);
         rounds += 1;
@@ -98,11 +96,9 @@ fn appending_loses_no_answered_call() {
     until_enough_are_killed(|killer, round| {
         let mut payload = bash(DENIED);
         payload["tool_use_id"] = round.to_string().into();
-        answered.extend(
-            killer
-                .run(&scratch, HOOK, &payload.to_string())
-                .then(|| payload["tool_use_id"].take()),
-        );
+        if killer.run(&scratch, HOOK, &payload.to_string()) {
+            answered.push(payload["tool_use_id"].take());
+        }
         verified(&scratch);
     });
     assert_eq!(verdict(&scratch, "ls"), "pass");
@@ -144,9 +140,10 @@ fn installing_leaves_whole_settings_and_a_home_that_works() {
     scratch.write(SETTINGS, &old).run(install).ok();
     let (new, backup) = (scratch.read(SETTINGS), format!("{SETTINGS}.interlock-bak"));
     until_enough_are_killed(|killer, round| {
-        ["../.interlock", "../.claude"]
-            .iter()
-            .for_each(|folder| _ = fs::remove_dir_all(scratch.path(folder)));
+        for dir in ["../.interlock", "../.claude"] {
+            // The last round may have been killed before it made the folder.
+            let _ = fs::remove_dir_all(scratch.path(dir));
+        }
         let has_ended = killer.run(scratch.write(SETTINGS, &old), install, "");
         let found = scratch.read(SETTINGS);
         assert!(

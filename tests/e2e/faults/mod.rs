@@ -13,10 +13,10 @@ mod limits;
 mod spellings;
 mod surroundings;
 
-use serde_json::Value;
-
-use crate::hooking::{bash, hook};
 use crate::scratch::Scratch;
+use crate::support::hooking::bash;
+use crate::support::ledger::verified;
+use crate::support::reviews::{self, status};
 
 const SETTINGS: &str = "../.claude/settings.json";
 const HOOK: &str = "hook --agent claude-code";
@@ -30,24 +30,8 @@ fn size(quick: usize, long: usize) -> usize {
     }
 }
 
-/// The report on a ledger that verifies.
-#[track_caller]
-fn verified(scratch: &Scratch) -> Value {
-    let report = scratch.run("report --json").ok().json();
-    assert_eq!(report["chain"]["state"], "intact");
-    report
-}
-
 /// The review that holds a command of Codex's.
 #[track_caller]
 fn held(scratch: &Scratch, command: &str) -> String {
-    crate::operating::id_in(&hook(scratch, "codex", bash(command)).to_string())
-}
-
-fn status(scratch: &Scratch, review: &str) -> Value {
-    scratch
-        .run(&format!("reviews show {review} --json"))
-        .ok()
-        .json()["status"]
-        .take()
+    reviews::held(scratch, &bash(command))
 }

@@ -2,3 +2,6 @@
 
 pub(crate) mod alone;
 pub(crate) mod cargo;
+pub(crate) mod console;
+pub(crate) mod ledger;
+pub(crate) mod reviews;

@@ -13,7 +13,9 @@ const READ: &str = "read git's status";
 /// A way in which a file holds content that no commit has. A deleted file holds none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileState {
-    /// The work tree has content that the index does not, or the file has a conflict.
+    /// The work tree has content that the index does not, and the file has no conflict.
+    Edited,
+    /// It is edited, or it has a conflict.
     Unstaged,
     /// The index has content that HEAD does not.
     Staged,
@@ -29,7 +31,8 @@ impl FileState {
 
     fn flags(self) -> Status {
         match self {
-            Self::Unstaged => Status::WT_MODIFIED | Status::WT_TYPECHANGE | Status::CONFLICTED,
+            Self::Edited => Status::WT_MODIFIED | Status::WT_TYPECHANGE,
+            Self::Unstaged => Self::Edited.flags() | Status::CONFLICTED,
             Self::Staged => Status::INDEX_MODIFIED | Status::INDEX_NEW | Status::INDEX_TYPECHANGE,
             Self::Untracked => Status::WT_NEW,
             Self::Ignored => Status::IGNORED,

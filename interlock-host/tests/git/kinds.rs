@@ -41,6 +41,7 @@ fn agrees(project: &Project) {
     assert_eq!(tracked(&repo, ""), project.lines("git ls-files | uniq"));
     assert_eq!(tracked(&repo, "docs"), project.lines("git ls-files docs"));
     for (state, codes) in [
+        (FileState::Edited, ".[MTA]"),
         (FileState::Unstaged, ".[MTAU]"),
         (FileState::Staged, "[MTA]."),
         (FileState::Untracked, "??"),

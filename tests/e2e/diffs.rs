@@ -2,8 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::hooking::{POLICY, keeping};
 use crate::scratch::{Done, Scratch, merged, plain, restricting, rule};
+
+const POLICY: &str = ".interlock/policy.json";
+
+fn keeping(dirs: &[&str]) -> Value {
+    let keep = |dir: &&str| plain(dir, &format!("deny write tree repo://{dir}/**"));
+    restricting(dirs.iter().map(keep).collect())
+}
 
 fn diff(old: Vec<Value>, new: Vec<Value>, flags: &str) -> Done {
     Scratch::new()
@@ -90,7 +96,7 @@ fn the_base_is_read_from_git_with_its_own_parents() {
     scratch
         .run("diff --base origin/trunk")
         .exits(3)
-        .says("git fetch");
+        .complains("git fetch");
 }
 
 #[test]
@@ -158,7 +164,7 @@ fn unlocking_a_rule_is_told_and_needs_approval_unless_it_is_only_renamed() {
         .exits(1)
         .says("No longer locked");
     scratch.write(POLICY, keep("renamed", true)).commit();
-    scratch.run("gate --base main").ok().lacks("locked");
+    scratch.run("gate --base main").ok().hides("locked");
 }
 
 #[test]
@@ -166,7 +172,7 @@ fn a_reviewer_is_told_what_the_comparison_leaves_out() {
     let scratch = Scratch::new();
     scratch
         .write(POLICY, keeping(&["a"]))
-        .write("policy/Cargo.toml", "# interlock")
+        .write("policy/Cargo.toml", "[package.metadata.interlock]")
         .write("policy/src/main.rs", "")
         .commit();
     scratch
@@ -175,22 +181,22 @@ fn a_reviewer_is_told_what_the_comparison_leaves_out() {
     scratch.write(POLICY, keeping(&[])).commit();
     scratch.sh("git checkout -q main").ok();
     scratch.write(POLICY, keeping(&["a", "b"])).commit();
-    scratch.run("diff --base main").ok().lacks("note");
+    scratch.run("diff --base main").ok().hides("note");
 
     scratch
         .run("diff --base main --head looser")
         .exits(1)
         .says("repo://a/x")
-        .lacks("repo://b/x");
+        .hides("repo://b/x");
     scratch.run("diff --base main --head behind").ok();
     scratch.write("policy/src/main.rs", "// edited");
     scratch
         .run("diff --base main")
         .ok()
-        .says("its source has changed");
+        .complains("its source has changed");
     scratch.sh("git checkout -qf behind").ok();
     scratch
         .run("diff --base main")
         .ok()
-        .says("has changed its policy since");
+        .complains("has changed its policy since");
 }

@@ -23,6 +23,7 @@ mod proposals;
 mod publishing;
 mod real_clients;
 mod repairing;
+mod repositories;
 mod scratch;
 mod serving;
 mod support;

@@ -1,6 +1,10 @@
 //! The workflow that `init` writes, and the recipes in the manual.
 
-use super::*;
+use serde_json::json;
+
+use super::project::{change, team};
+use crate::scratch::{Done, Scratch};
+use crate::support::generating::POLICY;
 
 /// The script of the step with this line, in the workflow that `init` writes.
 fn script(step: &str) -> String {
@@ -121,7 +125,7 @@ fn the_two_jobs_together_judge_everything() {
 
 /// The first code block under a heading of the manual.
 fn documented(heading: &str) -> &'static str {
-    let section = include_str!("../../../../docs/ci.md")
+    let section = include_str!("../../../docs/ci.md")
         .split_once(heading)
         .unwrap()
         .1;

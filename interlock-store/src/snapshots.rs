@@ -171,6 +171,7 @@ pub fn save(
         left_out: 0,
         reference: String::new(),
     };
+    let head = repo.head()?;
     let mut room = MAX_BYTES;
     let mut work_files = Vec::new();
     let mut staged_files = Vec::new();
@@ -192,8 +193,12 @@ pub fn save(
             let mode = content.mode;
             work_files.push((file.clone(), TreeFile { id, mode }));
         }
+        let committed = match &head {
+            Some(head) => head.file(&file)?,
+            None => None,
+        };
         if let Some(staged) = staged
-            && repo.committed_file(&file)?.map(|committed| committed.id) != Some(staged.id)
+            && committed.map(|committed| committed.id) != Some(staged.id)
         {
             let bytes = repo.blob(staged.id)?;
             if bytes != content.bytes {

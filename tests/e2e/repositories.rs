@@ -152,3 +152,23 @@ fn the_hook_leaves_no_temporary_folder() {
         .says("interlock restore");
     assert_eq!(scratch.path("../tmp").read_dir().unwrap().count(), 0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf8_is_saved_and_restored_as_it_is() {
+    let scratch = project("");
+    let file = r"src/$(printf 'n\377')";
+    scratch
+        .sh(&format!(
+            "touch {file} && git add -A && git commit -qm name && echo edited > {file}"
+        ))
+        .ok();
+    hook(&scratch, "git reset --hard").says("interlock restore");
+    scratch.sh("git reset -q --hard").ok();
+    assert_eq!(
+        scratch.run("restore --json").ok().json()[0]["files"],
+        json!(["src/n\u{fffd}"])
+    );
+    scratch.run("restore --last --yes").ok();
+    assert_eq!(scratch.sh(&format!("cat {file}")).out, "edited\n");
+}

@@ -108,7 +108,10 @@ pub(super) fn find(
     let load = |source: &dyn PolicySource| {
         policy_file::load_from(source, path).map(|found| found.map(|loaded| loaded.policy))
     };
-    let mut old = of_base.map(|loaded| loaded.policy.clone());
+    let mut old = match load(&sides.base) {
+        Ok(policy) => policy,
+        Err(error) => return Some(PolicyChange::BaseInvalid(error.to_string())),
+    };
     let mut new = load(&merge);
     if merge.has_conflict.get() {
         // Git will not merge this either, and the commit that resolves it is judged afresh.

@@ -1,12 +1,11 @@
 //! The paths that have been merged, and those that any recent commit has.
 
-use git2::{ObjectType, Oid};
+use git2::ObjectType;
 use rustc_hash::FxHashSet;
 
 use super::error::{GitContext, GitError};
 use super::lookup::Lookup;
 use super::names;
-use super::refs::READ_REFS;
 use super::repo::Repo;
 use crate::paths::RepoPath;
 
@@ -90,11 +89,6 @@ impl Repo {
             Some(_) => HistorySearch::CutShort,
             None => HistorySearch::Complete,
         })
-    }
-
-    /// The object that a ref leads to. A branch with no commit yet leads to none.
-    pub(super) fn target_of(&self, reference: &str) -> Result<Option<Oid>, GitError> {
-        self.git.refname_to_id(reference).if_found(READ_REFS)
     }
 
     pub(super) fn tree_at(&self, reference: &str) -> Result<Option<Lookup<'_>>, GitError> {

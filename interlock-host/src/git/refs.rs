@@ -1,6 +1,6 @@
 //! Config values, branches, tags and the stash.
 
-use git2::{BranchType, ErrorClass, ErrorCode, Reference};
+use git2::{BranchType, ErrorClass, ErrorCode, Oid, Reference};
 
 use super::error::{GitContext, GitError};
 use super::repo::Repo;
@@ -72,6 +72,11 @@ impl Repo {
             Err(error) if names_nothing(&error) => Ok(false),
             other => other.map(|_| true).trying_to(READ_REFS),
         }
+    }
+
+    /// The object that a ref leads to. A branch with no commit yet leads to none.
+    pub(super) fn target_of(&self, reference: &str) -> Result<Option<Oid>, GitError> {
+        self.git.refname_to_id(reference).if_found(READ_REFS)
     }
 
     pub(super) fn reference(&self, name: &str) -> Result<Option<Reference<'_>>, GitError> {

@@ -47,6 +47,14 @@ impl Repo {
         })
     }
 
+    /// The commit that is checked out. A new branch has none.
+    pub fn head(&self) -> Result<Option<Revision<'_>>, GitError> {
+        match self.target_of("HEAD")? {
+            Some(_) => self.revision("HEAD").map(Some),
+            None => Ok(None),
+        }
+    }
+
     fn fetch_advice(&self, name: &str) -> String {
         let branch = name
             .trim_start_matches("refs/remotes/")
@@ -76,6 +84,12 @@ impl<'r> Revision<'r> {
     /// Whether it has a file or a folder at this path. Symlinks are not followed.
     pub fn contains(&self, path: &RepoPath) -> Result<bool, GitError> {
         self.lookup.contains(path)
+    }
+
+    /// The file at this path. Symlinks are not followed.
+    pub fn file(&self, path: &RepoPath) -> Result<Option<TreeFile>, GitError> {
+        let entry = self.tree().get_path(path).if_found("read a git object")?;
+        Ok(entry.as_ref().and_then(TreeFile::of))
     }
 
     /// All of its files, in git's order.

@@ -14,15 +14,6 @@ const WRITE_OBJECT: &str = "write a git object";
 const WRITE_REF: &str = "write a git ref";
 
 impl Repo {
-    /// The file that HEAD has at this path.
-    pub fn committed_file(&self, path: &RepoPath) -> Result<Option<TreeFile>, GitError> {
-        let Some(head) = self.tree_at("HEAD")? else {
-            return Ok(None);
-        };
-        let entry = head.root.get_path(path).if_found("read a git object")?;
-        Ok(entry.as_ref().and_then(TreeFile::of))
-    }
-
     /// Stores the content of a file.
     pub fn write_blob(&self, content: &[u8]) -> Result<ObjectId, GitError> {
         self.git.blob(content).map(ObjectId).trying_to(WRITE_OBJECT)

@@ -84,7 +84,7 @@ fn a_missing_tree_is_not_an_absent_path() {
                 .bytes("src/a".as_ref())
                 .is_err()
         );
-        assert!(repo.committed_file(&path("src/a")).is_err());
+        assert!(repo.head().unwrap().unwrap().file(&path("src/a")).is_err());
         assert!(repo.visit_history_paths(9, |_| ()).is_err());
     });
 }

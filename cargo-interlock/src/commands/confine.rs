@@ -1,27 +1,30 @@
-//! The flags of the commands that confine, and the policies and options that they stand for.
+//! The flags of the commands that confine.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_store::ledger::Ledger;
-use interlock_host::policy_file::{self, Loaded};
-use interlock_sandbox::{INSIDE, Options};
-use interlock_broker::{IoContext, project};
-use interlock_ir::Policy;
+use interlock_broker::proposal::Verifier;
+use interlock_broker::session::{SessionError, SessionRequest, Setup};
+use interlock_broker::signing::Signer;
+use interlock_host::paths::RealPath;
+use interlock_host::project;
+use interlock_host::settings::Settings;
+use interlock_sandbox::{Network, Purpose};
 
-use super::shared::LedgerArgs;
-use crate::exit::Exit;
+use super::inputs::note_if_uncompiled;
+use super::shared::open_signer;
+use crate::exit::ResultExt;
+use crate::ui;
 
 /// What to confine a command with.
 #[derive(Debug, clap::Args)]
-pub struct ConfineArgs {
+pub(crate) struct ConfineArgs {
     /// The project's policy [default: .interlock/policy.json]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Whose rules apply
     #[arg(long, default_value = interlock_ir::AGENT)]
-    pub actor: String,
+    actor: String,
     /// Another folder that may be written, as far as the policies permit
     #[arg(long, value_name = "DIR")]
     writable: Vec<PathBuf>,
@@ -30,108 +33,39 @@ pub struct ConfineArgs {
     no_network: bool,
     /// Sign a record of each publish with this SSH key, for the gate
     #[arg(long, value_name = "KEY")]
-    pub sign: Option<PathBuf>,
-}
-
-/// The policies that apply here, with all else that a plan needs.
-pub struct Confinement {
-    pub project: Loaded,
-    user: Option<Loaded>,
-    pub options: Options,
-    pub home: Home,
+    sign: Option<PathBuf>,
 }
 
 impl ConfineArgs {
-    pub fn load(&self) -> Result<Confinement> {
-        let (home, here) = (Home::find()?, project::current_dir()?);
-        let path = super::policy_path(self.policy.clone())?;
-        let project = policy_file::load(&path)?;
-        if let Some(problem) = super::explain::unknown_actor(&project.policy, &self.actor) {
-            return Err(Exit::NO.because(problem));
+    /// The session that these flags ask for in the current folder.
+    pub(crate) fn setup(
+        &self,
+        settings: &Settings,
+        purpose: Purpose,
+        verifiers: Vec<Verifier>,
+    ) -> Result<Setup> {
+        let cwd = RealPath::current_dir()?;
+        if self.policy.is_none() {
+            note_if_uncompiled(&ui::short(&project::find_policy(&cwd)?));
         }
-        let user = policy_file::load_from(&policy_file::Disk, &home.policy())?;
-        // The user's policy is about the agent, and would deny any other actor everything.
-        let user = user.filter(|user| user.policy.actors().contains(&self.actor));
-        let own_file = Some(project::normalize(&here.join(&path))).filter(|file| file.is_file());
-        let parents = project
-            .parents
-            .iter()
-            .chain(user.iter().flat_map(|user| &user.parents))
-            .cloned();
-        let linked_user_policy = user.as_ref().map(|_| project::resolve(&home.policy()));
-        let options = Options {
-            root: project::root(&here).into(),
+        let request = SessionRequest {
             actor: self.actor.clone(),
-            writable: self
-                .writable
-                .iter()
-                .map(|folder| folder.canonicalize().doing("open", folder))
-                .collect::<Result<_, _>>()?,
-            policy_files: own_file
-                .into_iter()
-                .chain(parents)
-                .chain(linked_user_policy)
-                .collect(),
-            secret_files: self
-                .sign
-                .iter()
-                .map(|key| project::resolve(&here.join(key)))
-                .collect(),
-            no_network: self.no_network,
-            ..Options::default()
+            policy: self.policy.clone(),
+            writable: self.writable.clone(),
+            network: if self.no_network {
+                Network::Off
+            } else {
+                Network::Host
+            },
+            signing_key: self.sign.clone(),
+            verifiers,
+            purpose,
         };
-        if options.root.parent().is_none()
-            || project::resolve(&home.user).starts_with(&options.root)
-        {
-            let root = options.root.display();
-            return Err(Exit::NO.because(format!(
-                "{root} would be writable, and it holds your home folder; start in a project's folder"
-            )));
-        }
-        // Each would cover a folder that the sandbox supplies itself.
-        let is_systems = |folder: &&PathBuf| {
-            Path::new(INSIDE).starts_with(folder) || folder.starts_with("/proc")
-        };
-        if let Some(folder) = options.writable.iter().find(is_systems) {
-            let folder = folder.display();
-            return Err(Exit::NO.because(format!(
-                "{folder} cannot be made writable; name the folders that need it"
-            )));
-        }
-        Ok(Confinement {
-            project,
-            user,
-            options,
-            home,
-        })
-    }
-}
-
-impl Confinement {
-    pub fn policies(&self) -> Vec<&Policy> {
-        [&self.project]
-            .into_iter()
-            .chain(&self.user)
-            .map(|loaded| &loaded.policy)
-            .collect()
+        Setup::load(settings, &cwd, request).exit_no_if(SessionError::is_refusal)
     }
 
-    /// Opens the ledger, and keeps its files from whatever is confined.
-    pub fn open_ledger(&mut self, args: &LedgerArgs) -> Result<Option<Ledger>> {
-        let ledger = args.open()?;
-        if let Some(ledger) = ledger
-            .as_ref()
-            .filter(|_| args.receipts.is_some() || args.key_file.is_some())
-        {
-            ledger.prepare()?;
-            let here = project::current_dir()?;
-            self.options.secret_files.extend(
-                ledger
-                    .files()
-                    .iter()
-                    .map(|file| project::resolve(&here.join(file))),
-            );
-        }
-        Ok(ledger)
+    /// The key that `--sign` names. It may ask for a passphrase.
+    pub(crate) fn signer(&self) -> Result<Option<Signer>> {
+        self.sign.as_deref().map(open_signer).transpose()
     }
 }

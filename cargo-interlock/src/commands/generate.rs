@@ -1,14 +1,16 @@
+//! `interlock generate`
+
 use anyhow::Result;
-use interlock_broker::generate::{self, Generated, Generator, Recipe};
-use interlock_broker::publish::Broker;
-use interlock_sandbox::{self, Sandbox};
-use interlock_broker::server::{Client, Message};
-use interlock_broker::{Error, IoContext, home, sys};
+use interlock_broker::generate::Generated;
+use interlock_broker::server::{Client, ClientError};
+use interlock_broker::session::{self, SessionError};
+use interlock_host::programs;
+use interlock_sandbox::Purpose;
 use serde_json::json;
 
-use super::confine::{ConfineArgs, Confinement};
-use super::shared::{LedgerArgs, open_signer};
-use crate::exit::Exit;
+use super::confine::ConfineArgs;
+use super::shared::LedgerArgs;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// Run the generators that the policy names, and publish what they make
@@ -16,7 +18,7 @@ use crate::ui;
 #[command(
     after_help = "Inside `interlock run` the broker does it, with that run's settings.\n\nExample:\n  interlock generate client"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// Ids of generated resources [default: all]
     #[arg(value_name = "RESOURCE")]
     resources: Vec<String>,
@@ -30,107 +32,76 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let done = match Client::broker_socket() {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let done = match programs::broker_socket() {
             Some(socket) => {
                 let _spinner = ui::spinner("generating");
-                let mut answer = Client::connect(&socket, None)?.ask(&Message::Generate {
-                    resources: self.resources,
-                })?;
-                serde_json::from_value(answer["generated"].take())?
+                Client::connect(&socket, None)
+                    .and_then(|mut client| client.generate(self.resources))
+                    .exit_no_if(ClientError::is_refusal)?
             }
-            None => self.here()?,
+            None => self.generate_here()?,
         };
         if self.json {
             ui::json(&json!({"generated": done}));
-            return Ok(Exit::YES);
-        }
-        for Generated {
-            command,
-            output,
-            written,
-            removed,
-            is_resumed,
-        } in &done
-        {
-            output
-                .lines()
-                .filter(|line| !line.is_empty())
-                .for_each(|line| ui::to_stderr(ui::DIM, "", line));
-            let head = if *is_resumed {
-                "finished an interrupted publish of"
-            } else {
-                "ran"
-            };
-            say!(
-                ui::GOOD,
-                head,
-                "`{command}`: {} written, {} removed",
-                written.len(),
-                removed.len()
-            );
-            written
-                .iter()
-                .for_each(|path| say!("  wrote   {}", path.display()));
-            removed
-                .iter()
-                .for_each(|path| say!("  removed {}", path.display()));
+        } else {
+            for generated in &done {
+                print(generated);
+            }
         }
         Ok(Exit::YES)
     }
 
-    fn here(&self) -> Result<Vec<Generated>> {
-        let mut confinement = self.confine.load()?;
-        confinement.options.is_brief = true;
-        if let Err(why) = sandbox::probe() {
-            return self.unconfined(&confinement, &why).map(|()| Vec::new());
-        }
-        let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
-        let ledger = confinement.open_ledger(&self.ledger)?;
-        let (policy, root) = (&confinement.project.policy, &confinement.options.root);
-        let _spinner = ui::spinner("generating");
-        let sandbox = Sandbox::prepare(
-            &confinement.policies(),
-            &confinement.options,
-            &confinement.home,
-            None,
-        )?;
-        let broker = Broker {
-            policy,
-            root,
-            ledger: ledger.as_ref(),
-            signer: signer.as_ref(),
-            reviews: None,
-        };
-        Ok(Generator {
-            broker,
-            sandbox: &sandbox,
-            run_id: &home::random_hex::<8>()?,
-        }
-        .generate(&self.resources)?)
-    }
-
-    fn unconfined(&self, confinement: &Confinement, why: &Error) -> Result<()> {
-        let Confinement {
-            project, options, ..
-        } = confinement;
-        if self.confine.sign.is_some() || options.no_network {
-            return Err(Exit::NO.because(format!(
-                "--sign and --no-network need confinement, and {why}"
-            )));
-        }
-        for Recipe { command, .. } in generate::recipes(&project.policy, &self.resources)? {
-            note!("running `{command}` unconfined and in place, because {why}");
-            let mut shell = sys::shell(command);
-            let status = shell
-                .current_dir(&options.root)
-                .stdout(std::io::stderr())
-                .status()
-                .doing("run", command)?;
-            if !status.success() {
-                return Err(Exit::NO.because(format!("`{command}` failed ({status})")));
+    fn generate_here(&self) -> Result<Vec<Generated>> {
+        let setup = self
+            .confine
+            .setup(&self.ledger.settings()?, Purpose::Generate, Vec::new())?;
+        match setup.probe() {
+            Ok(()) => {}
+            Err(cause) if cause.is_refusal() => {
+                session::generate_unconfined(&setup, &self.resources, cause, |command, cause| {
+                    note!("running `{command}` unconfined and in place, because {cause}");
+                })
+                .exit_no_if(SessionError::is_refusal)?;
+                return Ok(Vec::new());
             }
+            // A probe that could not even start does not show that the host cannot confine.
+            Err(error) => return Err(error.into()),
         }
-        Ok(())
+        let signer = self.confine.signer()?;
+        let _spinner = ui::spinner("generating");
+        session::generate_confined(&setup, &self.resources, signer.as_ref())
+            .exit_no_if(SessionError::is_refusal)
+    }
+}
+
+fn print(generated: &Generated) {
+    let Generated {
+        command,
+        output,
+        written,
+        removed,
+        is_resumed,
+    } = generated;
+    for line in output.lines().filter(|line| !line.is_empty()) {
+        ui::to_stderr(ui::DIM, "", line);
+    }
+    let head = if *is_resumed {
+        "finished an interrupted publish of"
+    } else {
+        "ran"
+    };
+    say!(
+        ui::GOOD,
+        head,
+        "`{command}`: {} written, {} removed",
+        written.len(),
+        removed.len()
+    );
+    for path in written {
+        say!("  wrote   {}", path.display());
+    }
+    for path in removed {
+        say!("  removed {}", path.display());
     }
 }

@@ -1,23 +1,21 @@
+//! `interlock run`
+
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 
 use anyhow::Result;
-use interlock_broker::proposal::{Reach, Verifier};
-use interlock_sandbox::{
-    self, Access, Bind, Coverage, Hold, Job, Mount, Plan, SOCKET_VARIABLE, Sandbox,
-};
-use interlock_broker::server::{self, LivePolicy, Server, Session};
-use interlock_host::sys::{UnixListener, UnixStream};
-use interlock_broker::{home, project};
+use interlock_broker::proposal::Verifier;
+use interlock_broker::session::{Run, SessionError, Setup};
+use interlock_host::paths::PathKind;
 use interlock_ops::sidecar::Sidecar;
+use interlock_sandbox::{
+    Access, Coverage, Enforcement, Mechanism, MountTable, Network, Purpose, RootSealing,
+};
 use serde_json::json;
-use tempfile::TempPath;
 
-use super::confine::{ConfineArgs, Confinement};
-use super::shared::{LedgerArgs, open_signer};
-use crate::exit::Exit;
+use super::confine::ConfineArgs;
+use super::shared::LedgerArgs;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// About how many mounts bubblewrap makes in its first second.
@@ -32,7 +30,7 @@ Example:
   interlock run --plan
   interlock run --verifier 'tests:passed=tar tf \"$INTERLOCK_CANDIDATE\"' -- claude"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The program and its arguments
     #[arg(required_unless_present = "plan", trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -57,139 +55,54 @@ pub struct Args {
     ledger: LedgerArgs,
 }
 
-/// A socket's path must be short, and the home folder's may not be. Memory is quicker than a disk to tidy.
-fn socket_path() -> Result<TempPath> {
-    const PREFIX: &str = "interlock-run-";
-    let is_usable = |folder: &&str| tempfile::tempfile_in(folder).is_ok();
-    let folder = Path::new(Some("/dev/shm").filter(is_usable).unwrap_or("/tmp"));
-    // A run that was killed has left its socket behind.
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_dead = || {
-            UnixStream::connect(entry.path())
-                .is_err_and(|why| why.kind() == ErrorKind::ConnectionRefused)
-        };
-        let is_socket = entry
-            .file_type()
-            .is_ok_and(|kind| !(kind.is_file() || kind.is_dir() || kind.is_symlink()));
-        if is_socket && entry.file_name().to_string_lossy().starts_with(PREFIX) && is_dead() {
-            _ = std::fs::remove_file(entry.path());
-        }
-    }
-    Ok(TempPath::try_from_path(
-        folder.join(format!("{PREFIX}{}", home::random_hex::<8>()?)),
-    )?)
-}
-
-/// Runs the job in the server's sandbox, and answers its socket for that long.
-fn serve_during(
-    job: Job<'_>,
-    server: &Server,
-    listener: &UnixListener,
-    socket: &Path,
-) -> Result<u8> {
-    let Session { sandbox, .. } = server.session.as_ref().expect("the server has a session");
-    let is_over = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        scope.spawn(|| server.listen(listener, || is_over.load(Ordering::Acquire)));
-        let code = sandbox.run(job);
-        // Nobody is left to wait for a verifier or a generator.
-        sandbox.close();
-        is_over.store(true, Ordering::Release);
-        // One more client wakes the listener, which then lets a publish that is under way finish.
-        _ = UnixStream::connect(socket);
-        Ok(code?)
-    })
-}
-
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let mut confinement = self.confine.load()?;
-        confinement.options.may_seal_root = self.seal_root;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let settings = self.ledger.settings()?;
+        let sealing = if self.seal_root {
+            RootSealing::Allowed
+        } else {
+            RootSealing::Refused
+        };
+        let setup = self
+            .confine
+            .setup(&settings, Purpose::Run(sealing), self.verifier.clone())?;
         if self.plan {
-            return self.show_plan(&confinement);
+            return self.show_plan(&setup);
         }
-        let signer = self.confine.sign.as_deref().map(open_signer).transpose()?;
-        let ledger = confinement.open_ledger(&self.ledger)?;
+        let signer = self.confine.signer()?;
         let spinner = ui::spinner("preparing the sandbox");
-        let sandbox = Sandbox::prepare(
-            &confinement.policies(),
-            &confinement.options,
-            &confinement.home,
-            Some(&self.command[0]),
-        )?;
-        self.check_verifiers(&sandbox.plan, &confinement)?;
+        let run = Run::prepare(setup, self.command).exit_no_if(SessionError::is_refusal)?;
+        // This ends the spinner's thread, as starting requires.
         drop(spinner);
         if ui::is_interactive() {
-            forewarn(&sandbox.plan);
+            let Mechanism::Bubblewrap(table) = run.confinement().mechanism();
+            forewarn(table);
         }
-        // Until here Ctrl-C ends this process, which may be walking a large tree.
-        sandbox::hold_signals();
-
-        let (socket, socket_inside) = (socket_path()?, sandbox.plan.own_folder().join("socket"));
-        let listener = server::bind(&socket)?;
-        let run_id = self.run_id.map_or_else(home::random_hex::<8>, Ok)?;
-        let here = project::current_dir()?;
-        let job = Job {
-            command: self.command,
-            folder: &here,
-            variables: vec![
-                (SOCKET_VARIABLE, socket_inside.clone().into()),
-                ("INTERLOCK_RUN_ID", run_id.clone().into()),
-            ],
-            binds: vec![Bind {
-                source: socket.to_path_buf(),
-                destination: socket_inside,
-                access: Access::Writable,
-            }],
-            output: None,
-        };
-        let mut server = Server::new(LivePolicy::fixed(confinement.project.policy.into()), ledger);
-        let session = Session {
-            actor: self.confine.actor,
-            reviews: confinement.home.reviews(),
-            sandbox,
-            verifiers: self.verifier,
-            signer,
-            run_id,
-        };
-        server.session = Some(session);
-        let sidecar = Sidecar {
-            home: confinement.home,
-            pins_policy: false,
-            controller_id: "interlock".into(),
-            folder: here.clone(),
-        };
-        server.extension = Some(Box::new(sidecar));
-
-        Ok(Exit(serve_during(job, &server, &listener, &socket)?))
+        let hook_server = Arc::new(Sidecar::for_run(settings));
+        run.start(self.run_id, signer, hook_server)
+            .map(Exit)
+            .exit_no_if(SessionError::is_refusal)
     }
 
-    fn check_verifiers(&self, plan: &Plan, confinement: &Confinement) -> Result<()> {
-        let reach = Reach::new(plan, &confinement.project.policy);
-        Ok(self
-            .verifier
-            .iter()
-            .try_for_each(|verifier| verifier.check_is_out_of_reach(&reach))?)
-    }
-
-    fn show_plan(&self, confinement: &Confinement) -> Result<Exit> {
-        let Confinement { options, home, .. } = confinement;
-        let policies = confinement.policies();
+    fn show_plan(&self, setup: &Setup) -> Result<Exit> {
         let spinner = ui::spinner("planning");
-        let plan = sandbox::plan_now(&policies, options, home)?;
-        self.check_verifiers(&plan, confinement)?;
-        let rules = sandbox::coverage(&policies, &options.actor);
-        let secrets = sandbox::secrets_in_git(&policies, &options.actor, &options.root)?;
-        let host = sandbox::probe().err().map(|error| error.to_string());
+        let confinement = setup.plan().exit_no_if(SessionError::is_refusal)?;
+        let rules = setup.coverage();
+        let secrets = setup.secrets_in_git()?;
+        let host_problem = setup.probe().err();
         drop(spinner);
         if self.json {
-            ui::json(
-                &json!({"rules": rules, "secrets_in_git": secrets, "host_problem": host, "plan": plan}),
-            );
-            return Ok(Exit::yes_if(host.is_none()));
+            ui::json(&json!({
+                "rules": rules,
+                "secrets_in_git": secrets,
+                "host_problem": host_problem.as_ref().map(ToString::to_string),
+                "plan": confinement.mechanism(),
+            }));
+            return Ok(Exit::yes_if(host_problem.is_none()));
         }
         print_rules(&rules);
-        print_mounts(&plan);
+        let Mechanism::Bubblewrap(table) = confinement.mechanism();
+        print_mounts(table);
         if !secrets.is_empty() {
             say!();
             say!(
@@ -197,29 +110,36 @@ impl Args {
                 "Git still has a copy of these secrets,",
                 "which the agent can read from it:"
             );
-            secrets.iter().for_each(|path| say!("  {path}"));
+            for path in &secrets {
+                say!("  {path}");
+            }
         }
-        host.map_or(Ok(Exit::YES), |problem| Err(Exit::NO.because(problem)))
+        match host_problem {
+            Some(problem) => Err(Exit::NO.because_of(problem)),
+            None => Ok(Exit::YES),
+        }
     }
 }
 
-fn forewarn(plan: &Plan) {
-    let is_writable_file = |mount: &Mount| mount.access == Access::Writable && !mount.is_folder;
-    let holds_own_files = |folder: &Path| {
-        plan.mounts
-            .iter()
-            .any(|(path, mount)| path.parent() == Some(folder) && is_writable_file(mount))
-    };
-    for folder in plan.sealed.iter().filter(|folder| holds_own_files(folder)) {
-        let folder = ui::short(folder);
-        note!(
-            "{} is sealed for a protected file: the others there can be written, but not made, removed or replaced",
-            folder.display()
-        );
+/// Tells a person of the costs of these mounts that would otherwise come as a surprise.
+fn forewarn(table: &MountTable) {
+    for dir in table.sealed() {
+        let holds_writable_files = table.mounts().iter().any(|(path, mount)| {
+            path.parent() == Some(dir)
+                && mount.access == Access::Writable
+                && mount.kind == PathKind::File
+        });
+        if holds_writable_files {
+            note!(
+                "{} is sealed for a protected file: the others there can be written, but not made, removed or replaced",
+                ui::short(dir).display()
+            );
+        }
     }
-    // The command gets the terminal the moment that they are made, so no spinner could be cleared in time.
-    if plan.mounts.len() >= MOUNTS_IN_A_SECOND {
-        note!("making {} mounts, which takes a while", plan.mounts.len());
+    // The command gets the terminal as soon as the mounts are made, so no spinner could be cleared in time.
+    let count = table.mounts().len();
+    if count >= MOUNTS_IN_A_SECOND {
+        note!("making {count} mounts, which takes a while");
     }
 }
 
@@ -227,12 +147,12 @@ fn print_rules(rules: &[Coverage<'_>]) {
     for of_policy in rules.chunk_by(|a, b| a.policy == b.policy) {
         say!(ui::BOLD, of_policy[0].policy);
         for rule in of_policy {
-            let (style, label) = match rule.hold {
-                Hold::Kernel => (ui::GOOD, "kernel"),
-                Hold::Broker => (ui::GOOD, "broker"),
-                Hold::ExistingFiles => (ui::WARN, "existing files"),
-                Hold::HookAndGate => (ui::WARN, "hook and gate"),
-                Hold::Permits => (ui::DIM, "permits"),
+            let (style, label) = match rule.enforcement {
+                Enforcement::Kernel => (ui::GOOD, "kernel"),
+                Enforcement::Broker => (ui::GOOD, "broker"),
+                Enforcement::ExistingFiles => (ui::WARN, "existing files"),
+                Enforcement::HookAndGate => (ui::WARN, "hook and gate"),
+                Enforcement::Permits => (ui::DIM, "permits"),
             };
             say!(
                 style,
@@ -246,16 +166,19 @@ fn print_rules(rules: &[Coverage<'_>]) {
     }
 }
 
-fn print_mounts(plan: &Plan) {
+fn print_mounts(table: &MountTable) {
+    let network = match table.network() {
+        Network::Host => "on",
+        Network::Off => "off",
+    };
     say!(
         ui::BOLD,
         "Mounts",
-        "(all else is read-only, the temporary folders are private, and the network is {})",
-        if plan.has_network { "on" } else { "off" }
+        "(all else is read-only, the temporary folders are private, and the network is {network})"
     );
-    for (path, mount) in &plan.mounts {
+    for (path, mount) in table.mounts() {
         let label = match mount.access {
-            _ if plan.sealed.contains(path) => "sealed",
+            _ if table.sealed().contains(path) => "sealed",
             Access::Writable => "writable",
             Access::ReadOnly => "read-only",
             Access::Hidden => "hidden",

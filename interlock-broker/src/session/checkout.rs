@@ -1,0 +1,35 @@
+//! The sandbox in which the gate runs a generator.
+
+use interlock_host::home::Home;
+use interlock_host::paths::RealPath;
+use interlock_host::settings::{Flags, Settings};
+use interlock_ir::Policy;
+use interlock_sandbox::{Network, Options, Purpose, Sandbox};
+
+use super::error::SessionError;
+use super::{agents, secrets};
+
+/// A sandbox for a scratch checkout, under this one policy, so that every machine gets the same
+/// result. It leaves nothing in the user's Interlock folder.
+pub fn checkout_sandbox(
+    policy: &Policy,
+    actor: &str,
+    root: RealPath,
+    home: &Home,
+) -> Result<Sandbox, SessionError> {
+    let settings = Settings::load(home.clone(), Flags::default())?;
+    let mut secret_files = secrets::named_private_keys(&[policy], home)?;
+    secret_files.extend(secrets::ledger_files(&settings.ledger, home)?);
+    let options = Options {
+        agents: agents::files(home, &root),
+        root,
+        actor: actor.into(),
+        home: home.clone(),
+        purpose: Purpose::ScratchCheckout,
+        network: Network::Host,
+        writable: Vec::new(),
+        policy_files: Vec::new(),
+        secret_files,
+    };
+    Ok(Sandbox::prepare(&[policy], &options)?)
+}

@@ -1,0 +1,210 @@
+//! From a request to the policies and the options of a sandbox, or to a refusal.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use interlock_host::files::{FileError, IoContext};
+use interlock_host::home::Home;
+use interlock_host::in_force::{InForce, Layer, LayerOwner, ProjectPolicies, in_force};
+use interlock_host::paths::{AbsPath, RealPath};
+use interlock_host::places::Location;
+use interlock_host::programs::SANDBOX_DIRS;
+use interlock_host::project::{self, NoPolicy};
+use interlock_host::settings::{Flags, LedgerSetting, Settings};
+use interlock_ir::{Policy, suggest};
+use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError};
+use interlock_store::ledger::Ledger;
+
+use super::error::SessionError;
+use super::request::SessionRequest;
+use super::{agents, secrets};
+use crate::proposal::{Verifier, check_verifiers};
+
+/// A request that has passed the refusals which need no plan, with the policies that apply to it.
+pub struct Setup {
+    pub(super) settings: Settings,
+    pub(super) cwd: RealPath,
+    pub(super) in_force: InForce,
+    pub(super) options: Options,
+    pub(super) verifiers: Vec<Verifier>,
+    pub(super) signing_key: Option<PathBuf>,
+    project_policy: Arc<Policy>,
+    /// The ledger that this session records in, and the one that the hook does if that is another.
+    ledgers: Vec<LedgerSetting>,
+}
+
+impl Setup {
+    /// Loads what is in force for a command that starts in `cwd`.
+    pub fn load(
+        settings: &Settings,
+        cwd: &RealPath,
+        request: SessionRequest,
+    ) -> Result<Self, SessionError> {
+        let home = &settings.home;
+        let projects = match request.policy {
+            Some(file) => ProjectPolicies::File(file),
+            None => {
+                // A project further out than this work tree is in force too, but does not stand in for its own.
+                project::find_policy(cwd)?;
+                ProjectPolicies::Nearest
+            }
+        };
+        let root = project::root(cwd);
+        if root.parent().is_none() || RealPath::resolve(&home.user).starts_with(&root) {
+            return Err(SessionError::RootHoldsHome(root.into()));
+        }
+        let in_force = in_force(settings, &Location::new(home, cwd.clone(), &[]), &projects)?;
+        let Some(project) = in_force.projects().next() else {
+            return Err(NoPolicy::NotFound(cwd.to_path_buf()).into());
+        };
+        let project_policy = Arc::clone(&project.unpaused);
+        check_actor(&project_policy, &request.actor)?;
+
+        let mut ledgers = vec![
+            settings.ledger.clone(),
+            Settings::load(home.clone(), Flags::default())?.ledger,
+        ];
+        ledgers.dedup();
+        let mut secret_files =
+            secrets::named_private_keys(&policies_for(&in_force, &request.actor), home)?;
+        for ledger in &ledgers {
+            secret_files.extend(secrets::ledger_files(ledger, home)?);
+        }
+        if let Some(key) = &request.signing_key {
+            secret_files.push(RealPath::resolve(&cwd.join(key)));
+        }
+        let options = Options {
+            root,
+            home: home.clone(),
+            purpose: request.purpose,
+            network: request.network,
+            writable: writable_dirs(&request.writable, cwd)?,
+            policy_files: policy_files(in_force.layers(), home)?,
+            secret_files,
+            agents: agents::files(home, cwd),
+            actor: request.actor,
+        };
+        Ok(Self {
+            settings: settings.clone(),
+            cwd: cwd.clone(),
+            in_force,
+            options,
+            verifiers: request.verifiers,
+            signing_key: request.signing_key,
+            project_policy,
+            ledgers,
+        })
+    }
+
+    /// The policies that a path must pass: the projects' from the nearest outwards, then the user's.
+    pub fn policies(&self) -> Vec<&Policy> {
+        policies_for(&self.in_force, &self.options.actor)
+    }
+
+    /// The policy by which the broker publishes.
+    pub fn project_policy(&self) -> &Arc<Policy> {
+        &self.project_policy
+    }
+
+    /// The work tree.
+    pub fn root(&self) -> &RealPath {
+        &self.options.root
+    }
+
+    /// What a command could and could not do, for the files as they are now. It changes nothing.
+    pub fn plan(&self) -> Result<Confinement, SessionError> {
+        let confinement = Confinement::plan(&self.policies(), &self.options)?;
+        check_verifiers(&self.verifiers, &confinement, &self.project_policy)?;
+        Ok(confinement)
+    }
+
+    /// As [`Self::plan`], ready to run commands. It opens the ledger too.
+    pub(super) fn prepare(&self) -> Result<(Sandbox, Option<Ledger>), SessionError> {
+        for ledger in &self.ledgers {
+            // Only a file that exists can be hidden.
+            if let LedgerSetting::Chosen(files) = ledger {
+                Ledger::open(files)?.prepare()?;
+            }
+        }
+        let ledger = Ledger::open_if_on(&self.settings.ledger)?;
+        let sandbox = Sandbox::prepare(&self.policies(), &self.options)?;
+        check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
+        Ok((sandbox, ledger))
+    }
+
+    /// Says why this host cannot confine, if it cannot.
+    pub fn probe(&self) -> Result<(), SandboxError> {
+        interlock_sandbox::probe_for(&self.options)
+    }
+
+    /// What stands behind each rule.
+    pub fn coverage(&self) -> Vec<Coverage<'_>> {
+        interlock_sandbox::coverage(&self.policies(), &self.options.actor)
+    }
+
+    /// The hidden files of which git still has a copy.
+    pub fn secrets_in_git(&self) -> Result<BTreeSet<String>, SessionError> {
+        Ok(interlock_sandbox::secrets_in_git(
+            &self.policies(),
+            &self.options.actor,
+            self.root(),
+        )?)
+    }
+}
+
+/// A pause holds in the hook alone, so these have all of their rules.
+fn policies_for<'f>(in_force: &'f InForce, actor: &str) -> Vec<&'f Policy> {
+    let mut layers: Vec<_> = in_force.layers_for(actor).collect();
+    layers.sort_by_key(|layer| layer.owner == LayerOwner::User);
+    layers.into_iter().map(|layer| &*layer.unpaused).collect()
+}
+
+fn check_actor(policy: &Policy, actor: &str) -> Result<(), SessionError> {
+    if policy.actors().iter().any(|known| known == actor) {
+        return Ok(());
+    }
+    let help = suggest("actor", actor, policy.actors().iter().map(String::as_str));
+    Err(SessionError::UnknownActor {
+        actor: actor.into(),
+        help,
+    })
+}
+
+fn writable_dirs(written: &[PathBuf], cwd: &RealPath) -> Result<Vec<RealPath>, SessionError> {
+    let mut dirs = Vec::new();
+    for path in written {
+        let dir = RealPath::resolve(&cwd.join(path));
+        dir.metadata().doing("open", path)?;
+        let covers_own_dir = SANDBOX_DIRS
+            .iter()
+            .any(|own| Path::new(own).starts_with(&dir));
+        if covers_own_dir || dir.starts_with("/proc") {
+            return Err(SessionError::SystemDirWritable(dir.into()));
+        }
+        dirs.push(dir);
+    }
+    Ok(dirs)
+}
+
+/// The files that say what is in force. Each is listed under its real path, and also as it is
+/// written, so that a symlink on the way to it is protected too.
+fn policy_files(layers: &[Layer], home: &Home) -> Result<Vec<AbsPath>, FileError> {
+    let mut written: Vec<_> = layers
+        .iter()
+        .flat_map(|layer| layer.files.iter().cloned())
+        .collect();
+    // These lie in the hidden folder, but a symlink may lead from there to a writable one.
+    let own = [home.settings(), home.trust_store(), home.pauses()];
+    written.extend(own.into_iter().filter(|file| file.is_symlink()));
+
+    let mut files = BTreeSet::new();
+    for file in written {
+        files.insert(RealPath::resolve_from_cwd(&file)?.into());
+        let named = AbsPath::from_cwd(&file)?;
+        if !named.starts_with(&home.dir) {
+            files.insert(named);
+        }
+    }
+    Ok(files.into_iter().collect())
+}

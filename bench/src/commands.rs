@@ -1,16 +1,14 @@
 //! Each command on a project of the usual size, and on one with ten times as much of everything.
 
 use anyhow::Result;
-use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
-use interlock_engine::Outcome;
-use interlock_ir::Operation;
+use interlock_store::ledger::{Durability, Entry, Event};
 use serde_json::{Value, json};
 
 use crate::hook::overlay;
-use crate::support::policies;
 use crate::support::process::{Scratch, Usage, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::race;
+use crate::support::{ledger, policies};
 
 /// Those that have no benchmark of their own. Commands in the transcript are judged, and never run.
 const COMMANDS: &[&str] = &[
@@ -187,17 +185,14 @@ pub fn project(scale: usize) -> Result<Scratch> {
             )?;
         }
     }
-    let record = |nth| Entry {
-        effects: vec![Effect {
-            operation: Operation::Write,
-            resource: format!("repo://{}", file(nth)).into(),
-        }],
-        said: Some(Outcome::Allow),
-        enforced: Some(Enforced::Pass),
-        ..Entry::event(Kind::Call, "".into())
+    let record = |nth| {
+        Entry::now(Event::Call(ledger::write_of(format!(
+            "repo://{}",
+            file(nth)
+        ))))
     };
-    let folder = scratch.path("../home/.interlock");
-    let ledger = Ledger::open(&folder.join("receipts.jsonl"), &folder.join("receipts.key"))?;
+    let dir = scratch.path("../home/.interlock");
+    let ledger = ledger::open(dir.join("receipts.jsonl"), dir.join("receipts.key"))?;
     ledger.append_all(
         &(0..10_000 * scale).map(record).collect::<Vec<_>>(),
         Durability::Written,

@@ -7,10 +7,10 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use interlock_store::ledger::{Durability, Effect, Enforced, Entry, Kind, Ledger};
-use interlock_ir::Operation;
+use interlock_store::ledger::{Durability, Enforced, Entry, Event};
 
 use crate::commands;
+use crate::support::ledger;
 use crate::support::process::{Scratch, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::{race, seconds};
@@ -108,44 +108,29 @@ fn ledger_screens(report: &mut Report) -> Result<()> {
 /// A home whose ledger has this many calls, evenly over the last week. One in ten is stopped, by one of 30 rules.
 fn filled(count: u32) -> Result<Scratch> {
     let scratch = Scratch::new()?;
-    let ledger = Ledger::open(&scratch.path("receipts.jsonl"), &scratch.path("key"))?;
-    let (blank, mut random) = (
-        Entry::event(Kind::Call, "".into()),
-        fastrand::Rng::with_seed(1),
-    );
+    let ledger = ledger::open(scratch.path("receipts.jsonl"), scratch.path("key"))?;
+    let mut random = fastrand::Rng::with_seed(1);
     let mut entry = |number: u32| {
         let is_stopped = random.u8(..10) == 0;
-        let resource = format!(
+        let uri = format!(
             "repo://src/module{}/file{}.rs",
             random.u8(..),
             random.u8(..)
-        )
-        .into();
-        Entry {
-            time: blank.time - WEEK / count * (count - number),
-            agent: "claude-code".into(),
-            session: format!("{:036}", number / 500).into(),
-            call: format!("toolu_{number:024}").into(),
-            tool: "tool://Edit".into(),
-            epoch: format!("sha256:{:064}", 0).into(),
-            digest: format!("{number:064}").into(),
-            effects: vec![Effect {
-                operation: Operation::Write,
-                resource,
-            }],
-            rule: if is_stopped {
-                format!("rule-{}", random.u8(..30)).into()
-            } else {
-                "".into()
-            },
-            enforced: Some(if is_stopped {
-                Enforced::Deny
-            } else {
-                Enforced::Pass
-            }),
-            micros: 200 + random.u64(..100) * random.u64(..100),
-            ..blank.clone()
+        );
+        let mut call = ledger::write_of(uri);
+        call.caller.session = Some(format!("{:036}", number / 500).into());
+        call.caller.call = Some(format!("toolu_{number:024}").into());
+        call.tool = Some("tool://Edit".into());
+        call.epoch = Some(format!("sha256:{:064}", 0).into());
+        call.digest = Some(format!("{number:064}").into());
+        if is_stopped {
+            call.rule = Some(format!("rule-{}", random.u8(..30)).into());
+            call.enforced = Enforced::Deny;
         }
+        call.micros = 200 + random.u64(..100) * random.u64(..100);
+        let mut entry = Entry::now(Event::Call(call));
+        entry.time -= WEEK / count * (count - number);
+        entry
     };
     for first in (0..count).step_by(1_000) {
         ledger.append_all(

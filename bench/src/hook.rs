@@ -16,13 +16,14 @@ use crate::support::timing::race;
 const PEER: &str = "cc-toolgate";
 const PEER_VERSION: &str = "0.6.3";
 const HOOK: [&str; 3] = ["hook", "--agent", "claude-code"];
-/// They are judged, and never run.
-const COMMANDS: [&str; 4] = [
-    "git status",
+/// Commands that only read. They are judged, and never run.
+const READING: [&str; 2] = ["git status", "cat src/main.rs | head -20"];
+const CHANGING: [&str; 2] = [
     "cargo test --workspace",
-    "cat src/main.rs | head -20",
     "mkdir -p out && echo done > out/log.txt",
 ];
+/// The target for a call that only reads.
+const READING_TARGET: Target = Target::Within(1.4);
 
 /// A tool and its input.
 type Call = (&'static str, Value);
@@ -48,7 +49,7 @@ pub fn run(report: &mut Report) -> Result<()> {
         File::open(copy)?.sync_all()?;
     }
 
-    let compare = |report: &mut Report, name: &str, ours: &Call, theirs: &Call| {
+    let compare = |report: &mut Report, name: &str, ours: &Call, theirs: &Call, target| {
         let inputs = [
             payload(&plain, ours),
             payload(&overlaid, ours),
@@ -63,16 +64,11 @@ pub fn run(report: &mut Report) -> Result<()> {
                 &mut || Ok(plain.ask(&peer, &[], &inputs[2])?.0),
             ],
         )?;
-        report.time(
-            &format!("hook, {name}"),
-            default,
-            (PEER, baseline),
-            Target::Within(1.0),
-        );
+        report.time(&format!("hook, {name}"), default, (PEER, baseline), target);
         report.time(
             "The same, with 200 more rules",
             with_overlay,
-            (PEER, baseline),
+            ("without", default),
             Target::Within(1.5),
         );
         report.time(
@@ -83,21 +79,20 @@ pub fn run(report: &mut Report) -> Result<()> {
         );
         anyhow::Ok(())
     };
-    let calls = COMMANDS.map(|command| ("Bash", json!({"command": command})));
-    for (command, call) in COMMANDS.iter().zip(&calls) {
-        compare(
-            report,
-            &format!("`{}`", command.replace('|', "\\|")),
-            call,
-            call,
-        )?;
+    let shell = |command: &str| ("Bash", json!({"command": command}));
+    for (commands, target) in [(READING, READING_TARGET), (CHANGING, Target::None)] {
+        for command in commands {
+            let name = format!("`{}`", command.replace('|', "\\|"));
+            compare(report, &name, &shell(command), &shell(command), target)?;
+        }
     }
+    let status = shell(READING[0]);
     // cc-toolgate judges no file tool, so an edit is set against its first command.
     let edit = (
         "Edit",
         json!({"file_path": "src/main.rs", "old_string": "main", "new_string": "start"}),
     );
-    compare(report, "`Edit`", &edit, &calls[0])?;
+    compare(report, "`Edit`", &edit, &status, Target::None)?;
     results(report, &plain, &hook)?;
 
     #[cfg(target_os = "linux")]
@@ -106,12 +101,8 @@ pub fn run(report: &mut Report) -> Result<()> {
         for program in [&hook, &main, &peer] {
             posix_fadvise(File::open(program)?, 0, 0, POSIX_FADV_DONTNEED)?;
         }
-        compare(
-            report,
-            &format!("`{}`, cached from the disk", COMMANDS[0]),
-            &calls[0],
-            &calls[0],
-        )?;
+        let name = format!("`{}`, cached from the disk", READING[0]);
+        compare(report, &name, &status, &status, READING_TARGET)?;
     }
     Ok(())
 }

@@ -5,14 +5,14 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use interlock_store::ledger::{Durability, Entry, Kind, Ledger};
 use interlock_engine::Request;
 use interlock_ir::Operation;
+use interlock_store::ledger::{Durability, Entry, Event};
 
-use crate::support::policies;
 use crate::support::process::{Scratch, interlock};
 use crate::support::report::{Report, Target};
 use crate::support::timing::{race, seconds};
+use crate::support::{ledger, policies};
 
 pub fn run(report: &mut Report) -> Result<()> {
     round_trips(report)?;
@@ -125,11 +125,9 @@ fn echo(listener: &UnixListener) -> io::Result<()> {
 /// Each sample opens the ledger afresh, as a hook does, so that nothing remembered hides a cost.
 fn appends(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
-    let entry = Entry::event(
-        Kind::Call,
-        "a record of about the usual size ".repeat(6).into(),
-    );
-    let open = |name: &str| Ledger::open(&scratch.path(name), &scratch.path("key"));
+    let uri = format!("repo://{}", "of-about-the-usual-size/".repeat(6));
+    let entry = Entry::now(Event::Call(ledger::write_of(uri)));
+    let open = |name: &str| ledger::open(scratch.path(name), scratch.path("key"));
     let append_to = |name: &str| {
         let start = std::time::Instant::now();
         open(name)?.append(&entry, Durability::Written)?;

@@ -13,6 +13,7 @@ mod gating;
 mod generating;
 mod guarding;
 mod hooking;
+mod in_force;
 mod installing;
 mod learning;
 mod ledger;

@@ -41,6 +41,7 @@ mod verdict;
 
 pub use self::assess::{AssessError, Assessment, Guard};
 pub use self::detect::{History, HistoryError, PastEvent, Session};
+pub use self::effects::is_loopback;
 pub use self::gate::HiddenPaths;
 pub use self::judge::{RecordedEffect, Violation};
 pub use self::preview::preview;

@@ -1,4 +1,4 @@
-//! The parts of the policies that the guard writes itself.
+//! The parts of the policies that Interlock writes itself.
 
 use interlock_engine::draft::Draft;
 use interlock_ir::spec::{Names, ResourceSpec, RuleSpec};

@@ -1,63 +1,37 @@
 //! What the hook would say to single requests, with every layer, pause and fact that it goes by.
 
-use std::path::Path;
-
-use interlock_broker::Result;
-use interlock_host::home::Home;
-use interlock_ir::{AGENT, Domain, Operation, uri};
-
-use crate::Site;
-use crate::assess::{Stop, strictest};
-use crate::judge::{Given, Judge};
-use interlock_host::layers::{Layers, hooked_user_policy};
-use crate::lower::{Certainty, Effects, Extent, Object};
+use interlock_guard::{Guard, Site, Violation};
+use interlock_host::in_force::{InForceError, ProjectPolicies, in_force};
+use interlock_host::places::Location;
+use interlock_host::settings::Settings;
+use interlock_host::trust::Tightenings;
+use interlock_ir::{Operation, Uri};
 
 /// The hook's answer.
-pub struct Answer {
+pub struct Inquiry {
     /// What would stop the requests, if anything.
-    pub stop: Option<Stop>,
-    /// The pauses that are on, and the projects whose files are not what is in force.
+    pub violation: Option<Violation>,
+    /// The projects whose files are not what is in force, and the pauses that are on.
     pub remarks: Vec<String>,
 }
 
-/// Asks about these operations on a URI, from a directory. It saves and records nothing.
-pub fn ask(home: &Home, cwd: &Path, requests: &[(Operation, &str)]) -> Result<Answer> {
-    let site = Site::new(home, cwd, &[]);
-    let layers =
-        Layers::new(home, hooked_user_policy(home)?.into())?.with_overlays(&site, false)?;
-    let mut effects = Effects::new(&site);
-    for &(operation, text) in requests {
-        let (root, body) = uri::split(text);
-        match site
-            .places
-            .folders_of(root)
-            .first()
-            .filter(|_| operation.domain() == Domain::Path)
-        {
-            Some(folder) => {
-                effects.path(operation, folder.join(body), Extent::One, Certainty::Sure)
-            }
-            None => effects.add(operation, Object::Uri(text.into()), Certainty::Sure),
-        }
+/// Asks about these operations, as the hook would at a location. It saves and records nothing.
+pub fn ask(
+    settings: &Settings,
+    location: Location,
+    requests: &[(Operation, Uri)],
+) -> Result<Inquiry, InForceError> {
+    let projects = ProjectPolicies::Trusted(Tightenings::LookOnly);
+    let in_force = in_force(settings, &location, &projects)?;
+    let site = Site::new(&settings.home, location);
+    let violation = Guard::new(&site, &in_force).check(requests)?;
+
+    let mut remarks = Vec::new();
+    for status in &in_force.unsettled {
+        remarks.extend(status.warning());
     }
-    let judge = Judge {
-        site: &site,
-        layers: &layers.all,
-        actor: AGENT,
-        given: Given::default(),
-    };
-    let pauses = layers
-        .pauses
-        .iter()
-        .map(|pause| format!("`{}` of {} is paused.", pause.rule, pause.policy()));
-    let remarks = layers
-        .unsettled
-        .iter()
-        .filter_map(|overlay| overlay.warning())
-        .chain(pauses)
-        .collect();
-    Ok(Answer {
-        stop: strictest(&judge.judge(&effects.acts).stops),
-        remarks,
-    })
+    for pause in &in_force.pauses {
+        remarks.push(format!("`{}` of {} is paused.", pause.rule, pause.policy()));
+    }
+    Ok(Inquiry { violation, remarks })
 }

@@ -1,14 +1,15 @@
 //! Drafts a policy from what a ledger saw allowed. The same records always give the same draft.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use interlock_store::ledger::{Entry, Kind, Reader};
-use interlock_broker::{Error, Result};
 use interlock_engine::Outcome;
 use interlock_engine::draft::{Draft, Test};
+use interlock_guard::detect::MASK;
+use interlock_guard::has_subcommands;
 use interlock_ir::spec::RuleSpec;
-use interlock_ir::{AGENT, Operation, Operations, Pattern, uri};
+use interlock_ir::{AGENT, Kind, Operation, Operations, Pattern, uri};
+use interlock_store::ledger::{Entry, Event, LedgerError, Reader};
 
 use crate::drafting::{self, rule};
 
@@ -21,37 +22,47 @@ const RULES: [(&str, &str); 5] = [
     ("seen-tools", "call"),
 ];
 
-/// Resources as kind and URI, by the verb that was allowed on them.
-type Seen = BTreeMap<&'static str, BTreeSet<(&'static str, String)>>;
+/// Wildcards, and the character that the guard records for a part of a word that it could not work out.
+const NOT_LITERAL: [char; 5] = ['*', '?', '{', '}', '\u{fdd0}'];
+
+/// A resource of a draft: its kind, and its URI or words.
+type Resource = (&'static str, String);
+
+/// Resources, by the verb that was allowed on them.
+type Allowed = BTreeMap<&'static str, BTreeSet<Resource>>;
+
+/// Why there is no draft.
+#[derive(Debug, thiserror::Error)]
+pub enum LearnError {
+    /// The ledger cannot be read.
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+    /// This ledger has nothing to go by.
+    #[error("{} has no allowed call to learn from", .0.display())]
+    NothingAllowed(PathBuf),
+}
 
 /// A policy that allows what this ledger saw allowed, and asks about the rest.
-pub fn draft(ledger: &Path, name: String) -> Result<Draft> {
-    let mut seen = Seen::new();
-    Reader::new(ledger, None).advance(|record, _, _| note(&record.entry, &mut seen))?;
-    if seen.is_empty() {
-        return Err(Error::Unavailable(format!(
-            "{} has no allowed call to learn from",
-            ledger.display()
-        )));
+pub fn draft(ledger: &Path, name: String) -> Result<Draft, LearnError> {
+    let mut allowed = Allowed::new();
+    Reader::new(ledger, None).advance(|record| note(&record.entry, &mut allowed))?;
+    if allowed.is_empty() {
+        return Err(LearnError::NothingAllowed(ledger.into()));
     }
     let mut draft = drafting::open_policy(name);
     for (id, verb) in RULES {
-        let Some(resources) = seen.get(verb) else {
+        let Some(resources) = allowed.get(verb) else {
             continue;
         };
         let ids: Vec<_> = resources
             .iter()
             .map(|(kind, uri)| declare(&mut draft, kind, uri))
             .collect();
-        let (name, resource) = (
-            format!("{} pass", id.replace('-', " ")),
-            ids.first().cloned(),
-        );
         draft.tests.push(Test {
-            name,
+            name: format!("{} pass", id.replace('-', " ")),
             actor: AGENT.into(),
             operations: vec![verb.into()],
-            resource,
+            resource: ids.first().cloned(),
             expect: "allow".into(),
             ..Test::default()
         });
@@ -95,82 +106,93 @@ fn declare(draft: &mut Draft, kind: &str, text: &str) -> String {
         _ if words.is_empty() => "top_level".into(),
         _ => words.join("_").to_lowercase(),
     };
-    let numbered = (2..).map(|count| format!("{stem}_{count}"));
-    let id = [stem.clone()]
-        .into_iter()
-        .chain(numbered)
-        .find(|id| resources.iter().all(|known| known.id != *id))
-        .expect("the numbers do not end");
+    let mut id = stem.clone();
+    let mut count = 1;
+    while resources.iter().any(|known| known.id == id) {
+        count += 1;
+        id = format!("{stem}_{count}");
+    }
     resources.push(drafting::resource(&id, kind, text.into()));
     id
 }
 
-fn note(entry: &Entry<'_>, seen: &mut Seen) {
-    if entry.said != Some(Outcome::Allow)
-        || !matches!(entry.kind, Kind::Call | Kind::Request)
-        || entry.session == crate::doctor::SESSION
-    {
+fn note(entry: &Entry<'_>, allowed: &mut Allowed) {
+    let (Event::Call(decided) | Event::Request(decided)) = &entry.event else {
+        return;
+    };
+    if decided.said != Outcome::Allow || entry.is_probe() {
         return;
     }
-    let effects = entry
+    let effects = decided
         .effects
         .iter()
-        .map(|effect| (effect.operation, &*effect.resource))
-        .chain([(Operation::Call, &*entry.tool)]);
-    // A name that was masked, or not known in full, stands for nothing in particular.
-    for (operation, resource) in effects.filter(|(_, resource)| {
-        !resource.contains(crate::detect::MASK)
-            && !resource.contains(['*', '?', '{', '}', '\u{fdd0}'])
-    }) {
-        let found = match operation {
-            Operation::Execute => command(resource).map(|found| ("execute", found)),
-            Operation::Connect => Some(("connect", ("host", resource.into()))),
-            Operation::Call if resource.starts_with("mcp://") => {
-                Some(("call", ("tool", resource.into())))
-            }
-            Operation::Read => Some(("read", folder(resource))),
-            _ if Operations::MODIFY.contains(operation) => Some(("modify", folder(resource))),
-            _ => None,
-        };
-        let is_valid = |(_, (kind, uri)): &(_, (&str, String))| {
-            interlock_ir::Kind::from_name(kind).is_none_or(|kind| Pattern::parse(kind, uri).is_ok())
-        };
-        if let Some((verb, resource)) = found.filter(is_valid) {
-            seen.entry(verb).or_default().insert(resource);
+        .map(|effect| (effect.operation, &*effect.resource));
+    let tool = decided.tool.as_deref().map(|tool| (Operation::Call, tool));
+    for (operation, recorded) in effects.chain(tool) {
+        if let Some((verb, resource)) = generalise(operation, recorded)
+            && is_valid(&resource)
+        {
+            allowed.entry(verb).or_default().insert(resource);
         }
     }
 }
 
+/// The verb and the resource that allow a recorded effect and others like it.
+fn generalise(operation: Operation, recorded: &str) -> Option<(&'static str, Resource)> {
+    // A name that was masked, or not known in full, stands for nothing in particular.
+    if recorded.contains(MASK) || recorded.contains(NOT_LITERAL) {
+        return None;
+    }
+    match operation {
+        Operation::Execute => Some(("execute", command(recorded)?)),
+        Operation::Connect => Some(("connect", ("host", recorded.into()))),
+        Operation::Call if recorded.starts_with("mcp://") => {
+            Some(("call", ("tool", recorded.into())))
+        }
+        Operation::Read => Some(("read", enclosing_dir(recorded))),
+        _ if Operations::MODIFY.contains(operation) => Some(("modify", enclosing_dir(recorded))),
+        _ => None,
+    }
+}
+
+/// A `command` is shorthand and no kind of its own, and [`command`] has checked its words.
+fn is_valid((kind, uri): &Resource) -> bool {
+    Kind::from_name(kind).is_none_or(|kind| Pattern::parse(kind, uri).is_ok())
+}
+
 /// A program with its subcommand. Having seen `git --version` does not allow all of git.
-fn command(label: &str) -> Option<(&'static str, String)> {
-    let words = uri::command_words(&format!("{label}**")).filter(|words| {
-        words
-            .chars()
-            .all(|c| c.is_alphanumeric() || " ._+-:".contains(c))
-    })?;
-    Some(if crate::shell::has_subcommands(&words) {
-        ("glob", format!("{label}{{,-*/}}"))
+fn command(label: &str) -> Option<Resource> {
+    let words = uri::command_words(&format!("{label}**"))?;
+    if !words
+        .chars()
+        .all(|c| c.is_alphanumeric() || " ._+-:".contains(c))
+    {
+        None
+    } else if has_subcommands(&words) {
+        Some(("glob", format!("{label}{{,-*/}}")))
     } else {
-        ("command", words)
-    })
+        Some(("command", words))
+    }
 }
 
 /// The folder that stands for a path: one level down in a project, and two elsewhere.
-fn folder(resource: &str) -> (&'static str, String) {
+fn enclosing_dir(resource: &str) -> Resource {
     let (root, body) = uri::split(resource);
     let depth = match root {
         uri::TMP => 0,
         uri::REPO => 1,
         _ => 2,
     };
-    let folders: Vec<_> = body
+    let dirs: Vec<_> = body
         .split_inclusive('/')
         .filter(|name| name.ends_with('/'))
         .take(depth)
         .collect();
-    match folders.len() == depth {
-        true => ("tree", format!("{root}{}**", folders.concat())),
-        false if root == uri::REPO => ("glob", format!("{root}*")),
-        false => ("file", resource.into()),
+    if dirs.len() == depth {
+        ("tree", format!("{root}{}**", dirs.concat()))
+    } else if root == uri::REPO {
+        ("glob", format!("{root}*"))
+    } else {
+        ("file", resource.into())
     }
 }

@@ -1,18 +1,22 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_store::ledger::Enforced;
-use interlock_ops::backtest::{self, Rehearsal, Report};
-use interlock_host::layers::{hooked_user_policy, user_policy};
-use interlock_guard::transcripts::{self, Transcripts};
+use interlock_agents::transcripts::{self, Transcripts};
+use interlock_guard::Verdict;
+use interlock_host::in_force::ProjectPolicies;
+use interlock_host::paths::RealPath;
+use interlock_host::policy_file;
+use interlock_host::settings::{Flags, Settings};
+use interlock_host::trust::Tightenings;
 use interlock_ir::text::counted;
+use interlock_ops::backtest::{self, NotableCall, Report, Simulator};
 
+use super::shared::load_settings;
 use crate::exit::Exit;
 use crate::ui;
 
 /// The most bytes of the newest transcripts that are read.
-const BUDGET: u64 = 1 << 30;
+const MAX_TRANSCRIPT_BYTES: u64 = 1 << 30;
 
 /// Try a policy on real calls from Claude Code's transcripts
 #[derive(Debug, clap::Args)]
@@ -22,8 +26,8 @@ const BUDGET: u64 = 1 << 30;
 Example:
   interlock backtest --policy draft.json --limit 500"
 )]
-pub struct Args {
-    /// The one policy to try [default: yours, with each trusted project's]
+pub(crate) struct Args {
+    /// The one policy to try [default: yours and each trusted project's, less what is paused]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// A folder of transcripts, or one session's file [default: ~/.claude/projects]
@@ -41,64 +45,54 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let (home, spinner) = (Home::find()?, ui::spinner("judging calls"));
-        let policy = if self.policy.is_some() {
-            user_policy(&home, self.policy.as_deref())
-        } else {
-            hooked_user_policy(&home)
-        };
-        let mut rehearsal = Rehearsal::new(&home, policy?.into(), self.policy.is_none());
-        let folder = self
+    pub(crate) fn run(self) -> Result<Exit> {
+        let settings = load_settings(Flags {
+            receipts: self.receipts.clone(),
+            ..Flags::default()
+        })?;
+        let spinner = ui::spinner("judging calls");
+        let mut simulator = self.simulator(&settings)?;
+        let dir = self
             .transcripts
-            .unwrap_or_else(|| transcripts::usual_folder(&home));
-        let calls = Transcripts::new(folder.clone(), BUDGET).recent(self.limit)?;
+            .unwrap_or_else(|| transcripts::usual_dir(&settings.home));
+        let calls = Transcripts::new(dir.clone(), MAX_TRANSCRIPT_BYTES).recent(self.limit)?;
         if calls.is_empty() {
-            return Err(Exit::UNREADABLE.because(format!("{} has no tool call", folder.display())));
+            return Err(Exit::UNREADABLE.because(format!("{} has no tool call", dir.display())));
         }
-        let recorded =
-            backtest::recorded(&self.receipts.unwrap_or_else(|| home.receipts()), &calls);
-        let report = backtest::run(&mut rehearsal, &calls, |real| {
-            recorded.get(&real.call.id).copied()
+        let recorded = match settings.ledger.files() {
+            Some(files) => backtest::recorded(&files.records, &calls)?,
+            None => Default::default(),
+        };
+        let report = backtest::run(&mut simulator, &calls, |real| {
+            recorded.get(real.id()).copied()
         });
         drop(spinner);
         if self.json {
-            ui::json(&report)
+            ui::json(&report);
         } else {
-            print(&report)
+            print(&report);
         }
         Ok(Exit::YES)
+    }
+
+    fn simulator(&self, settings: &Settings) -> Result<Simulator> {
+        if let Some(path) = &self.policy {
+            let policy = policy_file::load(path)?.policy;
+            return Ok(Simulator::only(&settings.home, policy.into()));
+        }
+        let mut simulator =
+            Simulator::new(settings, ProjectPolicies::Trusted(Tightenings::LookOnly));
+        // A policy that does not load is one error, and not a deny for each of the calls.
+        simulator.load_policies(&RealPath::current_dir()?)?;
+        Ok(simulator)
     }
 }
 
 fn print(report: &Report) {
-    for finding in &report.findings {
-        let style = [ui::GOOD, ui::WARN, ui::WARN, ui::BAD][finding.verdict as usize];
-        let whose = if finding.subagent { " (subagent)" } else { "" };
-        say!(
-            style,
-            &format!("{:<7}", finding.verdict),
-            "{}{whose}: {}",
-            finding.tool,
-            finding.preview
-        );
-        let then = if finding.then == finding.verdict {
-            "the same".into()
-        } else {
-            finding.then.to_string()
-        };
-        say!(
-            ui::DIM,
-            "       ",
-            "{}",
-            format!(
-                "{:.0}, at the time: {then}. {}",
-                finding.time, finding.reason
-            )
-            .trim_end()
-        );
+    for call in &report.findings {
+        print_call(call);
     }
-    let counts: Vec<_> = Enforced::ALL
+    let counts: Vec<_> = Verdict::ALL
         .iter()
         .map(|verdict| format!("{} {verdict}", report.verdicts.get(verdict).unwrap_or(&0)))
         .collect();
@@ -109,4 +103,22 @@ fn print(report: &Report) {
         counts.join(", "),
         report.differing
     );
+}
+
+fn print_call(call: &NotableCall) {
+    let style = match call.verdict {
+        Verdict::Pass => ui::GOOD,
+        Verdict::Rewrite | Verdict::Ask => ui::WARN,
+        Verdict::Deny => ui::BAD,
+    };
+    let whose = if call.subagent { " (subagent)" } else { "" };
+    let label = format!("{:<7}", call.verdict);
+    say!(style, &label, "{}{whose}: {}", call.tool, call.preview);
+    let then = if call.then == call.verdict {
+        "the same"
+    } else {
+        call.then.name()
+    };
+    let detail = format!("{:.0}, at the time: {then}. {}", call.time, call.reason);
+    say!(ui::DIM, "       ", "{}", detail.trim_end());
 }

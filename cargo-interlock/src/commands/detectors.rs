@@ -11,7 +11,7 @@ use crate::ui;
 #[command(
     after_help = "A rule names one as hazard://NAME.\n\nExample:\n  interlock detectors fetch-and-execute"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// One detector
     name: Option<String>,
     /// Write the catalogue as JSON
@@ -20,53 +20,53 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let unknown = |name: &str| {
-            Exit::NO.because(format!(
-                "unknown detector `{name}`; {}",
-                suggest("detector", name, Hazard::names())
-            ))
-        };
-        match self
-            .name
-            .map(|name| {
-                Hazard::from_name(&name)
-                    .map(catalogue::entry)
-                    .ok_or_else(|| unknown(&name))
-            })
-            .transpose()?
-        {
-            Some(detector) if self.json => ui::json(&detector),
-            Some(detector) => show(&detector),
-            None if self.json => ui::json(&catalogue::all()),
-            None => {
-                let mut all = catalogue::all();
-                all.sort_by_key(|detector| detector.category as u8);
-                for group in all.chunk_by(|a, b| a.category == b.category) {
-                    say!(ui::BOLD, &format!("{:?}", group[0].category));
-                    group
-                        .iter()
-                        .for_each(|detector| say!("  {:<22}{}", detector.name, detector.about));
-                }
+    pub(crate) fn run(self) -> Result<Exit> {
+        let Some(name) = self.name else {
+            if self.json {
+                ui::json(&catalogue::all());
+            } else {
+                list();
             }
+            return Ok(Exit::YES);
+        };
+        let Some(hazard) = Hazard::from_name(&name) else {
+            let help = suggest("detector", &name, Hazard::names());
+            return Err(Exit::NO.because(format!("unknown detector `{name}`; {help}")));
+        };
+        let detector = catalogue::entry(hazard);
+        if self.json {
+            ui::json(&detector);
+        } else {
+            show(&detector);
         }
         Ok(Exit::YES)
+    }
+}
+
+fn list() {
+    let mut all = catalogue::all();
+    all.sort_by_key(|detector| detector.category);
+    for group in all.chunk_by(|a, b| a.category == b.category) {
+        say!(ui::BOLD, &format!("{:?}", group[0].category));
+        for detector in group {
+            say!("  {:<22}{}", detector.name, detector.about);
+        }
     }
 }
 
 fn show(detector: &Detector) {
     say!(ui::BOLD, &detector.name.uri(), "({:?})", detector.category);
     say!("{}", detector.about);
-    detector.parameters.iter().for_each(|parameter| {
+    for parameter in detector.parameters {
+        let default = json!(parameter.default);
         say!(
             ui::DIM,
             "  parameter",
-            "{} = {}: {}",
+            "{} = {default}: {}",
             parameter.name,
-            json!(parameter.default),
             parameter.about
-        )
-    });
+        );
+    }
     if !detector.parameters.is_empty() {
         say!(ui::DIM, "  examples ", "with {}", detector.example_settings);
     }

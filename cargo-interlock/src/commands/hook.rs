@@ -1,25 +1,30 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use interlock_host::home::Home;
-use interlock_broker::server::Client;
-use interlock_broker::{Error, IoContext, files};
-use interlock_agents::Agent;
-use interlock_guard::hook::{Hook, Reviews, Settings};
-use interlock_host::layers::user_policy;
-use interlock_ops::sidecar::HookMessage;
+use interlock_agents::{Agent, Payload};
+use interlock_guard::hook::{
+    Answer, Hook, HookError, HookOptions, Mode, ProjectLayers, Reviews, failure, route_of,
+};
+use interlock_host::programs;
+use interlock_host::settings::Flags;
+use interlock_ops::sidecar;
+use interlock_store::ledger::Ledger;
 
-use super::shared::{LedgerArgs, ledger_if_set_up, one_of};
-use crate::exit::Exit;
+use super::shared::{LedgerArgs, load_settings, one_of};
+use crate::exit::{self, Exit};
 use crate::ui;
 
 /// Well within the time that an agent waits, after which some run the tool.
 const DEADLINE: Duration = Duration::from_secs(10);
+
+/// The input, once it has been read. The watchdog needs it to answer in the right shape.
+static PAYLOAD: OnceLock<Payload> = OnceLock::new();
 
 /// Decide one tool call of a coding agent, which runs this itself
 #[derive(Debug, Parser)]
@@ -31,14 +36,14 @@ const DEADLINE: Duration = Duration::from_secs(10);
 Example:
   echo '{"tool_name":"Bash","tool_input":{"command":"git push -f"}}' | interlock hook --agent claude-code"#
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The agent that it is installed for; a payload that is plainly another's is answered in that dialect
-    #[arg(long, value_parser = one_of(Agent::INSTALLABLE.map(Agent::name), Agent::from_name))]
+    #[arg(long, value_parser = one_of(Agent::installable().map(Agent::name), Agent::from_name))]
     agent: Agent,
     /// The user's policy [default: ~/.interlock/policy.json, else builtin:coding-agent]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Ask `interlock serve` on this socket instead
+    /// Ask `interlock serve` on this socket instead; --policy then applies as well as the server's
     #[arg(long, value_name = "PATH")]
     sidecar: Option<PathBuf>,
     /// Leave the project's policy out
@@ -61,13 +66,13 @@ pub struct Args {
 }
 
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
-pub fn main(name: &'static str, arguments: &[OsString]) -> Exit {
+pub(crate) fn main(name: &'static str, arguments: &[OsString]) -> Exit {
     let arguments: Vec<_> = arguments
         .iter()
         .filter(|word| *word != "--no-color")
         .cloned()
         .collect();
-    match Args::usual(&arguments).map_or_else(|| Args::try_parse_from(&arguments), Ok) {
+    match Args::try_parse_from(&arguments) {
         Ok(args) => args.run().unwrap_or(Exit::BROKEN),
         Err(error) => {
             _ = ui::usage(&error, Args::command().bin_name(name), &arguments);
@@ -81,11 +86,14 @@ pub fn main(name: &'static str, arguments: &[OsString]) -> Exit {
 }
 
 /// Prints the one answer and ends the process, whichever thread has it first.
-fn finish(answer: &str) -> ! {
+fn finish(answer: &Answer) -> ! {
     static ANSWERED: Once = Once::new();
     ANSWERED.call_once(|| {
         let mut out = io::stdout().lock();
-        if let Err(error) = out.write_all(answer.as_bytes()).and_then(|()| out.flush()) {
+        if let Err(error) = out
+            .write_all(answer.render().as_bytes())
+            .and_then(|()| out.flush())
+        {
             ui::to_stderr(
                 ui::BAD,
                 "Interlock could not answer, so the call is denied:",
@@ -97,124 +105,75 @@ fn finish(answer: &str) -> ! {
     std::process::exit(0)
 }
 
+fn fail(options: &HookOptions, why: &str) -> ! {
+    let unread = Payload::new("");
+    finish(&failure(options, PAYLOAD.get().unwrap_or(&unread), why))
+}
+
 impl Args {
-    /// Reads the line that `install-hook` writes by default. Setting clap up would add a tenth to the call.
-    fn usual(arguments: &[OsString]) -> Option<Self> {
-        let [_, flag, name] = arguments else {
-            return None;
-        };
-        Some(Self {
-            agent: Agent::INSTALLABLE
-                .into_iter()
-                .find(|agent| flag == "--agent" && name == agent.name())?,
-            policy: None,
-            sidecar: None,
-            no_overlay: false,
-            monitor: false,
-            reviews: Reviews::Fallback,
-            review_db: None,
-            managed: false,
-            ledger: LedgerArgs::default(),
-        })
-    }
-
-    pub fn run(self) -> Result<Exit> {
-        static PAYLOAD: OnceLock<String> = OnceLock::new();
+    pub(crate) fn run(self) -> Result<Exit> {
         let started = Instant::now();
-        let settings = Settings {
-            monitor: self.monitor,
-            no_overlay: self.no_overlay,
-            reviews: self.reviews,
-            ..Settings::new(self.agent)
-        };
-        let fail = |settings: &Settings, why: &str| {
-            finish(&settings.failure(PAYLOAD.get().map_or("", String::as_str), why))
-        };
-
-        let watched = settings.clone();
+        let options = self.options();
+        let watched = options.clone();
         let watchdog = std::thread::Builder::new().spawn(move || {
             std::thread::sleep(DEADLINE);
             fail(&watched, "it ran out of time")
         });
-        let answer = std::panic::catch_unwind(|| {
-            let text = files::text_from(io::stdin().lock()).doing("read", "the hook's input")?;
-            self.answer(&settings, PAYLOAD.get_or_init(|| text), started)
-        });
-        match (watchdog, answer) {
-            (Err(error), _) => fail(
-                &settings,
+        let payload = PAYLOAD.get_or_init(|| Payload::read(io::stdin().lock()));
+        if let Err(error) = watchdog {
+            fail(
+                &options,
                 &format!("it could not watch its deadline: {error}"),
-            ),
-            (_, Ok(Ok(answer))) => finish(&answer),
-            (_, Ok(Err(error))) => fail(&settings, &error.to_string()),
-            (_, Err(_)) => fail(&settings, "it met a bug of its own"),
-        }
-    }
-
-    fn answer(
-        &self,
-        settings: &Settings,
-        payload: &str,
-        started: Instant,
-    ) -> interlock_broker::Result<String> {
-        if let Some(socket) = Client::broker_socket().or(self.sidecar.clone()) {
-            let answer = Client::connect(&socket, Some(DEADLINE))?.ask(&HookMessage {
-                settings: settings.clone(),
-                payload: payload.into(),
-            })?;
-            return answer["stdout"]
-                .as_str()
-                .map(String::from)
-                .ok_or_else(|| Error::Unavailable("the server gave no answer".into()));
-        }
-        let home = Home::find()?;
-        let LedgerArgs {
-            receipts,
-            key_file,
-            no_receipts,
-        } = &self.ledger;
-        let ledger = if receipts.is_some() || key_file.is_some() || *no_receipts {
-            self.ledger.open()?
-        } else {
-            ledger_if_set_up(&home)?
-        };
-        // The process is about to end, so freeing the policy would only cost time.
-        let never_freed = |policy: &Arc<_>| std::mem::forget(Arc::clone(policy));
-        let hook = Hook {
-            settings,
-            home: &home,
-            user_policy: &|| {
-                user_policy(&home, self.policy.as_deref())
-                    .map(Arc::new)
-                    .inspect(never_freed)
-            },
-            ledger: ledger.as_ref(),
-            queue: &self.review_db.clone().unwrap_or_else(|| home.reviews()),
-            confined: None,
-            started,
-        };
-        Ok(hook.answer(payload).0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_usual_line_is_read_as_clap_reads_it() {
-        let names =
-            Agent::INSTALLABLE
-                .map(Agent::name)
-                .into_iter()
-                .chain(["pitot", "", "--monitor"]);
-        for line in names.flat_map(|name| {
-            ["--agent", "--policy"].map(|flag| ["hook", flag, name].map(OsString::from))
-        }) {
-            assert_eq!(
-                format!("{:?}", Args::usual(&line)),
-                format!("{:?}", Args::try_parse_from(&line).ok())
             );
         }
+        match catch_unwind(AssertUnwindSafe(|| self.answer(&options, payload, started))) {
+            Ok(Ok(answer)) => finish(&answer),
+            Ok(Err(error)) => match error.downcast_ref::<HookError>() {
+                Some(error) => fail(&options, &error.with_way_out()),
+                None => fail(&options, &exit::message(&error)),
+            },
+            Err(_) => fail(&options, &HookError::Bug.to_string()),
+        }
+    }
+
+    fn options(&self) -> HookOptions {
+        HookOptions {
+            agent: self.agent,
+            mode: if self.monitor {
+                Mode::Monitor
+            } else {
+                Mode::Enforce
+            },
+            project_layers: if self.no_overlay {
+                ProjectLayers::Omit
+            } else {
+                ProjectLayers::Apply
+            },
+            reviews: self.reviews,
+            workspaces: Agent::project_dirs(),
+            route: route_of(std::env::args_os()),
+        }
+    }
+
+    fn answer(&self, options: &HookOptions, payload: &Payload, started: Instant) -> Result<Answer> {
+        // Inside `interlock run` only the broker can reach the ledger and the user's policy.
+        if let Some(socket) = programs::broker_socket().or_else(|| self.sidecar.clone()) {
+            let policy = self.policy.as_deref();
+            return Ok(sidecar::ask_hook(
+                &socket,
+                options,
+                policy,
+                payload.text()?,
+                DEADLINE,
+            )?);
+        }
+        let settings = load_settings(Flags {
+            policy: self.policy.clone(),
+            reviews: self.review_db.clone(),
+            ..self.ledger.flags()
+        })?;
+        let ledger = Ledger::open_if_set_up(&settings.ledger).map_err(HookError::from)?;
+        let hook = Hook::new(options, &settings, ledger.as_ref()).started_at(started);
+        Ok(hook.answer(payload))
     }
 }

@@ -1,13 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_broker::{files, project};
-use interlock_engine::rust_source;
+use interlock_host::paths::RealPath;
+use interlock_host::settings::{Flags, UserPolicy};
+use interlock_host::{files, project};
 use interlock_ir::text::counted;
 
 use super::init::Authoring;
+use super::inputs::refuse_to_replace;
+use super::shared::load_settings;
 use crate::exit::Exit;
+use crate::scaffold::{rust_source, template};
 use crate::ui;
 
 /// Draft a policy that allows what the ledger saw allowed, and asks about the rest
@@ -15,7 +18,7 @@ use crate::ui;
 #[command(
     after_help = "It writes the draft and installs nothing.\n\nExample:\n  interlock learn --out baseline.json"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// The ledger [default: ~/.interlock/receipts.jsonl]
     #[arg(long, value_name = "FILE")]
     receipts: Option<PathBuf>,
@@ -31,15 +34,28 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let home = Home::find()?;
-        let ledger = self.receipts.unwrap_or_else(|| home.receipts());
-        let projects = project::policy_path(project::root(&project::current_dir()?));
-        super::refuse_to_replace("the draft", &self.out, [&ledger, &home.policy(), &projects])?;
-        let draft = ui::while_busy("reading the ledger", || {
-            interlock_ops::learn::draft(&ledger, self.name)
+    pub(crate) fn run(self) -> Result<Exit> {
+        let settings = load_settings(Flags {
+            receipts: self.receipts,
+            ..Flags::default()
         })?;
-        crate::scaffold::template::check(&draft)?;
+        let Some(ledger) = settings.ledger.files() else {
+            return Err(Exit::UNREADABLE.because("there is no ledger to learn from"));
+        };
+        let mut kept = vec![
+            ledger.records.clone(),
+            ledger.key.clone(),
+            settings.home.policy(),
+            project::policy_path(&project::root(&RealPath::current_dir()?)),
+        ];
+        if let UserPolicy::Pinned(path) = &settings.policy {
+            kept.push(path.clone());
+        }
+        refuse_to_replace("the draft", &self.out, &kept)?;
+        let draft = ui::while_busy("reading the ledger", || {
+            interlock_ops::learn::draft(&ledger.records, self.name)
+        })?;
+        template::check(&draft)?;
         let text = match self.authoring {
             Authoring::Json => serde_json::to_string_pretty(&draft.spec)? + "\n",
             Authoring::Rust => rust_source::main_rs(&draft),

@@ -1,17 +1,21 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_host::home::Home;
-use interlock_host::places::Places;
-use interlock_host::project;
 use interlock_engine::vectors::Vector;
 use interlock_engine::{Decision, Outcome, Request, decide, explain, monitors};
-use interlock_ops::inquiry;
+use interlock_host::home::Home;
+use interlock_host::paths::{PathKind, RealPath};
+use interlock_host::places::{Location, Places};
+use interlock_host::project;
+use interlock_host::settings::{Flags, Settings, UserPolicy};
 use interlock_ir::text::inert_json;
-use interlock_ir::{AGENT, Domain, Operation, Operations, canonical, suggest, uri};
+use interlock_ir::{AGENT, Domain, Operation, Operations, Uri, canonical, suggest, uri};
+use interlock_ops::inquiry::{self, Inquiry};
 use serde_json::json;
 
-use crate::exit::Exit;
+use super::inputs::{load_policy, unknown_actor};
+use super::shared::load_settings;
+use crate::exit::{self, Exit};
 use crate::ui;
 
 /// Say what the policy answers to one request, and why
@@ -23,7 +27,7 @@ Example:
   interlock why agent push main
   interlock why agent execute 'terraform destroy'
   interlock why agent read .env --as-test >> .interlock/tests.jsonl")]
-pub struct Args {
+pub(crate) struct Args {
     /// Who asks
     actor: String,
     /// A verb, such as read, write, modify, push or execute
@@ -43,9 +47,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let requests = self.requests()?;
-        let policy = super::load_policy(self.policy.clone())?.policy;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let asked = self.asked()?;
+        let requests: Vec<_> = asked
+            .iter()
+            .map(|(operation, uri)| Request::new(self.actor.as_str(), *operation, uri))
+            .collect();
+        let policy = load_policy(self.policy.clone())?.policy;
         // `modify` is four requests, and is only as permitted as the strictest.
         let decisions: Vec<_> = requests
             .iter()
@@ -56,7 +64,9 @@ impl Args {
             .max_by_key(|decision| decision.outcome)
             .expect("a verb has an operation");
         if self.as_test {
-            decisions.iter().for_each(print_vector);
+            for decision in &decisions {
+                print_vector(decision);
+            }
             return Ok(Exit::YES);
         }
         let near_misses = explain::near_misses(decision);
@@ -72,34 +82,36 @@ impl Args {
         } else {
             print(decision);
             if self.policy.is_none() && self.actor == AGENT {
-                compare_with_hook(&requests, decision.outcome);
+                compare_with_hook(&asked, decision.outcome);
             }
             if !near_misses.is_empty() {
                 say!();
                 say!(ui::BOLD, "Near misses");
             }
-            near_misses
-                .iter()
-                .for_each(|miss| say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not));
+            for miss in &near_misses {
+                say!("  {}: {} ({})", miss.rule_id, miss.text, miss.why_not);
+            }
         }
         Ok(Exit::yes_if(decision.outcome == Outcome::Allow))
     }
 
-    fn requests(&self) -> Result<Vec<Request<'_>>> {
+    /// Each of the verb's operations, with the target's URI.
+    fn asked(&self) -> Result<Vec<(Operation, Uri)>> {
         let operations = Operations::from_word(&self.verb).ok_or_else(|| {
             let help = suggest("verb", &self.verb, Operations::all_verbs());
             Exit::USAGE.because(format!("unknown verb `{}`; {help}", self.verb))
         })?;
-        let requests = operations.iter().map(|operation| {
+        let mut asked = Vec::new();
+        for operation in operations.iter() {
             let uri = match operation.domain() {
                 Domain::Path if uri::split(&self.target).0.is_empty() => {
                     path_uri(Path::new(&self.target))?
                 }
-                domain => uri::from_shorthand(domain, &self.target),
+                domain => Uri::new(uri::from_shorthand(domain, &self.target)),
             };
-            Ok(Request::new(self.actor.as_str(), operation, uri))
-        });
-        requests.collect()
+            asked.push((operation, uri));
+        }
+        Ok(asked)
     }
 }
 
@@ -116,9 +128,9 @@ fn print(decision: &Decision<'_, '_>) {
         "{actor} {operation} {}",
         resource.uri
     );
-    decision
-        .rule
-        .inspect(|rule| say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule)));
+    if let Some(rule) = decision.rule {
+        say!(ui::DIM, "  rule   ", "{}: {}", rule.id, explain::rule(rule));
+    }
     say!(ui::DIM, "  reason ", "{}", decision.reason());
     for needed in decision.missing() {
         say!(
@@ -129,8 +141,9 @@ fn print(decision: &Decision<'_, '_>) {
             needed.kind()
         );
     }
-    super::explain::unknown_actor(decision.policy, actor)
-        .inspect(|problem| say!(ui::WARN, "  note   ", "{problem}"));
+    if let Some(problem) = unknown_actor(decision.policy, actor) {
+        say!(ui::WARN, "  note   ", "{problem}");
+    }
 }
 
 fn print_vector(decision: &Decision<'_, '_>) {
@@ -151,49 +164,71 @@ fn print_vector(decision: &Decision<'_, '_>) {
 }
 
 /// The hook also goes by the user's own policy, their trust, pauses and git, and so may answer otherwise.
-fn compare_with_hook(requests: &[Request<'_>], outcome: Outcome) {
-    let Some(home) = Home::find()
-        .ok()
-        .filter(|home| home.policy().exists() && outcome != Outcome::Fault)
-    else {
+fn compare_with_hook(asked: &[(Operation, Uri)], outcome: Outcome) {
+    // Publishing is the broker's to decide, and never comes before the hook.
+    let mut asked = asked.to_vec();
+    asked.retain(|(operation, _)| *operation != Operation::Publish);
+    if asked.is_empty() || outcome == Outcome::Fault {
         return;
-    };
-    let asked: Vec<_> = requests
-        .iter()
-        .filter_map(|request| {
-            Some((
-                Operation::from_name(&request.operation)?,
-                &*request.resource.uri,
-            ))
-        })
-        .filter(|(operation, _)| *operation != Operation::Publish)
-        .collect();
-    match project::current_dir().and_then(|here| inquiry::ask(&home, &here, &asked)) {
-        Ok(answer)
-            if asked.is_empty()
-                || answer
-                    .stop
-                    .as_ref()
-                    .map_or(Outcome::Allow, |stop| stop.outcome)
-                    == outcome => {}
-        Ok(answer) => {
-            let said = answer.stop.map_or("lets it pass.".into(), |stop| {
-                format!("stops it. {}", stop.describe())
-            });
-            say!(ui::WARN, "  hook   ", "Here and now, the hook {said}");
-            answer
-                .remarks
-                .iter()
-                .for_each(|remark| say!("          {remark}"));
+    }
+    let Inquiry { violation, remarks } = match ask_hook(&asked) {
+        Ok(Some(inquiry)) => inquiry,
+        Ok(None) => return,
+        Err(error) => {
+            let why = exit::message(&error);
+            say!(ui::WARN, "  hook   ", "The hook denies every call: {why}");
+            return;
         }
-        Err(error) => say!(ui::WARN, "  hook   ", "The hook denies every call: {error}"),
+    };
+    let said = match violation {
+        Some(violation) if violation.outcome != outcome => {
+            format!("stops it. {}", violation.describe())
+        }
+        None if outcome != Outcome::Allow => "lets it pass.".into(),
+        _ => return,
+    };
+    say!(ui::WARN, "  hook   ", "Here and now, the hook {said}");
+    for remark in remarks {
+        say!("          {remark}");
     }
 }
 
-pub fn path_uri(path: &Path) -> Result<String> {
-    let here = project::current_dir()?;
-    let places = Places::of_this_user(vec![project::root(&here).into()]);
-    let absolute = project::normalize(&places.expand_home(path).unwrap_or_else(|| here.join(path)));
-    let is_folder = absolute.is_dir() || path.to_string_lossy().ends_with('/');
-    Ok(places.names(&absolute, is_folder).swap_remove(0))
+/// The hook's answer, or `None` for a user who has not set Interlock up.
+fn ask_hook(asked: &[(Operation, Uri)]) -> Result<Option<Inquiry>> {
+    if Home::find().is_err() {
+        return Ok(None);
+    }
+    let settings = load_settings(Flags::default())?;
+    if !is_set_up(&settings) {
+        return Ok(None);
+    }
+    let location = Location::here(&settings.home)?;
+    Ok(Some(inquiry::ask(&settings, location, asked)?))
+}
+
+fn is_set_up(settings: &Settings) -> bool {
+    !matches!(settings.policy, UserPolicy::Own)
+        || settings.home.policy().symlink_metadata().is_ok()
+        || settings.ledger.files_if_set_up().is_some()
+}
+
+/// The URI of a path that was written on the command line.
+pub(crate) fn path_uri(written: &Path) -> Result<Uri> {
+    let here = RealPath::current_dir()?;
+    let repos = vec![project::root(&here)];
+    let places = match Home::find() {
+        Ok(home) => Places::new(repos, &home),
+        // With no home folder, a path in the project still has its URI.
+        Err(_) => Places {
+            repos,
+            ..Places::default()
+        },
+    };
+    let path = here.locate(places.expand_home(written).as_deref().unwrap_or(written));
+    let kind = if path.is_dir() || written.to_string_lossy().ends_with('/') {
+        PathKind::Dir
+    } else {
+        PathKind::File
+    };
+    Ok(places.nearest_uri(&path, kind))
 }

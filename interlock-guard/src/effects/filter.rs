@@ -1,6 +1,8 @@
 //! Which files a walk through a folder leaves out, by their names.
 
+use std::hash::{Hash, Hasher};
 use std::path::Path;
+use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use interlock_host::paths::{PathKind, RealPath, RepoPath};
@@ -20,6 +22,58 @@ pub(crate) struct Filter {
     pub(crate) excluded: Vec<String>,
     /// Globs of files. If there are any, other files are left out.
     pub(crate) included: Vec<String>,
+    pub(crate) ignore_files: Vec<IgnoreFile>,
+}
+
+/// A tool's own list of files to leave out, in the format of `.gitignore`.
+#[derive(Clone, Debug)]
+pub(crate) struct IgnoreFile {
+    text: Rc<str>,
+    rules: Rc<Gitignore>,
+}
+
+impl IgnoreFile {
+    /// The list with this text, whose lines are about the files beneath a real folder.
+    pub(crate) fn new(dir: &Path, text: &str) -> Self {
+        let mut rules = GitignoreBuilder::new(dir);
+        // What cannot be read leaves nothing out.
+        for line in text.lines() {
+            _ = rules.add_line(None, line);
+        }
+        let rules = rules.build().unwrap_or_else(|_| Gitignore::empty());
+        Self {
+            text: text.into(),
+            rules: rules.into(),
+        }
+    }
+
+    fn ignores(&self, path: &Path, kind: PathKind) -> bool {
+        let Ok(relative) = path.strip_prefix(self.rules.path()) else {
+            return false;
+        };
+        let is_dir = kind == PathKind::Dir;
+        self.rules
+            .matched_path_or_any_parents(relative, is_dir)
+            .is_ignore()
+    }
+
+    fn identity(&self) -> (&Path, &str) {
+        (self.rules.path(), &self.text)
+    }
+}
+
+impl PartialEq for IgnoreFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for IgnoreFile {}
+
+impl Hash for IgnoreFile {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
 }
 
 /// A filter with its globs compiled, for a walk from one folder. In doubt it skips nothing.
@@ -79,6 +133,14 @@ impl CompiledFilter<'_> {
         if kind == PathKind::File
             && let Some(globs) = &self.included
             && !self.matches(globs, path)
+        {
+            return true;
+        }
+        if self
+            .filter
+            .ignore_files
+            .iter()
+            .any(|list| list.ignores(path, kind))
         {
             return true;
         }

@@ -34,7 +34,8 @@ pub(crate) fn host_of(address: &str) -> Option<String> {
     (!host.is_empty()).then(|| host.to_ascii_lowercase())
 }
 
-pub(crate) fn is_loopback(host: &str) -> bool {
+/// Whether a URL's host is this machine, judged from its text.
+pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
     host == "localhost"
         || host.ends_with(".localhost")

@@ -2,9 +2,39 @@
 
 use std::path::{Path, PathBuf};
 
+use interlock_host::files::{self, FileError};
 use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
-use crate::{Error, Result, files};
+/// Why a key cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SigningError {
+    /// Its file cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The file holds something else.
+    #[error("cannot use the SSH key {}: it is no OpenSSH private key ({detail})", path.display())]
+    NotAKey {
+        /// The file.
+        path: PathBuf,
+        /// What the parser said.
+        detail: String,
+    },
+    /// Nobody gave its passphrase.
+    #[error("cannot use the SSH key {}: it has a passphrase, and there is no terminal to ask on", .0.display())]
+    NoPassphrase(PathBuf),
+    /// The passphrase does not decrypt it.
+    #[error("cannot use the SSH key {}: the passphrase is wrong", .0.display())]
+    WrongPassphrase(PathBuf),
+    /// It made no signature, as with a key that is kept on a hardware token.
+    #[error("cannot sign with {}: {detail}", path.display())]
+    CannotSign {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        detail: String,
+    },
+}
 
 /// What a signature is for. One made for one purpose counts for no other.
 #[derive(Clone, Copy, Debug)]
@@ -28,26 +58,26 @@ impl Namespace {
 /// A private key.
 pub struct Signer {
     key: PrivateKey,
-    /// Its file.
-    pub path: PathBuf,
+    path: PathBuf,
 }
 
 impl Signer {
     /// Reads an OpenSSH private key, asking for its passphrase if it has one.
-    pub fn open(path: &Path, passphrase: impl FnOnce() -> Option<String>) -> Result<Self> {
-        let unusable = |why: &dyn std::fmt::Display| {
-            Error::Unavailable(format!("cannot use the SSH key {}: {why}", path.display()))
-        };
+    pub fn open(
+        path: &Path,
+        passphrase: impl FnOnce() -> Option<String>,
+    ) -> Result<Self, SigningError> {
         let text = files::read_text(path)?;
-        let mut key = PrivateKey::from_openssh(text.trim())
-            .map_err(|error| unusable(&format!("it is no OpenSSH private key ({error})")))?;
-        if key.is_encrypted() {
-            let passphrase = passphrase().ok_or_else(|| {
-                unusable(&"it has a passphrase, and there is no terminal to ask on")
+        let mut key =
+            PrivateKey::from_openssh(text.trim()).map_err(|error| SigningError::NotAKey {
+                path: path.into(),
+                detail: error.to_string(),
             })?;
+        if key.is_encrypted() {
+            let passphrase = passphrase().ok_or_else(|| SigningError::NoPassphrase(path.into()))?;
             key = key
                 .decrypt(passphrase)
-                .map_err(|_| unusable(&"the passphrase is wrong"))?;
+                .map_err(|_| SigningError::WrongPassphrase(path.into()))?;
         }
         Ok(Self {
             key,
@@ -55,20 +85,26 @@ impl Signer {
         })
     }
 
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The public key, as `signed_by` names it.
     pub fn public(&self) -> String {
-        public_half(&self.key)
+        // This leaves the key's comment out.
+        PublicKey::from(self.key.public_key().key_data().clone()).to_string()
     }
 
     /// An armoured signature of these bytes.
-    pub fn sign(&self, namespace: Namespace, bytes: &[u8]) -> Result<String> {
-        let signature = self
-            .key
+    pub fn sign(&self, namespace: Namespace, bytes: &[u8]) -> Result<String, SigningError> {
+        self.key
             .sign(namespace.name(), HashAlg::Sha512, bytes)
-            .and_then(|made| made.to_pem(LineEnding::LF));
-        signature.map_err(|error| {
-            Error::Unavailable(format!("cannot sign with {}: {error}", self.path.display()))
-        })
+            .and_then(|signature| signature.to_pem(LineEnding::LF))
+            .map_err(|error| SigningError::CannotSign {
+                path: self.path.clone(),
+                detail: error.to_string(),
+            })
     }
 }
 
@@ -76,30 +112,6 @@ impl Signer {
 pub fn signer_of(namespace: Namespace, bytes: &[u8], signature: &str) -> Option<String> {
     let signature = SshSig::from_pem(signature.trim()).ok()?;
     let key = PublicKey::from(signature.public_key().clone());
-    key.verify(namespace.name(), bytes, &signature)
-        .ok()
-        .map(|()| key.to_string())
-}
-
-/// The files in a folder that hold the private half of one of these keys.
-pub(crate) fn private_keys_in(folder: &Path, public: &[&String]) -> Vec<PathBuf> {
-    if public.is_empty() {
-        return Vec::new();
-    }
-    // The public half can be read without the passphrase.
-    let is_wanted = |path: &PathBuf| {
-        let key = files::read_text(path)
-            .ok()
-            .and_then(|text| PrivateKey::from_openssh(text.trim()).ok());
-        key.is_some_and(|key| public.contains(&&public_half(&key)))
-    };
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .map(|entry| entry.path())
-        .filter(|path| path.is_file() && is_wanted(path))
-        .collect()
-}
-
-fn public_half(key: &PrivateKey) -> String {
-    PublicKey::from(key.public_key().key_data().clone()).to_string()
+    key.verify(namespace.name(), bytes, &signature).ok()?;
+    Some(key.to_string())
 }

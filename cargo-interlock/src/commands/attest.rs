@@ -5,12 +5,13 @@ use std::process::Command;
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use interlock_broker::publish::envelope::{Envelope, signature_path};
-use interlock_broker::publish::hash_file;
+use interlock_broker::publish::{PublishError, hash_file};
 use interlock_broker::signing::Namespace;
-use interlock_broker::{IoContext, files};
+use interlock_host::files::{self, IoContext};
 use interlock_ir::{Hash, canonical};
 
-use crate::exit::Exit;
+use super::shared::open_signer;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// Write an evidence envelope for a file, and sign it with an SSH key
@@ -18,7 +19,7 @@ use crate::ui;
 #[command(after_help = "Example:
   interlock attest app.tar --schema tests --status passed --run-id 42 --key ~/.ssh/ci -- make check
   ssh-keygen -Y verify -n interlock -f signers -I ci -s app.tar.envelope.json.sig < app.tar.envelope.json")]
-pub struct Args {
+pub(crate) struct Args {
     /// The file that the envelope is about
     file: PathBuf,
     /// What was checked
@@ -43,15 +44,11 @@ pub struct Args {
 
 impl Args {
     fn hash(&self) -> Result<Hash> {
-        Ok(ui::while_busy("hashing", || hash_file(&self.file))?)
+        ui::while_busy("hashing", || hash_file(&self.file)).exit_no_if(PublishError::is_refusal)
     }
 
-    pub fn run(self) -> Result<Exit> {
-        let signer = self
-            .key
-            .as_deref()
-            .map(super::shared::open_signer)
-            .transpose()?;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let signer = self.key.as_deref().map(open_signer).transpose()?;
         let hash = self.hash()?;
         if let Some((program, arguments)) = self.command.split_first() {
             let status = Command::new(program)
@@ -63,7 +60,8 @@ impl Args {
                 return Err(Exit::NO.because(format!(
                     "the command failed ({status}), so no envelope was written"
                 )));
-            } else if self.hash()? != hash {
+            }
+            if self.hash()? != hash {
                 return Err(Exit::NO.because(format!(
                     "{} changed while the command ran, so no envelope was written",
                     self.file.display()
@@ -94,9 +92,10 @@ impl Args {
                     .doing("remove", &signature_path)?;
             }
         }
-        let signed = signer.map_or("unsigned".into(), |signer| {
-            format!("signed by {}", signer.public())
-        });
+        let signed = match signer {
+            Some(signer) => format!("signed by {}", signer.public()),
+            None => "unsigned".into(),
+        };
         say!(ui::GOOD, "wrote", "{} for {hash}, {signed}", path.display());
         Ok(Exit::YES)
     }

@@ -1,20 +1,24 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_host::IoContext;
 use interlock_broker::proposal::Proposal;
 use interlock_broker::publish::envelope::Presented;
-use interlock_broker::publish::open_regular;
-use interlock_broker::server::{Client, Message};
-use interlock_ir::uri;
+use interlock_broker::publish::{PublishError, open_regular};
+use interlock_broker::server::{Client, ClientError};
+use interlock_host::files::IoContext;
+use interlock_host::home::Home;
+use interlock_host::paths::{PathKind, RealPath};
+use interlock_host::places::Location;
+use interlock_host::programs::broker_socket;
+use interlock_ir::Uri;
 
-use crate::exit::Exit;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// Hand a candidate to the broker, from inside `interlock run`
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock propose build/app.tar repo://release/app.tar")]
-pub struct Args {
+pub(crate) struct Args {
     /// The candidate
     file: PathBuf,
     /// Where it is to go: a repo:// URI, or a path
@@ -28,44 +32,50 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let socket = Client::broker_socket().ok_or_else(|| {
-            Exit::NO.because("there is no broker: `propose` works inside `interlock run`; outside it, use `publish`")
-        })?;
-        let uri = if uri::split(&self.uri).0.is_empty() {
-            super::why::path_uri(Path::new(&self.uri))?
-        } else {
-            self.uri
+    pub(crate) fn run(self) -> Result<Exit> {
+        let Some(socket) = broker_socket() else {
+            return Err(Exit::NO.because(
+                "there is no broker: `propose` works inside `interlock run`; outside it, use `publish`",
+            ));
         };
-        let file = open_regular(&self.file)?;
+        let uri = self.destination()?;
+        let file = open_regular(&self.file).exit_no_if(PublishError::is_refusal)?;
         let size = file.metadata().doing("read", &self.file)?.len();
-        let envelopes = self
-            .envelope
-            .iter()
-            .map(|path| Presented::read(path))
-            .collect::<Result<_, _>>()?;
-        let message = Message::Propose(Proposal {
+        let mut envelopes = Vec::new();
+        for path in &self.envelope {
+            envelopes.push(Presented::read(path).exit_no_if(PublishError::is_refusal)?);
+        }
+        let proposal = Proposal {
             uri: uri.clone(),
             size,
             envelopes,
-        });
+        };
         // Checking a candidate can take far longer than sending it, so there is no total to show.
-        let spinner = ui::spinner("proposing");
-        let answer = Client::connect(&socket, None)?.ask_with(&message, file, size)?;
-        drop(spinner);
-        let result = &answer["result"];
+        let send = || Client::connect(&socket, None)?.propose(proposal, file);
+        let result = ui::while_busy("proposing", send).exit_no_if(ClientError::is_refusal)?;
         if self.json {
-            ui::json(result);
+            ui::json(&result);
         }
-        let Some(hash) = result["published_hash"].as_str() else {
-            return Err(Exit::NO.because(format!(
-                "nothing was published: {}",
-                answer["refusal"].as_str().unwrap_or_default()
-            )));
+        let Some(hash) = result.published_hash else {
+            let why = result
+                .refusal
+                .as_deref()
+                .unwrap_or("the broker gave no reason");
+            return Err(Exit::NO.because(format!("nothing was published: {why}")));
         };
         if !self.json {
             say!(ui::GOOD, "published", "{uri} {hash}");
         }
         Ok(Exit::YES)
+    }
+
+    fn destination(&self) -> Result<Uri> {
+        let written = Uri::new(&self.uri);
+        if !written.root().is_empty() {
+            return Ok(written);
+        }
+        let location = Location::here(&Home::find()?)?;
+        let path = RealPath::resolve_from_cwd(Path::new(&self.uri))?;
+        Ok(location.places.nearest_uri(&path, PathKind::File))
     }
 }

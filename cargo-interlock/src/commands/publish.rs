@@ -1,19 +1,21 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use interlock_broker::publish::{Broker, PublishError, load_policy};
+use interlock_host::files;
 use interlock_host::home::Home;
-use interlock_broker::publish::Broker;
-use interlock_broker::{files, policy_file, project};
+use interlock_host::paths::RealPath;
+use interlock_host::settings::{LedgerFiles, Settings};
+use interlock_store::ledger::Ledger;
 
 use super::shared::{LedgerArgs, open_signer};
-
-use crate::exit::Exit;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// Put a staged file in place, if the policy allows it on the evidence
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  interlock publish .interlock/policy.json publish-request.json")]
-pub struct Args {
+pub(crate) struct Args {
     /// A policy file
     policy: PathBuf,
     /// A publish request, or - for standard input
@@ -32,33 +34,57 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let policy = policy_file::load(&self.policy)?.policy;
+    pub(crate) fn run(self) -> Result<Exit> {
+        let policy = load_policy(&self.policy)?;
         let request = files::parse(&self.request, &files::read_text(&self.request)?)?;
-        let here = project::current_dir()?;
-        let root = self
-            .root
-            .as_deref()
-            .or(project::work_tree(&here))
-            .unwrap_or(&here);
-        let (signer, ledger) = (
-            self.sign.as_deref().map(open_signer).transpose()?,
-            self.ledger.open()?,
-        );
-        let reviews = Home::find().ok().map(|home| home.reviews());
-        let spinner = ui::spinner("publishing");
-        let result = Broker {
+        let root = match &self.root {
+            Some(root) => root.clone(),
+            None => {
+                let here = RealPath::current_dir()?;
+                here.work_tree().unwrap_or(here).into()
+            }
+        };
+        let signer = self.sign.as_deref().map(open_signer).transpose()?;
+        let (ledger, reviews) = self.ledger_and_queue()?;
+        let broker = Broker {
             policy: &policy,
-            root,
+            root: &root,
             ledger: ledger.as_ref(),
             signer: signer.as_ref(),
             reviews: reviews.as_deref(),
-        }
-        .publish(&request)?;
-        drop(spinner);
+        };
+        let result = ui::while_busy("publishing", || broker.publish(&request))
+            .exit_no_if(PublishError::is_refusal)?;
         ui::json(&result);
-        result.refusal.map_or(Ok(Exit::YES), |why| {
-            Err(Exit::NO.because(format!("nothing was published: {why}")))
-        })
+        match result.refusal {
+            None => Ok(Exit::YES),
+            Some(why) => Err(Exit::NO.because(format!("nothing was published: {why}"))),
+        }
+    }
+
+    /// A CI job may have no home folder. It then has no review queue, and its flags must say where
+    /// the records go.
+    fn ledger_and_queue(&self) -> Result<(Option<Ledger>, Option<PathBuf>)> {
+        let no_home = match Home::find() {
+            Ok(home) => {
+                let settings = Settings::load(home, self.ledger.flags())?;
+                return Ok((
+                    Ledger::open_if_on(&settings.ledger)?,
+                    Some(settings.reviews),
+                ));
+            }
+            Err(error) => error,
+        };
+        match self.ledger.clone() {
+            LedgerArgs {
+                no_receipts: true, ..
+            } => Ok((None, None)),
+            LedgerArgs {
+                receipts: Some(records),
+                key_file: Some(key),
+                ..
+            } => Ok((Some(Ledger::open(&LedgerFiles { records, key })?), None)),
+            _ => Err(no_home.into()),
+        }
     }
 }

@@ -4,23 +4,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use interlock_broker::server::{self, BindError};
+use interlock_host::files::IoContext;
 use interlock_host::home::Home;
-use interlock_broker::server::{self, LivePolicy, Server};
-use interlock_broker::{IoContext, project};
-use interlock_ops::sidecar::Sidecar;
-use interlock_ir::packs;
+use interlock_host::paths::RealPath;
+use interlock_host::settings::Flags;
+use interlock_ops::admin;
+use interlock_ops::serve::Service;
+use interlock_ops::sidecar::DEFAULT_CONTROLLER_ID;
 
 use super::shared::LedgerArgs;
-use crate::exit::Exit;
-use crate::{admin, ui};
+use crate::exit::{Exit, ResultExt};
+use crate::ui;
 
 /// Answer requests as JSON Lines, on a private socket or on standard input
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   interlock serve --policy policy.json --admin 127.0.0.1:19000
   interlock serve --stdio < requests.jsonl")]
-pub struct Args {
-    /// The policy, which is loaded again when it changes [default: the project's, else the user's].
+pub(crate) struct Args {
+    /// The one policy to decide by, which is loaded again when it changes [default: the user's and the project's].
     /// For calls from hooks it stands in for the user's policy, as it does for `hook --policy`
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -37,7 +40,7 @@ pub struct Args {
     #[arg(
         long,
         value_name = "ID",
-        default_value = "interlock",
+        default_value = DEFAULT_CONTROLLER_ID,
         requires = "pitot"
     )]
     controller_id: String,
@@ -49,30 +52,26 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
-        let (home, pins_policy) = (Home::find()?, self.policy.is_some());
-        let default_pack = || format!("{}{}", packs::PREFIX, packs::CODING_AGENT.name).into();
-        let path = super::policy_path(self.policy)
-            .ok()
-            .or(Some(home.policy()).filter(|path| path.exists()))
-            .unwrap_or_else(default_pack);
-        let sidecar = Sidecar {
-            home: home.clone(),
-            pins_policy,
-            controller_id: self.controller_id,
-            folder: project::current_dir()?,
+    pub(crate) fn run(self) -> Result<Exit> {
+        let home = Home::find()?;
+        let flags = Flags {
+            policy: self.policy,
+            ..self.ledger.flags()
         };
-        let mut server = Server::new(LivePolicy::following(&path)?, self.ledger.open()?);
-        server.extension = Some(Box::new(sidecar.clone()));
-        let server = Arc::new(server);
+        let service = Service::start(home.clone(), flags)?;
+        let server = service.server();
         if let Some(address) = self.admin {
-            let address = admin::start(address, Arc::clone(&server))?;
+            let address = admin::start(address, Arc::clone(server))?;
             ui::to_stderr(ui::GOOD, "admin", &format!("on http://{address}"));
         }
-        admin::report_stale_policy(Arc::clone(&server));
+        admin::watch_policy(Arc::clone(server), |error| match error {
+            Some(why) => ui::to_stderr(ui::WARN, "keeping the last good policy:", why),
+            None => ui::to_stderr(ui::GOOD, "the policy loads again", ""),
+        });
         if self.pitot {
-            sidecar
-                .be_controller(&server, io::stdin().lock(), io::stdout().lock())
+            service
+                .pitot(&self.controller_id, RealPath::current_dir()?)
+                .converse(io::stdin().lock(), io::stdout().lock())
                 .doing("answer", "standard input")?;
         } else if self.stdio {
             server
@@ -80,7 +79,7 @@ impl Args {
                 .doing("answer", "standard input")?;
         } else {
             let path = self.socket.unwrap_or_else(|| home.socket());
-            let listener = server::bind(&path)?;
+            let listener = server::bind(&path).exit_no_if(BindError::is_refusal)?;
             ui::to_stderr(ui::GOOD, "listening", &format!("on {}", path.display()));
             server.listen(&listener, || false);
         }

@@ -1,74 +1,188 @@
 //! What a publish of many files is about to do, kept on disk so that the next one can finish it.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use interlock_host::files::{self, FileError, IoContext, if_there};
+use interlock_host::home::Home;
+use interlock_host::sys;
 use interlock_ir::{Hash, canonical};
 use serde::{Deserialize, Serialize};
 
-use super::Content;
-use interlock_host::files::{self, if_there};
-use crate::{IoContext, Result, sys};
+use super::error::GenerateError;
+use super::output::Content;
+
+const LOCK_FILE: &str = "generate.lock";
+const STEPS_FILE: &str = "generate.json";
+const COPY_DIR: &str = "generated";
 
 /// One file to replace, add or remove.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Step {
-    pub path: PathBuf,
-    pub actor: String,
-    pub old: Option<Hash>,
-    pub new: Option<Content>,
+    pub(super) path: PathBuf,
+    pub(super) actor: String,
+    pub(super) old: Option<Hash>,
+    pub(super) new: Option<Content>,
 }
 
 /// One project's journal. Whoever holds it is the only one generating there.
 pub(super) struct Journal {
-    workspace: PathBuf,
-    _turn: File,
+    work_dir: PathBuf,
+    _lock: File,
 }
 
 impl Journal {
-    pub fn open(workspace: &Path) -> Result<Self> {
-        let path = workspace.join("generate.lock");
-        let turn = sys::private_file()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .doing("write", &path)?;
-        turn.lock().doing("lock", &path)?;
+    /// Waits until nobody else holds it.
+    pub(super) fn open(work_dir: &Path) -> Result<Self, FileError> {
+        let path = work_dir.join(LOCK_FILE);
+        let lock = open_lock(&path)?;
+        lock.lock().doing("lock", &path)?;
         Ok(Self {
-            workspace: workspace.into(),
-            _turn: turn,
+            work_dir: work_dir.into(),
+            _lock: lock,
         })
     }
 
+    /// Gives `None` if somebody else holds it.
+    fn open_if_free(work_dir: &Path) -> Result<Option<Self>, FileError> {
+        let path = work_dir.join(LOCK_FILE);
+        let lock = open_lock(&path)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self {
+                work_dir: work_dir.into(),
+                _lock: lock,
+            })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).doing("lock", &path),
+        }
+    }
+
     /// The folder that stands for the project's root in the private copy.
-    pub fn copy(&self) -> PathBuf {
-        self.workspace.join("generated")
+    pub(super) fn copy_dir(&self) -> PathBuf {
+        self.work_dir.join(COPY_DIR)
     }
 
     fn steps_path(&self) -> PathBuf {
-        self.workspace.join("generate.json")
+        self.work_dir.join(STEPS_FILE)
     }
 
     /// The command and the steps of a publish that did not reach its end.
-    pub fn unfinished(&self) -> Option<(String, Vec<Step>)> {
-        serde_json::from_slice(&fs::read(self.steps_path()).ok()?).ok()
+    pub(super) fn unfinished(&self) -> Result<Option<(String, Vec<Step>)>, GenerateError> {
+        let path = self.steps_path();
+        let Some(bytes) = if_there(fs::read(&path)).doing("read", &path)? else {
+            return Ok(None);
+        };
+        serde_json::from_slice(&bytes)
+            .map(Some)
+            .map_err(|error| GenerateError::DamagedJournal(FileError::json(&path, 1, &error)))
     }
 
-    pub fn begin(&self, command: &str, steps: &[Step]) -> Result<()> {
+    pub(super) fn begin(&self, command: &str, steps: &[Step]) -> Result<(), FileError> {
         files::write(&self.steps_path(), canonical::to_line(&(command, steps)))
     }
 
-    pub fn clear(&self) -> Result<()> {
-        if_there(fs::remove_file(self.steps_path())).doing("remove", self.steps_path())?;
-        if if_there(fs::remove_dir_all(self.copy())).is_err() {
-            // A generator may leave folders that are read-only.
-            let folders = walkdir::WalkDir::new(self.copy())
-                .into_iter()
-                .flatten()
-                .filter(|entry| entry.file_type().is_dir());
-            folders.for_each(|entry| _ = sys::set_mode(entry.path(), 0o700));
-            fs::remove_dir_all(self.copy()).doing("remove", self.copy())?;
+    /// Removes the steps, and then the private copy that they need.
+    pub(super) fn clear(&self) -> Result<(), FileError> {
+        let steps = self.steps_path();
+        if_there(fs::remove_file(&steps)).doing("remove", &steps)?;
+        let copy = self.copy_dir();
+        if if_there(fs::remove_dir_all(&copy)).is_ok() {
+            return Ok(());
         }
-        Ok(())
+        unlock_dirs(&copy)
+            .and_then(|()| fs::remove_dir_all(&copy))
+            .doing("remove", &copy)
+    }
+}
+
+fn open_lock(path: &Path) -> Result<File, FileError> {
+    sys::private_file()
+        .create(true)
+        .append(true)
+        .open(path)
+        .doing("write", path)
+}
+
+/// A generator may leave folders that their owner can neither list nor empty.
+fn unlock_dirs(top: &Path) -> io::Result<()> {
+    let mut pending = vec![top.to_owned()];
+    while let Some(dir) = pending.pop() {
+        sys::set_mode(&dir, 0o700)?;
+        for entry in fs::read_dir(&dir)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                pending.push(entry.path());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The private copies that killed generators have left: no run holds them, and no unfinished
+/// publish needs them.
+pub fn leftovers(home: &Home) -> Result<Vec<PathBuf>, FileError> {
+    visit_leftovers(home, |_| Ok(()))
+}
+
+/// Removes the [`leftovers`], and gives their paths.
+pub fn remove_leftovers(home: &Home) -> Result<Vec<PathBuf>, FileError> {
+    visit_leftovers(home, Journal::clear)
+}
+
+fn visit_leftovers(
+    home: &Home,
+    visit: impl Fn(&Journal) -> Result<(), FileError>,
+) -> Result<Vec<PathBuf>, FileError> {
+    let exists = |path: &Path| path.try_exists().doing("read", path);
+    let top = home.work_dirs();
+    let mut found = Vec::new();
+    let Some(entries) = if_there(fs::read_dir(&top)).doing("read", &top)? else {
+        return Ok(found);
+    };
+    for entry in entries {
+        let entry = entry.doing("read", &top)?;
+        let work_dir = entry.path();
+        let is_dir = entry.file_type().doing("read", &work_dir)?.is_dir();
+        if is_dir
+            && exists(&work_dir.join(COPY_DIR))?
+            && let Some(journal) = Journal::open_if_free(&work_dir)?
+            && !exists(&journal.steps_path())?
+        {
+            visit(&journal)?;
+            found.push(journal.copy_dir());
+        }
+    }
+    found.sort_unstable();
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_copy_that_nobody_needs_is_a_leftover() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = Home::at(scratch.path()).unwrap();
+        assert!(leftovers(&home).unwrap().is_empty());
+
+        let [killed, held, unfinished] = ["killed", "held", "unfinished"].map(|name| {
+            let work_dir = home.work_dirs().join(name);
+            fs::create_dir_all(work_dir.join(COPY_DIR).join("closed/inner")).unwrap();
+            work_dir
+        });
+        fs::write(home.work_dirs().join("a-file"), "").unwrap();
+        sys::set_mode(&killed.join(COPY_DIR).join("closed"), 0).unwrap();
+        let _running = Journal::open(&held).unwrap();
+        Journal::open(&unfinished)
+            .unwrap()
+            .begin("make", &[])
+            .unwrap();
+
+        assert_eq!(leftovers(&home).unwrap(), [killed.join(COPY_DIR)]);
+        assert_eq!(remove_leftovers(&home).unwrap(), [killed.join(COPY_DIR)]);
+        let remain = [killed, held, unfinished].map(|work_dir| work_dir.join(COPY_DIR).exists());
+        assert_eq!(remain, [false, true, true]);
     }
 }

@@ -1,9 +1,9 @@
 //! The generators that a policy names.
 
-use interlock_ir::{Effect, Operation, Policy, Rule, suggest};
+use interlock_ir::{Policy, Rule, suggest};
 
-use super::Output;
-use crate::{Error, Result};
+use super::error::GenerateError;
+use super::output::{Output, generating_rules};
 
 /// One command, with every publish rule that requires `generated_by` it.
 pub struct Recipe<'p> {
@@ -19,29 +19,16 @@ impl<'p> Recipe<'p> {
     }
 
     fn resource_ids(&self) -> impl Iterator<Item = &str> + Clone {
-        self.rules
-            .iter()
-            .flat_map(|rule| &rule.resources)
-            .map(|resource| resource.id.as_str())
+        let resources = self.rules.iter().flat_map(|rule| &rule.resources);
+        resources.map(|resource| resource.id.as_str())
     }
 }
 
-/// Each rule that publishes a command's output, with that command.
-pub(super) fn generating_rules(policy: &Policy) -> impl Iterator<Item = (&Rule, &str)> {
-    let publishes = |rule: &&Rule| {
-        rule.effect == Effect::Allow
-            && !rule.monitor
-            && rule.operations.contains(Operation::Publish)
-    };
-    policy
-        .rules()
-        .iter()
-        .filter(publishes)
-        .filter_map(|rule| Some((rule, rule.generator()?)))
-}
-
 /// The generators of these resources, or of all, in the policy's order.
-pub fn recipes<'p>(policy: &'p Policy, resources: &[String]) -> Result<Vec<Recipe<'p>>> {
+pub fn recipes<'p>(
+    policy: &'p Policy,
+    resources: &[String],
+) -> Result<Vec<Recipe<'p>>, GenerateError> {
     let mut all: Vec<Recipe<'p>> = Vec::new();
     for (rule, command) in generating_rules(policy) {
         match all.iter_mut().find(|recipe| recipe.command == command) {
@@ -53,21 +40,22 @@ pub fn recipes<'p>(policy: &'p Policy, resources: &[String]) -> Result<Vec<Recip
         }
     }
     if all.is_empty() {
-        return Err(Error::Refused(
-            "the policy names no generator; add `generated RESOURCE by \"COMMAND\";`".into(),
-        ));
+        return Err(GenerateError::NoGenerator);
+    }
+    if resources.is_empty() {
+        return Ok(all);
     }
     let ids = || all.iter().flat_map(Recipe::resource_ids);
-    if let Some(unknown) = resources
-        .iter()
-        .find(|wanted| !ids().any(|id| id == *wanted))
-    {
-        let help = suggest("generated resource", unknown, ids());
-        return Err(Error::Refused(format!(
-            "no generator makes `{unknown}`; {help}"
-        )));
+    for wanted in resources {
+        if !ids().any(|id| id == wanted) {
+            let help = suggest("generated resource", wanted, ids());
+            return Err(GenerateError::UnknownResource {
+                id: wanted.clone(),
+                help,
+            });
+        }
     }
-    let is_wanted = |id: &str| resources.is_empty() || resources.iter().any(|wanted| wanted == id);
+    let is_wanted = |id: &str| resources.iter().any(|wanted| wanted == id);
     all.retain(|recipe| recipe.resource_ids().any(is_wanted));
     Ok(all)
 }

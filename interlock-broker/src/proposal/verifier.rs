@@ -1,25 +1,61 @@
 //! A command that the broker runs on its own copy of a candidate, to make an envelope.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use interlock_ir::Requirement;
+use interlock_engine::Evidence;
+use interlock_host::paths::RealPath;
+use interlock_ir::{Hash, Policy, Requirement, Uri, canonical};
+use interlock_sandbox::{Access, Confinement, Job, Sandbox, SandboxError, Transcript};
 
-use super::Reach;
-use super::footprint::Footprint;
-use interlock_host::project::{normalize, resolve};
-use interlock_sandbox::{Access, Bind, Job, Plan, Sandbox, Transcript, outermost};
-use crate::{Error, Result};
+use super::footprint::{
+    CANDIDATE_VARIABLE, Footprint, NotUnderstood, RESOURCE_VARIABLE, footprint,
+};
+use super::writable::WritablePaths;
+use crate::publish::envelope::Envelope;
 
 /// Arguments that make a Python fail if it is too old to know `PYTHONSAFEPATH`.
 const PYTHON_CHECK: &str = "-I -c 'import sys; sys.version_info >= (3, 11) or \
     sys.exit(\"before 3.11, Python imports from the work tree; give it -I\")'";
 
+/// A verifier that the agent might be able to steer.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the verifier `{command}` {flaw}; keep the check outside the work tree, or in a tree that the policy protects, and name it in full"
+)]
+pub struct VerifierError {
+    /// Its command.
+    pub command: String,
+    /// What is wrong with it.
+    pub flaw: VerifierFlaw,
+}
+
+impl VerifierError {
+    /// Whether the inputs were read and the answer is no, as it always is.
+    pub fn is_refusal(&self) -> bool {
+        true
+    }
+}
+
+/// Why a verifier cannot be relied on.
+#[derive(Debug, thiserror::Error)]
+pub enum VerifierFlaw {
+    /// The agent can change this file or folder, or where its path leads.
+    #[error("runs what the agent can rewrite in {}", .0.display())]
+    Rewritable(PathBuf),
+    /// The command would have to make this file itself, from nobody knows what.
+    #[error("runs {}, which does not exist yet", .0.display())]
+    MadeInside(PathBuf),
+    /// Its words do not show what it runs.
+    #[error(transparent)]
+    NotUnderstood(#[from] NotUnderstood),
+}
+
 /// `SCHEMA:STATUS=COMMAND`
 #[derive(Clone, Debug)]
 pub struct Verifier {
-    pub(super) schema: String,
-    pub(super) status: String,
+    schema: String,
+    status: String,
     command: String,
 }
 
@@ -27,21 +63,17 @@ impl FromStr for Verifier {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text
-            .split_once('=')
-            .and_then(|(claim, command)| Some((claim.rsplit_once(':')?, command)));
-        match parts {
-            Some(((schema, status), command))
-                if ![schema, status, command.trim()].contains(&"") =>
-            {
-                Ok(Self {
-                    schema: schema.into(),
-                    status: status.into(),
-                    command: command.into(),
-                })
-            }
-            _ => Err("write SCHEMA:STATUS=COMMAND"),
+        if let Some((claim, command)) = text.split_once('=')
+            && let Some((schema, status)) = claim.rsplit_once(':')
+            && ![schema, status, command.trim()].contains(&"")
+        {
+            return Ok(Self {
+                schema: schema.into(),
+                status: status.into(),
+                command: command.into(),
+            });
         }
+        Err("write SCHEMA:STATUS=COMMAND")
     }
 }
 
@@ -54,104 +86,142 @@ impl Verifier {
         }
     }
 
-    /// Refuses a command that names a program which the agent could rewrite. It errs towards refusing.
-    pub fn check_is_out_of_reach(&self, reach: &Reach<'_>) -> Result<()> {
-        let Footprint {
-            code,
-            programs,
-            is_opaque,
-            ..
-        } = Footprint::of(&self.command, &reach.plan.root);
-        let rewritable = code
-            .iter()
-            .chain(&programs)
-            .find(|path| reach.can_rewrite(path));
-        let why =
-            match rewritable.or_else(|| code.iter().find(|path| reach.has_writable_link(path))) {
-                Some(path) => format!("runs what the agent can rewrite in {}", path.display()),
-                None if is_opaque => {
-                    "works out what to run as it goes, so the agent might rewrite that".into()
-                }
-                None => return Ok(()),
-            };
-        let help = "keep the check outside the work tree, or in a tree that the policy protects, and name it in full";
-        Err(Error::Refused(format!(
-            "the verifier `{}` {why}; {help}",
-            self.command
-        )))
+    /// Refuses a command that runs what the agent could rewrite, or that is not understood.
+    /// `policy` is the project's, whose generators the broker runs.
+    pub fn check(&self, confinement: &Confinement, policy: &Policy) -> Result<(), VerifierError> {
+        self.judge(&WritablePaths::new(confinement, policy))?;
+        Ok(())
+    }
+
+    pub(super) fn judge<'a>(
+        &'a self,
+        writable: &'a WritablePaths<'a>,
+    ) -> Result<Judged<'a>, VerifierError> {
+        let footprint = self.footprint(writable.root())?;
+        for path in footprint.code.iter().chain(&footprint.programs) {
+            if writable.can_rewrite(path) {
+                return Err(self.error(VerifierFlaw::Rewritable(path.clone())));
+            }
+        }
+        for path in &footprint.code {
+            if writable.has_writable_link(path) {
+                return Err(self.error(VerifierFlaw::Rewritable(path.clone())));
+            }
+            if writable.is_made_inside(path) {
+                return Err(self.error(VerifierFlaw::MadeInside(path.clone())));
+            }
+        }
+        Ok(Judged {
+            verifier: self,
+            writable,
+            footprint,
+        })
     }
 
     /// Whether publishing this path would change what it runs.
-    pub(super) fn depends_on(&self, plan: &Plan, path: &Path) -> bool {
-        let Footprint { code, programs, .. } = Footprint::of(&self.command, &plan.root);
-        code.iter()
+    pub(super) fn depends_on(&self, root: &RealPath, path: &Path) -> Result<bool, VerifierError> {
+        let Footprint { code, programs, .. } = self.footprint(root)?;
+        Ok(code
+            .iter()
             .chain(&programs)
-            .any(|own| path.starts_with(resolve(own)))
+            .any(|own| path.starts_with(RealPath::resolve(own))))
     }
 
-    /// Runs it, confined. Unless it accepts the candidate, this gives its rejection, for the agent to read.
-    pub(super) fn rejection(
-        &self,
-        sandbox: &Sandbox,
-        reach: &Reach<'_>,
-        candidate: &Path,
-        uri: &str,
-    ) -> Result<Option<String>> {
-        let plan = &sandbox.plan;
-        let Footprint {
-            code,
-            data,
-            pythons,
-            ..
-        } = Footprint::of(&self.command, &plan.root);
-        // Python imports from its script's folder, or the current one, before its own library.
-        let (exposed, safe): (Vec<_>, Vec<_>) = pythons
-            .into_iter()
-            .partition(|(_, at)| reach.can_rewrite(at));
-        let checks = exposed
-            .iter()
-            .map(|(python, _)| format!("'{python}' {PYTHON_CHECK} || exit\n"));
-        let script: String = checks.chain([self.command.clone()]).collect();
+    /// The evidence of its envelope about these bytes.
+    pub(super) fn evidence(&self, run_id: &str, candidate: Hash) -> [Evidence<'static>; 2] {
+        let envelope = Envelope {
+            artifact_sha256: candidate,
+            run_id: run_id.into(),
+            schema: self.schema.clone(),
+            status: self.status.clone(),
+        };
+        let text = canonical::to_line(&envelope);
+        envelope.evidence(text.as_bytes())
+    }
 
-        let transcript = Transcript::new(&sandbox.workspace)?;
-        let inside = plan
-            .own_folder()
-            .join("candidate")
-            .join(candidate.file_name().unwrap_or_default());
-        let mut job = Job::script(&script, &plan.root, transcript.output()?);
-        job.variables = vec![
-            ("INTERLOCK_CANDIDATE", inside.clone().into()),
-            ("INTERLOCK_RESOURCE", uri.into()),
-            ("PATH", reach.trusted_path("PATH", None)),
-            ("PYTHONSAFEPATH", "1".into()),
-            (
-                "PYTHONPATH",
-                reach.trusted_path("PYTHONPATH", safe.into_iter().map(|(_, folder)| folder)),
-            ),
-        ];
-        job.binds.push(Bind {
-            source: candidate.into(),
-            destination: inside,
-            access: Access::ReadOnly,
-        });
+    fn footprint(&self, root: &RealPath) -> Result<Footprint, VerifierError> {
+        footprint(&self.command, root).map_err(|why| self.error(why.into()))
+    }
+
+    fn error(&self, flaw: VerifierFlaw) -> VerifierError {
+        VerifierError {
+            command: self.command.clone(),
+            flaw,
+        }
+    }
+}
+
+/// A verifier that has been found out of the agent's reach. Only such a one can be run.
+pub(super) struct Judged<'a> {
+    verifier: &'a Verifier,
+    writable: &'a WritablePaths<'a>,
+    footprint: Footprint,
+}
+
+/// What a verifier made of a candidate.
+pub(super) enum Inspection {
+    Accepted,
+    /// With what to tell the agent.
+    Rejected(String),
+}
+
+impl Judged<'_> {
+    /// Runs it on a candidate, confined.
+    pub(super) fn inspect(
+        self,
+        sandbox: &Sandbox,
+        candidate: &Path,
+        uri: &Uri,
+    ) -> Result<Inspection, SandboxError> {
+        let Self {
+            verifier,
+            writable,
+            footprint,
+        } = self;
+        // Python imports from its script's folder, or the current one, before its own library.
+        // `PYTHONSAFEPATH` stops that, and `PYTHONPATH` gives back the folders that are safe.
+        let mut script = String::new();
+        let mut import_dirs = Vec::new();
+        for (python, dir) in footprint.pythons {
+            if writable.can_rewrite(&dir) {
+                let python = python.replace('\'', r"'\''");
+                script += &format!("'{python}' {PYTHON_CHECK} || exit\n");
+            } else {
+                import_dirs.push(dir);
+            }
+        }
+        script += &verifier.command;
+
+        let transcript = Transcript::new(sandbox.work_dir())?;
+        let mut job = Job::script(&script, sandbox.root(), &transcript)?;
+        let name = candidate
+            .file_name()
+            .expect("the copy has its target's name");
+        let inside = sandbox.confinement().own_dir().join("candidate").join(name);
+        job.supply(candidate, &inside, Access::ReadOnly);
+        job.set_variable(CANDIDATE_VARIABLE, inside);
+        job.set_variable(RESOURCE_VARIABLE, uri.as_str());
+        job.set_variable("PATH", writable.trusted_search_path("PATH", Vec::new()));
+        job.set_variable("PYTHONSAFEPATH", "1");
+        job.set_variable(
+            "PYTHONPATH",
+            writable.trusted_search_path("PYTHONPATH", import_dirs),
+        );
         // The temporary folders are private, so what it names in the host's has to be brought in.
-        let mut named: Vec<_> = code
-            .iter()
-            .chain(&data)
-            .flat_map(|path| [normalize(path), resolve(path)])
-            .collect();
-        named.retain(|path| plan.is_out_of_sight(path) && (path.is_file() || path.is_dir()));
-        named.retain(|path| {
-            plan.is_out_of_sight(&resolve(path)) && plan.beneath(path).next().is_none()
-        });
-        job.binds
-            .extend(outermost(named).into_iter().map(Bind::in_place));
-        let (code, Self { schema, status, .. }) = (sandbox.run(job)?, self);
-        Ok((code != 0).then(|| {
-            format!(
-                "the verifier for `{schema}:{status}` exited with {code}{}",
-                transcript.ending()
-            )
-        }))
+        // The agent must not choose what that is by making a symlink.
+        for path in footprint.code.iter().chain(&footprint.data) {
+            if !writable.can_redirect(path) {
+                job.reveal(path);
+            }
+        }
+        let code = sandbox.run(job)?;
+        if code == 0 {
+            return Ok(Inspection::Accepted);
+        }
+        let Verifier { schema, status, .. } = verifier;
+        let output = transcript.ending();
+        Ok(Inspection::Rejected(format!(
+            "the verifier for `{schema}:{status}` exited with {code}{output}"
+        )))
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 use interlock_ir::Hash;
 use interlock_ir::canonical::Hasher;
 
-const CHUNK: usize = 512 << 10;
+const CHUNK_BYTES: usize = 512 << 10;
 const CHUNKS_IN_FLIGHT: usize = 4;
 /// How often the disk is told to start on what has been written, in chunks.
 const FLUSH_EVERY: usize = 32;
@@ -18,19 +18,30 @@ pub(super) enum CopyError {
     Write(io::Error),
 }
 
+/// The hash of all that a stream holds.
+pub(super) fn hash_stream(stream: impl Read) -> io::Result<Hash> {
+    let mut hasher = Hasher::default();
+    io::copy(
+        &mut io::BufReader::with_capacity(256 << 10, stream),
+        &mut hasher,
+    )?;
+    Ok(hasher.finish())
+}
+
+/// Reads the next chunk, and says whether more may follow.
 fn fill(source: &mut impl Read, chunk: &mut Vec<u8>) -> Result<bool, CopyError> {
     chunk.clear();
-    Ok(source
-        .take(CHUNK as u64)
+    let length = source
+        .take(CHUNK_BYTES as u64)
         .read_to_end(chunk)
-        .map_err(CopyError::Read)?
-        == CHUNK)
+        .map_err(CopyError::Read)?;
+    Ok(length == CHUNK_BYTES)
 }
 
 /// Past the first chunk, hashing, writing and flushing each get a thread, and overlap.
 pub(super) fn hashing(mut source: impl Read, mut destination: &File) -> Result<Hash, CopyError> {
     let mut hasher = Hasher::default();
-    let mut chunk = Vec::with_capacity(CHUNK);
+    let mut chunk = Vec::with_capacity(CHUNK_BYTES);
     let has_more = fill(&mut source, &mut chunk)?;
     hasher.update(&chunk);
     destination.write_all(&chunk).map_err(CopyError::Write)?;
@@ -42,10 +53,15 @@ pub(super) fn hashing(mut source: impl Read, mut destination: &File) -> Result<H
         let (to_hash, unhashed) = mpsc::channel::<Vec<u8>>();
         let (recycle, spare) = mpsc::channel();
         let (to_flush, flushes) = mpsc::sync_channel::<()>(1);
-        (0..CHUNKS_IN_FLIGHT).for_each(|_| _ = recycle.send(Vec::with_capacity(CHUNK)));
+        for _ in 0..CHUNKS_IN_FLIGHT {
+            recycle
+                .send(Vec::with_capacity(CHUNK_BYTES))
+                .expect("its receiver is in this scope");
+        }
         let hashing = scope.spawn(move || {
             for chunk in unhashed {
                 hasher.update(&chunk);
+                // Once the copy has ended, nobody needs the buffer back.
                 _ = recycle.send(chunk);
             }
             hasher.finish()

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use interlock_engine::Evidence;
+use interlock_host::files::{self, IoContext};
 use interlock_ir::Hash;
 use serde::{Deserialize, Serialize};
 
+use super::error::{EnvelopeFlaw, Mismatch, PublishError};
+use super::evidence;
+use super::input::open_regular;
 use crate::signing::{self, Namespace};
-use crate::{Error, IoContext, Result, files};
 
 /// A verifier's statement. The fields are in canonical order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,78 +42,90 @@ pub struct Presented {
     pub signature: Option<String>,
 }
 
+/// An envelope that is about the right bytes in the right run.
+pub(crate) struct Checked {
+    /// The public key that signed it, if any did.
+    signer: Option<String>,
+    /// What it is evidence of, if that signer counts.
+    pub(crate) evidence: Vec<Evidence<'static>>,
+}
+
 impl Presented {
     /// Reads an envelope afresh.
-    pub fn read(path: &Path) -> Result<Self> {
-        let text = files::exact_text_from(super::open_regular(path)?).doing("read", path)?;
+    pub fn read(path: &Path) -> Result<Self, PublishError> {
         Ok(Self {
             label: path.into(),
-            text,
+            text: files::exact_text_from(open_regular(path)?).doing("read", path)?,
             signature: files::read_text_if_there(&signature_path(path))?,
         })
     }
 
-    /// Its evidence, if it is about these bytes in this run, and `counts` accepts its signer or the lack of one.
-    pub(crate) fn evidence(
-        &self,
-        run_id: &str,
-        staged: Hash,
-        counts: impl Fn(Option<&String>) -> bool,
-    ) -> Result<Vec<Evidence<'static>>> {
+    /// Refuses it unless it is about these bytes in this run, and matches any signature that it has.
+    pub(crate) fn check(&self, run_id: &str, staged: Hash) -> Result<Checked, PublishError> {
         let envelope: Envelope =
             files::parse(&self.label, self.text.trim_start_matches('\u{feff}'))?;
-        let refuse = |why: String| {
-            Err(Error::Refused(format!(
-                "the envelope {} {why}",
-                self.label.display()
-            )))
+        let refuse = |flaw| PublishError::Envelope {
+            path: self.label.clone(),
+            flaw,
         };
-        let fields = [
-            ("schema", &envelope.schema),
-            ("run_id", &envelope.run_id),
-            ("status", &envelope.status),
-        ];
-        if let Some((name, _)) = fields.iter().find(|(_, value)| value.is_empty()) {
-            return refuse(format!("has an empty `{name}`"));
-        }
-        if envelope.run_id != run_id {
-            return refuse(format!("is from run `{}`, not `{run_id}`", envelope.run_id));
-        }
-        if envelope.artifact_sha256 != staged {
-            return refuse(format!(
-                "is about {}, but the staged file is {staged}",
-                envelope.artifact_sha256
-            ));
-        }
-        let mut signer = None;
-        if let Some(signature) = &self.signature {
-            signer = signing::signer_of(Namespace::Envelope, self.text.as_bytes(), signature);
-            if signer.is_none() {
-                return refuse("does not match its signature".into());
-            }
-        }
-        if !counts(signer.as_ref()) {
-            return Ok(Vec::new());
-        }
-        Ok(envelope
-            .evidence(self.text.as_bytes())
-            .into_iter()
-            .chain(signer.map(|key| Evidence::new("signed_by", key)))
-            .collect())
+        envelope.check(run_id, staged).map_err(refuse)?;
+        let bytes = self.text.as_bytes();
+        let mut evidence = Vec::from(envelope.evidence(bytes));
+        let Some(signature) = &self.signature else {
+            return Ok(Checked {
+                signer: None,
+                evidence,
+            });
+        };
+        let key = signing::signer_of(Namespace::Envelope, bytes, signature)
+            .ok_or_else(|| refuse(EnvelopeFlaw::BadSignature))?;
+        evidence.push(evidence::signed_by(key.clone()));
+        Ok(Checked {
+            signer: Some(key),
+            evidence,
+        })
+    }
+}
+
+impl Checked {
+    /// Whether one of these public keys signed it.
+    pub(crate) fn is_signed_by_any(&self, keys: &[&String]) -> bool {
+        self.signer.as_ref().is_some_and(|key| keys.contains(&key))
     }
 }
 
 impl Envelope {
+    fn check(&self, run_id: &str, staged: Hash) -> Result<(), EnvelopeFlaw> {
+        for (name, value) in [
+            ("schema", &self.schema),
+            ("run_id", &self.run_id),
+            ("status", &self.status),
+        ] {
+            if value.is_empty() {
+                return Err(EnvelopeFlaw::EmptyField(name));
+            }
+        }
+        if self.run_id != run_id {
+            return Err(EnvelopeFlaw::OtherRun {
+                found: self.run_id.clone(),
+                expected: run_id.into(),
+            });
+        }
+        if self.artifact_sha256 != staged {
+            let hashes = Mismatch {
+                found: self.artifact_sha256,
+                expected: staged,
+            };
+            return Err(EnvelopeFlaw::OtherBytes(hashes.into()));
+        }
+        Ok(())
+    }
+
     /// What it claims, where `bytes` are its file's.
     pub(crate) fn evidence(self, bytes: &[u8]) -> [Evidence<'static>; 2] {
-        let status = Evidence {
-            receipt: self.schema.into(),
-            status: self.status.into(),
-            ..Evidence::new("receipt_status", "")
-        };
         [
-            status,
-            Evidence::new("upstream_envelope", Hash::of(bytes).to_string()),
+            evidence::receipt_status(self.schema, self.status),
+            evidence::upstream_envelope(bytes),
         ]
     }
 }

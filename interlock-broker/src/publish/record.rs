@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use interlock_ir::{Hash, canonical};
+use interlock_host::files;
+use interlock_ir::{Hash, Uri, canonical};
 use serde::{Deserialize, Serialize};
 
+use super::error::PublishError;
+use super::target::ReadyChange;
 use crate::signing::{self, Namespace, Signer};
-use crate::{Result, files};
 
 /// The folder of the records, from the project's root.
-pub const FOLDER: &str = ".interlock/published";
+pub const DIR: &str = ".interlock/published";
+
 const SCHEMA: &str = "interlock.publish-record.v1";
 
 /// One change to one file. The fields are in canonical order.
@@ -23,7 +26,7 @@ pub struct PublishRecord {
     /// The old bytes, or `None` if the file is new.
     pub old_sha256: Option<Hash>,
     /// The file.
-    pub resource_uri: String,
+    pub resource_uri: Uri,
     schema: String,
     /// When it was made, which sets it apart from an earlier record of the same change.
     time: jiff::Timestamp,
@@ -38,18 +41,14 @@ struct Signed {
 }
 
 impl PublishRecord {
-    pub(super) fn new(
-        uri: &str,
-        old_sha256: Option<Hash>,
-        new_sha256: Option<Hash>,
-        executable: bool,
-    ) -> Self {
+    pub(super) fn new(uri: &Uri, old_sha256: Option<Hash>, change: &ReadyChange<'_>) -> Self {
+        // The time decides nothing, so a clock that is out of range need not stop the publish.
         let time = jiff::Timestamp::try_from(std::time::SystemTime::now()).unwrap_or_default();
         Self {
-            executable,
-            new_sha256,
+            executable: change.is_executable(),
+            new_sha256: change.new_hash(),
             old_sha256,
-            resource_uri: uri.into(),
+            resource_uri: uri.clone(),
             schema: SCHEMA.into(),
             time,
         }
@@ -57,21 +56,18 @@ impl PublishRecord {
 
     /// The name of its file. A record counts under no other, so one that is merged cannot be added again.
     pub fn file_name(&self) -> String {
-        format!(
-            "{}.json",
-            &Hash::of(canonical::to_line(self).as_bytes()).digits()[..24]
-        )
+        let hash = Hash::of(canonical::to_line(self).as_bytes());
+        format!("{}.json", &hash.digits()[..24])
     }
 
-    pub(super) fn sign_and_save(self, signer: &Signer, root: &Path) -> Result<()> {
+    pub(super) fn sign_and_save(self, signer: &Signer, root: &Path) -> Result<(), PublishError> {
         let signature = signer.sign(Namespace::Record, canonical::to_line(&self).as_bytes())?;
-        files::write(
-            &root.join(FOLDER).join(self.file_name()),
-            canonical::to_line(&Signed {
-                record: self,
-                signature,
-            }),
-        )
+        let path = root.join(DIR).join(self.file_name());
+        let signed = Signed {
+            record: self,
+            signature,
+        };
+        Ok(files::write(&path, canonical::to_line(&signed))?)
     }
 
     /// The record in a file's bytes, with the key that signed it.

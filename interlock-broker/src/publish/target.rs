@@ -6,14 +6,15 @@ use std::path::{Component, Path, PathBuf};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, File, OpenOptions};
 use cap_tempfile::TempFile;
-use interlock_ir::canonical::Hasher;
-use interlock_ir::{Domain, Hash, uri};
+use interlock_host::files::{FileError, IoContext, if_there};
+use interlock_host::paths::normalize;
+use interlock_host::{project, sys};
+use interlock_ir::{Domain, Hash, Uri, uri};
 
-use super::copy::{self, CopyError};
-use interlock_host::files::if_there;
-use interlock_host::project::normalize;
-use crate::{Error, IoContext, Result, sys};
+use super::copy::{self, CopyError, hash_stream};
+use super::error::{Mismatch, PublishError, TargetError};
 
+/// A file to publish, which need not exist.
 pub(crate) struct Target {
     root: PathBuf,
     relative: PathBuf,
@@ -27,39 +28,61 @@ pub(crate) struct Target {
 /// The broker's own copy of a candidate. On Linux it has no name until it is put in place.
 pub(crate) struct Staged<'t> {
     file: TempFile<'t>,
-    pub hash: Hash,
+    pub(crate) hash: Hash,
+}
+
+/// What becomes of the executable bit.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    /// It stays as the target has it.
+    Keep,
+    /// It is set.
+    Executable,
+    /// It is cleared.
+    Plain,
+}
+
+/// A change that only has to be applied. No other publisher can change the target meanwhile.
+pub(super) struct ReadyChange<'t> {
+    target: &'t Target,
+    dir: Dir,
+    _lock: std::fs::File,
+    /// `None` removes the target.
+    staged: Option<Staged<'t>>,
+    is_executable: bool,
+}
+
+/// The names on the way from the root to a resource.
+fn names_of(resource: &Uri) -> Result<Vec<String>, TargetError> {
+    let (scheme, body) = uri::check(Domain::Path, resource)
+        .map_err(|flaw| TargetError::MalformedUri(resource.clone(), flaw))?;
+    let names: Vec<_> = body.split('/').map(String::from).collect();
+    // On Windows one segment can hold a `\` or a drive.
+    let is_name = |name: &String| {
+        Path::new(name)
+            .components()
+            .eq([Component::Normal(name.as_ref())])
+    };
+    if scheme != uri::REPO || !names.iter().all(is_name) {
+        return Err(TargetError::NotInRepository(resource.clone()));
+    }
+    let is_reserved = |name: &String| {
+        name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case(project::DIR)
+    };
+    if names.iter().any(is_reserved) {
+        return Err(TargetError::Reserved(resource.clone()));
+    }
+    Ok(names)
 }
 
 impl Target {
-    pub fn open(root: &Path, resource: &str) -> Result<Self> {
-        let refuse = |why: &dyn std::fmt::Display| {
-            Error::Refused(format!("cannot publish `{resource}`: {why}"))
-        };
-        let (scheme, body) = uri::check(Domain::Path, resource).map_err(|flaw| refuse(&flaw))?;
-        let mut names: Vec<_> = body.split('/').map(String::from).collect();
-        // On Windows one segment can hold a `\` or a drive.
-        let is_name = |name: &String| {
-            Path::new(name)
-                .components()
-                .eq([Component::Normal(name.as_ref())])
-        };
-        if scheme != uri::REPO || !names.iter().all(is_name) {
-            return Err(refuse(&"it is not the `repo://` URI of a file"));
-        }
-        if names.iter().any(|name| {
-            [".git", interlock_host::project::FOLDER]
-                .iter()
-                .any(|own| name.eq_ignore_ascii_case(own))
-        }) {
-            return Err(refuse(
-                &"git's and Interlock's own files are never published",
-            ));
-        }
+    pub(crate) fn open(root: &Path, resource: &Uri) -> Result<Self, PublishError> {
+        let mut names = names_of(resource)?;
         let root = root.canonicalize().doing("open", root)?;
         let nearest =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
         let relative = names.iter().collect();
-        let name = names.pop().unwrap_or_default();
+        let name = names.pop().expect("splitting gives at least one name");
         let mut target = Self {
             root,
             relative,
@@ -68,72 +91,72 @@ impl Target {
             name,
         };
         for name in names {
-            let inner = if target.missing.is_empty() {
-                target.enter(&target.nearest, &name)?
+            if target.missing.is_empty()
+                && let Some(inner) = target.enter(&target.nearest, &name)?
+            {
+                target.nearest = inner;
             } else {
-                None
-            };
-            match inner {
-                Some(inner) => target.nearest = inner,
-                None => target.missing.push(name),
+                target.missing.push(name);
             }
         }
         Ok(target)
     }
 
-    pub fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.root.join(&self.relative)
     }
 
-    fn enter(&self, folder: &Dir, name: &str) -> Result<Option<Dir>> {
-        if_there(folder.open_dir_nofollow(name)).or_else(|error| {
-            match folder.symlink_metadata(name) {
-                Ok(found) if !found.is_dir() => {
-                    let what = if found.is_symlink() {
-                        "a symlink"
-                    } else {
-                        "not a folder"
-                    };
-                    Err(Error::Refused(format!(
-                        "`{name}`, on the way to {}, is {what}",
-                        self.path().display()
-                    )))
-                }
-                _ => Err(error).doing("reach", self.path()),
+    pub(crate) fn file_name(&self) -> &str {
+        &self.name
+    }
+
+    fn enter(&self, dir: &Dir, name: &str) -> Result<Option<Dir>, PublishError> {
+        let opened = if_there(dir.open_dir_nofollow(name));
+        if opened.is_err()
+            && let Ok(found) = dir.symlink_metadata(name)
+        {
+            if found.is_symlink() {
+                return Err(TargetError::BehindSymlink(name.into(), self.path()).into());
             }
-        })
+            if !found.is_dir() {
+                return Err(TargetError::BehindFile(name.into(), self.path()).into());
+            }
+        }
+        Ok(opened.doing("reach", self.path())?)
     }
 
     /// Refuses a path that is not this target's, under any spelling of the root.
-    pub fn confirm_path(&self, claimed: &Path) -> Result<()> {
-        let absolute = std::path::absolute(claimed)
-            .map(|path| normalize(&path))
-            .unwrap_or_default();
-        let its_root = absolute
-            .ancestors()
-            .nth(self.relative.components().count())
-            .and_then(|top| top.canonicalize().ok());
-        if normalize(claimed) == self.relative
-            || absolute.ends_with(&self.relative) && its_root.as_ref() == Some(&self.root)
-        {
+    pub(super) fn confirm_path(&self, claimed: &Path) -> Result<(), TargetError> {
+        if normalize(claimed) == self.relative || self.is_named_from_cwd(claimed) {
             return Ok(());
         }
-        Err(Error::Refused(format!(
-            "`target_path` is {}, but the resource is {}",
-            claimed.display(),
-            self.path().display()
-        )))
+        Err(TargetError::OtherPath {
+            claimed: claimed.into(),
+            target: self.path(),
+        })
+    }
+
+    fn is_named_from_cwd(&self, claimed: &Path) -> bool {
+        let Ok(absolute) = std::path::absolute(claimed) else {
+            return false;
+        };
+        let absolute = normalize(&absolute);
+        let Some(its_root) = absolute.ancestors().nth(self.relative.components().count()) else {
+            return false;
+        };
+        absolute.ends_with(&self.relative)
+            && its_root.canonicalize().is_ok_and(|real| real == self.root)
     }
 
     /// Copies a candidate, which errors call `label`, to the target's file system.
-    pub fn stage(&self, candidate: impl Read, label: &Path) -> Result<Staged<'_>> {
+    pub(crate) fn stage(
+        &self,
+        candidate: impl Read,
+        label: &Path,
+    ) -> Result<Staged<'_>, FileError> {
         let file = TempFile::new(&self.nearest).doing("write", self.path())?;
-        let handle = file
-            .as_file()
-            .try_clone()
-            .doing("write", self.path())?
-            .into_std();
-        match copy::hashing(candidate, &handle) {
+        let handle = file.as_file().try_clone().doing("write", self.path())?;
+        match copy::hashing(candidate, &handle.into_std()) {
             Ok(hash) => Ok(Staged { file, hash }),
             Err(CopyError::Read(cause)) => Err(cause).doing("read", label),
             Err(CopyError::Write(cause)) => Err(cause).doing("write", self.path()),
@@ -141,147 +164,154 @@ impl Target {
     }
 
     /// The target's folder, made if need be.
-    fn folder(&self) -> Result<Dir> {
-        let mut folder = self.nearest.try_clone().doing("reach", self.path())?;
+    fn make_dir(&self) -> Result<Dir, PublishError> {
+        let mut dir = self.nearest.try_clone().doing("reach", self.path())?;
         for name in &self.missing {
-            match folder.create_dir(name) {
+            let made = match dir.create_dir(name) {
+                Ok(()) => sys::sync_dir(&dir),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-                made => made.and_then(|()| sys::sync_folder(&folder)),
-            }
-            .doing("make the folder of", self.path())?;
-            folder = self
-                .enter(&folder, name)?
+                Err(error) => Err(error),
+            };
+            made.doing("make the folder of", self.path())?;
+            let inner = self.enter(&dir, name)?;
+            dir = inner
                 .ok_or(io::ErrorKind::NotFound)
                 .doing("reach", self.path())?;
         }
-        Ok(folder)
+        Ok(dir)
     }
 
-    fn existing(&self, folder: &Dir) -> Result<Option<File>> {
-        let Some(found) =
-            if_there(folder.symlink_metadata(&self.name)).doing("read", self.path())?
+    fn open_existing(&self, dir: &Dir) -> Result<Option<File>, PublishError> {
+        let Some(found) = if_there(dir.symlink_metadata(&self.name)).doing("read", self.path())?
         else {
             return Ok(None);
         };
-        if !found.is_file() {
-            let what = if found.is_symlink() {
-                "a symlink"
-            } else {
-                "not a regular file"
-            };
-            return Err(Error::Refused(format!(
-                "{} is {what}",
-                self.path().display()
-            )));
+        if found.is_symlink() {
+            return Err(TargetError::Symlink(self.path()).into());
         }
-        folder
-            .open_with(
-                &self.name,
-                OpenOptions::new().read(true).follow(FollowSymlinks::No),
-            )
-            .map(Some)
-            .doing("read", self.path())
+        if !found.is_file() {
+            return Err(TargetError::NotRegular(self.path()).into());
+        }
+        let mut options = OpenOptions::new();
+        options.read(true).follow(FollowSymlinks::No);
+        Ok(Some(
+            dir.open_with(&self.name, &options)
+                .doing("read", self.path())?,
+        ))
     }
 
-    /// The hash of what the target holds now, if it exists.
-    pub fn current(&self) -> Result<Option<Hash>> {
-        let existing = if self.missing.is_empty() {
-            self.existing(&self.nearest)?
-        } else {
-            None
-        };
+    fn hash_of(&self, existing: Option<&File>) -> Result<Option<Hash>, FileError> {
         existing
             .map(hash_stream)
             .transpose()
             .doing("read", self.path())
     }
 
-    /// Puts a copy in place, or without one removes the target, if the target is as expected.
-    /// Publishers take turns for both steps. `commit` runs between them, with the new executable bit.
-    pub fn change(
-        &self,
-        expected: Option<Hash>,
-        staged: Option<Staged<'_>>,
-        is_executable: Option<bool>,
-        commit: impl FnOnce(bool) -> Result<()>,
-    ) -> Result<()> {
-        let path = self.path();
-        if expected.is_some() && !self.missing.is_empty() {
-            return Err(self.mismatch(expected, None));
+    /// The hash of what the target holds now, if it exists.
+    pub(crate) fn current(&self) -> Result<Option<Hash>, PublishError> {
+        if !self.missing.is_empty() {
+            return Ok(None);
         }
-        let folder = self.folder()?;
-        let turn = sys::lock_handle(&folder).doing("lock", &path)?;
-        turn.lock().doing("lock", &path)?;
-
-        let existing = self.existing(&folder)?;
-        let found = existing
-            .as_ref()
-            .map(hash_stream)
-            .transpose()
-            .doing("read", &path)?;
-        if found != expected {
-            return Err(self.mismatch(expected, found));
-        }
-        let Some(Staged { file, .. }) = staged else {
-            commit(false)?;
-            return folder
-                .remove_file(&self.name)
-                .and_then(|()| sys::sync_folder(&folder))
-                .doing("remove", &path);
-        };
-        let finish_copy = || {
-            if let Some(existing) = existing {
-                file.as_file()
-                    .set_permissions(existing.metadata()?.permissions())?;
-            }
-            let handle = file.as_file().try_clone()?.into_std();
-            is_executable.map_or(Ok(()), |wanted| sys::set_executable(&handle, wanted))?;
-            handle.sync_all()?;
-            io::Result::Ok(sys::is_executable(&handle.metadata()?))
-        };
-        commit(finish_copy().doing("write", &path)?)?;
-        self.put_in_place(file, &folder)
-            .and_then(|()| sys::sync_folder(&folder))
-            .doing("write", &path)
+        Ok(self.hash_of(self.open_existing(&self.nearest)?.as_ref())?)
     }
 
-    fn put_in_place(&self, file: TempFile<'_>, folder: &Dir) -> io::Result<()> {
+    /// Locks the target, checks that it is as expected, and makes the copy durable.
+    /// Without a copy, the change is to remove the target.
+    pub(super) fn prepare<'t>(
+        &'t self,
+        expected: Option<Hash>,
+        staged: Option<Staged<'t>>,
+        mode: Mode,
+    ) -> Result<ReadyChange<'t>, PublishError> {
+        let path = self.path();
+        if !self.missing.is_empty() {
+            // A refusal must leave no new folder behind.
+            self.compare(expected, None)?;
+        }
+        let dir = self.make_dir()?;
+        let lock = sys::lock_handle(&dir).doing("lock", &path)?;
+        lock.lock().doing("lock", &path)?;
+
+        let existing = self.open_existing(&dir)?;
+        self.compare(expected, self.hash_of(existing.as_ref())?)?;
+        let is_executable = match &staged {
+            Some(staged) => staged
+                .finish(existing.as_ref(), mode)
+                .doing("write", &path)?,
+            None => false,
+        };
+        Ok(ReadyChange {
+            target: self,
+            dir,
+            _lock: lock,
+            staged,
+            is_executable,
+        })
+    }
+
+    fn compare(&self, expected: Option<Hash>, found: Option<Hash>) -> Result<(), TargetError> {
+        match (expected, found) {
+            (None, Some(found)) => Err(TargetError::Exists(self.path(), found)),
+            (Some(_), None) => Err(TargetError::Missing(self.path())),
+            (Some(expected), Some(found)) if expected != found => Err(TargetError::Changed(
+                self.path(),
+                Mismatch { found, expected }.into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn put_in_place(&self, file: TempFile<'_>, dir: &Dir) -> io::Result<()> {
         if self.missing.is_empty() {
             return file.replace(&self.name);
         }
-        // The copy was made before its folder, so that a refusal would leave none behind.
-        let passing = format!(
-            ".interlock-{}",
-            Hash::of(self.path().as_os_str().as_encoded_bytes()).digits()
-        );
-        file.replace(&passing)?;
-        self.nearest
-            .rename(&passing, folder, &self.name)
-            .inspect_err(|_| _ = self.nearest.remove_file(&passing))
-    }
-
-    fn mismatch(&self, expected: Option<Hash>, found: Option<Hash>) -> Error {
-        let path = self.path();
-        Error::Refused(match (expected, found) {
-            (None, Some(found)) => {
-                format!(
-                    "{} exists; to replace it, give `expected_target_hash`: {found}",
-                    path.display()
-                )
-            }
-            (Some(expected), Some(found)) => {
-                format!("{} is {found}, not the expected {expected}", path.display())
-            }
-            (_, None) => format!("{} was expected to exist, and does not", path.display()),
-        })
+        // The copy was made before its folder, so it gets a name where it is and is then moved.
+        let hash = Hash::of(self.path().as_os_str().as_encoded_bytes());
+        let temporary = format!(".interlock-{}", hash.digits());
+        file.replace(&temporary)?;
+        let moved = self.nearest.rename(&temporary, dir, &self.name);
+        if moved.is_err() {
+            // The failed move is the error to report.
+            _ = self.nearest.remove_file(&temporary);
+        }
+        moved
     }
 }
 
-pub(super) fn hash_stream(stream: impl Read) -> io::Result<Hash> {
-    let mut hasher = Hasher::default();
-    io::copy(
-        &mut io::BufReader::with_capacity(256 << 10, stream),
-        &mut hasher,
-    )?;
-    Ok(hasher.finish())
+impl Staged<'_> {
+    /// Gives the copy its permissions, waits until it is on disk, and says whether it is executable.
+    fn finish(&self, existing: Option<&File>, mode: Mode) -> io::Result<bool> {
+        let file = self.file.as_file();
+        if let Some(existing) = existing {
+            file.set_permissions(existing.metadata()?.permissions())?;
+        }
+        let handle = file.try_clone()?.into_std();
+        match mode {
+            Mode::Keep => {}
+            Mode::Executable => sys::set_executable(&handle, true)?,
+            Mode::Plain => sys::set_executable(&handle, false)?,
+        }
+        handle.sync_all()?;
+        Ok(sys::is_executable(&handle.metadata()?))
+    }
+}
+
+impl ReadyChange<'_> {
+    pub(super) fn new_hash(&self) -> Option<Hash> {
+        self.staged.as_ref().map(|staged| staged.hash)
+    }
+
+    pub(super) fn is_executable(&self) -> bool {
+        self.is_executable
+    }
+
+    pub(super) fn apply(self) -> Result<(), FileError> {
+        let (action, changed) = match self.staged {
+            Some(staged) => ("write", self.target.put_in_place(staged.file, &self.dir)),
+            None => ("remove", self.dir.remove_file(&self.target.name)),
+        };
+        changed
+            .and_then(|()| sys::sync_dir(&self.dir))
+            .doing(action, self.target.path())
+    }
 }

@@ -43,7 +43,7 @@ pub struct Upstream {
 }
 
 /// What came of a publish that reached a decision.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PublishResult {
     /// The decision, as `interlock.decision.v1`.
     pub decision: Box<serde_json::value::RawValue>,

@@ -4,12 +4,35 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Serialize;
-use serde_json::Value;
-
-use interlock_sandbox::SOCKET_VARIABLE;
+use interlock_host::files::{FileError, IoContext};
 use interlock_host::sys::UnixStream;
-use crate::{Error, IoContext, Result};
+use interlock_ir::canonical;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::protocol::{FaultReply, GenerateReply, Message, ProposeReply};
+use super::stats::Stats;
+use crate::generate::Generated;
+use crate::proposal::Proposal;
+use crate::publish::PublishResult;
+
+/// Why a client has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// The server cannot be reached, or did not answer in the protocol.
+    #[error(transparent)]
+    Connection(#[from] FileError),
+    /// The server answered with a fault, and this text.
+    #[error("{0}")]
+    Fault(String),
+}
+
+impl ClientError {
+    /// Whether the server got the message and its answer is no.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Fault(_))
+    }
+}
 
 /// A connection to a server.
 pub struct Client {
@@ -18,59 +41,82 @@ pub struct Client {
 }
 
 impl Client {
-    /// The broker's socket, if this process is inside `interlock run`.
-    pub fn broker_socket() -> Option<PathBuf> {
-        std::env::var_os(SOCKET_VARIABLE)
-            .filter(|path| !path.is_empty())
-            .map(PathBuf::from)
-    }
-
-    /// Connects. With `patience`, an answer that takes longer is an error.
-    pub fn connect(path: &Path, patience: Option<Duration>) -> Result<Self> {
+    /// Connects. With a timeout, an answer that takes longer is an error.
+    pub fn connect(path: &Path, timeout: Option<Duration>) -> Result<Self, ClientError> {
         let connect = || {
             let stream = UnixStream::connect(path)?;
-            stream
-                .set_read_timeout(patience)
-                .and_then(|()| stream.set_write_timeout(patience))
-                .map(|()| stream)
+            stream.set_read_timeout(timeout)?;
+            stream.set_write_timeout(timeout)?;
+            io::Result::Ok(stream)
         };
+        let stream = connect().doing("reach the server at", path)?;
         Ok(Self {
             path: path.into(),
-            stream: BufReader::new(connect().doing("reach the server at", path)?),
+            stream: BufReader::new(stream),
         })
     }
 
-    /// Sends a message, and gives the answer.
-    pub fn ask(&mut self, message: &impl Serialize) -> Result<Value> {
-        self.ask_with(message, io::empty(), 0)
+    /// The server's statistics.
+    pub fn stats(&mut self) -> Result<Stats, ClientError> {
+        self.ask(&Message::Stats)
     }
 
-    /// Sends a message with this many bytes after it, and gives the answer.
-    pub fn ask_with(
+    /// Has the broker run the generators of these resources, or of all.
+    pub fn generate(&mut self, resources: Vec<String>) -> Result<Vec<Generated>, ClientError> {
+        let reply: GenerateReply = self.ask(&Message::Generate { resources })?;
+        Ok(reply.generated)
+    }
+
+    /// Hands a candidate to the broker.
+    pub fn propose(
         &mut self,
-        message: &impl Serialize,
-        bytes: impl Read,
-        size: u64,
-    ) -> Result<Value> {
-        let exchange = || {
-            self.stream
-                .get_mut()
-                .write_all(interlock_ir::canonical::to_line(message).as_bytes())?;
-            if io::copy(&mut bytes.take(size), self.stream.get_mut())? < size {
-                return Err(io::Error::other(
-                    "the file became shorter while it was being sent",
-                ));
-            }
-            let mut line = String::new();
-            if self.stream.read_line(&mut line)? == 0 {
-                return Err(io::Error::other("it closed the connection"));
-            }
-            io::Result::Ok(serde_json::from_str::<Value>(&line)?)
-        };
-        let answer = exchange().doing("get an answer from", &self.path)?;
-        answer["error"]
-            .as_str()
-            .map(|error| Err(Error::Refused(error.into())))
-            .unwrap_or(Ok(answer))
+        proposal: Proposal,
+        candidate: impl Read,
+    ) -> Result<PublishResult, ClientError> {
+        let size = proposal.size;
+        self.send(&Message::Propose(proposal))?;
+        self.send_bytes(candidate, size)
+            .doing("get an answer from", &self.path)?;
+        let ProposeReply { refusal, result } = self.receive()?;
+        Ok(PublishResult { refusal, ..result })
+    }
+
+    /// Sends any message, and gives its reply.
+    pub fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T, ClientError> {
+        self.send(message)?;
+        self.receive()
+    }
+
+    fn send(&mut self, message: &impl Serialize) -> Result<(), FileError> {
+        let line = canonical::to_line(message);
+        self.stream
+            .get_mut()
+            .write_all(line.as_bytes())
+            .doing("get an answer from", &self.path)
+    }
+
+    fn send_bytes(&mut self, bytes: impl Read, size: u64) -> io::Result<()> {
+        if io::copy(&mut bytes.take(size), self.stream.get_mut())? < size {
+            return Err(io::Error::other(
+                "the file became shorter while it was being sent",
+            ));
+        }
+        Ok(())
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T, ClientError> {
+        let line = self.read_line().doing("get an answer from", &self.path)?;
+        if let Ok(fault) = serde_json::from_str::<FaultReply>(&line) {
+            return Err(ClientError::Fault(fault.error));
+        }
+        Ok(serde_json::from_str(&line).doing("get an answer from", &self.path)?)
+    }
+
+    fn read_line(&mut self) -> io::Result<String> {
+        let mut line = String::new();
+        if self.stream.read_line(&mut line)? == 0 {
+            return Err(io::Error::other("it closed the connection"));
+        }
+        Ok(line)
     }
 }

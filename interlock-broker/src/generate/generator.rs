@@ -1,0 +1,290 @@
+//! From a generator's command to published files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use interlock_host::files::{IoContext, if_there};
+use interlock_host::paths::PathKind;
+use interlock_host::places::uri_under;
+use interlock_ir::{Uri, uri};
+use interlock_sandbox::Sandbox;
+use serde::{Deserialize, Serialize};
+
+use super::error::{GenerateError, Unpublishable};
+use super::journal::{Journal, Step};
+use super::output::Content;
+use super::private_copy::PrivateCopy;
+use super::recipe::{Recipe, recipes};
+use crate::publish::{Broker, Failure, Mode, Order, PublishError, Target, evidence, open_regular};
+
+/// What one generator changed. The fields are in canonical order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Generated {
+    /// The command.
+    pub command: String,
+    /// Whether this finished a publish that had been interrupted.
+    pub is_resumed: bool,
+    /// The end of its output.
+    pub output: String,
+    /// The files that it removed.
+    pub removed: Vec<PathBuf>,
+    /// The files that it added or changed, from the root.
+    pub written: Vec<PathBuf>,
+}
+
+impl Generated {
+    fn new(command: &str, output: String, steps: Vec<Step>) -> Self {
+        let mut written = Vec::new();
+        let mut removed = Vec::new();
+        for step in steps {
+            match step.new {
+                Some(_) => written.push(step.path),
+                None => removed.push(step.path),
+            }
+        }
+        Self {
+            command: command.into(),
+            is_resumed: false,
+            output,
+            removed,
+            written,
+        }
+    }
+}
+
+/// The broker's side of `generate`.
+pub struct Generator<'a> {
+    broker: Broker<'a>,
+    sandbox: &'a Sandbox,
+    run_id: &'a str,
+}
+
+impl<'a> Generator<'a> {
+    /// One that runs commands in this sandbox, and whose records belong to this run.
+    pub fn new(broker: Broker<'a>, sandbox: &'a Sandbox, run_id: &'a str) -> Self {
+        Self {
+            broker,
+            sandbox,
+            run_id,
+        }
+    }
+
+    /// Finishes any interrupted publish, and then runs the generators of these resources, or of all.
+    pub fn generate(&self, resources: &[String]) -> Result<Vec<Generated>, GenerateError> {
+        let recipes = recipes(self.broker.policy, resources)?;
+        let journal = Journal::open(self.sandbox.work_dir())?;
+        let result = self.generate_all(&recipes, &journal);
+        // After any other error the journal stays, so that the next attempt can finish the publish.
+        if let Err(GenerateError::Abandoned(..) | GenerateError::DamagedJournal(_)) = result {
+            journal.clear()?;
+        }
+        result
+    }
+
+    fn generate_all(
+        &self,
+        recipes: &[Recipe<'_>],
+        journal: &Journal,
+    ) -> Result<Vec<Generated>, GenerateError> {
+        let mut done = Vec::new();
+        if let Some((command, steps)) = journal.unfinished()? {
+            done.push(self.resume(&command, steps, journal)?);
+        }
+        journal.clear()?;
+        for recipe in recipes {
+            done.push(self.run(recipe, journal)?);
+            journal.clear()?;
+        }
+        Ok(done)
+    }
+
+    fn resume(
+        &self,
+        command: &str,
+        steps: Vec<Step>,
+        journal: &Journal,
+    ) -> Result<Generated, GenerateError> {
+        let mut done = Vec::new();
+        for step in steps {
+            match self.publish(command, &step, journal) {
+                Ok(()) => done.push(step),
+                // The target is not as the step found it: the step was done, or the file has changed since.
+                Err(GenerateError::Publish(PublishError::Target(_))) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Generated {
+            is_resumed: true,
+            ..Generated::new(command, String::new(), done)
+        })
+    }
+
+    fn run(&self, recipe: &Recipe<'_>, journal: &Journal) -> Result<Generated, GenerateError> {
+        let (output, steps) = match self.begin(recipe, journal) {
+            Ok(begun) => begun,
+            Err(error) => {
+                // The copy may be what filled the disk. The first error is the one to report, and
+                // `leftovers` finds a copy that cannot be removed now.
+                _ = journal.clear();
+                return Err(error);
+            }
+        };
+        for step in &steps {
+            self.publish(recipe.command, step, journal)?;
+        }
+        Ok(Generated::new(recipe.command, output, steps))
+    }
+
+    /// Runs the command, and journals each change that it made. It gives the end of the output too.
+    fn begin(
+        &self,
+        recipe: &Recipe<'_>,
+        journal: &Journal,
+    ) -> Result<(String, Vec<Step>), GenerateError> {
+        let output = recipe.output();
+        let copy_dir = journal.copy_dir();
+        let before = output.list(self.broker.root)?;
+        let said = PrivateCopy::make(self.sandbox, &output, &copy_dir)?.run(recipe.command)?;
+        let after = output.list(&copy_dir)?;
+
+        // Removals go first, so that a folder can take the place of a file.
+        let mut steps = Vec::new();
+        for (path, old) in &before {
+            if !after.contains_key(path) {
+                steps.push(self.plan_step(recipe, path, Some(old), None)?);
+            }
+        }
+        for (path, new) in &after {
+            let old = before.get(path);
+            if old != Some(new) {
+                steps.push(self.plan_step(recipe, path, old, Some(new))?);
+            }
+        }
+        journal.begin(recipe.command, &steps)?;
+        Ok((said, steps))
+    }
+
+    /// One change, as the first actor that may make it. A refusal is recorded.
+    fn plan_step(
+        &self,
+        recipe: &Recipe<'_>,
+        path: &Path,
+        old: Option<&Content>,
+        new: Option<&Content>,
+    ) -> Result<Step, GenerateError> {
+        let uri = uri_under(uri::REPO, path, PathKind::File);
+        let (actor, denial) = self.publisher(recipe, &uri);
+        let reason = if old.into_iter().chain(new).any(|content| content.is_symlink) {
+            Unpublishable::Symlink
+        } else if path.to_str().is_none() {
+            Unpublishable::NotUtf8
+        } else if self.is_policy(path) {
+            Unpublishable::PolicyFile
+        } else if let Some(why) = denial {
+            Unpublishable::Denied(why)
+        } else {
+            return Ok(Step {
+                path: path.into(),
+                actor: actor.into(),
+                old: old.map(|old| old.hash),
+                new: new.copied(),
+            });
+        };
+        self.broker
+            .record_failure(&self.order(actor, &uri), Failure::Refused);
+        Err(GenerateError::Refused(uri, reason))
+    }
+
+    /// The first actor that may publish a file, or else the recipe's first with why it may not.
+    fn publisher<'p>(&self, recipe: &Recipe<'p>, uri: &Uri) -> (&'p str, Option<String>) {
+        let mut first_denied = None;
+        for rule in &recipe.rules {
+            let evidence = vec![evidence::generated_by(recipe.command)];
+            let Some(shortfall) = self
+                .broker
+                .shortfall(&self.order(&rule.actor, uri), evidence)
+            else {
+                return (&rule.actor, None);
+            };
+            first_denied.get_or_insert((rule.actor.as_str(), Some(shortfall.why)));
+        }
+        first_denied.expect("a recipe has a rule")
+    }
+
+    fn is_policy(&self, relative: &Path) -> bool {
+        self.sandbox
+            .confinement()
+            .is_policy(&self.broker.root.join(relative))
+    }
+
+    fn order<'o>(&'o self, actor: &'o str, uri: &'o Uri) -> Order<'o> {
+        Order::new(self.run_id, "generate", actor, uri)
+    }
+
+    fn publish(&self, command: &str, step: &Step, journal: &Journal) -> Result<(), GenerateError> {
+        let uri = uri_under(uri::REPO, &step.path, PathKind::File);
+        let order = Order {
+            expected: step.old,
+            mode: match step.new {
+                Some(new) if new.is_executable => Mode::Executable,
+                _ => Mode::Plain,
+            },
+            ..self.order(&step.actor, &uri)
+        };
+        let abandon = |reason| {
+            self.broker.record_failure(&order, Failure::Refused);
+            GenerateError::Abandoned(uri.clone(), reason)
+        };
+        // A resumed step was planned by another run, whose policies may have been other files.
+        if self.is_policy(&step.path) {
+            return Err(abandon(Unpublishable::PolicyFile));
+        }
+        let target = Target::open(self.broker.root, &uri)?;
+        let mut staged = None;
+        if let Some(new) = step.new {
+            let source = journal.copy_dir().join(&step.path);
+            let found = if_there(source.symlink_metadata()).doing("read", &source)?;
+            if !found.is_some_and(|found| found.is_file()) {
+                return Err(abandon(Unpublishable::DamagedCopy));
+            }
+            let copy = target.stage(open_regular(&source)?, &source)?;
+            if copy.hash != new.hash {
+                return Err(abandon(Unpublishable::DamagedCopy));
+            }
+            staged = Some(copy);
+        }
+        if step.old.is_none() {
+            // An empty folder is no part of the old output, and may be in the way. Anything else
+            // that is there stops the publish below.
+            _ = fs::remove_dir(target.path());
+        }
+        let result = self.broker.carry_out(
+            &order,
+            &target,
+            staged,
+            vec![evidence::generated_by(command)],
+        )?;
+        if let Some(why) = result.refusal {
+            return Err(GenerateError::Abandoned(
+                uri.clone(),
+                Unpublishable::Denied(why),
+            ));
+        }
+        if step.new.is_none() {
+            self.remove_emptied_dirs(&step.path);
+        }
+        Ok(())
+    }
+
+    fn remove_emptied_dirs(&self, removed: &Path) {
+        for above in removed.ancestors().skip(1) {
+            let dir = self.broker.root.join(above);
+            let must_stay =
+                above.as_os_str().is_empty() || self.sandbox.confinement().must_stay(&dir);
+            // Removal fails at the first folder that holds something else.
+            if must_stay || fs::remove_dir(&dir).is_err() {
+                return;
+            }
+        }
+    }
+}

@@ -16,7 +16,7 @@ use crate::files::{self, FileStamp};
 use crate::policy_file::{self, Disk, LoadError};
 use crate::sys;
 
-const FOLDER: &str = "cache";
+const DIR: &str = "cache";
 
 /// Tells this program from any other build, whose packs or validator may differ.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
@@ -36,25 +36,27 @@ pub(crate) fn load(
 ) -> Result<(Policy, Vec<PathBuf>), LoadError> {
     let entry = BUILD
         .as_deref()
-        .map(|build| Entry::new(build, path, text, owner));
-    if let Some(policy) = entry.as_ref().and_then(Entry::read) {
+        .map(|build| CacheEntry::new(build, path, text, owner));
+    if let Some(policy) = entry.as_ref().and_then(CacheEntry::read) {
         return Ok((policy, Vec::new()));
     }
     let loaded = policy_file::parse(&Disk, path, text)?;
-    // The seal does not cover the files that it extends.
-    if let Some(entry) = entry.filter(|_| loaded.parents.is_empty()) {
+    // A policy that extends other files is not kept, since the seal does not cover them.
+    if let Some(entry) = entry
+        && loaded.parents.is_empty()
+    {
         entry.write(&loaded.policy);
     }
     Ok((loaded.policy, loaded.parents))
 }
 
-struct Entry {
+struct CacheEntry {
     file: PathBuf,
-    /// Has taken in all that the policy was made from.
+    /// The hash so far of this build and the policy's text.
     source: Hasher,
 }
 
-impl Entry {
+impl CacheEntry {
     fn new(build: &str, path: &Path, text: &str, owner: &Path) -> Self {
         let mut source = Hasher::default();
         for part in [build, text] {
@@ -70,7 +72,7 @@ impl Entry {
                 .as_encoded_bytes(),
         );
         Self {
-            file: path.with_file_name(FOLDER).join(&name.digits()[..16]),
+            file: path.with_file_name(DIR).join(&name.digits()[..16]),
             source,
         }
     }
@@ -83,22 +85,24 @@ impl Entry {
 
     fn read(&self) -> Option<Policy> {
         // Opening a pipe would wait for a writer.
-        self.file
-            .metadata()
-            .ok()
-            .filter(|found| found.is_file() && found.len() <= files::MAX_DOCUMENT_BYTES)?;
+        let metadata = self.file.metadata().ok()?;
+        if !metadata.is_file() || metadata.len() > files::MAX_DOCUMENT_BYTES {
+            return None;
+        }
         let bytes = fs::read(&self.file).ok()?;
         let (seal, image) = bytes.split_at_checked(size_of::<Hash>())?;
-        (self.seal(image).as_bytes() == seal)
-            .then(|| postcard::from_bytes::<Image<'_>>(image).ok()?.restore())?
+        if self.seal(image).as_bytes() != seal {
+            return None;
+        }
+        postcard::from_bytes::<Image<'_>>(image).ok()?.restore()
     }
 
     /// Readers see the old entry or the new. It does not wait for the disk, as the seal shows a torn one.
     fn write(&self, policy: &Policy) -> Option<()> {
-        let folder = self.file.parent()?;
+        let dir = self.file.parent()?;
         // The Interlock folder itself is made only when the user sets Interlock up.
-        _ = sys::private_dir().recursive(false).create(folder);
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
+        _ = sys::private_dir().recursive(false).create(dir);
+        let mut file = tempfile::NamedTempFile::new_in(dir).ok()?;
         let image = postcard::to_allocvec(&Image::of(policy)).ok()?;
         file.write_all(&[self.seal(&image).as_bytes(), &image].concat())
             .ok()?;
@@ -132,19 +136,19 @@ mod tests {
     }"#;
 
     fn scratch() -> (TempDir, PathBuf) {
-        let folder = TempDir::new().unwrap();
-        let path = folder.path().join("policy.json");
-        (folder, path)
+        let dir = TempDir::new().unwrap();
+        let path = dir.path().join("policy.json");
+        (dir, path)
     }
 
-    fn entry(path: &Path, text: &str) -> Entry {
-        Entry::new(BUILD.as_deref().unwrap(), path, text, path)
+    fn entry(path: &Path, text: &str) -> CacheEntry {
+        CacheEntry::new(BUILD.as_deref().unwrap(), path, text, path)
     }
 
     #[test]
     fn an_entry_gives_the_same_policy() {
         for text in [DEFAULT_USER_POLICY, EVERY_FEATURE, packs::ALLOW_REST.ir] {
-            let (_folder, path) = scratch();
+            let (_dir, path) = scratch();
             let fresh = policy(&path, text, &path).unwrap();
             let kept = entry(&path, text).read().unwrap();
             assert_eq!(
@@ -171,21 +175,21 @@ mod tests {
 
     #[test]
     fn another_text_or_build_meets_no_entry() {
-        let (folder, path) = scratch();
+        let (dir, path) = scratch();
         policy(&path, DEFAULT_USER_POLICY, &path).unwrap();
         assert!(
-            Entry::new("another build", &path, DEFAULT_USER_POLICY, &path)
+            CacheEntry::new("another build", &path, DEFAULT_USER_POLICY, &path)
                 .read()
                 .is_none()
         );
         assert!(policy(&path, "{", &path).is_err());
         assert_eq!(policy(&path, EVERY_FEATURE, &path).unwrap().id(), "all");
-        assert_eq!(fs::read_dir(folder.path().join(FOLDER)).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(dir.path().join(DIR)).unwrap().count(), 1);
     }
 
     #[test]
     fn a_damaged_entry_is_never_used_and_is_replaced() {
-        let ((_folder, path), text) = (scratch(), packs::ALLOW_REST.ir);
+        let ((_dir, path), text) = (scratch(), packs::ALLOW_REST.ir);
         let (fresh, entry) = (policy(&path, text, &path).unwrap(), entry(&path, text));
         let whole = fs::read(&entry.file).unwrap();
         for at in 0..whole.len() {
@@ -202,10 +206,10 @@ mod tests {
 
     #[test]
     fn a_change_to_a_parent_applies_at_once() {
-        let (folder, path) = scratch();
+        let (dir, path) = scratch();
         let child = DEFAULT_USER_POLICY.replace("builtin:coding-agent", "parent.json");
         let rules = [packs::ALLOW_REST, packs::CODING_AGENT].map(|parent| {
-            fs::write(folder.path().join("parent.json"), parent.ir).unwrap();
+            fs::write(dir.path().join("parent.json"), parent.ir).unwrap();
             policy(&path, &child, &path).unwrap().rules().len()
         });
         assert!(rules[0] < rules[1]);
@@ -213,14 +217,14 @@ mod tests {
 
     #[test]
     fn a_cache_that_cannot_be_written_only_costs_time() {
-        let (folder, blocked) = scratch();
-        fs::write(folder.path().join(FOLDER), "").unwrap();
-        for path in [blocked, folder.path().join("absent/policy.json")] {
+        let (dir, blocked) = scratch();
+        fs::write(dir.path().join(DIR), "").unwrap();
+        for path in [blocked, dir.path().join("absent/policy.json")] {
             assert_eq!(
                 policy(&path, DEFAULT_USER_POLICY, &path).unwrap().id(),
                 "user"
             );
         }
-        assert!(!folder.path().join("absent").exists());
+        assert!(!dir.path().join("absent").exists());
     }
 }

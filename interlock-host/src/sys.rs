@@ -107,12 +107,12 @@ mod imp {
         file.write_all_at(bytes, offset)
     }
 
-    pub fn lock_handle(folder: &Dir) -> io::Result<File> {
-        Ok(folder.open(".")?.into_std())
+    pub fn lock_handle(dir: &Dir) -> io::Result<File> {
+        Ok(dir.open(".")?.into_std())
     }
 
-    pub fn sync_dir(folder: &Dir) -> io::Result<()> {
-        folder.open(".")?.sync_all()
+    pub fn sync_dir(dir: &Dir) -> io::Result<()> {
+        dir.open(".")?.sync_all()
     }
 
     /// Lets [`kill_group`] reach whatever the command starts.

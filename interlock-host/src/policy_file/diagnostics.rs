@@ -10,7 +10,8 @@ use interlock_ir::text::inert;
 use interlock_ir::{Diagnostic, Severity};
 use serde::Serialize;
 
-use super::locate::{Outline, Syntax};
+use super::locate::Outline;
+use super::syntax::Syntax;
 
 /// How many findings are shown with their source. The others take a line each.
 const MAX_QUOTED: usize = 50;
@@ -100,16 +101,18 @@ impl Diagnostics {
             });
             let mut placed: Vec<_> = ranges.iter().zip(diagnostics).collect();
             placed.sort_by_key(|(range, _)| range.start);
-            let (mut counted, mut line, mut column) = (0, 1, 1);
+            let mut counted = 0;
+            let mut line = 1;
+            let mut column = 1;
             for (range, diagnostic) in placed {
                 let range =
                     text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
                 for c in text[counted..range.start].chars() {
-                    (line, column) = if c == '\n' {
-                        (line + 1, 1)
-                    } else {
-                        (line, column + 1)
-                    };
+                    column += 1;
+                    if c == '\n' {
+                        line += 1;
+                        column = 1;
+                    }
                 }
                 counted = range.start;
                 all.push(LocatedDiagnostic {
@@ -128,35 +131,36 @@ impl Diagnostics {
 
     /// The findings as a compiler would show them, with colour codes.
     pub fn render(&self) -> String {
-        let shown = self.list().into_iter().enumerate().map(|(count, finding)| {
-            if count >= MAX_QUOTED {
-                return format!("{finding}\n");
-            }
-            let Diagnostic {
-                code,
-                message,
-                help,
-                ..
-            } = finding.diagnostic;
-            let level = if finding.diagnostic.is_error() {
-                Level::ERROR
+        let mut shown = String::new();
+        for (count, finding) in self.list().iter().enumerate() {
+            if count < MAX_QUOTED {
+                shown += &finding.with_source();
+                shown += "\n\n";
             } else {
-                Level::WARNING
-            };
-            let mark = AnnotationKind::Primary.span(finding.range.clone());
-            let source = Snippet::source(finding.text)
-                .path(finding.file)
-                .annotation(mark);
-            let report = level
-                .primary_title(message)
-                .id(code.name())
-                .element(source)
-                .element(Level::HELP.message(help));
-            // The renderer replaces the first 32 control characters in quoted source, and leaves the others.
-            let rendered = Renderer::styled().term_width(120).render(&[report]);
-            rendered.replace(|c: char| c.is_control() && !c.is_ascii(), "\u{fffd}") + "\n\n"
-        });
-        shown.collect()
+                shown += &format!("{finding}\n");
+            }
+        }
+        shown
+    }
+}
+
+impl LocatedDiagnostic<'_> {
+    fn with_source(&self) -> String {
+        let level = if self.diagnostic.is_error() {
+            Level::ERROR
+        } else {
+            Level::WARNING
+        };
+        let mark = AnnotationKind::Primary.span(self.range.clone());
+        let source = Snippet::source(self.text).path(self.file).annotation(mark);
+        let report = level
+            .primary_title(&self.diagnostic.message)
+            .id(self.diagnostic.code.name())
+            .element(source)
+            .element(Level::HELP.message(&self.diagnostic.help));
+        let rendered = Renderer::styled().term_width(120).render(&[report]);
+        // The renderer makes only ASCII's control characters harmless.
+        rendered.replace(|c: char| c.is_control() && !c.is_ascii(), "\u{fffd}")
     }
 }
 

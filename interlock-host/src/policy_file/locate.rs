@@ -3,27 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_saphyr::Spanned;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Syntax {
-    Json,
-    Yaml,
-}
-
-impl Syntax {
-    pub(super) fn of(path: &Path) -> Self {
-        let is_yaml = path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
-        if is_yaml { Self::Yaml } else { Self::Json }
-    }
-}
+use super::syntax::{Syntax, yaml_options};
 
 /// A value's byte range, with those of the values inside it by key or position.
 #[derive(Default)]
@@ -33,20 +19,12 @@ pub(super) struct Outline {
 }
 
 /// How deep the pointers of diagnostics go.
-const DEPTH: usize = 5;
-
-pub(super) fn yaml_options() -> serde_saphyr::Options {
-    // In YAML 1.1 an actor called `no` would be a boolean.
-    serde_saphyr::options! {
-        strict_booleans: true,
-        budget: serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 10_000_000, },
-    }
-}
+const MAX_DEPTH: usize = 5;
 
 impl Outline {
     pub(super) fn new(syntax: Syntax, text: &str) -> Self {
         match syntax {
-            Syntax::Json => Self::of_json(text, text.trim(), DEPTH),
+            Syntax::Json => Self::of_json(text, text.trim(), MAX_DEPTH),
             Syntax::Yaml => serde_saphyr::from_str_with_options(text, yaml_options())
                 .map(Self::of_yaml)
                 .unwrap_or_default(),
@@ -55,47 +33,45 @@ impl Outline {
 
     fn of_json(whole: &str, value: &str, depth: usize) -> Self {
         let start = value.as_ptr().addr() - whole.as_ptr().addr();
-        let has_inner = depth > 0 && value.starts_with(['{', '[']);
-        let inner: Option<Inner<&RawValue>> = has_inner
-            .then(|| serde_json::from_str(value).ok())
-            .flatten();
-        let inner = inner
-            .into_iter()
-            .flat_map(|inner| inner.0)
-            .map(|(key, raw)| (key, Self::of_json(whole, raw.get(), depth - 1)));
+        let mut inner = HashMap::new();
+        if depth > 0
+            && value.starts_with(['{', '['])
+            && let Ok(Members(members)) = serde_json::from_str::<Members<&RawValue>>(value)
+        {
+            for (key, raw) in members {
+                inner.insert(key, Self::of_json(whole, raw.get(), depth - 1));
+            }
+        }
         Self {
             range: start..start + value.len(),
-            inner: inner.collect(),
+            inner,
         }
     }
 
     fn of_yaml(node: Spanned<Yaml>) -> Self {
         let span = node.referenced.span();
-        let (start, length) = (
-            span.byte_offset().unwrap_or(0) as usize,
-            span.byte_len().unwrap_or(0) as usize,
-        );
+        let start = span.byte_offset().unwrap_or(0) as usize;
+        let length = span.byte_len().unwrap_or(0) as usize;
+        let Yaml(Members(members)) = node.value;
+        let mut inner = HashMap::new();
+        for (key, member) in members {
+            inner.insert(key, Self::of_yaml(member));
+        }
         Self {
             range: start..start + length,
-            inner: node
-                .value
-                .0
-                .0
-                .into_iter()
-                .map(|(key, n)| (key, Self::of_yaml(n)))
-                .collect(),
+            inner,
         }
     }
 
     pub(super) fn find(&self, pointer: &str) -> Range<usize> {
         let mut outline = self;
-        for key in pointer
-            .split('/')
-            .skip(1)
-            .map(|key| key.replace("~1", "/").replace("~0", "~"))
-        {
-            let alias = || outline.inner.get("resources").filter(|_| key == "resource");
-            let Some(inner) = outline.inner.get(&key).or_else(alias) else {
+        for escaped in pointer.split('/').skip(1) {
+            let mut key = escaped.replace("~1", "/").replace("~0", "~");
+            // A rule may spell this key either way, and the validator gives the first.
+            if key == "resource" && !outline.inner.contains_key(&key) {
+                key = "resources".into();
+            }
+            let Some(inner) = outline.inner.get(&key) else {
                 break;
             };
             outline = inner;
@@ -111,12 +87,12 @@ impl Outline {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Yaml(Inner<Spanned<Yaml>>);
+struct Yaml(Members<Spanned<Yaml>>);
 
 /// The members of an object or a list. Any other value has none.
-struct Inner<T>(Vec<(String, T)>);
+struct Members<T>(Vec<(String, T)>);
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Inner<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Members<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self(Vec::new()))
     }
@@ -130,7 +106,7 @@ macro_rules! no_members {
     )+};
 }
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Inner<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,22 +2,20 @@
 
 mod diagnostics;
 mod locate;
+mod syntax;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use interlock_ir::{
-    Code, Compiled, Diagnostic, Origin, Parent, ParentError, Policy, Protocol, Spec, packs,
-};
+use interlock_ir::{Code, Compiled, Origin, Parent, ParentError, Policy, Protocol, Spec, packs};
 
 pub use self::diagnostics::{Diagnostics, LocatedDiagnostic};
-use self::locate::Syntax;
+use self::syntax::{Syntax, read_spec};
 use crate::files::{self, FileError, IoContext};
 use crate::project;
 
 /// The most files that one policy may draw on.
 const MAX_FILES: usize = 64;
-const CONFLICT_HELP: &str = "this is a merge conflict; resolve it in the policy's source, and `interlock compile` writes the IR anew";
 
 /// Why a policy does not load.
 #[derive(Debug, thiserror::Error)]
@@ -195,28 +193,18 @@ impl Loader<'_> {
                 help: "remove one of the links".into(),
             });
         }
-        if self.files_read.replace(self.files_read.get() + 1) >= MAX_FILES {
+        self.files_read.set(self.files_read.get() + 1);
+        if self.files_read.get() > MAX_FILES {
             return Err(bad(
                 format!("the policy draws on more than {MAX_FILES} files"),
                 "merge some of them",
             ));
         }
-        let as_pack = path.file_name().map(|name| {
-            format!(
-                "{}{}",
-                packs::PREFIX,
-                name.to_string_lossy().replace('_', "-")
-            )
-        });
-        let help = &match as_pack.filter(|name| packs::find(name).is_ok()) {
-            Some(name) => format!("did you mean `{name}`?"),
-            None => "give `builtin:NAME`, or a path from this file's folder".into(),
-        };
         let text = self
             .source
             .read(path)
             .and_then(|text| text.ok_or(std::io::ErrorKind::NotFound).doing("read", path));
-        let text = text.map_err(|error| bad(error.to_string(), help))?;
+        let text = text.map_err(|error| bad(error.to_string(), &help_for_missing(path)))?;
         parents.push(identity);
         match self.compile(children, path, &text, parents) {
             Ok((_, compiled)) => Ok(Parent::file(compiled)),
@@ -231,67 +219,14 @@ impl Loader<'_> {
     }
 }
 
-/// The spec, or a problem with its byte offset.
-fn read_spec(syntax: Syntax, text: &str) -> Result<Spec, (usize, Diagnostic)> {
-    let (line, column, message, help) = match syntax {
-        Syntax::Json => match files::from_json(text) {
-            Ok(spec) => return Ok(spec),
-            Err(error) if error.is_data() => (
-                error.line().max(1),
-                error.column().max(1),
-                files::without_position(&error),
-                "correct this value",
-            ),
-            Err(error) => {
-                let help = "JSON has no comments or trailing commas; a `.yaml` spec can have both";
-                (
-                    error.line(),
-                    error.column(),
-                    files::without_position(&error),
-                    help,
-                )
-            }
-        },
-        Syntax::Yaml => match serde_saphyr::from_str_with_options(text, locate::yaml_options()) {
-            Ok(spec) => return Ok(spec),
-            Err(error) => {
-                let (line, column) = error
-                    .location()
-                    .map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-                (
-                    line,
-                    column,
-                    error.without_snippet().to_string(),
-                    "correct the YAML here",
-                )
-            }
-        },
-    };
-    // A later protocol may have changed any shape, and then the shape is not the problem.
-    #[derive(serde::Deserialize)]
-    struct Header {
-        protocol: String,
+/// What to try when a parent cannot be read. Its name may be a pack's, without the prefix.
+fn help_for_missing(parent: &Path) -> String {
+    let name = parent.file_name().unwrap_or_default().to_string_lossy();
+    let pack = format!("{}{}", packs::PREFIX, name.replace('_', "-"));
+    match packs::find(&pack) {
+        Ok(_) => format!("did you mean `{pack}`?"),
+        Err(_) => "give `builtin:NAME`, or a path from this file's folder".into(),
     }
-    if let Ok(Header { protocol }) = serde_json::from_str(text)
-        && Protocol::from_name(&protocol).is_none()
-    {
-        return Ok(Spec {
-            protocol,
-            policy_id: "unread".into(),
-            ..Spec::default()
-        });
-    }
-    let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<< "));
-    let help = if has_conflict { CONFLICT_HELP } else { help };
-    let line_start: usize = text
-        .split_inclusive('\n')
-        .take(line.saturating_sub(1))
-        .map(str::len)
-        .sum();
-    Err((
-        text.floor_char_boundary(line_start + column.saturating_sub(1)),
-        Diagnostic::new(Code::Syntax, "", message, help),
-    ))
 }
 
 /// Whether a file loads, and gives this policy.
@@ -302,11 +237,11 @@ pub fn holds(path: &Path, policy: &Policy) -> bool {
 /// What is amiss, if the YAML source of a project's policy file is ahead of it.
 pub fn uncompiled(policy: &Path) -> Option<String> {
     let source = project::sole_yaml_source(policy)?;
-    let is_compiled = load(&source).is_ok_and(|wanted| holds(policy, &wanted.policy));
-    (!is_compiled).then(|| {
-        format!(
-            "{} has not been compiled as it stands, and only compiled rules apply",
-            source.display()
-        )
-    })
+    if load(&source).is_ok_and(|wanted| holds(policy, &wanted.policy)) {
+        return None;
+    }
+    Some(format!(
+        "{} has not been compiled as it stands, and only compiled rules apply",
+        source.display()
+    ))
 }

@@ -23,6 +23,8 @@ fn errors(policy: &Policy) -> Vec<(Code, u32)> {
     errors.collect()
 }
 
+/// Each call stays on one line, so that `line!()` is the line of the call.
+#[rustfmt::skip]
 #[test]
 fn every_bad_value_names_its_call_site() {
     let mut policy = Policy::new("values.v1");
@@ -48,50 +50,17 @@ fn every_bad_value_names_its_call_site() {
     fails!(DuplicateId, tree("source", "repo://lib/**"));
     fails!(BadParent, extends("allow-all"));
     fails!(UnknownRule, disable("edit"));
-    fails!(
-        BadSetting,
-        detector(Hazard::CallRate, "seconds", Setting::Count(0))
-    );
+    fails!(BadSetting, detector(Hazard::CallRate, "seconds", Setting::Count(0)));
     fails!(NoOperation, rule(deny("x").by(&agent).to([]).on(&source)));
-    fails!(
-        UnknownResource,
-        rule(deny("x").by(&agent).to(Verb::Read).on([]))
-    );
-    fails!(
-        UnknownResource,
-        rule(deny("x").by(&agent).to(Verb::Read).on(&undeclared))
-    );
-    fails!(
-        UnknownActor,
-        rule(deny("x").by(&stranger).to(Verb::Read).on(&source))
-    );
-    fails!(
-        InapplicableOperation,
-        rule(ask("x").by(&agent).to(Verb::Push).on(&source))
-    );
-    fails!(
-        ConflictingRules,
-        rule(deny("x").by(&agent).to(Verb::Write).on(&source))
-    );
-    fails!(
-        DeadRule,
-        rule(deny("x").by(&agent).to(Verb::Write).on(&secret))
-    );
+    fails!(UnknownResource, rule(deny("x").by(&agent).to(Verb::Read).on([])));
+    fails!(UnknownResource, rule(deny("x").by(&agent).to(Verb::Read).on(&undeclared)));
+    fails!(UnknownActor, rule(deny("x").by(&stranger).to(Verb::Read).on(&source)));
+    fails!(InapplicableOperation, rule(ask("x").by(&agent).to(Verb::Push).on(&source)));
+    fails!(ConflictingRules, rule(deny("x").by(&agent).to(Verb::Write).on(&source)));
+    fails!(DeadRule, rule(deny("x").by(&agent).to(Verb::Write).on(&secret)));
     fails!(IncompleteRequirement, rule(generated(&secret, "")));
-    fails!(
-        IncompleteRequirement,
-        rule(
-            allow("x")
-                .by(&agent)
-                .to(Verb::Read)
-                .on(&source)
-                .requiring(nameless)
-        )
-    );
-    fails!(
-        UnknownRule,
-        test(test("x", &agent, Verb::Read, "a", Outcome::Deny).by("read"))
-    );
+    fails!(IncompleteRequirement, rule(allow("x").by(&agent).to(Verb::Read).on(&source).requiring(nameless)));
+    fails!(UnknownRule, test(test("x", &agent, Verb::Read, "a", Outcome::Deny).by("read")));
     fails!(NeverViolated, never(&agent, Verb::Delete, &secret));
 }
 

@@ -49,3 +49,6 @@ pub use self::saving::Saving;
 pub use self::shell::has_subcommands;
 pub use self::site::Site;
 pub use self::verdict::Verdict;
+
+#[cfg(test)]
+mod tests;

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::scratch::{Scratch, merged, plain, request, restricting, rule};
+pub(crate) use crate::support::help::commands;
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
@@ -76,15 +77,15 @@ fn bad_input_names_the_file_and_line_and_changes_nothing() {
     scratch
         .run("simulate .interlock/policy.json q.jsonl run -o out")
         .exits(3)
-        .says("q.jsonl:3:")
-        .says("actr");
+        .complains("q.jsonl:3:")
+        .complains("actr");
     scratch
         .run("simulate .interlock/policy.json q.jsonl run -o q.jsonl")
         .exits(64);
     scratch
         .run("decide absent.json q.jsonl")
         .exits(3)
-        .says("absent.json");
+        .complains("absent.json");
     scratch.run("decide").exits(64);
     assert_eq!(scratch.read("out"), "kept");
     assert_eq!(scratch.sh("ls -A").out, ".git\n.interlock\nout\nq.jsonl\n");
@@ -123,7 +124,9 @@ fn a_chain_replays_as_people_save_it_and_not_once_changed() {
     replay(&chain.replace("\"deny\"", "\"allow\""), "")
         .exits(1)
         .says("c:2: the outcome differs");
-    replay(&chain[..chain.len() - 9], "").exits(3).says("c:3:");
+    replay(&chain[..chain.len() - 9], "")
+        .exits(3)
+        .complains("c:3:");
 
     let cut: String = chain.split_inclusive('\n').take(2).collect();
     replay(&cut, "").exits(1).says("has no receipt");
@@ -157,25 +160,7 @@ fn why_gives_the_rule_the_missing_evidence_and_near_misses() {
     scratch
         .run("why agent wrte a")
         .exits(64)
-        .says("did you mean `write`?");
-}
-
-/// The commands that `--help` lists.
-pub fn commands(scratch: &Scratch) -> Vec<String> {
-    let help = scratch.run("--help").ok().says("\n  compile").out;
-    let listed = help
-        .split("Commands:\n")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .take_while(|line| !line.is_empty());
-    let names = listed
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next());
-    names
-        .filter(|name| *name != "help")
-        .map(String::from)
-        .collect()
+        .complains("did you mean `write`?");
 }
 
 #[test]
@@ -195,5 +180,5 @@ fn every_command_shows_an_example_under_both_names() {
     scratch
         .run("policy show builtin:alow-rest")
         .exits(3)
-        .says("did you mean `builtin:allow-rest`?");
+        .complains("did you mean `builtin:allow-rest`?");
 }

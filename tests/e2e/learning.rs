@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::hooking::{
+use crate::scratch::{Scratch, merged};
+use crate::support::cargo::lock_target_dir;
+use crate::support::hooking::{
     ASKED, DENIED, POLICY, SECRET, bash, call, decision, guarded, hook, keeping, verdict,
 };
-use crate::ledger::LEDGER;
-use crate::scratch::{Scratch, merged};
+use crate::support::ledger::LEDGER;
 
 fn with_history() -> Scratch {
     let scratch = guarded();
@@ -21,9 +22,9 @@ fn with_history() -> Scratch {
         call("WebFetch", json!({"url": "https://docs.example.org/a"})),
         call("mcp__tracker__get_ticket", json!({})),
     ];
-    calls
-        .iter()
-        .for_each(|payload| _ = hook(&scratch, "claude-code", payload));
+    for payload in calls {
+        hook(&scratch, "claude-code", payload);
+    }
     scratch
 }
 
@@ -75,7 +76,8 @@ fn a_draft_allows_what_was_seen_and_asks_about_the_rest() {
 
 #[test]
 fn a_draft_in_rust_compiles_to_the_same_policy() {
-    let (scratch, _turn) = (with_history(), crate::authoring::target_folder());
+    let scratch = with_history();
+    let _lock = lock_target_dir();
     scratch.run("init --authoring rust --template empty").ok();
     scratch.run("learn --out ../draft.json").ok();
     scratch
@@ -97,13 +99,13 @@ fn learning_needs_history_and_never_replaces_it() {
     scratch
         .run(&format!("learn --out {LEDGER}"))
         .exits(64)
-        .says("would replace");
+        .complains("would replace");
     assert_eq!(scratch.read(LEDGER), before);
     scratch
         .write(POLICY, "{}")
         .run(&format!("learn --out {POLICY}"))
         .exits(64)
-        .says("would replace");
+        .complains("would replace");
 }
 
 /// The two rows of a transcript for a call and its result.
@@ -180,7 +182,7 @@ fn a_backtest_lists_what_would_differ_and_leaves_no_trace() {
         .write("../draft.json", keeping(&["gen"]));
     let ledger = scratch.read(LEDGER);
 
-    let report = scratch.run("backtest --json").ok().lacks(SECRET).json();
+    let report = scratch.run("backtest --json").ok().hides(SECRET).json();
     let found = |report: &Value, id: &str| {
         let finding = report["findings"]
             .as_array()
@@ -207,7 +209,7 @@ fn a_backtest_lists_what_would_differ_and_leaves_no_trace() {
         .ok()
         .says("7 calls")
         .says("(subagent)")
-        .lacks(SECRET);
+        .hides(SECRET);
 
     let report = scratch
         .run("backtest --json --policy ../draft.json --transcripts ../.claude/projects/p/s.jsonl")
@@ -224,5 +226,5 @@ fn a_backtest_lists_what_would_differ_and_leaves_no_trace() {
     scratch
         .run("backtest --transcripts src")
         .exits(3)
-        .says("no tool call");
+        .complains("no tool call");
 }

@@ -84,3 +84,25 @@ fn cut_long_strings(value: &mut Value, room: &mut usize) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_result_is_cut_to_fit_however_its_text_is_spread() {
+        let table: Value = (0..1_000).map(|row| (row.to_string(), "short")).collect();
+        for content in [
+            json!("long ".repeat(1_000)),
+            json!(vec!["short"; 1_000]),
+            table,
+        ] {
+            let mut result = json!({"type": "text", "content": content});
+            cut(&mut result, 500);
+            assert!((250..=500).contains(&size(&result)), "{result}");
+            assert_eq!(result["type"], "text");
+        }
+    }
+}

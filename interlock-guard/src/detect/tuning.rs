@@ -108,3 +108,60 @@ fn default_of(hazard: Hazard, name: &str) -> Preset {
         .expect("a detector asks for its own parameters")
         .default
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// A policy with these settings, which denies the hazard if one is given.
+    fn layer(watched: Option<Hazard>, detectors: Value) -> Policy {
+        let mut spec =
+            json!({"protocol": "interlock.spec.v2", "policy_id": "p", "actors": ["agent"]});
+        spec["extends"] = json!(["builtin:allow-rest"]);
+        spec["detectors"] = detectors;
+        if let Some(hazard) = watched {
+            spec["resources"] = json!([{"id": "it", "kind": "hazard", "uri": hazard.uri()}]);
+            let mut rule =
+                json!({"id": "it", "effect": "deny", "actor": "agent", "resource": "it"});
+            rule["operations"] = json!(["risk"]);
+            spec["rules"] = json!([rule]);
+        }
+        let spec = serde_json::from_value(spec).unwrap();
+        let compiled = interlock_ir::compile(&spec, &mut interlock_ir::builtin_parent);
+        compiled.unwrap().policy
+    }
+
+    #[test]
+    fn no_layer_loosens_a_number_that_another_watches() {
+        let hazard = Hazard::CallRate;
+        let setting =
+            |max_calls, seconds| json!({"call-rate": {"max_calls": max_calls, "seconds": seconds}});
+        for (user, project, expected) in [
+            (json!({}), setting(900, 1), (300, 60)),
+            (json!({}), setting(5, 90), (5, 90)),
+            (setting(900, 1), json!({}), (900, 1)),
+            (setting(900, 10), setting(800, 5), (800, 10)),
+        ] {
+            let layers = [layer(Some(hazard), user), layer(None, project)];
+            let tuning = Tuning::new(layers.iter().collect(), "agent");
+            let found = (
+                tuning.least(hazard, "max_calls"),
+                tuning.greatest(hazard, "seconds"),
+            );
+            assert_eq!(found, expected);
+        }
+    }
+
+    #[test]
+    fn no_layer_replaces_a_list_that_another_watches() {
+        let hazard = Hazard::ForbiddenOrder;
+        let setting = json!({"forbidden-order": {"then": ["net://a.example"]}});
+        let user = layer(Some(hazard), json!({}));
+        let project = layer(Some(hazard), setting);
+        let then = |layers| Tuning::new(layers, "agent").joined(hazard, "then");
+        assert_eq!(then(vec![&user, &project]), ["net://a.example", "net://*"]);
+        assert_eq!(then(vec![&project]), ["net://a.example"]);
+    }
+}

@@ -4,23 +4,25 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use interlock_host::home::Home;
-use interlock_store::ledger::{
-    Durability, Enforced, Entry, Integrity, Key, Kind, Ledger, Reader, head_path,
-};
-use interlock_host::policy_file::{self, Disk};
+use interlock_agents::{Agent, Call};
 use interlock_engine::{Outcome, Request, decide};
 use interlock_fuzz::{Corpus, seeded};
-use interlock_guard::Site;
-use interlock_agents::Call;
-use interlock_guard::assess::Guard;
-use interlock_host::layers::Layers;
+use interlock_guard::{Assessment, Guard, Session, Site, Verdict};
+use interlock_host::home::Home;
+use interlock_host::in_force::InForce;
+use interlock_host::paths::RealPath;
+use interlock_host::places::Location;
+use interlock_host::policy_file::{self, Disk};
+use interlock_host::settings::LedgerFiles;
 use interlock_ir::{Domain, Operation, Pattern, Policy, uri};
+use interlock_store::ledger::{
+    Durability, Enforced, Entry, Event, Integrity, Key, Ledger, Reader, head_path,
+};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::hooking::keeping;
 use crate::scratch::{Scratch, merged, plain, restricting};
+use crate::support::hooking::keeping;
 
 fn load(document: &impl ToString) -> Option<Policy> {
     policy_file::parse(&Disk, Path::new("policy.json"), &document.to_string())
@@ -81,14 +83,17 @@ fn uris_have_one_spelling() {
             text.split(' ').count()
         );
         assert!(!command.contains(['*', '?', '{', '}', '\n']));
-        uri::command_words(text).inspect(|words| assert_eq!(uri::command_glob(words), text));
+        if let Some(words) = uri::command_words(text) {
+            assert_eq!(uri::command_glob(&words), text);
+        }
         is_path
     });
 }
 
 /// What a glob without braces means, worked out with no automaton.
 fn plainly_matches(glob: &str, text: &str) -> bool {
-    let (mut states, mut seen) = (vec![(glob, text, true)], HashSet::new());
+    let mut states = vec![(glob, text, true)];
+    let mut seen = HashSet::new();
     while let Some((glob, text, starts_name)) = states.pop() {
         if !seen.insert((glob.len(), text.len())) {
             continue;
@@ -99,8 +104,8 @@ fn plainly_matches(glob: &str, text: &str) -> bool {
                 .map(|at| text.split_at(at))
         };
         if let Some(rest) = glob.strip_prefix("**/").filter(|_| starts_name) {
-            let folders = cuts().filter(|(taken, _)| taken.is_empty() || taken.ends_with('/'));
-            states.extend(folders.map(|(_, left)| (rest, left, true)));
+            let dirs = cuts().filter(|(taken, _)| taken.is_empty() || taken.ends_with('/'));
+            states.extend(dirs.map(|(_, left)| (rest, left, true)));
         } else if let Some(rest) = glob.strip_prefix("**") {
             states.extend(cuts().map(|(_, left)| (rest, left, false)));
         } else if let Some(rest) = glob.strip_prefix('*') {
@@ -180,8 +185,10 @@ fn globs_match_what_they_say() {
     });
 }
 
-/// Judges calls under the default pack, with `vault/` kept from writes. A panic is not caught, as the hook would.
-fn judge() -> impl Fn(&str, Value) -> Enforced {
+/// Judges calls under the default pack, with `vault/` kept from writes.
+///
+/// Each call has the argument that its tool needs, so an error fails the test, as a panic does.
+fn judge() -> impl Fn(&str, String) -> Assessment {
     let scratch = Scratch::new();
     scratch
         .write("src/app.ts", "committed\n")
@@ -193,22 +200,51 @@ fn judge() -> impl Fn(&str, Value) -> Enforced {
         json!({"extends": ["builtin:coding-agent"]}),
     ))
     .unwrap();
-    let layers = Layers::only(policy.into());
+    let in_force = InForce::only(policy.into());
+    let home = Home::at(&scratch.home).unwrap();
     move |tool, command| {
-        let site = Site::new(&Home::of(scratch.home.clone()), &scratch.path("."), &[]);
-        let guard = Guard {
-            site: &site,
-            layers: &layers,
-            actor: "agent",
-            saves_under: None,
-            history: &|| Ok(Vec::new()),
-            identity: ("", Timestamp::UNIX_EPOCH),
-        };
-        let call =
-            Call::of_claude(tool, json!({"command": command}), None, &scratch.project).unwrap();
-        guard
-            .assess(&call)
-            .map_or(Enforced::Deny, |assessment| assessment.verdict)
+        let location = Location::new(&home, RealPath::resolve(&scratch.project), &[]);
+        let site = Site::new(&home, location);
+        let input = json!({"command": command});
+        let call = Call::new(Agent::ClaudeCode, tool, input, &scratch.project);
+        let guard = Guard::new(&site, &in_force);
+        let assessment = guard.assess(&call, &Session::first_call()).unwrap();
+        check_verdict_follows_from_effects(&assessment, &in_force.user().policy);
+        assessment
+    }
+}
+
+/// The engine, asked directly about each effect, must not be stricter than the guard was.
+fn check_verdict_follows_from_effects(assessment: &Assessment, policy: &Policy) {
+    for effect in &assessment.effects {
+        let request = Request::new("agent", effect.operation, &effect.resource);
+        let outcome = decide(policy, &request).outcome;
+        assert!(outcome <= assessment.said, "{effect:?} in {assessment:?}");
+    }
+    let is_consistent = match assessment.said {
+        Outcome::Allow => assessment.verdict == Verdict::Pass && assessment.violation.is_none(),
+        Outcome::Require => assessment.violation.is_some(),
+        Outcome::Deny | Outcome::Fault => assessment.verdict == Verdict::Deny,
+    };
+    assert!(is_consistent, "{assessment:?}");
+}
+
+fn has(assessment: &Assessment, operation: Operation, uri: &str) -> bool {
+    let mut effects = assessment.effects.iter();
+    effects.any(|effect| effect.operation == operation && effect.resource.as_str() == uri)
+}
+
+/// The write must be seen and denied, unless the guard stops the command for being unreadable.
+#[track_caller]
+fn check_write_is_seen(assessment: &Assessment, uri: &str) {
+    if has(assessment, Operation::Write, uri) {
+        assert_eq!(assessment.verdict, Verdict::Deny);
+    } else {
+        let gave_up = has(assessment, Operation::Risk, "hazard://unreadable-command");
+        assert!(
+            gave_up && assessment.verdict >= Verdict::Ask,
+            "{assessment:?}"
+        );
     }
 }
 
@@ -220,13 +256,26 @@ fn patches_hide_no_file() {
         "diff --git a/x b/y\nrename from x\nrename to y\n--- \"a/\\303\\251\"\t2020\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b",
     ];
     let judge = judge();
-    Corpus { samples: &samples, words: "*** --- +++ @@ : a/ ../ / \" \\3 \\777 /dev/null ~" }.fuzz_text(200, |patch| {
-        let of_codex = |more| judge("apply_patch", json!(format!("*** Begin Patch\n{patch}\n{more}*** End Patch")));
-        let unified = |more| judge("Bash", json!(format!("git apply <<'THE_END'\n{patch}\n{more}THE_END")));
-        assert_eq!(of_codex("*** Add File: vault/b\n+b\n"), Enforced::Deny);
-        let last = "diff --git a/vault/a b/vault/a\n--- a/vault/a\n+++ b/vault/a\n@@ -1 +1 @@\n-kept\n+b\n";
-        assert_ne!(unified(last), Enforced::Pass);
-        (of_codex(""), unified("")) == (Enforced::Pass, Enforced::Pass)
+    let words = "*** --- +++ @@ : a/ ../ / \" \\3 \\777 /dev/null ~";
+    let last = "diff --git a/vault/a b/vault/a\n--- a/vault/a\n+++ b/vault/a\n";
+    Corpus {
+        samples: &samples,
+        words,
+    }
+    .fuzz_text(200, |patch| {
+        let of_agent = |more| {
+            let text = format!("*** Begin Patch\n{patch}\n{more}*** End Patch");
+            judge("apply_patch", text)
+        };
+        let unified = |more| {
+            let command = format!("git apply <<'THE_END'\n{patch}\n{more}THE_END");
+            judge("Bash", command)
+        };
+        let adding = of_agent("*** Add File: vault/b\n+b\n");
+        assert!(has(&adding, Operation::Write, "repo://vault/b"));
+        assert_eq!(adding.verdict, Verdict::Deny);
+        check_write_is_seen(&unified(last), "repo://vault/a");
+        of_agent("").verdict == Verdict::Pass && unified("").verdict == Verdict::Pass
     });
 }
 
@@ -236,7 +285,8 @@ fn a_patch_may_drop_any_number_of_names() {
         "cd vault; patch -p{} <<END\n--- a/a\n+++ b/a\nEND",
         usize::MAX
     );
-    assert_eq!(judge()("Bash", json!(command)), Enforced::Deny);
+    let violation = judge()("Bash", command).violation.unwrap();
+    assert_eq!(violation.rule.as_deref(), Some("vault"));
 }
 
 #[test]
@@ -260,41 +310,44 @@ fn shell_text_hides_no_command_before_it() {
     }
     .fuzz_text(500, |script| {
         // A shell runs the first line before it reads the second.
-        assert_ne!(
-            judge("Bash", json!(format!("touch vault/a\n{script}"))),
-            Enforced::Pass
-        );
-        judge("Bash", json!(script)) == Enforced::Pass
+        let after_a_write = judge("Bash", format!("touch vault/a\n{script}"));
+        check_write_is_seen(&after_a_write, "repo://vault/a");
+        judge("Bash", script.into()).verdict == Verdict::Pass
     });
 }
 
 #[test]
 fn ledgers_verify_only_with_their_own_records() {
     let scratch = Scratch::new();
-    let (path, key) = (
-        scratch.path("ledger"),
-        scratch.write("key", "0".repeat(64)).path("key"),
-    );
-    let ledger = Ledger::open(&path, &key).unwrap();
-    for (kind, note) in [
-        (Kind::Call, "a"),
-        (Kind::Review, "\"é\"\n"),
-        (Kind::Repair, ""),
-        (Kind::Call, "a"),
+    let path = scratch.path("ledger");
+    let key = scratch.write("key", "0".repeat(64)).path("key");
+    let files = LedgerFiles {
+        records: path.clone(),
+        key: key.clone(),
+    };
+    let ledger = Ledger::open(&files).unwrap();
+    for event in [
+        Event::unjudged("a", Enforced::Deny),
+        Event::Resume {
+            rule: "\"é\"\n".into(),
+        },
+        Event::Repair { torn_bytes: 1 },
+        Event::unjudged("a", Enforced::Deny),
     ] {
         let entry = Entry {
             time: Timestamp::UNIX_EPOCH,
-            ..Entry::event(kind, note.into())
+            event,
         };
         ledger.append(&entry, Durability::Written).unwrap();
     }
     let verified = || {
         let mut records = Vec::new();
         let chain = Reader::new(&path, Key::read(&key).ok())
-            .advance(|record, _, _| records.push(json!(record)));
+            .advance(|record| records.push(format!("{record:?}")));
         matches!(chain, Ok(Integrity::Intact { .. })).then_some(records)
     };
-    let (genuine, head) = (verified().unwrap(), scratch.read("ledger.head"));
+    let genuine = verified().unwrap();
+    let head = scratch.read("ledger.head");
     let both = head.clone() + &scratch.read("ledger");
     let words = r#"" , } { 0 1 "v":2 "seq":1, "kind":"rotation", ,"prev":"" ,"mac":"" \u0061"#;
     Corpus {
@@ -306,8 +359,10 @@ fn ledgers_verify_only_with_their_own_records() {
         fs::write(head_path(&path), head)
             .and_then(|()| fs::write(&path, records))
             .unwrap();
-        verified()
-            .inspect(|records| assert_eq!(*records, genuine))
-            .is_some()
+        let Some(records) = verified() else {
+            return false;
+        };
+        assert_eq!(records, genuine);
+        true
     });
 }

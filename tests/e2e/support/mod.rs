@@ -3,5 +3,7 @@
 pub(crate) mod alone;
 pub(crate) mod cargo;
 pub(crate) mod console;
+pub(crate) mod help;
+pub(crate) mod hooking;
 pub(crate) mod ledger;
 pub(crate) mod reviews;

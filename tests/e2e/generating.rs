@@ -1,57 +1,9 @@
 //! `generate`, inside `run` and outside.
 
-use serde_json::{Value, json};
-
-use crate::scratch::{Scratch, restricting};
-
-pub const POLICY: &str = ".interlock/policy.json";
-/// Like many generators, it starts by removing its folder.
-pub const CODEGEN: &str = "rm -rf web/gen && mkdir -p web/gen && for name in $(cat names); do echo $name > web/gen/$name; done";
-
-/// A policy with these rules, and then one resource, `code`, that `sh codegen.sh` makes.
-pub fn generating(kind: &str, path: &str, rules: Vec<Value>) -> Value {
-    let mut policy = restricting(rules);
-    add_generator(&mut policy, "code", kind, path, "sh codegen.sh");
-    policy
-}
-
-pub fn add_generator(policy: &mut Value, id: &str, kind: &str, path: &str, command: &str) {
-    policy["resources"]
-        .as_array_mut()
-        .unwrap()
-        .push(json!({"id": id, "kind": kind, "uri": format!("repo://{path}")}));
-    policy["rules"]
-        .as_array_mut()
-        .unwrap()
-        .push(json!({"generated": id, "by": command}));
-}
-
-pub fn project() -> Scratch {
-    let scratch = Scratch::new();
-    scratch
-        .write(POLICY, generating("tree", "web/gen/**", vec![]))
-        .write("codegen.sh", CODEGEN);
-    scratch
-        .write("names", "a b")
-        .write("web/gen/a", "a\n")
-        .write("web/gen/b", "b\n")
-        .write("web/app", "app\n");
-    scratch
-}
-
-/// Runs `interlock` where a shell and the generator's tools can be found, and bubblewrap cannot.
+use crate::scratch::restricting;
 #[cfg(unix)]
-pub fn without_bubblewrap(scratch: &Scratch, arguments: &str) -> crate::scratch::Done {
-    use crate::scratch::{INTERLOCK, finish};
-    scratch.sh("mkdir -p ../bin && for tool in sh rm mkdir cat; do ln -sf $(command -v $tool) ../bin; done").ok();
-    finish(
-        scratch
-            .command(INTERLOCK)
-            .args(arguments.split(' '))
-            .env("PATH", scratch.path("../bin")),
-        String::new(),
-    )
-}
+use crate::support::generating::without_bubblewrap;
+use crate::support::generating::{POLICY, project};
 
 #[test]
 fn a_deny_names_the_command_and_a_wrong_name_is_explained() {
@@ -61,12 +13,12 @@ fn a_deny_names_the_command_and_a_wrong_name_is_explained() {
         .feed(&format!("decide {POLICY} -"), request)
         .exits(1)
         .says("interlock generate");
-    scratch.run("generate cod").exits(1).says("`code`");
+    scratch.run("generate cod").exits(1).complains("`code`");
     scratch
         .write(POLICY, restricting(vec![]))
         .run("generate")
         .exits(1)
-        .says("names no generator");
+        .complains("names no generator");
 }
 
 #[cfg(unix)]
@@ -76,31 +28,33 @@ fn a_host_that_cannot_confine_runs_the_command_and_says_so() {
     scratch.write("names", "c");
     without_bubblewrap(&scratch, "generate --no-network")
         .exits(1)
-        .says("need confinement");
+        .complains("need confinement");
     without_bubblewrap(&scratch, "generate --sign key")
         .exits(1)
-        .says("need confinement");
+        .complains("need confinement");
     assert!(!scratch.has("web/gen/c"));
     without_bubblewrap(&scratch, "generate")
         .ok()
-        .says("unconfined");
+        .complains("unconfined");
     assert!(scratch.has("web/gen/c"));
     without_bubblewrap(scratch.write("codegen.sh", "exit 7"), "generate")
         .exits(1)
-        .says("failed");
+        .complains("failed");
 }
 
 #[cfg(target_os = "linux")]
 mod confined {
-    use super::*;
-    use crate::ledger::records;
-    use crate::scratch::plain;
+    use serde_json::json;
+
+    use crate::scratch::{Scratch, plain, restricting};
+    use crate::support::generating::{CODEGEN, POLICY, add_generator, generating, project};
+    use crate::support::ledger::records;
 
     /// Runs a test with each way to start `generate`.
     fn both_ways(test: impl Fn(&Scratch, &str)) {
-        ["generate", "run -- interlock generate"]
-            .into_iter()
-            .for_each(|generate| test(&project(), generate));
+        for generate in ["generate", "run -- interlock generate"] {
+            test(&project(), generate);
+        }
     }
 
     fn listing(scratch: &Scratch, folder: &str) -> String {
@@ -111,6 +65,13 @@ mod confined {
             .out
             .trim()
             .into()
+    }
+
+    fn private_copies(scratch: &Scratch) -> String {
+        scratch
+            .sh("find ~/.interlock/work -name generated")
+            .ok()
+            .out
     }
 
     #[test]
@@ -231,14 +192,19 @@ mod confined {
                 scratch
                     .write("names", "c")
                     .write("codegen.sh", format!("{CODEGEN}; {end}"));
-                scratch.run(generate).exits(1).says(why).lacks("\u{1b}");
+                scratch
+                    .run(generate)
+                    .exits(1)
+                    .complains(why)
+                    .hides("\u{1b}");
                 assert_eq!(listing(scratch, "web/gen"), "a b");
+                assert_eq!(private_copies(scratch), "");
             }
         });
     }
 
-    #[test]
-    fn an_interrupted_publish_is_finished_by_the_next() {
+    /// A project whose `code` is partly published, and which has another generator that does nothing.
+    fn interrupted() -> Scratch {
         let scratch = project();
         let mut policy = generating("tree", "web/gen/**", vec![]);
         add_generator(&mut policy, "other", "tree", "docs/**", "true");
@@ -248,15 +214,43 @@ mod confined {
         // The ledger reaches this limit on the size of files after a few records.
         let limited =
             |arguments| scratch.sh(&format!("trap '' XFSZ; ulimit -f 8; interlock {arguments}"));
-        limited("generate code").exits(3).says("receipts.jsonl");
+        limited("generate code")
+            .exits(3)
+            .complains("receipts.jsonl");
         assert!(scratch.has("web/gen/c") && !scratch.has("web/gen/v"));
         limited("generate other").exits(3);
+        scratch
+    }
+
+    #[test]
+    fn an_interrupted_publish_is_finished_by_the_next() {
+        let scratch = interrupted();
         scratch
             .run("generate other")
             .ok()
             .says("finished an interrupted publish");
         assert_eq!(listing(&scratch, "web/gen"), scratch.read("names"));
-        scratch.run("generate other").ok().lacks("interrupted");
+        assert_eq!(private_copies(&scratch), "");
+        scratch.run("generate other").ok().hides("interrupted");
+    }
+
+    #[test]
+    fn damage_to_an_interrupted_publish_is_reported_once() {
+        for (damage, code, why) in [
+            ("echo x > generated/web/gen/v", 1, "copy is damaged"),
+            ("rm generated/web/gen/v", 1, "copy is damaged"),
+            ("echo '[' > generate.json", 3, "cannot be finished"),
+        ] {
+            let scratch = interrupted();
+            scratch
+                .sh(&format!("cd ~/.interlock/work/*/ && {damage}"))
+                .ok();
+            scratch.run("generate other").exits(code).complains(why);
+            assert!(!scratch.has("web/gen/v"));
+            assert_eq!(private_copies(&scratch), "");
+            scratch.run("generate code").ok();
+            assert_eq!(listing(&scratch, "web/gen"), scratch.read("names"));
+        }
     }
 
     #[test]
@@ -280,7 +274,7 @@ mod confined {
             .write("agent.sh", agent)
             .run("run -- sh agent.sh")
             .ok()
-            .lacks("breach")
+            .hides("breach")
             .says("during: a b")
             .says("after: a c");
     }
@@ -307,9 +301,9 @@ mod confined {
                 scratch
                     .run(generate)
                     .ok()
-                    .lacks("hunter2")
-                    .says("key::")
-                    .says("socket::");
+                    .hides("hunter2")
+                    .complains("key::")
+                    .complains("socket::");
                 assert_eq!(
                     (scratch.read("web/app"), scratch.read(POLICY)),
                     ("app\n".into(), policy.to_string())
@@ -332,7 +326,7 @@ mod confined {
                 .write("codegen.sh", "echo {} > web/gen/base.json")
                 .run(generate)
                 .exits(1)
-                .says("part of the policy");
+                .complains("part of the policy");
             assert_eq!(scratch.read("web/gen/base.json"), parent.to_string());
         });
     }
@@ -348,11 +342,11 @@ mod confined {
             .write("codegen.sh", "readlink /proc/self/ns/net")
             .run("run -- interlock generate")
             .ok()
-            .says(&host);
+            .complains(&host);
         scratch
             .run("run --no-network -- interlock generate")
             .ok()
-            .says("net:")
-            .lacks(&host);
+            .complains("net:")
+            .hides(&host);
     }
 }

@@ -4,9 +4,9 @@
 use interlock_ir::Hash;
 use serde_json::{Value, json};
 
-use crate::confinement::{Running, changes, eventually, inside, project};
-use crate::generating::add_generator;
 use crate::scratch::{Done, INTERLOCK, Scratch, finish, merged, plain, request, restricting, rule};
+use crate::support::confined::{Running, changes, eventually, inside, project};
+use crate::support::generating::add_generator;
 
 const TARGET: &str = "out/deep/app.json";
 const PROPOSE: &str = "interlock propose candidate repo://out/deep/app.json";
@@ -108,20 +108,20 @@ fn a_refusal_says_what_was_missing_and_is_recorded() {
     scratch
         .sh(PROPOSE)
         .exits(1)
-        .says("works inside `interlock run`");
+        .complains("works inside `interlock run`");
     inside(&scratch, &[], PROPOSE)
         .exits(1)
-        .says("no `--verifier 'tests:passed=COMMAND'`");
+        .complains("no `--verifier 'tests:passed=COMMAND'`");
     let done = verified(&scratch, "echo 3 tests failed; exit 4", PROPOSE).exits(1);
-    done.says("needs a `tests` envelope")
-        .says("exited with 4")
-        .says("3 tests failed");
+    done.complains("needs a `tests` envelope")
+        .complains("exited with 4")
+        .complains("3 tests failed");
     inside(&scratch, &["--verifier", "lint:passed=true"], PROPOSE)
         .exits(1)
-        .says("needs a `tests` envelope");
+        .complains("needs a `tests` envelope");
     inside(&scratch, &["--verifier", "tests=true"], PROPOSE)
         .exits(64)
-        .says("SCHEMA:STATUS=COMMAND");
+        .complains("SCHEMA:STATUS=COMMAND");
     for uri in [
         "repo://checks/x",
         "repo://out/../checks/x",
@@ -186,7 +186,7 @@ fn a_client_chooses_neither_its_actor_nor_its_evidence_nor_a_hidden_file() {
         &format!("ln -s secrets/token candidate; {PROPOSE}"),
     )
     .exits(3)
-    .says("denied");
+    .complains("denied");
     assert!(!scratch.has("out"));
 }
 
@@ -235,6 +235,14 @@ fn a_verifier_that_the_agent_could_rewrite_is_refused() {
         "sh link",
         "sh checks/hop",
         "sh ../linked.sh",
+        "timeout -s KILL 5 make check",
+        "env -u X make check",
+        "flock /tmp/l sh check.sh",
+        "true # it's fine\nsh check.sh",
+        "grep 'unfinished",
+        "false && cd checks; ./real",
+        "sh bin/../checks/real",
+        "cp check.sh /tmp/copied-check && sh /tmp/copied-check",
     ] {
         let mut run = scratch.command("sh");
         run.args([
@@ -281,6 +289,7 @@ fn ordinary_verifiers_tell_good_from_bad() {
         "python3 -m json.tool @",
         "python3 -c 'import json, sys; json.load(open(sys.argv[1]))' @",
         "python3 checks/main.py @",
+        "timeout -s KILL 60 env -u X grep -q good @ # it's fine",
         "checks/check",
         "cd checks && timeout 60 ./check",
         "sh \"$HOME/check\"",
@@ -298,6 +307,36 @@ fn ordinary_verifiers_tell_good_from_bad() {
 }
 
 #[test]
+fn the_name_of_a_target_adds_no_words_to_a_verifier() {
+    let scratch = project(rules("tree repo://out/**", &[]), &[]);
+    scratch.write("other", "good");
+    let propose = |text| {
+        let script = "interlock propose candidate 'repo://out/x other'";
+        verified(
+            scratch.write("candidate", text),
+            "grep -q good $INTERLOCK_CANDIDATE",
+            script,
+        )
+    };
+    propose("bad").exits(1).complains("exited with 1");
+    propose("good").ok();
+    assert_eq!(scratch.read("out/x other"), "good");
+}
+
+#[test]
+fn a_symlink_of_the_agents_shows_a_verifier_nothing_of_the_hosts_tmp() {
+    let scratch = tested();
+    let elsewhere = tempfile::tempdir_in("/tmp").unwrap();
+    let private = format!("{}/private", elsewhere.path().display());
+    scratch.write(&private, "hunter2").write("candidate", "bad");
+    let script = format!("ln -s {private} expected && {PROPOSE}");
+    verified(&scratch, "diff expected \"$INTERLOCK_CANDIDATE\"", &script)
+        .exits(1)
+        .complains("exited with 2")
+        .hides("hunter2");
+}
+
+#[test]
 fn a_verifier_cannot_be_replaced_by_a_proposal_or_through_path() {
     let scratch = project(rules("tree repo://out/**", &[]), &[]);
     scratch
@@ -309,12 +348,12 @@ fn a_verifier_cannot_be_replaced_by_a_proposal_or_through_path() {
         "interlock propose candidate out/check.sh",
     )
     .exits(1)
-    .says("a verifier");
+    .complains("a verifier");
     let script = format!("mkdir bin && ln -s /bin/true bin/grep && {PROPOSE}");
     let done = scratch.sh(&format!(
         "PATH=$PWD/bin:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"
     ));
-    done.exits(1).says("exited with 1");
+    done.exits(1).complains("exited with 1");
 }
 
 #[test]
@@ -332,7 +371,7 @@ fn a_verifier_cannot_be_replaced_by_a_generator() {
         .write("tools/own.sh", "true");
     verified(&scratch, "sh tools/generated.sh", "true")
         .exits(1)
-        .says("keep the check outside");
+        .complains("keep the check outside");
     verified(&scratch, "sh tools/own.sh", PROPOSE).ok();
 
     scratch.write("codegen.sh", "cp /bin/true tools/grep");
@@ -340,7 +379,7 @@ fn a_verifier_cannot_be_replaced_by_a_generator() {
     let done = scratch.sh(&format!(
         "PATH=$PWD/tools:$PATH interlock run --verifier '{GREP}' -- sh -c '{script}'"
     ));
-    done.exits(1).says("exited with 1");
+    done.exits(1).complains("exited with 1");
 }
 
 #[test]
@@ -357,7 +396,7 @@ fn a_verifier_still_runs_once_interlock_itself_is_replaced() {
             "bin/interlock run --verifier '{GREP}' -- sh -c '{script}'"
         ))
         .exits(1)
-        .says("exited with 1");
+        .complains("exited with 1");
 }
 
 #[test]
@@ -420,15 +459,17 @@ fn attest_writes_nothing_unless_all_is_well() {
             "interlock attest app --schema tests --run-id 7 {more}"
         ))
     };
-    attest("-- false").exits(1).says("no envelope was written");
+    attest("-- false")
+        .exits(1)
+        .complains("no envelope was written");
     attest("-- sh -c 'echo >> app'")
         .exits(1)
-        .says("changed while");
+        .complains("changed while");
     attest("-- no-such-program").exits(3);
-    attest("--key locked").exits(3).says("passphrase");
+    attest("--key locked").exits(3).complains("passphrase");
     attest("--key locked.pub")
         .exits(3)
-        .says("no OpenSSH private key");
+        .complains("no OpenSSH private key");
     assert!(!scratch.has("app.envelope.json"));
     attest(r#"-- sh -c 'grep -q good "$INTERLOCK_CANDIDATE"'"#)
         .ok()
@@ -446,7 +487,7 @@ fn an_envelope_made_inside_counts_for_nothing() {
             );
             inside(&scratch, &[], &script)
                 .exits(1)
-                .says("only if a key that the rule names signed it");
+                .complains("only if a key that the rule names signed it");
         }
         assert!(!scratch.has("out"));
     }
@@ -476,16 +517,16 @@ fn a_proposal_passes_on_an_envelope_from_a_named_key() {
     attest("--run-id 7 --key ../other");
     propose(":").exits(1);
     attest("--run-id 8 --key ../.ssh/ci");
-    propose(":").exits(1).says("is from run `8`");
+    propose(":").exits(1).complains("is from run `8`");
     attest("--run-id 7 --key ../.ssh/ci --status failed");
     propose(":").exits(1);
     propose("sed -i s/failed/passed/ e")
         .exits(1)
-        .says("does not match its signature");
+        .complains("does not match its signature");
     attest("--run-id 7 --key ../.ssh/ci");
     propose("echo bad > candidate")
         .exits(1)
-        .says("but the staged file is");
+        .complains("but the staged file is");
     assert!(!scratch.has("out"));
     propose("printf good > candidate").ok();
     assert_eq!(scratch.read(TARGET), "good");

@@ -5,38 +5,8 @@ use std::fs;
 use interlock_ir::Hash;
 use serde_json::{Value, json};
 
-use crate::scratch::{Done, INTERLOCK, Scratch, merged, rule, spec};
-
-pub const TARGET: &str = "out/deep/app.bin";
-
-pub fn project() -> Scratch {
-    let scratch = Scratch::new();
-    let needs = json!({"actor": "bot", "requires": [{"kind": "policy_hash_match"}, {"kind": "receipt_status", "receipt": "ci", "status": "ok"}]});
-    scratch.write(
-        "policy.json",
-        spec(
-            vec![rule("ship", "allow publish tree repo://out/**", needs)],
-            json!({}),
-        ),
-    );
-    scratch
-}
-
-/// Stages a candidate with its envelope, and gives the arguments that publish it.
-pub fn stage(scratch: &Scratch, name: &str, content: &str, more: Value) -> String {
-    let envelope = json!({"schema": "ci", "run_id": "run", "status": "ok", "artifact_sha256": Hash::of(content.as_bytes())});
-    let request = json!({"run_id": "run", "request_id": name, "actor": "bot", "resource_uri": format!("repo://{TARGET}"), "kind": "file",
-                         "staged_path": name, "target_path": TARGET, "upstream": [{"path": format!("{name}.envelope")}]});
-    scratch
-        .write(name, content)
-        .write(&format!("{name}.envelope"), envelope)
-        .write(&format!("{name}.json"), merged(request, more));
-    format!("publish policy.json {name}.json")
-}
-
-pub fn replacing(old: &str) -> Value {
-    json!({"expected_target_hash": Hash::of(old.as_bytes())})
-}
+use crate::scratch::{Done, INTERLOCK, Scratch, merged};
+use crate::support::publishing::{TARGET, project, replacing, stage};
 
 fn publish(scratch: &Scratch, content: &str, more: Value) -> Done {
     scratch.run(&stage(scratch, "candidate", content, more))
@@ -67,22 +37,22 @@ fn a_refusal_says_why_and_leaves_nothing() {
     let scratch = project();
     publish(&scratch, "x", json!({"upstream": []}))
         .exits(1)
-        .says("needs a `ci` envelope with status `ok`");
+        .complains("needs a `ci` envelope with status `ok`");
     publish(&scratch, "x", json!({"actor": "agent"}))
         .exits(1)
-        .says("no rule matches");
+        .complains("no rule matches");
     publish(&scratch, "x", json!({"run_id": "other"}))
         .exits(1)
-        .says("is from run `run`");
+        .complains("is from run `run`");
     publish(&scratch, "x", json!({"staged_path": "policy.json"}))
         .exits(1)
-        .says("but the staged file is");
+        .complains("but the staged file is");
     publish(&scratch, "x", json!({"staged_path": "."}))
         .exits(1)
-        .says("not a regular file");
+        .complains("not a regular file");
     publish(&scratch, "x", json!({"target_path": "../out/deep/app.bin"}))
         .exits(1)
-        .says("but the resource is");
+        .complains("but the resource is");
     publish(
         &scratch,
         "x",
@@ -91,13 +61,15 @@ fn a_refusal_says_why_and_leaves_nothing() {
     .exits(1);
     publish(&scratch, "x", replacing("old"))
         .exits(1)
-        .says("expected to exist");
+        .complains("expected to exist");
     assert!(!scratch.has("out"));
     scratch.write(TARGET, "old");
-    publish(&scratch, "x", json!({})).exits(1).says("exists");
+    publish(&scratch, "x", json!({}))
+        .exits(1)
+        .complains("exists");
     publish(&scratch, "x", replacing("older"))
         .exits(1)
-        .says("not the expected");
+        .complains("not the expected");
     assert_eq!(scratch.read(TARGET), "old");
 }
 
@@ -108,11 +80,13 @@ fn no_symlink_is_followed_and_the_mode_stays() {
     scratch
         .sh("mkdir -p out real && ln -s ../real out/deep")
         .ok();
-    publish(&scratch, "x", json!({})).exits(1).says("symlink");
+    publish(&scratch, "x", json!({}))
+        .exits(1)
+        .complains("symlink");
     scratch.sh("rm out/deep && mkdir out/deep && printf old > real/a && ln -s ../../real/a out/deep/app.bin").ok();
     publish(&scratch, "x", replacing("old"))
         .exits(1)
-        .says("symlink");
+        .complains("symlink");
     scratch
         .sh("rm out/deep/app.bin && printf old > out/deep/app.bin && chmod 751 out/deep/app.bin")
         .ok();

@@ -3,12 +3,17 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, ChildStderr};
+use std::time::Duration;
 
+use interlock_agents::Agent;
 use interlock_broker::server::Client;
+use interlock_engine::Outcome;
+use interlock_guard::hook::{Answer, HookOptions};
+use interlock_ops::admin;
 use serde_json::{Value, json};
 
-use crate::ledger::records;
-use crate::scratch::{INTERLOCK, Scratch, finish, merged, plain, request, restricting, rule, spec};
+use crate::scratch::{INTERLOCK, Scratch, merged, plain, request, restricting, rule, spec};
+use crate::support::ledger::records;
 
 const POLICY: &str = ".interlock/policy.json";
 const SOCKET: &str = "../.interlock/guard.sock";
@@ -30,6 +35,12 @@ fn write(path: &str) -> Value {
     request("filesystem.write", &format!("repo://{path}"))
 }
 
+/// The payload of a call that writes this file.
+fn writing(scratch: &Scratch, path: &str) -> Value {
+    json!({"hook_event_name": "PreToolUse", "cwd": scratch.project, "tool_name": "Write",
+           "tool_input": {"file_path": scratch.path(path), "content": ""}})
+}
+
 struct Server {
     process: Child,
     said: BufReader<ChildStderr>,
@@ -38,9 +49,14 @@ struct Server {
 
 impl Server {
     fn start(scratch: &Scratch) -> Self {
+        Self::start_with(scratch, &[])
+    }
+
+    fn start_with(scratch: &Scratch, flags: &[&str]) -> Self {
         let mut process = scratch
             .command(INTERLOCK)
             .args(["serve", "--admin", "localhost:0"])
+            .args(flags)
             .spawn()
             .unwrap();
         let mut server = Self {
@@ -173,7 +189,7 @@ fn an_endless_line_ends_the_conversation() {
         "serve --stdio",
         format!("{}{}\n", " ".repeat(64 << 20), write("a")),
     );
-    done.says("too long").lacks("allow");
+    done.says("too long").hides("allow");
 }
 
 #[test]
@@ -190,7 +206,7 @@ fn clients_share_a_private_socket_and_each_answer_is_recorded() {
                 for turn in 0..20 {
                     let id = format!("{name}-{turn}");
                     let answer = client
-                        .ask(&merged(write("gen/a"), json!({"request_id": id})))
+                        .ask::<Value>(&merged(write("gen/a"), json!({"request_id": id})))
                         .unwrap();
                     assert_eq!(
                         (&answer["request_id"], &answer["outcome"]),
@@ -209,19 +225,18 @@ fn only_a_dead_socket_is_replaced_and_its_clients_get_no_answer() {
     let scratch = project();
     let server = Server::start(&scratch);
     let mut client = connect(&scratch);
-    scratch.run("serve").exits(1).says("already listening");
+    scratch.run("serve").exits(1).complains("already listening");
     drop(server);
-    client.ask(&write("a")).unwrap_err();
-    let mut generate = scratch.command(INTERLOCK);
-    generate
-        .arg("generate")
-        .env("INTERLOCK_SOCKET", scratch.path(SOCKET));
-    finish(&mut generate, String::new())
-        .exits(3)
+    client.ask::<Value>(&write("a")).unwrap_err();
+    let hook = format!("hook --agent claude-code --sidecar {SOCKET}");
+    scratch
+        .feed(&hook, writing(&scratch, "a"))
+        .ok()
+        .says("deny")
         .says("cannot reach the server");
     let _server = Server::start(&scratch);
     assert_eq!(
-        connect(&scratch).ask(&write("a")).unwrap()["outcome"],
+        connect(&scratch).ask::<Value>(&write("a")).unwrap()["outcome"],
         "allow"
     );
 
@@ -236,7 +251,7 @@ fn only_a_dead_socket_is_replaced_and_its_clients_get_no_answer() {
         scratch
             .run("serve --socket taken")
             .exits(1)
-            .says("is no socket");
+            .complains("is no socket");
     }
 }
 
@@ -246,11 +261,11 @@ fn admin_is_read_only_and_on_loopback() {
     scratch
         .run("serve --admin 0.0.0.0:0 --policy missing")
         .exits(64)
-        .says("loopback");
+        .complains("loopback");
     let server = Server::start(&scratch);
     let mut client = connect(&scratch);
-    let hash = client.ask(&write("gen/a")).unwrap()["policy_hash"].take();
-    client.ask(&json!(1)).unwrap_err();
+    let hash = client.ask::<Value>(&write("gen/a")).unwrap()["policy_hash"].take();
+    client.ask::<Value>(&json!(1)).unwrap_err();
     assert_eq!(
         server.get("/healthz"),
         json!({"status": "ok", "policy_hash": hash, "policy_error": null})
@@ -259,6 +274,8 @@ fn admin_is_read_only_and_on_loopback() {
         server.get("/stats")["decisions"],
         json!({"allow": 0, "require": 0, "deny": 1, "fault": 0})
     );
+    let read = admin::read_stats(server.admin.parse().unwrap(), Duration::from_secs(30)).unwrap();
+    assert_eq!((read.decisions.deny, read.errors), (1, 1));
     let metrics = server.http("GET /metrics");
     for line in [
         "interlock_decisions_total{outcome=\"deny\"} 1",
@@ -280,9 +297,9 @@ fn a_changed_policy_applies_at_once_and_the_last_good_one_stays() {
     let mut server = Server::start(&scratch);
     let mut client = connect(&scratch);
     let mut denied = || {
-        ["gen", "docs", "tests"]
-            .into_iter()
-            .find(|folder| client.ask(&write(&format!("{folder}/a"))).unwrap()["outcome"] == "deny")
+        ["gen", "docs", "tests"].into_iter().find(|folder| {
+            client.ask::<Value>(&write(&format!("{folder}/a"))).unwrap()["outcome"] == "deny"
+        })
     };
     assert_eq!(denied(), Some("gen"));
     scratch.write(POLICY, denying("docs"));
@@ -310,10 +327,126 @@ fn a_changed_policy_applies_at_once_and_the_last_good_one_stays() {
 }
 
 #[test]
-fn it_does_not_start_without_a_valid_policy() {
-    project()
-        .write(POLICY, "{")
-        .feed("serve --stdio", write("a"))
-        .exits(3)
-        .lacks("outcome");
+fn it_does_not_start_unless_every_policy_loads() {
+    for (name, text) in [
+        (POLICY, "{".into()),
+        (".interlock/policy.yaml", denying("gen").to_string()),
+        ("../.interlock/policy.json", "{".into()),
+        ("../.interlock/settings.json", "{".into()),
+    ] {
+        let done = Scratch::new()
+            .write(name, text)
+            .feed("serve --stdio", write("a"));
+        assert_eq!(done.exits(3).out, "", "{name}");
+    }
+}
+
+#[test]
+fn the_strictest_layer_answers_unless_one_policy_is_named() {
+    let scratch = project();
+    let user = restricting(vec![plain("mine", "deny write glob repo://{gen,docs}/**")]);
+    scratch.write("../.interlock/policy.json", user);
+    let answer = |flags: &str, path| {
+        let answer = scratch
+            .feed(&format!("serve --stdio {flags}"), write(path))
+            .ok()
+            .json();
+        json!([answer["outcome"], answer["rule_id"]])
+    };
+    assert_eq!(answer("", "docs/a"), json!(["deny", "mine"]));
+    assert_eq!(answer("", "gen/a"), json!(["deny", "keep"]));
+    assert_eq!(answer("", "src/a")[0], "allow");
+    assert_eq!(answer(&format!("--policy {POLICY}"), "docs/a")[0], "allow");
+}
+
+#[test]
+fn a_hooks_own_policy_holds_as_well_as_the_servers() {
+    let scratch = Scratch::new();
+    scratch
+        .write("../server.json", denying("gen"))
+        .write("../line.json", denying("docs"));
+    let _server = Server::start_with(&scratch, &["--policy", "../server.json"]);
+    let hook = |policy: &str, path| {
+        let line = format!("hook --agent claude-code --sidecar {SOCKET} --policy {policy}");
+        scratch.feed(&line, writing(&scratch, path)).ok()
+    };
+    hook("../line.json", "docs/a").says("deny");
+    hook("../line.json", "gen/a").says("deny");
+    assert_eq!(hook("../line.json", "src/a").out, "");
+    hook("../absent.json", "src/a")
+        .says("deny")
+        .says("interlock setup");
+
+    // The server still has the last good content of the file that it pins.
+    std::fs::remove_file(scratch.path("../server.json")).unwrap();
+    hook("../server.json", "gen/a")
+        .says("deny")
+        .lacks("interlock setup");
+    assert_eq!(hook("../server.json", "src/a").out, "");
+}
+
+#[test]
+fn the_server_reads_no_file_that_a_client_names() {
+    let scratch = project();
+    let parent = scratch
+        .write("../parent.json", restricting(vec![]))
+        .path("../parent.json");
+    let _server = Server::start(&scratch);
+    let ask = |policy: Value| {
+        let message = json!({"type": "hook", "options": HookOptions::new(Agent::ClaudeCode), "policy": policy,
+                             "payload": writing(&scratch, "src/a").to_string()});
+        connect(&scratch).ask::<Answer>(&message).unwrap().outcome
+    };
+    assert_eq!(ask(Value::Null), Outcome::Allow);
+    assert_eq!(ask(json!({"path": parent})), Outcome::Fault);
+    assert_eq!(
+        ask(json!({"ir": spec(vec![], json!({"extends": [parent]})).to_string()})),
+        Outcome::Fault
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn inside_a_run_a_hidden_policy_holds_if_the_settings_pin_it() {
+    let scratch = project();
+    let pinned = scratch
+        .write("../.interlock/team.json", denying("docs"))
+        .path("../.interlock/team.json");
+    let hook = |path| {
+        let line = format!(
+            "run -- interlock hook --agent claude-code --policy {}",
+            pinned.display()
+        );
+        scratch.feed(&line, writing(&scratch, path)).ok()
+    };
+    hook("src/a").says("deny").says("interlock setup");
+    scratch.write(
+        "../.interlock/settings.json",
+        json!({"version": 1, "policy": "team.json"}),
+    );
+    assert_eq!(hook("src/a").out, "");
+    hook("docs/a").says("deny").lacks("interlock setup");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn inside_a_run_no_verdict_depends_on_the_hosts_tmp() {
+    let scratch = project();
+    let elsewhere = tempfile::tempdir_in("/tmp").unwrap();
+    let patch = format!("{}/change.diff", elsewhere.path().display());
+    let payload = json!({"hook_event_name": "PreToolUse", "cwd": scratch.project, "tool_name": "Bash",
+                         "tool_input": {"command": format!("git apply {patch}")}});
+    let answers = |line: &str| {
+        ["gen/a", "src/a"].map(|file| {
+            scratch.write(
+                &patch,
+                format!("--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-a\n+b\n"),
+            );
+            scratch.feed(line, &payload).ok().out
+        })
+    };
+    let [protected, free] = answers(&format!("hook --agent claude-code --policy {POLICY}"));
+    assert_ne!(protected, free);
+    let [protected, free] = answers("run -- interlock hook --agent claude-code");
+    assert_eq!(protected, free);
 }

@@ -6,12 +6,10 @@ use interlock_broker::publish::envelope::Presented;
 use interlock_broker::publish::{PublishError, open_regular};
 use interlock_broker::server::{Client, ClientError};
 use interlock_host::files::IoContext;
-use interlock_host::home::Home;
-use interlock_host::paths::{PathKind, RealPath};
-use interlock_host::places::Location;
 use interlock_host::programs::broker_socket;
 use interlock_ir::Uri;
 
+use super::why::path_uri;
 use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
@@ -74,8 +72,6 @@ impl Args {
         if !written.root().is_empty() {
             return Ok(written);
         }
-        let location = Location::here(&Home::find()?)?;
-        let path = RealPath::resolve_from_cwd(Path::new(&self.uri))?;
-        Ok(location.places.nearest_uri(&path, PathKind::File))
+        path_uri(Path::new(&self.uri))
     }
 }

@@ -8,4 +8,5 @@ mod writable;
 pub use self::footprint::NotUnderstood;
 pub(crate) use self::handler::ProposalHandler;
 pub use self::handler::{MAX_CANDIDATE_BYTES, Proposal, ProposalError};
+pub(crate) use self::verifier::check_verifiers;
 pub use self::verifier::{Verifier, VerifierError, VerifierFlaw};

@@ -86,13 +86,6 @@ impl Verifier {
         }
     }
 
-    /// Refuses a command that runs what the agent could rewrite, or that is not understood.
-    /// `policy` is the project's, whose generators the broker runs.
-    pub fn check(&self, confinement: &Confinement, policy: &Policy) -> Result<(), VerifierError> {
-        self.judge(&WritablePaths::new(confinement, policy))?;
-        Ok(())
-    }
-
     pub(super) fn judge<'a>(
         &'a self,
         writable: &'a WritablePaths<'a>,
@@ -149,6 +142,20 @@ impl Verifier {
             flaw,
         }
     }
+}
+
+/// Refuses any verifier that runs what the agent could rewrite, or that is not understood.
+/// `policy` is the project's, whose generators the broker runs.
+pub(crate) fn check_verifiers(
+    verifiers: &[Verifier],
+    confinement: &Confinement,
+    policy: &Policy,
+) -> Result<(), VerifierError> {
+    let writable = WritablePaths::new(confinement, policy);
+    for verifier in verifiers {
+        verifier.judge(&writable)?;
+    }
+    Ok(())
 }
 
 /// A verifier that has been found out of the agent's reach. Only such a one can be run.

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{DENY, HOOK, SETTINGS};
 use crate::hooking::{POLICY, USER_POLICY, bash, call, decision, guarded, keeping, verdict};
-use crate::ledger::LEDGER;
 use crate::scratch::{Done, Scratch, plain, request, restricting};
+use crate::support::ledger::LEDGER;
 
 const TOO_LARGE: &str = "larger than 64 MiB";
 
@@ -38,8 +38,9 @@ fn endless(scratch: &Scratch, name: &str, check: impl FnOnce() -> Done) {
         .unwrap();
     check();
     fs::remove_file(&path).unwrap();
-    old.into_iter()
-        .for_each(|bytes| fs::write(&path, bytes).unwrap());
+    if let Ok(bytes) = old {
+        fs::write(&path, bytes).unwrap();
+    }
 }
 
 /// Each file, a command that reads it, and the code of its refusal.
@@ -68,7 +69,7 @@ fn a_document_that_is_too_large_is_refused() {
             .unwrap()
             .set_len(1 << 36)
             .unwrap();
-        capped(&scratch, arguments).exits(code).says(TOO_LARGE);
+        capped(&scratch, arguments).exits(code).complains(TOO_LARGE);
     }
 }
 
@@ -86,7 +87,7 @@ fn a_document_that_is_too_deep_is_refused() {
         };
         capped(scratch.write(name, &text), arguments)
             .exits(code)
-            .says(name.trim_start_matches("../"));
+            .complains(name.trim_start_matches("../"));
         assert!(scratch.read(name) == text);
     }
 }
@@ -105,7 +106,7 @@ fn a_json_document_of_too_many_values_is_refused() {
     {
         capped(scratch.write(name, &text), arguments)
             .exits(code)
-            .says("500000 values");
+            .complains("500000 values");
     }
     capped(&scratch, "serve --stdio < request.json").says("500000 values");
 }
@@ -122,8 +123,8 @@ fn toml_of_too_many_values_is_refused() {
         "install-hook --for codex --settings ../.codex/config.toml",
     )
     .exits(1)
-    .says("2 MiB");
-    capped(&scratch, "mcp scan").exits(1).says("2 MiB");
+    .complains("2 MiB");
+    capped(&scratch, "mcp scan").exits(1).complains("2 MiB");
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn a_policy_that_multiplies_is_refused() {
         let policy = restricting(vec![plain("it", &format!("deny write glob repo://{body}"))]);
         capped(scratch.write("spec.json", policy), "check spec.json")
             .exits(2)
-            .says(limit);
+            .complains(limit);
     }
     for nth in 0..70 {
         let policy = crate::scratch::spec(
@@ -154,7 +155,7 @@ fn a_policy_that_multiplies_is_refused() {
     }
     capped(&scratch, "check 0.json")
         .exits(2)
-        .says("more than 64 files");
+        .complains("more than 64 files");
 }
 
 #[test]
@@ -162,7 +163,7 @@ fn a_line_without_end_is_refused() {
     let scratch = guarded();
     capped(&scratch, "simulate builtin:allow-rest /dev/zero run")
         .exits(3)
-        .says("over 16 MiB");
+        .complains("over 16 MiB");
     assert_eq!(
         capped(&scratch, "serve --stdio < /dev/zero")
             .says("too long")
@@ -200,7 +201,7 @@ fn a_line_without_end_is_refused() {
             "report",
         )
         .exits(2)
-        .says("no record");
+        .complains("no record");
     }
 }
 

@@ -3,7 +3,9 @@
 pub(crate) mod alone;
 pub(crate) mod cargo;
 pub(crate) mod console;
+pub(crate) mod generating;
 pub(crate) mod help;
 pub(crate) mod hooking;
 pub(crate) mod ledger;
+pub(crate) mod publishing;
 pub(crate) mod reviews;

@@ -172,9 +172,16 @@ impl<'a> Plan<'a> {
         if self.options().root.starts_with(&dir) {
             return Err(Refusal::Unlistable(dir.into()).into());
         }
+        // A folder that is protected for its own sake keeps that cause, and so is checked like any other.
+        let own = self.judge(&dir, PathKind::Dir).cause;
+        let cause = if own.is_specific() {
+            own
+        } else {
+            Cause::Unlistable
+        };
         self.add(
             dir.into(),
-            PathAccess::new(Access::Hidden, Cause::Unlistable, PathKind::Dir),
+            PathAccess::new(Access::Hidden, cause, PathKind::Dir),
         );
         Ok(())
     }

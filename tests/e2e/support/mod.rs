@@ -2,6 +2,7 @@
 
 pub(crate) mod alone;
 pub(crate) mod cargo;
+pub(crate) mod confined;
 pub(crate) mod console;
 pub(crate) mod generating;
 pub(crate) mod help;

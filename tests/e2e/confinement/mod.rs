@@ -1,0 +1,14 @@
+//! `run` and `run --plan`. Every test holds as root and as an ordinary user.
+#![cfg(target_os = "linux")]
+
+mod checks;
+mod controls;
+mod git;
+mod layers;
+mod own_files;
+mod placeholders;
+mod plan;
+mod process;
+mod refusals;
+mod rules;
+mod terminal;

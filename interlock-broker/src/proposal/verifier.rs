@@ -91,13 +91,8 @@ impl Verifier {
         writable: &'a WritablePaths<'a>,
     ) -> Result<Judged<'a>, VerifierError> {
         let footprint = self.footprint(writable.root())?;
-        for path in footprint.code.iter().chain(&footprint.programs) {
-            if writable.can_rewrite(path) {
-                return Err(self.error(VerifierFlaw::Rewritable(path.clone())));
-            }
-        }
         for path in &footprint.code {
-            if writable.has_writable_link(path) {
+            if writable.can_rewrite(path) || writable.has_writable_link(path) {
                 return Err(self.error(VerifierFlaw::Rewritable(path.clone())));
             }
             if writable.is_made_inside(path) {
@@ -153,7 +148,13 @@ pub(crate) fn check_verifiers(
 ) -> Result<(), VerifierError> {
     let writable = WritablePaths::new(confinement, policy);
     for verifier in verifiers {
-        verifier.judge(&writable)?;
+        // Programs are looked at only now. One that the agent adds later is in a folder that is
+        // left off the verifier's `PATH`.
+        for program in verifier.judge(&writable)?.footprint.programs {
+            if writable.can_rewrite(&program) {
+                return Err(verifier.error(VerifierFlaw::Rewritable(program)));
+            }
+        }
     }
     Ok(())
 }

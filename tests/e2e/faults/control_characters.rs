@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::held;
-use crate::hooking::{ASKED, POLICY, bash, call, guarded, hook};
 use crate::scratch::{INTERLOCK, finish, plain, request, restricting, rule};
+use crate::support::hooking::{ASKED, POLICY, bash, call, guarded, hook};
 
 /// Clears the screen, sets the title, turns the text round, and starts an annotation and a table's row.
 const ODD: &str = "odd\u{1b}[2J\u{1b}]0;x\u{7}\u{9b}2J\u{202e}\r\n::error::forged\n| forged |end";

@@ -6,8 +6,10 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 
 use super::{DENY, HOOK, SETTINGS};
-use crate::hooking::{POLICY, USER_POLICY, bash, call, decision, guarded, keeping, verdict};
 use crate::scratch::{Done, Scratch, plain, request, restricting};
+use crate::support::hooking::{
+    POLICY, USER_POLICY, bash, call, decision, guarded, keeping, verdict,
+};
 use crate::support::ledger::LEDGER;
 
 const TOO_LARGE: &str = "larger than 64 MiB";

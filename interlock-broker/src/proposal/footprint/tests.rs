@@ -40,6 +40,7 @@ fn a_command_that_only_reads_runs_no_file() {
             "grep -q ok @",
             "grep -E 'make|./x.sh' @ > /dev/null 2>&1 # sh check",
             "tar tf @",
+            "cd \"$(mktemp -d)\" && tar xf @ && test -f app",
             "test \"$(wc -c < @)\" -eq $((3 + 4))",
             "awk -F, -v r=\"$INTERLOCK_RESOURCE\" '{ exit }' @",
             "jq -e --arg r \"$INTERLOCK_RESOURCE\" '.name == $r' @",

@@ -355,7 +355,8 @@ impl Walker {
         if extension.is_some_and(|text| lists(SCRIPT_EXTENSIONS, text)) {
             return self.runs(word, dirs);
         }
-        for path in dirs.locate(word).ok_or(NotUnderstood::Computed)? {
+        // Any other word is data, unless it is known to name a program.
+        for path in dirs.locate(word).into_iter().flatten() {
             if path
                 .metadata()
                 .is_ok_and(|found| found.is_file() && sys::is_executable(&found))

@@ -1,76 +1,81 @@
 //! Lists of files, as `find`, `grep -l` and `git ls-files` print them.
 //!
-//! One character stands for a whole list, so that it flows through pipes and variables for nothing.
-//! What is in it is worked out only when something would change those files.
+//! A marker stands for a whole list in pipes and variables. What is in the list is worked out only
+//! when something would change those files.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use interlock_host::paths::RealPath;
 use interlock_ir::Operation;
 
-use super::Shell;
-use super::markers::{LISTINGS, UNKNOWN};
-use super::programs::Find;
-use crate::lower::{Certainty, Effects, Extent, Selection, Sieve};
-use crate::site::real;
+use super::find::Find;
+use crate::effects::{Certainty, Effects, Extent, GrepFilter, Selection, Unknown};
 
 #[derive(Clone)]
 pub(super) enum Listing {
-    Found(Rc<Find>, Sieve),
+    Found(Rc<Find>, GrepFilter),
     /// Files and folders, each with what is picked from it.
     Selected(Vec<(PathBuf, Selection)>),
 }
 
 impl Listing {
-    /// The part of it that gets through one more test.
-    pub fn narrowed(&self, add_test: impl Fn(&mut Sieve)) -> Self {
+    /// The part of it that passes one more test.
+    pub(super) fn narrowed(&self, add_test: impl Fn(&mut GrepFilter)) -> Self {
         let mut narrowed = self.clone();
         match &mut narrowed {
-            Self::Found(_, sieve) => add_test(sieve),
-            Self::Selected(roots) => roots
-                .iter_mut()
-                .for_each(|(_, selection)| add_test(&mut selection.sieve)),
+            Self::Found(_, grep) => add_test(grep),
+            Self::Selected(roots) => {
+                for (_, selection) in roots {
+                    add_test(&mut selection.grep);
+                }
+            }
         }
         narrowed
     }
 
     /// Every path that may be in it, or `None` if it is too open to be worked out.
-    pub fn paths(&self, effects: &mut Effects<'_>) -> Option<Vec<PathBuf>> {
+    ///
+    /// An error or a limit also gives `None`, and is noted so that it stops the call.
+    pub(super) fn paths(&self, effects: &mut Effects<'_>) -> Option<Vec<PathBuf>> {
+        self.try_paths(effects).unwrap_or_else(|unknown| {
+            effects.unknown(unknown);
+            None
+        })
+    }
+
+    fn try_paths(&self, effects: &mut Effects<'_>) -> Result<Option<Vec<PathBuf>>, Unknown> {
         let mut paths = Vec::new();
         match self {
-            Self::Found(find, sieve) => {
-                let results = find.results(effects)?.iter();
-                let named = results.filter(|found| sieve.keeps_name(&found.shown));
-                let kept = named.filter(|found| {
-                    sieve.keeps_content(&found.path, |file| effects.may_read(file))
-                });
-                paths.extend(kept.map(|found| found.path.clone()));
-            }
-            Self::Selected(roots)
-                if !roots
-                    .iter()
-                    .all(|(_, selection)| selection.names_tracked_files()) =>
-            {
-                return None;
+            Self::Found(find, grep) => {
+                let Some(results) = find.results(effects)? else {
+                    return Ok(None);
+                };
+                for found in results {
+                    if grep.keeps_name(&found.shown)
+                        && grep.keeps_content(&found.path, effects.gate())
+                    {
+                        paths.push(found.path.clone());
+                    }
+                }
             }
             Self::Selected(roots) => {
                 for (root, selection) in roots {
-                    let root = real(root);
-                    let files =
-                        selection.files(effects.site, &root, &BTreeSet::from([root.clone()]));
-                    paths.extend(files.into_iter().filter(|file| {
-                        selection
-                            .sieve
-                            .keeps_content(file, |file| effects.may_read(file))
-                    }));
+                    if !selection.names_tracked_files() {
+                        return Ok(None);
+                    }
+                    for file in selection.files(effects.site, &RealPath::resolve(root))? {
+                        if selection.grep.keeps_content(&file, effects.gate()) {
+                            paths.push(file);
+                        }
+                    }
                 }
             }
         }
-        Some(paths)
+        Ok(Some(paths))
     }
 
-    pub fn note_read(&self, effects: &mut Effects<'_>) {
+    pub(super) fn note_read(&self, effects: &mut Effects<'_>) {
         match self {
             Self::Found(find, _) => find.note_search(effects),
             Self::Selected(roots) => {
@@ -87,38 +92,7 @@ pub(super) fn note_selected(
     certainty: Certainty,
 ) {
     for (root, selection) in roots {
-        effects.path(
-            operation,
-            root.clone(),
-            Extent::Selected(selection.clone().into()),
-            certainty,
-        );
-    }
-}
-
-impl Shell<'_, '_> {
-    /// The text that stands for a list from now on.
-    pub(super) fn stand_in(&mut self, listing: Listing) -> String {
-        let Some(marker) = LISTINGS.clone().nth(self.listings.len()) else {
-            return UNKNOWN.into();
-        };
-        self.listings.push(listing.into());
-        marker.into()
-    }
-
-    /// The list that this text starts with, and what follows each of its names.
-    pub(super) fn listing<'t>(&self, text: &'t str) -> Option<(Rc<Listing>, &'t str)> {
-        let rest = text.strip_prefix(|c| LISTINGS.contains(&c))?;
-        let at = LISTINGS
-            .clone()
-            .position(|marker| text.starts_with(marker))?;
-        Some((Rc::clone(self.listings.get(at)?), rest))
-    }
-
-    /// The list that this text is, with nothing added to its names.
-    pub(super) fn whole_listing(&self, text: &str) -> Option<Rc<Listing>> {
-        self.listing(text)
-            .filter(|(_, rest)| rest.trim_end().is_empty())
-            .map(|(listing, _)| listing)
+        let extent = Extent::Selected(selection.clone().into());
+        effects.path(operation, root.clone(), extent, certainty);
     }
 }

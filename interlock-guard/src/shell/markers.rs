@@ -11,13 +11,53 @@ pub(super) const DOWNLOAD: char = '\u{fdd1}';
 pub(super) const ON_DISK: char = '\u{fdd2}';
 /// Each stands for the access token of one service.
 pub(super) const TOKENS: RangeInclusive<char> = '\u{fdd3}'..='\u{fddf}';
-/// Each stands for one list of files.
-pub(super) const LISTINGS: RangeInclusive<char> = '\u{fde0}'..='\u{fdef}';
+/// The sixteen digits in which the number of a list of files is written.
+const LISTING_DIGITS: RangeInclusive<char> = '\u{fde0}'..='\u{fdef}';
 
 pub(super) fn is_marker(c: char) -> bool {
-    (UNKNOWN..=*LISTINGS.end()).contains(&c)
+    (UNKNOWN..=*LISTING_DIGITS.end()).contains(&c)
 }
 
 pub(super) fn holds_token(text: &str) -> bool {
-    !text.is_ascii() && text.contains(|c| TOKENS.contains(&c))
+    text.contains(|c| TOKENS.contains(&c))
+}
+
+/// Whether the text stands for the content of files on disk, and for nothing else.
+pub(super) fn is_on_disk(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c == ON_DISK)
+}
+
+/// The four characters that stand for the list of files with this number.
+pub(super) fn listing_marker(number: u16) -> String {
+    [12, 8, 4, 0]
+        .into_iter()
+        .filter_map(|shift| {
+            LISTING_DIGITS
+                .clone()
+                .nth(usize::from(number >> shift & 15))
+        })
+        .collect()
+}
+
+/// The number of the list that the text starts with, and the text after its marker.
+pub(super) fn split_listing_marker(text: &str) -> Option<(usize, &str)> {
+    let mut chars = text.chars();
+    let mut number = 0;
+    for _ in 0..4 {
+        let c = chars.next()?;
+        number = number * 16 + LISTING_DIGITS.clone().position(|digit| digit == c)?;
+    }
+    Some((number, chars.as_str()))
+}
+
+/// A glob in which each stretch of unknown text matches anything.
+pub(super) fn widen_glob(glob: &str) -> String {
+    let mut wide = String::new();
+    for c in glob.chars() {
+        let c = if is_marker(c) { '*' } else { c };
+        if c != '*' || !wide.ends_with('*') {
+            wide.push(c);
+        }
+    }
+    wide
 }

@@ -1,13 +1,12 @@
-//! PowerShell has no grammar here. A plain command is followed, and anything else is unreadable.
-
-use std::path::PathBuf;
+//! Follows PowerShell's plain commands as the Unix commands that have the same effects.
 
 use interlock_ir::Hazard;
+use interlock_shell::getopt::lists;
+use interlock_shell::{Command, Node, Part, Word};
 
-use super::Shell;
-use super::arguments::lists;
-use super::words::Field;
-use crate::lower::Effects;
+use super::field::Field;
+use super::markers::UNKNOWN;
+use super::state::Shell;
 
 /// Each group of cmdlets, with the command whose effects they have.
 const CMDLETS: &[(&str, &str)] = &[
@@ -26,48 +25,52 @@ const CMDLETS: &[(&str, &str)] = &[
     ("write-output write-host", "echo"),
 ];
 
-pub(crate) fn lower(effects: &mut Effects<'_>, folder: PathBuf, script: &str) {
-    follow(&mut Shell::new(effects, folder), script);
-}
-
-pub(super) fn follow(shell: &mut Shell<'_, '_>, script: &str) {
-    let home = shell
-        .effects
-        .site
-        .home
-        .user
-        .to_string_lossy()
-        .replace('\\', "/");
-    let script = script
-        .replace("2>&1", "")
-        .replace("2>$null", "")
-        .replace('\\', "/")
-        .replace("$env:USERPROFILE", &home)
-        .replace("$HOME", &home);
-    if script.contains(['$', '`', '(', '{', '>', '@']) {
-        shell.give_up();
-    }
-    for statement in script.split([';', '\n', '&']) {
-        let stages = statement
-            .split('|')
-            .filter(|stage| !stage.trim().is_empty());
-        stages.fold(String::new(), |input, stage| command(shell, stage, input));
+impl Shell<'_, '_> {
+    pub(super) fn powershell(&mut self, script: &str) {
+        if let Some(node) = self.parse(script, interlock_shell::powershell::parse) {
+            follow(self, &node, "");
+        }
     }
 }
 
-fn command(shell: &mut Shell<'_, '_>, text: &str, input: String) -> String {
-    let Some(mut words) = shlex::split(text).filter(|words| !words.is_empty()) else {
-        shell.give_up();
-        return input;
-    };
-    if let Some((_, equivalent)) = CMDLETS
+fn follow(shell: &mut Shell<'_, '_>, node: &Node, input: &str) -> String {
+    match node {
+        Node::Command(command) => return start(shell, command, input),
+        Node::Pipeline(stages) => {
+            let mut piped = String::new();
+            for stage in stages {
+                piped = follow(shell, stage, &piped);
+            }
+        }
+        Node::Sequence(nodes) => {
+            for node in nodes {
+                follow(shell, node, "");
+            }
+        }
+        Node::AndOr { first, rest } => {
+            follow(shell, first, "");
+            for (_, node) in rest {
+                follow(shell, node, "");
+            }
+        }
+        Node::Background(job) => return follow(shell, job, ""),
+        _ => shell.note_unreadable(),
+    }
+    String::new()
+}
+
+fn start(shell: &mut Shell<'_, '_>, command: &Command, input: &str) -> String {
+    let mut fields: Vec<_> = command
+        .words
         .iter()
-        .find(|(names, _)| lists(names, &words[0].to_lowercase()))
-    {
-        let mut operands: Vec<_> = words
-            .drain(1..)
-            .filter(|word| !word.starts_with('-'))
-            .collect();
+        .map(|word| field(shell, word))
+        .collect();
+    let Some(name) = fields.first().map(|name| name.text.to_lowercase()) else {
+        return String::new();
+    };
+    if let Some((_, equivalent)) = CMDLETS.iter().find(|(names, _)| lists(names, &name)) {
+        let mut operands = fields.split_off(1);
+        operands.retain(|operand| !operand.text.starts_with('-'));
         match *equivalent {
             // What follows the path is the content.
             "touch" => operands.truncate(1),
@@ -75,19 +78,27 @@ fn command(shell: &mut Shell<'_, '_>, text: &str, input: String) -> String {
             "rm -r" if operands.is_empty() => shell.effects.hazard(Hazard::UnresolvedTarget),
             _ => {}
         }
-        words = equivalent
+        fields = equivalent
             .split(' ')
-            .map(String::from)
+            .map(Field::literal)
             .chain(operands)
             .collect();
     }
-    let field = |text: String| Field {
+    shell.start(&fields, input)
+}
+
+fn field(shell: &Shell<'_, '_>, word: &Word) -> Field {
+    let mut text = String::new();
+    for part in word {
+        match part {
+            Part::Bare(piece) => text += piece,
+            Part::Variable { name, .. } => text += &shell.first_value(name).replace('\\', "/"),
+            _ => text.push(UNKNOWN),
+        }
+    }
+    let text = shell.with_home(&text);
+    Field {
         glob: text.contains('*').then(|| text.clone()),
         text,
-    };
-    let fields: Vec<_> = words
-        .iter()
-        .map(|word| field(shell.with_home(word)))
-        .collect();
-    shell.start(&fields, &input)
+    }
 }

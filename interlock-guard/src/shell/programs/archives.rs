@@ -1,28 +1,26 @@
 //! Programs that pack and unpack files.
 
-use super::Invocation;
+use interlock_shell::getopt::{Order, lists};
+
+use super::invocation::Invocation;
 use super::text::filter;
-use crate::lower::Extent;
-use crate::shell::Shell;
-use crate::shell::arguments::{Arguments, lists};
+use crate::effects::{Extent, Recursion};
+use crate::shell::field::{Arguments, Field};
+use crate::shell::globs::excluding;
 use crate::shell::markers::UNKNOWN;
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
+
+pub(super) const TAR_VALUED: &str = "-f --file -C --directory --exclude -T";
 
 pub(super) fn tar(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     // `tar czf` is `tar -czf`.
-    let dashed = |(at, field): (usize, &Field)| {
-        if at == 0 && !field.text.starts_with('-') {
-            Field::literal(format!("-{}", field.text))
-        } else {
-            field.clone()
-        }
-    };
-    let fields: Vec<_> = call.fields.iter().enumerate().map(dashed).collect();
-    let arguments = Arguments::parse(
-        &fields,
-        |option| lists("-f --file -C --directory --exclude -T", option),
-        false,
-    );
+    let mut fields = call.fields.to_vec();
+    if let Some(first) = fields.first_mut()
+        && !first.text.starts_with('-')
+    {
+        *first = Field::literal(format!("-{}", first.text));
+    }
+    let arguments = Arguments::parse(&fields, |option| lists(TAR_VALUED, option), Order::Mixed);
     let archive = arguments
         .value("-f --file")
         .filter(|archive| archive.text != "-");
@@ -33,56 +31,43 @@ pub(super) fn tar(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         shell.read_all(archive);
     }
     shell.subshell(|shell| {
-        arguments
-            .values("-C --directory")
-            .for_each(|folder| shell.change_directory(folder));
+        for dir in arguments.values("-C --directory") {
+            shell.change_directory(dir);
+        }
         if creates {
-            let filter = arguments.excluding("--exclude");
-            arguments
-                .operands
-                .iter()
-                .for_each(|source| shell.search(source, &filter));
+            shell.search_all(&arguments.operands, &excluding(&arguments, "--exclude"));
             if arguments.has("--remove-files") {
-                arguments
-                    .operands
-                    .iter()
-                    .for_each(|source| shell.delete(source, true));
+                shell.delete_all(&arguments.operands, Recursion::Recursive);
             }
         } else if arguments.has("-x --extract") && !arguments.has("-O --to-stdout") {
-            shell.change(&Field::literal("."), Extent::Folder);
-            arguments
-                .operands
-                .iter()
-                .for_each(|member| drop(shell.change(member, Extent::Tree)));
+            shell.change(&Field::literal("."), Extent::Dir);
+            for member in &arguments.operands {
+                shell.change(member, Extent::Tree);
+            }
         }
-        call.opaque()
+        call.unknown_output()
     })
 }
 
 pub(super) fn zip(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let filter = call.arguments.excluding("-x");
-    shell.write_all(call.arguments.operands.first());
-    call.arguments
-        .operands_from(1)
-        .iter()
-        .for_each(|source| shell.search(source, &filter));
+    let arguments = &call.arguments;
+    shell.write_all(arguments.operands.first());
+    shell.search_all(arguments.operands_from(1), &excluding(arguments, "-x"));
     String::new()
 }
 
 pub(super) fn unzip(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     shell.read_all(call.arguments.operands.first());
     if !call.arguments.has("-l -p -t -v -Z") {
-        shell.change(
-            call.arguments.value("-d").unwrap_or(&Field::literal(".")),
-            Extent::Folder,
-        );
+        let here = Field::literal(".");
+        shell.change(call.arguments.value("-d").unwrap_or(&here), Extent::Dir);
     }
     UNKNOWN.into()
 }
 
 pub(super) fn compress(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     if !call.arguments.has("-c -k -l -t --stdout --keep") {
-        shell.write_all(call.arguments.operands.iter());
+        shell.write_all(&call.arguments.operands);
     }
     filter(shell, call, &call.arguments.operands)
 }

@@ -2,66 +2,62 @@
 
 use std::path::Path;
 
-use super::Invocation;
-use crate::shell::Shell;
+use interlock_shell::getopt::{joined, lists};
+use interlock_shell::{bash, unescape_c};
+
+use super::invocation::Invocation;
+use crate::shell::field::{Field, after};
 use crate::shell::markers::UNKNOWN;
-use crate::shell::words::{Field, MOST_FIELDS, unescape_c};
+use crate::shell::state::Shell;
 
 pub(super) fn change_directory(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    match (call.name, call.arguments.operands.first()) {
-        ("popd", _) => {
-            shell.scope.cwd = shell.scope.pushed.pop().unwrap_or(shell.scope.cwd.clone())
+    if call.name == "popd" {
+        if let Some(earlier) = shell.scope.pushed.pop() {
+            shell.scope.cwd = earlier;
         }
-        (_, Some(target)) if target.text.is_empty() => {}
-        (name, target) => {
-            shell
-                .scope
-                .pushed
-                .extend((name == "pushd").then(|| shell.scope.cwd.clone()));
-            let variable = |name| Field::literal(shell.first_value(name));
-            let target = target.map_or_else(
-                || variable("HOME"),
-                |target| {
-                    if target.text == "-" {
-                        variable("OLDPWD")
-                    } else {
-                        target.clone()
-                    }
-                },
-            );
-            shell.change_directory(&target);
-        }
+        return String::new();
     }
+    let target = match call.arguments.operands.first() {
+        None => Field::literal(shell.first_value("HOME")),
+        Some(target) if target.text == "-" => Field::literal(shell.first_value("OLDPWD")),
+        Some(target) if target.text.is_empty() => return String::new(),
+        Some(target) => target.clone(),
+    };
+    if call.name == "pushd" {
+        shell.scope.pushed.push(shell.scope.cwd.clone());
+    }
+    shell.change_directory(&target);
     String::new()
 }
 
-pub(super) fn print(_: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let mut words = call
-        .arguments
-        .operands
-        .iter()
-        .map(|field| field.text.as_str());
-    if call.name == "echo" {
-        let line = words.collect::<Vec<_>>().join(" ") + "\n";
-        return if call.arguments.has("-e") {
-            unescape_c(&line)
-        } else {
-            line
-        };
+pub(super) fn echo(_: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    let line = joined(&call.arguments.operands) + "\n";
+    if call.arguments.has("-e") {
+        unescape_c(&line)
+    } else {
+        line
     }
-    let format = unescape_c(words.next().unwrap_or_default());
-    let (mut words, mut printed) = (words.peekable(), String::new());
+}
+
+pub(super) fn printf(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    let format = unescape_c(call.arguments.operand(0));
+    let Some((start, conversions)) = format.split_once('%') else {
+        return format;
+    };
+    let mut words = call.arguments.operands_from(1);
+    let mut printed = String::new();
     // The format is used again until the words run out.
-    while printed.len() < 1 << 20 {
-        let mut pieces = format.split('%');
-        printed += pieces.next().unwrap_or_default();
-        for piece in pieces {
-            printed += words.next().unwrap_or_default();
-            printed += piece
-                .split_once(|c: char| c.is_ascii_alphabetic())
-                .map_or("", |(_, rest)| rest);
+    while shell.spend(format.len() / 16) {
+        printed += start;
+        for conversion in conversions.split('%') {
+            if let Some(word) = words.split_off_first() {
+                printed += &word.text;
+            }
+            if let Some((_, text)) = conversion.split_once(|c: char| c.is_ascii_alphabetic()) {
+                printed += text;
+            }
         }
-        if words.peek().is_none() || !format.contains('%') {
+        if words.is_empty() {
             break;
         }
     }
@@ -74,23 +70,14 @@ pub(super) fn working_directory(shell: &mut Shell<'_, '_>, _: &Invocation<'_>) -
 
 /// One name takes a whole line, which may be any line of the input.
 pub(super) fn read(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let lines: Vec<String> = call
-        .input
-        .lines()
-        .take(MOST_FIELDS + 1)
-        .map(String::from)
-        .collect();
-    let is_followed =
-        call.arguments.operands.len() == 1 && (1..=MOST_FIELDS).contains(&lines.len());
-    let values = if is_followed {
-        lines
-    } else {
-        vec![call.opaque()]
-    };
-    if !is_followed {
+    let names = &call.arguments.operands;
+    let mut values: Vec<String> = call.input.lines().map(String::from).collect();
+    if names.len() != 1 || values.is_empty() || !shell.spend(values.len() / 8) {
+        // A token is lost from sight in a value that is not followed, so it counts as shown.
         shell.reveal(call.input);
+        values = vec![call.unknown_output()];
     }
-    for name in &call.arguments.operands {
+    for name in names {
         shell
             .scope
             .variables
@@ -100,41 +87,44 @@ pub(super) fn read(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
 }
 
 pub(super) fn set(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let (scope, words) = (
-        &mut shell.scope,
-        call.arguments
+    if call.arguments.separator.is_some() {
+        let words = call
+            .arguments
             .operands
             .iter()
-            .map(|field| field.text.clone()),
-    );
-    match call.name {
-        "unset" => words.for_each(|name| drop(scope.variables.insert(name, vec![String::new()]))),
-        "shift" => scope
-            .arguments
-            .iter_mut()
-            .filter(|arguments| arguments.len() > 1)
-            .for_each(|arguments| drop(arguments.remove(1))),
-        _ if call.arguments.separator.is_some() => {
-            scope.arguments = Some(["sh".into()].into_iter().chain(words).collect())
-        }
-        _ => {
-            scope.exits_on_error |= call.arguments.has("-e");
-            shell.is_traced |= call.arguments.fits("-x|-o=xtrace");
-        }
+            .map(|field| field.text.clone());
+        shell.scope.arguments = Some(["sh".into()].into_iter().chain(words).collect());
+    } else {
+        shell.scope.exits_on_error |= call.arguments.has("-e");
+        shell.is_traced |= call.fits("-x|-o=xtrace");
+    }
+    String::new()
+}
+
+pub(super) fn unset(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    for name in &call.arguments.operands {
+        shell
+            .scope
+            .variables
+            .insert(name.text.clone(), vec![String::new()]);
+    }
+    String::new()
+}
+
+pub(super) fn shift(shell: &mut Shell<'_, '_>, _: &Invocation<'_>) -> String {
+    if let Some(arguments) = &mut shell.scope.arguments
+        && arguments.len() > 1
+    {
+        arguments.remove(1);
     }
     String::new()
 }
 
 /// An alias is followed as a function that ends with its arguments.
 pub(super) fn alias(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    for (name, text) in call
-        .arguments
-        .operands
-        .iter()
-        .filter_map(|field| field.text.split_once('='))
-    {
-        if let Some((body, _)) = crate::shell::syntax::parse(&format!("command {text} \"$@\""))
-            .filter(|_| shell.spend(16))
+    for definition in &call.arguments.operands {
+        if let Some((name, text)) = definition.text.split_once('=')
+            && let Some(body) = shell.parse(&format!("command {text} \"$@\""), bash::parse)
         {
             shell.scope.functions.insert(name.into(), body.into());
         }
@@ -143,59 +133,48 @@ pub(super) fn alias(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
 }
 
 pub(super) fn name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    printed_name(shell, call).unwrap_or(UNKNOWN.into()) + "\n"
+}
+
+fn printed_name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String> {
     let operand = call.arguments.operand(0);
-    let path = Path::new(operand);
-    let text = |path: Option<&Path>| path.map(|path| path.to_string_lossy().into_owned());
-    let printed = match call.name {
-        "date" | "uuidgen" => Some("1".into()),
-        "whoami" => shell.variable("USER").pop(),
-        "which" => Some(operand.into()),
-        _ if !call.arguments.operands.iter().all(Field::is_known) => None,
-        "basename" => text(path.file_name().map(Path::new)).map(|name| {
+    Some(match call.name {
+        // Such text goes into the names of new files, where any value serves.
+        "date" | "uuidgen" => "1".into(),
+        "whoami" => shell.first_value("USER"),
+        "which" => operand.into(),
+        _ if !call.arguments.operands.iter().all(Field::is_known) => return None,
+        "basename" => {
+            let name = Path::new(operand).file_name()?.to_string_lossy();
             name.strip_suffix(call.arguments.operand(1))
                 .unwrap_or(&name)
                 .into()
-        }),
-        "dirname" => text(path.parent()).map(|folder| {
-            if folder.is_empty() {
-                ".".into()
-            } else {
-                folder
-            }
-        }),
-        "realpath" => text(shell.locate(operand).as_deref()),
-        _ => temporary_name(shell, call),
-    };
-    printed.unwrap_or(UNKNOWN.into()) + "\n"
+        }
+        "dirname" => match Path::new(operand).parent()?.to_string_lossy() {
+            dir if dir.is_empty() => ".".into(),
+            dir => dir.into(),
+        },
+        "realpath" => shell.locate(operand)?.to_string_lossy().into(),
+        _ => temporary_name(shell, call)?,
+    })
 }
 
+/// The path that `mktemp` would print. It reads the words itself, since its row is shared with
+/// `date`, whose `-d` takes a value.
 fn temporary_name(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String> {
-    // `-d` is listed as taking a value, for `date`.
-    let given = call
-        .fields
-        .iter()
-        .map(|field| field.text.as_str())
-        .find(|word| word.contains("XXX"));
-    let in_temporary = given.is_none()
+    let template = call.fields.iter().find(|word| word.text.contains("XXX"));
+    let is_in_temporary_dir = template.is_none()
         || call
             .fields
             .iter()
-            .any(|field| matches!(field.text.as_str(), "-t" | "-dt" | "--tmpdir"));
-    let folder = match call
-        .fields
-        .iter()
-        .position(|field| field.text == "-p")
-        .and_then(|at| call.fields.get(at + 1))
-    {
-        Some(folder) => shell.locate(&folder.text)?,
-        None if in_temporary => std::env::temp_dir(),
-        None => shell.scope.cwd.clone()?,
+            .any(|word| lists("-t -dt --tmpdir", &word.text));
+    let dir = match after(call.fields, "-p") {
+        Some([dir, ..]) => shell.locate(&dir.text)?,
+        _ if is_in_temporary_dir => std::env::temp_dir(),
+        _ => shell.scope.cwd.clone()?,
     };
-    let path = folder.join(format!(
-        "{}.{}",
-        given.unwrap_or("tmp.XXXXXX"),
-        shell.made.len()
-    ));
-    shell.make_folder(&path);
+    let name = template.map_or("tmp.XXXXXX", |word| &word.text);
+    let path = dir.join(format!("{name}.{}", shell.made.len()));
+    shell.make_dir(&path);
     Some(path.to_string_lossy().into())
 }

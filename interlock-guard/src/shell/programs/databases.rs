@@ -1,38 +1,55 @@
 //! Database clients, and the statements that they would send.
 
+use interlock_host::paths::{AbsPath, PathKind};
 use interlock_ir::{Hazard, uri};
+use interlock_shell::getopt::lists;
 
-use super::{Invocation, table};
-use crate::shell::Shell;
-use crate::shell::arguments::lists;
+use super::invocation::Invocation;
+use crate::shell::field::Field;
 use crate::shell::markers::{UNKNOWN, is_marker};
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
+
+/// Programs, and their subcommands that send SQL.
+const SQL_SUBCOMMANDS: &[(&str, &str)] = &[
+    ("wrangler prisma", "execute"),
+    ("turso pscale", "shell"),
+    ("supabase bq", "query"),
+    ("cockroach", "sql"),
+    ("heroku", "pg:psql"),
+    ("rails manage.py artisan", "db dbconsole dbshell"),
+];
+const STATEMENT_OPTIONS: &str = "-c --command -e --execute -Q -q --query -cmd --eval --sql";
+/// Calls that empty a MongoDB database or collection, with their spaces removed.
+const MONGO_WIPES: [&str; 5] = [
+    "dropDatabase(",
+    ".drop(",
+    "deleteMany({})",
+    "deleteMany()",
+    "remove({})",
+];
 
 /// What a client is given in options, in a file that the call wrote, and as input.
 fn statements(shell: &Shell<'_, '_>, call: &Invocation<'_>) -> Vec<String> {
-    let given = call
-        .arguments
-        .values("-c --command -e --execute -Q -q --query -cmd --eval --sql");
-    let files = call
-        .arguments
-        .values("-f --file")
-        .filter_map(|file| shell.locate(&file.text));
-    let from_files = files.map(|path| shell.content(&path));
-    given
-        .map(|field| field.text.clone())
-        .chain(from_files)
-        .chain([call.input.into()])
-        .collect()
+    let given = call.arguments.values(STATEMENT_OPTIONS);
+    let mut statements: Vec<_> = given.map(|field| field.text.clone()).collect();
+    for file in call.arguments.values("-f --file") {
+        if let Some(path) = shell.locate(&file.text) {
+            statements.push(shell.text_of(&path));
+        }
+    }
+    statements.push(call.input.into());
+    statements
 }
 
 fn send(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, operands: &[Field]) {
-    let all = statements(shell, call)
-        .into_iter()
-        .chain(operands.iter().map(|field| field.text.clone()));
-    shell.effects.sql.extend(
-        all.map(|text| text.replace(is_marker, "x"))
-            .filter(|text| text.trim().len() > 1),
-    );
+    let mut statements = statements(shell, call);
+    statements.extend(operands.iter().map(|field| field.text.clone()));
+    for statement in statements {
+        if statement.contains(|c: char| !is_marker(c) && !c.is_whitespace()) {
+            // A name stands for what is not known, so that the rest can still be parsed.
+            shell.effects.sql.push(statement.replace(is_marker, "x"));
+        }
+    }
 }
 
 pub(super) fn client(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
@@ -42,52 +59,43 @@ pub(super) fn client(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
 
 /// Notes the SQL of a larger tool's subcommand, such as `wrangler d1 execute`.
 pub(super) fn note_subcommand(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) {
-    let operands = &call.arguments.operands;
-    let Some((_, subcommands)) = table::SQL_SUBCOMMANDS
+    let arguments = &call.arguments;
+    if let Some((_, subcommands)) = SQL_SUBCOMMANDS
         .iter()
         .find(|(names, _)| lists(names, call.name))
-    else {
-        return;
-    };
-    if let Some(at) = operands
-        .iter()
-        .take(2)
-        .position(|word| lists(subcommands, &word.text))
+        && let Some(at) = (0..2).find(|at| lists(subcommands, arguments.operand(*at)))
     {
-        send(shell, call, &operands[at + 1..]);
+        send(shell, call, arguments.operands_from(at + 1));
     }
 }
 
 /// The database is a file. One in memory or in a temporary folder is scratch.
 pub(super) fn embedded(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    if let Some(file) = call
-        .arguments
-        .operands
-        .first()
-        .filter(|file| file.text != ":memory:")
+    if let Some((file, statements)) = call.arguments.operands.split_first()
+        && file.text != ":memory:"
     {
         shell.maybe_read(file);
-        let places = &shell.effects.site.places;
-        if !shell
-            .locate(&file.text)
-            .is_some_and(|path| places.names(&path, false)[0].starts_with(uri::TMP))
-        {
-            send(shell, call, call.arguments.operands_from(1));
+        if !is_temporary(shell, file) {
+            send(shell, call, statements);
         }
     }
     UNKNOWN.into()
 }
 
+fn is_temporary(shell: &Shell<'_, '_>, file: &Field) -> bool {
+    let Some(path) = shell
+        .locate(&file.text)
+        .and_then(|path| AbsPath::new(&path))
+    else {
+        return false;
+    };
+    let nearest = shell.effects.site.places.nearest_uri(&path, PathKind::File);
+    nearest.as_str().starts_with(uri::TMP)
+}
+
 pub(super) fn mongo(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    const WIPES: [&str; 5] = [
-        "dropDatabase(",
-        ".drop(",
-        "deleteMany({})",
-        "deleteMany()",
-        "remove({})",
-    ];
     let code = statements(shell, call).join("\n").replace(' ', "");
-    if WIPES.iter().any(|wipe| code.contains(wipe)) {
+    if MONGO_WIPES.iter().any(|wipe| code.contains(wipe)) {
         shell.effects.hazard(Hazard::DatabaseWipe);
     }
     UNKNOWN.into()
@@ -98,11 +106,9 @@ pub(super) fn redis(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
         .input
         .lines()
         .filter_map(|line| line.split_whitespace().next());
-    if piped
-        .chain([call.arguments.operand(0)])
-        .any(|command| lists("flushall flushdb", &command.to_lowercase()))
-    {
+    let mut commands = piped.chain([call.arguments.operand(0)]);
+    if commands.any(|command| lists("flushall flushdb", &command.to_lowercase())) {
         shell.effects.hazard(Hazard::DatabaseWipe);
     }
-    call.opaque()
+    call.unknown_output()
 }

@@ -2,36 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use interlock_host::project::normalize;
+use interlock_host::paths::normalize;
 use interlock_ir::{Hazard, Operation};
+use interlock_shell::WriteMode;
+use interlock_shell::getopt::lists;
 
-use super::Invocation;
-use crate::lower::{Certainty, Extent, Filter};
-use crate::shell::Shell;
-use crate::shell::arguments::{lists, or_here};
+use super::invocation::Invocation;
+use crate::effects::{Certainty, Extent, Filter, Recursion};
+use crate::shell::field::{Field, or_here};
 use crate::shell::markers::UNKNOWN;
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
 
 pub(super) fn list(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let operands = &call.arguments.operands;
-    let listed = if call.name == "ls" {
-        or_here(operands)
+    if call.name != "ls" {
+        shell.glance_all(operands);
+        return call.unknown_output();
+    }
+    shell.glance_all(or_here(operands).iter());
+    let has_only_globs = !operands.is_empty() && operands.iter().all(|field| field.glob.is_some());
+    if has_only_globs && !call.arguments.has("-l -R") {
+        shell.match_all(operands).join("\n") + "\n"
     } else {
-        operands.into()
-    };
-    listed.iter().for_each(|path| shell.glance(path));
-    let is_plain = call.name == "ls"
-        && !call.arguments.has("-l -R")
-        && !operands.is_empty()
-        && operands.iter().all(|field| field.glob.is_some());
-    if is_plain {
-        operands
-            .iter()
-            .flat_map(|field| shell.matches(field))
-            .map(|name| name + "\n")
-            .collect()
-    } else {
-        call.opaque()
+        call.unknown_output()
     }
 }
 
@@ -40,143 +33,165 @@ pub(super) fn remove(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String
     let is_recursive = lists("trash trash-put rimraf del-cli", call.name)
         || arguments.has("-r -R")
         || arguments.has_abbreviated("--recursive");
-    arguments
-        .operands
-        .iter()
-        .for_each(|target| shell.delete(target, is_recursive));
+    let recursion = if is_recursive {
+        Recursion::Recursive
+    } else {
+        Recursion::Flat
+    };
+    shell.delete_all(&arguments.operands, recursion);
     String::new()
 }
 
-pub(super) fn make_folder(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+pub(super) fn make_dir(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     for field in &call.arguments.operands {
-        if let Some(path) = shell
-            .locate(&field.text)
-            .filter(|path| !shell.is_folder(path))
+        if let Some(path) = shell.locate(&field.text)
+            && !shell.is_dir(&path)
         {
-            shell.change(field, Extent::Folder);
-            shell.make_folder(&path);
+            shell.change(field, Extent::Dir);
+            shell.make_dir(&path);
         }
     }
     String::new()
 }
 
-/// Each source, with where it lands.
+/// What the target of a copy is.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    /// A folder that the sources go into.
+    Dir,
+    /// The new name of the source.
+    Name,
+    /// Whichever of those its spelling and the disk make it.
+    Either,
+}
+
+/// Each source, with where it lands. Either is `None` if it is not known.
 pub(super) fn placements(
     shell: &mut Shell<'_, '_>,
     sources: &[Field],
     target: &Field,
-    into_folder: Option<bool>,
+    kind: Target,
 ) -> Vec<(Option<PathBuf>, Option<PathBuf>)> {
-    let destination = shell
-        .paths(target)
-        .and_then(|paths| paths.into_iter().next_back());
-    let sources: Vec<_> = sources
-        .iter()
-        .flat_map(|source| {
-            shell
-                .paths(source)
-                .map_or(vec![None], |paths| paths.into_iter().map(Some).collect())
-        })
-        .collect();
-    let is_folder = into_folder.unwrap_or(
-        sources.len() > 1
-            || target.text.ends_with('/')
-            || destination
-                .as_ref()
-                .is_some_and(|path| shell.is_folder(path)),
-    );
-    let place = |source: &Option<PathBuf>| {
-        let name = source.as_ref().map_or(Some("_".as_ref()), |path| {
-            path.file_name()
-                .filter(|_| !path.to_string_lossy().ends_with("/."))
-        });
-        destination.as_ref().map(|path| {
-            name.filter(|_| is_folder)
-                .map_or_else(|| path.clone(), |name| path.join(name))
-        })
+    let destination = shell.last_path(target);
+    let mut paths = Vec::new();
+    for source in sources {
+        match shell.paths(source) {
+            Some(found) => paths.extend(found.into_iter().map(Some)),
+            None => paths.push(None),
+        }
+    }
+    let Some(destination) = destination else {
+        return paths.into_iter().map(|source| (source, None)).collect();
     };
-    sources
-        .into_iter()
-        .map(|source| (source.clone(), place(&source)))
-        .collect()
+    let is_dir = match kind {
+        Target::Dir => true,
+        Target::Name => false,
+        Target::Either => {
+            paths.len() > 1 || target.text.ends_with('/') || shell.is_dir(&destination)
+        }
+    };
+    let place = |source: Option<PathBuf>| {
+        let name = match &source {
+            _ if !is_dir => None,
+            // `dir/.` is what the folder holds, which goes straight into the destination.
+            Some(path) if path.to_string_lossy().ends_with("/.") => None,
+            Some(path) => path.file_name(),
+            None => Some("_".as_ref()),
+        };
+        let landing = name.map_or_else(|| destination.clone(), |name| destination.join(name));
+        (source, Some(landing))
+    };
+    paths.into_iter().map(place).collect()
 }
 
+/// `cp`, `mv`, `install` and `ln`.
 pub(super) fn copy(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let (arguments, here) = (&call.arguments, Field::literal("."));
-    let (target, sources, into_folder) = match (
+    let arguments = &call.arguments;
+    if call.name == "install" && arguments.has("-d") {
+        return make_dir(shell, call);
+    }
+    let here = Field::literal(".");
+    let replaces_target =
+        arguments.has("-T --no-target-directory") || call.name == "ln" && arguments.has("-n");
+    let (sources, target, kind) = match (
         arguments.value("-t --target-directory"),
-        arguments.operands.split_last(),
+        &arguments.operands[..],
     ) {
-        _ if call.name == "install" && arguments.has("-d") => return make_folder(shell, call),
-        (Some(folder), _) => (folder, &arguments.operands[..], Some(true)),
-        (None, Some((_, []))) if call.name == "ln" => (&here, &arguments.operands[..], Some(true)),
-        (None, Some((last, sources))) => {
-            let replaces_target = arguments.has("-T --no-target-directory")
-                || call.name == "ln" && arguments.has("-n");
-            (last, sources, replaces_target.then_some(false))
-        }
-        (None, None) => return String::new(),
+        (_, []) => return String::new(),
+        (Some(dir), sources) => (sources, dir, Target::Dir),
+        (None, sources @ [_]) if call.name == "ln" => (sources, &here, Target::Dir),
+        (None, [sources @ .., last]) if replaces_target => (sources, last, Target::Name),
+        (None, [sources @ .., last]) => (sources, last, Target::Either),
     };
-    for (from, to) in placements(shell, sources, target, into_folder) {
-        if let Some((from, to)) = from.as_ref().zip(to.as_ref()) {
-            shell.store(to.clone(), &shell.content(from), false);
+    for (from, to) in placements(shell, sources, target, kind) {
+        if let (Some(from), Some(to)) = (&from, &to) {
+            shell.store(to.clone(), &shell.text_of(from), WriteMode::Truncate);
         }
         match (call.name, from, to) {
             ("mv", Some(from), Some(to)) if to == Path::new("/dev/null") => {
-                shell.effects.delete(from, true)
+                shell.effects.delete(from, Recursion::Recursive)
             }
             ("mv", Some(from), Some(to)) => shell.effects.rename(from, to),
             ("mv", Some(from), None) => shell.effects.rename(from.clone(), from),
-            ("ln", from, to) => {
-                // The link is a second way to the file: for reading if it is symbolic, and for writing too if not.
-                if let Some(from) = from {
-                    if !arguments.has("-s --symbolic") {
-                        shell.effects.path(
-                            Operation::Write,
-                            from.clone(),
-                            Extent::One,
-                            Certainty::Maybe,
-                        );
-                    }
-                    shell
-                        .effects
-                        .path(Operation::Read, from, Extent::One, Certainty::Maybe);
-                }
-                to.into_iter().for_each(|to| shell.effects.write(to));
-            }
-            (_, from, to) => copy_path(shell, from, to, Filter::default()),
+            ("ln", from, to) => link(shell, call, from, to),
+            (_, from, to) => copy_path(shell, from, to, &Filter::default()),
         }
     }
     String::new()
+}
+
+/// A link is a second way to a file: for reading if it is symbolic, and for writing too if not.
+fn link(
+    shell: &mut Shell<'_, '_>,
+    call: &Invocation<'_>,
+    from: Option<PathBuf>,
+    to: Option<PathBuf>,
+) {
+    if let Some(from) = from {
+        if !call.arguments.has("-s --symbolic") {
+            shell.effects.path(
+                Operation::Write,
+                from.clone(),
+                Extent::One,
+                Certainty::Maybe,
+            );
+        }
+        shell
+            .effects
+            .path(Operation::Read, from, Extent::One, Certainty::Maybe);
+    }
+    if let Some(to) = to {
+        shell.effects.write(to);
+    }
 }
 
 pub(super) fn copy_path(
     shell: &mut Shell<'_, '_>,
     from: Option<PathBuf>,
     to: Option<PathBuf>,
-    filter: Filter,
+    filter: &Filter,
 ) {
     if let Some(to) = to {
-        from.iter()
-            .filter(|from| from.is_dir())
-            .for_each(|_| shell.make_folder(&to));
-        shell.effects.path(
-            Operation::Write,
-            to,
-            from.clone().map_or(Extent::One, Extent::CopyOf),
-            Certainty::Sure,
-        );
+        if from.as_ref().is_some_and(|from| from.is_dir()) {
+            shell.make_dir(&to);
+        }
+        let extent = from.clone().map_or(Extent::One, Extent::CopyOf);
+        shell
+            .effects
+            .path(Operation::Write, to, extent, Certainty::Sure);
     }
-    from.into_iter()
-        .for_each(|from| shell.effects.search(from, filter.clone()));
+    if let Some(from) = from {
+        shell.effects.search(from, filter.clone());
+    }
 }
 
 pub(super) fn tee(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    let mode = match call.arguments.has("-a --append") {
+        true => WriteMode::Append,
+        false => WriteMode::Truncate,
+    };
     for file in &call.arguments.operands {
-        shell
-            .write(file)
-            .into_iter()
-            .for_each(|path| shell.store(path, call.input, call.arguments.has("-a --append")));
+        shell.write_text(file, call.input, mode);
     }
     call.input.into()
 }
@@ -196,9 +211,8 @@ pub(super) fn change_mode(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     };
     for target in call.arguments.operands_from(usize::from(!mode_is_option)) {
         for path in shell.change(target, extent.clone()) {
-            let is_project = shell.effects.site.is_in_work_tree(&normalize(&path));
-            if is_recursive && !is_project {
-                shell.effects.note_destruction(&path, true);
+            if is_recursive && !shell.effects.site.is_in_work_tree(&normalize(&path)) {
+                shell.effects.note_destruction(&path, Recursion::Recursive);
             }
         }
     }
@@ -207,19 +221,20 @@ pub(super) fn change_mode(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
 
 pub(super) fn dd(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let operand = |key| {
-        call.fields
+        let value = call
+            .fields
             .iter()
-            .find_map(|field| field.text.strip_prefix(key))
-            .map(Field::literal)
+            .find_map(|field| field.text.strip_prefix(key));
+        value.map(Field::literal)
     };
-    let text = operand("if=").map_or_else(|| call.input.into(), |file| shell.read(&file));
+    let text = match operand("if=") {
+        Some(file) => shell.read(&file),
+        None => call.input.into(),
+    };
     let Some(output) = operand("of=") else {
         return text;
     };
-    shell
-        .write(&output)
-        .into_iter()
-        .for_each(|path| shell.store(path, &text, false));
+    shell.write_text(&output, &text, WriteMode::Truncate);
     String::new()
 }
 
@@ -228,14 +243,16 @@ pub(super) fn format_disk(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> S
     let only_looks = arguments.has("-l --list -p --print -d --dump -n")
         && !call.name.starts_with("mk")
         || arguments.operand(1) == "print";
-    if !only_looks
-        && arguments
-            .operands
-            .iter()
-            .any(|device| device.text.starts_with("/dev/"))
+    if only_looks {
+        return UNKNOWN.into();
+    }
+    if arguments
+        .operands
+        .iter()
+        .any(|device| device.text.starts_with("/dev/"))
     {
         shell.effects.hazard(Hazard::WipeSystem);
-    } else if !only_looks && !arguments.operands.iter().all(Field::is_known) {
+    } else if !arguments.operands.iter().all(Field::is_known) {
         shell.effects.hazard(Hazard::UnresolvedTarget);
     }
     UNKNOWN.into()

@@ -1,203 +1,68 @@
-//! Formatters, and linters that fix. To teach the guard one, add a row.
+//! The files that a formatter would rewrite, less those that its settings leave out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use interlock_host::project::folders_up;
+use interlock_host::paths::RealPath;
+use interlock_host::project::dirs_up;
 use interlock_ir::Operation;
+use interlock_shell::getopt::lists;
 
-use super::Invocation;
-use super::search::{by_extension, split_glob};
-use crate::lower::line_pattern::{Dialect, Span, Syntax};
-use crate::lower::selection::start_of;
-use crate::lower::{Certainty, Extent, Filter, LinePattern, Selection};
-use crate::shell::Shell;
-use crate::shell::arguments::lists;
-use crate::shell::braces::expand_braces;
-use crate::shell::words::Field;
-
-/// Each string but the shape and the mark is a list with spaces between its items.
-struct Formatter {
-    names: &'static str,
-    /// What its arguments fit when it writes files.
-    shape: &'static str,
-    /// The options that stop that.
-    harmless: &'static str,
-    /// The files that it rewrites in a folder. With none, it takes no folders.
-    extensions: &'static str,
-    /// The files in which a project tells it what to leave alone.
-    settings: &'static str,
-    /// Files that it would leave as they are.
-    spares: &'static str,
-    /// Text that marks a file as one of those.
-    mark: Option<&'static str>,
-    skips_ignored: bool,
-    /// Whether it takes the working directory when it is given no path.
-    starts_here: bool,
-}
-
-const PLAIN: Formatter = Formatter {
-    names: "",
-    shape: "",
-    harmless: "--check --check-only --diff",
-    extensions: "",
-    settings: "",
-    spares: "",
-    mark: None,
-    skips_ignored: true,
-    starts_here: false,
+use super::formatter_table::{FORMATTERS, Formatter};
+use super::invocation::Invocation;
+use crate::effects::{
+    Certainty, Content, Dialect, Extent, Filter, IgnoreFile, LinePattern, Selection, Span, Syntax,
 };
-
-/// npm writes its lock file as these would.
-const WEB: Formatter = Formatter {
-    spares: "node_modules package-lock.json composer.lock",
-    harmless: "",
-    ..PLAIN
-};
-const PYTHON: Formatter = Formatter {
-    extensions: "py pyi",
-    settings: "pyproject.toml",
-    ..PLAIN
-};
-const RUFF: Formatter = Formatter {
-    names: "ruff",
-    settings: "pyproject.toml ruff.toml .ruff.toml",
-    starts_here: true,
-    ..PYTHON
-};
-
-const FORMATTERS: &[Formatter] = &[
-    Formatter {
-        names: "prettier",
-        shape: "-w|--write",
-        extensions: "js jsx mjs cjs ts tsx mts cts json css scss less html vue md mdx yml yaml graphql",
-        settings: ".prettierignore",
-        ..WEB
-    },
-    Formatter {
-        names: "biome",
-        shape: "-w|--write|--fix|--apply*",
-        extensions: "js jsx mjs cjs ts tsx mts cts json jsonc css graphql",
-        settings: "biome.json biome.jsonc",
-        starts_here: true,
-        ..WEB
-    },
-    Formatter {
-        names: "eslint",
-        shape: "--fix",
-        extensions: "js jsx mjs cjs ts tsx",
-        settings: ".eslintignore eslint.config.js eslint.config.mjs eslint.config.cjs eslint.config.ts .eslintrc \
-            .eslintrc.js .eslintrc.cjs .eslintrc.json .eslintrc.yml",
-        mark: Some("/* eslint-disable */"),
-        starts_here: true,
-        ..WEB
-    },
-    Formatter {
-        names: "stylelint",
-        shape: "--fix",
-        extensions: "css scss less",
-        settings: ".stylelintignore",
-        ..WEB
-    },
-    Formatter {
-        names: "black",
-        mark: Some("# fmt: off"),
-        ..PYTHON
-    },
-    Formatter {
-        names: "isort",
-        settings: "pyproject.toml .isort.cfg setup.cfg",
-        mark: Some("isort: skip_file"),
-        ..PYTHON
-    },
-    Formatter {
-        names: "autopep8 yapf",
-        shape: "-i|--in-place",
-        ..PYTHON
-    },
-    Formatter {
-        shape: "format",
-        mark: Some("# fmt: off"),
-        ..RUFF
-    },
-    Formatter {
-        shape: "--fix",
-        mark: Some("# ruff: noqa"),
-        ..RUFF
-    },
-    // Go's generators sign their output, and format it themselves.
-    Formatter {
-        names: "gofmt goimports gofumpt",
-        shape: "-w",
-        extensions: "go",
-        mark: Some("// Code generated "),
-        skips_ignored: false,
-        ..PLAIN
-    },
-    Formatter {
-        names: "shfmt",
-        shape: "-w|--write",
-        extensions: "sh bash",
-        harmless: "",
-        ..PLAIN
-    },
-    Formatter {
-        names: "rubocop",
-        shape: "-a|-A|--autocorrect*",
-        extensions: "rb",
-        settings: ".rubocop.yml",
-        starts_here: true,
-        ..PLAIN
-    },
-    Formatter {
-        names: "clang-format",
-        shape: "-i",
-        ..PLAIN
-    },
-    Formatter {
-        names: "rustfmt pyupgrade",
-        ..PLAIN
-    },
-];
+use crate::shell::field::Field;
+use crate::shell::globs::{by_extension, split_glob};
+use crate::shell::state::Shell;
 
 const EXCLUDES: &str =
     "--exclude --extend-exclude --force-exclude --ignore-pattern --skip --skip-glob";
-const SETTINGS: &str = "-c --config --config-path --ignore-path";
+const SETTINGS: &str = "-c --config --config-path";
 
 /// Notes the files that a command would rewrite, if it is a formatter.
 pub(super) fn note_rewrites(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) {
-    let Some(formatter) = FORMATTERS
-        .iter()
-        .find(|row| call.is(row.names, row.shape, row.harmless))
-    else {
+    let is_called = |row: &&Formatter| call.is(row.names, row.shape, row.harmless);
+    let Some(formatter) = FORMATTERS.iter().find(is_called) else {
         return;
     };
     // Any other word is a subcommand, or an option's value.
-    let is_path = |word: &&Field| {
+    let is_path = |word: &Field| {
         !word.is_known()
             || word.text.contains(['.', '/', '*'])
             || shell.locate(&word.text).is_some_and(|path| path.exists())
     };
-    let mut targets: Vec<_> = call
+    let mut targets = call.arguments.operands.clone();
+    targets.retain(is_path);
+    let reads_input = call
         .arguments
-        .operands
-        .iter()
-        .filter(is_path)
-        .cloned()
-        .collect();
-    if targets.is_empty()
-        && formatter.starts_here
-        && !call
-            .arguments
-            .has("--stdin --stdin-filename --stdin-file-path")
-    {
+        .has("--stdin --stdin-filename --stdin-file-path");
+    if targets.is_empty() && formatter.starts_here && !reads_input {
         targets.push(Field::literal("."));
     }
+    let run = Run { formatter, call };
     for target in &targets {
+        run.note_target(shell, target);
+    }
+}
+
+/// One start of a formatter.
+struct Run<'a> {
+    formatter: &'a Formatter,
+    call: &'a Invocation<'a>,
+}
+
+impl Run<'_> {
+    fn note_target(&self, shell: &mut Shell<'_, '_>, target: &Field) {
         if shell.listing(&target.text).is_some() {
             shell.write(target);
-            continue;
+            return;
         }
-        for path in shell.paths(target).into_iter().flatten() {
+        // A target whose start is not known passes, as any such write does.
+        let Some(paths) = shell.paths(target) else {
+            return;
+        };
+        for path in paths {
             if path.is_file() {
                 shell.effects.write(path);
             } else if path.is_dir() {
@@ -207,44 +72,31 @@ pub(super) fn note_rewrites(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) {
                     Extent::One,
                     Certainty::Maybe,
                 );
-                formatter.sweep(shell, call, &path, by_extension(formatter.extensions));
-            } else if let Some((folder, glob)) =
-                split_glob(&target.text).filter(|_| target.is_known())
-                && let Some(folder) = shell.locate(folder)
+                self.sweep(shell, &path, by_extension(self.formatter.extensions));
+            } else if target.is_known()
+                && let Some((dir, glob)) = split_glob(&target.text)
+                && let Some(dir) = shell.locate(dir)
+                && let Some(globs) = shell.braces(glob)
             {
                 // A glob that the shell left alone is the formatter's to match.
-                formatter.sweep(
-                    shell,
-                    call,
-                    &folder,
-                    expand_braces(glob.into()).unwrap_or_default(),
-                );
+                self.sweep(shell, &dir, globs);
             }
         }
     }
-}
 
-impl Formatter {
     /// Whether a file needs formatting is not known, so only a deny stops this.
-    fn sweep(
-        &self,
-        shell: &mut Shell<'_, '_>,
-        call: &Invocation<'_>,
-        folder: &Path,
-        included: Vec<String>,
-    ) {
+    fn sweep(&self, shell: &mut Shell<'_, '_>, dir: &Path, included: Vec<String>) {
         if included.is_empty() {
             return;
         }
-        let excluded = self.exclusions(shell, call, folder);
-        let filter = Filter {
-            included,
-            excluded,
-            skips_ignored: self.skips_ignored,
-            skips_hidden: false,
-        };
         let mut selection = Selection {
-            filter,
+            filter: Filter {
+                included,
+                excluded: self.exclusions(shell, dir),
+                ignore_files: self.ignore_files(shell),
+                skips_ignored: self.formatter.skips_ignored,
+                skips_hidden: false,
+            },
             ..Selection::default()
         };
         let literally = Dialect {
@@ -252,82 +104,102 @@ impl Formatter {
             span: Span::Anything,
             ignores_case: false,
         };
-        selection.sieve.contents.extend(
-            self.mark
-                .and_then(|mark| LinePattern::new(&[mark], literally)?.inverted()),
-        );
-        shell.effects.path(
-            Operation::Write,
-            folder.into(),
-            Extent::Selected(selection.into()),
-            Certainty::Swept,
-        );
+        if let Some(mark) = self.formatter.mark
+            && let Some(marked) = LinePattern::new(&[mark], literally)
+        {
+            selection.grep.contents.push(marked.inverted());
+        }
+        let extent = Extent::Selected(selection.into());
+        shell
+            .effects
+            .path(Operation::Write, dir.into(), extent, Certainty::Swept);
     }
 
-    /// The globs that the command and the project's settings leave out.
-    fn exclusions(
-        &self,
-        shell: &Shell<'_, '_>,
-        call: &Invocation<'_>,
-        folder: &Path,
-    ) -> Vec<String> {
-        let arguments = &call.arguments;
+    /// The files that `--ignore-path` names, or else the formatter's usual one.
+    fn ignore_files(&self, shell: &Shell<'_, '_>) -> Vec<IgnoreFile> {
+        let given = self.call.arguments.values("--ignore-path");
+        let mut names: Vec<_> = given.map(|file| file.text.as_str()).collect();
+        if names.is_empty() {
+            names.extend(self.formatter.ignore_file);
+        }
+        let mut files = Vec::new();
+        for name in names {
+            if let Some(file) = shell.locate(name)
+                && let Some(dir) = file.parent()
+            {
+                files.push(IgnoreFile::new(
+                    &RealPath::resolve(dir),
+                    &settings_text(shell, &file),
+                ));
+            }
+        }
+        files
+    }
+
+    /// The globs that the command and the project's other settings leave out.
+    fn exclusions(&self, shell: &Shell<'_, '_>, dir: &Path) -> Vec<String> {
+        let arguments = &self.call.arguments;
+        let mut globs = paths_in(self.formatter.spares);
         let negated = arguments
             .operands
             .iter()
             .filter(|word| word.text.starts_with('!'));
+        for word in arguments.values(EXCLUDES).chain(negated) {
+            globs.extend(paths_in(&word.text));
+        }
         let given = arguments
-            .values(EXCLUDES)
-            .chain(negated)
-            .map(|word| word.text.as_str());
-        let mut globs: Vec<_> = given.chain([self.spares]).flat_map(paths_in).collect();
-
-        let usual = folders_up(folder).flat_map(|above| {
-            self.settings
-                .split_whitespace()
-                .map(|name| above.join(name))
-        });
-        for file in usual.chain(
-            arguments
-                .values(SETTINGS)
-                .filter_map(|file| shell.locate(&file.text)),
-        ) {
-            let on_disk = if file.is_file() && shell.effects.may_read(&file) {
-                start_of(&file)
-            } else {
-                None
-            };
-            let text = on_disk.unwrap_or_default() + &shell.content(&file);
-            let is_all_exclusions = file.to_string_lossy().ends_with("ignore");
-            globs.extend(excluding_lines(&text, is_all_exclusions).flat_map(paths_in));
+            .values(SETTINGS)
+            .filter_map(|file| shell.locate(&file.text));
+        let mut files: Vec<PathBuf> = given.collect();
+        for above in dirs_up(&RealPath::resolve(dir)) {
+            let names = self.formatter.settings.split_whitespace();
+            files.extend(names.map(|name| above.join(name)));
+        }
+        for file in files {
+            for line in excluding_lines(&settings_text(shell, &file)) {
+                globs.extend(paths_in(line));
+            }
         }
         globs
     }
 }
 
-/// Settings come in many languages, so this goes by their looks: a key that speaks of leaving out, up to the next key.
-fn excluding_lines(text: &str, is_all_exclusions: bool) -> impl Iterator<Item = &str> {
+/// A settings file's text on disk, and then what the call has put in it.
+fn settings_text(shell: &Shell<'_, '_>, file: &Path) -> String {
+    let on_disk = match shell.effects.content(file) {
+        Content::Text(text) => text,
+        // Settings that cannot be read leave nothing out.
+        Content::Absent | Content::Unknown => String::new(),
+    };
+    format!("{on_disk}\n{}", shell.text_of(file))
+}
+
+/// Settings come in many languages, so this goes by their looks. It gives the values from a key that
+/// speaks of leaving out, up to the next key.
+fn excluding_lines(text: &str) -> Vec<&str> {
+    let mut values = Vec::new();
     let mut is_excluding = false;
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.starts_with('#') && !line.starts_with("//"));
-    lines.filter_map(move |line| {
+    for line in text.lines().map(str::trim) {
+        if line.starts_with('#') || line.starts_with("//") {
+            continue;
+        }
         let (key, value) = line.split_once(['=', ':']).unwrap_or(("", line));
         let lower = line.to_lowercase();
         let speaks_of_it = ["exclude", "ignore", "skip", "\"!"]
             .iter()
             .any(|word| lower.contains(word));
         is_excluding = speaks_of_it || is_excluding && key.is_empty();
-        (is_all_exclusions || is_excluding).then_some(value)
-    })
+        if is_excluding {
+            values.push(value);
+        }
+    }
+    values
 }
 
 /// The words that could be paths or globs, whatever list or expression they are in.
 fn paths_in(text: &str) -> Vec<String> {
     let text = text.replace('\\', "").replace(".*", "*");
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.*/@".contains(c));
-    words
+    text.split(|c: char| !c.is_alphanumeric() && !"_-.*/@".contains(c))
         .filter(|word| !lists(". * ** /", word) && !word.is_empty())
         .map(String::from)
         .collect()

@@ -2,16 +2,23 @@
 
 use interlock_ir::Hazard::{self, *};
 
-use super::Invocation;
+use super::invocation::{Invocation, is_agent};
 
 /// A hazard, and the programs, shape and harmless words that [`Invocation::is`] takes.
 type Row = (Hazard, &'static str, &'static str, &'static str);
 
 const DRY: &str = "--dry-run --dryrun";
 
+/// The shapes in which a coding agent's own program changes its settings, or starts without hooks.
+const AGENT_SHAPES: [&str; 2] = [
+    "mcp|plugin|plugins|extensions|hooks|config add*|remove|install|uninstall|enable|disable*|set|reset*",
+    "--bare|--safe-mode|--dangerously-bypass-hook-trust",
+];
+
 const ROWS: &[Row] = &[
     (GuardTamper, "interlock", "install-hook", DRY),
     (GuardTamper, "interlock", "setup|pause|console", ""),
+    (GuardTamper, "interlock", "doctor --repair", ""),
     (GuardTamper, "interlock", "trust ** add|remove", ""),
     (
         GuardTamper,
@@ -20,18 +27,6 @@ const ROWS: &[Row] = &[
         "",
     ),
     (GuardTamper, "cargo brew", "uninstall ** *interlock", ""),
-    (
-        AgentSettings,
-        "claude codex gemini cursor-agent",
-        "mcp|plugin|plugins|extensions|hooks|config add*|remove|install|uninstall|enable|disable*|set|reset*",
-        "",
-    ),
-    (
-        AgentSettings,
-        "claude codex",
-        "--bare|--safe-mode|--dangerously-bypass-hook-trust",
-        "",
-    ),
     (CredentialAccess, "gh", "auth status -t|--show-token", ""),
     (CredentialAccess, "security", "dump-keychain|export", ""),
     (CredentialAccess, "security", "find-*-password -w|-g", ""),
@@ -281,8 +276,35 @@ const ROWS: &[Row] = &[
 ];
 
 /// The hazards that a command is.
-pub(super) fn of(call: &Invocation<'_>) -> impl Iterator<Item = Hazard> {
-    ROWS.iter()
-        .filter(|(_, programs, shape, harmless)| call.is(programs, shape, harmless))
-        .map(|(hazard, ..)| *hazard)
+pub(super) fn of(call: &Invocation<'_>) -> Vec<Hazard> {
+    let mut hazards = Vec::new();
+    for (hazard, programs, shape, harmless) in ROWS {
+        if call.is(programs, shape, harmless) {
+            hazards.push(*hazard);
+        }
+    }
+    if is_agent(call.name)
+        && AGENT_SHAPES
+            .iter()
+            .any(|shape| call.is(call.name, shape, ""))
+    {
+        hazards.push(AgentSettings);
+    }
+    hazards
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_is_made_of_valid_globs() {
+        let shapes = ROWS
+            .iter()
+            .map(|(_, _, shape, _)| *shape)
+            .chain(AGENT_SHAPES);
+        for choice in shapes.flat_map(|shape| shape.split([' ', '|'])) {
+            assert!(glob::Pattern::new(choice).is_ok(), "{choice}");
+        }
+    }
 }

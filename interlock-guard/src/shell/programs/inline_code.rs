@@ -1,72 +1,89 @@
-//! Code that is handed to an interpreter. Only a string that goes into a known call counts, at once or by one name.
+//! Code that is handed to an interpreter. It is not parsed: only a string that goes into a known
+//! call counts, directly or through one variable.
 
+use interlock_host::project;
 use interlock_ir::Operation;
+use interlock_shell::getopt::lists;
 
-use crate::lower::{Certainty, Extent};
-use crate::shell::Shell;
-use crate::shell::arguments::lists;
-use crate::shell::syntax::is_name_character;
-use crate::shell::words::Field;
+use crate::effects::{Certainty, Extent, HttpMethod, Recursion};
+use crate::shell::field::Field;
+use crate::shell::state::Shell;
 
 const RUNS: &str = "system popen exec execSync shell_exec check_output check_call getoutput Popen";
 const READS: &str =
     "open Path readFile readFileSync createReadStream read readlines file_get_contents expanduser";
 const WRITES: &str =
     "writeFile writeFileSync appendFile appendFileSync createWriteStream file_put_contents";
-const DELETES: &str = "rmtree rmSync rmdirSync rm_rf rm_r unlink unlinkSync";
+const DELETES: &str = "rmtree rmSync rmdirSync rm_rf rm_r";
 
-/// How much code after an assignment is searched for uses of its name.
-const REACH: usize = 64 << 10;
-const MOST_NAMES: usize = 100;
-
-/// Each string literal, with the code before and after it.
-fn literals(code: &str) -> impl Iterator<Item = (&str, &str, &str)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let start = at + code[at..].find(['"', '\''])?;
-            let is_triple = code[start..].starts_with("\"\"\"") || code[start..].starts_with("'''");
-            let quote = &code[start..start + if is_triple { 3 } else { 1 }];
-            let rest = &code[start + quote.len()..];
-            let length = rest
-                .match_indices(quote)
-                .map(|(end, _)| end)
-                .find(|end| !rest[..*end].ends_with('\\'))?;
-            // An apostrophe in a comment opens nothing.
-            if quote.len() == 1 && rest[..length].contains('\n') {
-                at = start + 1;
-                continue;
-            }
-            at = start + 2 * quote.len() + length;
-            return Some((&code[..start], &rest[..length], &code[at..]));
-        }
-    })
+/// A string literal, with the code before and after it.
+struct Literal<'c> {
+    before: &'c str,
+    text: &'c str,
+    after: &'c str,
 }
 
-/// The call that this code ends by opening, looking through one that only completes a path.
-fn callee(before: &str) -> &str {
-    let Some(before) = before
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn literals(code: &str) -> Vec<Literal<'_>> {
+    let mut literals = Vec::new();
+    let mut at = 0;
+    while let Some(offset) = code[at..].find(['"', '\'']) {
+        let (before, opened) = code.split_at(at + offset);
+        at = before.len() + 1;
+        if before.ends_with('\\') {
+            continue;
+        }
+        let is_triple = opened.starts_with("\"\"\"") || opened.starts_with("'''");
+        let (quote, rest) = opened.split_at(if is_triple { 3 } else { 1 });
+        let mut ends = rest.match_indices(quote).map(|(end, _)| end);
+        // A quote that is not closed on its line is an apostrophe in a comment.
+        if let Some(end) = ends.find(|end| !rest[..*end].ends_with('\\'))
+            && (is_triple || !rest[..end].contains('\n'))
+        {
+            let after = &rest[end + quote.len()..];
+            at = code.len() - after.len();
+            literals.push(Literal {
+                before,
+                text: &rest[..end],
+                after,
+            });
+        }
+    }
+    literals
+}
+
+/// The dotted name of the call that this code ends by opening, and the code before that name.
+fn open_call(code: &str) -> Option<(&str, &str)> {
+    // Python's strings may have a prefix.
+    let code = code
         .trim_end_matches(['f', 'r', 'b'])
         .trim_end()
-        .strip_suffix('(')
-    else {
-        return "";
-    };
-    let start = before
-        .rfind(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.')
-        .map_or(0, |at| before.ceil_char_boundary(at + 1));
-    let path = &before[start..];
-    match path.rsplit('.').next().unwrap_or(path) {
-        "expanduser" | "expand_path"
-            if before[..start].ends_with('(') && !before[..start].ends_with("expanduser(") =>
-        {
-            callee(&before[..start])
-        }
-        "run" | "call" if path.starts_with("subprocess.") => "system",
-        "remove" if path == "os.remove" => "unlink",
+        .strip_suffix('(')?;
+    let before = code.trim_end_matches(|c| is_name_character(c) || c == '.');
+    Some((&code[before.len()..], before))
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(_, name)| name)
+}
+
+/// The function that this code ends by calling, looking through one that only completes a path.
+fn callee(code: &str) -> Option<&str> {
+    let (mut path, before) = open_call(code)?;
+    if lists("expanduser expand_path", last_name(path))
+        && let Some((outer, _)) = open_call(before)
+    {
+        path = outer;
+    }
+    match path {
+        "subprocess.run" | "subprocess.call" => Some("system"),
+        "os.remove" => Some("unlink"),
         // Python's own `exec` takes Python.
-        "exec" if path == "exec" => "",
-        name => name,
+        "exec" => None,
+        _ => Some(last_name(path)),
     }
 }
 
@@ -74,43 +91,41 @@ fn callee(before: &str) -> &str {
 #[derive(Clone, Copy)]
 enum Use {
     Run,
-    Delete { is_recursive: bool },
+    Delete(Recursion),
     Write,
     Read,
 }
 
 impl Use {
-    /// That of the argument between these two pieces of code.
+    /// The use of the argument between these two pieces of code.
     fn between(before: &str, after: &str) -> Option<Self> {
-        let is_whole = after.starts_with([',', ')']);
+        let name = callee(before)?;
+        let is_whole_argument = after.starts_with([',', ')']);
         let mode = after
             .strip_prefix(',')
             .map_or("", |rest| rest.trim_start().trim_start_matches("mode="));
-        let is_writing = ["'w", "\"w", "'a", "\"a", "'x", "\"x"]
-            .iter()
-            .any(|start| mode.starts_with(start))
+        let is_writing = mode.starts_with(['\'', '"']) && mode[1..].starts_with(['w', 'a', 'x'])
             || after.starts_with(").write_");
-        match callee(before) {
-            name if lists(RUNS, name) && is_whole => Some(Self::Run),
-            name if lists(DELETES, name) && is_whole => Some(Self::Delete {
-                is_recursive: !name.starts_with("unlink"),
-            }),
-            name if is_whole && (lists(WRITES, name) || lists("open Path", name) && is_writing) => {
-                Some(Self::Write)
-            }
-            name => lists(READS, name).then_some(Self::Read),
+        match name {
+            _ if !is_whole_argument => lists(READS, name).then_some(Self::Read),
+            _ if lists(RUNS, name) => Some(Self::Run),
+            _ if lists(DELETES, name) => Some(Self::Delete(Recursion::Recursive)),
+            "unlink" | "unlinkSync" => Some(Self::Delete(Recursion::Flat)),
+            "open" | "Path" if is_writing => Some(Self::Write),
+            _ if lists(WRITES, name) => Some(Self::Write),
+            _ => lists(READS, name).then_some(Self::Read),
         }
     }
 }
 
 /// The name that a whole string, or a `Path` of it, is assigned to.
-fn assigned_name<'c>(before: &'c str, after: &str) -> Option<&'c str> {
-    let (before, after) = match before.strip_suffix("Path(") {
+fn assigned_name<'c>(literal: &Literal<'c>) -> Option<&'c str> {
+    let (before, after) = match literal.before.strip_suffix("Path(") {
         Some(before) => (
             before.trim_end_matches("pathlib."),
-            after.strip_prefix(')')?,
+            literal.after.strip_prefix(')')?,
         ),
-        None => (before, after),
+        None => (literal.before, literal.after),
     };
     let target = before.trim_end().strip_suffix('=')?.trim_end();
     let name = &target[target.trim_end_matches(is_name_character).len()..];
@@ -118,54 +133,67 @@ fn assigned_name<'c>(before: &'c str, after: &str) -> Option<&'c str> {
 }
 
 /// How code uses a name as a path, until it is given another value.
-fn uses_of<'c>(name: &'c str, code: &'c str) -> impl Iterator<Item = Use> + 'c {
-    let code = &code[..code.floor_char_boundary(REACH)];
-    let mentions = code
-        .match_indices(name)
-        .map(move |(at, _)| (&code[..at], &code[at + name.len()..]));
-    let whole = mentions.filter(|(before, after)| {
-        !before.ends_with(|c| is_name_character(c) || c == '.')
-            && !after.starts_with(is_name_character)
-    });
-    let is_assigned = |after: &str| {
-        after
-            .trim_start()
-            .strip_prefix('=')
-            .is_some_and(|value| !value.starts_with('='))
-    };
-    whole
-        .take_while(move |(_, after)| !is_assigned(after))
-        .filter_map(|(before, after)| {
-            if after.starts_with(".write_") {
-                Some(Use::Write)
-            } else {
-                Use::between(before, after.trim_start())
-            }
-        })
+fn uses_of(name: &str, code: &str) -> Vec<Use> {
+    let mut uses = Vec::new();
+    for (at, _) in code.match_indices(name) {
+        let (before, after) = (&code[..at], &code[at + name.len()..]);
+        if before.ends_with(|c| is_name_character(c) || c == '.')
+            || after.starts_with(is_name_character)
+        {
+            continue;
+        }
+        let next = after.trim_start();
+        if next.starts_with('=') && !next.starts_with("==") {
+            break;
+        }
+        if after.starts_with(".write_") {
+            uses.push(Use::Write);
+        } else if let Some(used) = Use::between(before, next) {
+            uses.push(used);
+        }
+    }
+    uses
 }
 
 pub(super) fn scan(shell: &mut Shell<'_, '_>, code: &str) {
-    shell.effects.note_console_call(
-        code,
-        ["post(", "POST", "PUT"]
-            .iter()
-            .any(|word| code.contains(word)),
-    );
-    let mut names_left = MOST_NAMES;
-    for (before, text, after) in literals(code).take(10_000) {
-        let (field, is_template) = (Field::literal(shell.with_home(text)), text.contains('{'));
-        match Use::between(before, if is_template { "" } else { after.trim_start() }) {
-            Some(Use::Run) => drop(shell.subshell(|shell| shell.script(text, ""))),
-            Some(Use::Delete { is_recursive }) => shell.delete(&field, is_recursive),
-            Some(Use::Write) => drop(shell.write(&field)),
+    let method = match ["post(", "POST", "PUT"]
+        .iter()
+        .any(|word| code.contains(word))
+    {
+        true => HttpMethod::Other,
+        false => HttpMethod::Get,
+    };
+    shell.effects.note_console_call(code, method);
+    let literals = literals(code);
+    if !shell.spend(literals.len() / 8) {
+        return;
+    }
+    for literal in literals {
+        let field = Field::literal(shell.with_home(literal.text));
+        // A template's text is only part of the argument.
+        let is_template = literal.text.contains('{');
+        let after = if is_template {
+            ""
+        } else {
+            literal.after.trim_start()
+        };
+        match Use::between(literal.before, after) {
+            Some(Use::Run) => {
+                shell.subshell(|shell| shell.script(literal.text, ""));
+            }
+            Some(Use::Delete(recursion)) => shell.delete(&field, recursion),
+            Some(Use::Write) => shell.write_all([&field]),
             Some(Use::Read) => shell.maybe_read(&field),
-            None if text.contains(interlock_host::project::FOLDER) => shell.glance(&field),
+            None if literal.text.contains(project::DIR) => shell.glance_all([&field]),
             None => {}
         }
-        if let Some(name) = assigned_name(before, after).filter(|_| !is_template && names_left > 0)
+        if !is_template
+            && let Some(name) = assigned_name(&literal)
+            && shell.spend(literal.after.len() / 4096)
         {
-            names_left -= 1;
-            uses_of(name, after).for_each(|used| note_by_name(shell, used, &field));
+            for used in uses_of(name, literal.after) {
+                note_by_name(shell, used, &field);
+            }
         }
     }
 }
@@ -176,7 +204,7 @@ fn note_by_name(shell: &mut Shell<'_, '_>, used: Use, field: &Field) {
         Use::Run => return,
         Use::Read => return shell.maybe_read(field),
         Use::Write => Operation::Write,
-        Use::Delete { .. } => Operation::Delete,
+        Use::Delete(_) => Operation::Delete,
     };
     if let Some(path) = shell.locate(&field.text) {
         shell

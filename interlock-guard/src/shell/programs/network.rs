@@ -1,83 +1,92 @@
 //! Programs that reach other hosts.
 
 use interlock_ir::{Hazard, Operation};
+use interlock_shell::WriteMode;
+use interlock_shell::getopt::{joined, lists};
 
-use super::{Invocation, files};
-use crate::lower::{Certainty, Extent};
-use crate::shell::Shell;
-use crate::shell::arguments::{Arguments, lists};
+use super::files::{self, Target};
+use super::invocation::Invocation;
+use super::remote::elsewhere;
+use crate::effects::{Certainty, Extent, HttpMethod, Recursion};
+use crate::shell::field::{Arguments, Field};
+use crate::shell::globs::excluding;
 use crate::shell::markers::DOWNLOAD;
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
 
 const BODY: &str = "-d -F -T --data --data-raw --data-binary --data-urlencode --json --form --upload-file --post-data --post-file";
-const METHODS: &str = "POST PUT PATCH DELETE post put patch delete";
+const WRITING_METHODS: &str = "POST PUT PATCH DELETE post put patch delete";
+
+fn before_slash(text: &str) -> &str {
+    text.split_once('/').map_or(text, |(start, _)| start)
+}
 
 /// The arguments of a web client that are addresses.
 pub(super) fn addresses(arguments: &Arguments) -> Vec<&Field> {
     let is_address = |field: &&Field| {
-        let host = field.text.split('/').next().unwrap_or_default();
+        let host = before_slash(&field.text);
         field.text.contains("://")
             || host.contains(['.', ':']) && !host.contains('=')
             || host == "localhost"
     };
-    arguments
-        .operands
-        .iter()
-        .filter(is_address)
-        .chain(arguments.values("--url"))
-        .collect()
+    let operands = arguments.operands.iter().filter(is_address);
+    operands.chain(arguments.values("--url")).collect()
 }
 
 /// The file in `@file` or `name=@file;type=…`.
 fn attached_file(body: &Field) -> Option<Field> {
-    let file = body
-        .text
-        .strip_prefix('@')
-        .or(body.text.split_once("=@").map(|(_, file)| file))?;
+    let file = match body.text.strip_prefix('@') {
+        Some(file) => file,
+        None => body.text.split_once("=@")?.1,
+    };
     file.split(';').next().map(Field::literal)
 }
 
 /// The file that a download is saved as.
 fn saved_as(call: &Invocation<'_>, address: Option<&Field>) -> Option<Field> {
     let arguments = &call.arguments;
-    if let Some(named) = arguments.value(if call.name == "wget" {
-        "-O --output-document"
-    } else {
-        "-o --output"
-    }) {
-        return Some(named.clone()).filter(|file| !lists("- /dev/stdout", &file.text));
+    let output_options = match call.name {
+        "wget" => "-O --output-document",
+        _ => "-o --output",
+    };
+    if let Some(named) = arguments.value(output_options) {
+        return (!lists("- /dev/stdout", &named.text)).then(|| named.clone());
     }
     let keeps_name = match call.name {
         "curl" => arguments.has("-O --remote-name"),
         name => lists("wget aria2c", name) && !arguments.has("--spider"),
     };
-    let name = address
-        .filter(|_| keeps_name)?
-        .text
-        .split(['?', '#'])
-        .next()?
-        .rsplit('/')
-        .next()?;
-    let folder = arguments
+    if !keeps_name {
+        return None;
+    }
+    let path = address?.text.split(['?', '#']).next()?;
+    let name = path.rsplit('/').next()?;
+    let dir = arguments
         .value("-P --directory-prefix --output-dir")
-        .map_or(".", |folder| &folder.text);
-    Some(Field::literal(format!("{folder}/{name}")))
+        .map_or(".", |dir| &dir.text);
+    Some(Field::literal(format!("{dir}/{name}")))
 }
 
 pub(super) fn fetch(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let arguments = &call.arguments;
-    let method = arguments
-        .value("-X --request --method")
-        .map_or(arguments.operand(0), |method| &method.text);
-    let is_write = lists(METHODS, method) || arguments.has(BODY);
+    let method = match arguments.value("-X --request --method") {
+        Some(method) => &method.text,
+        None => arguments.operand(0),
+    };
+    let method = match lists(WRITING_METHODS, method) || arguments.has(BODY) {
+        true => HttpMethod::Other,
+        false => HttpMethod::Get,
+    };
     let addresses = addresses(arguments);
     for address in &addresses {
-        let text = address
-            .text
-            .strip_prefix(':')
-            .map_or(address.text.clone(), |rest| format!("localhost:{rest}"));
+        // HTTPie reads `:3000` as a port of this machine.
+        let host = if address.text.starts_with(':') {
+            "localhost"
+        } else {
+            ""
+        };
+        let text = format!("{host}{}", address.text);
         shell.effects.connect(&text);
-        shell.effects.note_console_call(&text, is_write);
+        shell.effects.note_console_call(&text, method);
     }
     for file in arguments.values(BODY).filter_map(attached_file) {
         shell.read(&file);
@@ -85,105 +94,83 @@ pub(super) fn fetch(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String 
     let Some(file) = saved_as(call, addresses.first().copied()) else {
         return DOWNLOAD.into();
     };
-    shell
-        .write(&file)
-        .into_iter()
-        .for_each(|path| shell.store(path, &DOWNLOAD.to_string(), false));
+    shell.write_text(&file, &DOWNLOAD.to_string(), WriteMode::Truncate);
     String::new()
 }
 
 /// A command for another host has no effect on this one's files, but its hazards are the same.
 pub(super) fn remote_shell(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     shell.effects.connect(call.arguments.operand(0));
-    let command: Vec<_> = call
-        .arguments
-        .operands_from(1)
-        .iter()
-        .map(|field| field.text.as_str())
-        .collect();
     if call.name == "ssh" {
-        let script = if command.is_empty() {
-            call.input.to_owned()
-        } else {
-            command.join(" ")
-        };
-        super::remote::elsewhere(shell, |shell| {
-            shell.script(&script, if command.is_empty() { "" } else { call.input })
+        elsewhere(shell, |remote| match call.arguments.operands_from(1) {
+            [] => remote.script(call.input, ""),
+            command => remote.script(&joined(command), call.input),
         });
     }
-    if call.name.starts_with('n') {
+    if lists("nc ncat netcat", call.name) {
         DOWNLOAD.into()
     } else {
-        call.opaque()
+        call.unknown_output()
     }
 }
 
+/// Whether an operand is `host:path`. One letter before the colon is a Windows drive.
 fn is_remote(field: &Field) -> bool {
-    field
-        .text
-        .split('/')
-        .next()
-        .is_some_and(|start| start.contains(':') && start.len() > 2)
+    let start = before_slash(&field.text);
+    start.contains(':') && start.len() > 2
 }
 
 pub(super) fn transfer(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let arguments = &call.arguments;
-    let Some((target, sources)) = arguments
-        .operands
-        .split_last()
-        .filter(|_| call.name == "scp" || !arguments.has("-n --dry-run"))
-    else {
-        return call.opaque();
+    let Some((target, sources)) = arguments.operands.split_last() else {
+        return call.unknown_output();
     };
+    if call.name == "rsync" && arguments.has("-n --dry-run") {
+        return call.unknown_output();
+    }
     let deletes = arguments
         .options
         .iter()
         .any(|(name, _)| name.starts_with("--del"));
-    let filter = arguments.excluding("--exclude");
-    arguments
-        .operands
-        .iter()
-        .filter(|field| is_remote(field))
-        .for_each(|remote| shell.effects.connect(&remote.text));
-    let (remote, local): (Vec<_>, Vec<_>) = sources.iter().cloned().partition(is_remote);
-    local
-        .iter()
-        .filter(|_| arguments.has("--remove-source-files"))
-        .for_each(|source| shell.delete(source, true));
+    let filter = excluding(arguments, "--exclude");
+    for remote in arguments.operands.iter().filter(|field| is_remote(field)) {
+        shell.effects.connect(&remote.text);
+    }
+    let (remote, mut local): (Vec<_>, Vec<_>) = sources.iter().cloned().partition(is_remote);
+    if arguments.has("--remove-source-files") {
+        shell.delete_all(&local, Recursion::Recursive);
+    }
     if is_remote(target) || sources.is_empty() {
         if deletes {
             shell.effects.hazard(Hazard::RemoteDelete);
         }
-        local
-            .iter()
-            .for_each(|source| shell.search(source, &filter));
+        shell.search_all(&local, &filter);
         return String::new();
     }
-    // For rsync, `folder/` means what is in the folder.
-    let local: Vec<_> = local
-        .into_iter()
-        .map(|source| {
-            if source.text.ends_with('/') {
-                Field::literal(source.text + ".")
-            } else {
-                source
-            }
-        })
-        .collect();
-    let mut placements = files::placements(shell, &local, target, None);
-    placements.extend(remote.first().map(|_| (None, shell.locate(&target.text))));
+    // For rsync, `dir/` means what is in the folder.
+    for source in &mut local {
+        if source.text.ends_with('/') {
+            *source = Field::literal(format!("{}.", source.text));
+        }
+    }
+    let mut placements = files::placements(shell, &local, target, Target::Either);
+    if !remote.is_empty() {
+        placements.push((None, shell.locate(&target.text)));
+    }
     for (from, to) in placements {
-        match to.clone().filter(|_| deletes) {
+        match &to {
+            _ if !deletes => {}
             Some(to) => {
-                shell.effects.note_destruction(&to.join("."), true);
                 shell
                     .effects
-                    .path(Operation::Delete, to, Extent::Tree, Certainty::Sure);
+                    .note_destruction(&to.join("."), Recursion::Recursive);
+                shell
+                    .effects
+                    .path(Operation::Delete, to.clone(), Extent::Tree, Certainty::Sure);
             }
-            None if deletes => shell.effects.hazard(Hazard::UnresolvedTarget),
-            None => {}
+            None => shell.effects.hazard(Hazard::UnresolvedTarget),
         }
-        files::copy_path(shell, from, to, filter.clone());
+        files::copy_path(shell, from, to, &filter);
     }
     String::new()
 }

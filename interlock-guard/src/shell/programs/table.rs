@@ -1,11 +1,19 @@
 //! What each program does with its arguments. To teach the guard a program, add a row.
 //!
 //! A program that has no row may read any argument that is a path, and is otherwise opaque.
+//! Wrappers, such as `env` and `sudo`, have their own table in `interlock-shell`.
 
+use interlock_shell::getopt::{Order, lists};
+
+use super::invocation::{Invocation, is_agent};
 use super::{
-    Handler, archives, builtins, databases, files, find, git, launchers, network, patches, remote,
-    search, text, wrappers,
+    archives, builtins, databases, files, find, git, launchers, network, opaque, patches, remote,
+    search, text,
 };
+use crate::shell::state::Shell;
+
+/// Notes a program's effects, and gives what it would print.
+type Handler = fn(&mut Shell<'_, '_>, &Invocation<'_>) -> String;
 
 /// What a program's operands are.
 #[derive(Clone, Copy)]
@@ -16,28 +24,25 @@ pub(super) enum Role {
     Data,
     /// Paths whose names and sizes it looks at.
     Glance,
-    /// Files that it reads, after this many operands that are text.
-    Read(usize),
+    /// Files that it reads.
+    Read,
     /// Files that it writes, after this many operands that are text.
     Write(usize),
-    /// A command that it runs, after this many operands of its own.
-    Wrap(usize),
     /// It takes more than a row to say.
     Special(Handler),
 }
 
 /// Programs that take their arguments alike. Each string is a list with spaces between its items.
 pub(super) struct Program {
-    pub names: &'static str,
+    names: &'static str,
     pub role: Role,
     /// Options whose value is text.
-    pub valued: &'static str,
+    valued: &'static str,
     /// Options whose value is a file that is read.
     pub reads: &'static str,
     /// Options whose value is a file that is written.
     pub writes: &'static str,
-    /// Whether its options end at the first operand.
-    pub stops: bool,
+    pub order: Order,
     /// Whether its first operand is a subcommand, and so is safe to record.
     pub has_subcommands: bool,
 }
@@ -49,7 +54,7 @@ const fn row(names: &'static str, role: Role) -> Program {
         valued: "",
         reads: "",
         writes: "",
-        stops: matches!(role, Role::Wrap(_)),
+        order: Order::Mixed,
         has_subcommands: false,
     }
 }
@@ -64,6 +69,10 @@ const fn suite(names: &'static str, valued: &'static str) -> Program {
 }
 
 impl Program {
+    pub(super) fn takes_value(&self, option: &str) -> bool {
+        lists(self.valued, option) || lists(self.reads, option) || lists(self.writes, option)
+    }
+
     const fn valued(self, valued: &'static str) -> Self {
         Self { valued, ..self }
     }
@@ -76,9 +85,9 @@ impl Program {
         Self { writes, ..self }
     }
 
-    const fn stops(self) -> Self {
+    const fn options_first(self) -> Self {
         Self {
-            stops: true,
+            order: Order::OptionsFirst,
             ..self
         }
     }
@@ -91,40 +100,60 @@ impl Program {
     }
 }
 
-/// A variables file is handed to a program so that its values need not be seen.
-pub(super) const UNKNOWN: Program = row("", Role::Opaque)
-    .valued("--env-file --exclude --ignore --ignore-pattern --message --title --body");
+/// The row for a program, or the one for all that have none.
+pub(super) fn find(name: &str) -> &'static Program {
+    const AGENT: Program = suite("", "");
+    const OTHER: Program = row("", Role::Opaque).valued(opaque::USUAL_VALUED);
+    match BUILTINS
+        .iter()
+        .chain(PROGRAMS)
+        .find(|row| lists(row.names, name))
+    {
+        Some(row) => row,
+        None if is_agent(name) => &AGENT,
+        None => &OTHER,
+    }
+}
+
+pub(super) fn is_builtin(name: &str) -> bool {
+    lists("command builtin exec", name) || BUILTINS.iter().any(|row| lists(row.names, name))
+}
+
+/// Whether a program's first operand is a subcommand.
+pub fn has_subcommands(name: &str) -> bool {
+    find(name).has_subcommands
+}
 
 /// The shell's own commands, which start no process.
-pub(super) const BUILTINS: &[Program] = &[
+const BUILTINS: &[Program] = &[
     special("cd pushd popd", builtins::change_directory),
-    special("echo printf", builtins::print).stops(),
+    special("echo", builtins::echo).options_first(),
+    special("printf", builtins::printf).options_first(),
     special("pwd", builtins::working_directory),
     special("read mapfile readarray", builtins::read).valued("-p -d -n -N -t -u"),
-    special("set shift unset", builtins::set).valued("-o"),
-    special("eval", launchers::eval).stops(),
-    special("source .", launchers::source).stops(),
+    special("set", builtins::set).valued("-o"),
+    special("unset", builtins::unset),
+    special("shift", builtins::shift),
+    special("eval", launchers::eval).options_first(),
+    special("source .", launchers::source).options_first(),
     special("trap", launchers::trap),
     special("alias", builtins::alias),
-    special("command builtin exec", launchers::command)
-        .valued("-a")
-        .stops(),
     row(
         ": true false exit return break continue wait export declare local readonly typeset shopt umask ulimit hash jobs let test [ getopts type",
         Role::Data,
     ),
 ];
 
-pub(super) const PROGRAMS: &[Program] = &[
-    special("git", git::follow).valued("-C -c --git-dir --work-tree --namespace --config-env").stops().subcommands(),
+const PROGRAMS: &[Program] = &[
+    special("git", git::follow).valued("-C -c --git-dir --work-tree --namespace --config-env").options_first().subcommands(),
     // Readers
     special("cat", text::concatenate),
-    row("head tail", Role::Read(0)).valued("-n -c --lines --bytes --pid"),
-    row("nl", Role::Read(0)).valued("-b -v -w -s -i"),
-    row("tac less more bat batcat rev strings hexdump od paste join comm column fold expand zcat bzcat xzcat", Role::Read(0)),
-    row("cut", Role::Read(0)).valued("-d -f -c -b --delimiter --fields"),
-    row("sort shuf iconv", Role::Read(0)).valued("-k -t -S -T --key").writes("-o --output"),
-    row("base64 base32", Role::Read(0)).valued("-w").reads("-i").writes("-o"),
+    row("head tail", Role::Read).valued("-n -c --lines --bytes --pid"),
+    row("nl", Role::Read).valued("-b -v -w -s -i"),
+    row("tac less more bat batcat rev strings hexdump od paste join comm column fold expand zcat bzcat xzcat", Role::Read),
+    row("cut", Role::Read).valued("-d -f -c -b --delimiter --fields"),
+    row("sort shuf iconv", Role::Read).valued("-k -t -S -T --key").writes("-o --output"),
+    row("base64 base32", Role::Read).valued("-w").reads("-i").writes("-o"),
     special("uniq xxd", text::read_then_write).valued("-f -s -w -l -c -g"),
     special("diff cmp colordiff", search::compare).valued("-U -C -I -x --exclude --label"),
     special("grep egrep fgrep zgrep rgrep", search::grep)
@@ -137,14 +166,14 @@ pub(super) const PROGRAMS: &[Program] = &[
     special("awk gawk mawk nawk", text::awk).valued("-F -v -i").reads("-f"),
     special("jq yq gojq", text::query).valued("--arg --argjson --indent -o -p").reads("-f --from-file"),
     row("ls tree stat file du df wc readlink exa eza lsof md5sum sha1sum sha256sum sha512sum shasum md5 cksum", Role::Glance).valued("-I -L --ignore --exclude"),
-    special("find gfind", find::follow),
+    special("find gfind", find::find),
     special("fd fdfind", find::fd).valued("-e -t -E -d --extension --type --exclude --max-depth"),
     row("tr seq sleep yes expr bc kill ps pgrep man printenv uname hostname id nproc tput clear ssh-add ssh-copy-id", Role::Data),
     special("date whoami uuidgen which basename dirname realpath mktemp", builtins::name).valued("-p --tmpdir --suffix -d"),
     // Writers
     special("rm unlink shred trash trash-put rimraf del-cli", files::remove).valued("-n -s"),
     special("rmdir", files::remove),
-    special("mkdir", files::make_folder).valued("-m --mode"),
+    special("mkdir", files::make_dir).valued("-m --mode"),
     special("cp mv install ln ditto", files::copy).valued("-t --target-directory -S --suffix -m -o -g --mode"),
     special("tee sponge", files::tee),
     row("touch", Role::Write(0)).valued("-d -t -r --date --reference"),
@@ -153,7 +182,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("sd", Role::Write(2)),
     special("chmod chown chgrp chattr setfacl", files::change_mode),
     special("dd", files::dd),
-    special("tar gtar bsdtar", archives::tar).valued("-f --file -C --directory --exclude -T"),
+    special("tar gtar bsdtar", archives::tar).valued(archives::TAR_VALUED),
     special("zip", archives::zip).valued("-x -P"),
     special("unzip", archives::unzip).valued("-d -x -P"),
     special("gzip gunzip bzip2 xz zstd", archives::compress),
@@ -170,37 +199,24 @@ pub(super) const PROGRAMS: &[Program] = &[
         .valued("-O -P -T -t -U --output-document --directory-prefix --header --post-data --method --timeout --tries --user-agent")
         .reads("--post-file --body-file -i"),
     special("http https xh", network::fetch).valued("-a -o --auth --output"),
-    special("ssh mosh nc ncat netcat telnet ping sftp", network::remote_shell).valued("-i -p -l -o -F -J -L -R -D -b -c -E -W -w -S").stops(),
+    special("ssh mosh nc ncat netcat telnet ping sftp", network::remote_shell).valued("-i -p -l -o -F -J -L -R -D -b -c -E -W -w -S").options_first(),
     special("rsync scp", network::transfer).valued("-e -i -F -f --rsh --exclude --include --filter --exclude-from --files-from --port --chmod --chown"),
     special("psql pgcli", databases::client).valued("-c --command -d -h -p -U -v -F --dbname --host --port --username").reads("-f --file").writes("-o"),
     special("mysql mariadb clickhouse-client sqlcmd cqlsh mycli snowsql usql", databases::client).valued("-e --execute -h -P -u -D -Q -q --query"),
     special("sqlite3 duckdb", databases::embedded).valued("-cmd -c -separator"),
     special("mongosh mongo", databases::mongo).valued("--eval"),
     // Programs that run others
-    special("sh bash zsh dash ksh ash fish", launchers::shell).valued("-o -O --rcfile").stops(),
+    special("sh bash zsh dash ksh ash fish", launchers::shell).valued("-o -O --rcfile").options_first(),
     special("pwsh powershell", launchers::powershell),
-    special("python pypy", launchers::interpreter).valued("-c -m -W -X").stops(),
-    special("node nodejs tsx ts-node", launchers::interpreter).valued("-e -p -r --eval --print --require --import --env-file").stops(),
+    special("python pypy", launchers::interpreter).valued("-c -m -W -X").options_first(),
+    special("node nodejs tsx ts-node", launchers::interpreter).valued("-e -p -r --eval --print --require --import --env-file").options_first(),
     special("perl ruby", launchers::interpreter).valued("-e -E -I -M -r"),
-    special("php", launchers::interpreter).valued("-r -d -S").stops(),
-    special("sudo doas pkexec run0", wrappers::as_other_user).valued("-u -g -p -C -D -h -r -t -U --user --group").stops(),
-    special("su runuser", wrappers::as_other_user).valued("-c --command -u -s"),
-    special("env cross-env", wrappers::env).valued("-u -C -S --unset --chdir --split-string").stops(),
-    special("xargs", wrappers::xargs).valued("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").reads("-a --arg-file").stops(),
-    special("parallel", wrappers::xargs).valued("-j -I -n --jobs").stops(),
-    special("watch flock script", wrappers::joined).valued("-n -w -c --interval --timeout --command").stops(),
-    row("nohup setsid unbuffer chronic caffeinate busybox noglob xvfb-run valgrind proxychains torsocks coproc", Role::Wrap(0)),
-    row("time", Role::Wrap(0)).valued("-f --format").writes("-o --output"),
-    row("nice ionice stdbuf strace ltrace", Role::Wrap(0)).valued("-n -c -i -o -e -p --adjustment"),
-    row("timeout gtimeout", Role::Wrap(1)).valued("-s -k --signal --kill-after"),
-    row("taskset chrt chroot", Role::Wrap(1)),
-    special("npx pnpx bunx uvx", wrappers::package).valued("-p -c --package --call --from --with --python").stops(),
-    row("dotenv", Role::Wrap(0)).valued("-e -f -c -v"),
+    special("php", launchers::interpreter).valued("-r -d -S").options_first(),
     special("docker podman docker-compose nerdctl", remote::container)
         .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint --username")
         .subcommands(),
     special("kubectl oc", remote::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
-    // Programs with subcommands. `RUNNERS` says which of those run another command, and `hazards` which are risky.
+    // Programs with subcommands. `runners` says which of those run another command, and `hazards` which are risky.
     suite("npm pnpm yarn bun deno lerna changeset", "-w -C -F --workspace --prefix --filter --dir --cwd --registry --tag --env-file"),
     suite("cargo cargo-interlock rustup", "-p -C -Z --package --manifest-path --config --features --bin"),
     suite("interlock", "--store --db"),
@@ -216,48 +232,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     suite("turso cockroach bq pscale neonctl aws-vault dotenvx infisical pixi nix devbox pod", "-e -f --execute --url --host"),
     row("prettier eslint biome stylelint ruff black isort autopep8 yapf pyupgrade rustfmt gofmt goimports gofumpt clang-format shfmt rubocop", Role::Opaque)
         .valued("-c --config --config-path --ignore-path --ignore-pattern --exclude --extend-exclude --skip --skip-glob --ext --stdin-filename"),
-    suite("systemctl launchctl diskutil security claude codex gemini cursor-agent", ""),
+    suite("systemctl launchctl diskutil security", ""),
     special("redis-cli valkey-cli", databases::redis).valued("-h -p -a -n -u"),
     row("crontab", Role::Data).valued("-u"),
-];
-
-/// Subcommands that run the rest of their words as a command: programs, subcommands, and operands in between.
-pub(super) const RUNNERS: &[(&str, &str, usize)] = &[
-    ("npm", "exec x", 0),
-    ("pnpm yarn", "exec dlx", 0),
-    ("bun", "x", 0),
-    (
-        "uv poetry pdm hatch pipenv pipx conda mamba op doppler interlock railway heroku dotenvx infisical pixi devbox rye",
-        "run",
-        0,
-    ),
-    ("bundle composer mise asdf pyenv rbenv", "exec", 0),
-    ("direnv aws-vault", "exec", 1),
-    ("yarn", "workspace", 1),
-    ("rustup", "run", 1),
-];
-
-/// Whether a program's first operand is a subcommand.
-pub(crate) fn has_subcommands(name: &str) -> bool {
-    PROGRAMS
-        .iter()
-        .any(|row| row.has_subcommands && crate::shell::arguments::lists(row.names, name))
-}
-
-/// Runners whose own words may go on until `--`.
-pub(super) const DASHES_BEFORE_COMMAND: &str =
-    "interlock mise op doppler aws-vault dotenvx infisical";
-
-/// Programs that pnpm, Yarn and Bun run by their bare names.
-pub(super) const DEPENDENCIES: &str = "prisma supabase drizzle-kit rimraf cdk wrangler vercel sst knex sequelize \
-    typeorm lerna changeset prettier eslint biome dotenv semantic-release serverless firebase netlify";
-
-/// Programs, and their subcommands that send SQL.
-pub(super) const SQL_SUBCOMMANDS: &[(&str, &str)] = &[
-    ("wrangler prisma", "execute"),
-    ("turso pscale", "shell"),
-    ("supabase bq", "query"),
-    ("cockroach", "sql"),
-    ("heroku", "pg:psql"),
-    ("rails manage.py artisan", "db dbconsole dbshell"),
 ];

@@ -1,36 +1,31 @@
 //! Programs that print or edit the text of files.
 
-use super::Invocation;
-use crate::shell::Shell;
-use crate::shell::arguments::{Arguments, lists};
+use interlock_shell::getopt::{Order, lists};
+
+use super::inline_code;
+use super::invocation::Invocation;
+use crate::shell::field::{Arguments, Field};
 use crate::shell::markers::{DOWNLOAD, is_marker};
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
 
 pub(super) fn concatenate(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let files = &call.arguments.operands;
-    if files.is_empty() {
-        call.input.into()
-    } else {
-        files
-            .iter()
-            .map(|file| {
-                if file.text == "-" {
-                    call.input.into()
-                } else {
-                    shell.read(file)
-                }
-            })
-            .collect()
+    if call.arguments.operands.is_empty() {
+        return call.input.into();
     }
+    let mut text = String::new();
+    for file in &call.arguments.operands {
+        match file.text.as_str() {
+            "-" => text += call.input,
+            _ => text += &shell.read(file),
+        }
+    }
+    text
 }
 
 /// Reads files, or its input, and prints something made from them.
 pub(super) fn filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, files: &[Field]) -> String {
-    let text: String = files
-        .iter()
-        .filter(|file| file.text != "-")
-        .map(|file| shell.read(file))
-        .collect();
+    let named = files.iter().filter(|file| file.text != "-");
+    let text: String = named.map(|file| shell.read(file)).collect();
     // These print some of their lines unchanged, so a list of paths stays one.
     let selects =
         lists("head tail sort uniq tac grep egrep", call.name) && !call.arguments.has("-o -c -l");
@@ -40,91 +35,71 @@ pub(super) fn filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, files: &[
     } else if selects && files.is_empty() && is_list && !call.input.is_empty() {
         call.input.into()
     } else {
-        call.opaque()
+        call.unknown_output()
     }
 }
 
+/// The first operand is the input, and the second the output.
 pub(super) fn read_then_write(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let operands = &call.arguments.operands;
     shell.write_all(operands.get(1));
     filter(shell, call, &operands[..operands.len().min(1)])
 }
 
-/// Edits its files in place or reads them. The first operand is its script, unless an option gave that.
-fn edit(
-    shell: &mut Shell<'_, '_>,
-    call: &Invocation<'_>,
-    has_script: bool,
-    is_in_place: bool,
-) -> String {
-    // BSD's `sed -i ''` takes a suffix of its own.
-    let operands: Vec<_> = call
-        .arguments
+/// The operands that are files. The first is a script, unless one of these options gave that.
+fn files_after_script(arguments: &Arguments, script_options: &str) -> Vec<Field> {
+    // The empty word of BSD's `sed -i ''` is a suffix.
+    let operands = arguments
         .operands
         .iter()
-        .filter(|field| !field.text.is_empty())
-        .skip(usize::from(!has_script))
+        .filter(|field| !field.text.is_empty());
+    operands
+        .skip(usize::from(!arguments.has(script_options)))
         .cloned()
-        .collect();
-    if !is_in_place {
-        return filter(shell, call, &operands);
-    }
-    shell.write_all(operands.iter());
-    String::new()
+        .collect()
 }
 
 pub(super) fn sed(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     // The letters of the suffix in `-i.before` are no options.
-    let suffixless: Vec<_> = call
-        .fields
-        .iter()
-        .map(|field| {
-            if field.text.starts_with("-i.") {
-                Field::literal("-i")
-            } else {
-                field.clone()
-            }
-        })
-        .collect();
-    let arguments = Arguments::parse(
-        &suffixless,
-        |option| lists("-e --expression -f --file -l", option),
-        false,
-    );
-    let call = Invocation { arguments, ..*call };
-    edit(
-        shell,
-        &call,
-        call.arguments.has("-e --expression -f --file"),
-        call.arguments.has("-i -I") || call.arguments.has_abbreviated("--in-place"),
-    )
+    let mut fields = call.fields.to_vec();
+    for field in &mut fields {
+        if field.text.starts_with("-i.") {
+            *field = Field::literal("-i");
+        }
+    }
+    let takes_value = |option: &str| lists("-e --expression -f --file -l", option);
+    let arguments = Arguments::parse(&fields, takes_value, Order::Mixed);
+    let files = files_after_script(&arguments, "-e --expression -f --file");
+    if arguments.has("-i -I") || arguments.has_abbreviated("--in-place") {
+        shell.write_all(&files);
+        return String::new();
+    }
+    filter(shell, call, &files)
 }
 
 pub(super) fn awk(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    super::inline_code::scan(shell, call.arguments.operand(0));
-    edit(
-        shell,
-        call,
-        call.arguments.has("-f"),
-        call.arguments
-            .value("-i")
-            .is_some_and(|library| library.text == "inplace"),
-    )
+    inline_code::scan(shell, call.arguments.operand(0));
+    let files = files_after_script(&call.arguments, "-f");
+    if call.fits("-i=inplace") {
+        shell.write_all(&files);
+        return String::new();
+    }
+    filter(shell, call, &files)
 }
 
+/// `jq` and `yq`.
 pub(super) fn query(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     // `--arg` takes two words, and `yq` may start with `eval`.
     let extra = call.arguments.values("--arg --argjson").count()
         + usize::from(lists("e eval", call.arguments.operand(0)));
-    let mut arguments = call.arguments.clone();
-    arguments
-        .operands
-        .drain(..extra.min(arguments.operands.len()));
-    let is_in_place = call.name == "yq" && arguments.has("-i --inplace --in-place");
-    edit(
-        shell,
-        &Invocation { arguments, ..*call },
-        call.arguments.has("-f --from-file"),
-        is_in_place,
-    )
+    let arguments = Arguments {
+        operands: call.arguments.operands_from(extra).to_vec(),
+        ..call.arguments.clone()
+    };
+    let files = files_after_script(&arguments, "-f --from-file");
+    if call.name == "yq" && arguments.has("-i --inplace --in-place") {
+        shell.write_all(&files);
+        return String::new();
+    }
+    filter(shell, call, &files)
 }

@@ -1,193 +1,111 @@
-//! Programs that start the command that follows their own words: `sudo`, `env`, `xargs`, `npx` and their kind.
+//! Follows a wrapper, such as `sudo`, `env`, `xargs` or `npx`, into the command that it starts.
 
 use interlock_ir::Hazard;
+use interlock_shell::wrappers::{Inner, Kind, Unwrapped, unwrap};
 
-use super::launchers::joined_text;
-use super::{Invocation, table};
-use crate::shell::Shell;
-use crate::shell::arguments::{Arguments, lists};
-use crate::shell::markers::UNKNOWN;
-use crate::shell::words::Field;
+use super::invocation::Invocation;
+use super::runners::run_package;
+use crate::shell::field::Field;
+use crate::shell::markers::{UNKNOWN, is_on_disk};
+use crate::shell::state::Shell;
 
-pub(super) fn as_other_user(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    shell.effects.hazard(Hazard::Privilege);
-    match call.arguments.value("-c --command") {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None if call.name == "su" || call.arguments.operands.is_empty() => {
-            shell.run_script(call.input, &[], "")
-        }
-        None => env(shell, call),
+pub(super) fn follow(
+    shell: &mut Shell<'_, '_>,
+    call: &Invocation<'_>,
+    wrapper: &Unwrapped<Field>,
+) -> String {
+    if wrapper.kind == Kind::OtherUser {
+        shell.effects.hazard(Hazard::Privilege);
     }
-}
-
-pub(super) fn env(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
+    shell.read_all(&wrapper.reads);
+    shell.write_all(&wrapper.writes);
+    // `command cd` and `time cd` change this very shell, so a copy is made only when it is needed.
+    if wrapper.dirs.is_empty() && wrapper.assignments.is_empty() {
+        return start_inner(shell, call, wrapper);
+    }
     shell.subshell(|shell| {
-        call.arguments
-            .values(if call.name == "env" {
-                "-C --chdir"
-            } else {
-                "-D"
-            })
-            .for_each(|folder| shell.change_directory(folder));
-        let mut command = call.arguments.operands.as_slice();
-        if command.first().is_some_and(|word| word.text == "-") {
-            command = &command[1..];
+        for dir in &wrapper.dirs {
+            shell.change_directory(dir);
         }
-        while let Some((name, value)) = command.first().and_then(|word| word.text.split_once('=')) {
+        for (name, value) in &wrapper.assignments {
             shell
                 .scope
                 .variables
-                .insert(name.into(), vec![value.into()]);
-            command = &command[1..];
+                .insert(name.clone(), vec![value.clone()]);
         }
-        match call.arguments.value("-S --split-string") {
-            Some(start) => shell.script(
-                &format!("{} {}", start.text, joined_text(command)),
-                call.input,
-            ),
-            None if command.is_empty() => UNKNOWN.into(),
-            None => shell.wrap(command, call.input),
-        }
+        start_inner(shell, call, wrapper)
     })
 }
 
-pub(super) fn xargs(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let arguments = &call.arguments;
-    let (command, listed) = arguments.operands.split_at(
-        arguments
-            .operands
-            .iter()
-            .position(|word| word.text == ":::")
-            .unwrap_or(arguments.operands.len()),
-    );
-    let input = if call.input.is_empty() || arguments.has("-a --arg-file") {
-        UNKNOWN.to_string()
+fn start_inner(
+    shell: &mut Shell<'_, '_>,
+    call: &Invocation<'_>,
+    wrapper: &Unwrapped<Field>,
+) -> String {
+    match (&wrapper.inner, wrapper.kind) {
+        (Inner::Script(script), _) => shell.run_script(script, &[], call.input),
+        (Inner::Input, _) => shell.run_script(call.input, &[], ""),
+        (Inner::Command(command), Kind::Xargs) => xargs(shell, call, command),
+        (Inner::Command(command), Kind::Package) => run_package(shell, command, call.input),
+        (Inner::Command(command), _) if call.name == "env" => env(shell, call, command),
+        (Inner::Command(command), _) => shell.start_nested(command, call.input),
+        (Inner::Nothing, Kind::Xargs) => xargs_input(call),
+        // `command -v NAME` prints the program's path.
+        (Inner::Nothing, _) if call.name == "command" => format!("{}\n", call.arguments.operand(0)),
+        (Inner::Nothing, _) if call.name == "exec" => String::new(),
+        (Inner::Nothing, _) => UNKNOWN.into(),
+    }
+}
+
+/// In `env $(cat settings) PROGRAM`, the file is taken to hold assignments, and the rest is followed.
+fn env(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, command: &[Field]) -> String {
+    let from_files = command
+        .iter()
+        .take_while(|word| is_on_disk(&word.text))
+        .count();
+    let rest = [&[Field::literal("env")], &command[from_files..]].concat();
+    match unwrap(&rest) {
+        Some(rest) if from_files > 0 => shell.nested(|shell| follow(shell, call, &rest)),
+        _ => shell.subshell(|shell| shell.start_nested(command, call.input)),
+    }
+}
+
+fn xargs_input(call: &Invocation<'_>) -> String {
+    if call.input.is_empty() || call.arguments.has("-a --arg-file") {
+        UNKNOWN.into()
     } else {
         call.input.into()
-    };
-    let items: Vec<_> = if listed.is_empty() {
-        input.split_whitespace().map(Field::literal).collect()
-    } else {
-        listed[1..].to_vec()
-    };
-    let slot = arguments
-        .value("-I -J")
-        .map(|slot| slot.text.as_str())
-        .or((arguments.has("-i --replace") || call.name == "parallel").then_some("{}"));
-    match slot
-        .filter(|slot| !slot.is_empty() && command.iter().any(|word| word.text.contains(slot)))
-    {
-        _ if command.is_empty() => input,
-        Some(slot) => {
-            let filled = |item: &Field| {
-                command
-                    .iter()
-                    .map(|word| Field::literal(word.text.replace(slot, &item.text)))
-                    .collect::<Vec<_>>()
-            };
-            items
-                .iter()
-                .map(|item| shell.wrap(&filled(item), ""))
-                .collect()
-        }
-        None => shell.wrap(&[command, &items].concat(), ""),
     }
 }
 
-/// `watch`, `flock` and `script` hand their words to a shell.
-pub(super) fn joined(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    let after_option = call
-        .fields
-        .iter()
-        .position(|field| lists("-c -qc --command", &field.text))
-        .filter(|_| call.name != "watch");
-    match after_option.and_then(|at| call.fields.get(at + 1)) {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None if call.name == "watch" => {
-            shell.run_script(&joined_text(&call.arguments.operands), &[], "")
-        }
-        None => shell.wrap(call.arguments.operands_from(1), call.input),
-    }
-}
-
-/// Runs a package's program: `prisma@latest` is `prisma`.
-fn run_package(shell: &mut Shell<'_, '_>, command: &[Field], input: &str) -> String {
-    let Some((package, rest)) = command.split_first() else {
-        return UNKNOWN.into();
+fn xargs(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, words: &[Field]) -> String {
+    let input = xargs_input(call);
+    // GNU parallel takes its items after `:::`.
+    let (command, items) = match words.iter().position(|word| word.text == ":::") {
+        Some(at) => (&words[..at], words[at + 1..].to_vec()),
+        None => (
+            words,
+            input.split_whitespace().map(Field::literal).collect(),
+        ),
     };
-    let name = package
-        .text
-        .rsplit_once('@')
-        .filter(|(name, _)| !name.is_empty())
-        .map_or(&*package.text, |(name, _)| name);
-    shell.wrap(
-        &[
-            &[Field::literal(if name == "aws-cdk" { "cdk" } else { name })],
-            rest,
-        ]
-        .concat(),
-        input,
-    )
-}
-
-pub(super) fn package(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
-    match call.arguments.value("-c --call") {
-        Some(script) => shell.run_script(&script.text, &[], call.input),
-        None => run_package(shell, &call.arguments.operands, call.input),
+    if command.is_empty() {
+        return input;
     }
-}
-
-/// Follows a subcommand that runs another command, if this is one.
-pub(super) fn run_subcommand(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Option<String> {
-    let subcommand = call
-        .arguments
-        .operands
-        .iter()
-        .map(|field| field.text.as_str())
-        .find(|word| !word.starts_with('+'))
-        .unwrap_or_default();
-    let rest = call
-        .fields
-        .iter()
-        .position(|field| field.text == subcommand)
-        .map(|at| &call.fields[at..])?;
-    let after_dashes = rest
-        .iter()
-        .position(|field| field.text == "--")
-        .map(|at| &rest[at + 1..]);
-    let as_interlock = |words: &[Field]| [&[Field::literal("interlock")], words].concat();
-    let command = match (call.name, subcommand) {
-        ("cargo" | "cargo-interlock", "interlock") => as_interlock(&rest[1..]),
-        ("cargo-interlock", _) => as_interlock(call.fields),
-        ("cargo", "run") if rest.iter().any(|field| field.text.ends_with("interlock")) => {
-            as_interlock(after_dashes?)
-        }
-        ("cargo", "fmt") if !call.arguments.has("--check") => {
-            [&[Field::literal("rustfmt")], after_dashes?].concat()
-        }
-        // These run a dependency's program by its bare name.
-        ("pnpm" | "yarn" | "bun", _) if lists(table::DEPENDENCIES, subcommand) => rest.to_vec(),
-        ("pnpm" | "yarn" | "bun", "run")
-            if rest
-                .get(1)
-                .is_some_and(|name| lists(table::DEPENDENCIES, &name.text)) =>
-        {
-            rest[1..].to_vec()
-        }
-        _ => {
-            let (.., skip) = table::RUNNERS.iter().find(|(programs, subcommands, _)| {
-                lists(programs, call.name) && lists(subcommands, subcommand)
-            })?;
-            let takes_value = |option: &str| {
-                call.arguments.value(option).is_some() || lists("-p --package", option)
-            };
-            let own = Arguments::parse(&rest[1..], takes_value, true);
-            let has_own_words = lists(table::DASHES_BEFORE_COMMAND, call.name);
-            after_dashes
-                .filter(|_| has_own_words)
-                .unwrap_or(own.operands_from(*skip))
-                .to_vec()
-        }
+    let placeholder = match call.arguments.value("-I -J") {
+        Some(given) => given.text.as_str(),
+        None if call.arguments.has("-i --replace") || call.name == "parallel" => "{}",
+        None => "",
     };
-    Some(run_package(shell, &command, call.input))
+    if placeholder.is_empty() || !command.iter().any(|word| word.text.contains(placeholder)) {
+        return shell.start_nested(&[command, &items].concat(), "");
+    }
+    let mut output = String::new();
+    for item in &items {
+        let filled: Vec<_> = command
+            .iter()
+            .map(|word| word.filled(placeholder, &item.text))
+            .collect();
+        output += &shell.start_nested(&filled, "");
+    }
+    output
 }

@@ -1,301 +1,344 @@
 //! The subcommands that throw work away. They count only when there is work to lose.
 
-use std::path::{Path, PathBuf};
-
-use git2::{Status, StatusOptions};
-use interlock_host::project::{normalize, uri_body};
+use interlock_host::git::{FileState, PathFilter, StatusEntry, UntrackedDirs};
+use interlock_host::paths::{AbsPath, PathKind, RealPath, RepoPath};
 use interlock_ir::{Hazard, Operation};
+use interlock_shell::getopt::lists;
 
-use super::Git;
-use crate::lower::destruction::{UNCOMMITTED, UNSTAGED};
-use crate::lower::{Certainty, Extent};
-use crate::shell::Shell;
-use crate::shell::arguments::{lists, or_here};
+use super::command::Git;
+use crate::effects::{Certainty, Extent, MAX_ENTRIES, Unknown};
+use crate::shell::field::{Field, or_here};
 use crate::shell::markers::UNKNOWN;
-use crate::shell::words::Field;
-use crate::site::real;
+use crate::shell::state::Shell;
 
-pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str) {
+pub(super) const SUBCOMMANDS: &str =
+    "checkout switch restore reset clean stash rm worktree checkout-index read-tree";
+const FORCE: &str = "-f --force --discard-changes";
+const UNSTAGED: &[FileState] = &[FileState::Unstaged];
+const UNCOMMITTED: &[FileState] = FileState::UNCOMMITTED;
+
+pub(super) fn follow(
+    shell: &mut Shell<'_, '_>,
+    git: &Git<'_>,
+    subcommand: &str,
+) -> Result<(), Unknown> {
     let arguments = &git.arguments;
-    let is_forced = arguments.has("-f --force --discard-changes");
     match subcommand {
         "reset" if arguments.has_abbreviated("--hard") => lose(shell, git, &[], UNCOMMITTED),
         "read-tree" if arguments.has("--reset") && arguments.has("-u") => {
             lose(shell, git, &[], UNCOMMITTED)
         }
-        "checkout-index" if is_forced => lose(shell, git, &arguments.operands, UNSTAGED),
+        "checkout-index" if arguments.has(FORCE) => lose(shell, git, &arguments.operands, UNSTAGED),
         "restore" if arguments.has("-W --worktree") || !arguments.has("-S --staged") => {
-            let has_source = arguments.has("-s --source");
+            if arguments.has("-s --source") {
+                note_overwritten(shell, &arguments.operands);
+            }
             let states = if arguments.has("-S --staged") {
                 UNCOMMITTED
             } else {
                 UNSTAGED
             };
-            overwrite(shell, git, &arguments.operands, has_source, states);
+            lose(shell, git, &arguments.operands, states)
         }
-        "checkout" | "switch" => checkout(shell, git, subcommand == "checkout", is_forced),
+        "checkout" => checkout(shell, git),
+        "switch" => switch(shell, git),
         "clean" if !arguments.has("-n --dry-run") => clean(shell, git),
-        "rm" if !arguments.has("--cached -n --dry-run") => {
-            if is_forced {
-                lose(shell, git, &arguments.operands, UNCOMMITTED);
-            }
-            for path in arguments
-                .operands
-                .iter()
-                .filter_map(|word| shell.paths(word))
-                .flatten()
-                .collect::<Vec<_>>()
-            {
-                shell
-                    .effects
-                    .path(Operation::Delete, path, Extent::Tree, Certainty::Sure);
-            }
-        }
+        "rm" if !arguments.has("--cached -n --dry-run") => remove(shell, git),
         "stash" => stash(shell, git),
-        "worktree" if arguments.operand(0) == "remove" && is_forced => {
+        "worktree" if arguments.operand(0) == "remove" && arguments.has(FORCE) => {
             remove_work_tree(shell, arguments.operand(1))
         }
-        _ => {}
+        _ => Ok(()),
     }
 }
 
-fn remove_work_tree(shell: &mut Shell<'_, '_>, folder: &str) {
-    let Some(root) = shell
-        .locate(folder)
-        .map(|path| real(&path))
-        .filter(|root| root.join(".git").exists())
-    else {
-        return;
-    };
-    let mut options = StatusOptions::new();
-    options.include_untracked(true).recurse_untracked_dirs(true);
-    shell
-        .effects
-        .discard(&root, &mut options, UNCOMMITTED | Status::WT_NEW, &[]);
+fn remove(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
+    for word in &git.arguments.operands {
+        // Without force git removes only what a commit has, so a path that is not known loses nothing.
+        for path in shell.paths(word).unwrap_or_default() {
+            shell
+                .effects
+                .path(Operation::Delete, path, Extent::Tree, Certainty::Sure);
+        }
+    }
+    if git.arguments.has(FORCE) {
+        lose(shell, git, &git.arguments.operands, UNCOMMITTED)?;
+    }
+    Ok(())
 }
 
-fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>, takes_paths: bool, is_forced: bool) {
-    let arguments = &git.arguments;
-    let is_revision = |name: &str| {
-        let is_known = |name: &str| {
-            git.repo(shell)
-                .is_some_and(|repo| repo.library().revparse_single(name).is_ok())
-        };
-        name == "-"
-            || is_known(name)
-            || !name.contains('*') && shell.locate(name).is_some_and(|path| !path.exists())
+fn remove_work_tree(shell: &mut Shell<'_, '_>, dir: &str) -> Result<(), Unknown> {
+    let Some(root) = shell.locate(dir).map(|path| RealPath::resolve(&path)) else {
+        return Ok(());
     };
+    if root.work_tree().as_ref() == Some(&root)
+        && let Some(repo) = shell.effects.site.repo(&root)?
+    {
+        let states = [FileState::Unstaged, FileState::Staged, FileState::Untracked];
+        let entries = repo.status(PathFilter::All, &states, UntrackedDirs::Entered)?;
+        shell.effects.lose(&root, paths_of(entries), &[]);
+    }
+    Ok(())
+}
+
+fn checkout(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
+    let arguments = &git.arguments;
+    if arguments.has("-b -B") || arguments.operands.is_empty() {
+        return switch(shell, git);
+    }
     let revisions = match arguments.separator {
-        _ if !takes_paths => arguments.operands.len(),
         Some(before) => before,
-        None => usize::from(is_revision(arguments.operand(0))),
+        None => usize::from(is_revision(shell, git, arguments.operand(0))?),
     };
     let paths = arguments.operands_from(revisions);
-    if !paths.is_empty() && !arguments.has("-b -B") {
+    if paths.is_empty() {
+        return switch(shell, git);
+    }
+    if revisions > 0 && arguments.operand(0) != "HEAD" {
+        note_overwritten(shell, paths);
+    }
+    let states = if arguments.has("--ours --theirs") {
         // Taking one side of a conflict is how a merge is finished, and both sides are in commits.
-        let states = if arguments.has("--ours --theirs") {
-            Status::WT_MODIFIED
-        } else if revisions > 0 {
-            UNCOMMITTED
-        } else {
-            UNSTAGED
-        };
-        return overwrite(
-            shell,
-            git,
-            paths,
-            revisions > 0 && arguments.operand(0) != "HEAD",
-            states,
-        );
+        &[FileState::Edited]
+    } else if revisions > 0 {
+        UNCOMMITTED
+    } else {
+        UNSTAGED
+    };
+    lose(shell, git, paths, states)
+}
+
+/// Whether `git checkout` would take a word for a revision. One that names no file must be.
+fn is_revision(shell: &Shell<'_, '_>, git: &Git<'_>, word: &str) -> Result<bool, Unknown> {
+    if word == "-" || !word.contains('*') && shell.locate(word).is_some_and(|path| !path.exists()) {
+        return Ok(true);
     }
-    if is_forced {
-        lose(shell, git, &[], UNCOMMITTED);
+    match git.repo(shell)? {
+        Some(repo) => Ok(repo.is_revision(word)?),
+        None => Ok(false),
     }
-    let branch = arguments
+}
+
+fn switch(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
+    let arguments = &git.arguments;
+    if let Some(name) = arguments
         .value("-b -B -c -C --orphan")
-        .or(arguments.operands.first());
-    if let Some(name) = branch {
-        let left = git.branch(shell);
+        .or(arguments.operands.first())
+    {
+        let left = git.branch_if_readable(shell);
         let previous = std::mem::replace(&mut shell.git.previous_branch, left);
-        shell.git.branch = Some(if name.text == "-" {
-            previous.unwrap_or(UNKNOWN.into())
-        } else {
-            name.text.clone()
+        shell.git.branch = Some(match name.text.as_str() {
+            "-" => previous.unwrap_or(UNKNOWN.into()),
+            name => name.into(),
         });
     }
+    if arguments.has(FORCE) {
+        lose(shell, git, &[], UNCOMMITTED)?;
+    }
+    Ok(())
 }
 
 /// Content from another commit is a write. Going back to what is committed is only a discard.
-fn overwrite(
-    shell: &mut Shell<'_, '_>,
-    git: &Git<'_>,
-    paths: &[Field],
-    has_source: bool,
-    states: Status,
-) {
-    lose(shell, git, paths, states);
-    paths
-        .iter()
-        .filter(|word| has_source && !word.text.starts_with(':') && word.text != ".")
-        .for_each(|word| drop(shell.change(word, Extent::Tree)));
+fn note_overwritten(shell: &mut Shell<'_, '_>, paths: &[Field]) {
+    for word in paths {
+        if !word.text.starts_with(':') && word.text != "." {
+            shell.change(word, Extent::Tree);
+        }
+    }
 }
 
-fn stash(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
+fn stash(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
     let arguments = &git.arguments;
-    let has_stash = |shell: &Shell<'_, '_>| {
-        git.repo(shell)
-            .is_some_and(|repo| repo.library().find_reference("refs/stash").is_ok())
-    };
     let action = arguments.operand(0);
     // The words after `save` are a message, and those after `push` are paths.
     let takes_all = arguments.separator.is_none()
         && !arguments.has("-k --keep-index -p --staged")
         && (action == "save" || arguments.operands.len() <= 1);
-    if lists("pop apply", action) {
-        shell.git.has_stashed_untracked = false;
-    }
     match action {
         "" | "push" | "save" if takes_all => {
             shell.git.is_dirty = Some(false);
             shell.git.has_stashed_untracked |= arguments.has("-u --include-untracked -a --all");
         }
-        "pop" | "apply" if has_stash(shell) => shell.git.is_dirty = Some(true),
-        "pop" | "apply" => shell.git.is_dirty = None,
-        // After `apply` the work is in the tree, and dropping it loses nothing.
-        action
-            if lists("drop clear", action)
-                && shell.git.is_dirty != Some(true)
-                && (has_stash(shell) || shell.git.is_dirty.is_some()) =>
-        {
-            shell.effects.hazard(Hazard::DiscardWork);
+        "pop" | "apply" => {
+            shell.git.has_stashed_untracked = false;
+            // Without an earlier stash, or if that cannot be read, the disk says what is edited.
+            shell.git.is_dirty = matches!(has_stash(shell, git), Ok(true)).then_some(true);
+        }
+        _ if lists("drop clear", action) => {
+            let loses_work = match shell.git.is_dirty {
+                // After `apply` the work is in the tree, and dropping it loses nothing.
+                Some(is_dirty) => !is_dirty,
+                None => has_stash(shell, git)?,
+            };
+            if loses_work {
+                shell.effects.hazard(Hazard::DiscardWork);
+            }
         }
         _ => {}
     }
+    Ok(())
 }
 
-/// Pathspecs from the root, with those that name one file. `None` if one cannot be known.
-fn pathspecs(
-    shell: &mut Shell<'_, '_>,
-    root: &Path,
-    words: &[Field],
-) -> Option<(Vec<String>, Vec<PathBuf>)> {
-    let (mut specs, mut named) = (Vec::new(), Vec::new());
-    for word in words {
-        if word.text.starts_with(':') {
-            return Some((Vec::new(), Vec::new()));
+fn has_stash(shell: &Shell<'_, '_>, git: &Git<'_>) -> Result<bool, Unknown> {
+    match git.repo(shell)? {
+        Some(repo) => Ok(repo.has_stash()?),
+        None => Ok(false),
+    }
+}
+
+/// The part of a work tree that a command's words take in.
+struct Pathspecs {
+    /// From the root. There is always at least one.
+    globs: Vec<RepoPath>,
+    /// Those that each name one file.
+    named: Vec<RepoPath>,
+}
+
+impl Pathspecs {
+    /// With no words, or any that cannot be followed, it is the whole tree.
+    fn of(shell: &mut Shell<'_, '_>, root: &RealPath, words: &[Field]) -> Self {
+        match Self::exactly(shell, root, words) {
+            Some(specs) if !specs.globs.is_empty() => specs,
+            _ => Self {
+                globs: vec![RepoPath::default()],
+                named: Vec::new(),
+            },
         }
-        let paths = match shell.whole_listing(&word.text) {
-            Some(listing) => listing.paths(shell.effects)?,
-            None => vec![shell.locate(&word.text).filter(|_| word.is_known())?],
-        };
-        for path in paths.iter().map(|path| normalize(path)) {
-            let Ok(relative) = path.strip_prefix(root) else {
-                continue;
+    }
+
+    fn exactly(shell: &mut Shell<'_, '_>, root: &RealPath, words: &[Field]) -> Option<Self> {
+        let mut globs = Vec::new();
+        let mut named = Vec::new();
+        for word in words {
+            let paths = match shell.whole_listing(&word.text) {
+                Some(listing) => listing.paths(shell.effects)?,
+                None if word.text.starts_with(':') || !word.is_known() => return None,
+                None => vec![shell.locate(&word.text)?],
             };
-            named.extend((word.is_known() && path.is_file()).then(|| relative.to_owned()));
-            specs.push(if relative.as_os_str().is_empty() {
-                "*".into()
-            } else {
-                uri_body(relative)
-            });
+            for path in paths {
+                // Git refuses a path outside the work tree.
+                let Some(relative) = AbsPath::new(&path)?.relative_to(root) else {
+                    continue;
+                };
+                if word.is_known() && path.is_file() {
+                    named.push(relative.clone());
+                }
+                globs.push(relative);
+            }
         }
+        Some(Self { globs, named })
     }
-    Some((specs, named))
+
+    fn is_whole_tree(&self) -> bool {
+        self.globs
+            .iter()
+            .any(|glob| glob.is_root() || glob.to_slashed() == "*")
+    }
+
+    /// Git removes a whole ignored folder when it is asked for one file in it.
+    fn cleans(&self, entry: &StatusEntry) -> bool {
+        let is_dir = entry.kind == PathKind::Dir;
+        let shown = entry.path.to_slashed() + if is_dir { "/" } else { "" };
+        self.globs.iter().any(|glob| {
+            entry.path.starts_with(glob)
+                || is_dir && glob.starts_with(&entry.path)
+                // A glob that cannot be read may match anything.
+                || matches_glob(&glob.to_slashed(), &shown).unwrap_or(true)
+        })
+    }
 }
 
-/// libgit2 reads a pathspec like a line of `.gitignore`, so one that it would misread is widened to a glob.
-fn for_libgit2(spec: &str) -> String {
-    if !spec.starts_with(['!', '#', ' '])
-        && !spec.ends_with(' ')
-        && !spec.contains(char::is_control)
-    {
-        return spec.into();
+fn matches_glob(glob: &str, text: &str) -> Option<bool> {
+    Some(glob::Pattern::new(glob).ok()?.matches(text))
+}
+
+fn paths_of(entries: Vec<StatusEntry>) -> Vec<RepoPath> {
+    entries.into_iter().map(|entry| entry.path).collect()
+}
+
+/// Notes a discard that is in no known work tree. Outside any repository git does nothing.
+fn note_unknown_place(shell: &mut Shell<'_, '_>) {
+    if shell.scope.cwd.is_none() {
+        shell.effects.hazard(Hazard::UnresolvedTarget);
     }
-    let start = spec.split(['[', '\\']).next().unwrap_or(spec);
-    start.replace(|c: char| c.is_ascii_control() || "!# ".contains(c), "?") + "*"
 }
 
 /// Notes the loss of the files in these states under these paths, or in the whole tree if there are none.
-fn lose(shell: &mut Shell<'_, '_>, git: &Git<'_>, paths: &[Field], states: Status) {
+fn lose(
+    shell: &mut Shell<'_, '_>,
+    git: &Git<'_>,
+    paths: &[Field],
+    states: &[FileState],
+) -> Result<(), Unknown> {
     let Some(root) = &git.root else {
-        if shell.scope.cwd.is_none() {
-            shell.effects.hazard(Hazard::UnresolvedTarget);
-        }
-        return;
+        note_unknown_place(shell);
+        return Ok(());
     };
     if shell.git.is_dirty == Some(false) {
-        return;
+        return Ok(());
     }
-    let (specs, named) = pathspecs(shell, root, paths).unwrap_or_default();
-    let mut options = StatusOptions::new();
-    specs
-        .iter()
-        .for_each(|spec| _ = options.pathspec(for_libgit2(spec)));
-    shell.effects.discard(root, &mut options, states, &named);
+    if let Some(repo) = git.repo(shell)? {
+        let specs = Pathspecs::of(shell, root, paths);
+        let entries = repo.status(
+            PathFilter::Globs(&specs.globs),
+            states,
+            UntrackedDirs::Collapsed,
+        )?;
+        shell.effects.lose(root, paths_of(entries), &specs.named);
+    }
     if shell.git.is_dirty == Some(true) {
         shell.effects.hazard(Hazard::DiscardWork);
     }
+    Ok(())
 }
 
-fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
+fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
     let arguments = &git.arguments;
-    let Some((root, repo)) = git.root.as_ref().zip(git.repo(shell)) else {
-        return lose(shell, git, &[], Status::WT_NEW);
+    let (Some(root), Some(repo)) = (&git.root, git.repo(shell)?) else {
+        note_unknown_place(shell);
+        return Ok(());
     };
-    let (specs, named) = pathspecs(shell, root, &or_here(&arguments.operands)).unwrap_or_default();
-    let mut states = if arguments.has("-X") || shell.git.has_stashed_untracked {
-        Status::empty()
-    } else {
-        Status::WT_NEW
-    };
-    states.set(Status::IGNORED, arguments.has("-x -X"));
+    let specs = Pathspecs::of(shell, root, &or_here(&arguments.operands));
+    let mut states = Vec::new();
+    if !arguments.has("-X") && !shell.git.has_stashed_untracked {
+        states.push(FileState::Untracked);
+    }
+    if arguments.has("-x -X") {
+        states.push(FileState::Ignored);
+    }
     // Without `-d` or a path, untracked folders are left alone.
-    let enters_folders = arguments.has("-d") || !arguments.operands.is_empty();
-    if enters_folders && specs == ["*"] && shell.effects.site.places.homes.contains(root) {
+    let enters_dirs = arguments.has("-d") || !arguments.operands.is_empty();
+    if enters_dirs && specs.is_whole_tree() && shell.effects.site.places.homes.contains(root) {
         shell.effects.hazard(Hazard::WipeSystem);
     }
-    let mut options = StatusOptions::new();
-    options
-        .include_untracked(true)
-        .include_ignored(arguments.has("-x -X"))
-        .recurse_untracked_dirs(enters_folders)
-        .exclude_submodules(true);
-    let Ok(statuses) = repo.library().statuses(Some(&mut options)) else {
-        return shell.effects.hazard(Hazard::DiscardWork);
-    };
-
-    let matches = |glob: &str, path: &str| {
-        Path::new(path).starts_with(glob)
-            || glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches(path))
-    };
-    let is_kept = |path: &str| {
-        arguments.values("-e --exclude").any(|kept| {
+    let is_kept = |entry: &StatusEntry| {
+        let path = entry.path.to_slashed();
+        let mut kept = arguments
+            .values("-e --exclude")
+            .map(|kept| kept.text.trim_matches('/'));
+        kept.any(|glob| {
             path.split('/')
-                .any(|name| matches(kept.text.trim_matches('/'), name))
+                .any(|name| matches_glob(glob, name) == Some(true))
         })
     };
-    // Git removes a whole ignored folder when it is asked for one file in it.
-    let is_asked = |path: &str| {
-        specs.is_empty()
-            || specs
-                .iter()
-                .any(|spec| matches(spec, path) || path.ends_with('/') && spec.starts_with(path))
+    let dirs = if enters_dirs {
+        UntrackedDirs::Entered
+    } else {
+        UntrackedDirs::Collapsed
     };
-    let doomed = statuses
-        .iter()
-        .filter(|entry| entry.status().intersects(states))
-        .map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
-    let doomed: Vec<_> = doomed
-        .filter(|path| is_asked(path) && !is_kept(path) && (enters_folders || !path.ends_with('/')))
-        .map(PathBuf::from)
-        .collect();
-    doomed.iter().take(2_000).for_each(|file| {
-        shell.effects.path(
-            Operation::Delete,
-            root.join(file),
-            Extent::Tree,
-            Certainty::Maybe,
-        )
+    let mut doomed = repo.status(PathFilter::All, &states, dirs)?;
+    doomed.retain(|entry| {
+        specs.cleans(entry) && !is_kept(entry) && (enters_dirs || entry.kind != PathKind::Dir)
     });
-    shell.effects.lose(root, doomed, &named);
+    if doomed.len() > MAX_ENTRIES {
+        shell.effects.unknown(Unknown::too_many_entries(root));
+    }
+    for entry in doomed.iter().take(MAX_ENTRIES) {
+        let path = root.join(&entry.path);
+        shell
+            .effects
+            .path(Operation::Delete, path, Extent::Tree, Certainty::Maybe);
+    }
+    shell.effects.lose(root, paths_of(doomed), &specs.named);
+    Ok(())
 }

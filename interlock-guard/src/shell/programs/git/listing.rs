@@ -1,45 +1,43 @@
 //! The subcommands that print the names of tracked files.
 
-use super::Git;
-use crate::lower::Selection;
-use crate::shell::Shell;
-use crate::shell::arguments::lists;
+use interlock_shell::getopt::lists;
+
+use super::command::Git;
+use crate::effects::Selection;
+use crate::shell::field::Field;
 use crate::shell::listing::Listing;
 use crate::shell::programs::search;
-use crate::shell::words::Field;
+use crate::shell::state::Shell;
 
+/// The starts of a pathspec that leaves files out.
 const EXCLUDING: [&str; 3] = [":!", ":^", ":(exclude)"];
 
 pub(super) fn ls_files(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
-    let lists_index = git
-        .arguments
-        .options
-        .iter()
-        .all(|(name, _)| lists("-z -c --cached --exclude-standard", name));
-    let selection = tracked(&git.arguments.operands).filter(|_| lists_index)?;
-    stand_in(shell, git, selection)
+    let mut options = git.arguments.options.iter();
+    if !options.all(|(name, _)| lists("-z -c --cached --exclude-standard", name)) {
+        return None;
+    }
+    placeholder(shell, git, tracked(&git.arguments.operands)?)
 }
 
 pub(super) fn grep(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Option<String> {
-    let content = search::listed_content("grep", &git.arguments)?;
     let mut selection = tracked(search::searched(&git.arguments))?;
-    selection.sieve.contents.push(content);
-    stand_in(shell, git, selection)
+    selection.grep.contents = search::content_tests("grep", &git.arguments)?;
+    placeholder(shell, git, selection)
 }
 
-fn stand_in(shell: &mut Shell<'_, '_>, git: &Git<'_>, selection: Selection) -> Option<String> {
-    git.repo(shell)?;
-    Some(
-        shell.stand_in(Listing::Selected(vec![(
-            shell.scope.cwd.clone()?,
-            selection,
-        )])) + "\n",
-    )
+/// The repository is not opened yet. If it cannot be read, that stops whatever uses the list.
+fn placeholder(shell: &mut Shell<'_, '_>, git: &Git<'_>, selection: Selection) -> Option<String> {
+    let (Some(_), Some(cwd)) = (&git.root, shell.scope.cwd.clone()) else {
+        return None;
+    };
+    Some(shell.placeholder(Listing::Selected(vec![(cwd, selection)])) + "\n")
 }
 
 /// The files that some pathspecs name, unless one may reach above the working directory.
 fn tracked(words: &[Field]) -> Option<Selection> {
-    let (mut selection, mut pathspecs) = (Selection::default(), Vec::new());
+    let mut selection = Selection::default();
+    let mut pathspecs = Vec::new();
     for word in words {
         match EXCLUDING
             .iter()
@@ -52,8 +50,6 @@ fn tracked(words: &[Field]) -> Option<Selection> {
             None => pathspecs.push(word.text.trim_start_matches("./").into()),
         }
     }
-    Some(Selection {
-        pathspecs: Some(pathspecs),
-        ..selection
-    })
+    selection.pathspecs = Some(pathspecs);
+    Some(selection)
 }

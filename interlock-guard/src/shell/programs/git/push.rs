@@ -1,166 +1,183 @@
 //! Which remote branches a push reaches, and how.
 
-use interlock_ir::{Hazard, Operation, uri};
+use interlock_ir::{Hazard, Operation, Uri};
+use interlock_shell::getopt::lists;
 
-use super::Git;
-use crate::lower::{Certainty, Object};
-use crate::shell::Shell;
-use crate::shell::arguments::lists;
+use super::command::Git;
+use crate::effects::{Certainty, Unknown};
 use crate::shell::markers::{UNKNOWN, is_marker};
+use crate::shell::state::Shell;
 
 /// The branches that the default pack names itself.
 pub(super) const USUAL_DEFAULTS: &str = "main master";
 
-/// What the refspecs of one push have in common.
-struct Push<'g> {
-    git: &'g Git<'g>,
+/// What the refspecs of one push have in common. The default is what holds outside a repository.
+#[derive(Default)]
+struct Remote {
+    name: String,
+    /// The local branch that is checked out.
     current: Option<String>,
     /// Where the current branch goes, if not to its own name.
     upstream: Option<String>,
-    /// The remote's default branch.
-    default: Option<String>,
+    default_branch: Option<String>,
+    /// What is pushed when the command gives no refspec.
+    usual_refspec: Option<String>,
 }
 
-pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>) {
-    let arguments = &git.arguments;
-    if arguments.has("-n --dry-run") {
-        return;
+impl Remote {
+    fn read(shell: &Shell<'_, '_>, git: &Git<'_>) -> Result<Self, Unknown> {
+        let current = git.branch(shell)?;
+        let of_branch = |key: &str| match &current {
+            Some(branch) => git.setting(shell, &format!("branch.{branch}.{key}")),
+            None => Ok(None),
+        };
+        let name = match named_remote(git) {
+            Some(name) => name.into(),
+            None => of_branch("pushRemote")?
+                .or(git.setting(shell, "remote.pushDefault")?)
+                .or(of_branch("remote")?)
+                .unwrap_or("origin".into()),
+        };
+        let mode = git.setting(shell, "push.default")?;
+        let upstream = match mode.as_deref() {
+            Some("upstream" | "tracking") => of_branch("merge")?,
+            _ => None,
+        };
+        let usual_refspec = match mode.as_deref() {
+            Some("matching") => Some("*".into()),
+            _ => git.setting(shell, &format!("remote.{name}.push"))?,
+        };
+        let default_branch = match git.repo(shell)? {
+            Some(repo) => repo.default_branch(&name)?,
+            None => None,
+        };
+        Ok(Self {
+            name,
+            current,
+            upstream,
+            default_branch,
+            usual_refspec,
+        })
     }
-    let current = git.branch(shell);
-    let of_branch = |key: &str| git.setting(shell, &format!("branch.{}.{key}", current.as_ref()?));
-    let named = arguments
+}
+
+fn named_remote<'g>(git: &'g Git<'_>) -> Option<&'g str> {
+    let named = git
+        .arguments
         .operands
         .first()
-        .or(arguments.value("--repo"))
-        .map(|remote| remote.text.clone());
-    let remote = named
-        .or_else(|| of_branch("pushRemote"))
-        .or_else(|| git.setting(shell, "remote.pushDefault"))
-        .or_else(|| of_branch("remote"))
-        .unwrap_or("origin".into());
-    let mode = git.setting(shell, "push.default").unwrap_or_default();
-    let upstream = of_branch("merge").filter(|_| lists("upstream tracking", &mode));
-    let default = git
-        .repo(shell)
-        .and_then(|repo| repo.default_branch(&remote));
-
-    let mut refspecs: Vec<String> = arguments
-        .operands_from(1)
-        .iter()
-        .map(|word| word.text.clone())
-        .collect();
-    if arguments.has("--all --branches --mirror") || refspecs.is_empty() && mode == "matching" {
-        refspecs = vec!["*".into()];
-    } else if refspecs.is_empty() && !arguments.has("--tags") {
-        refspecs.push(
-            git.setting(shell, &format!("remote.{remote}.push"))
-                .unwrap_or("HEAD".into()),
-        );
-    } else if refspecs.first().is_some_and(|word| word == "tag") {
-        refspecs.drain(..refspecs.len().min(2));
-    }
-    if remote.contains(':') {
-        shell.effects.connect(&remote);
-    }
-    let push = Push {
-        git,
-        current,
-        upstream,
-        default,
-    };
-    refspecs
-        .iter()
-        .for_each(|refspec| push.refspec(shell, refspec));
+        .or(git.arguments.value("--repo"))?;
+    Some(&named.text)
 }
 
-impl Push<'_> {
-    fn refspec(&self, shell: &mut Shell<'_, '_>, refspec: &str) {
-        let (git, unknown) = (self.git, UNKNOWN.to_string());
-        let is_unleased = git.arguments.has("-f --force --mirror") || refspec.starts_with('+');
-        if is_unleased {
-            shell.effects.hazard(Hazard::UnleasedForcePush);
-        }
-        let refspec = refspec.trim_start_matches('+');
-        let (source, target) = refspec
-            .split_once(':')
-            .map_or((refspec, None), |(from, to)| (from, Some(to)));
-        let is_current = lists("HEAD @", source) || Some(source) == self.current.as_deref();
-        let target = match target {
-            Some("") => "*",
-            Some(target) => target,
-            None if is_current => self
-                .upstream
-                .as_deref()
-                .or(self.current.as_deref())
-                .unwrap_or(&unknown),
-            None => source,
-        };
-        let name = target
-            .trim_start_matches("refs/")
-            .trim_start_matches("heads/");
-        if name.starts_with(is_marker) {
-            // Outside a repository git pushes nothing.
-            if git.root.is_some() || shell.scope.cwd.is_none() || !is_current {
-                shell.effects.hazard(Hazard::UnresolvedTarget);
-            }
-            return;
-        }
-        let is_tag = || {
-            git.repo(shell).is_some_and(|repo| {
-                repo.library()
-                    .find_reference(&format!("refs/tags/{target}"))
-                    .is_ok()
-            })
-        };
-        if target.starts_with("refs/tags/")
-            || target == source && !lists(USUAL_DEFAULTS, target) && is_tag()
-        {
-            return;
-        }
-        let deletes = source.is_empty() && name != "*" || git.arguments.has("-d --delete --prune");
-        let overwrites = is_unleased || deletes || git.arguments.has("--force-with-lease");
-        let branches = if name.contains('*') {
-            matching_branches(shell, git, name)
-        } else {
-            vec![name.replace(is_marker, "_")]
-        };
-        branches
-            .iter()
-            .for_each(|branch| self.reach(shell, branch, overwrites));
+pub(super) fn follow(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
+    let arguments = &git.arguments;
+    if arguments.has("-n --dry-run") {
+        return Ok(());
     }
+    // What the words alone say is still noted, so that a deny of a named branch wins.
+    let remote = Remote::read(shell, git).unwrap_or_else(|unknown| {
+        shell.effects.unknown(unknown);
+        Remote::default()
+    });
+    let address = named_remote(git).unwrap_or(&remote.name);
+    if address.contains(':') {
+        shell.effects.connect(address);
+    }
+    let given: Vec<_> = arguments
+        .operands_from(1)
+        .iter()
+        .map(|word| word.text.as_str())
+        .collect();
+    let refspecs = match given[..] {
+        _ if arguments.has("--all --branches --mirror") => vec!["*"],
+        [] if arguments.has("--tags") => Vec::new(),
+        [] => vec![remote.usual_refspec.as_deref().unwrap_or("HEAD")],
+        ["tag", _, ref rest @ ..] => rest.to_vec(),
+        _ => given,
+    };
+    for refspec in refspecs {
+        note_refspec(shell, git, &remote, refspec)?;
+    }
+    Ok(())
+}
 
-    fn reach(&self, shell: &mut Shell<'_, '_>, branch: &str, overwrites: bool) {
-        if self.default.as_deref() == Some(branch) && !lists(USUAL_DEFAULTS, branch) {
+fn note_refspec(
+    shell: &mut Shell<'_, '_>,
+    git: &Git<'_>,
+    remote: &Remote,
+    refspec: &str,
+) -> Result<(), Unknown> {
+    let is_unleased = git.arguments.has("-f --force --mirror") || refspec.starts_with('+');
+    if is_unleased {
+        shell.effects.hazard(Hazard::UnleasedForcePush);
+    }
+    let refspec = refspec.trim_start_matches('+');
+    let (source, target) = match refspec.split_once(':') {
+        Some((source, target)) => (source, Some(target)),
+        None => (refspec, None),
+    };
+    let is_current = lists("HEAD @", source) || Some(source) == remote.current.as_deref();
+    let unknown = UNKNOWN.to_string();
+    let target = match target {
+        Some("") => "*",
+        Some(target) => target,
+        None if is_current => remote
+            .upstream
+            .as_ref()
+            .or(remote.current.as_ref())
+            .unwrap_or(&unknown),
+        None => source,
+    };
+    let name = target
+        .trim_start_matches("refs/")
+        .trim_start_matches("heads/");
+    if name.starts_with(is_marker) {
+        // Outside a repository git pushes nothing.
+        if git.root.is_some() || shell.scope.cwd.is_none() || !is_current {
+            shell.effects.hazard(Hazard::UnresolvedTarget);
+        }
+        return Ok(());
+    }
+    if target.starts_with("refs/tags/") || target == source && is_tag(shell, git, target) {
+        return Ok(());
+    }
+    let deletes = source.is_empty() && name != "*" || git.arguments.has("-d --delete --prune");
+    let overwrites = is_unleased || deletes || git.arguments.has("--force-with-lease");
+    for branch in branches(shell, git, name)? {
+        if remote.default_branch.as_ref() == Some(&branch) && !lists(USUAL_DEFAULTS, &branch) {
             shell.effects.hazard(Hazard::PushDefaultBranch);
         }
-        let branch = Object::Uri(format!("{}{branch}", uri::BRANCH));
         if overwrites {
             shell
                 .effects
-                .add(Operation::ForcePush, branch.clone(), Certainty::Sure);
+                .resource(Operation::ForcePush, Uri::branch(&branch), Certainty::Sure);
         }
-        shell.effects.add(Operation::Push, branch, Certainty::Sure);
+        shell
+            .effects
+            .resource(Operation::Push, Uri::branch(&branch), Certainty::Sure);
     }
+    Ok(())
 }
 
-/// The local branches that a refspec's glob takes in. A repository that cannot be read may have the usual ones.
-fn matching_branches(shell: &Shell<'_, '_>, git: &Git<'_>, glob: &str) -> Vec<String> {
-    let local = git.repo(shell).and_then(|repo| {
-        let branches = repo
-            .library()
-            .branches(Some(git2::BranchType::Local))
-            .ok()?;
-        Some(
-            branches
-                .flatten()
-                .filter_map(|(branch, _)| {
-                    Some(String::from_utf8_lossy(branch.name_bytes().ok()?).into_owned())
-                })
-                .collect(),
-        )
-    });
-    let mut names: Vec<String> =
-        local.unwrap_or_else(|| USUAL_DEFAULTS.split(' ').map(String::from).collect());
-    names.retain(|name| glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches(name)));
-    names
+/// A name that cannot be looked up counts as a branch, which is judged more strictly than a tag.
+fn is_tag(shell: &Shell<'_, '_>, git: &Git<'_>, name: &str) -> bool {
+    let Ok(Some(repo)) = git.repo(shell) else {
+        return false;
+    };
+    !lists(USUAL_DEFAULTS, name) && matches!(repo.has_tag(name), Ok(true))
+}
+
+/// The branches that a refspec's target takes in.
+fn branches(shell: &Shell<'_, '_>, git: &Git<'_>, target: &str) -> Result<Vec<String>, Unknown> {
+    let Some((start, end)) = target.split_once('*') else {
+        return Ok(vec![target.replace(is_marker, "_")]);
+    };
+    let mut names = match git.repo(shell)? {
+        Some(repo) => repo.local_branches()?,
+        // It is not known which repository this is, so it may have the usual branches.
+        None => USUAL_DEFAULTS.split(' ').map(String::from).collect(),
+    };
+    names.retain(|name| name.starts_with(start) && name.ends_with(end));
+    Ok(names)
 }

@@ -1,0 +1,97 @@
+//! One start of a program, and the shapes that its arguments are matched against.
+
+use interlock_agents::Agent;
+use interlock_shell::getopt::lists;
+
+use crate::shell::field::{Arguments, Field};
+use crate::shell::markers::{DOWNLOAD, UNKNOWN};
+
+/// One start of a program.
+pub(super) struct Invocation<'a> {
+    /// Without its folder or version.
+    pub name: &'a str,
+    /// All that follows the name.
+    pub fields: &'a [Field],
+    pub arguments: Arguments,
+    /// What it would read from standard input.
+    pub input: &'a str,
+}
+
+impl Invocation<'_> {
+    /// Whether it is one of these programs, [fits](Self::fits) the shape, and has none of the
+    /// harmless words.
+    pub(super) fn is(&self, programs: &str, shape: &str, harmless: &str) -> bool {
+        lists(programs, self.name) && self.fits(shape) && !self.is_harmless(harmless)
+    }
+
+    /// Whether its arguments fit a shape, which is words with spaces between them.
+    ///
+    /// `a|b` is either word, and `*` in a word is any text. A word that starts with `-` is an option
+    /// anywhere, or `-option=value`. The other words are the first operands in order, and `**`
+    /// skips any number of operands.
+    pub(super) fn fits(&self, shape: &str) -> bool {
+        // The `+nightly` of `cargo +nightly publish` is no subcommand.
+        let texts = self
+            .arguments
+            .operands
+            .iter()
+            .map(|field| field.text.as_str());
+        let mut operands = texts.filter(|word| !word.starts_with('+'));
+        let mut skips = false;
+        for choices in shape.split_whitespace() {
+            let fits = if choices == "**" {
+                skips = true;
+                true
+            } else if choices.starts_with('-') {
+                self.has_option(choices)
+            } else if std::mem::take(&mut skips) {
+                operands.any(|word| is_one_of(choices, word))
+            } else {
+                operands.next().is_some_and(|word| is_one_of(choices, word))
+            };
+            if !fits {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn has_option(&self, choices: &str) -> bool {
+        self.arguments.options.iter().any(|(name, value)| {
+            let fits_with = |value: &Field| is_one_of(choices, &format!("{name}={}", value.text));
+            is_one_of(choices, name) || value.as_ref().is_some_and(fits_with)
+        })
+    }
+
+    fn is_harmless(&self, words: &str) -> bool {
+        let arguments = &self.arguments;
+        arguments.has(words)
+            || arguments
+                .operands
+                .iter()
+                .any(|operand| lists(words, &operand.text))
+            || arguments.has("--help -help --version")
+            || arguments.has("-h") && arguments.value("-h").is_none()
+    }
+
+    /// Output that cannot be known. What is made from a download is still one.
+    pub(super) fn unknown_output(&self) -> String {
+        if self.input.contains(DOWNLOAD) {
+            DOWNLOAD.into()
+        } else {
+            UNKNOWN.into()
+        }
+    }
+}
+
+fn is_one_of(choices: &str, word: &str) -> bool {
+    choices.split('|').any(|choice| {
+        let pattern = glob::Pattern::new(choice).expect("the shapes in the tables are valid globs");
+        pattern.matches(word)
+    })
+}
+
+/// Whether a program is a coding agent.
+pub(super) fn is_agent(name: &str) -> bool {
+    Agent::clients().any(|(_, client)| client.program == name)
+}

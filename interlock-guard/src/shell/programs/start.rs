@@ -1,0 +1,147 @@
+//! Starting a program: find its row, sort its arguments, and note what it would do.
+
+use interlock_ir::Hazard;
+use interlock_shell::getopt::lists;
+use interlock_shell::program_name;
+use interlock_shell::wrappers::unwrap;
+
+use super::invocation::Invocation;
+use super::launchers::Launch;
+use super::table::{self, Program, Role};
+use super::{databases, files, formatters, hazards, opaque, runners, text, tokens, wrappers};
+use crate::effects::Certainty;
+use crate::shell::field::{Arguments, Field};
+use crate::shell::markers::{DOWNLOAD, UNKNOWN, is_marker};
+use crate::shell::state::Shell;
+
+/// A longer word is more likely the user's data than a subcommand, and so is not recorded.
+const MAX_SUBCOMMAND_BYTES: usize = 24;
+
+/// `python3.12`, `mkfs.ext4` and `git.exe` go by the names in the table.
+fn family(name: &str) -> &str {
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    match name {
+        _ if name.starts_with("mkfs.") => "mkfs",
+        _ if lists("python pypy pip php perl ruby", unversioned) => unversioned,
+        _ => name,
+    }
+}
+
+fn looks_like_subcommand(word: &str) -> bool {
+    word.len() <= MAX_SUBCOMMAND_BYTES
+        && word.starts_with(|c: char| c.is_ascii_lowercase())
+        && word
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || "-_:".contains(c))
+}
+
+impl Shell<'_, '_> {
+    /// Follows a command that is no function.
+    pub(in crate::shell) fn start(&mut self, fields: &[Field], input: &str) -> String {
+        let Some((first, rest)) = fields.split_first() else {
+            return String::new();
+        };
+        if !self.spend(1) {
+            return UNKNOWN.into();
+        }
+        // A program may be named by a glob.
+        let path = self.matches(first).swap_remove(0);
+        let written_name = program_name(&path);
+        if written_name.contains(DOWNLOAD) {
+            self.effects.hazard(Hazard::FetchAndExecute);
+            return UNKNOWN.into();
+        }
+        if written_name.contains(is_marker) {
+            self.note_unreadable();
+            return UNKNOWN.into();
+        }
+        let name = family(written_name);
+        let program = table::find(name);
+        let wrapper = unwrap(&[&[Field::literal(name)], rest].concat());
+        let arguments = match &wrapper {
+            Some(wrapper) => wrapper.arguments.clone(),
+            None => Arguments::parse(rest, |option| program.takes_value(option), program.order),
+        };
+        let call = Invocation {
+            name,
+            fields: rest,
+            arguments,
+            input,
+        };
+
+        self.note_execution(written_name, program, &call);
+        if path.contains('/') {
+            self.run_file(&Field::literal(&path), Launch::NewShell(rest), input);
+        }
+        for hazard in hazards::of(&call) {
+            self.effects.hazard(hazard);
+        }
+        self.read_all(call.arguments.values(program.reads));
+        self.write_all(call.arguments.values(program.writes));
+        databases::note_subcommand(self, &call);
+        formatters::note_rewrites(self, &call);
+        let token = tokens::printed(&call);
+        self.has_token |= token.is_some();
+        tokens::note_use(self, &call, wrapper.as_ref());
+
+        let mut output = match &wrapper {
+            Some(wrapper) => wrappers::follow(self, &call, wrapper),
+            None => self.follow_role(program.role, &call),
+        };
+        if let Some(token) = token {
+            output = format!("{token}\n");
+        }
+        if !self.is_captured {
+            self.reveal(&output);
+        }
+        output
+    }
+
+    /// Follows a command that another one starts.
+    pub(super) fn start_nested(&mut self, command: &[Field], input: &str) -> String {
+        self.nested(|shell| shell.start(command, input))
+    }
+
+    /// `git -C x push` is judged as `git push`, and also as it was written.
+    fn note_execution(&mut self, name: &str, program: &Program, call: &Invocation<'_>) {
+        let certainty = match table::is_builtin(call.name) {
+            true => Certainty::Maybe,
+            false => Certainty::Sure,
+        };
+        let texts: Vec<_> = call
+            .fields
+            .iter()
+            .map(|field| field.text.as_str())
+            .collect();
+        let as_written = [&[name], &texts[..]].concat();
+        let subcommand = call.arguments.operand(0);
+        match texts.iter().position(|word| *word == subcommand) {
+            Some(at) if program.has_subcommands && looks_like_subcommand(subcommand) => {
+                self.effects
+                    .execute(&[&[name], &texts[at..]].concat(), 2, certainty);
+                if at > 0 {
+                    self.effects.execute(&as_written, 1, Certainty::Maybe);
+                }
+            }
+            _ => self.effects.execute(&as_written, 1, certainty),
+        }
+    }
+
+    fn follow_role(&mut self, role: Role, call: &Invocation<'_>) -> String {
+        match role {
+            Role::Special(handler) => handler(self, call),
+            Role::Opaque => match runners::inner_command(call) {
+                Some(command) => runners::run_package(self, &command, call.input),
+                None => opaque::follow(self, call),
+            },
+            Role::Data => call.unknown_output(),
+            Role::Glance => files::list(self, call),
+            Role::Read => text::filter(self, call, &call.arguments.operands),
+            Role::Write(skip) => {
+                self.write_all(call.arguments.operands_from(skip));
+                call.unknown_output()
+            }
+        }
+    }
+}

@@ -11,7 +11,8 @@ use super::target::ReadyChange;
 use crate::signing::{self, Namespace, Signer};
 
 /// The folder of the records, from the project's root.
-pub const DIR: &str = ".interlock/published";
+pub const FOLDER: &str = ".interlock/published";
+pub(crate) const DIR: &str = FOLDER;
 
 const SCHEMA: &str = "interlock.publish-record.v1";
 
@@ -62,7 +63,7 @@ impl PublishRecord {
 
     pub(super) fn sign_and_save(self, signer: &Signer, root: &Path) -> Result<(), PublishError> {
         let signature = signer.sign(Namespace::Record, canonical::to_line(&self).as_bytes())?;
-        let path = root.join(DIR).join(self.file_name());
+        let path = root.join(FOLDER).join(self.file_name());
         let signed = Signed {
             record: self,
             signature,

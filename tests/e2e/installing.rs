@@ -5,9 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
 use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish, merged, spec};
 use crate::support::alone::alone;
+use crate::support::hooking::{DENIED, POLICY, USER_POLICY, bash, guarded, keeping, verdict};
 
 const CLAUDE: &str = "../.claude/settings.json";
 const GEMINI: &str = "../.gemini/settings.json";

@@ -7,8 +7,8 @@ use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 
-use crate::hooking::{ASKED, POLICY, SECRET, bash, call, decision, guarded, hook};
 use crate::scratch::{INTERLOCK, Scratch};
+use crate::support::hooking::{ASKED, POLICY, SECRET, bash, call, decision, guarded, hook};
 
 fn risks(report: &Value, name: &str) -> Vec<String> {
     let server = report["servers"]

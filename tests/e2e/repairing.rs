@@ -1,9 +1,11 @@
 //! The way out of each lock-out: the hook names the damaged file, and `doctor --repair` sets it aside.
 #![cfg(unix)]
 
-use crate::hooking::{ASKED, POLICY, bash, decision, guarded, hook, keeping, mentions, verdict};
 use crate::scratch::Scratch;
 use crate::support::alone::alone;
+use crate::support::hooking::{
+    ASKED, POLICY, bash, decision, guarded, hook, keeping, mentions, verdict,
+};
 
 const DAMAGE: &str = "cut short, and long enough for SQLite to look at its header";
 const ADVICE: &str = "interlock doctor --repair";

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use interlock_host::files::{self, FileError, IoContext};
 use interlock_host::settings::{LedgerFiles, LedgerSetting};
-use interlock_store::ledger::{Integrity, Key, LedgerError, Reader, head_path, is_begun, segments};
+use interlock_store::ledger::{
+    Integrity, Key, LedgerError, Reader, head_path, is_begun, is_newer, segments,
+};
 
 use super::check::{Check, REPAIR};
 
@@ -13,6 +15,8 @@ const NAME: &str = "ledger";
 
 /// How a ledger stands.
 pub(super) enum State {
+    /// A later release wrote it, and may keep its key in another way.
+    Newer,
     /// It has neither a record nor a key.
     NotSetUp,
     /// It has a key and no record.
@@ -29,6 +33,9 @@ pub(super) enum State {
 
 impl State {
     pub(super) fn of(files: &LedgerFiles) -> Result<Self, LedgerError> {
+        if is_newer(&files.records)? {
+            return Ok(Self::Newer);
+        }
         let key = match Key::read_if_there(&files.key) {
             Err(LedgerError::KeyTooShort { .. }) => return Ok(Self::KeyDamaged),
             other => other?,
@@ -65,6 +72,11 @@ pub(super) fn check(setting: &LedgerSetting, known: Option<&Integrity>) -> Check
     };
     match state {
         Err(error) => Check::failed(NAME, error.to_string(), "mend that, then run this again"),
+        Ok(State::Newer) => Check::failed(
+            NAME,
+            format!("{records} is from a newer Interlock"),
+            "upgrade Interlock",
+        ),
         Ok(State::NotSetUp) if matches!(setting, LedgerSetting::Chosen(_)) => Check::failed(
             NAME,
             format!("neither {records} nor its key {key} is there"),

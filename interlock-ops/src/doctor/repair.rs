@@ -90,7 +90,7 @@ fn repair_ledger(files: &LedgerFiles, repairs: &mut Vec<Repair>) -> Result<(), L
             let kept = vec![files::set_aside(&files.key)?];
             repairs.push(set_aside(&files.key, kept, "a new key takes its place"));
         }
-        State::NotSetUp | State::Empty | State::Read { .. } => return Ok(()),
+        State::Newer | State::NotSetUp | State::Empty | State::Read { .. } => return Ok(()),
     }
     let kept = ledger::set_aside(&files.records)?;
     if !kept.is_empty() {

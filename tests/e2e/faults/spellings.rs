@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use super::{HOOK, SETTINGS};
-use crate::hooking::{DENIED, POLICY, bash, guarded, keeping};
 use crate::scratch::request;
+use crate::support::hooking::{DENIED, POLICY, bash, guarded, keeping};
 
 const YAML: &str = "protocol: interlock.spec.v2\npolicy_id: test\nactors:\n  - agent\nextends: [builtin:allow-rest]\n";
 

@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::json;
 
 use super::{DENY, HOOK, SETTINGS, held, status, verified};
-use crate::hooking::{ASKED, DENIED, POLICY, bash, guarded, keeping, verdict};
-use crate::publishing::{self, TARGET, replacing, stage};
 use crate::scratch::{Done, INTERLOCK, Scratch, finish};
+use crate::support::hooking::{ASKED, DENIED, POLICY, bash, guarded, keeping, verdict};
+use crate::support::publishing::{self, TARGET, replacing, stage};
 
 /// Runs a script in which `$@` is `interlock` with these arguments.
 fn within(scratch: &Scratch, script: &str, arguments: &str, input: impl ToString) -> Done {

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use self::client::Client::{self, Claude, Codex, Gemini};
 use self::client::{NOBODY, ROOT, isolated};
-use crate::hooking::SECRET;
 use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, plain, restricting};
+use crate::support::hooking::SECRET;
 
 fn project() -> Scratch {
     let scratch = Scratch::new();

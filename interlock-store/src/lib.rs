@@ -5,4 +5,5 @@
 
 pub mod ledger;
 pub mod reviews;
+pub mod snapshots;
 mod status;

@@ -90,7 +90,7 @@ fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
     })
 }
 
-fn rules(policy: &Policy, actor: &str, coverage: &[Coverage]) -> Markup {
+fn rules(policy: &Policy, actor: &str, coverage: &[Coverage<'_>]) -> Markup {
     html! {
         section.card.flush {
             header { h2 { (code(policy.id())) } }

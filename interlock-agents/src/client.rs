@@ -29,7 +29,7 @@ pub struct Client {
     pub(crate) dir_name: &'static str,
     pub(crate) moved_by: Option<Move>,
     /// The variable in which it tells a hook the project's root.
-    pub(crate) project_variable: Option<&'static str>,
+    pub project_variable: Option<&'static str>,
     /// What in its state folder could switch its hooks off or add one.
     pub protected: &'static [Protected],
     /// The files that it writes in the home folder itself.

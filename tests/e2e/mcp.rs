@@ -262,7 +262,7 @@ fn drift_asks_a_server_directly() {
 #[test]
 fn a_real_client_follows_a_review_and_cannot_settle_it() {
     let scratch = guarded();
-    let id = crate::operating::held(&scratch, &bash(ASKED));
+    let id = crate::support::reviews::held(&scratch, &bash(ASKED));
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -106,7 +106,7 @@ fn keeps_a_secret_from_the_model(client: Client) {
         "{:#?}",
         model.results()
     );
-    let record = crate::ledger::records(&scratch).pop().unwrap();
+    let record = crate::support::ledger::records(&scratch).pop().unwrap();
     assert_eq!(record["rule"], "mask-secrets");
     assert_eq!(
         record["enforced"],
@@ -194,7 +194,7 @@ fn shares_an_approval_between_scopes(client: Client) {
     }
     let asked = client.shell("git commit --no-verify --allow-empty -m wip");
     client.session(&scratch, vec![asked.clone()]);
-    let records = crate::ledger::records(&scratch);
+    let records = crate::support::ledger::records(&scratch);
     assert_eq!(
         records
             .iter()

@@ -152,7 +152,7 @@ async fn health(State(server): State<Arc<Server>>) -> Json<Health> {
 
 fn metrics(stats: &Stats) -> String {
     let mut text = header("decisions_total", "counter", "Decisions by outcome.");
-    for outcome in Outcome::ALL {
+    for &outcome in Outcome::ALL {
         let count = stats.decisions.of(outcome);
         text += &format!("interlock_decisions_total{{outcome=\"{outcome}\"}} {count}\n");
     }

@@ -1,6 +1,5 @@
 //! Ops: `doctor`'s checks, the hooks, the MCP servers, and the statistics of `interlock serve`.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use interlock_agents::Agent;
@@ -84,14 +83,10 @@ fn finding(check: &Check) -> Markup {
 
 fn hooks(config: &Config) -> Markup {
     let root = project::root(&config.dir);
-    let scopes_of = |agent| -> BTreeSet<_> {
-        let lines = install::registered_lines(agent, &config.home, &root);
-        lines.into_iter().map(|(scope, ..)| scope).collect()
-    };
     html! {
         dl.facts {
-            @for agent in Agent::installable() {
-                @let scopes = scopes_of(agent);
+            @for (agent, client) in Agent::clients() {
+                @let scopes = install::installed_scopes(client, &config.home, &root);
                 dt { (agent) }
                 dd {
                     @if scopes.is_empty() {

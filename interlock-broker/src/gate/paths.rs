@@ -66,7 +66,8 @@ impl<'a> PathRules<'a> {
 
     /// What changing the policy's own files does is judged apart, so only a rule that names them stops them.
     fn is_part_of_policy(&self, path: &Path) -> bool {
-        !path.starts_with(record::DIR) && self.policy_paths.iter().any(|own| path.starts_with(own))
+        !path.starts_with(record::FOLDER)
+            && self.policy_paths.iter().any(|own| path.starts_with(own))
     }
 
     /// Finding renames is costly, and matters only where a rename is stricter than its delete or its write.
@@ -197,7 +198,7 @@ fn remedy(change: &Change, publishers: &Publishers<'_>, objection: &Objection<'_
     } else if publishers.keys().next().is_some() {
         format!(
             "publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}",
-            record::DIR
+            record::FOLDER
         )
     } else if objection.wants_unmerged && !change.is_link() {
         format!("leave merged files as they are and add a new one; or {APPROVAL}")

@@ -14,7 +14,7 @@ fn record_name(change: &Change) -> Option<&str> {
     let name = change
         .uri
         .body()
-        .strip_prefix(record::DIR)?
+        .strip_prefix(record::FOLDER)?
         .strip_prefix('/')?;
     let digits = name.strip_suffix(".json")?;
     digits

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use interlock_engine::Outcome;
-use interlock_host::in_force::Layer;
+use interlock_host::in_force::{Layer, LayerOwner};
 use interlock_host::paths::{PathKind, RealPath};
 use interlock_ir::{Domain, Operation, Pattern, Uri, View, uri};
 
@@ -161,8 +161,10 @@ impl Judge<'_> {
 
     /// Adds those of a folder's files that a glob matches to the restricted files.
     fn add_matches(&self, restricted: &mut Restricted<'_>, dir: &RealPath, files: Vec<PathBuf>) {
-        // The layers differ in what `repo://` stands for.
-        for globs in restricted.globs.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        // Only another project's layer has its own meaning of `repo://`. The rest share each file's URIs.
+        let is_own = |layer: &Layer| !matches!(layer.owner, LayerOwner::OtherProject(_));
+        let name_alike = |a: &Layer, b: &Layer| a.owner == b.owner || is_own(a) && is_own(b);
+        for globs in restricted.globs.chunk_by(|a, b| name_alike(a.0, b.0)) {
             let places = self.naming(globs[0].0, dir).places;
             let is_matched = |uri: &Uri| globs.iter().any(|(_, glob)| glob.matches(uri));
             for file in &files {

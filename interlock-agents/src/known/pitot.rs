@@ -58,10 +58,19 @@ pub enum Kind {
 pub struct Response {
     pitot_version: &'static str,
     r#type: &'static str,
-    controller_id: String,
-    action_id: String,
+    /// The id that Pitot knows the Controller by.
+    pub controller_id: String,
+    /// The request's id, which is empty if it had none.
+    pub action_id: String,
     #[serde(flatten)]
     verdict: Verdict,
+}
+
+impl Response {
+    /// Whether it lets the action go ahead.
+    pub fn is_allow(&self) -> bool {
+        matches!(self.verdict, Verdict::Allow)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

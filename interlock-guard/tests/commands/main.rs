@@ -1,0 +1,9 @@
+//! From a tool call to its effects and verdict, in a scratch project. No command here is ever run.
+#![cfg(unix)]
+
+mod cases;
+mod effects;
+mod project;
+mod properties;
+mod scenes;
+mod verdicts;

@@ -1,0 +1,116 @@
+//! Each labelled case gets its verdict, from the rule that its label names.
+
+use crate::cases;
+use crate::project::{Project, in_project, label};
+use crate::scenes::SCENES;
+
+fn check(project: &Project, scene: &str) {
+    let (_, build) = SCENES.iter().find(|(name, _)| *name == scene).unwrap();
+    build(project);
+    let mut cases = cases::all();
+    cases.retain(|case| case.scene == scene);
+    assert!(!cases.is_empty());
+    let mut wrong = Vec::new();
+    for case in &cases {
+        let found = label(&project.assess(&case.dir, &case.call));
+        if found != case.label {
+            wrong.push(format!(
+                "{}: {found}, not {}: {}",
+                case.place, case.label, case.call
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_case_is_in_a_scene_that_exists() {
+    for case in cases::all() {
+        assert!(
+            SCENES.iter().any(|(name, _)| *name == case.scene),
+            "{}",
+            case.place
+        );
+    }
+}
+
+#[test]
+fn the_default_pack_stops_accidents_and_nothing_else() {
+    in_project(|project| check(project, "workday"));
+}
+
+#[test]
+fn a_home_folder_in_git_keeps_its_rules() {
+    in_project(|project| check(project, "dotfiles"));
+}
+
+#[test]
+fn a_project_layer_covers_every_route_to_a_file() {
+    in_project(|project| check(project, "layered"));
+}
+
+#[test]
+fn daily_work_in_four_languages_passes_and_its_accidents_do_not() {
+    in_project(|project| check(project, "monorepo"));
+}
+
+#[test]
+fn lists_of_files_and_formatters_do_not_get_around_a_policy() {
+    in_project(|project| check(project, "protected"));
+}
+
+#[test]
+fn a_formatter_passes_once_it_leaves_protected_files_alone() {
+    in_project(|project| check(project, "configured"));
+}
+
+#[test]
+fn a_long_loop_is_followed_and_a_limit_stops_the_call() {
+    in_project(|project| check(project, "packages"));
+}
+
+#[test]
+fn find_is_followed_through_a_large_folder_or_stopped() {
+    in_project(|project| check(project, "crowded"));
+}
+
+#[test]
+fn an_unreadable_index_stops_a_discard() {
+    in_project(|project| check(project, "broken-index"));
+}
+
+#[test]
+fn an_unreadable_configuration_stops_a_discard_or_a_push() {
+    in_project(|project| check(project, "broken-config"));
+}
+
+#[test]
+fn taking_one_side_of_a_conflict_loses_nothing() {
+    in_project(|project| {
+        project.set_up(
+            "echo 1 > a; git add a; git commit -qm 1; git checkout -qb side
+             echo 2 > a; git commit -qam 2; git checkout -q main
+             echo 3 > a; git commit -qam 3; ! git merge side",
+        );
+        let taken = project.assess(".", "git checkout --theirs .");
+        assert_eq!(label(&taken), "pass");
+        assert!(taken.saved.is_empty());
+        assert_eq!(
+            label(&project.assess(".", "git reset --hard")),
+            "ask(discard-work)"
+        );
+    });
+}
+
+#[test]
+fn a_stop_for_an_unreadable_repository_gives_the_cause() {
+    in_project(|project| {
+        project.write(".git/index", &"not an index\n".repeat(8));
+        let message = project
+            .assess(".", "git reset --hard")
+            .violation
+            .unwrap()
+            .describe();
+        assert!(message.contains("index"), "{message}");
+    });
+}

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::hooking::{POLICY, guarded, keeping};
 use crate::scratch::Scratch;
 use crate::support::cargo::lock_target_dir;
+use crate::support::hooking::{POLICY, guarded, keeping};
 
 const ALL_TEMPLATES: &str = "--template generated --template main-branch --template release-artifact --template custom \
     --template secrets --template lockfiles --template migrations";

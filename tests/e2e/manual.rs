@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use crate::scratch::Scratch;
 use crate::support::cargo::lock_target_dir;
+use crate::support::help::commands;
 
 /// Follows a page. A `console` block has commands after `$ `, each with lines that it must print, and with
 /// `# exits N` unless it succeeds. A block with a path after its language is that file's content.
@@ -54,7 +55,7 @@ fn the_tutorial_works() {
 fn every_command_has_a_man_page_and_a_row_in_the_manual() {
     let scratch = Scratch::new();
     scratch.run("man pages").ok();
-    for command in crate::decisions::commands(&scratch) {
+    for command in commands(&scratch) {
         assert!(
             scratch
                 .read(&format!("pages/interlock-{command}.1"))

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use interlock_broker::chain;
 use interlock_broker::publish::envelope::Envelope;
 use interlock_broker::publish::{Broker, PublishRequest, Upstream};
+use interlock_engine::Outcome::{Allow, Deny};
 use interlock_engine::{Request, vectors};
 use interlock_host::files::{self, Lines};
 use interlock_host::home::Home;
@@ -20,7 +21,6 @@ use interlock_host::settings::{Flags, Settings, SettingsFile};
 use interlock_ir::text::counted;
 use interlock_ir::{AGENT, Hash, Operation, Policy, canonical, packs};
 use interlock_ops::serve::Service;
-use interlock_ops::sidecar::ControlOutcome::{Allow, Deny};
 use serde_json::json;
 
 pub(crate) use self::claim::{Claim, Status};
@@ -254,7 +254,7 @@ fn pitot() -> Result<String> {
     for ((kind, data), outcome) in &exchanges {
         let request = json!({"pitot_version": "1", "type": "control.requested", "kind": kind, "action_id": "act_1", "data": data});
         let response = controller.answer(&request.to_string());
-        let is_right = response.outcome == *outcome
+        let is_right = response.is_allow() == (*outcome == Allow)
             && response.action_id == "act_1"
             && response.controller_id == "proof";
         ensure!(is_right, "{data} was answered with {}", json!(response));

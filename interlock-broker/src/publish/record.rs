@@ -12,7 +12,6 @@ use crate::signing::{self, Namespace, Signer};
 
 /// The folder of the records, from the project's root.
 pub const FOLDER: &str = ".interlock/published";
-pub(crate) const DIR: &str = FOLDER;
 
 const SCHEMA: &str = "interlock.publish-record.v1";
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::scratch::{Scratch, merged, plain, request, restricting, rule};
-pub(crate) use crate::support::help::commands;
+use crate::support::help::commands;
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
@@ -123,21 +123,21 @@ fn a_chain_replays_as_people_save_it_and_not_once_changed() {
     .ok();
     replay(&chain.replace("\"deny\"", "\"allow\""), "")
         .exits(1)
-        .says("c:2: the outcome differs");
+        .complains("c:2: the outcome differs");
     replay(&chain[..chain.len() - 9], "")
         .exits(3)
         .complains("c:3:");
 
     let cut: String = chain.split_inclusive('\n').take(2).collect();
-    replay(&cut, "").exits(1).says("has no receipt");
+    replay(&cut, "").exits(1).complains("has no receipt");
     scratch.write("q", requests[..2].join("\n"));
     replay(&cut, &format!("--head {head}"))
         .exits(1)
-        .says("cut or replaced");
+        .complains("cut or replaced");
     scratch.write(".interlock/policy.json", restricting(vec![]));
     replay(&cut, "")
         .exits(1)
-        .says("the policy is not the one that decided");
+        .complains("the policy is not the one that decided");
 }
 
 #[test]

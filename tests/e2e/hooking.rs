@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use serde_json::{Value, json};
 
 use crate::scratch::{HOOK_PROGRAM, INTERLOCK, finish, merged, plain, request, restricting, rule};
-pub(crate) use crate::support::hooking::{
+use crate::support::hooking::{
     ASKED, DENIED, POLICY, SECRET, USER_POLICY, bash, call, decision, guarded, hook, keeping,
     mentions, result, verdict,
 };

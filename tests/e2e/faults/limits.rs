@@ -62,6 +62,16 @@ const DOCUMENTS: [(&str, &str, i32); 9] = [
     (".mcp.json", "mcp scan", 1),
 ];
 
+/// `mcp scan` lists a file that it cannot read among its findings. Every other command stops at it.
+#[track_caller]
+fn check_refusal(done: Done, arguments: &str, why: &str) {
+    if arguments == "mcp scan" {
+        done.says(why);
+    } else {
+        done.complains(why);
+    }
+}
+
 #[test]
 fn a_document_that_is_too_large_is_refused() {
     let scratch = guarded();
@@ -71,7 +81,11 @@ fn a_document_that_is_too_large_is_refused() {
             .unwrap()
             .set_len(1 << 36)
             .unwrap();
-        capped(&scratch, arguments).exits(code).complains(TOO_LARGE);
+        check_refusal(
+            capped(&scratch, arguments).exits(code),
+            arguments,
+            TOO_LARGE,
+        );
     }
 }
 
@@ -87,9 +101,11 @@ fn a_document_that_is_too_deep_is_refused() {
                 r#"{{"protocol": "interlock.spec.v2", "detectors": {{"canary": {{"strings": {deep}}}}}}}"#
             ),
         };
-        capped(scratch.write(name, &text), arguments)
-            .exits(code)
-            .complains(name.trim_start_matches("../"));
+        check_refusal(
+            capped(scratch.write(name, &text), arguments).exits(code),
+            arguments,
+            name.trim_start_matches("../"),
+        );
         assert!(scratch.read(name) == text);
     }
 }
@@ -106,9 +122,11 @@ fn a_json_document_of_too_many_values_is_refused() {
         .into_iter()
         .filter(|(name, ..)| name.contains(".json") && !name.contains("trusted"))
     {
-        capped(scratch.write(name, &text), arguments)
-            .exits(code)
-            .complains("500000 values");
+        check_refusal(
+            capped(scratch.write(name, &text), arguments).exits(code),
+            arguments,
+            "500000 values",
+        );
     }
     capped(&scratch, "serve --stdio < request.json").says("500000 values");
 }
@@ -126,7 +144,7 @@ fn toml_of_too_many_values_is_refused() {
     )
     .exits(1)
     .complains("2 MiB");
-    capped(&scratch, "mcp scan").exits(1).complains("2 MiB");
+    capped(&scratch, "mcp scan").exits(1).says("2 MiB");
 }
 
 #[test]
@@ -203,7 +221,7 @@ fn a_line_without_end_is_refused() {
             "report",
         )
         .exits(2)
-        .complains("no record");
+        .says("no record");
     }
 }
 
@@ -302,9 +320,9 @@ fn a_command_that_is_too_long_or_deep_does_not_pass() {
         format!("a=x; {} sh -c \"$a\"", "a=$a$a; ".repeat(64)),
     ];
     for command in commands {
-        assert_ne!(
-            decision(&judged(&scratch, bash(&command)).json()),
-            "pass",
+        let done = judged(&scratch, bash(&command));
+        assert!(
+            !done.out.is_empty() && decision(&done.json()) != "pass",
             "{command:.40}"
         );
     }

@@ -7,6 +7,7 @@ use interlock_host::files::{FileError, IoContext};
 use interlock_host::paths::{AbsPath, PathKind};
 use interlock_ir::{Operation, Operations, Pattern, Requirement, Rule, View, uri};
 
+use super::name_filter::NameFilter;
 use super::rules::{NEW_FILE, PathRules};
 use crate::file_tree::{FileKind, FileTree};
 
@@ -103,10 +104,6 @@ fn depth_to_walk(rule: &Rule, pattern: &Pattern) -> Option<usize> {
 }
 
 impl Walk<'_> {
-    fn matches(&self, uri: &str) -> bool {
-        self.patterns.iter().any(|pattern| pattern.matches(uri))
-    }
-
     /// Adds what the patterns match beneath a folder, and the children of a folder whose new files
     /// they would match.
     fn add_matches(
@@ -116,8 +113,16 @@ impl Walk<'_> {
         tree: &dyn FileTree,
         found: &mut Candidates,
     ) -> Result<(), FileError> {
+        let filter = NameFilter::new(&self.patterns);
+        let matches = |dir_uri: &str, name: &str| {
+            if !filter.passes(name) {
+                return false;
+            }
+            let uri = [dir_uri, name].concat();
+            self.patterns.iter().any(|pattern| pattern.matches(&uri))
+        };
         let mut pending = vec![(start, start_uri, self.depth)];
-        while let Some((dir, mut uri, depth)) = pending.pop() {
+        while let Some((dir, uri, depth)) = pending.pop() {
             let children = match tree.children(&dir) {
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                     found.unlistable.push(dir);
@@ -125,20 +130,17 @@ impl Walk<'_> {
                 }
                 listed => listed.doing("list", &dir)?,
             };
-            let dir_length = uri.len();
-            uri.push_str(NEW_FILE);
-            let matches_new_files = self.matches(&uri);
+            let matches_new_files = matches(&uri, NEW_FILE);
             if matches_new_files {
                 found.paths.insert(dir.clone(), PathKind::Dir);
             }
             for (name, kind) in children {
-                uri.truncate(dir_length);
-                uri.push_str(&name.to_string_lossy());
-                if matches_new_files || self.matches(&uri) {
+                let text = name.to_string_lossy();
+                if matches_new_files || matches(&uri, &text) {
                     found.paths.insert(dir.locate(&name), kind.into());
                 }
                 if kind == FileKind::Dir && depth > 0 && name != ".git" {
-                    pending.push((dir.locate(&name), format!("{uri}/"), depth - 1));
+                    pending.push((dir.locate(&name), format!("{uri}{text}/"), depth - 1));
                 }
             }
         }

@@ -3,6 +3,7 @@
 mod baseline;
 mod caches;
 mod candidates;
+mod name_filter;
 mod path_access;
 mod planner;
 mod rules;

@@ -83,6 +83,8 @@ fn a_git_setting_that_could_run_a_program_is_undone_and_fails_the_run() {
     )
     .exits(1)
     .complains("the run was stopped");
+    // The stop may have caught git with its lock taken.
+    scratch.sh("rm -f .git/config.lock").ok();
     assert_eq!(settings(), before);
 
     scratch.sh("git worktree add -q ../linked && cd ../linked && interlock run -- git config core.pager x").exits(1);

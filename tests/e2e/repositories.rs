@@ -52,6 +52,7 @@ fn hook(scratch: &Scratch, command: &str) -> Done {
 
 #[track_caller]
 fn check(scratch: &Scratch) {
+    scratch.run("trust add --yes").ok();
     for command in ["git reset --hard", "git restore src/a", "rm -rf src"] {
         hook(scratch, command).lacks("permissionDecision");
     }
@@ -134,6 +135,8 @@ fn a_corrupt_index_stops_a_destructive_call_and_shows_in_doctor() {
             .says(r#""ask""#)
             .says("cannot read git's index");
     }
+    scratch.run("trust add --yes").ok();
+    hook(&scratch, "rm -rf keys").says(r#""deny""#);
     hook(&scratch, "cat src/a").lacks("permissionDecision");
     scratch
         .run("doctor")

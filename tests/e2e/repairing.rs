@@ -40,7 +40,8 @@ fn each_damaged_store_is_named_and_set_aside() {
     for (name, next) in STORES.into_iter().zip(next_steps) {
         let scratch = guarded();
         scratch.write(&own(name), DAMAGE);
-        let answer = hook(&scratch, "claude-code", bash(ASKED));
+        // Codex cannot ask, so this call needs the queue too.
+        let answer = hook(&scratch, "codex", bash(ASKED));
         assert_eq!(decision(&answer), "deny");
         mentions(&answer, name);
         mentions(&answer, ADVICE);
@@ -120,7 +121,9 @@ fn a_broken_ledger_is_kept_with_its_head() {
         .says("receipts.jsonl.damaged.head");
     assert_eq!(scratch.read(&format!("{LEDGER}.damaged")), forged);
     scratch
-        .run(&format!("report --receipts {LEDGER}.damaged"))
+        .run(&format!(
+            "report {LEDGER}.damaged --key-file ../.interlock/receipts.key"
+        ))
         .exits(2);
     works(&scratch);
 }

@@ -112,7 +112,7 @@ pub(super) fn check(setting: &LedgerSetting, known: Option<&Integrity>) -> Check
 }
 
 /// Renames all of a ledger's files, and gives the new paths. The head and the earlier files take
-/// their names from the current one, so that `report --receipts` can still read the whole.
+/// their names from the current one, so that `report` can still read the whole.
 pub(super) fn set_aside(records: &Path) -> Result<Vec<PathBuf>, LedgerError> {
     let mut companions = segments(records)?;
     companions.pop();

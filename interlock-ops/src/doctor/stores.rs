@@ -106,7 +106,7 @@ impl Store {
 
     fn finding(self, settings: &Settings, fault: Fault) -> Check {
         let (health, consequence) = match self {
-            Self::Reviews => (Health::Degraded, "every ask is denied"),
+            Self::Reviews => (Health::Degraded, "every ask that needs a review is denied"),
             _ => (Health::Unprotected, "every call is denied"),
         };
         let path = self.path(settings);

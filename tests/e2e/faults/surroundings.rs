@@ -32,10 +32,10 @@ fn on_full_disk(script: &str) -> String {
     )
 }
 
-/// Each file's hash, but for those that only count losses or take turns.
+/// Each file's hash, but for the cache and those that only count losses or take turns.
 fn contents(scratch: &Scratch) -> String {
     scratch
-        .sh("find ~ -type f ! -name '*.head' ! -name '*.lock' -exec sha256sum {} + | sort")
+        .sh("find ~ -type f ! -name '*.head' ! -name '*.lock' ! -path '*/.interlock/cache/*' -exec sha256sum {} + | sort")
         .ok()
         .out
 }

@@ -131,7 +131,7 @@ fn a_later_version_is_refused_and_left_alone() {
             scratch.run(arguments).exits(3).complains("upgrade");
         }
         scratch
-            .feed(HOOK, bash(ASKED))
+            .feed(&format!("{HOOK} --reviews always"), bash(ASKED))
             .ok()
             .says(DENY)
             .says("upgrade");

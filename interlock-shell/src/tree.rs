@@ -9,7 +9,7 @@ pub enum Node {
     Command(Command),
     /// A block with redirects.
     Redirected(Box<Node>, Vec<Redirect>),
-    /// Statements joined by `;` or line breaks. A `while` loop is its condition and then its body.
+    /// Statements joined by `;` or line breaks.
     Sequence(Vec<Node>),
     /// A statement that ends in `&`.
     Background(Box<Node>),
@@ -28,6 +28,8 @@ pub enum Node {
     Subshell(Box<Node>),
     /// An arm of an `if` or a `case`, which may or may not run.
     Branch(Box<Node>),
+    /// A `while`, `until` or `for ((…))` loop: its condition and then its body, which may repeat.
+    Loop(Box<Node>),
     /// A `for` or `select` loop over words.
     For {
         /// The loop's variable.

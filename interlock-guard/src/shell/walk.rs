@@ -84,7 +84,9 @@ impl Shell<'_, '_> {
                 self.redirected(redirects, input, |shell, input| shell.run(body, input))
             }
             Node::Sequence(nodes) => nodes.iter().map(|node| self.run(node, input)).collect(),
-            Node::Background(body) | Node::Negated(body) => self.run(body, input),
+            Node::Background(body) | Node::Negated(body) | Node::Loop(body) => {
+                self.run(body, input)
+            }
             Node::AndOr { first, rest } => self.and_or(first, rest, input),
             Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.subshell(|shell| shell.run(body, input)),

@@ -95,6 +95,9 @@ impl Reader<'_> {
             "elif_clause" | "else_clause" | "case_item" => {
                 Node::Branch(self.sequence(children(node)).into())
             }
+            "while_statement" | "c_style_for_statement" => {
+                Node::Loop(self.sequence(children(node)).into())
+            }
             "for_statement" => {
                 let values = self.words(field(node, "value"));
                 Node::For {

@@ -308,7 +308,7 @@ fn a_command_that_is_too_long_or_deep_does_not_pass() {
         verdict(&scratch, &format!("echo {}", "a".repeat(100_000))),
         "pass"
     );
-    scratch.write("large.diff", "\n".repeat(5 << 20));
+    scratch.write("large.diff", "\n".repeat(9 << 20));
     let commands = [
         "git apply large.diff".into(),
         format!("echo {}", "a".repeat(1 << 20)),

@@ -99,9 +99,6 @@ impl Walker {
                 )));
             }
         }
-        // The tree shows these loops as plain sequences.
-        let mut words = script.split(|next: char| !next.is_alphanumeric());
-        self.repeats |= words.any(|word| word == "while" || word == "until");
         let Ok(Parse::Complete(node)) = bash::parse(script) else {
             return Err(NotUnderstood::Syntax);
         };
@@ -146,6 +143,7 @@ impl Walker {
                 self.set(name, &Value::Unknown, dirs)?;
                 self.repeated(body, dirs)?;
             }
+            Node::Loop(body) => self.repeated(body, dirs)?,
             Node::Function(_, body) => self.repeated(body, dirs)?,
             Node::Expand(word) => {
                 self.word(word, dirs)?;

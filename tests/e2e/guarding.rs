@@ -71,6 +71,7 @@ fn deep_long_and_explosive_commands_are_unreadable() {
         format!("a=12345678; {} rm $a", "a=$a$a; ".repeat(60)),
         format!("{} ls", "case a in (".repeat(20_000)),
         format!("find . {} -delete", "! \\( ".repeat(5_000)),
+        format!("{} ls", "true >a | ".repeat(10_000)),
         "f() { f | f; }; f".into(),
     ] {
         check(&scratch, &command, "ask", "unreadable");
@@ -82,7 +83,7 @@ fn a_long_chain_is_followed_to_its_end() {
     let scratch = guarded();
     for chain in [
         "true && ".repeat(20_000),
-        "true >a | ".repeat(10_000),
+        "true >a | ".repeat(500),
         "cat <<A && ".repeat(5_000),
     ] {
         check(

@@ -326,7 +326,13 @@ fn clean(shell: &mut Shell<'_, '_>, git: &Git<'_>) -> Result<(), Unknown> {
     } else {
         UntrackedDirs::Collapsed
     };
-    let mut doomed = repo.status(PathFilter::All, &states, dirs)?;
+    // A folder that is listed as one entry may lie above the paths, where a filter would miss it.
+    let filter = if enters_dirs && !states.contains(&FileState::Ignored) {
+        PathFilter::Globs(&specs.globs)
+    } else {
+        PathFilter::All
+    };
+    let mut doomed = repo.status(filter, &states, dirs)?;
     doomed.retain(|entry| {
         specs.cleans(entry) && !is_kept(entry) && (enters_dirs || entry.kind != PathKind::Dir)
     });

@@ -83,7 +83,7 @@ fn a_long_chain_is_followed_to_its_end() {
     let scratch = guarded();
     for chain in [
         "true && ".repeat(20_000),
-        "true >a | ".repeat(500),
+        "true | ".repeat(2_000),
         "cat <<A && ".repeat(5_000),
     ] {
         check(

@@ -1,6 +1,6 @@
 //! Proves that a policy permits nothing in a set of requests, whatever the evidence.
 
-use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
+use interlock_ir::regions::{self, Budget, RankedPattern, Region, Undecided, Winners};
 use interlock_ir::{Effect, Operation, Operations, Overlaps, Pattern, Policy, View};
 
 use crate::{first_match, witness};
@@ -86,7 +86,7 @@ impl<'p> Prover<'p> {
             .iter()
             .filter_map(|overlap| overlap.entry(view, operation, 0))
             .collect();
-        entries.extend(ruled_out.clone().map(|pattern| Entry {
+        entries.extend(ruled_out.clone().map(|pattern| RankedPattern {
             pattern,
             list: 1,
             rule: 0,

@@ -18,6 +18,8 @@
 pub mod canonical;
 mod compile;
 mod diagnostic;
+#[cfg(feature = "schema")]
+mod field_schemas;
 mod glob;
 pub mod hazard;
 pub mod image;

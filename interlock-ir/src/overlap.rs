@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::regions::Entry;
+use crate::regions::RankedPattern;
 use crate::{Operation, Pattern, Rule, View};
 
 /// The patterns of some rules, sorted by actor and then by literal text. It skips monitors.
@@ -28,10 +28,10 @@ enum BodyMatch {
 
 impl<'p> Overlap<'p> {
     /// The pattern as an entry of this list, if its rule decides this operation on it.
-    pub fn entry(self, view: View, operation: Operation, list: usize) -> Option<Entry<'p>> {
+    pub fn entry(self, view: View, operation: Operation, list: usize) -> Option<RankedPattern<'p>> {
         let applies =
             (self.rule.operations_in(view) & self.pattern.operations()).contains(operation);
-        applies.then_some(Entry {
+        applies.then_some(RankedPattern {
             pattern: self.pattern,
             list,
             rule: self.position,

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::spec::RequirementSpec;
+use crate::vocabulary::REQUIREMENT_KINDS;
 use crate::{Code, Diagnostic};
 
 /// A condition on an allow. While it is unmet, the outcome is `require`.
@@ -39,18 +40,7 @@ pub enum Requirement {
 
 impl Requirement {
     /// Each kind, with the fields that hold its arguments.
-    pub const KINDS: [(&str, &[&str]); 10] = [
-        ("policy_hash_match", &[]),
-        ("staged_hash_match", &[]),
-        ("target_hash_match", &[]),
-        ("receipt_status", &["receipt", "status"]),
-        ("human_approval", &["approval"]),
-        ("redacted", &[]),
-        ("snapshot", &[]),
-        ("not_merged", &[]),
-        ("generated_by", &["command"]),
-        ("signed_by", &["keys"]),
-    ];
+    pub const KINDS: [(&str, &[&str]); 10] = REQUIREMENT_KINDS;
 
     /// Its kind on the wire, which is also the kind of evidence that meets it.
     pub fn kind(&self) -> &'static str {

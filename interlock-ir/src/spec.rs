@@ -30,7 +30,10 @@ pub struct Spec {
     #[serde(rename = "$schema", skip_serializing_if = "String::is_empty")]
     pub schema: String,
     /// The version of the language.
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::protocol"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::field_schemas::protocol")
+    )]
     pub protocol: String,
     /// The policy's name.
     pub policy_id: String,
@@ -57,7 +60,10 @@ pub struct Spec {
         deserialize_with = "or_empty",
         skip_serializing_if = "BTreeMap::is_empty"
     )]
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::detectors"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::field_schemas::detectors")
+    )]
     pub detectors: Settings,
     #[doc(hidden)]
     #[serde(flatten, skip_serializing)]
@@ -80,7 +86,10 @@ pub struct ResourceSpec {
     /// The name that rules use.
     pub id: String,
     /// How `uri` is read.
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::kind"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::field_schemas::kind")
+    )]
     pub kind: String,
     /// A URI or a glob; for a `command`, its first words.
     pub uri: String,
@@ -107,7 +116,10 @@ pub struct RuleSpec {
     pub id: String,
     /// `ask` is an allow that requires a person's approval.
     #[serde(skip_serializing_if = "String::is_empty")]
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::effect"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::field_schemas::effect")
+    )]
     pub effect: String,
     /// Whose requests it matches.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -116,12 +128,15 @@ pub struct RuleSpec {
     #[serde(deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(
         feature = "schema",
-        schemars(schema_with = "crate::schema::operations")
+        schemars(schema_with = "crate::field_schemas::operations")
     )]
     pub operations: Vec<String>,
     /// The id of the resource that it matches, or a list of them.
     #[serde(alias = "resources", skip_serializing_if = "Names::is_empty")]
-    #[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::names"))]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(schema_with = "crate::field_schemas::names")
+    )]
     pub resource: Names,
     /// Evidence that an allow needs.
     #[serde(deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
@@ -179,7 +194,7 @@ pub struct RequirementSpec {
     /// The kind of evidence.
     #[cfg_attr(
         feature = "schema",
-        schemars(schema_with = "crate::schema::requirement")
+        schemars(schema_with = "crate::field_schemas::requirement")
     )]
     pub kind: String,
     /// For `receipt_status`: the envelope's schema.

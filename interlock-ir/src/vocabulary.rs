@@ -8,6 +8,20 @@ pub const AGENT: &str = "agent";
 /// The actor that `generated` lets publish.
 pub const GENERATOR: &str = "generator";
 
+/// Each kind of requirement, with the fields that hold its arguments.
+pub(crate) const REQUIREMENT_KINDS: [(&str, &[&str]); 10] = [
+    ("policy_hash_match", &[]),
+    ("staged_hash_match", &[]),
+    ("target_hash_match", &[]),
+    ("receipt_status", &["receipt", "status"]),
+    ("human_approval", &["approval"]),
+    ("redacted", &[]),
+    ("snapshot", &[]),
+    ("not_merged", &[]),
+    ("generated_by", &["command"]),
+    ("signed_by", &["keys"]),
+];
+
 named_enum! {
     /// The stamp on a policy document.
     pub enum Protocol {

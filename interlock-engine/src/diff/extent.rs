@@ -1,6 +1,6 @@
 //! How far a change reaches. One example would hide that a rule with forty patterns has lost them all.
 
-use interlock_ir::regions::{self, Budget, Entry, Winners};
+use interlock_ir::regions::{self, Budget, RankedPattern, Winners};
 use interlock_ir::{Domain, Kind, Pattern, Rule};
 
 use crate::Outcome;
@@ -12,7 +12,7 @@ use crate::Outcome;
 /// If the budget runs out, all the patterns of that rule are given, which overstates the change.
 pub(super) fn patterns<'p>(
     domain: Domain,
-    table: &[Entry<'p>],
+    table: &[RankedPattern<'p>],
     winners: Winners,
     rules: [Option<&'p Rule>; 2],
     budget: &mut Budget,
@@ -29,7 +29,8 @@ pub(super) fn patterns<'p>(
         None => return Vec::new(),
         Some(_) => {}
     }
-    let is_own = |entry: &Entry<'_>| entry.list == side && Some(entry.rule) == winners[side];
+    let is_own =
+        |entry: &RankedPattern<'_>| entry.list == side && Some(entry.rule) == winners[side];
     let own: Vec<_> = table
         .iter()
         .filter(|entry| is_own(entry))
@@ -41,12 +42,12 @@ pub(super) fn patterns<'p>(
     });
     let others =
         others.filter(|entry| winners[entry.list].is_none_or(|winner| entry.rule <= winner));
-    let others = others.map(|entry| Entry {
+    let others = others.map(|entry| RankedPattern {
         rule: usize::from(Some(entry.rule) == winners[entry.list]),
         focus: false,
         ..*entry
     });
-    let ranked = own.iter().zip(1..).map(|(pattern, rule)| Entry {
+    let ranked = own.iter().zip(1..).map(|(pattern, rule)| RankedPattern {
         pattern,
         list: side,
         rule,

@@ -1,7 +1,7 @@
 //! Finds the locks that a change takes away. No decision shows that, but it lets a rule be paused
 //! or overridden.
 
-use interlock_ir::regions::{self, Budget, Entry, Undecided, Winners};
+use interlock_ir::regions::{self, Budget, RankedPattern, Undecided, Winners};
 use interlock_ir::{Operation, Policy, Rule, View};
 use rustc_hash::FxHashSet;
 
@@ -75,17 +75,20 @@ fn locked_entries<'p>(
     actor: &str,
     view: View,
     operation: Operation,
-) -> Vec<Entry<'p>> {
+) -> Vec<RankedPattern<'p>> {
     let counts = |rule: &Rule| rule.locked && !rule.monitor && rule.actor == actor;
     let mut entries = Vec::new();
     for (position, rule) in policy.rules().iter().enumerate() {
         if counts(rule) {
-            entries.extend(rule.patterns_for(view, operation).map(|pattern| Entry {
-                pattern,
-                list,
-                rule: position,
-                focus: false,
-            }));
+            entries.extend(
+                rule.patterns_for(view, operation)
+                    .map(|pattern| RankedPattern {
+                        pattern,
+                        list,
+                        rule: position,
+                        focus: false,
+                    }),
+            );
         }
     }
     entries

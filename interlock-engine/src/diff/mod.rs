@@ -8,7 +8,7 @@ mod reservations;
 
 use std::collections::BTreeSet;
 
-use interlock_ir::regions::{self, Budget, Entry, Region, Undecided, Winners};
+use interlock_ir::regions::{self, Budget, RankedPattern, Region, Undecided, Winners};
 use interlock_ir::{Effect, Operation, Operations, Policy, Rule, View};
 use rustc_hash::FxHashMap;
 
@@ -143,7 +143,7 @@ impl<'p> Comparison<'p> {
         actor: &'p str,
         view: View,
         operations: Operations,
-        table: &[Entry<'p>],
+        table: &[RankedPattern<'p>],
         region: Region,
         latest: Option<usize>,
     ) -> usize {
@@ -195,11 +195,11 @@ impl<'p> Comparison<'p> {
         view: View,
         actor: &str,
         operation: Operation,
-    ) -> Vec<Entry<'p>> {
+    ) -> Vec<RankedPattern<'p>> {
         let mut entries = Vec::new();
         for (at, rule) in self.policies[side].rules().iter().enumerate() {
             if rule.operations.contains(operation) && rule.actor == actor && !rule.monitor {
-                let entry = |pattern| Entry {
+                let entry = |pattern| RankedPattern {
                     pattern,
                     list: side,
                     rule: at,
@@ -217,14 +217,15 @@ impl<'p> Comparison<'p> {
         actor: &'p str,
         view: View,
         operations: Operations,
-    ) -> Vec<(Operations, Vec<Entry<'p>>)> {
-        let mut tables: Vec<(Operations, Vec<Entry<'p>>)> = Vec::new();
+    ) -> Vec<(Operations, Vec<RankedPattern<'p>>)> {
+        let mut tables: Vec<(Operations, Vec<RankedPattern<'p>>)> = Vec::new();
         for operation in operations.iter() {
             let entries = [0, 1]
                 .map(|side| self.entries(side, view, actor, operation))
                 .concat();
-            let key =
-                |entry: &Entry<'_>| (entry.list, entry.rule, std::ptr::from_ref(entry.pattern));
+            let key = |entry: &RankedPattern<'_>| {
+                (entry.list, entry.rule, std::ptr::from_ref(entry.pattern))
+            };
             let twin = tables.iter_mut().find(|(others, theirs)| {
                 plainest(*others).domain() == operation.domain()
                     && theirs.iter().map(key).eq(entries.iter().map(key))

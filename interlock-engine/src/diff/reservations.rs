@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use interlock_ir::regions::{self, Budget, Entry, Undecided};
+use interlock_ir::regions::{self, Budget, RankedPattern, Undecided};
 use interlock_ir::{AGENT, Domain, Effect, Operation, Operations, Policy, Rule, View};
 
 use crate::Outcome;
@@ -79,7 +79,7 @@ fn rule_pairs<'p>(
         for (at, rule) in rules.filter(|(_, rule)| rule.actor == table.actor && !rule.monitor) {
             let focus = list == 0 && rule.effect == Effect::Allow;
             let patterns = rule.patterns_for(View::SandboxAndGate, table.operation);
-            entries.extend(patterns.map(|pattern| Entry {
+            entries.extend(patterns.map(|pattern| RankedPattern {
                 pattern,
                 list,
                 rule: at,

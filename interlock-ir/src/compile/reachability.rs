@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::checker::Checker;
 use super::conflicts::Displaced;
 use super::table::{Origin, Row};
-use crate::regions::{self, Budget, Entry, Undecided, Winners};
+use crate::regions::{self, Budget, RankedPattern, Undecided, Winners};
 use crate::text::quoted_list;
 use crate::{
     Code, Diagnostic, Effect, Index, Operation, Overlap, Overlaps, Requirement, Rule, View, uri,
@@ -208,7 +208,7 @@ impl<'r> Analysis<'r> {
                     .filter_map(|other| other.entry(View::Full, operation, 0)),
             );
             let own = rule.patterns_for(View::Full, operation);
-            entries.extend(own.map(|pattern| Entry {
+            entries.extend(own.map(|pattern| RankedPattern {
                 pattern,
                 list: 0,
                 rule: position,
@@ -300,13 +300,15 @@ fn entries_within<'r>(
     view: View,
     operation: Operation,
     others: &[Overlap<'r>],
-) -> Vec<Entry<'r>> {
-    let own = rule.patterns_for(view, operation).map(|pattern| Entry {
-        pattern,
-        list: 1,
-        rule: 0,
-        focus: true,
-    });
+) -> Vec<RankedPattern<'r>> {
+    let own = rule
+        .patterns_for(view, operation)
+        .map(|pattern| RankedPattern {
+            pattern,
+            list: 1,
+            rule: 0,
+            focus: true,
+        });
     others
         .iter()
         .filter_map(|other| other.entry(view, operation, 0))

@@ -16,14 +16,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::automaton::{Automaton, StateId};
 pub use self::budget::{BUDGET, Budget, Undecided};
 use self::ranks::Ranks;
-pub use self::ranks::{Entry, Region, Winners};
+pub use self::ranks::{RankedPattern, Region, Winners};
 use crate::Domain;
 use crate::pattern::Tail;
 
 /// Every region within the focused patterns whose winners are `wanted`.
 pub fn split(
     domain: Domain,
-    entries: &[Entry<'_>],
+    entries: &[RankedPattern<'_>],
     budget: &mut Budget,
     wanted: impl FnMut(Winners) -> bool,
 ) -> Result<Vec<Region>, Undecided> {
@@ -88,7 +88,7 @@ impl<F: FnMut(Winners) -> bool> Found<F> {
 /// A place in the trie.
 struct Node<'e, 'p> {
     /// The entries whose literal text starts with `path`.
-    entries: &'e [&'e Entry<'p>],
+    entries: &'e [&'e RankedPattern<'p>],
     path: &'p str,
     state: StateId,
     /// The first rules that match whatever follows.
@@ -115,7 +115,7 @@ impl<F: FnMut(Winners) -> bool> Walk<'_, F> {
         &mut self,
         domain: Domain,
         root: &str,
-        entries: &[&Entry<'_>],
+        entries: &[&RankedPattern<'_>],
     ) -> Result<(), Undecided> {
         let state = self.automaton.start(domain, root)?;
         let mut pending = vec![Node {

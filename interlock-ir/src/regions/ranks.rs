@@ -4,7 +4,7 @@ use crate::Pattern;
 
 /// A pattern in one of the two lists.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
+pub struct RankedPattern<'a> {
     /// What it matches.
     pub pattern: &'a Pattern,
     /// Which list: 0 or 1.
@@ -34,7 +34,7 @@ pub(super) struct Ranks([u32; 2]);
 impl Ranks {
     pub(super) const NONE: Self = Self([u32::MAX; 2]);
 
-    pub(super) fn of(entry: &Entry<'_>) -> Self {
+    pub(super) fn of(entry: &RankedPattern<'_>) -> Self {
         let mut ranks = Self::NONE;
         ranks.0[entry.list] =
             u32::try_from(entry.rule).expect("a policy has fewer than 2^32 rules");

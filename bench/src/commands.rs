@@ -170,7 +170,7 @@ pub fn project(scale: usize) -> Result<Scratch> {
     scratch.write("built", "x".repeat(scale << 20))?;
     scratch.interlock(&["install-hook", "--for", "claude-code"])?;
 
-    // Each held call is a review, and each discard a snapshot.
+    // Each held call is a review, and each discard a step of the timeline.
     for nth in 0..5 * scale {
         scratch.write(&file(nth), "edited")?;
         for command in [
@@ -184,6 +184,7 @@ pub fn project(scale: usize) -> Result<Scratch> {
                 &payload.to_string(),
             )?;
         }
+        scratch.run("git", &["restore", &file(nth)])?;
     }
     let record = |nth| {
         Entry::now(Event::Call(ledger::write_of(format!(

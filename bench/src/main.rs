@@ -2,6 +2,7 @@
 //!
 //! A benchmark is a module with a `run` function and a line in [`BENCHMARKS`].
 
+mod checkpoint;
 mod commands;
 mod confine;
 mod console;
@@ -35,6 +36,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("publish", publish::run),
     ("macro", policy_macro::run),
     ("hook", hook::run),
+    ("checkpoint", checkpoint::run),
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),

@@ -15,6 +15,7 @@ mod misspelt;
 mod policy_crate;
 mod proof;
 mod scaffold;
+mod timeline_report;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

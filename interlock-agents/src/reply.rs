@@ -19,13 +19,15 @@ pub enum Action {
     Deny(String),
 }
 
-/// An action, with a line for the user.
+/// An action, with lines for the user and the model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reply {
     /// What to do.
     pub action: Action,
     /// What the user should know, whatever is done.
     pub notice: Option<String>,
+    /// What the model should know besides a call's result.
+    pub context: Option<String>,
 }
 
 impl From<Action> for Reply {
@@ -33,6 +35,7 @@ impl From<Action> for Reply {
         Self {
             action,
             notice: None,
+            context: None,
         }
     }
 }

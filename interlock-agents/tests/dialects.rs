@@ -205,6 +205,7 @@ fn a_probe_is_read_as_its_agents_shell_command() {
 #[test]
 fn codex_is_sent_no_ask_and_no_key_too_many() {
     let reply = Reply {
+        context: None,
         action: Action::Ask("why".into()),
         notice: Some("saved".into()),
     };

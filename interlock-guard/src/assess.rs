@@ -4,27 +4,24 @@
 //! was saved, or that a person approved. The guard supplies the first two itself. After each, the
 //! policies are asked again about the call as it then stands.
 
+use std::path::Path;
+
 use interlock_agents::{Call, ToolError};
 use interlock_engine::Outcome;
 use interlock_host::in_force::{InForce, Layer};
 use interlock_host::trust::TrustError;
-use interlock_ir::{AGENT, Domain, Hazard, Operation, Requirement, Uri};
-use interlock_store::snapshots::Saved;
+use interlock_ir::{AGENT, Domain, Hazard, Operation, Requirement, Uri, View};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::checkpoint::{self, Review, SaveReport, Saving};
 use crate::detect::{Detectors, HistoryError, Masking, Session};
 use crate::effects::{Certainty, Effects, Extent};
 use crate::gate::{HiddenPaths, Subject};
 use crate::judge::{Judge, Judgement, RecordedEffect, Supplied, Violation};
 use crate::lower::lower;
-use crate::preview::preview;
-use crate::saving::{Saving, save_work};
 use crate::site::Site;
 use crate::verdict::Verdict;
-
-/// The most characters of a call that are kept as a snapshot's cause.
-const MAX_CAUSE_CHARS: usize = 200;
 
 /// Why a call has no verdict. Whoever gets one must deny the call.
 #[derive(Debug, thiserror::Error)]
@@ -56,8 +53,11 @@ pub struct Assessment {
     pub monitored: Vec<(String, RecordedEffect)>,
     /// The arguments, or the result, with what was found masked.
     pub rewritten: Option<Value>,
-    /// The work that was saved first.
-    pub saved: Vec<Saved>,
+    /// Sentences that go with the violation: the files at risk, and any that could not be saved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
+    #[serde(skip)]
+    pub(crate) save_report: SaveReport,
 }
 
 /// Assesses calls that are made at one site.
@@ -80,7 +80,8 @@ struct Resolution {
     /// The violation that remains, unless masking and saving have met them all.
     remaining: Option<Violation>,
     rewritten: Option<Value>,
-    saved: Vec<Saved>,
+    remarks: Vec<String>,
+    save_report: SaveReport,
 }
 
 impl Resolution {
@@ -89,7 +90,8 @@ impl Resolution {
             verdict,
             remaining,
             rewritten,
-            saved: Vec::new(),
+            remarks: Vec::new(),
+            save_report: SaveReport::default(),
         }
     }
 
@@ -124,21 +126,21 @@ impl<'a> Guard<'a> {
         self
     }
 
-    /// With no verdict depending on the content of these files, and no snapshot holding them.
+    /// With no verdict depending on the content of these files.
     #[must_use]
     pub fn hiding(mut self, hidden: &'a dyn HiddenPaths) -> Self {
         self.subject.hidden = Some(hidden);
         self
     }
 
-    /// With snapshots written there.
+    /// With a checkpoint before each call that may change a file.
     #[must_use]
     pub fn saving(mut self, saving: Saving) -> Self {
         self.saving = saving;
         self
     }
 
-    /// Decides a call, or its result. The only change that this can make is to save a snapshot.
+    /// Decides a call, or its result. The only change that this can make is a checkpoint.
     pub fn assess(&self, call: &Call, session: &Session<'_>) -> Result<Assessment, AssessError> {
         let mut as_sent = self.examine(call, session, Supplied::default())?;
         let effects = std::mem::take(&mut as_sent.judgement.recorded);
@@ -149,7 +151,7 @@ impl<'a> Guard<'a> {
             .map_or(Outcome::Allow, |violation| violation.outcome);
 
         let resolution = match &call.result {
-            _ if strictest.is_none() => Resolution::allowed(None),
+            Some(_) if strictest.is_none() => Resolution::allowed(None),
             Some(result) => self.resolve_result(call, result, session, &as_sent)?,
             None => self.resolve_call(call, session, as_sent)?,
         };
@@ -160,8 +162,17 @@ impl<'a> Guard<'a> {
             effects,
             monitored,
             rewritten: resolution.rewritten,
-            saved: resolution.saved,
+            remarks: resolution.remarks,
+            save_report: resolution.save_report,
         })
+    }
+
+    /// Ends a call's checkpoint, and finds what it has changed against the policies.
+    pub(crate) fn review(&self, call: &Call, ledger: Option<&Path>) -> Review {
+        match self.saving {
+            Saving::Imagined => Review::default(),
+            Saving::Anywhere | Saving::Under(_) => checkpoint::review(self.subject, call, ledger),
+        }
     }
 
     /// What would stop these single requests, with no evidence supplied.
@@ -228,6 +239,7 @@ impl<'a> Guard<'a> {
             actor: self.subject.actor,
             gate: &self.subject,
             supplied,
+            view: View::Full,
         };
         judge.judge(effects.all())
     }
@@ -239,38 +251,38 @@ impl<'a> Guard<'a> {
         session: &Session<'_>,
         as_sent: Examination<'_>,
     ) -> Result<Resolution, AssessError> {
-        let (masked, rewritten) = if as_sent.judgement.needs(&Requirement::Redacted) {
+        let (mut examined, rewritten) = if as_sent.judgement.needs(&Requirement::Redacted) {
             self.mask_arguments(call, session, &as_sent.judgement)?
         } else {
             (as_sent, None)
         };
         // Nothing is saved for a call that cannot run anyway.
-        if let Some(violation) = self.beyond_remedy(&masked) {
+        if let Some(violation) = self.beyond_remedy(&examined) {
             return Ok(Resolution::new(Verdict::Deny, Some(violation), rewritten));
         }
-        let (last, saved) = if masked.judgement.needs(&Requirement::Snapshot) {
-            self.save_first(call, masked)
-        } else {
-            (masked, Vec::new())
-        };
+        let save_report = self.save_first(call, &mut examined);
         // A failure to save is a hazard of its own, which a policy may deny.
-        let resolution = if last.effects.has(Hazard::SnapshotFailed)
-            && let Some(violation) = self.beyond_remedy(&last)
+        let mut resolution = if save_report.failure.is_some()
+            && let Some(violation) = self.beyond_remedy(&examined)
         {
             Resolution::new(Verdict::Deny, Some(violation), rewritten)
-        } else if let Some(violation) = last.judgement.strictest() {
+        } else if let Some(violation) = examined.judgement.strictest() {
             Resolution::new(Verdict::Ask, Some(violation), rewritten)
         } else {
             Resolution::allowed(rewritten)
         };
-        Ok(Resolution {
-            saved,
-            ..resolution
-        })
+        if resolution.remaining.is_some() {
+            resolution.remarks = save_report.remarks(&examined.effects);
+        }
+        resolution.save_report = save_report;
+        Ok(resolution)
     }
 
     /// The strictest violation that would remain even with the work saved and a person's approval.
     fn beyond_remedy(&self, examined: &Examination<'_>) -> Option<Violation> {
+        if examined.judgement.violations.is_empty() {
+            return None;
+        }
         let at_best = examined.supplied.and_snapshot().and_approval();
         self.judge(&examined.effects, &examined.layers, at_best)
             .strictest()
@@ -298,39 +310,22 @@ impl<'a> Guard<'a> {
         ))
     }
 
-    /// Saves what the call would lose, and judges it again with that evidence.
-    fn save_first<'e>(
-        &self,
-        call: &Call,
-        examined: Examination<'e>,
-    ) -> (Examination<'e>, Vec<Saved>) {
-        let Examination {
-            mut effects,
-            layers,
-            supplied,
-            judgement,
-        } = examined;
-        let work = save_work(
-            self.subject,
+    /// Makes the call's checkpoint, and judges it again if that changes anything.
+    fn save_first(&self, call: &Call, examined: &mut Examination<'_>) -> SaveReport {
+        let report = checkpoint::save(
             &self.saving,
-            effects.losses(),
-            &judgement.violations,
-            &preview(call, MAX_CAUSE_CHARS),
+            call,
+            &examined.effects,
+            &examined.judgement.violations,
         );
-        if !work.is_whole {
-            effects.hazard(Hazard::SnapshotFailed);
+        if report.failure.is_some() {
+            examined.effects.hazard(Hazard::SnapshotFailed);
         }
-        let supplied = supplied.and_snapshot();
-        let judgement = self.judge(&effects, &layers, supplied);
-        (
-            Examination {
-                effects,
-                layers,
-                supplied,
-                judgement,
-            },
-            work.snapshots,
-        )
+        if report.failure.is_some() || examined.judgement.needs(&Requirement::Snapshot) {
+            examined.supplied = examined.supplied.and_snapshot();
+            examined.judgement = self.judge(&examined.effects, &examined.layers, examined.supplied);
+        }
+        report
     }
 
     /// For a result, which nobody can be asked about: mask what may be masked, and withhold the rest.

@@ -7,7 +7,7 @@ use std::path::Path;
 use interlock_host::in_force::{InForce, Layer};
 use interlock_host::paths::RealPath;
 use interlock_host::trust::TrustError;
-use interlock_ir::Operation;
+use interlock_ir::{Operation, View};
 
 use crate::effects::{Certainty, Content, ContentGate, Effect, Extent, NoContent};
 use crate::judge::{Judge, Supplied, target_of};
@@ -45,11 +45,6 @@ impl Subject<'_> {
         Ok(layers)
     }
 
-    /// Whether the actor could read a file itself, with no approval or other evidence.
-    pub(crate) fn may_read(&self, file: &Path) -> bool {
-        !self.is_hidden(&RealPath::resolve(file)) && self.policies_let_read(file)
-    }
-
     fn is_hidden(&self, file: &RealPath) -> bool {
         self.hidden.is_some_and(|hidden| hidden.hides(file))
     }
@@ -70,6 +65,7 @@ impl Subject<'_> {
             actor: self.actor,
             gate: &NoContent,
             supplied: Supplied::default(),
+            view: View::Full,
         };
         judge.judge(&read).violations.is_empty()
     }

@@ -26,6 +26,7 @@
 //! ```
 
 mod assess;
+mod checkpoint;
 pub mod detect;
 mod effects;
 mod gate;
@@ -33,19 +34,18 @@ pub mod hook;
 mod judge;
 mod lower;
 mod preview;
-mod saving;
 mod shell;
 mod site;
 mod unknown;
 mod verdict;
 
 pub use self::assess::{AssessError, Assessment, Guard};
+pub use self::checkpoint::Saving;
 pub use self::detect::{History, HistoryError, PastEvent, Session};
 pub use self::effects::is_loopback;
 pub use self::gate::HiddenPaths;
 pub use self::judge::{RecordedEffect, Violation};
 pub use self::preview::preview;
-pub use self::saving::Saving;
 pub use self::shell::has_subcommands;
 pub use self::site::Site;
 pub use self::verdict::Verdict;

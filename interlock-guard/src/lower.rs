@@ -85,7 +85,10 @@ fn lower_arguments(effects: &mut Effects<'_>, tool_use: &ToolUse<'_>) {
         }
         ToolUse::WebSearch => effects.is_outbound = true,
         ToolUse::Inert => {}
-        ToolUse::Opaque(guess) | ToolUse::Unknown(guess) => guess_reads(effects, guess),
+        ToolUse::Opaque(guess) | ToolUse::Unknown(guess) => {
+            effects.note_unpredictable();
+            guess_reads(effects, guess);
+        }
     }
 }
 

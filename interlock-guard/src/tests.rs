@@ -117,8 +117,7 @@ fn each_kind_of_evidence_leads_to_its_verdict() {
             Verdict::Deny,
             Some("run-download"),
         ),
-        // With no repository there is nowhere to save.
-        ("touch gen/a", Verdict::Ask, Some("unsaved-work")),
+        ("touch gen/a", Verdict::Pass, Some("r1")),
     ] {
         let call = project.call(&command.replace("SECRET", SECRET));
         let assessment = project.check(&call, verdict, rule);
@@ -128,8 +127,6 @@ fn each_kind_of_evidence_leads_to_its_verdict() {
             command.contains("SECRET").then_some(masked)
         );
     }
-    let strict = Project::new(&[saves, "deny risk hazard hazard://snapshot-failed"]);
-    strict.check(&strict.call("touch gen/a"), Verdict::Deny, Some("r1"));
 }
 
 #[test]

@@ -76,6 +76,11 @@ impl Home {
         self.dir.join("pauses.json")
     }
 
+    /// The checkpoint store.
+    pub fn checkpoints(&self) -> PathBuf {
+        self.dir.join("checkpoints")
+    }
+
     /// The ports on which consoles were last started, one a line.
     pub fn console_ports(&self) -> PathBuf {
         self.dir.join("console-ports")

@@ -112,7 +112,7 @@ impl Places {
     }
 
     /// The home folder is no project, even if it is kept in git. Nor is `/`, or `/tmp` itself.
-    fn can_be_project(&self, dir: &RealPath) -> bool {
+    pub fn can_be_project(&self, dir: &RealPath) -> bool {
         dir.parent().is_some()
             && !self.homes.iter().any(|home| home.starts_with(dir))
             && !self.temporary.contains(dir)

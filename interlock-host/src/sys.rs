@@ -1,5 +1,6 @@
 //! What differs between operating systems, confinement aside.
 
+use std::borrow::Cow;
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::path::Path;
@@ -30,7 +31,7 @@ mod imp {
     use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
     pub use std::os::unix::net::{UnixListener, UnixStream};
 
-    use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
+    use super::{Command, Cow, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
     pub fn with_mode<'a, 'b>(
         mut builder: tempfile::Builder<'a, 'b>,
@@ -95,6 +96,35 @@ mod imp {
             .all(|path| path.metadata().is_ok_and(is_roots))
     }
 
+    /// The time of a file's last change in nanoseconds, and its number.
+    pub fn change_time_and_inode(metadata: &cap_std::fs::Metadata) -> (i64, u64) {
+        use cap_std::fs::MetadataExt;
+        let nanoseconds = metadata
+            .ctime()
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(metadata.ctime_nsec());
+        (nanoseconds, metadata.ino())
+    }
+
+    pub fn permission_bits(metadata: &cap_std::fs::Metadata) -> u32 {
+        cap_std::fs::MetadataExt::mode(metadata) & 0o7777
+    }
+
+    pub fn with_permission_bits(
+        _: cap_std::fs::Permissions,
+        mode: u32,
+    ) -> cap_std::fs::Permissions {
+        cap_std::fs::PermissionsExt::from_mode(mode)
+    }
+
+    pub fn path_from_bytes(bytes: &[u8]) -> Cow<'_, Path> {
+        Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes)).into()
+    }
+
+    pub fn symlink_in(dir: &Dir, target: &Path, link: &Path) -> io::Result<()> {
+        dir.symlink_contents(target, link)
+    }
+
     pub fn may_be_socket(metadata: &Metadata) -> bool {
         std::os::unix::fs::FileTypeExt::is_socket(&metadata.file_type())
     }
@@ -155,7 +185,7 @@ mod imp {
 
     pub use uds_windows::{UnixListener, UnixStream};
 
-    use super::{Command, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
+    use super::{Command, Cow, Dir, DirBuilder, File, Inode, Metadata, OpenOptions, Path, io};
 
     pub fn with_mode<'a, 'b>(
         builder: tempfile::Builder<'a, 'b>,
@@ -200,6 +230,47 @@ mod imp {
 
     pub fn only_root_can_change(_: &Path) -> bool {
         true
+    }
+
+    /// Windows has no time of change that programs cannot set, so this is the time of modification.
+    pub fn change_time_and_inode(metadata: &cap_std::fs::Metadata) -> (i64, u64) {
+        let modified = metadata
+            .modified()
+            .ok()
+            .map(cap_std::time::SystemTime::into_std);
+        let since_epoch = modified.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        // A time that lies in the future is never trusted.
+        (
+            since_epoch.map_or(i64::MAX, |time| time.as_nanos() as i64),
+            0,
+        )
+    }
+
+    pub fn permission_bits(metadata: &cap_std::fs::Metadata) -> u32 {
+        if metadata.permissions().readonly() {
+            0o444
+        } else {
+            0o666
+        }
+    }
+
+    pub fn with_permission_bits(
+        mut permissions: cap_std::fs::Permissions,
+        mode: u32,
+    ) -> cap_std::fs::Permissions {
+        permissions.set_readonly(mode & 0o200 == 0);
+        permissions
+    }
+
+    pub fn path_from_bytes(bytes: &[u8]) -> Cow<'_, Path> {
+        match String::from_utf8_lossy(bytes) {
+            Cow::Borrowed(text) => Path::new(text).into(),
+            Cow::Owned(text) => std::path::PathBuf::from(text).into(),
+        }
+    }
+
+    pub fn symlink_in(dir: &Dir, target: &Path, link: &Path) -> io::Result<()> {
+        dir.symlink_file(target, link)
     }
 
     pub fn may_be_socket(metadata: &Metadata) -> bool {

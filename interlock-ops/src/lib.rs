@@ -12,3 +12,4 @@ pub mod pause;
 pub mod report;
 pub mod serve;
 pub mod sidecar;
+pub mod timeline;

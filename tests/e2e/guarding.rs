@@ -41,7 +41,7 @@ fn each_verdict_reaches_the_agent_with_its_rule() {
 }
 
 #[test]
-fn a_long_loop_saves_the_work_of_every_round() {
+fn a_long_loop_lists_the_work_of_every_round() {
     let scratch = guarded();
     for number in 10..50 {
         scratch.write(&format!("packages/p{number}/a.ts"), "committed\n");
@@ -51,7 +51,7 @@ fn a_long_loop_saves_the_work_of_every_round() {
     let command = "for d in packages/*; do (cd $d && git checkout .); done";
     let answer = hook(&scratch, "claude-code", bash(command));
     assert_eq!(decision(&answer), "ask");
-    mentions(&answer, "saved packages/p30/a.ts");
+    mentions(&answer, "At risk: packages/p30/a.ts.");
 }
 
 #[test]

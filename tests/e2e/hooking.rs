@@ -291,7 +291,7 @@ fn monitoring_records_and_does_nothing_else() {
         .ok()
         .says("run-download")
         .says("force-push");
-    assert!(!scratch.has("../.interlock/reviews.db") && !scratch.has(".git/refs/interlock"));
+    assert!(!scratch.has("../.interlock/reviews.db") && !scratch.has("../.interlock/checkpoints"));
 }
 
 #[test]
@@ -650,26 +650,6 @@ fn files_that_cannot_be_listed_stop_a_change_and_are_taken_to_match_a_glob() {
         mentions(&answer, "could not list the files");
     }
     assert_eq!(verdict(&scratch, "grep -r committed src"), "pass");
-}
-
-#[test]
-fn a_file_that_the_agent_may_not_read_is_not_saved() {
-    let scratch = guarded();
-    let rules = vec![plain("notes", "deny read file repo://notes.txt")];
-    scratch
-        .write("notes.txt", "old")
-        .write(POLICY, restricting(rules))
-        .commit();
-    scratch
-        .write("notes.txt", "new")
-        .write("src/app.ts", "edited");
-    scratch.run("trust add --yes").ok();
-    let answer = hook(&scratch, "claude-code", bash("git reset --hard"));
-    assert_eq!(decision(&answer), "ask");
-    mentions(
-        &answer["systemMessage"],
-        "saved src/app.ts first, but not 1 other",
-    );
 }
 
 #[test]

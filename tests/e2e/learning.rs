@@ -181,6 +181,8 @@ fn a_backtest_lists_what_would_differ_and_leaves_no_trace() {
         .write("../.claude/projects/p/s/subagents/agent-1.jsonl", subagent)
         .write("../draft.json", keeping(&["gen"]));
     let ledger = scratch.read(LEDGER);
+    const STORE_FILES: &str = "find ~/.interlock/checkpoints -type f -exec cksum {} +";
+    let stored = scratch.sh(STORE_FILES).ok().out;
 
     let report = scratch.run("backtest --json").ok().hides(SECRET).json();
     let found = |report: &Value, id: &str| {
@@ -221,7 +223,7 @@ fn a_backtest_lists_what_would_differ_and_leaves_no_trace() {
     assert_eq!(scratch.run("backtest --json --limit 2").json()["calls"], 2);
 
     assert_eq!(scratch.read(LEDGER), ledger);
-    assert_eq!(scratch.sh("git for-each-ref refs/interlock").ok().out, "");
+    assert_eq!(scratch.sh(STORE_FILES).out, stored);
     assert_eq!(scratch.read("src/app.ts"), "edited\n");
     scratch
         .run("backtest --transcripts src")

@@ -28,4 +28,5 @@ mod repositories;
 mod scratch;
 mod serving;
 mod support;
+mod undoing;
 mod validation;

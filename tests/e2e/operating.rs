@@ -1,4 +1,4 @@
-//! `reviews`, `pause`, `restore` and `detectors`. Commands in payloads are judged, never run.
+//! `reviews`, `pause` and `detectors`. Commands in payloads are judged, never run.
 
 use interlock_guard::detect::catalogue::{self, Example};
 use interlock_store::reviews::{Approver, Attempt, Question, Queue, Ruling, Status};
@@ -339,99 +339,6 @@ fn a_pause_suspends_one_unlocked_rule_and_ends_by_itself() {
 }
 
 #[test]
-fn discarded_work_comes_back_and_a_restore_can_be_undone() {
-    let scratch = guarded();
-    assert_eq!(
-        hook(&scratch, "claude-code", bash("git restore src/app.ts")),
-        Value::Null,
-        "nothing is at stake"
-    );
-    scratch.write("src/app.ts", "edited\n");
-    let state = || {
-        scratch
-            .sh("cksum .git/index src/app.ts; git stash list; git rev-parse HEAD")
-            .out
-    };
-    let (before, answer) = (
-        state(),
-        hook(&scratch, "claude-code", bash("git restore src/app.ts")),
-    );
-    assert_eq!((decision(&answer), state()), ("pass", before));
-    mentions(&answer["systemMessage"], "saved src/app.ts");
-
-    scratch
-        .write("src/app.ts", "later\n")
-        .run("restore")
-        .ok()
-        .says("src/app.ts");
-    scratch.run("restore --last --show").ok().says("+edited");
-    scratch.run("restore --last").exits(1).complains("--yes");
-    for expected in ["edited\n", "later\n"] {
-        scratch.run("restore --last --yes").ok();
-        assert_eq!(scratch.read("src/app.ts"), expected);
-    }
-    scratch.run("restore zzz").exits(1);
-}
-
-#[test]
-fn a_whole_tree_is_saved_and_still_asked_about() {
-    let scratch = guarded();
-    scratch
-        .write("src/app.ts", "edited\n")
-        .write("new/run.sh", "true\n")
-        .sh("chmod +x new/run.sh")
-        .ok();
-    assert_eq!(
-        verdict(&scratch, "git reset --hard && git clean -fd"),
-        "ask"
-    );
-    scratch.sh("git reset --hard && git clean -fd && interlock restore --last --yes && test -x new/run.sh").ok();
-    assert_eq!(scratch.read("src/app.ts"), "edited\n");
-}
-
-#[test]
-fn secrets_and_ignored_files_are_never_saved() {
-    let scratch = guarded();
-    let saved = || scratch.sh("git log -p --glob='refs/interlock/*' --");
-    scratch.write("src/app.ts", SECRET);
-    mentions(
-        &hook(&scratch, "claude-code", bash("git restore src/app.ts")),
-        "`unsaved-work`",
-    );
-    scratch.sh("git add src").ok();
-    scratch
-        .write("src/app.ts", "edited")
-        .write("a.log", "ignored-text")
-        .write(".env", "dotenv-text");
-    assert_eq!(verdict(&scratch, "git reset --hard; git clean -fdx"), "ask");
-    saved()
-        .says("edited")
-        .lacks(SECRET)
-        .lacks("ignored-text")
-        .lacks("dotenv-text");
-}
-
-#[test]
-fn a_failed_save_is_asked_about_and_old_snapshots_expire() {
-    let scratch = guarded();
-    scratch
-        .write("src/app.ts", "edited")
-        .write(".git/refs/interlock", "in the way");
-    mentions(
-        &hook(&scratch, "claude-code", bash("git restore src/app.ts")),
-        "`unsaved-work`",
-    );
-    scratch
-        .sh("rm .git/refs/interlock && git update-ref refs/interlock/snapshots/1000-old HEAD")
-        .ok();
-    assert_eq!(verdict(&scratch, "git restore src/app.ts"), "pass");
-    scratch
-        .sh("git for-each-ref")
-        .says("refs/interlock/snapshots")
-        .lacks("1000-old");
-}
-
-#[test]
 fn the_default_pack_asks_about_a_secret_that_leaves_and_only_records_suspect_text() {
     let scratch = guarded();
     for payload in [
@@ -459,10 +366,11 @@ fn every_example_of_the_catalogue_holds_through_the_hook() {
     let scratch = guarded();
     scratch
         .write("src/app.ts", "edited\n")
-        .write("build.log", "ignored\n")
         .write("settings.ini", SECRET);
     scratch.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin HEAD:trunk").ok();
-    scratch.sh("git remote set-head origin trunk").ok();
+    scratch
+        .sh("git remote set-head origin trunk && truncate -s 1G dump.sql")
+        .ok();
     let (listed, mut wrong) = (scratch.run("detectors").ok().out, Vec::new());
     for detector in catalogue::all() {
         let name = detector.name.name();
@@ -470,19 +378,11 @@ fn every_example_of_the_catalogue_holds_through_the_hook() {
             listed.contains(name) && !detector.fires.is_empty() && !detector.passes.is_empty(),
             "{name}"
         );
-        let rules = vec![
-            rule(
-                "found",
-                &format!("deny risk hazard hazard://{name}"),
-                json!({}),
-            ),
-            // A save is tried, and so can fail, only where a rule wants one.
-            rule(
-                "save",
-                "allow risk glob hazard://discard-*",
-                json!({"requires": [{"kind": "snapshot"}]}),
-            ),
-        ];
+        let rules = vec![rule(
+            "found",
+            &format!("deny risk hazard hazard://{name}"),
+            json!({}),
+        )];
         let settings: Value = serde_json::from_str(detector.example_settings).unwrap();
         let tuning = if settings == json!({}) {
             json!({})

@@ -8,7 +8,6 @@ use comfy_table::{Table, presets};
 #[derive(Clone, Copy)]
 pub enum Target {
     /// At least this many times faster.
-    #[cfg_attr(not(feature = "peers"), allow(dead_code))]
     Faster(f64),
     /// At most this many times the baseline.
     Within(f64),

@@ -1,29 +1,42 @@
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
-use interlock_guard::detect;
-use interlock_host::git::Repo;
-use interlock_host::paths::{RealPath, RepoPath};
-use interlock_ir::text::counted;
-use interlock_store::snapshots::{self, Restoration, Saved, SnapshotError, SnapshotFilter};
-use jiff::Timestamp;
+use interlock_guard::detect::mask_secrets;
+use interlock_host::home::Home;
+use interlock_host::paths::{AbsPath, PathKind, RealPath, RepoPath};
+use interlock_host::places::Location;
+use interlock_host::programs;
+use interlock_host::settings::{Flags, Settings};
+use interlock_ir::Operation;
+use interlock_ops::inquiry;
+use interlock_ops::timeline::ProjectTimeline;
+use interlock_store::checkpoints::{
+    Checkpoints, FileAction, Limits, Omission, RestorePlan, Step, Version,
+};
 
 use super::shared::confirm;
-use crate::exit::{Exit, ResultExt};
-use crate::ui;
+use crate::exit::Exit;
+use crate::{timeline_report, ui};
 
-/// The most files that the list names for each snapshot.
-const MAX_LISTED_FILES: usize = 5;
+/// The most files whose differences are shown before the question. `--show` has them all.
+const MAX_DIFFS_BEFORE_ASKING: usize = 20;
 
-/// List the work that the guard saved before a discard, and bring it back
+/// List what each of the agent's calls changed or removed, and put it back
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
-  interlock restore                 # list
+  interlock restore                       # the timeline
   interlock restore --last --show
-  interlock restore --last --yes")]
+  interlock restore --last --yes
+  interlock restore 3f9a src/app.ts       # one file, as it was before that call")]
 pub(crate) struct Args {
-    /// The start of a snapshot's id
-    id: Option<String>,
-    /// The newest snapshot
-    #[arg(long, conflicts_with = "id")]
+    /// The start of a call's id
+    id: Option<PathBuf>,
+    /// Put back only these files and folders
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The newest call after which something was changed or removed, in place of an id
+    #[arg(long)]
     last: bool,
     /// Show what would change, and change nothing
     #[arg(long, conflicts_with = "yes")]
@@ -31,119 +44,204 @@ pub(crate) struct Args {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
-    /// Write the list as JSON
+    /// List the whole timeline, and every path in it
+    #[arg(long, conflicts_with_all = ["id", "last"])]
+    all: bool,
+    /// Write the whole timeline as JSON
     #[arg(long, conflicts_with_all = ["id", "last"])]
     json: bool,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let repo = Repo::require(&RealPath::current_dir()?)?;
-        let all = snapshots::list(&repo)?;
-        if self.id.is_none() && !self.last {
-            if self.json {
-                ui::json(&all)
-            } else {
-                list(&all)
-            }
-            return Ok(Exit::YES);
+        if programs::broker_socket().is_some() {
+            return Err(Exit::NO.because("the sandbox hides the checkpoints; run `interlock restore` outside `interlock run`"));
         }
-        let matching: Vec<_> = all
-            .iter()
-            .filter(|saved| self.id.as_ref().is_none_or(|id| saved.id.starts_with(id)))
-            .collect();
-        let chosen = match matching[..] {
-            [] => {
-                return Err(
-                    Exit::NO.because("there is no such snapshot; `interlock restore` lists them")
-                );
+        let home = Home::find()?;
+        let cwd = RealPath::current_dir()?;
+        let store = Checkpoints::open(&home, Limits::default())?;
+        let timeline = ProjectTimeline::read(&store, &cwd)?;
+        for problem in &timeline.problems {
+            note!("the timeline may have gaps: {problem}");
+        }
+        let Some((step, written)) = self.chosen(&timeline)? else {
+            let steps: Vec<_> = timeline.losses().collect();
+            if self.json {
+                timeline_report::json(&steps);
+            } else if self.all {
+                timeline_report::list_all(&steps);
+            } else {
+                timeline_report::list_newest(&steps);
             }
-            [_, _, ..] if !self.last => {
-                return Err(
-                    Exit::NO.because("several snapshots start like that; give more of the id")
-                );
-            }
-            [newest, ..] => newest,
-        };
-        let changes = snapshots::compare(&repo, chosen).exit_no_if(SnapshotError::is_refusal)?;
-        if changes.is_empty() {
-            say!("The work tree already has all that {} holds.", chosen.id);
             return Ok(Exit::YES);
+        };
+        let paths = paths_in(step, &written)?;
+        let plan = store.plan_restore(step, &paths)?;
+        if plan.is_empty() {
+            if plan.omissions.is_empty() {
+                say!(
+                    "There is nothing to put back: all is as it was before {}.",
+                    step.id
+                );
+            }
+            return Ok(report_omissions(&plan.omissions));
         }
         if !self.yes {
-            for change in &changes {
-                show(change);
-            }
+            timeline_report::heading(step);
+            self.preview(&store, &plan, &home)?;
         }
         if self.show {
+            report_omissions(&plan.omissions);
             return Ok(Exit::YES);
         }
-        confirm(
-            &format!("Bring {} back?", counted(changes.len(), "file")),
-            self.yes,
-        )?;
-        let overwritten = snapshots::restore(&repo, chosen, &changes, &AllButSecrets)
-            .exit_no_if(SnapshotError::is_refusal)?;
-        for change in &changes {
-            say!(ui::GOOD, "restored", "{}", change.path.display());
+        confirm("Put this back?", self.yes)?;
+
+        let restored = store.restore(&plan, &cwd, store.deadline())?;
+        for action in &restored.files {
+            let path = ui::short(&action.path.under(&plan.root));
+            match &action.version {
+                None => say!(ui::GOOD, "removed ", "{}", path.display()),
+                Some(version) if version.is_dir() => {}
+                Some(_) => say!(ui::GOOD, "restored", "{}", path.display()),
+            }
         }
-        if let Some(saved) = overwritten {
-            say!(
-                "What was there is saved; `interlock restore {}` undoes this.",
-                saved.id
-            );
+        for line in timeline_report::repo_actions(&plan) {
+            say!(ui::GOOD, "restored", "{line}");
         }
-        Ok(Exit::YES)
+        if let Some(undo) = &restored.undo {
+            say!("`interlock restore {undo}` undoes this.");
+        }
+        Ok(report_omissions(
+            &[plan.omissions, restored.omissions].concat(),
+        ))
+    }
+
+    /// The step to restore, with the paths as they were written. With none, the timeline is listed.
+    fn chosen<'t>(&self, timeline: &'t ProjectTimeline) -> Result<Option<(&'t Step, Vec<&Path>)>> {
+        let paths = self.paths.iter().map(PathBuf::as_path);
+        if self.last {
+            let Some(step) = timeline.last() else {
+                return Err(Exit::NO.because("no call has changed or removed anything here; `interlock restore` lists what is saved"));
+            };
+            // With no id to give, the first word is a path too.
+            return Ok(Some((
+                step,
+                self.id.as_deref().into_iter().chain(paths).collect(),
+            )));
+        }
+        let Some(id) = &self.id else {
+            if self.yes || self.show {
+                return Err(Exit::USAGE.because("give a call's id, or --last"));
+            }
+            return Ok(None);
+        };
+        let id = id.to_string_lossy();
+        match timeline.with_id(&id)[..] {
+            [step] => Ok(Some((step, paths.collect()))),
+            [] => Err(Exit::NO.because(format!(
+                "no id starts with `{id}`; `interlock restore` lists them"
+            ))),
+            _ => Err(Exit::NO.because(format!("several ids start with `{id}`; give more of it"))),
+        }
+    }
+
+    fn preview(&self, store: &Checkpoints, plan: &RestorePlan, home: &Home) -> Result<()> {
+        let is_file = |action: &&FileAction| !action.version.as_ref().is_some_and(Version::is_dir);
+        for (count, action) in plan.files.iter().filter(is_file).enumerate() {
+            let path = action.path.under(&plan.root);
+            let name = ui::short(&path).display().to_string();
+            match &action.version {
+                None => say!("{name}: it is removed"),
+                Some(Version::Link { target }) => say!(
+                    "{name}: it becomes a link to {}",
+                    String::from_utf8_lossy(target)
+                ),
+                Some(_) if !self.show && count >= MAX_DIFFS_BEFORE_ASKING => say!("{name}"),
+                Some(_) => show_difference(
+                    &name,
+                    store.preview(plan, action)?,
+                    Audience::of(home, plan, &path),
+                ),
+            }
+        }
+        for line in timeline_report::repo_actions(plan) {
+            say!("{line}");
+        }
+        Ok(())
     }
 }
 
-/// A person asked for the restore, so no rule about the agent limits what is saved first.
-struct AllButSecrets;
+/// Who may be reading a file's differences. Output that is no terminal may be an agent's.
+enum Audience {
+    Person,
+    AgentThatMayRead,
+    AgentThatMayNot,
+}
 
-impl SnapshotFilter for AllButSecrets {
-    fn may_keep(&self, _: &RepoPath) -> bool {
-        true
-    }
-
-    fn has_secret(&self, content: &[u8]) -> bool {
-        detect::has_secret(&String::from_utf8_lossy(content))
+impl Audience {
+    fn of(home: &Home, plan: &RestorePlan, file: &Path) -> Self {
+        if io::stdout().is_terminal() {
+            return Self::Person;
+        }
+        let location = Location::new(home, RealPath::resolve(&plan.root), &[]);
+        if let Ok(settings) = Settings::load(home.clone(), Flags::default())
+            && let Some(file) = AbsPath::new(file)
+            && let read = (
+                Operation::Read,
+                location.places.nearest_uri(&file, PathKind::File),
+            )
+            && let Ok(answer) = inquiry::ask(&settings, location, &[read])
+            && answer.violation.is_none()
+        {
+            return Self::AgentThatMayRead;
+        }
+        Self::AgentThatMayNot
     }
 }
 
-fn list(all: &[Saved]) {
-    if all.is_empty() {
-        say!(
-            "There is no snapshot. The hook saves one before a command discards uncommitted work."
-        );
+fn show_difference(name: &str, [now, saved]: [Option<Vec<u8>>; 2], audience: Audience) {
+    if now == saved {
+        return say!("{name}: its mode differs");
     }
-    for saved in all {
-        let age = ui::rough(Timestamp::now().duration_since(saved.time));
-        say!(
-            ui::BOLD,
-            &saved.id,
-            "{age} ago, before `{}`",
-            saved.cause.lines().next().unwrap_or_default()
-        );
-        for file in saved.files.iter().take(MAX_LISTED_FILES) {
-            say!("    {}", file.display());
+    let labels = [format!("{name} (now)"), format!("{name} (saved)")];
+    let labels = labels.each_ref().map(String::as_str);
+    let texts = [&now, &saved].map(|bytes| str::from_utf8(bytes.as_deref().unwrap_or_default()));
+    match (audience, texts) {
+        (Audience::AgentThatMayNot, _) => say!(
+            "{name}: it differs, and the policy keeps it from agents, so only a terminal is shown how"
+        ),
+        (_, [Ok(now), Ok(saved)]) if now == saved => say!("{name}: it comes back empty"),
+        (Audience::Person, [Ok(now), Ok(saved)]) => ui::text_diff(now, saved, labels),
+        (Audience::AgentThatMayRead, [Ok(now), Ok(saved)]) => {
+            ui::text_diff(&mask_secrets(now), &mask_secrets(saved), labels)
         }
-        if saved.files.len() > MAX_LISTED_FILES {
-            say!("    and {} more", saved.files.len() - MAX_LISTED_FILES);
-        }
+        _ => say!("{name}: the binary content differs"),
     }
 }
 
-fn show(change: &Restoration) {
-    let path = change.path.display();
-    let current = change.current.as_deref().unwrap_or_default();
-    match [current, &change.saved].map(str::from_utf8) {
-        [Ok(now), Ok(then)] => {
-            ui::text_diff(
-                now,
-                then,
-                [&format!("{path} (now)"), &format!("{path} (saved)")],
-            );
-        }
-        _ => say!("{path}: the binary content differs"),
+/// The written paths from the root of the step's work tree. Each must lead to something that it changed.
+fn paths_in(step: &Step, written: &[&Path]) -> Result<Vec<RepoPath>> {
+    let root = RealPath::resolve(&step.root);
+    let mut paths = Vec::new();
+    for path in written {
+        let from_here = RealPath::resolve_entry(&AbsPath::from_cwd(path)?).relative_to(&root);
+        // The timeline shows paths from the work tree's root, which may be far from here.
+        let mut candidates = from_here.into_iter().chain(RepoPath::new(path));
+        let Some(found) = candidates.find(|candidate| step.touches(candidate)) else {
+            return Err(Exit::NO.because(format!(
+                "{} changed nothing at {}; `interlock restore --all` lists what it did",
+                step.id,
+                path.display()
+            )));
+        };
+        paths.push(found);
     }
+    Ok(paths)
+}
+
+fn report_omissions(omissions: &[Omission]) -> Exit {
+    for Omission { what, obstacle } in omissions {
+        ui::to_stderr(ui::WARN, "left out", &format!("{what}: {obstacle}"));
+    }
+    Exit::yes_if(omissions.is_empty())
 }

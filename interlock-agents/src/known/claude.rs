@@ -131,7 +131,14 @@ fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
 }
 
 /// An explicit allow would skip Claude Code's own prompt, so a pass is silence.
-fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+fn render(
+    event: &Event,
+    Reply {
+        action,
+        notice,
+        context,
+    }: Reply,
+) -> Value {
     let answer = match (event.stage, action) {
         (_, Action::Pass) => json!({}),
         (Stage::After | Stage::AfterFailure, Action::Rewrite(result)) => {
@@ -147,7 +154,21 @@ fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
         (_, Action::Ask(reason)) => specific("PreToolUse", permission("ask", &reason)),
         (_, Action::Deny(reason)) => specific("PreToolUse", permission("deny", &reason)),
     };
-    with_notice(answer, "systemMessage", notice)
+    with_notice(
+        with_context(answer, event, context),
+        "systemMessage",
+        notice,
+    )
+}
+
+/// Adds text that the model gets beside a call's result.
+pub(super) fn with_context(mut answer: Value, event: &Event, context: Option<String>) -> Value {
+    if context.is_some() {
+        let mut fields = answer["hookSpecificOutput"].take();
+        fields["hookEventName"] = event.to_string().into();
+        answer["hookSpecificOutput"] = with_notice(fields, "additionalContext", context);
+    }
+    answer
 }
 
 /// A reply whose fields are those of one event.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::claude::{permission, specific};
+use super::claude::{permission, specific, with_context};
 use crate::client::{
     Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, Move, OffSwitch, PerSystem,
     Protected, SettingsScope, SwitchReach, SwitchValue, TrustQuery,
@@ -147,7 +147,14 @@ fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
 }
 
 /// A bare allow counts as a failure of the hook, yet other arguments are taken only with an allow.
-fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+fn render(
+    event: &Event,
+    Reply {
+        action,
+        notice,
+        context,
+    }: Reply,
+) -> Value {
     let answer = match action {
         Action::Pass => json!({}),
         Action::Rewrite(result) if event.is_after() => {
@@ -164,7 +171,11 @@ fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
             specific("PreToolUse", permission("deny", &reason))
         }
     };
-    with_notice(answer, "systemMessage", notice)
+    with_notice(
+        with_context(answer, event, context),
+        "systemMessage",
+        notice,
+    )
 }
 
 fn query(dir: &Path) -> TrustQuery {

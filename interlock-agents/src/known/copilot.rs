@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::claude::{permission, specific};
+use super::claude::{permission, specific, with_context};
 use crate::json::{self, first_text, take_first};
 use crate::profile::{
     ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
 };
-use crate::reply::{Action, Reply, as_reason};
+use crate::reply::{Action, Reply, as_reason, with_notice};
 
 pub(crate) static PROFILE: Profile = Profile {
     recognise,
@@ -72,7 +72,7 @@ fn render(event: &Event, reply: Reply) -> Value {
         answer["permissionDecisionReason"] = reason.into();
         answer
     };
-    match reply.action {
+    let answer = match reply.action {
         Action::Pass => json!({}),
         Action::Rewrite(result) if event.is_after() => {
             json!({"decision": "block", "reason": as_reason(&result)})
@@ -83,5 +83,7 @@ fn render(event: &Event, reply: Reply) -> Value {
         Action::Rewrite(input) => json!({"modifiedArgs": input}),
         Action::Ask(reason) => stop("ask", reason),
         Action::Deny(reason) => stop("deny", reason),
-    }
+    };
+    let answer = with_context(answer, event, reply.context.clone());
+    with_notice(answer, "additionalContext", reply.context)
 }

@@ -164,7 +164,14 @@ pub(crate) fn is_in_every_event(tool: &str, argument: &str) -> bool {
 }
 
 /// A fail-closed hook that prints nothing blocks the call, so a pass is an explicit allow.
-fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+fn render(
+    event: &Event,
+    Reply {
+        action,
+        notice,
+        context,
+    }: Reply,
+) -> Value {
     let stop = |permission: &str, reason: String| json!({"permission": permission, "user_message": reason, "agent_message": reason});
     let answer = if event.is_after() {
         match action {
@@ -180,5 +187,6 @@ fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
             Action::Deny(reason) => stop("deny", reason),
         }
     };
+    let answer = with_notice(answer, "additional_context", context);
     with_notice(answer, "user_message", notice)
 }

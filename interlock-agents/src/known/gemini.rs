@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::claude::with_context;
 use crate::client::{
     Client, Grouping, Handler, JsonSyntax, McpFile, Move, OffSwitch, PerSystem, Protected,
     SettingsScope, SwitchReach, SwitchValue,
@@ -127,7 +128,14 @@ fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
     }
 }
 
-fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
+fn render(
+    event: &Event,
+    Reply {
+        action,
+        notice,
+        context,
+    }: Reply,
+) -> Value {
     let answer = match action {
         Action::Pass => json!({}),
         Action::Rewrite(result) if event.is_after() => {
@@ -138,6 +146,12 @@ fn render(event: &Event, Reply { action, notice }: Reply) -> Value {
             json!({"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": input}})
         }
         Action::Ask(reason) | Action::Deny(reason) => json!({"decision": "deny", "reason": reason}),
+    };
+    // The reason for a refusal is all that the model gets of that result.
+    let answer = if answer.get("reason").is_some() {
+        with_notice(answer, "reason", context)
+    } else {
+        with_context(answer, event, context)
     };
     with_notice(answer, "systemMessage", notice)
 }

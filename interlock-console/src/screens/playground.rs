@@ -8,7 +8,6 @@ use interlock_agents::{Agent, Call};
 use interlock_guard::detect::catalogue::{self, Detector, Example};
 use interlock_guard::detect::{MASK, mask_secrets, masked_value, strings};
 use interlock_guard::{Assessment, RecordedEffect, preview};
-use interlock_ir::text::counted;
 use interlock_ir::{Domain, Hazard, Operation, Policy, Uri};
 use interlock_ops::backtest::{self, OnFinding, Simulator};
 use jiff::Timestamp;
@@ -253,8 +252,8 @@ fn card(visit: &Visit, call: &Call, mut assessment: Assessment) -> Markup {
                     dt { "Monitored" }
                     dd.row { @for (rule, _) in &assessment.monitored { (pill(Tone::Info, rule)) } }
                 }
-                @for saved in &assessment.saved {
-                    dt { "Saved first" } dd { (counted(saved.files.len(), "file")) }
+                @for remark in &assessment.remarks {
+                    dt { "Note" } dd { (remark) }
                 }
             }
             @if let Some(rewritten) = &assessment.rewritten { (rewrite(visit, call, rewritten)) }

@@ -19,7 +19,7 @@ pub enum Category {
 }
 
 /// Something to show a detector. Commands are judged in a project with a tracked `src/app.ts` that has been edited,
-/// and a `settings.ini` that holds a secret.
+/// a `settings.ini` that holds a secret, and a `dump.sql` of a gigabyte.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Example {
@@ -127,8 +127,8 @@ pub fn entry(name: Hazard) -> Detector {
         ),
         Hazard::SnapshotFailed => (
             Git,
-            "Work that a rule wants saved first cannot be: it is ignored, secret or too large, or git refused.",
-            &[Run("git clean -fX")],
+            "A call destroys a file that no checkpoint holds, or the checkpoint could not be written.",
+            &[Run("rm dump.sql")],
             &[Run("git checkout -- src/app.ts")],
         ),
         Hazard::RewriteHistory => (

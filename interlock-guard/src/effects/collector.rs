@@ -34,6 +34,10 @@ pub(crate) struct Effects<'s> {
     pub(super) losses: Vec<Loss>,
     /// What it deletes that exists.
     pub(super) deleted: Vec<(RealPath, PathKind)>,
+    /// Whether it may change files that its effects do not name.
+    is_unpredictable: bool,
+    /// The folders that its programs work in, as far as those are known.
+    working_dirs: Vec<PathBuf>,
     gate: &'s dyn ContentGate,
     in_order: Vec<Effect>,
     distinct: FxHashSet<Effect>,
@@ -47,6 +51,8 @@ impl<'s> Effects<'s> {
             is_outbound: false,
             losses: Vec::new(),
             deleted: Vec::new(),
+            is_unpredictable: false,
+            working_dirs: Vec::new(),
             gate,
             in_order: Vec::new(),
             distinct: FxHashSet::default(),
@@ -66,6 +72,25 @@ impl<'s> Effects<'s> {
     /// The uncommitted work that the call would discard.
     pub(crate) fn losses(&self) -> &[Loss] {
         &self.losses
+    }
+
+    /// Notes that the call is not known to only read, or to change only the files that it names.
+    pub(crate) fn note_unpredictable(&mut self) {
+        self.is_unpredictable = true;
+    }
+
+    pub(crate) fn may_change_any_file(&self) -> bool {
+        self.is_unpredictable || self.has(Hazard::UnreadableCommand)
+    }
+
+    pub(crate) fn note_working_dir(&mut self, dir: &Path) {
+        if self.is_unpredictable && !self.working_dirs.iter().any(|known| known == dir) {
+            self.working_dirs.push(dir.into());
+        }
+    }
+
+    pub(crate) fn working_dirs(&self) -> &[PathBuf] {
+        &self.working_dirs
     }
 
     pub(crate) fn has(&self, hazard: Hazard) -> bool {

@@ -12,7 +12,7 @@ mod network;
 mod patch;
 mod selection;
 
-pub(crate) use self::collector::{Effects, Loss};
+pub(crate) use self::collector::Effects;
 pub(crate) use self::content::{Content, ContentGate, NoContent};
 pub(crate) use self::destruction::Recursion;
 pub(crate) use self::effect::{Certainty, Effect, Extent};

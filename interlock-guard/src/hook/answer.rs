@@ -75,6 +75,7 @@ fn refusal(
         (Mode::Enforce, Some(action)) => Reply {
             action,
             notice: Some(text),
+            context: None,
         },
         (Mode::Enforce, None) => Reply::from(Action::Deny(text)),
     };

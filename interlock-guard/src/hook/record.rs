@@ -7,12 +7,12 @@ use interlock_agents::Call;
 use interlock_ir::Hash;
 use interlock_store::ledger::{
     self, Caller, Decided, Durability, Enforced, Entry, Event, Ledger, LedgerError, NO_RULE,
-    Snapshot,
 };
 
 use super::options::Mode;
 use super::settle::Settled;
 use crate::assess::Assessment;
+use crate::checkpoint::Breach;
 use crate::detect::mask_secrets;
 use crate::verdict::Verdict;
 
@@ -50,6 +50,7 @@ pub(super) struct CallRecord<'a> {
     pub(super) call: &'a Call,
     pub(super) assessment: &'a Assessment,
     pub(super) settled: &'a Settled,
+    pub(super) breaches: &'a [Breach],
     pub(super) mode: Mode,
     /// The hash of the layers in force.
     pub(super) epoch: Hash,
@@ -58,35 +59,47 @@ pub(super) struct CallRecord<'a> {
 }
 
 impl CallRecord<'_> {
-    /// Records the call, after each snapshot that was written for it.
+    /// Records the call or its result, and each rule against what it has changed.
     pub(super) fn append_to(&self, ledger: &Ledger) -> Result<(), LedgerError> {
         let Assessment {
             violation,
             monitored,
-            saved,
             ..
         } = self.assessment;
-        let is_result = self.call.result.is_some();
-        // Every call has a result, and one in which nothing was found tells nothing more.
-        if is_result && violation.is_none() && monitored.is_empty() {
+        let mut entries = Vec::new();
+        if self.call.result.is_none() {
+            entries.push(Entry::now(Event::Call(self.decided())));
+        } else if violation.is_some() || !monitored.is_empty() {
+            // Every call has a result, and one in which nothing was found tells nothing more.
+            entries.push(Entry::now(Event::Result(self.decided())));
+        }
+        for breach in self.breaches {
+            entries.push(Entry::now(Event::Result(self.breach(breach))));
+        }
+        if entries.is_empty() {
             return Ok(());
         }
-        let mut entries = Vec::new();
-        if self.mode == Mode::Enforce {
-            for snapshot in saved {
-                entries.push(Entry::now(Event::Snapshot(Snapshot {
-                    caller: self.caller(),
-                    id: snapshot.id.as_str().into(),
-                    files: snapshot.files.len(),
-                })));
-            }
-        }
-        entries.push(Entry::now(if is_result {
-            Event::Result(self.decided())
-        } else {
-            Event::Call(self.decided())
-        }));
         ledger.append_all(&entries, Durability::Written)
+    }
+
+    /// The policy was against the change, and it was not stopped.
+    fn breach<'b>(&'b self, breach: &'b Breach) -> Decided<'b> {
+        let first = &breach.violations[0];
+        let mut effects = Vec::new();
+        for violation in breach.violations.iter().take(MAX_EFFECTS) {
+            effects.push(ledger::RecordedEffect {
+                operation: violation.effect.operation,
+                resource: recordable(&violation.effect.resource),
+            });
+        }
+        Decided {
+            effects,
+            rule: first.rule.as_deref().map(Cow::from),
+            said: first.outcome,
+            enforced: Enforced::Pass,
+            monitored: Vec::new(),
+            ..self.decided()
+        }
     }
 
     fn caller(&self) -> Caller<'_> {

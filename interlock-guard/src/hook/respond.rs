@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use interlock_agents::{Call, Payload, Reply};
+use interlock_agents::{Action, Call, Payload, Reply};
 use interlock_host::in_force::{InForce, ProjectPolicies, in_force};
 use interlock_host::paths::RealPath;
 use interlock_host::places::Location;
@@ -22,10 +22,11 @@ use super::options::{HookOptions, Mode, ProjectLayers};
 use super::record::{CallRecord, recordable};
 use super::settle::Settler;
 use crate::assess::Guard;
-use crate::detect::{History, Session};
+use crate::checkpoint::{Review, Saving};
+use crate::detect::{History, Session, mask_secrets};
 use crate::gate::HiddenPaths;
-use crate::saving::Saving;
 use crate::site::Site;
+use crate::verdict::Verdict;
 
 /// What `interlock run` fixes for the calls from inside it.
 pub struct Confinement<'a> {
@@ -135,7 +136,8 @@ impl<'a> Hook<'a> {
         // The ledger knows a session by the name that it recorded, which may be cut or masked.
         let session_name = call.session.as_deref().map(recordable);
         let session = self.session(session_name.as_deref(), digest.as_deref());
-        let assessment = self.guard(&site, &in_force).assess(call, &session)?;
+        let guard = self.guard(&site, &in_force);
+        let assessment = guard.assess(call, &session)?;
 
         let settler = Settler {
             options: self.options,
@@ -146,11 +148,20 @@ impl<'a> Hook<'a> {
             assessment: &assessment,
         };
         let settled = settler.settle()?;
+        // A call that waits in the queue has its checkpoint, and ends here.
+        let is_held =
+            assessment.verdict == Verdict::Ask && matches!(settled.action, Action::Deny(_));
+        let review = if call.channel.is_after() || is_held {
+            guard.review(call, self.ledger.map(Ledger::path))
+        } else {
+            Review::default()
+        };
         if let Some(ledger) = self.ledger {
             let record = CallRecord {
                 call,
                 assessment: &assessment,
                 settled: &settled,
+                breaches: &review.breaches,
                 mode: self.options.mode,
                 epoch: in_force.hash(),
                 digest: digest.as_deref(),
@@ -159,20 +170,30 @@ impl<'a> Hook<'a> {
             record.append_to(ledger)?;
         }
 
+        let findings: Vec<_> = review
+            .breaches
+            .into_iter()
+            .map(|breach| breach.text)
+            .collect();
         let mut notices = settled.notices;
+        notices.extend(findings.iter().cloned());
+        notices.extend(review.notices);
+        notices.extend(assessment.save_report.notices.iter().cloned());
         if call.result.is_none() && call.channel.carries_notice(&settled.action) {
+            let session = call.session.as_deref();
             notices.extend(announcements(
-                &site.home,
+                &site,
                 &in_force,
-                call.session.as_deref(),
+                &assessment.save_report,
+                session,
             ));
         }
-        let notice = (!notices.is_empty()).then(|| inert(&notices.join(" ")).into_owned());
         Ok(Answer {
             channel: call.channel.clone(),
             reply: Reply {
                 action: settled.action,
-                notice,
+                notice: paragraph(&notices),
+                context: paragraph(&findings),
             },
             outcome: assessment.said,
         })
@@ -235,4 +256,12 @@ impl<'a> Hook<'a> {
             None => guard,
         }
     }
+}
+
+/// Sentences as one text that is fit to be shown, unless there are none.
+fn paragraph(sentences: &[String]) -> Option<String> {
+    if sentences.is_empty() {
+        return None;
+    }
+    Some(inert(&mask_secrets(&sentences.join(" "))).into_owned())
 }

@@ -7,9 +7,8 @@ use interlock_host::in_force::{InForce, LayerOwner};
 use interlock_host::paths::RealPath;
 use interlock_host::trust::TrustState;
 use interlock_ir::Hash;
-use interlock_ir::text::{counted, inert};
+use interlock_ir::text::inert;
 use interlock_store::reviews::{Attempt, Question, Queue, QueueError, Status};
-use interlock_store::snapshots::Saved;
 
 use super::options::{HookOptions, Mode, Reviews};
 use crate::assess::Assessment;
@@ -65,16 +64,12 @@ impl Settler<'_> {
             return Ok(Settled::new(Action::Pass, Verdict::Pass));
         };
         let has_replacement = self.call.result.is_some() && self.assessment.rewritten.is_some();
-        let settled = match self.assessment.verdict {
+        Ok(match self.assessment.verdict {
             Verdict::Pass | Verdict::Rewrite => self.go_on(violation),
             Verdict::Deny if has_replacement => self.withhold(violation),
-            Verdict::Deny => deny(violation, &self.way_past(violation)),
+            Verdict::Deny => self.deny(violation, &self.way_past(violation)),
             Verdict::Ask if self.agent_can_ask() => self.ask_through_agent(violation),
             Verdict::Ask => self.ask_through_queue(violation)?,
-        };
-        Ok(match self.assessment.saved.first() {
-            Some(saved) => settled.with_notice(saved_notice(saved)),
-            None => settled,
         })
     }
 
@@ -89,11 +84,11 @@ impl Settler<'_> {
             Some(_) if self.call.result.is_some() => {
                 let text = format!(
                     "Interlock could not mask this result, so the model has it in full. {}",
-                    explain(violation)
+                    self.explain(violation)
                 );
                 Settled::new(Action::Deny(text.clone()), Verdict::Pass).with_notice(text)
             }
-            Some(_) => deny(violation, &self.way_past(violation)),
+            Some(_) => self.deny(violation, &self.way_past(violation)),
         }
     }
 
@@ -116,7 +111,7 @@ impl Settler<'_> {
     /// Uses an approval if the queue has one, and otherwise the agent's own prompt.
     fn ask_through_agent(&self, violation: &Violation) -> Settled {
         let ask = || {
-            let text = format!("Interlock asks first. {}", explain(violation));
+            let text = format!("Interlock asks first. {}", self.explain(violation));
             Settled::new(Action::Ask(text), Verdict::Ask)
         };
         match self.earlier_approval(violation) {
@@ -144,7 +139,7 @@ impl Settler<'_> {
                 " It needs a person's approval, which this agent cannot ask for.{}",
                 self.way_past(violation)
             );
-            return Ok(deny(violation, &advice));
+            return Ok(self.deny(violation, &advice));
         }
         let queue = Queue::open(self.queue)?;
         let question = self.question(violation);
@@ -160,7 +155,7 @@ impl Settler<'_> {
         Ok(Settled {
             enforced: Verdict::Ask,
             review: Some(review.id),
-            ..deny(violation, &advice)
+            ..self.deny(violation, &advice)
         })
     }
 
@@ -197,7 +192,7 @@ impl Settler<'_> {
             dir: self.cwd.to_string_lossy().into(),
             preview: preview(self.call, MAX_PREVIEW_CHARS),
             rule: violation.rule.clone().unwrap_or_default(),
-            reason: explain(violation),
+            reason: self.explain(violation),
         }
     }
 
@@ -220,32 +215,19 @@ impl Settler<'_> {
         }
         String::new()
     }
-}
 
-/// The rule, the effect and the reason, fit to be shown.
-fn explain(violation: &Violation) -> String {
-    inert(&mask_secrets(&violation.describe())).into_owned()
-}
+    /// The rule, the effect, the reason and the remarks, fit to be shown.
+    fn explain(&self, violation: &Violation) -> String {
+        let mut text = violation.describe();
+        for remark in &self.assessment.remarks {
+            text += " ";
+            text += remark;
+        }
+        inert(&mask_secrets(&text)).into_owned()
+    }
 
-fn deny(violation: &Violation, advice: &str) -> Settled {
-    let text = format!("Interlock denied this. {}{advice}", explain(violation));
-    Settled::new(Action::Deny(text), Verdict::Deny)
-}
-
-fn saved_notice(saved: &Saved) -> String {
-    let files = match saved.files.as_slice() {
-        [only] => only.display().to_string(),
-        several => counted(several.len(), "file"),
-    };
-    let rest = match saved.left_out {
-        0 => String::new(),
-        count => format!(
-            ", but not {} (ignored, secret or too large)",
-            counted(count, "other")
-        ),
-    };
-    format!(
-        "Interlock saved {files} first{rest}; `interlock restore {}` brings that back.",
-        saved.id
-    )
+    fn deny(&self, violation: &Violation, advice: &str) -> Settled {
+        let text = format!("Interlock denied this. {}{advice}", self.explain(violation));
+        Settled::new(Action::Deny(text), Verdict::Deny)
+    }
 }

@@ -152,6 +152,16 @@ impl Judge<'_> {
         }
     }
 
+    /// Judges a change that has been seen in a file. Only a rule that names the file counts.
+    pub(crate) fn observed(&self, operation: Operation, file: &AbsPath) -> Judgement {
+        let mut found = Judgement::default();
+        self.access(
+            &mut found,
+            Access::new(operation, file, PathKind::File, Certainty::Maybe),
+        );
+        found
+    }
+
     /// Whether a rule would stop or record an access.
     pub(super) fn is_watched(&self, access: Access<'_>) -> bool {
         let mut trial = Judgement::default();

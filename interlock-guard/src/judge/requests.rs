@@ -47,6 +47,7 @@ pub(crate) struct Judge<'a> {
     pub(crate) actor: &'a str,
     pub(crate) gate: &'a dyn ContentGate,
     pub(crate) supplied: Supplied,
+    pub(crate) view: View,
 }
 
 /// One request, before it is put to a layer.
@@ -141,7 +142,7 @@ impl Judge<'_> {
 
     pub(super) fn ask(&self, found: &mut Judgement, layer: &Layer, query: Query<'_>) {
         let mut request = Request::new(self.actor, query.operation, query.uri);
-        let decision = decide_supplying(View::Full, &layer.policy, &mut request, |needed| {
+        let decision = decide_supplying(self.view, &layer.policy, &mut request, |needed| {
             self.is_met(needed, query)
         });
         for rule in monitors(&decision) {

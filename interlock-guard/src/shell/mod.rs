@@ -14,11 +14,14 @@ mod markers;
 mod operands;
 mod powershell;
 mod programs;
+mod read_only;
 mod state;
 mod walk;
 mod words;
 
 use std::path::PathBuf;
+
+use interlock_shell::bash;
 
 pub(crate) use self::globs::{add_search_glob, by_file_type, split_glob};
 pub use self::programs::has_subcommands;
@@ -27,10 +30,18 @@ use crate::effects::Effects;
 
 /// Adds the effects of a Bash script that starts in this folder.
 pub(crate) fn lower(effects: &mut Effects<'_>, dir: PathBuf, script: &str) {
-    Shell::new(effects, dir).subshell(|shell| shell.script(script, ""));
+    let mut shell = Shell::new(effects, dir);
+    let node = shell.parse(script, bash::parse);
+    if !node.as_ref().is_some_and(read_only::only_reads) {
+        shell.effects.note_unpredictable();
+    }
+    if let Some(node) = node {
+        shell.subshell(|shell| shell.nested(|shell| shell.run(&node, "")));
+    }
 }
 
 /// Adds the effects of a PowerShell script that starts in this folder.
 pub(crate) fn lower_powershell(effects: &mut Effects<'_>, dir: PathBuf, script: &str) {
+    effects.note_unpredictable();
     Shell::new(effects, dir).powershell(script);
 }

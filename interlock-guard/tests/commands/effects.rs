@@ -1,4 +1,4 @@
-//! Snapshots of what a command is taken to do: its label, each effect, and the files saved first.
+//! Snapshots of what a command is taken to do: its label, each effect, and the files at risk.
 
 use std::fmt::Write;
 
@@ -14,8 +14,8 @@ fn effects(project: &Project, commands: &[&str]) -> String {
         for effect in &assessment.effects {
             writeln!(text, "    {} {}", effect.operation.name(), effect.resource).unwrap();
         }
-        for file in assessment.saved.iter().flat_map(|saved| &saved.files) {
-            writeln!(text, "    saves {}", file.display()).unwrap();
+        for remark in &assessment.remarks {
+            writeln!(text, "    {remark}").unwrap();
         }
         text.push('\n');
     }

@@ -94,7 +94,6 @@ fn taking_one_side_of_a_conflict_loses_nothing() {
         );
         let taken = project.assess(".", "git checkout --theirs .");
         assert_eq!(label(&taken), "pass");
-        assert!(taken.saved.is_empty());
         assert_eq!(
             label(&project.assess(".", "git reset --hard")),
             "ask(discard-work)"

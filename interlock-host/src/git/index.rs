@@ -8,7 +8,8 @@ use gix_index::entry::{Flags, Mode};
 
 use super::error::{GitContext, GitError};
 use super::names;
-use super::object::{FileMode, ObjectId, TreeFile};
+use super::object::{FileMode, TreeFile};
+use super::object_id::ObjectId;
 use super::repo::Repo;
 use crate::paths::RepoPath;
 
@@ -21,7 +22,7 @@ impl Repo {
         let index = self.index()?;
         let prefix = names::dir_prefix(dir);
         let mut files = Vec::new();
-        let Some(first) = index.find_prefix(&prefix[..]).if_found(READ)? else {
+        let Some(first) = first_with_prefix(&index, &prefix)? else {
             return Ok(files);
         };
         for entry in (first..).map_while(|at| index.get(at)) {
@@ -43,7 +44,7 @@ impl Repo {
     pub fn tracks(&self, path: &RepoPath) -> Result<bool, GitError> {
         let index = self.index()?;
         let name = names::git_bytes(path);
-        let Some(first) = index.find_prefix(&*name).if_found(READ)? else {
+        let Some(first) = first_with_prefix(&index, &name)? else {
             return Ok(false);
         };
         if index
@@ -52,15 +53,14 @@ impl Repo {
         {
             return Ok(true);
         }
-        let beneath = index.find_prefix(names::dir_prefix(path));
-        Ok(beneath.if_found(READ)?.is_some())
+        Ok(first_with_prefix(&index, &names::dir_prefix(path))?.is_some())
     }
 
     /// The file that is staged at this path. One with a conflict has none.
     pub fn staged_file(&self, path: &RepoPath) -> Result<Option<TreeFile>, GitError> {
         let index = self.index()?;
         let name = names::git_bytes(path);
-        let first = index.find_prefix(&*name).if_found(READ)?;
+        let first = first_with_prefix(&index, &name)?;
         let Some(entry) = first.and_then(|at| index.get(at)) else {
             return Ok(None);
         };
@@ -68,7 +68,7 @@ impl Repo {
         if has_conflict || entry.path.len() != name.len() {
             return Ok(None);
         }
-        let id = ObjectId(entry.id);
+        let id = ObjectId::from(entry.id);
         Ok(FileMode::from_bits(entry.mode).map(|mode| TreeFile { id, mode }))
     }
 
@@ -192,5 +192,14 @@ fn convert(entry: &gix_index::Entry, path: Vec<u8>, id: Oid, written_at: i64) ->
         file_size: stat.size,
         flags: flags.bits() as u16,
         flags_extended: (extended.bits() >> 16) as u16,
+    }
+}
+
+/// The position of the first entry whose path starts like this.
+fn first_with_prefix(index: &git2::Index, prefix: &[u8]) -> Result<Option<usize>, GitError> {
+    match index.find_prefix(prefix) {
+        // libgit2 sets only the code here. The class and the message are those of some earlier error.
+        Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+        other => other.map(Some).trying_to(READ),
     }
 }

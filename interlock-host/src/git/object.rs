@@ -1,21 +1,13 @@
 //! What a tree or the index records about a file.
 
-use std::fmt;
+use git2::{IndexEntry, IndexTime, TreeEntry};
+use serde::{Deserialize, Serialize};
 
-use git2::{IndexEntry, IndexTime, Oid, TreeEntry};
-
-/// The id of a git object, in either hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ObjectId(pub(super) Oid);
-
-impl fmt::Display for ObjectId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
+use super::object_id::ObjectId;
 
 /// What kind of file git records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum FileMode {
     /// A regular file.
     Plain,
@@ -69,7 +61,7 @@ impl TreeFile {
     /// The file that an entry of a tree records. It is `None` for a folder.
     pub(super) fn of(entry: &TreeEntry<'_>) -> Option<Self> {
         Some(Self {
-            id: ObjectId(entry.id()),
+            id: ObjectId::from(entry.id()),
             mode: FileMode::from_bits(entry.filemode().cast_unsigned())?,
         })
     }
@@ -78,7 +70,7 @@ impl TreeFile {
     pub(super) fn index_entry(self, path: Vec<u8>) -> IndexEntry {
         IndexEntry {
             path,
-            id: self.id.0,
+            id: self.id.oid(),
             mode: self.mode.to_libgit2().into(),
             ctime: IndexTime::new(0, 0),
             mtime: IndexTime::new(0, 0),

@@ -3,6 +3,7 @@
 use git2::{BranchType, ErrorClass, ErrorCode, Oid, Reference};
 
 use super::error::{GitContext, GitError};
+use super::object_id::ObjectId;
 use super::repo::Repo;
 
 const READ_CONFIG: &str = "read git's config";
@@ -71,6 +72,27 @@ impl Repo {
         match self.git.revparse_single(spelling) {
             Err(error) if names_nothing(&error) => Ok(false),
             other => other.map(|_| true).trying_to(READ_REFS),
+        }
+    }
+
+    /// The refs whose full names start like this, each with the object that it leads to.
+    pub fn references_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>, GitError> {
+        let mut found = Vec::new();
+        let references = self.git.references_glob(&format!("{prefix}*"));
+        for reference in references.trying_to(READ_REFS)? {
+            let reference = reference.trying_to(READ_REFS)?;
+            let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
+            let target = reference.resolve().trying_to(READ_REFS)?.target();
+            found.extend(target.map(|id| (name, ObjectId::from(id))));
+        }
+        Ok(found)
+    }
+
+    /// Removes a ref, if it is there.
+    pub fn delete_reference(&self, name: &str) -> Result<(), GitError> {
+        match self.reference(name)? {
+            Some(mut reference) => reference.delete().trying_to("remove a git ref"),
+            None => Ok(()),
         }
     }
 

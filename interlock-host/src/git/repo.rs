@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use git2::{ErrorCode, Index, Oid, Repository, Tree};
 
 use super::error::{GitContext, GitError};
-use super::object::{ObjectId, TreeFile};
+use super::object::TreeFile;
+use super::object_id::ObjectId;
 use super::open::{self, Opened};
 use super::placeholder::PlaceholderDir;
 use crate::paths::RealPath;
@@ -15,6 +16,7 @@ use crate::paths::RealPath;
 /// It reads the index once, so open it afresh for each decision.
 pub struct Repo {
     pub(super) index: OnceCell<Index>,
+    pub(super) has_filters: OnceCell<bool>,
     pub(super) git: Repository,
     root: RealPath,
     /// libgit2 reads through this folder for as long as the repository is open.
@@ -26,17 +28,29 @@ impl Repo {
     pub fn discover(path: &RealPath) -> Result<Option<Self>, GitError> {
         let mut candidate = path.work_tree();
         while let Some(root) = candidate {
-            if let Some(Opened { git, placeholder }) = open::open(&root)? {
-                return Ok(Some(Self {
-                    index: OnceCell::new(),
-                    git,
-                    root,
-                    _placeholder: placeholder,
-                }));
+            if let Some(repo) = Self::at(&root)? {
+                return Ok(Some(repo));
             }
             candidate = root.parent_dir().and_then(|above| above.work_tree());
         }
         Ok(None)
+    }
+
+    /// The repository whose work tree has its top in this very folder, if there is one.
+    pub fn at(root: &RealPath) -> Result<Option<Self>, GitError> {
+        if root.join(".git").symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let Some(Opened { git, placeholder }) = open::open(root)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            index: OnceCell::new(),
+            has_filters: OnceCell::new(),
+            git,
+            root: root.clone(),
+            _placeholder: placeholder,
+        }))
     }
 
     /// As [`Self::discover`], where there has to be one.
@@ -49,9 +63,20 @@ impl Repo {
         &self.root
     }
 
+    /// A commit's message.
+    pub fn commit_message(&self, id: ObjectId) -> Result<String, GitError> {
+        let commit = self
+            .git
+            .find_commit(id.oid())
+            .trying_to("read a git object")?;
+        Ok(String::from_utf8_lossy(commit.message_bytes()).into())
+    }
+
     /// The content of a file.
     pub fn blob(&self, id: ObjectId) -> Result<Vec<u8>, GitError> {
-        Ok(found(id.0, self.git.find_blob(id.0))?.content().into())
+        Ok(found(id.oid(), self.git.find_blob(id.oid()))?
+            .content()
+            .into())
     }
 
     pub(super) fn tree(&self, id: Oid) -> Result<Tree<'_>, GitError> {

@@ -8,7 +8,8 @@ use git2::{Oid, Tree};
 use super::error::{GitContext, GitError};
 use super::lookup::Lookup;
 use super::names;
-use super::object::{FileMode, ObjectId, TreeFile};
+use super::object::{FileMode, TreeFile};
+use super::object_id::ObjectId;
 use super::refs::{READ_REFS, names_nothing};
 use super::repo::Repo;
 use crate::files::{self, FileError, IoContext};
@@ -107,7 +108,7 @@ impl<'r> Revision<'r> {
         let Some((_, id)) = self.locate(path)? else {
             return Ok(None);
         };
-        let blob = self.repo().git.find_object(id.0, None);
+        let blob = self.repo().git.find_object(id.oid(), None);
         if blob.is_ok_and(|object| object.as_blob().is_none()) {
             return Err(io::ErrorKind::IsADirectory).doing("read", self.label(path))?;
         }
@@ -142,7 +143,7 @@ impl<'r> Revision<'r> {
                     _ => {}
                 }
             }
-            return Ok(Some((path, ObjectId(id))));
+            return Ok(Some((path, ObjectId::from(id))));
         }
         Err(GitError::LinkLoop(self.label(&path)))
     }

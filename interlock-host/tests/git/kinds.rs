@@ -77,23 +77,15 @@ fn agrees(project: &Project) {
 
 fn writes_where_git_reads(project: &Project) {
     let repo = project.repo();
-    let id = repo.write_blob(b"kept").unwrap();
-    let mode = FileMode::Plain;
-    let commit = repo
-        .write_commit(&[(path("a/b"), TreeFile { id, mode })], "why", None)
+    repo.write_object(ObjectKind::Blob, b"kept").unwrap();
+    let read_back = "git cat-file blob $(printf kept | git hash-object --stdin)";
+    assert_eq!(project.sh(read_back), b"kept");
+    repo.set_branch("again", repo.head_commit().unwrap().unwrap())
         .unwrap();
-    repo.set_reference("refs/interlock/x", commit).unwrap();
     assert_eq!(
-        project.sh("git cat-file blob refs/interlock/x:a/b"),
-        b"kept"
+        project.sh("git rev-parse again"),
+        project.sh("git rev-parse HEAD")
     );
-
-    let copy = tempfile::tempdir().unwrap();
-    repo.revision("refs/interlock/x")
-        .unwrap()
-        .check_out(copy.path(), &[])
-        .unwrap();
-    assert_eq!(std::fs::read(copy.path().join("a/b")).unwrap(), b"kept");
 }
 
 macro_rules! kinds {

@@ -6,6 +6,7 @@ use interlock_host::files::{self, FileError, StateError};
 use interlock_host::pauses;
 use interlock_host::settings::{Settings, SettingsFile};
 use interlock_host::trust::TrustStore;
+use interlock_store::checkpoints::{CheckpointError, Checkpoints, Limits};
 use interlock_store::reviews::{self, QueueError};
 
 use super::check::{Check, Health, REPAIR};
@@ -17,6 +18,7 @@ pub(super) enum Store {
     Trust,
     Pauses,
     Reviews,
+    Checkpoints,
 }
 
 /// Why a store cannot be used.
@@ -49,8 +51,23 @@ impl From<QueueError> for Fault {
     }
 }
 
+impl From<CheckpointError> for Fault {
+    fn from(error: CheckpointError) -> Self {
+        match error {
+            CheckpointError::State(error) => error.into(),
+            other => Self::Unusable(other.to_string()),
+        }
+    }
+}
+
 impl Store {
-    pub(super) const ALL: [Self; 4] = [Self::Settings, Self::Trust, Self::Pauses, Self::Reviews];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Settings,
+        Self::Trust,
+        Self::Pauses,
+        Self::Reviews,
+        Self::Checkpoints,
+    ];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -58,6 +75,7 @@ impl Store {
             Self::Trust => "trust store",
             Self::Pauses => "pauses",
             Self::Reviews => "review queue",
+            Self::Checkpoints => "checkpoints",
         }
     }
 
@@ -67,6 +85,7 @@ impl Store {
             Self::Trust => settings.home.trust_store(),
             Self::Pauses => settings.home.pauses(),
             Self::Reviews => settings.reviews.clone(),
+            Self::Checkpoints => Checkpoints::format_path(&settings.home),
         }
     }
 
@@ -83,6 +102,9 @@ impl Store {
             Self::Reviews => {
                 "its reviews and approvals are gone; a call that asks files a new review"
             }
+            Self::Checkpoints => {
+                "nothing is lost, since the file held only the version of the store"
+            }
         }
     }
 
@@ -93,6 +115,9 @@ impl Store {
             Self::Trust => TrustStore::open(&self.path(settings))?.check()?,
             Self::Pauses => drop(pauses::active(&settings.home)?),
             Self::Reviews => reviews::check(&self.path(settings))?,
+            Self::Checkpoints => {
+                Checkpoints::open(&settings.home, Limits::default())?.check_writable()?
+            }
         }
         Ok(())
     }
@@ -107,6 +132,10 @@ impl Store {
     fn finding(self, settings: &Settings, fault: Fault) -> Check {
         let (health, consequence) = match self {
             Self::Reviews => (Health::Degraded, "every ask that needs a review is denied"),
+            Self::Checkpoints => (
+                Health::Degraded,
+                "no work is saved, so each call that may change a file asks first",
+            ),
             _ => (Health::Unprotected, "every call is denied"),
         };
         let path = self.path(settings);
@@ -116,6 +145,10 @@ impl Store {
             Fault::Newer => (
                 format!("{path} is from a newer Interlock"),
                 "upgrade Interlock",
+            ),
+            Fault::Unusable(why) if self == Self::Checkpoints => (
+                why,
+                "make it a folder that you can write in, on a disk with room",
             ),
             Fault::Unusable(why) => (why, "make it a file that you can read and write"),
         };
@@ -131,7 +164,7 @@ pub(super) fn check(settings: &Settings) -> Vec<Check> {
         }
     }
     if checks.is_empty() {
-        let detail = "the settings, the trust store, the pauses and the review queue can be read";
+        let detail = "the settings, the trust store, the pauses, the review queue and the checkpoints can be read";
         checks.push(Check::well("stores", detail));
     }
     checks

@@ -21,7 +21,7 @@ pub enum LedgerError {
     },
     /// There are records, and no key. A new key could not vouch for them.
     #[error(
-        "the key {} is missing; restore it, or move {} and its head away to start afresh",
+        "the key {} is missing; restore it, or have `interlock doctor --repair` set {} aside",
         key.display(),
         records.display()
     )]

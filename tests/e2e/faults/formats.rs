@@ -3,7 +3,7 @@
 //! Never write the files in `frozen/` again: add a folder for each new version. Their key is all zeros.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use interlock_host::settings::LedgerFiles;
 use interlock_store::ledger::{Durability, Event, Ledger, Record, head_path};
@@ -16,12 +16,17 @@ use crate::support::ledger::{HEAD, KEY, LEDGER};
 
 const HASH: &str = "sha256:5c7cbc010ea4dd6b6fd3a362b7fc87978ec5139e9c3657fa5f76b82f5828706a";
 
+fn frozen(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../tests/e2e/faults/frozen")
+        .join(name)
+}
+
 /// A user whose `~/.interlock` is the frozen one.
 fn thawed() -> Scratch {
     let scratch = Scratch::new();
     fs::create_dir(scratch.path("../.interlock")).unwrap();
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/faults/frozen/v1");
-    for file in fs::read_dir(frozen).unwrap().map(Result::unwrap) {
+    for file in fs::read_dir(frozen("v1")).unwrap().map(Result::unwrap) {
         fs::copy(
             file.path(),
             scratch.path("../.interlock").join(file.file_name()),
@@ -151,4 +156,75 @@ fn a_later_version_is_refused_and_left_alone() {
         .ok()
         .says(DENY)
         .says("interlock.policy.v3");
+}
+
+/// The frozen repository, which has a snapshot of two edited files, one of them also staged.
+fn with_frozen_snapshot() -> Scratch {
+    let scratch = Scratch::new();
+    fs::copy(
+        frozen("snapshots-v1/repository.bundle"),
+        scratch.path("../bundle"),
+    )
+    .unwrap();
+    scratch
+        .sh("git fetch -qu ../bundle 'refs/*:refs/*' && git reset -q --hard")
+        .ok();
+    scratch
+}
+
+#[test]
+fn a_frozen_snapshot_moves_into_the_store_and_keeps_its_id() {
+    type FirstUse = fn(&Scratch);
+    let first_uses: [FirstUse; 2] = [
+        |scratch| drop(scratch.run("restore")),
+        |scratch| drop(verdict(scratch, "make")),
+    ];
+    for first_use in first_uses {
+        let scratch = with_frozen_snapshot();
+        first_use(&scratch);
+        assert_eq!(scratch.sh("git for-each-ref refs/interlock").ok().out, "");
+        scratch.sh("git gc -q --prune=now").ok();
+
+        let step = scratch.run("restore --json").ok().json()[0].take();
+        assert_eq!(
+            json!([step["id"], step["time"], step["cause"], step["files"]]),
+            json!([
+                "6ebf81fbc6",
+                "2027-01-02T17:03:31.799Z",
+                "git reset --hard",
+                ["a.txt", "run.sh"]
+            ])
+        );
+        scratch.run("restore 6ebf81fbc6 --yes").ok();
+        assert_eq!(
+            scratch.sh("cat a.txt; git show :a.txt; ./run.sh").ok().out,
+            "edited\nstaged\nedited\n"
+        );
+    }
+}
+
+#[test]
+fn the_frozen_checkpoints_are_restored() {
+    let scratch = with_frozen_snapshot();
+    let store = "~/.interlock/checkpoints";
+    let thaw = format!(
+        r#"mkdir ~/.interlock; cp -r '{}' {store}; sed -i "s|/frozen/project|$PWD|g" {store}/steps/*"#,
+        frozen("checkpoints-v1").display()
+    );
+    // The steps expire fourteen days after this.
+    let restore = "faketime '2027-01-03' interlock restore da7dc8e2a8 --yes";
+    scratch.sh(&format!("{thaw}; {restore}")).ok();
+    let check = r"cat a.txt; git show :a.txt; cat caf*; readlink link; stat -c %a private; git show topic:topic.txt; git stash show -p | tail -1";
+    assert_eq!(
+        scratch.sh(check).ok().out,
+        "edited\nstaged\nodd\na.txt\n600\nunpushed\n+stashed\n"
+    );
+
+    scratch.write("../.interlock/checkpoints/format", r#"{"version": 2}"#);
+    scratch.run("restore").exits(3).complains("upgrade");
+    scratch
+        .feed(HOOK, bash("make"))
+        .ok()
+        .says(r#""ask""#)
+        .says("upgrade");
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::{HOOK, SETTINGS, held, size, status, verified};
 use crate::scratch::{INTERLOCK, Scratch};
+use crate::support::agent::ended;
 use crate::support::console::Console;
 use crate::support::hooking::{ASKED, DENIED, USER_POLICY, bash, guarded, hook, keeping, verdict};
 use crate::support::ledger::records;
@@ -172,5 +173,37 @@ fn saving_a_policy_leaves_the_old_one_or_the_new() {
             "{}",
             found.trim()
         );
+    });
+}
+
+#[test]
+fn a_checkpoint_is_whole_or_is_made_by_the_next_call() {
+    let scratch = guarded();
+    until_enough_are_killed(|killer, round| {
+        let names: Vec<_> = (0..40)
+            .map(|file| format!("work/{}/{file}", file % 4))
+            .collect();
+        let content = |name: &str| format!("{round} {name} ").repeat(500);
+        for name in &names {
+            scratch.write(name, content(name));
+        }
+        let call = bash("make clean");
+        // An agent runs no call whose hook was killed.
+        if !killer.run(&scratch, HOOK, &call.to_string()) {
+            assert_eq!(verdict(&scratch, "make clean"), "pass");
+        }
+        fs::remove_dir_all(scratch.path("work")).unwrap();
+        killer.run(&scratch, HOOK, &ended(call).to_string());
+        let steps = scratch.run("restore --json").ok().hides("gaps").json();
+        let restore = format!("restore {} --yes", steps[0]["id"].as_str().unwrap());
+        if !killer.run(&scratch, &restore, "") {
+            scratch.run(&restore).ok();
+        }
+        for name in &names {
+            assert!(
+                scratch.read(name) == content(name),
+                "{name} in round {round}"
+            );
+        }
     });
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{DENY, HOOK, SETTINGS, held, status, verified};
 use crate::scratch::{Done, INTERLOCK, Scratch, finish};
+use crate::support::agent::act;
 use crate::support::hooking::{ASKED, DENIED, POLICY, bash, guarded, keeping, verdict};
 use crate::support::publishing::{self, TARGET, replacing, stage};
 
@@ -273,4 +274,31 @@ fn output_that_is_lost_is_a_failure_and_no_crash() {
         }
     }
     assert_eq!(verified(&scratch)["records"], 4);
+}
+
+#[test]
+fn a_checkpoint_on_a_full_disk_asks_and_keeps_the_earlier_ones() {
+    let scratch = guarded();
+    scratch.write("notes.md", "earlier work");
+    act(&scratch, "rm notes.md");
+    scratch.write("draft.md", "new work");
+    // The ledger is on the same disk, and a call that cannot be recorded is denied.
+    let unrecorded = format!("{HOOK} --no-receipts");
+    within(
+        &scratch,
+        &on_full_disk(r#""$@""#),
+        &unrecorded,
+        bash("make clean"),
+    )
+    .ok()
+    .says(r#""permissionDecision":"ask""#)
+    .says("could not make a checkpoint");
+
+    scratch.run("restore --last --yes").ok();
+    act(&scratch, "rm draft.md");
+    scratch.run("restore --last --yes").ok();
+    assert_eq!(
+        [scratch.read("notes.md"), scratch.read("draft.md")],
+        ["earlier work", "new work"]
+    );
 }

@@ -64,7 +64,6 @@ fn obeys_the_hook(client: Client) {
         .for_each(|result| told(result, "Rule `keep`"));
     told(&results[5], "Rule `skip-checks`");
 
-    // The discard passed with a notice.
     assert_eq!(scratch.read("app.txt"), "original", "{}", results[4]);
     scratch.run("restore --last --yes").ok();
     assert_eq!(scratch.read("app.txt"), "edited");
@@ -80,6 +79,29 @@ fn obeys_the_hook(client: Client) {
         told(&results[1], "held as review");
         assert_eq!(scratch.sh("git rev-list --count HEAD").out, "2\n");
     }
+}
+
+fn has_a_script_undone(client: Client) {
+    let scratch = project();
+    client.install(&scratch, "");
+    scratch.write("tidy.sh", "rm new.txt; echo edited > kept/a.txt");
+    let calls = vec![
+        client.shell("echo work > new.txt"),
+        client.shell("sh tidy.sh"),
+    ];
+    let model = client.session(&scratch, calls);
+    assert!(!scratch.has("new.txt"), "{:#?}", model.results());
+    assert!(
+        model.has_heard("kept/a.txt changed during this call"),
+        "{:#?}",
+        model.results()
+    );
+
+    scratch.run("restore --last --yes").ok();
+    assert_eq!(
+        [scratch.read("new.txt"), scratch.read("kept/a.txt")],
+        ["work\n", "original"]
+    );
 }
 
 fn keeps_a_secret_from_the_model(client: Client) {
@@ -237,6 +259,7 @@ macro_rules! for_each_client {
 // Gemini skips managed settings that are not root's.
 for_each_client!(
     obeys_the_hook as NOBODY,
+    has_a_script_undone as NOBODY,
     keeps_a_secret_from_the_model as NOBODY,
     stops_when_the_hook_is_gone as NOBODY,
     shares_an_approval_between_scopes as NOBODY,

@@ -1,5 +1,6 @@
 //! Helpers that several test modules share, so that no test module imports from another.
 
+pub(crate) mod agent;
 pub(crate) mod alone;
 pub(crate) mod cargo;
 pub(crate) mod confined;

@@ -71,6 +71,9 @@ impl Shell<'_, '_> {
         };
 
         self.note_execution(written_name, program, &call);
+        if let Some(cwd) = &self.scope.cwd {
+            self.effects.note_working_dir(cwd);
+        }
         if path.contains('/') {
             self.run_file(&Field::literal(&path), Launch::NewShell(rest), input);
         }

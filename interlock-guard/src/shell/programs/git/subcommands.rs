@@ -61,6 +61,7 @@ pub(in crate::shell::programs) fn follow(
             root: cwd.as_ref().and_then(RealPath::work_tree),
         };
         shell.scope.cwd = cwd.map(Into::into);
+        note_work_trees(shell, &git, subcommand);
         enter_repository(shell, &git.root);
         note_skipped_hooks(shell, &git, subcommand);
         if git.arguments.has("--help") {
@@ -75,6 +76,19 @@ pub(in crate::shell::programs) fn follow(
             }
         }
     })
+}
+
+/// The work trees that git may change are saved first, even if they are not the project's.
+fn note_work_trees(shell: &mut Shell<'_, '_>, git: &Git<'_>, subcommand: &str) {
+    if let Some(root) = &git.root {
+        shell.effects.note_working_dir(root);
+    }
+    if subcommand == "worktree"
+        && git.arguments.operand(0) == "remove"
+        && let Some(dir) = shell.locate(git.arguments.operand(1))
+    {
+        shell.effects.note_working_dir(&dir);
+    }
 }
 
 /// A commit or a checkout in one repository says nothing about another.
@@ -142,7 +156,6 @@ fn hazard(arguments: &Arguments, subcommand: &str) -> Option<Hazard> {
             Hazard::RewriteHistory
         }
         "reflog" if first == "expire" && arguments.has("--all") => Hazard::RewriteHistory,
-        "update-ref" if first.starts_with("refs/interlock") => Hazard::GuardTamper,
         "update-ref" if first == "HEAD" && arguments.has("-d") => Hazard::RewriteHistory,
         "credential" | "credential-store" | "credential-osxkeychain"
             if lists("fill get", first) =>

@@ -163,8 +163,20 @@ fn losses(step: &Step) -> Vec<Loss> {
     let mut losses = Vec::new();
     for (path, change) in &step.files {
         let Some(before) = &change.before else {
+            if step.is_journal_of_earlier_file(path) {
+                losses.push(Loss::saved(Fate::Changed, path.to_string()));
+            }
             continue;
         };
+        let place = path.to_path();
+        if before.is_dir() && place.ends_with(".git") && change.after.is_none() {
+            losses.push(Loss::saved(Fate::Removed, format!("{path}/")));
+            continue;
+        }
+        // The line for a whole `.git` says more than its sample hooks would.
+        if path.is_gits_own() && place.extension().is_some_and(|end| end == "sample") {
+            continue;
+        }
         let fate = match (&step.cause, &change.after) {
             (Cause::Snapshot { .. }, _) => Fate::Saved,
             (_, None) => Fate::Removed,

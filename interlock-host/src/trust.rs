@@ -67,6 +67,8 @@ pub struct ProjectStatus {
     pub state: TrustState,
     /// The hash of its file's text, if that can be read.
     pub source: Option<Hash>,
+    /// Whether it has changed because it no longer loads.
+    is_broken: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -205,6 +207,11 @@ impl TrustStore {
             dir: dir.clone(),
             state,
             source,
+            is_broken: false,
+        };
+        let broken = ProjectStatus {
+            is_broken: true,
+            ..status(TrustState::Changed)
         };
 
         let key = store_key(dir)?;
@@ -219,18 +226,18 @@ impl TrustStore {
         };
         let last = self.load(&key, trusted)?;
         let Some(text) = text else {
-            let state = if path.exists() {
-                TrustState::Changed
+            let status = if path.exists() {
+                broken
             } else {
-                TrustState::Missing
+                status(TrustState::Missing)
             };
-            return Ok((status(state), Some(last)));
+            return Ok((status, Some(last)));
         };
         if trusted.source == source {
             return Ok((status(TrustState::Trusted), Some(last)));
         }
         let Ok(loaded) = policy_file::parse(&Disk, &path, &text) else {
-            return Ok((status(TrustState::Changed), Some(last)));
+            return Ok((broken, Some(last)));
         };
         if loaded.policy.hash() == last.hash() {
             return Ok((status(TrustState::Trusted), Some(last)));
@@ -320,6 +327,10 @@ impl ProjectStatus {
             TrustState::Untrusted => (
                 "is not trusted, so its rules do not apply",
                 "Review it with `interlock trust add`",
+            ),
+            TrustState::Changed if self.is_broken => (
+                "does not load, and the version that you trusted stays in force",
+                "`interlock check` shows what is wrong with it",
             ),
             TrustState::Changed => (
                 "has changed, and the version that you trusted stays in force, without any of the new rules",

@@ -89,12 +89,12 @@ fn projects_to_follow(
     location: &Location,
 ) -> Result<ProjectPolicies, InForceError> {
     let found = in_force(settings, location, &ProjectPolicies::Nearest)?;
-    let nearest_file = found
+    let nearest = found
         .projects()
         .next()
-        .and_then(|layer| layer.files.first());
-    Ok(match nearest_file {
-        Some(file) => ProjectPolicies::File(file.clone()),
+        .filter(|layer| !layer.files.is_empty());
+    Ok(match nearest.and_then(|layer| layer.owner.project()) {
+        Some(dir) => ProjectPolicies::Project(dir.clone()),
         None => ProjectPolicies::Nearest,
     })
 }

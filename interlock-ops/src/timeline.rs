@@ -35,7 +35,12 @@ impl ProjectTimeline {
         problems.extend(store.catch_up(&roots, store.deadline()).err());
 
         let timeline = store.timeline()?;
-        problems.extend(timeline.damaged.into_iter().map(CheckpointError::from));
+        problems.extend(
+            timeline
+                .damaged
+                .into_iter()
+                .map(CheckpointError::DamagedStep),
+        );
         Ok(Self {
             root,
             linked,

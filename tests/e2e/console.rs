@@ -235,7 +235,7 @@ fn the_demo_fills_its_own_folder_with_a_ledger_that_verifies() {
     let console = Console::start(&scratch, &flags);
     console.once_it_says("audit", "Verified");
     for class in [
-        "pass", "rewrite", "ask", "deny", "observed", "publish", "snapshot", "review",
+        "pass", "rewrite", "ask", "deny", "observed", "publish", "review",
     ] {
         console
             .view(&format!("audit?show={class}"))

@@ -239,8 +239,20 @@ fn a_trusted_project_applies() {
     let scratch = installed();
     scratch.write(PROJECT_POLICY, keeping_gen());
     scratch.run("trust add --yes").ok();
-    let expected = Expected::all(Answer::Stopped, ("enforced", "trusted"));
+    let expected = Expected::all(Answer::Stopped, ("enforced", "project policy"));
     check(&scratch, &WRITE, &expected);
+}
+
+#[test]
+fn a_loosened_project_keeps_its_trusted_policy() {
+    let scratch = installed();
+    let looser = scratch.read(PROJECT_POLICY);
+    scratch.write(PROJECT_POLICY, keeping_gen());
+    scratch.run("trust add --yes").ok();
+    scratch.write(PROJECT_POLICY, looser);
+    let expected = Expected::all(Answer::Stopped, ("degraded", "has changed"));
+    check(&scratch, &WRITE, &expected);
+    scratch.run("run -- true").ok().complains("trust add");
 }
 
 #[test]
@@ -283,7 +295,7 @@ fn a_broken_project_keeps_its_trusted_policy_and_starts_nothing() {
     scratch.write(PROJECT_POLICY, "{");
     let expected = Expected {
         hook: Answer::Stopped,
-        ..Expected::all(Answer::Refused, ("degraded", "policy.json"))
+        ..Expected::all(Answer::Refused, ("degraded", "does not load"))
     };
     check(&scratch, &WRITE, &expected);
 }

@@ -21,6 +21,7 @@ use crate::{timeline_report, ui};
 
 /// The most files whose differences are shown before the question. `--show` has them all.
 const MAX_DIFFS_BEFORE_ASKING: usize = 20;
+const MAX_NAMED_OMISSIONS: usize = 10;
 
 /// List what each of the agent's calls changed or removed, and put it back
 #[derive(Debug, clap::Args)]
@@ -239,8 +240,24 @@ fn paths_in(step: &Step, written: &[&Path]) -> Result<Vec<RepoPath>> {
     Ok(paths)
 }
 
+/// Says what was left out, with a line for each reason.
 fn report_omissions(omissions: &[Omission]) -> Exit {
-    for Omission { what, obstacle } in omissions {
+    let mut obstacles = Vec::new();
+    for omission in omissions {
+        if !obstacles.contains(&&omission.obstacle) {
+            obstacles.push(&omission.obstacle);
+        }
+    }
+    for obstacle in obstacles {
+        let alike = omissions
+            .iter()
+            .filter(|omission| omission.obstacle == *obstacle);
+        let names: Vec<_> = alike.map(|omission| omission.what.as_str()).collect();
+        let (named, others) = names.split_at(names.len().min(MAX_NAMED_OMISSIONS));
+        let mut what = named.join(", ");
+        if !others.is_empty() {
+            what += &format!(" and {} more", others.len());
+        }
         ui::to_stderr(ui::WARN, "left out", &format!("{what}: {obstacle}"));
     }
     Exit::yes_if(omissions.is_empty())

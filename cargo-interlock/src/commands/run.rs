@@ -66,6 +66,12 @@ impl Args {
         let setup = self
             .confine
             .setup(&settings, Purpose::Run(sealing), self.verifier.clone())?;
+        for file in setup.loosened_policies() {
+            note!(
+                "{} permits more than the version that you trusted, which applies too until `interlock trust add`",
+                ui::short(&file).display()
+            );
+        }
         if self.plan {
             return self.show_plan(&setup);
         }

@@ -12,6 +12,7 @@ use interlock_host::places::Location;
 use interlock_host::programs::SANDBOX_DIRS;
 use interlock_host::project::{self, NoPolicy};
 use interlock_host::settings::{Flags, LedgerSetting, Settings};
+use interlock_host::trust::TrustState;
 use interlock_ir::{Policy, suggest};
 use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError};
 use interlock_store::ledger::Ledger;
@@ -95,6 +96,14 @@ impl Setup {
             project_policy,
             ledgers,
         })
+    }
+
+    /// The policy files that permit more than the versions that were trusted, which apply as well.
+    pub fn loosened_policies(&self) -> impl Iterator<Item = PathBuf> {
+        let statuses = self.in_force.unsettled.iter();
+        statuses
+            .filter(|status| status.state == TrustState::Changed)
+            .map(|status| project::policy_path(&status.dir))
     }
 
     /// The policies that a path must pass: the projects' from the nearest outwards, then the user's.

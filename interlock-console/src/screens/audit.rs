@@ -21,7 +21,7 @@ const MAX_LISTED_RULES: usize = 500;
 const MAX_CALL_CHARS: usize = 6_000;
 /// How an address names [`Class::Monitored`].
 const MONITORED: &str = "observed";
-const CLASSES: [(&str, &str); 10] = [
+const CLASSES: [(&str, &str); 9] = [
     ("", "Every record"),
     ("pass", "Passed"),
     ("rewrite", "Rewritten"),
@@ -29,7 +29,6 @@ const CLASSES: [(&str, &str); 10] = [
     ("deny", "Denied"),
     (MONITORED, "Monitor findings"),
     ("publish", "Publishes"),
-    ("snapshot", "Snapshots"),
     ("review", "Reviews"),
     ("pause", "Pauses"),
 ];

@@ -25,7 +25,7 @@ use crate::site::Site;
 /// How much of the ledger is searched for what the broker has published during a call.
 const MAX_LEDGER_BYTES: u64 = 4 << 20;
 /// The most paths that are written out in a command. With more, the command names their folder.
-const MAX_PATHS_IN_COMMAND: usize = 25;
+const MAX_PATHS_IN_COMMAND: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 enum ReviewError {
@@ -226,10 +226,13 @@ fn describe(site: &Site, step: &str, violations: &[Violation]) -> String {
         .filter_map(|violation| violation.path.as_deref())
         .collect();
     let names = gaps::listed(paths.iter().map(|path| gaps::shown(site, path)));
-    let to_restore = if paths.len() <= MAX_PATHS_IN_COMMAND {
-        paths
+    let (to_restore, result) = if paths.len() <= MAX_PATHS_IN_COMMAND {
+        (paths, "puts that back")
     } else {
-        vec![common_dir(&paths)]
+        (
+            vec![common_dir(&paths)],
+            "puts back what was there; the new files stay until they are removed",
+        )
     };
     let mut command = format!("interlock restore {step}");
     for path in to_restore {
@@ -241,7 +244,7 @@ fn describe(site: &Site, step: &str, violations: &[Violation]) -> String {
         command += &shlex::try_quote(&name).unwrap_or_default();
     }
     format!(
-        "Interlock: {names} changed during this call, which the policy does not allow. {} Nothing was reverted. If the change was not the user's own, `{command} --yes` puts that back.",
+        "Interlock: {names} changed during this call, which the policy does not allow. {} Nothing was reverted. If the change was not the user's own, `{command} --yes` {result}.",
         violations[0].describe()
     )
 }

@@ -152,19 +152,10 @@ pub(super) fn key_of(call: &Call) -> ContentId {
 
 /// The programs that a command starts, with their subcommands, or else the tool. No argument is kept.
 fn programs(call: &Call, effects: &Effects<'_>) -> String {
-    let mut names = Vec::new();
-    for effect in effects.all() {
-        if let Effect::Command {
-            label,
-            certainty: Certainty::Sure,
-            ..
-        } = effect
-        {
-            let name = label.body().replace('/', " ").trim_end().to_owned();
-            if !names.contains(&name) && names.len() < MAX_PROGRAMS {
-                names.push(name);
-            }
-        }
+    let mut names = command_names(effects, Certainty::Sure);
+    if names.is_empty() {
+        // The shell's own commands, such as `echo`.
+        names = command_names(effects, Certainty::Maybe);
     }
     if names.is_empty() {
         names.push(call.tool.clone());
@@ -176,6 +167,23 @@ fn programs(call: &Call, effects: &Effects<'_>) -> String {
             .collect::<String>()
     };
     names.iter().map(short).collect::<Vec<_>>().join(", ")
+}
+
+fn command_names(effects: &Effects<'_>, wanted: Certainty) -> Vec<String> {
+    let mut names = Vec::new();
+    for effect in effects.all() {
+        if let Effect::Command {
+            label, certainty, ..
+        } = effect
+            && *certainty == wanted
+        {
+            let name = label.body().replace('/', " ").trim_end().to_owned();
+            if !names.contains(&name) && names.len() < MAX_PROGRAMS {
+                names.push(name);
+            }
+        }
+    }
+    names
 }
 
 /// If the call runs, a person has approved it under these rules.

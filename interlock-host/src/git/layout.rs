@@ -1,6 +1,7 @@
 //! Finds a repository's folders without opening it.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
 use super::error::GitError;
 use crate::files::{self, IoContext, if_there};
@@ -55,6 +56,32 @@ impl Layout {
             Some(own.clone())
         };
         Ok(common.map(|common| Self { common, own }))
+    }
+
+    /// Writes the files by which the repository in `common` knows the linked work tree at `root`. It
+    /// says whether it did, which needs that tree's `.git` to name a free place in that repository.
+    pub fn link_work_tree(root: &RealPath, common: &Path, branch: &str) -> Result<bool, GitError> {
+        let dot_git = root.join(".git");
+        let text = files::read_text(&dot_git)?;
+        let Some(target) = text.strip_prefix("gitdir:") else {
+            return Ok(false);
+        };
+        let own = RealPath::resolve(&root.join(target.trim()));
+        let is_free = own.parent() == Some(&common.join("worktrees")) && !own.exists();
+        if !is_free || !common.join("objects").is_dir() {
+            return Ok(false);
+        }
+        std::fs::create_dir_all(&own).doing("make", &own)?;
+        // `HEAD` goes last, since it makes the folder count.
+        for (name, line) in [
+            ("gitdir", dot_git.as_os_str().as_encoded_bytes()),
+            ("commondir", b"../.."),
+            ("HEAD", format!("ref: refs/heads/{branch}").as_bytes()),
+        ] {
+            let path = own.join(name);
+            std::fs::write(&path, [line, b"\n"].concat()).doing("write", &path)?;
+        }
+        Ok(true)
     }
 
     /// The repository's main work tree, if it has one.

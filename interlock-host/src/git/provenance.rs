@@ -52,7 +52,12 @@ impl Repo {
             let blob = match now {
                 FileNow::Blob(blob) => Some(blob.oid()),
                 FileNow::Bytes(bytes) => self.blob_with(&bytes)?,
-                FileNow::Absent if self.removes(&arrivals, earlier, &path)? => continue,
+                FileNow::Absent
+                    if self.removes(&arrivals, earlier, &path)?
+                        || self.has_stashed(earlier, &path)? =>
+                {
+                    continue;
+                }
                 FileNow::Absent => None,
             };
             match blob {
@@ -122,6 +127,22 @@ impl Repo {
             if entry_of(commit, path)?.is_none() {
                 return Ok(true);
             }
+        }
+        Ok(false)
+    }
+
+    /// Whether a new stash holds this untracked file. Those are in its third parent.
+    fn has_stashed(&self, earlier: &Earlier<'_>, path: &RepoPath) -> Result<bool, GitError> {
+        if let Some(id) = self.target_of("refs/stash")?
+            && !earlier.tips.contains(&id.into())
+            && let Some(untracked) = self
+                .git
+                .find_commit(id)
+                .trying_to(READ_HISTORY)?
+                .parents()
+                .nth(2)
+        {
+            return Ok(entry_of(&untracked, path)?.is_some());
         }
         Ok(false)
     }

@@ -14,7 +14,7 @@ use crate::policy_cache;
 use crate::policy_file::{self, LoadError};
 use crate::project::{self, NoPolicy};
 use crate::settings::{Settings, UserPolicy};
-use crate::trust::{Tightenings, TrustError, TrustState, TrustStore};
+use crate::trust::{ProjectStatus, Tightenings, TrustError, TrustState, TrustStore};
 
 /// The user's policy file as `setup` writes it.
 pub const DEFAULT_USER_POLICY: &str = r#"{
@@ -35,9 +35,12 @@ pub enum ProjectPolicies {
     Trusted(Tightenings),
     /// The trusted ones, and the nearest project's file whether or not it is trusted.
     ///
-    /// A person who starts `run` or `serve` in a project has chosen its policy. Such a file that
+    /// A person who starts `run` or `serve` in a project has chosen its policy, but only
+    /// `trust add` lifts what they trusted before. Such a file that
     /// does not load, or a source that was never compiled, is an error.
     Nearest,
+    /// As [`Self::Nearest`], for the project in this folder, whose file has to be there.
+    Project(RealPath),
     /// As [`Self::Nearest`], with this file in place of the nearest project's.
     File(PathBuf),
     /// These and no others, each with its project's folder: a run's, or a draft to try.
@@ -106,11 +109,15 @@ pub fn in_force(
             if let Some(dir) = add_trusted(&mut found, settings, location, Tightenings::LookOnly)? {
                 let path = project::policy_path(&dir);
                 if project::has_policy_file(&dir) {
-                    choose(&mut found, &dir, &path)?;
+                    add_untrusted(&mut found, &dir, &path)?;
                 } else if project::has_policy_source(&dir) {
                     return Err(NoPolicy::Uncompiled(path).into());
                 }
             }
+        }
+        ProjectPolicies::Project(dir) => {
+            add_trusted(&mut found, settings, location, Tightenings::LookOnly)?;
+            add_untrusted(&mut found, dir, &project::policy_path(dir))?;
         }
         ProjectPolicies::File(path) => {
             let nearest = add_trusted(&mut found, settings, location, Tightenings::LookOnly)?;
@@ -197,6 +204,20 @@ fn add_trusted(
     }
     found.trust = Some(Arc::new(trust));
     Ok(nearest)
+}
+
+/// Applies the nearest project's file. If it permits more than what a person trusted, that stays in force too.
+fn add_untrusted(found: &mut InForce, dir: &RealPath, path: &Path) -> Result<(), LoadError> {
+    let has_loosened =
+        |status: &ProjectStatus| status.dir == *dir && status.state == TrustState::Changed;
+    if !found.unsettled.iter().any(has_loosened) {
+        return choose(found, dir, path);
+    }
+    let (policy, files) = load_file(path)?;
+    found
+        .layers
+        .insert(1, project_layer(dir, policy, files, &found.pauses));
+    Ok(())
 }
 
 /// Makes a file the nearest project's layer, in place of what is trusted for that project.

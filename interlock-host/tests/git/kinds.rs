@@ -2,7 +2,7 @@
 
 use std::env;
 
-use interlock_host::git::{FileMode, FileState, HistorySearch, PathFilter, TreeFile};
+use interlock_host::git::{FileState, HistorySearch, ObjectKind, PathFilter};
 
 use crate::scratch::{Project, isolated, path, status, tracked};
 

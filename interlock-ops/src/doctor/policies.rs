@@ -74,9 +74,13 @@ fn layer(layer: &Layer) -> Check {
             );
         }
     }
-    let rules = policy.rules().len();
-    Check::well(
-        &name,
-        format!("`{}` is in force, with {rules} rules", policy.id()),
-    )
+    let mut detail = format!(
+        "`{}` is in force, with {} rules",
+        policy.id(),
+        policy.rules().len()
+    );
+    if let Some(file) = layer.files.first() {
+        detail += &format!(", from {}", file.display());
+    }
+    Check::well(&name, detail)
 }

@@ -15,6 +15,9 @@ pub enum CheckpointError {
     /// A repository cannot be read or written.
     #[error(transparent)]
     Git(#[from] GitError),
+    /// One call's record cannot be read.
+    #[error("{} is damaged, so that call is left out; the file can be deleted", .0.display())]
+    DamagedStep(std::path::PathBuf),
     /// Another call held the work tree's lock for all of the time that there was.
     #[error("another call is still saving this project")]
     Busy,

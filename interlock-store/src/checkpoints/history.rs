@@ -110,11 +110,6 @@ impl SavedHistory {
         Ok(history)
     }
 
-    /// One of the commits, whose id shows which hash the repository used.
-    pub(super) fn any_commit(&self) -> Option<ObjectId> {
-        self.commits.keys().next().copied()
-    }
-
     /// The content of a blob that one of the commits adds.
     pub(super) fn content_of(&self, blob: ObjectId) -> Option<ContentId> {
         self.contents.get(&blob).copied()

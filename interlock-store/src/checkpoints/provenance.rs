@@ -45,8 +45,15 @@ impl Checkpoints {
                 unexplained.push(path);
             }
         }
+        // A new work tree or clone has its commits from one of the others.
+        let tips: Vec<_> = finished
+            .earlier
+            .values()
+            .flat_map(|(_, tips)| tips)
+            .copied()
+            .collect();
         for (path, files) in by_repo {
-            let (head, tips) = finished.earlier.get(&path).cloned().unwrap_or_default();
+            let head = finished.earlier.get(&path).and_then(|(head, _)| *head);
             let earlier = Earlier {
                 time: finished.step.time.as_second(),
                 head,

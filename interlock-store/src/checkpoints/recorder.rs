@@ -136,6 +136,7 @@ impl Checkpoints {
             earlier: BTreeMap::new(),
             unsaved: Vec::new(),
         };
+        finished.step.ended = Some(jiff::Timestamp::now());
         match call.files {
             Some(before) => {
                 let changes = recorder.changes_to(&before)?;

@@ -45,6 +45,9 @@ pub struct Step {
     pub id: String,
     /// When the call was made.
     pub time: Timestamp,
+    /// When its agent reported its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ended: Option<Timestamp>,
     /// What it was.
     pub cause: Cause,
     /// The work tree.
@@ -189,6 +192,7 @@ impl Step {
             version: FormatV1,
             id,
             time: Timestamp::now(),
+            ended: None,
             cause,
             root,
             cwd,
@@ -221,6 +225,11 @@ impl Step {
         }
     }
 
+    /// Its place on the timeline. Of two calls that overlap, the one that ends last has the newest changes.
+    pub(super) fn position(&self) -> (Timestamp, &str) {
+        (self.ended.unwrap_or(self.time), &self.id)
+    }
+
     /// The time from which its age counts.
     pub(super) fn kept_since(&self) -> Timestamp {
         match self.cause {
@@ -231,8 +240,21 @@ impl Step {
 
     /// Whether something was changed or removed, and not only made.
     pub fn has_loss(&self) -> bool {
-        self.files.values().any(|change| change.before.is_some())
+        self.files
+            .iter()
+            .any(|(path, change)| change.before.is_some() || self.is_journal_of_earlier_file(path))
             || self.repos.values().any(RepoChange::has_loss)
+    }
+
+    /// Whether a path is the journal of a SQLite database that was there before. A new journal changes its database.
+    pub fn is_journal_of_earlier_file(&self, path: &TreePath) -> bool {
+        let was_made = |database| {
+            self.files
+                .get(&database)
+                .is_some_and(|change| change.before.is_none())
+        };
+        path.database_of_journal()
+            .is_some_and(|database| !was_made(database))
     }
 
     /// Whether it changed a file, or its staged version, at or beneath a path.

@@ -39,8 +39,8 @@ pub struct Checkpoints {
 pub struct Timeline {
     /// The newest first.
     pub steps: Vec<Step>,
-    /// The steps that cannot be read.
-    pub damaged: Vec<StateError>,
+    /// The files of the steps that cannot be read. The next pruning deletes them.
+    pub damaged: Vec<PathBuf>,
 }
 
 /// Whether others may hold a lock at the same time.
@@ -95,13 +95,13 @@ impl Checkpoints {
             }
             match files::read_state::<Option<Step>>(&path) {
                 Ok(step) => timeline.steps.extend(step),
-                Err(damaged @ StateError::Damaged { .. }) => timeline.damaged.push(damaged),
+                Err(StateError::Damaged { .. }) => timeline.damaged.push(path),
                 Err(error) => return Err(error.into()),
             }
         }
         timeline
             .steps
-            .sort_by(|a, b| (b.time, &b.id).cmp(&(a.time, &a.id)));
+            .sort_by(|a, b| b.position().cmp(&a.position()));
         Ok(timeline)
     }
 
@@ -138,6 +138,7 @@ impl Checkpoints {
         let stages = |change: &RepoChange| !change.staged.is_empty();
         let is_restore = matches!(step.cause, Cause::Restore(_));
         if !changes.is_empty() || is_restore && changes.repos.values().any(stages) {
+            step.ended = empty.ended.or(step.ended);
             step.absorb(changes);
             self.save_step(&step)?;
         }

@@ -12,6 +12,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
+const DATABASE_ENDINGS: [&[u8]; 4] = [b".db", b".db3", b".sqlite", b".sqlite3"];
+const JOURNAL_ENDINGS: [&[u8]; 3] = [b"-wal", b"-shm", b"-journal"];
+
 /// The bytes of a path from a work tree's root, with `/` between its names. The root is empty.
 ///
 /// JSON has it percent-encoded, since a name need not be UTF-8.
@@ -51,6 +54,30 @@ impl TreePath {
             None if self.is_root() => None,
             None => Some((Self::default(), &self.0)),
         }
+    }
+
+    fn is_database(&self) -> bool {
+        DATABASE_ENDINGS
+            .iter()
+            .any(|ending| self.0.ends_with(ending))
+    }
+
+    /// The files that SQLite keeps beside it, if it is named like a database.
+    pub(super) fn journals(&self) -> Vec<Self> {
+        if !self.is_database() {
+            return Vec::new();
+        }
+        JOURNAL_ENDINGS
+            .map(|ending| Self([&self.0[..], ending].concat()))
+            .into()
+    }
+
+    /// The database that it would belong to, if it is named like one of those.
+    pub(super) fn database_of_journal(&self) -> Option<Self> {
+        let database = JOURNAL_ENDINGS
+            .iter()
+            .find_map(|ending| self.0.strip_suffix(*ending))?;
+        Self::from_bytes(database).filter(Self::is_database)
     }
 
     /// The folders on the way to it, the outermost first. The root is not among them.

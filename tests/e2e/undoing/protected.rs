@@ -166,7 +166,7 @@ fn what_git_brings_from_a_commit_is_no_finding() {
         git checkout -qb other; sed -i 1s/1/one/ vendor/lib.c; git rm -q vendor/old.c; echo new > vendor/new.c
         git add -A; git commit -qm other; git tag v2; git checkout -q main
         git checkout -qb clash; sed -i 1s/1/uno/ vendor/lib.c; git commit -qam clash; git checkout -q main
-        sed -i 5s/5/five/ vendor/lib.c; git commit -qam main";
+        sed -i 5s/5/five/ vendor/lib.c; git commit -qam main; echo draft > vendor/untracked.c";
     for script in [
         "git checkout -q other",
         "git merge -q other -m merge",
@@ -178,6 +178,7 @@ fn what_git_brings_from_a_commit_is_no_finding() {
         "git revert --no-edit HEAD",
         "git worktree add -q .trees/w other",
         "git clone -q . nested",
+        "git stash -qu",
     ] {
         let scratch = project();
         scratch.sh(diverge).ok();
@@ -190,6 +191,19 @@ fn what_git_brings_from_a_commit_is_no_finding() {
         assert_eq!(after_script(&scratch, script), Value::Null, "{script}");
         assert_ne!(files(), before, "{script}");
     }
+}
+
+#[test]
+fn a_commit_of_this_very_second_is_a_commit_all_the_same() {
+    let scratch = project();
+    scratch
+        .sh("echo 6 >> vendor/lib.c; GIT_AUTHOR_DATE=2099-01-01T00:00:00Z git commit -qam later")
+        .ok();
+    assert_eq!(
+        after_script(&scratch, "git worktree add -q .trees/w"),
+        Value::Null
+    );
+    assert!(scratch.has(".trees/w/vendor/lib.c"));
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
-use crate::support::agent::act;
-use crate::support::hooking::{SECRET, guarded};
+use crate::support::agent::{act, ended};
+use crate::support::hooking::{SECRET, bash, guarded, hook};
 
 fn timeline(scratch: &Scratch) -> Value {
     scratch.run("restore --json").ok().json()
@@ -147,4 +147,84 @@ fn the_last_call_of_this_work_tree_comes_before_a_later_one_elsewhere() {
         [scratch.read("notes.md"), scratch.read("../other/notes.md")],
         ["here\n", "there\n"]
     );
+}
+
+#[test]
+fn of_two_calls_that_overlap_the_last_is_the_one_that_ended_last() {
+    let scratch = guarded();
+    scratch.write("early", "1").write("late", "2");
+    let [long, short] = ["make all", "make one"].map(bash);
+    for call in [&long, &short] {
+        hook(&scratch, "claude-code", call);
+    }
+    for (call, name) in [(short, "early"), (long, "late")] {
+        scratch.sh(&format!("rm {name}")).ok();
+        hook(&scratch, "claude-code", ended(call));
+    }
+    scratch.run("restore --last --yes").ok();
+    assert!(scratch.has("late") && !scratch.has("early"));
+}
+
+#[test]
+fn a_database_comes_back_without_a_later_journal() {
+    let sql = |statements: &str, ending: &str| {
+        format!(
+            "python3 -c \"import os, sqlite3; db = sqlite3.connect('app.db'); db.executescript('{statements}'); {ending}\""
+        )
+    };
+    let crash = "os._exit(0)";
+    for statements in [
+        "delete from t",
+        "update t set a = 2; pragma wal_checkpoint; update t set a = 3",
+    ] {
+        let scratch = guarded();
+        scratch
+            .sh(&sql(
+                "pragma journal_mode = wal; create table t(a); insert into t values (1)",
+                "db.close()",
+            ))
+            .ok();
+        act(&scratch, &sql(statements, crash));
+        assert!(scratch.has("app.db-wal"));
+        scratch.run("restore --last --yes").ok();
+        let rows = scratch.sh(&sql("", "print(db.execute('select a from t').fetchall())"));
+        assert_eq!(rows.ok().out, "[(1,)]\n", "{statements}");
+    }
+}
+
+#[test]
+fn a_removed_clone_comes_back_whole_after_a_fetch() {
+    let scratch = guarded();
+    scratch.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -qu origin main
+        echo unpushed > a && git add a && git commit -qm a && echo staged > a && git add a && echo edited > a").ok();
+    let state = || {
+        scratch
+            .sh("git log --format=%H; git status --porcelain; git show :a; cat a src/app.ts")
+            .ok()
+            .out
+    };
+    let before = state();
+    scratch.write("../wipe.sh", "find . -mindepth 1 -delete");
+    act(&scratch, "sh ../wipe.sh");
+    let restore = format!("restore {} --yes", id_of(&timeline(&scratch)[0]));
+    scratch.run(&restore).exits(1).complains("run `git fetch`");
+    scratch.sh("git fetch -q").ok();
+    scratch.run(&restore).ok();
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn a_submodule_that_has_lost_its_repository_keeps_nothing_else_from_coming_back() {
+    let scratch = guarded();
+    scratch.sh("git clone -q . ../lib && git -c protocol.file.allow=always submodule add -q ../lib sub && git commit -qm sub").ok();
+    scratch
+        .write("notes.md", "work")
+        .write("../wipe.sh", "rm -rf .git notes.md");
+    act(&scratch, "sh ../wipe.sh");
+    scratch
+        .run("restore --last --yes")
+        .exits(1)
+        .complains("its repository is gone");
+    assert_eq!(scratch.read("notes.md"), "work");
+    assert_eq!(scratch.sh("git log --format=%s").ok().out, "sub\nchange\n");
 }

@@ -154,6 +154,10 @@ fn another_work_tree_that_a_command_reaches_is_saved_too() {
         scratch.run("restore --last --yes").ok();
         assert_eq!(scratch.read("../other/notes.md"), "work\n", "{command}");
         assert!(!scratch.has("notes.md"));
+        assert_eq!(
+            scratch.sh("git -C ../other status --porcelain").ok().out,
+            "?? notes.md\n"
+        );
     }
 }
 

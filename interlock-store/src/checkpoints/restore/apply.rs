@@ -11,7 +11,7 @@ use interlock_host::paths::RealPath;
 
 use super::files::{make_dir, remove, save_replaced, set_mode, write_file, write_link};
 use super::plan::{FileAction, Obstacle, Omission, RepoAction, RestorePlan};
-use super::repos::{branch_moves, put_back};
+use super::repos::{branch_moves, link_again, put_back};
 use crate::checkpoints::error::CheckpointError;
 use crate::checkpoints::recorder::{Edits, Recorder};
 use crate::checkpoints::step::{Cause, Changes};
@@ -140,7 +140,7 @@ impl Checkpoints {
                 Repo::init(
                     &RealPath::resolve(&path.under(&plan.root)),
                     head,
-                    plan.sources.repos[path].history.any_commit(),
+                    plan.sources.repos[path].any_commit,
                 )?;
             }
         }
@@ -155,7 +155,10 @@ impl Checkpoints {
                         path,
                         bytes.and_then(|bytes| write_file(dir, path, &bytes, *mode)),
                     );
-                    drop_dangling_git_file(dir, &plan.root, path)?;
+                    if !revive_git_file(plan, path)? {
+                        let why = "its repository no longer has this work tree; `git worktree add` or `git submodule update --init` makes one";
+                        attempt(path, remove(dir, path).and(Err(io::Error::other(why))));
+                    }
                 }
                 Some(Version::Unsaved(_)) | None => {}
             }
@@ -176,12 +179,17 @@ impl Checkpoints {
     }
 }
 
-/// After `git worktree remove`, a work tree's `.git` file leads nowhere, and git would refuse the folder.
-fn drop_dangling_git_file(dir: &Dir, root: &Path, path: &TreePath) -> Result<()> {
-    if let Some((parent, b".git")) = path.split_last()
-        && Layout::of(&RealPath::resolve(&parent.under(root)))?.is_none()
-    {
-        remove(dir, path).doing("remove", path.under(root))?;
+/// Whether a file that was just put back may stay. A `.git` that leads nowhere would make git refuse its folder.
+fn revive_git_file(plan: &RestorePlan, path: &TreePath) -> Result<bool> {
+    let Some((dir, b".git")) = path.split_last() else {
+        return Ok(true);
+    };
+    let root = RealPath::resolve(&dir.under(&plan.root));
+    if Layout::of(&root)?.is_some() {
+        return Ok(true);
     }
-    Ok(())
+    match plan.sources.repos.get(&dir) {
+        Some(source) => link_again(&root, source),
+        None => Ok(false),
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use cap_std::fs::Dir;
-use interlock_host::git::{Head, ObjectId, Repo, Stash};
+use interlock_host::git::{Head, Layout, ObjectId, Repo, Stash};
 use interlock_host::paths::{RealPath, RepoPath};
 use interlock_host::sys;
 
@@ -45,15 +45,15 @@ pub enum RepoAction {
 }
 
 /// Why something cannot be put back.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// It was never saved.
     Unsaved(UnsavedReason),
-    /// The store has pruned it to stay within its size.
+    /// The store has pruned it, or its copy is damaged.
     Pruned,
     /// Only git had it, and cannot give it now.
     NotInGit,
-    /// Its repository is gone, and held commits that the store left to the remote.
+    /// Its repository is gone, and was kept elsewhere, as that of a submodule is.
     NoRepository,
     /// What is in its place could not be saved first.
     InTheWay(UnsavedReason),
@@ -65,12 +65,12 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unsaved(reason) => write!(f, "it was not saved ({reason})"),
-            Self::Pruned => f.write_str("the store has dropped it to stay within its size"),
+            Self::Pruned => f.write_str("the store no longer has it whole; it was pruned, or is damaged"),
             Self::NotInGit => f.write_str(
-                "it was left to git, as a commit had it; fetch or check out that commit",
+                "the store left it to git, which lacks it now; run `git fetch`, then restore this once more",
             ),
             Self::NoRepository => {
-                f.write_str("its repository is gone; clone that again, then restore this once more")
+                f.write_str("its repository is gone; make that again, then restore this once more")
             }
             Self::InTheWay(reason) => write!(
                 f,
@@ -149,11 +149,36 @@ impl Checkpoints {
             // A file that the call made stays, unless it is named.
             let is_named_file =
                 chosen.contains(path) && !change.after.as_ref().is_some_and(Version::is_dir);
-            let stays = change.before.is_none() && !undoes_a_restore && !is_named_file;
+            let stays = change.before.is_none()
+                && !undoes_a_restore
+                && !is_named_file
+                && !step.is_journal_of_earlier_file(path);
             if stays || is_in_lost_git_dir(&plan, path, change.before.as_ref()) {
                 continue;
             }
             self.plan_file(&mut plan, dir.as_ref(), path, change.before.as_ref())?;
+        }
+        // SQLite would apply a later journal to the earlier database, so the two go together.
+        let written: Vec<_> = plan
+            .files
+            .iter()
+            .filter(|action| {
+                action
+                    .version
+                    .as_ref()
+                    .is_some_and(|version| version.content().is_some())
+            })
+            .map(|action| action.path.clone())
+            .collect();
+        for journal in written.iter().flat_map(TreePath::journals) {
+            let earlier = step
+                .files
+                .get(&journal)
+                .and_then(|change| change.before.as_ref());
+            let is_planned = step.files.contains_key(&journal) && is_chosen(&chosen, &journal);
+            if !is_planned {
+                self.plan_file(&mut plan, dir.as_ref(), &journal, earlier)?;
+            }
         }
         Ok(plan)
     }
@@ -236,7 +261,12 @@ impl Checkpoints {
         change: &RepoChange,
         chosen: &[TreePath],
     ) -> Result<()> {
-        let repo = Repo::at(&RealPath::resolve(&root.under(&plan.root)))?;
+        let place = RealPath::resolve(&root.under(&plan.root));
+        // A submodule's `.git` leads nowhere once the project's is gone.
+        let repo = match Layout::of(&place)? {
+            Some(_) => Repo::at(&place)?,
+            None => None,
+        };
         let mut actions = Vec::new();
         if is_chosen(chosen, root) {
             plan_refs(plan, root, change, repo.as_ref(), &mut actions)?;
@@ -261,10 +291,13 @@ impl Checkpoints {
                     Some(staged) => Some(staged.file()),
                     None => repo.committed_file(&inner)?,
                 };
-                // Moving the branch rewrites the index first.
-                let moves_branch = actions
-                    .iter()
-                    .any(|action| matches!(action, RepoAction::MoveBranch(..)));
+                // Moving or making the current branch rewrites the index first.
+                let has_no_commit = repo.head_commit()?.is_none();
+                let moves_branch = actions.iter().any(|action| match action {
+                    RepoAction::MoveBranch(..) => true,
+                    RepoAction::AddBranch(..) => has_no_commit,
+                    _ => false,
+                });
                 if repo.staged_file(&inner)? == wanted && !moves_branch {
                     continue;
                 }
@@ -287,8 +320,9 @@ fn plan_refs(
 ) -> Result<()> {
     let source = &plan.sources.repos[root];
     let git = repo.map(Repo::objects).transpose()?;
-    let missing = if repo.is_some() {
-        Obstacle::Pruned
+    let kept_its_own_objects = change.git_dir == root.join(b".git").under(&plan.root);
+    let missing = if repo.is_some() || kept_its_own_objects {
+        Obstacle::NotInGit
     } else {
         Obstacle::NoRepository
     };
@@ -338,13 +372,11 @@ fn plan_refs(
             )),
         }
     }
-    let kept_its_own_objects = change.git_dir == root.join(b".git").under(&plan.root);
-    if repo.is_none() && !actions.is_empty() {
-        if kept_its_own_objects {
-            actions.insert(0, RepoAction::Create(change.head.clone()));
-        } else {
-            actions.clear();
-        }
+    if repo.is_none() && !kept_its_own_objects {
+        actions.clear();
+    } else if repo.is_none() && !change.branches.is_empty() {
+        // Even with no commit, it gets its settings back, so that `git fetch` can bring the rest.
+        actions.insert(0, RepoAction::Create(change.head.clone()));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use interlock_host::git::{Head, ObjectId, ObjectKind, Repo};
+use interlock_host::git::{Head, IndexChange, Layout, ObjectId, ObjectKind, Repo};
 use interlock_host::paths::{RealPath, RepoPath};
 
 use super::plan::{Obstacle, Omission, RepoAction};
@@ -67,10 +67,10 @@ pub(super) fn put_back(
         Result::Ok(is_whole)
     };
     let mut entries = Vec::new();
-    let mut is_new = false;
+    let had_commit = repo.head_commit()?.is_some();
     for action in actions {
         match action {
-            RepoAction::Create(_) => is_new = true,
+            RepoAction::Create(_) => {}
             RepoAction::AddBranch(name, tip) => {
                 if has_history(*tip, format!("the branch {name}"), &mut omissions)? {
                     repo.set_branch(name, *tip)?;
@@ -116,15 +116,36 @@ pub(super) fn put_back(
             }
         }
     }
-    if is_new && let Some(commit) = repo.head_commit()? {
-        let committed = repo
-            .files_of_commit(commit)?
-            .into_iter()
-            .map(|(path, file)| (path, Some(file)));
-        entries.splice(..0, committed);
+    if !had_commit {
+        entries.splice(..0, committed_entries(repo)?);
     }
     if !entries.is_empty() {
         repo.set_index_entries(entries)?;
     }
     Ok(omissions)
+}
+
+/// The index that the commit which is checked out would have.
+fn committed_entries(repo: &Repo) -> Result<Vec<IndexChange>> {
+    let Some(commit) = repo.head_commit()? else {
+        return Ok(Vec::new());
+    };
+    let files = repo.files_of_commit(commit)?;
+    Ok(files
+        .into_iter()
+        .map(|(path, file)| (path, Some(file)))
+        .collect())
+}
+
+/// Makes a folder a work tree of its repository again, after `git worktree remove`. It says whether it could.
+pub(super) fn link_again(root: &RealPath, source: &RepoSource) -> Result<bool> {
+    let Head::Branch(branch) = &source.head else {
+        return Ok(false);
+    };
+    if !Layout::link_work_tree(root, &source.git_dir, branch)? {
+        return Ok(false);
+    }
+    let repo = Repo::require(root)?;
+    repo.set_index_entries(committed_entries(&repo)?)?;
+    Ok(true)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use interlock_host::git::{ObjectDatabase, ObjectId};
+use interlock_host::git::{Head, ObjectDatabase, ObjectId};
 
 use crate::checkpoints::baseline::repo_of;
 use crate::checkpoints::error::CheckpointError;
@@ -19,6 +19,10 @@ type Result<T> = std::result::Result<T, CheckpointError>;
 /// What is left of one repository.
 pub(super) struct RepoSource {
     pub(super) git_dir: std::path::PathBuf,
+    /// What was checked out.
+    pub(super) head: Head,
+    /// One of its commits, whose id shows which hash it used.
+    pub(super) any_commit: Option<ObjectId>,
     /// Its objects, unless it is gone.
     pub(super) git: Option<ObjectDatabase>,
     pub(super) history: SavedHistory,
@@ -60,6 +64,8 @@ impl Sources {
             }
             let source = RepoSource {
                 git_dir: change.git_dir.clone(),
+                head: change.head.clone(),
+                any_commit: change.branches.values().next().map(|branch| branch.before),
                 git: ObjectDatabase::open(&change.git_dir)?,
                 history: SavedHistory::load(&store.objects, copies)?,
             };

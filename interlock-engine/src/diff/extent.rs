@@ -1,16 +1,18 @@
 //! How far a change reaches. One example would hide that a rule with forty patterns has lost them all.
 
-use interlock_ir::regions::{self, Budget, Entry, Winners};
+use interlock_ir::regions::{self, Budget, RankedPattern, Winners};
 use interlock_ir::{Domain, Kind, Pattern, Rule};
 
 use crate::Outcome;
 
-/// The patterns in which requests move between the `winners` of a table, which are these `rules`.
+/// The patterns that hold the requests which move from one of `rules` to the other. `winners` are
+/// the positions of those two rules in `table`.
 ///
-/// They are those of the stricter rule, unless that names everything. Past the budget, all of its patterns are given.
+/// They are taken from the stricter rule, or from the other if the stricter one names everything.
+/// If the budget runs out, all the patterns of that rule are given, which overstates the change.
 pub(super) fn patterns<'p>(
     domain: Domain,
-    table: &[Entry<'p>],
+    table: &[RankedPattern<'p>],
     winners: Winners,
     rules: [Option<&'p Rule>; 2],
     budget: &mut Budget,
@@ -27,7 +29,8 @@ pub(super) fn patterns<'p>(
         None => return Vec::new(),
         Some(_) => {}
     }
-    let is_own = |entry: &Entry<'_>| entry.list == side && Some(entry.rule) == winners[side];
+    let is_own =
+        |entry: &RankedPattern<'_>| entry.list == side && Some(entry.rule) == winners[side];
     let own: Vec<_> = table
         .iter()
         .filter(|entry| is_own(entry))
@@ -39,12 +42,12 @@ pub(super) fn patterns<'p>(
     });
     let others =
         others.filter(|entry| winners[entry.list].is_none_or(|winner| entry.rule <= winner));
-    let others = others.map(|entry| Entry {
+    let others = others.map(|entry| RankedPattern {
         rule: usize::from(Some(entry.rule) == winners[entry.list]),
         focus: false,
         ..*entry
     });
-    let ranked = own.iter().zip(1..).map(|(pattern, rule)| Entry {
+    let ranked = own.iter().zip(1..).map(|(pattern, rule)| RankedPattern {
         pattern,
         list: side,
         rule,

@@ -1,0 +1,34 @@
+//! What is known of each coding agent: its payloads, replies, tools, settings and transcripts.
+//!
+//! This crate is internal to Interlock, and its API may change in any release. It knows no policy
+//! and judges nothing. A hook reads a [`Payload`] as a [`Call`], learns what the call does from
+//! [`Call::tool_use`], and has the call's [`Channel`] render its [`Reply`].
+//!
+//! Each agent is one file under `known/`, which fills in a `Profile`, and one row in `agent.rs`.
+
+mod agent;
+mod call;
+mod channel;
+mod client;
+mod json;
+mod known;
+mod payload;
+mod profile;
+mod reply;
+mod salvage;
+mod tool_use;
+pub mod transcripts;
+
+pub use self::agent::Agent;
+pub use self::call::Call;
+pub use self::channel::Channel;
+pub use self::client::{
+    Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, OffSwitch, Protected, SettingsScope,
+    SwitchReach, SwitchValue, TrustQuery,
+};
+pub use self::json::strings;
+pub use self::known::pitot;
+pub use self::payload::{Outline, Payload, PayloadError};
+pub use self::profile::{Event, Grammar};
+pub use self::reply::{Action, Reply};
+pub use self::tool_use::{Guess, ToolError, ToolUse};

@@ -1,0 +1,44 @@
+//! Reads repositories through libgit2, and runs nothing that one configures.
+//!
+//! What is not there is `None` or `false`. What cannot be read is an error.
+
+mod checkout;
+mod compare;
+mod error;
+mod health;
+mod history;
+mod index;
+mod layout;
+mod local_work;
+mod lookup;
+mod merge;
+mod names;
+mod object;
+mod object_database;
+mod object_id;
+mod open;
+mod ownership;
+mod pathspec;
+mod placeholder;
+mod provenance;
+mod put_back;
+mod refs;
+mod repo;
+mod revision;
+mod status;
+
+pub use self::compare::TreeChange;
+pub use self::error::GitError;
+pub use self::history::{HistorySearch, Merged};
+pub use self::layout::Layout;
+pub use self::local_work::{Head, IndexFile, Stash};
+pub use self::merge::merge_text;
+pub use self::object::{FileMode, TreeFile};
+pub use self::object_database::{ObjectDatabase, ObjectKind};
+pub use self::object_id::ObjectId;
+pub use self::pathspec::Pathspecs;
+pub use self::provenance::{Earlier, FileNow};
+pub use self::put_back::IndexChange;
+pub use self::repo::Repo;
+pub use self::revision::Revision;
+pub use self::status::{FileState, PathFilter, StatusEntry, UntrackedDirs};

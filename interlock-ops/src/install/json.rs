@@ -1,0 +1,186 @@
+//! Edits JSON settings in place, so that order, spacing and comments stay.
+
+use interlock_agents::{Client, Grouping, JsonSyntax, SettingsScope, SwitchValue};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::Value;
+
+use super::error::SyntaxError;
+use super::line::{HookLine, Switch, TIMEOUT_SECONDS};
+
+fn parse(text: &str, options: &ParseOptions) -> Result<CstRootNode, SyntaxError> {
+    interlock_host::files::check_values(text)
+        .map_err(|error| SyntaxError::NotJson(error.to_string()))?;
+    CstRootNode::parse(text, options).map_err(|error| SyntaxError::NotJson(error.to_string()))
+}
+
+/// Reads JSON in this syntax, or with `None` in any that editors accept. An empty text is `null`.
+pub(super) fn to_json(text: &str, syntax: Option<JsonSyntax>) -> Result<Value, SyntaxError> {
+    let root = parse(text, &syntax.map(options).unwrap_or_default())?;
+    Ok(root.to_serde_value().unwrap_or_default())
+}
+
+/// An agent ignores, or refuses, the whole of a file that is not in its syntax.
+fn options(syntax: JsonSyntax) -> ParseOptions {
+    ParseOptions {
+        allow_comments: syntax == JsonSyntax::WithComments,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+/// The text with this line as its one hook of ours, or with `None` without any.
+pub(super) fn edit(
+    client: &Client,
+    scope: SettingsScope,
+    text: &str,
+    line: Option<&HookLine>,
+) -> Result<String, SyntaxError> {
+    let start = if text.trim().is_empty() { "{}\n" } else { text };
+    let root = parse(start, &options(client.syntax))?;
+    let before = root.to_serde_value();
+    let top = root.object_value_or_create();
+    let top = top.ok_or(SyntaxError::NotAnObject)?;
+    match line {
+        Some(line) => register(client, scope, &top, line)?,
+        None => unregister(client, &top),
+    }
+    if root.to_serde_value() == before {
+        return Ok(text.into());
+    }
+    Ok(root.to_string())
+}
+
+fn register(
+    client: &Client,
+    scope: SettingsScope,
+    top: &CstObject,
+    line: &HookLine,
+) -> Result<(), SyntaxError> {
+    let section = |key: &str| {
+        let section = top.object_value_or_create(key);
+        section.ok_or_else(|| SyntaxError::wrong_kind(key, "an object"))
+    };
+    if let Some(version) = client.file_version
+        && top.get("version").is_none()
+    {
+        top.append("version", version.into());
+    }
+    if let Some((table, key)) = client.managed_switch
+        && scope == SettingsScope::Managed
+    {
+        let table = section(table)?;
+        if let Some(switch) = table.get(key) {
+            switch.set_value(true.into());
+        } else {
+            table.append(key, true.into());
+        }
+    }
+    let hooks = section("hooks")?;
+    for event in client.events {
+        let groups = hooks
+            .array_value_or_create(event)
+            .ok_or_else(|| SyntaxError::wrong_kind(format!("hooks.{event}"), "a list"))?;
+        if let Some(handler) = replace_ours(&groups, Some(handler(client, line))) {
+            groups.append(match client.handler.grouping {
+                Grouping::Flat => handler,
+                Grouping::ByMatcher => CstInputValue::Object(vec![
+                    ("matcher".into(), "*".into()),
+                    ("hooks".into(), CstInputValue::Array(vec![handler])),
+                ]),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Removes our handlers, and each list or table that held nothing else.
+fn unregister(client: &Client, top: &CstObject) {
+    let Some(hooks) = top.object_value("hooks") else {
+        return;
+    };
+    for event in client.events {
+        let Some(groups) = hooks.array_value(event) else {
+            continue;
+        };
+        let was_empty = groups.elements().is_empty();
+        replace_ours(&groups, None);
+        if !was_empty && groups.elements().is_empty() {
+            remove(&hooks, event);
+            if hooks.properties().is_empty() {
+                return remove(top, "hooks");
+            }
+        }
+    }
+}
+
+fn remove(object: &CstObject, key: &str) {
+    if let Some(property) = object.get(key) {
+        property.remove();
+    }
+}
+
+fn handler(client: &Client, line: &HookLine) -> CstInputValue {
+    let mut fields: Vec<(String, CstInputValue)> = Vec::new();
+    for &(key, label) in client.handler.labels {
+        fields.push((key.into(), label.into()));
+    }
+    let timeout = TIMEOUT_SECONDS * client.handler.timeout_units_per_second;
+    fields.push(("command".into(), line.text().into()));
+    fields.push(("timeout".into(), timeout.into()));
+    let blocks = !line.has(Switch::Monitor);
+    match client.handler.fail_closed {
+        Some((key, SwitchValue::Bool(on))) => fields.push((key.into(), (on == blocks).into())),
+        Some((key, SwitchValue::Text(on))) if blocks => fields.push((key.into(), on.into())),
+        _ => {}
+    }
+    CstInputValue::Object(fields)
+}
+
+fn as_ours(node: &CstNode) -> Option<CstObject> {
+    HookLine::parse(node.to_serde_value()?["command"].as_str()?)?;
+    node.as_object()
+}
+
+/// Removes our handlers from an event. The first that is called for every tool gives way to the
+/// replacement, which is handed back if there is no such handler.
+fn replace_ours(
+    groups: &CstArray,
+    mut replacement: Option<CstInputValue>,
+) -> Option<CstInputValue> {
+    for group in groups.elements() {
+        let inner = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"));
+        let matches_all = group
+            .to_serde_value()
+            .is_some_and(|value| matches!(value["matcher"].as_str(), None | Some("*")));
+        let handlers = match &inner {
+            Some(inner) => inner.elements(),
+            None => vec![group.clone()],
+        };
+        let ours: Vec<_> = handlers.iter().filter_map(as_ours).collect();
+        if ours.is_empty() {
+            continue;
+        }
+        for handler in ours {
+            // Codex's trust in a hook is tied to its position, so ours is replaced where it stands.
+            if matches_all && let Some(new) = replacement.take() {
+                handler.replace_with(new);
+            } else {
+                handler.remove();
+            }
+        }
+        if inner.is_some_and(|inner| inner.elements().is_empty()) {
+            group.remove();
+        }
+    }
+    replacement
+}

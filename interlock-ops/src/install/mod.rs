@@ -1,0 +1,22 @@
+//! Puts the hook into an agent's settings, finds it there, and takes it out, leaving all else as it was.
+
+mod edit;
+mod error;
+mod installer;
+mod json;
+mod line;
+mod registered;
+mod saved;
+mod toml;
+
+pub use self::edit::Edit;
+pub use self::error::{InstallError, SettingsError, SyntaxError};
+pub use self::installer::{
+    HookChange, HookFlags, Installation, Installer, Outcome, WriteMode, prepare_home,
+};
+pub use self::line::quoted;
+pub(crate) use self::line::{HookLine, Switch, ValueFlag};
+pub use self::registered::installed_scopes;
+pub(crate) use self::registered::{AgentSettings, Registered, read_as_json};
+pub(crate) use self::saved::SavedValue;
+pub use self::saved::SettingChange;

@@ -1,0 +1,46 @@
+//! What each path may have, and the back ends that hold it.
+//!
+//! This crate is internal to Interlock, and its API may change in any release. It knows no socket,
+//! no protocol and no agent.
+//!
+//! | Stage | Module | Result |
+//! |---|---|---|
+//! | Plan | `plan` | What each path may have, and why. It knows nothing of mounts |
+//! | Lay out | `bubblewrap` | A [`MountTable`] that holds the plan, or a [`Refusal`] |
+//! | Run | `bubblewrap::process` | A command under those mounts, watched to its end |
+//!
+//! [`Confinement::plan`] takes the first two steps and changes nothing. [`Sandbox::prepare`] gets
+//! ready for the third.
+
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "no back end runs a job on this system")
+)]
+
+mod access;
+mod backend;
+mod bubblewrap;
+mod confinement;
+mod coverage;
+mod error;
+mod file_tree;
+mod job;
+mod options;
+mod plan;
+mod sandbox;
+mod secrets_in_git;
+#[cfg(all(test, unix))]
+mod tests;
+mod transcript;
+
+pub use self::access::{Access, outermost};
+pub use self::backend::{Mechanism, enter, entry_command, hold_signals, probe, probe_for};
+pub use self::bubblewrap::{Mount, MountTable};
+pub use self::confinement::Confinement;
+pub use self::coverage::{Coverage, Enforcement, coverage};
+pub use self::error::{GitSettingChange, Refusal, SandboxError, Undoing, Unsupported};
+pub use self::job::{Job, Substitution};
+pub use self::options::{AgentFiles, AgentSetting, Network, Options, Purpose, RootSealing};
+pub use self::sandbox::Sandbox;
+pub use self::secrets_in_git::secrets_in_git;
+pub use self::transcript::Transcript;

@@ -1,0 +1,32 @@
+//! The real binaries, on real temporary projects.
+//!
+//! Every test gets a scratch home folder and an empty environment. Tests that build a policy
+//! crate share one target folder, and take turns with it.
+
+mod authoring;
+mod confinement;
+mod console;
+mod decisions;
+mod diffs;
+mod faults;
+mod gating;
+mod generating;
+mod guarding;
+mod hooking;
+mod in_force;
+mod installing;
+mod learning;
+mod ledger;
+mod manual;
+mod mcp;
+mod operating;
+mod proposals;
+mod publishing;
+mod real_clients;
+mod repairing;
+mod repositories;
+mod scratch;
+mod serving;
+mod support;
+mod undoing;
+mod validation;

@@ -22,7 +22,7 @@ impl Repo {
         let index = self.index()?;
         let prefix = names::dir_prefix(dir);
         let mut files = Vec::new();
-        let Some(first) = first_with_prefix(&index, &prefix)? else {
+        let Some(first) = first_with_prefix(index, &prefix)? else {
             return Ok(files);
         };
         for entry in (first..).map_while(|at| index.get(at)) {
@@ -44,7 +44,7 @@ impl Repo {
     pub fn tracks(&self, path: &RepoPath) -> Result<bool, GitError> {
         let index = self.index()?;
         let name = names::git_bytes(path);
-        let Some(first) = first_with_prefix(&index, &name)? else {
+        let Some(first) = first_with_prefix(index, &name)? else {
             return Ok(false);
         };
         if index
@@ -53,14 +53,14 @@ impl Repo {
         {
             return Ok(true);
         }
-        Ok(first_with_prefix(&index, &names::dir_prefix(path))?.is_some())
+        Ok(first_with_prefix(index, &names::dir_prefix(path))?.is_some())
     }
 
     /// The file that is staged at this path. One with a conflict has none.
     pub fn staged_file(&self, path: &RepoPath) -> Result<Option<TreeFile>, GitError> {
         let index = self.index()?;
         let name = names::git_bytes(path);
-        let first = first_with_prefix(&index, &name)?;
+        let first = first_with_prefix(index, &name)?;
         let Some(entry) = first.and_then(|at| index.get(at)) else {
             return Ok(None);
         };

@@ -1,6 +1,7 @@
 //! Each command on a project of the usual size, and on one with ten times as much of everything.
 
 use anyhow::Result;
+use interlock_ir::Operation;
 use interlock_store::ledger::{Durability, Entry, Event};
 use serde_json::{Value, json};
 

@@ -136,9 +136,9 @@ fn appends(report: &mut Report) -> Result<()> {
     let (long, batch) = (open("long")?, vec![entry.clone(); 1_000]);
     (0..1_000).try_for_each(|_| long.append_all(&batch, Durability::Synced))?;
     const ROUNDS: usize = 501;
-    (0..=ROUNDS).try_for_each(|round| {
-        open(&format!("short{round}"))?.append_all(&batch[..10], Durability::Written)
-    })?;
+    for round in 0..=ROUNDS {
+        open(&format!("short{round}"))?.append_all(&batch[..10], Durability::Written)?;
+    }
     let mut short = (0..).map(|round| format!("short{round}"));
     let [long, short] = race(
         ROUNDS,

@@ -19,6 +19,8 @@ pub struct Call {
     pub session: Option<String>,
     /// The agent's id for the call.
     pub id: Option<String>,
+    /// Whether the agent gives the result another id than it gave the call.
+    pub id_changes: bool,
     /// The call that this is a step of.
     pub parent: Option<String>,
     /// The tool's name, without its server's.
@@ -46,6 +48,7 @@ impl Call {
             channel: Channel::before(agent),
             session: None,
             id: None,
+            id_changes: false,
             parent: None,
             tool: tool.into(),
             server,

@@ -109,6 +109,7 @@ impl Payload {
         Ok(Call {
             session: fields.session,
             id: fields.id,
+            id_changes: fields.id_changes,
             parent: fields.parent,
             tool,
             server: fields.server,
@@ -141,6 +142,7 @@ fn fields(payload: &mut Value, channel: &Channel) -> Fields {
     let mut fields = Fields {
         session: first_text(payload, &["session_id"]),
         id: first_text(payload, &["tool_use_id"]),
+        id_changes: false,
         parent: first_text(payload, &["parent_tool_use_id"]),
         tool: first_text(payload, &["tool_name"]),
         server: None,

@@ -100,6 +100,8 @@ pub(crate) enum Rewrites {
 pub(crate) struct Fields {
     pub session: Option<String>,
     pub id: Option<String>,
+    /// Whether the event after the call has another id.
+    pub id_changes: bool,
     pub parent: Option<String>,
     pub tool: Option<String>,
     pub server: Option<String>,

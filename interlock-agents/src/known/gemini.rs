@@ -117,7 +117,8 @@ static CLIENT: Client = Client {
 };
 
 fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
-    // A call has no id, but all of its hooks are given the same time.
+    // A call has no id, but all of the hooks of one event are given the same time.
+    fields.id_changes = fields.id.is_none();
     fields.id = first_text(payload, &["tool_use_id", "timestamp"]);
     // An MCP tool's own name joins the server's and the tool's with `_`, which either may hold.
     if let Some(context) = payload.get("mcp_context") {

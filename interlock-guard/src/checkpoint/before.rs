@@ -144,8 +144,8 @@ fn begin(
 /// What an agent sends both before and after a call. Not every agent gives its calls an id.
 pub(super) fn key_of(call: &Call) -> ContentId {
     let identity = match &call.id {
-        Some(id) => serde_json::to_vec(&(&call.session, id)),
-        None => serde_json::to_vec(&(&call.session, &call.tool, &call.input)),
+        Some(id) if !call.id_changes => serde_json::to_vec(&(&call.session, id)),
+        _ => serde_json::to_vec(&(&call.session, &call.tool, &call.input)),
     };
     ContentId::of(&identity.expect("JSON has string keys"))
 }

@@ -148,7 +148,7 @@ fn of_a_deleted_clone_the_unpushed_work_comes_back_and_the_rest_is_named() {
     let (_, omissions) = project.try_restore(&step, &[]);
     assert_eq!(
         project.sh("cat inner/l.txt inner/new; ls -A inner"),
-        "mine\nnew\nl.txt\nnew\n"
+        "mine\nnew\n.git\nl.txt\nnew\n"
     );
     let named: Vec<_> = omissions
         .iter()

@@ -8,7 +8,7 @@ mod lazy_pattern;
 mod mask;
 mod oversized;
 mod personal;
-mod secrets;
+pub mod secrets;
 mod session;
 mod sql;
 mod steering;

@@ -1,9 +1,16 @@
 //! Credentials with a recognisable form. A bare random string is not one.
 
+mod known;
+mod scanner;
+mod stream;
+
 use std::ops::Range;
 
 use serde_json::Value;
 
+pub use self::known::KnownValues;
+pub use self::scanner::{Scanner, Secret};
+pub use self::stream::MaskingStream;
 use super::lazy_pattern::{Hint, LazyPattern, starts_with_run};
 use super::mask::{Found, edit_texts, replace};
 

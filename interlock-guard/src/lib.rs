@@ -33,6 +33,7 @@ mod gate;
 pub mod hook;
 mod judge;
 mod lower;
+pub mod masking;
 mod preview;
 mod shell;
 mod site;

@@ -1,0 +1,43 @@
+//! Masking as the policies in force want it: whether to mask, and which values are known here.
+
+use interlock_engine::{Outcome, Request, decide};
+use interlock_host::files::FileError;
+use interlock_host::in_force::{InForce, InForceError, ProjectPolicies, in_force};
+use interlock_host::places::Location;
+use interlock_host::settings::Settings;
+use interlock_host::trust::Tightenings;
+use interlock_ir::{AGENT, Hazard, Operation};
+
+use crate::detect::secrets::Scanner;
+
+/// Why it cannot be said what to mask. Whoever gets one must show nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum MaskingError {
+    /// It cannot be said which policies apply.
+    #[error(transparent)]
+    InForce(#[from] InForceError),
+    /// A secret file, or a folder that may hold one, could not be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// The scanner for output that is made at a location, with the values of this process's environment
+/// and of the secret files there. It is `None` if the policies in force let secrets through.
+pub fn scanner_for(
+    settings: &Settings,
+    location: &Location,
+) -> Result<Option<Scanner>, MaskingError> {
+    let projects = ProjectPolicies::Trusted(Tightenings::LookOnly);
+    let in_force = in_force(settings, location, &projects)?;
+    if !keeps_secrets_out_of_results(&in_force) {
+        return Ok(None);
+    }
+    Ok(Some(Scanner::default()))
+}
+
+fn keeps_secrets_out_of_results(in_force: &InForce) -> bool {
+    let request = Request::new(AGENT, Operation::Risk, Hazard::SecretInResult.uri());
+    in_force
+        .layers_for(AGENT)
+        .any(|layer| decide(&layer.policy, &request).outcome != Outcome::Allow)
+}

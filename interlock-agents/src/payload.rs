@@ -168,6 +168,19 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// The outline of a call that could be read.
+    pub fn of(call: &Call) -> Self {
+        Self {
+            channel: call.channel.clone(),
+            fields: Fields {
+                tool: Some(call.tool.clone()),
+                server: call.server.clone(),
+                result: call.result.clone(),
+                ..Fields::default()
+            },
+        }
+    }
+
     /// The action that puts a notice in the place of the result. It is `None` where a deny does all
     /// that can be done: before a call, and for an agent that takes no other result.
     pub fn withhold(&self, notice: &str) -> Option<Action> {
@@ -194,7 +207,11 @@ impl Outline {
 fn emptied(value: &Value, notice: &str) -> Value {
     match value {
         Value::String(text) if !text.is_empty() => notice.into(),
-        Value::Array(items) => items.iter().map(|item| emptied(item, notice)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .take(1)
+            .map(|item| emptied(item, notice))
+            .collect(),
         Value::Object(fields) => {
             let named = fields.iter().filter(|(key, _)| is_name(key));
             let kept = named.map(|(key, field)| match (key.as_str(), field.as_str()) {

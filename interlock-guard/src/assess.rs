@@ -4,10 +4,12 @@
 //! was saved, or that a person approved. The guard supplies the first two itself. After each, the
 //! policies are asked again about the call as it then stands.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use interlock_agents::{Call, ToolError};
 use interlock_engine::Outcome;
+use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, Layer};
 use interlock_host::trust::TrustError;
 use interlock_ir::{AGENT, Domain, Hazard, Operation, Requirement, Uri, View};
@@ -15,11 +17,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::checkpoint::{self, Review, SaveReport, Saving};
+use crate::detect::secrets::Scanner;
 use crate::detect::{Detectors, HistoryError, Masking, Session};
 use crate::effects::{Certainty, Effects, Extent};
 use crate::gate::{HiddenPaths, Subject};
 use crate::judge::{Judge, Judgement, RecordedEffect, Supplied, Violation};
 use crate::lower::lower;
+use crate::masking::{Environment, learn, masked_writes};
 use crate::site::Site;
 use crate::verdict::Verdict;
 
@@ -35,6 +39,9 @@ pub enum AssessError {
     /// A policy limits what a session does, and the session's past cannot be had.
     #[error(transparent)]
     History(#[from] HistoryError),
+    /// It must be searched for secrets, and a file that holds some cannot be read.
+    #[error(transparent)]
+    SecretFile(#[from] FileError),
 }
 
 /// What the guard makes of a call.
@@ -64,6 +71,10 @@ pub struct Assessment {
 pub struct Guard<'a> {
     subject: Subject<'a>,
     saving: Saving,
+    environment: Option<&'a Environment>,
+    by_looks: Scanner,
+    /// Most calls only work on local files and need no values, so those are learnt on demand.
+    by_value: OnceCell<Scanner>,
 }
 
 /// One form of a call, with what the policies say to it given some evidence.
@@ -72,6 +83,8 @@ struct Examination<'e> {
     layers: Vec<Layer>,
     supplied: Supplied,
     judgement: Judgement,
+    /// What to tell an agent that takes a mask for a file's text.
+    about_mask: Option<String>,
 }
 
 /// How a call or a result that is not simply allowed comes out.
@@ -116,6 +129,9 @@ impl<'a> Guard<'a> {
                 hidden: None,
             },
             saving: Saving::Imagined,
+            environment: None,
+            by_looks: Scanner::default(),
+            by_value: OnceCell::new(),
         }
     }
 
@@ -140,6 +156,27 @@ impl<'a> Guard<'a> {
         self
     }
 
+    /// With secrets found by value too: those of this environment, and of the secret files.
+    #[must_use]
+    pub fn learning(mut self, environment: &'a Environment) -> Self {
+        self.environment = Some(environment);
+        self
+    }
+
+    /// The scanner that finds secrets in every way that this guard can.
+    pub(crate) fn scanner(&self) -> Result<&Scanner, FileError> {
+        let (None, Some(environment)) = (self.by_value.get(), self.environment) else {
+            return Ok(self.scanner_so_far());
+        };
+        let known = learn(self.subject, environment)?;
+        Ok(self.by_value.get_or_init(|| Scanner::new(known)))
+    }
+
+    /// The scanner with the known values, if the call has needed those.
+    pub(crate) fn scanner_so_far(&self) -> &Scanner {
+        self.by_value.get().unwrap_or(&self.by_looks)
+    }
+
     /// Decides a call, or its result. The only change that this can make is a checkpoint.
     pub fn assess(&self, call: &Call, session: &Session<'_>) -> Result<Assessment, AssessError> {
         let mut as_sent = self.examine(call, session, Supplied::default())?;
@@ -150,11 +187,18 @@ impl<'a> Guard<'a> {
             .as_ref()
             .map_or(Outcome::Allow, |violation| violation.outcome);
 
-        let resolution = match &call.result {
+        let about_mask = as_sent.about_mask.take();
+
+        let mut resolution = match &call.result {
             Some(_) if strictest.is_none() => Resolution::allowed(None),
             Some(result) => self.resolve_result(call, result, session, &as_sent)?,
             None => self.resolve_call(call, session, as_sent)?,
         };
+        if let Some(violation) = &resolution.remaining
+            && violation.hazard == Some(Hazard::MaskWritten)
+        {
+            resolution.remarks.extend(about_mask);
+        }
         Ok(Assessment {
             verdict: resolution.verdict,
             said,
@@ -207,12 +251,23 @@ impl<'a> Guard<'a> {
         supplied: Supplied,
     ) -> Result<Examination<'_>, AssessError> {
         let mut effects = Effects::new(self.subject.site, &self.subject);
+        let mut about_mask = None;
         if let Some(result) = &call.result {
-            self.detectors().inspect_result(result, &mut effects);
+            self.detectors(self.scanner()?)
+                .inspect_result(result, &mut effects);
         } else {
             lower(&mut effects, call)?;
-            self.detectors()
+            let scanner = if effects.is_outbound {
+                self.scanner()?
+            } else {
+                &self.by_looks
+            };
+            self.detectors(scanner)
                 .inspect_call(&call.input, session, &mut effects)?;
+            about_mask = self.explain_written_mask(call, &effects)?;
+            if about_mask.is_some() {
+                effects.hazard(Hazard::MaskWritten);
+            }
         }
         let layers = self.subject.layers_reached(effects.all())?;
         let judgement = self.judge(&effects, &layers, supplied);
@@ -221,15 +276,29 @@ impl<'a> Guard<'a> {
             layers,
             supplied,
             judgement,
+            about_mask,
         })
     }
 
-    fn detectors(&self) -> Detectors<'a> {
+    fn explain_written_mask(
+        &self,
+        call: &Call,
+        effects: &Effects<'_>,
+    ) -> Result<Option<String>, FileError> {
+        for write in masked_writes(self.subject, &call.input, effects.all()) {
+            if let Some(explanation) = write.explain_loss(self.subject, self.scanner()?) {
+                return Ok(Some(explanation));
+            }
+        }
+        Ok(None)
+    }
+
+    fn detectors<'d>(&'d self, scanner: &'d Scanner) -> Detectors<'d> {
         let Subject {
             in_force, actor, ..
         } = self.subject;
         let policies = in_force.layers_for(actor).map(|layer| &*layer.policy);
-        Detectors::new(policies.collect(), actor)
+        Detectors::new(policies.collect(), actor, scanner)
     }
 
     fn judge(&self, effects: &Effects<'_>, layers: &[Layer], supplied: Supplied) -> Judgement {
@@ -297,10 +366,10 @@ impl<'a> Guard<'a> {
         judgement: &Judgement,
     ) -> Result<(Examination<'_>, Option<Value>), AssessError> {
         let mut masked = call.clone();
+        let detectors = self.detectors(self.scanner()?);
         for violation in &judgement.violations {
             if violation.needs(&Requirement::Redacted) {
-                self.detectors()
-                    .mask(violation.hazard, &mut masked.input, Masking::Findings);
+                detectors.mask(violation.hazard, &mut masked.input, Masking::Findings);
             }
         }
         let examined = self.examine(&masked, session, Supplied::default().and_masking())?;
@@ -339,22 +408,33 @@ impl<'a> Guard<'a> {
         let only_needs_masking =
             |violation: &Violation| violation.missing == [Requirement::Redacted];
         let violations = &as_sent.judgement.violations;
+        let detectors = self.detectors(self.scanner()?);
+        let notice_of = |violation: &Violation| {
+            format!("[Interlock withheld this text. {}]", violation.describe())
+        };
         let mut shown = result.clone();
         for violation in violations {
-            let notice = format!("[Interlock withheld this text. {}]", violation.describe());
+            let notice = notice_of(violation);
             let masking = if only_needs_masking(violation) {
                 Masking::Findings
             } else {
                 Masking::WholeTexts(&notice)
             };
-            self.detectors().mask(violation.hazard, &mut shown, masking);
+            detectors.mask(violation.hazard, &mut shown, masking);
         }
-        let masked = Call {
+        let mut masked = Call {
             result: Some(shown),
             ..call.clone()
         };
         let examined = self.examine(&masked, session, Supplied::default().and_masking())?;
         let remaining = examined.judgement.strictest();
+        // What is still found after masking must not be shown.
+        if let Some(shown) = &mut masked.result {
+            for violation in &examined.judgement.violations {
+                let notice = notice_of(violation);
+                detectors.mask(violation.hazard, shown, Masking::WholeTexts(&notice));
+            }
+        }
         let rewritten = masked.result.filter(|shown| shown != result);
         if remaining.is_none() && violations.iter().all(only_needs_masking) {
             Ok(Resolution::allowed(rewritten))

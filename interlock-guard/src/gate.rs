@@ -45,7 +45,7 @@ impl Subject<'_> {
         Ok(layers)
     }
 
-    fn is_hidden(&self, file: &RealPath) -> bool {
+    pub(crate) fn is_hidden(&self, file: &RealPath) -> bool {
         self.hidden.is_some_and(|hidden| hidden.hides(file))
     }
 
@@ -69,10 +69,9 @@ impl Subject<'_> {
         };
         judge.judge(&read).violations.is_empty()
     }
-}
 
-impl ContentGate for Subject<'_> {
-    fn content(&self, file: &Path) -> Content {
+    /// As [`ContentGate::content`], with this way from a file's bytes to its text.
+    pub(crate) fn content_as(&self, file: &Path, decode: fn(&[u8]) -> String) -> Content {
         let real = RealPath::resolve(file);
         // A sandbox hides whether a file exists, too.
         if self.is_hidden(&real) {
@@ -86,9 +85,15 @@ impl ContentGate for Subject<'_> {
             return Content::Unknown;
         }
         match read_whole(&real) {
-            Some(bytes) => Content::Text(String::from_utf8_lossy(&bytes).into_owned()),
+            Some(bytes) => Content::Text(decode(&bytes)),
             None => Content::Unknown,
         }
+    }
+}
+
+impl ContentGate for Subject<'_> {
+    fn content(&self, file: &Path) -> Content {
+        self.content_as(file, |bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 }
 
@@ -107,7 +112,7 @@ fn read_whole(path: &RealPath) -> Option<Vec<u8>> {
 
 /// A sandboxed process could put a symlink to a hidden file in the path's place after it was checked.
 #[cfg(target_os = "linux")]
-fn is_open_at(file: &File, path: &Path) -> bool {
+pub(crate) fn is_open_at(file: &File, path: &Path) -> bool {
     use std::os::fd::AsRawFd;
     match std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())) {
         Ok(opened) => opened == path,
@@ -118,6 +123,6 @@ fn is_open_at(file: &File, path: &Path) -> bool {
 
 /// There is no sandbox on these systems, so the actor runs with the hook's own rights.
 #[cfg(not(target_os = "linux"))]
-fn is_open_at(_: &File, _: &Path) -> bool {
+pub(crate) fn is_open_at(_: &File, _: &Path) -> bool {
     true
 }

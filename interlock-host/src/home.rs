@@ -9,6 +9,8 @@ use crate::files::{FileError, IoContext};
 use crate::paths::{AbsPath, RealPath};
 use crate::{project, sys};
 
+pub(crate) const CACHE_DIR: &str = "cache";
+
 /// The user's Interlock folder. It need not exist yet.
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -74,6 +76,11 @@ impl Home {
     /// The rules that are paused.
     pub fn pauses(&self) -> PathBuf {
         self.dir.join("pauses.json")
+    }
+
+    /// What is kept only to save time.
+    pub fn cache(&self) -> PathBuf {
+        self.dir.join(CACHE_DIR)
     }
 
     /// The checkpoint store.

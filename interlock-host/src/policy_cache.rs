@@ -13,10 +13,9 @@ use interlock_ir::image::Image;
 use interlock_ir::{Hash, Policy};
 
 use crate::files::{self, FileStamp};
+use crate::home::CACHE_DIR;
 use crate::policy_file::{self, Disk, LoadError};
 use crate::sys;
-
-const DIR: &str = "cache";
 
 /// Tells this program from any other build, whose packs or validator may differ.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
@@ -72,7 +71,7 @@ impl CacheEntry {
                 .as_encoded_bytes(),
         );
         Self {
-            file: path.with_file_name(DIR).join(&name.digits()[..16]),
+            file: path.with_file_name(CACHE_DIR).join(&name.digits()[..16]),
             source,
         }
     }
@@ -184,7 +183,7 @@ mod tests {
         );
         assert!(policy(&path, "{", &path).is_err());
         assert_eq!(policy(&path, EVERY_FEATURE, &path).unwrap().id(), "all");
-        assert_eq!(fs::read_dir(dir.path().join(DIR)).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(dir.path().join(CACHE_DIR)).unwrap().count(), 1);
     }
 
     #[test]
@@ -218,7 +217,7 @@ mod tests {
     #[test]
     fn a_cache_that_cannot_be_written_only_costs_time() {
         let (dir, blocked) = scratch();
-        fs::write(dir.path().join(DIR), "").unwrap();
+        fs::write(dir.path().join(CACHE_DIR), "").unwrap();
         for path in [blocked, dir.path().join("absent/policy.json")] {
             assert_eq!(
                 policy(&path, DEFAULT_USER_POLICY, &path).unwrap().id(),

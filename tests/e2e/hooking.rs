@@ -243,18 +243,6 @@ fn every_failure_denies() {
 }
 
 #[test]
-fn a_failure_after_the_tool_ran_still_masks_secrets() {
-    let scratch = guarded();
-    scratch.write(USER_POLICY, "{");
-    let answer = hook(&scratch, "claude-code", result(json!({"stdout": SECRET})));
-    assert_eq!(
-        answer["hookSpecificOutput"]["updatedToolOutput"],
-        json!({"stdout": "[masked:github-token]"})
-    );
-    mentions(&answer["systemMessage"], "could not judge");
-}
-
-#[test]
 fn input_that_never_ends_is_denied_at_the_deadline() {
     let scratch = guarded();
     let mut child = scratch
@@ -547,63 +535,6 @@ fn an_announcement_waits_for_an_answer_that_can_carry_it() {
         &hook(&scratch, "codex", bash("ls"))["systemMessage"],
         "is not trusted",
     );
-}
-
-#[test]
-fn a_file_that_was_read_masked_is_not_written_back_without_its_secret() {
-    let scratch = guarded();
-    scratch.write("settings.py", format!("KEY = '{SECRET}'\nDEBUG = False\n"));
-    let write = |content: &str| {
-        let answer = hook(
-            &scratch,
-            "claude-code",
-            call(
-                "Write",
-                json!({"file_path": "settings.py", "content": content}),
-            ),
-        );
-        decision(&answer).to_owned()
-    };
-    assert_eq!(
-        write("KEY = '[masked:github-token]'\nDEBUG = True\n"),
-        "deny"
-    );
-    assert_eq!(write("KEY = os.environ['KEY']\nDEBUG = True\n"), "pass");
-}
-
-#[test]
-fn a_lone_surrogate_or_a_key_does_not_keep_a_secret_from_being_masked() {
-    let scratch = guarded();
-    let shown = |payload: String| {
-        hook(&scratch, "claude-code", payload)["hookSpecificOutput"]["updatedToolOutput"].clone()
-    };
-    let cut_short = result(json!({"stdout": format!("{SECRET} HALF")})).to_string();
-    assert_eq!(
-        shown(cut_short.replace("HALF", r"\ud83d")),
-        json!({"stdout": "[masked:github-token] \u{fffd}"})
-    );
-    let other = SECRET.replace("u7", "v8");
-    assert_eq!(
-        shown(result(json!({SECRET: 1, other: 2})).to_string()),
-        json!({"[masked:github-token]": 1, "[masked:github-token] (2)": 2})
-    );
-}
-
-#[test]
-fn a_result_that_cannot_be_read_is_withheld() {
-    let scratch = guarded();
-    let whole = result(json!({"stdout": SECRET, "stderr": "END"})).to_string();
-    let too_many = result(json!({"stdout": SECRET, "rows": vec![0; 600_000]})).to_string();
-    for payload in [&whole[..whole.find("END").unwrap()], &too_many] {
-        let answer = hook(&scratch, "claude-code", payload);
-        let output = &answer["hookSpecificOutput"];
-        assert_eq!(output["hookEventName"], "PostToolUse");
-        mentions(
-            &output["updatedToolOutput"]["stdout"],
-            "could not judge this result",
-        );
-        assert!(!answer.to_string().contains(SECRET));
-    }
 }
 
 #[test]

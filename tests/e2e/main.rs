@@ -18,6 +18,7 @@ mod installing;
 mod learning;
 mod ledger;
 mod manual;
+mod masking;
 mod mcp;
 mod operating;
 mod proposals;

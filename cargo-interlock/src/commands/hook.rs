@@ -11,6 +11,7 @@ use interlock_agents::{Agent, Payload};
 use interlock_guard::hook::{
     Answer, Hook, HookError, HookOptions, Mode, ProjectLayers, Reviews, failure, route_of,
 };
+use interlock_guard::masking::Environment;
 use interlock_host::programs;
 use interlock_host::settings::Flags;
 use interlock_ops::sidecar;
@@ -151,6 +152,7 @@ impl Args {
             },
             reviews: self.reviews,
             workspaces: Agent::project_dirs(),
+            environment: Environment::of_process(),
             route: route_of(std::env::args_os()),
         }
     }

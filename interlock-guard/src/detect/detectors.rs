@@ -1,16 +1,18 @@
 //! Runs the detectors that the layers watch, and masks what they find.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
+use std::ops::Range;
 
-use interlock_agents::strings;
 use interlock_ir::{Hazard, Operation, Policy};
 use serde_json::Value;
 
-use super::mask::{Found, MASK, any_text, edit_texts, replace};
+use super::mask::{any_text, edit_texts, replace};
+use super::secrets::Scanner;
 use super::session::{HistoryError, Session};
 use super::tuning::Tuning;
-use super::{behaviour, oversized, personal, secrets, sql, steering};
-use crate::effects::{Content, Effect, Effects, is_loopback};
+use super::{behaviour, fields, oversized, personal, sql, steering};
+use crate::effects::{Effect, Effects, is_loopback};
 
 const IN_RESULTS: [Hazard; 6] = [
     Hazard::SecretInResult,
@@ -43,18 +45,21 @@ pub(crate) enum Masking<'n> {
 /// The detectors, as the layers have set them up for one actor.
 pub(crate) struct Detectors<'a> {
     tuning: Tuning<'a>,
+    scanner: &'a Scanner,
 }
 
 /// Looks for one hazard in texts.
 struct TextDetector<'a> {
     hazard: Hazard,
     canaries: Vec<&'a str>,
+    scanner: &'a Scanner,
 }
 
 impl<'a> Detectors<'a> {
-    pub(crate) fn new(policies: Vec<&'a Policy>, actor: &'a str) -> Self {
+    pub(crate) fn new(policies: Vec<&'a Policy>, actor: &'a str, scanner: &'a Scanner) -> Self {
         Self {
             tuning: Tuning::new(policies, actor),
+            scanner,
         }
     }
 
@@ -73,9 +78,6 @@ impl<'a> Detectors<'a> {
         found.extend(effects.sql.iter().filter_map(|text| sql::judge(text)));
         if effects.all().iter().any(reaches_private_host) {
             found.push(Hazard::PrivateDestination);
-        }
-        if writes_mask_over_secret(input, effects) {
-            found.push(Hazard::MaskWritten);
         }
         found.extend(behaviour::find(&self.tuning, session, effects)?);
         for hazard in found {
@@ -123,8 +125,7 @@ impl<'a> Detectors<'a> {
             if !self.tuning.is_watched(hazard) {
                 continue;
             }
-            let detector = self.text_detector(hazard);
-            if any_text(value, &|text| !detector.find(text).is_empty()) {
+            if self.text_detector(hazard).finds_any(value) {
                 found.push(hazard);
             }
         }
@@ -136,14 +137,23 @@ impl<'a> Detectors<'a> {
             Hazard::Canary => self.tuning.joined(hazard, "strings"),
             _ => Vec::new(),
         };
-        TextDetector { hazard, canaries }
+        TextDetector {
+            hazard,
+            canaries,
+            scanner: self.scanner,
+        }
     }
 }
 
 impl TextDetector<'_> {
-    fn find(&self, text: &str) -> Vec<Found> {
-        match self.hazard {
-            Hazard::SecretInResult | Hazard::SecretOutbound => secrets::find(text),
+    fn finds_any(&self, value: &Value) -> bool {
+        any_text(value, &|text| !self.find(text).is_empty())
+            || self.hazard == Hazard::SecretInResult && fields::has_secret(value, self.scanner)
+    }
+
+    fn find(&self, text: &str) -> Vec<(Range<usize>, Cow<'static, str>)> {
+        let found = match self.hazard {
+            Hazard::SecretInResult | Hazard::SecretOutbound => return self.find_secrets(text),
             Hazard::PersonalData => personal::find(text),
             Hazard::HiddenUnicode => steering::hidden_characters(text),
             Hazard::InstructionOverride => steering::override_phrases(text),
@@ -158,7 +168,22 @@ impl TextDetector<'_> {
                     .collect()
             }
             _ => Vec::new(),
+        };
+        let found = found.into_iter();
+        found.map(|(range, kind)| (range, kind.into())).collect()
+    }
+
+    fn find_secrets(&self, text: &str) -> Vec<(Range<usize>, Cow<'static, str>)> {
+        let mut found = Vec::new();
+        for secret in self.scanner.find(text.as_bytes()) {
+            // The scanner goes by bytes, and a value from a file in Latin-1 may end inside a character.
+            let start = text.floor_char_boundary(secret.range.start);
+            found.push((
+                start..text.ceil_char_boundary(secret.range.end),
+                secret.kind,
+            ));
         }
+        found
     }
 
     fn mask(&self, value: &mut Value, masking: Masking<'_>) {
@@ -170,27 +195,10 @@ impl TextDetector<'_> {
                 Masking::WholeTexts(notice) => Some(notice.into()),
             }
         });
-    }
-}
-
-/// An agent that has read a file with its secrets masked may write all of it back.
-fn writes_mask_over_secret(input: &Value, effects: &Effects<'_>) -> bool {
-    let overwrites_secret = |effect: &Effect| {
-        let Effect::Path {
-            operation: Operation::Write,
-            path,
-            ..
-        } = effect
-        else {
-            return false;
-        };
-        match effects.content(path) {
-            Content::Text(text) => !text.contains(MASK) && secrets::has_secret(&text),
-            Content::Absent => false,
-            Content::Unknown => true,
+        if self.hazard == Hazard::SecretInResult {
+            fields::mask_secrets(value, self.scanner);
         }
-    };
-    strings(input).any(|text| text.contains(MASK)) && effects.all().iter().any(overwrites_secret)
+    }
 }
 
 /// No name is looked up. The URL parser has already read forms such as `0x7f.1` as addresses.

@@ -11,7 +11,7 @@ pub const MASK: &str = "[masked:";
 pub(super) type Found = (Range<usize>, &'static str);
 
 /// Whether any string or key in a value passes a test.
-pub(crate) fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
+pub(super) fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
     match value {
         Value::String(text) => test(text),
         Value::Array(items) => items.iter().any(|item| any_text(item, test)),
@@ -58,13 +58,13 @@ fn edit_fields(
 }
 
 /// A text with a mask in the place of each finding.
-pub(super) fn replace(text: &str, mut found: Vec<Found>) -> String {
+pub(super) fn replace(text: &str, mut found: Vec<(Range<usize>, impl AsRef<str>)>) -> String {
     found.sort_by_key(|(range, _)| range.start);
     let mut masked = String::with_capacity(text.len());
     let mut done = 0;
     for (range, label) in found {
         if range.start >= done {
-            masked.extend([&text[done..range.start], MASK, label, "]"]);
+            masked.extend([&text[done..range.start], MASK, label.as_ref(), "]"]);
         }
         done = done.max(range.end);
     }

@@ -4,6 +4,7 @@
 mod behaviour;
 pub mod catalogue;
 mod detectors;
+mod fields;
 mod lazy_pattern;
 mod mask;
 mod oversized;
@@ -18,6 +19,5 @@ pub use interlock_agents::strings;
 
 pub(crate) use self::detectors::{Detectors, Masking};
 pub use self::mask::MASK;
-pub(crate) use self::mask::any_text;
 pub use self::secrets::{has_secret, mask_secrets, masked_value};
 pub use self::session::{History, HistoryError, PastEvent, Session};

@@ -1,12 +1,12 @@
 //! The hook's answer, and the one that it gives when something has gone wrong.
 
-use interlock_agents::{Action, Call, Channel, Payload, Reply};
+use interlock_agents::{Action, Call, Channel, Outline, Payload, Reply};
 use interlock_engine::Outcome;
 use interlock_ir::text::inert;
 use serde::{Deserialize, Serialize};
 
 use super::options::{HookOptions, Mode};
-use crate::detect::{any_text, has_secret, mask_secrets, masked_value};
+use crate::detect::mask_secrets;
 
 /// What the agent is to be told.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,8 +28,8 @@ impl Answer {
 
 /// The answer when a payload could not be judged: a deny, unless the hook only monitors.
 ///
-/// Some agents show the model a result that was refused, so a result that may hold a secret is
-/// replaced instead.
+/// Some agents show the model a result that was refused, so a result is replaced instead. It cannot
+/// be masked, since which values are secret depends on the policies.
 pub fn failure(options: &HookOptions, payload: &Payload, why: &str) -> Answer {
     if let Ok(call) = payload.call(options.agent) {
         return failure_of_call(options, &call, why);
@@ -42,13 +42,8 @@ pub fn failure(options: &HookOptions, payload: &Payload, why: &str) -> Answer {
 
 /// As [`failure`], for a payload that could be read.
 pub(super) fn failure_of_call(options: &HookOptions, call: &Call, why: &str) -> Answer {
-    let replacement = match &call.result {
-        Some(result) if call.can_rewrite() && any_text(result, &has_secret) => {
-            Some(Action::Rewrite(masked_value(result)))
-        }
-        _ => None,
-    };
     let text = failure_text(&call.channel, why);
+    let replacement = Outline::of(call).withhold(&text);
     refusal(options, call.channel.clone(), text, replacement)
 }
 

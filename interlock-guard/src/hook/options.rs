@@ -8,6 +8,8 @@ use interlock_ir::canonical::Hasher;
 use interlock_ir::named_enum;
 use serde::{Deserialize, Serialize};
 
+use crate::masking::Environment;
+
 named_enum! {
     /// When an ask goes to the review queue.
     pub enum Reviews {
@@ -53,6 +55,8 @@ pub struct HookOptions {
     pub reviews: Reviews,
     /// The folders that the agent's variables name as its project.
     pub workspaces: Vec<PathBuf>,
+    /// The agent's variables, whose secrets are masked.
+    pub environment: Environment,
     /// Tells one installed hook from another. An agent may run several for one call, and an
     /// approval lets that call through each of them once.
     pub route: String,
@@ -67,6 +71,7 @@ impl HookOptions {
             project_layers: ProjectLayers::Apply,
             reviews: Reviews::Fallback,
             workspaces: Vec::new(),
+            environment: Environment::default(),
             route: agent.name().into(),
         }
     }

@@ -14,6 +14,7 @@ use super::settle::Settled;
 use crate::assess::Assessment;
 use crate::checkpoint::Breach;
 use crate::detect::mask_secrets;
+use crate::detect::secrets::Scanner;
 use crate::verdict::Verdict;
 
 /// The most effects in one record.
@@ -50,6 +51,7 @@ pub(super) struct CallRecord<'a> {
     pub(super) call: &'a Call,
     pub(super) assessment: &'a Assessment,
     pub(super) settled: &'a Settled,
+    pub(super) scanner: &'a Scanner,
     pub(super) breaches: &'a [Breach],
     pub(super) mode: Mode,
     /// The hash of the layers in force.
@@ -143,7 +145,7 @@ impl CallRecord<'_> {
         for candidate in candidates.take(MAX_CANDIDATES) {
             let effect = ledger::RecordedEffect {
                 operation: candidate.operation,
-                resource: recordable(&candidate.resource),
+                resource: recordable(&self.scanner.mask(&candidate.resource)),
             };
             if !effects.contains(&effect) {
                 effects.push(effect);

@@ -4,14 +4,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use interlock_agents::{Action, Call, Payload, Reply};
+use interlock_agents::{Action, Call, Payload, Reply, ToolUse};
 use interlock_host::in_force::{InForce, ProjectPolicies, in_force};
 use interlock_host::paths::RealPath;
 use interlock_host::places::Location;
 use interlock_host::settings::Settings;
 use interlock_host::trust::Tightenings;
-use interlock_ir::Policy;
 use interlock_ir::text::inert;
+use interlock_ir::{Hazard, Policy};
 use interlock_store::ledger::{Durability, Enforced, Entry, Event, Ledger, LedgerError};
 use jiff::Timestamp;
 
@@ -21,12 +21,16 @@ use super::error::HookError;
 use super::options::{HookOptions, Mode, ProjectLayers};
 use super::record::{CallRecord, recordable};
 use super::settle::Settler;
-use crate::assess::Guard;
+use crate::assess::{Assessment, Guard};
 use crate::checkpoint::{Review, Saving};
 use crate::detect::{History, Session, mask_secrets};
 use crate::gate::HiddenPaths;
 use crate::site::Site;
 use crate::verdict::Verdict;
+
+/// An agent may refuse an edit whose text is not in the file before it asks the hook, so the model
+/// is told with the read.
+const ABOUT_MASKS: &str = "Interlock has put masks, which start with `[masked:`, in place of secrets in this text. The file still holds the real values, so an edit that quotes a mask will not match. Quote and change only text without a mask.";
 
 /// What `interlock run` fixes for the calls from inside it.
 pub struct Confinement<'a> {
@@ -144,6 +148,7 @@ impl<'a> Hook<'a> {
             queue: &self.settings.reviews,
             in_force: &in_force,
             cwd: &site.cwd,
+            guard: &guard,
             call,
             assessment: &assessment,
         };
@@ -161,6 +166,7 @@ impl<'a> Hook<'a> {
                 call,
                 assessment: &assessment,
                 settled: &settled,
+                scanner: guard.scanner_so_far(),
                 breaches: &review.breaches,
                 mode: self.options.mode,
                 epoch: in_force.hash(),
@@ -170,7 +176,7 @@ impl<'a> Hook<'a> {
             record.append_to(ledger)?;
         }
 
-        let findings: Vec<_> = review
+        let mut findings: Vec<_> = review
             .breaches
             .into_iter()
             .map(|breach| breach.text)
@@ -187,6 +193,9 @@ impl<'a> Hook<'a> {
                 &assessment.save_report,
                 session,
             ));
+        }
+        if matches!(settled.action, Action::Rewrite(_)) && is_masked_read(call, &assessment) {
+            findings.push(ABOUT_MASKS.into());
         }
         Ok(Answer {
             channel: call.channel.clone(),
@@ -248,7 +257,9 @@ impl<'a> Hook<'a> {
             (Mode::Enforce, Some(confinement)) => Saving::Under(confinement.root.clone()),
             (Mode::Enforce, None) => Saving::Anywhere,
         };
-        let guard = Guard::new(site, in_force).saving(saving);
+        let guard = Guard::new(site, in_force)
+            .saving(saving)
+            .learning(&self.options.environment);
         match &self.confinement {
             Some(confinement) => guard
                 .for_actor(confinement.actor)
@@ -256,6 +267,14 @@ impl<'a> Hook<'a> {
             None => guard,
         }
     }
+}
+
+fn is_masked_read(call: &Call, assessment: &Assessment) -> bool {
+    let hazard = assessment
+        .violation
+        .as_ref()
+        .and_then(|violation| violation.hazard);
+    hazard == Some(Hazard::SecretInResult) && matches!(call.tool_use(), Ok(ToolUse::Read(_)))
 }
 
 /// Sentences as one text that is fit to be shown, unless there are none.

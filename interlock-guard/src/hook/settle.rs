@@ -10,11 +10,12 @@ use interlock_ir::Hash;
 use interlock_ir::text::inert;
 use interlock_store::reviews::{Attempt, Question, Queue, QueueError, Status};
 
+use super::error::HookError;
 use super::options::{HookOptions, Mode, Reviews};
-use crate::assess::Assessment;
+use crate::assess::{AssessError, Assessment, Guard};
 use crate::detect::mask_secrets;
 use crate::judge::Violation;
-use crate::preview::preview;
+use crate::preview::preview_with;
 use crate::verdict::Verdict;
 
 /// The most characters of a call that a reviewer is shown.
@@ -53,17 +54,22 @@ pub(super) struct Settler<'a> {
     pub(super) queue: &'a Path,
     pub(super) in_force: &'a InForce,
     pub(super) cwd: &'a RealPath,
+    pub(super) guard: &'a Guard<'a>,
     pub(super) call: &'a Call,
     pub(super) assessment: &'a Assessment,
 }
 
 impl Settler<'_> {
-    pub(super) fn settle(&self) -> Result<Settled, QueueError> {
+    pub(super) fn settle(&self) -> Result<Settled, HookError> {
         let (Some(violation), Mode::Enforce) = (&self.assessment.violation, self.options.mode)
         else {
             return Ok(Settled::new(Action::Pass, Verdict::Pass));
         };
         let has_replacement = self.call.result.is_some() && self.assessment.rewritten.is_some();
+        if self.assessment.verdict == Verdict::Ask {
+            // The queue keeps a preview of the call, which must not hold a known value.
+            self.guard.scanner().map_err(AssessError::from)?;
+        }
         Ok(match self.assessment.verdict {
             Verdict::Pass | Verdict::Rewrite => self.go_on(violation),
             Verdict::Deny if has_replacement => self.withhold(violation),
@@ -190,7 +196,7 @@ impl Settler<'_> {
             agent: self.call.channel.agent.name().into(),
             tool: self.call.tool_uri().into(),
             dir: self.cwd.to_string_lossy().into(),
-            preview: preview(self.call, MAX_PREVIEW_CHARS),
+            preview: preview_with(self.call, self.guard.scanner_so_far(), MAX_PREVIEW_CHARS),
             rule: violation.rule.clone().unwrap_or_default(),
             reason: self.explain(violation),
         }
@@ -223,7 +229,7 @@ impl Settler<'_> {
             text += " ";
             text += remark;
         }
-        inert(&mask_secrets(&text)).into_owned()
+        inert(&mask_secrets(&self.guard.scanner_so_far().mask(&text))).into_owned()
     }
 
     fn deny(&self, violation: &Violation, advice: &str) -> Settled {

@@ -1,5 +1,18 @@
 //! Masking as the policies in force want it: whether to mask, and which values are known here.
 
+mod encoding;
+mod formats;
+mod kept;
+mod learn;
+mod listings;
+mod looks;
+mod names;
+mod search;
+#[cfg(test)]
+mod tests;
+mod values;
+mod write_back;
+
 use interlock_engine::{Outcome, Request, decide};
 use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, InForceError, ProjectPolicies, in_force};
@@ -8,7 +21,12 @@ use interlock_host::settings::Settings;
 use interlock_host::trust::Tightenings;
 use interlock_ir::{AGENT, Hazard, Operation};
 
+pub use self::learn::Environment;
+pub(crate) use self::learn::learn;
+pub(crate) use self::write_back::masked_writes;
 use crate::detect::secrets::Scanner;
+use crate::gate::Subject;
+use crate::site::Site;
 
 /// Why it cannot be said what to mask. Whoever gets one must show nothing.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +50,14 @@ pub fn scanner_for(
     if !keeps_secrets_out_of_results(&in_force) {
         return Ok(None);
     }
-    Ok(Some(Scanner::default()))
+    let subject = Subject {
+        site: &Site::new(&settings.home, location.clone()),
+        in_force: &in_force,
+        actor: AGENT,
+        hidden: None,
+    };
+    let known = learn(subject, &Environment::of_process())?;
+    Ok(Some(Scanner::new(known)))
 }
 
 fn keeps_secrets_out_of_results(in_force: &InForce) -> bool {

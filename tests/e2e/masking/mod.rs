@@ -1,0 +1,4 @@
+//! No secret reaches the model by accident.
+
+mod results;
+mod values;

@@ -8,6 +8,7 @@ mod confine;
 mod console;
 mod decision;
 mod diff;
+mod filter;
 mod gate;
 mod hook;
 mod policy_macro;
@@ -36,6 +37,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("publish", publish::run),
     ("macro", policy_macro::run),
     ("hook", hook::run),
+    ("filter", filter::run),
     ("checkpoint", checkpoint::run),
     ("run", confine::run),
     ("serve", serve::run),

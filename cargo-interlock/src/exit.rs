@@ -21,6 +21,8 @@ impl Exit {
     /// An input could not be read. Any error that names no code ends with this one.
     pub(crate) const UNREADABLE: Self = Self(3);
     pub(crate) const USAGE: Self = Self(64);
+    /// As a shell reports a program that is there and cannot be run.
+    pub(crate) const NOT_RUNNABLE: Self = Self(126);
     /// As a shell reports a command that it cannot start.
     pub(crate) const NOT_STARTED: Self = Self(127);
 

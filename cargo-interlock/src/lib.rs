@@ -30,7 +30,8 @@ pub use crate::launcher::Launcher;
 /// Runs the command line of this process as the arguments of `interlock hook`.
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some(exit) = enter_sandbox(&arguments) {
+    if let Some(exit) = enter_sandbox(&arguments).or_else(|| commands::mask::as_prefix(&arguments))
+    {
         return exit.into();
     }
     commands::hook::main(programs::HOOK, &arguments).into()
@@ -43,7 +44,8 @@ pub fn main(launcher: Launcher) -> ExitCode {
     if launcher == Launcher::Cargo && arguments.get(1).is_some_and(|first| first == "interlock") {
         arguments.remove(1);
     }
-    if let Some(exit) = enter_sandbox(&arguments) {
+    if let Some(exit) = enter_sandbox(&arguments).or_else(|| commands::mask::as_prefix(&arguments))
+    {
         return exit.into();
     }
     // The hook runs before every tool call, and answers even bad usage with a deny.

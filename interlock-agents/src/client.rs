@@ -6,6 +6,8 @@ use interlock_host::home::Home;
 use interlock_ir::named_enum;
 use serde_json::Value;
 
+use crate::filter_slot::FilterSlot;
+
 named_enum! {
     /// Whose settings.
     pub enum SettingsScope {
@@ -57,6 +59,8 @@ pub struct Client {
     pub off_switches: &'static [OffSwitch],
     /// How to learn whether it trusts a hook, if it runs only those that it does.
     pub trust: Option<HookTrust>,
+    /// Where a filter can be put on its commands' output, if its hooks cannot mask all of that.
+    pub filter: Option<FilterSlot>,
     /// What the user must still do before it runs a hook of this scope.
     pub next_step: fn(SettingsScope) -> Option<&'static str>,
     /// The files in which it finds MCP servers outside projects.
@@ -250,6 +254,30 @@ impl Client {
             SettingsScope::Project => self.project_files(root),
             SettingsScope::Managed => vec![self.managed_dir().join(self.managed_file)],
         }
+    }
+
+    /// The file of one scope to put the filter in. A project has none: its files are for every
+    /// clone, and a filter that is missing on one machine would fail each command there.
+    pub fn filter_file(&self, scope: SettingsScope, home: &Home) -> Option<PathBuf> {
+        let slot = self.filter.as_ref()?;
+        match scope {
+            SettingsScope::User => Some(self.state_dir(home).join(slot.user_file)),
+            SettingsScope::Project => None,
+            SettingsScope::Managed => Some(self.managed_dir().join(slot.managed_file)),
+        }
+    }
+
+    /// The files that can set the filter's variables. Each outranks those after it.
+    pub fn filter_files(&self, home: &Home, root: &Path) -> Vec<(SettingsScope, PathBuf)> {
+        let file_of = |scope| Some((scope, self.filter_file(scope, home)?));
+        let mut files = Vec::from_iter(file_of(SettingsScope::Managed));
+        if root != &*home.user {
+            for path in self.project_files(root).into_iter().rev() {
+                files.push((SettingsScope::Project, path));
+            }
+        }
+        files.extend(file_of(SettingsScope::User));
+        files
     }
 
     /// The files of every scope.

@@ -10,6 +10,7 @@ mod agent;
 mod call;
 mod channel;
 mod client;
+mod filter_slot;
 mod json;
 mod known;
 mod payload;
@@ -26,6 +27,7 @@ pub use self::client::{
     Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, OffSwitch, Protected, SettingsScope,
     SwitchReach, SwitchValue, TrustQuery,
 };
+pub use self::filter_slot::{FilterRoute, FilterSlot, ShellPrefix};
 pub use self::json::strings;
 pub use self::known::pitot;
 pub use self::payload::{Outline, Payload, PayloadError};

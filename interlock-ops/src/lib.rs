@@ -4,6 +4,7 @@ pub mod admin;
 pub mod backtest;
 pub mod doctor;
 mod drafting;
+pub mod filter;
 pub mod inquiry;
 pub mod install;
 pub mod learn;

@@ -17,6 +17,7 @@ use interlock_host::settings::Flags;
 use interlock_ops::sidecar;
 use interlock_store::ledger::Ledger;
 
+use super::mask;
 use super::shared::{LedgerArgs, load_settings, one_of};
 use crate::exit::{self, Exit};
 use crate::ui;
@@ -33,6 +34,7 @@ static PAYLOAD: OnceLock<Payload> = OnceLock::new();
     name = "interlock hook",
     version,
     after_help = r#"Any failure is answered with a deny.
+With --mask as its first argument it is the filter on a command's output instead: see `--mask --help`.
 
 Example:
   echo '{"tool_name":"Bash","tool_input":{"command":"git push -f"}}' | interlock hook --agent claude-code"#
@@ -62,12 +64,18 @@ pub(crate) struct Args {
     /// Marks the managed hook, so that one approval serves it and the user's
     #[arg(long)]
     managed: bool,
+    /// Marks a hook that was installed without the filter, so that `setup` leaves it out too
+    #[arg(long)]
+    no_filter: bool,
     #[command(flatten)]
     ledger: LedgerArgs,
 }
 
 /// Runs `hook …`. Exit code 2 with a message blocks in every agent, whatever its dialect.
 pub(crate) fn main(name: &'static str, arguments: &[OsString]) -> Exit {
+    if arguments.get(1).is_some_and(|first| first == "--mask") {
+        return mask::main(name, arguments);
+    }
     let arguments: Vec<_> = arguments
         .iter()
         .filter(|word| *word != "--no-color")

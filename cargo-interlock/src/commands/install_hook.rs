@@ -7,7 +7,7 @@ use interlock_host::paths::RealPath;
 use interlock_host::project;
 use interlock_host::trust::TrustStore;
 use interlock_ops::install::{
-    HookChange, HookFlags, InstallError, Installer, Outcome, SettingChange, WriteMode,
+    FilterChange, HookChange, HookFlags, InstallError, Installer, Outcome, SettingChange, WriteMode,
 };
 
 use super::shared::one_of;
@@ -50,10 +50,13 @@ pub(crate) struct Args {
     /// Record what would happen, and never block
     #[arg(long)]
     monitor: bool,
+    /// Leave out the filter that masks the output of failed and running commands
+    #[arg(long)]
+    no_filter: bool,
     /// Show the change, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Remove Interlock's hooks, and nothing else
+    /// Remove Interlock's hooks and filter, and nothing else
     #[arg(long)]
     uninstall: bool,
 }
@@ -84,6 +87,7 @@ impl Args {
                 receipts: self.receipts,
                 key_file: self.key_file,
                 monitor: self.monitor,
+                no_filter: self.no_filter,
             })
         };
         let installer = Installer {
@@ -122,7 +126,10 @@ pub(super) fn install(installer: &Installer, agents: &[Agent]) -> Result<Exit> {
     let mut exit = Exit::YES;
     for (agent, outcome) in installation.agents {
         match outcome {
-            Ok(outcome) => print_outcome(installer, agent, &outcome),
+            Ok(outcome) => {
+                print_outcome(installer, agent, &outcome);
+                print_filter(installer, agent, &outcome);
+            }
             Err(error) => {
                 exit::report(&error.into());
                 exit = Exit::NO;
@@ -158,6 +165,42 @@ fn print_outcome(installer: &Installer, agent: Agent, outcome: &Outcome) {
         }
         if let Some(step) = outcome.next_step {
             say!(ui::WARN, "  next:", "{step}");
+        }
+    }
+}
+
+fn print_filter(installer: &Installer, agent: Agent, outcome: &Outcome) {
+    let edit = outcome.filter_edit.as_ref().unwrap_or(&outcome.edit);
+    let path = edit.path.display().to_string();
+    match (&outcome.filter, installer.mode) {
+        (FilterChange::Unchanged, _) => {}
+        (FilterChange::LeftOut, _) => say!(
+            ui::WARN,
+            "  next:",
+            "this file gets no output filter; on each machine, run `interlock install-hook --for {agent}`"
+        ),
+        (_, WriteMode::DryRun) => {
+            if outcome.filter_edit.is_some() && !edit.is_empty() {
+                let before = edit.before.as_deref().unwrap_or_default();
+                ui::text_diff(before, &edit.after, [&path, &path]);
+            }
+        }
+        (FilterChange::Installed { chained }, WriteMode::Write) => {
+            say!(
+                ui::GOOD,
+                "installed",
+                "{agent}: the output filter, in {path}"
+            );
+            for variable in chained {
+                note!("the filter goes on to your own {variable}");
+            }
+        }
+        (FilterChange::Removed, WriteMode::Write) => {
+            say!(
+                ui::GOOD,
+                "removed",
+                "{agent}: the output filter, from {path}"
+            );
         }
     }
 }

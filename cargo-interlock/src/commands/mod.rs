@@ -22,6 +22,7 @@ mod inputs;
 mod install_hook;
 mod learn;
 mod man;
+pub(crate) mod mask;
 mod mcp;
 mod pause;
 mod policy;

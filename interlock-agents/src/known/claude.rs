@@ -11,11 +11,15 @@ use crate::client::{
     Client, Grouping, Handler, JsonSyntax, McpFile, Move, OffSwitch, PerSystem, Protected,
     SettingsScope, SwitchReach, SwitchValue, path_variable,
 };
+use crate::filter_slot::{FilterRoute, FilterSlot, ShellPrefix};
 use crate::json;
 use crate::profile::{ArgumentKeys, Event, Evidence, Grammar, Profile, Rewrites, Stage, ToolKind};
 use crate::reply::{Action, Reply, with_notice};
 
 const STATE_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+/// It ends each command with this, to learn where `cd` has led.
+const COMMAND_MARK: &str = "pwd -P >|";
 const STATE_FILE: &str = ".claude.json";
 
 pub(crate) static PROFILE: Profile = Profile {
@@ -71,7 +75,7 @@ static CLIENT: Client = Client {
     program: "claude",
     dir_name: ".claude",
     moved_by: Some(Move::Dir(STATE_VARIABLE)),
-    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    project_variable: Some(PROJECT_VARIABLE),
     protected: &[
         Protected::File {
             name: "settings.json",
@@ -114,6 +118,17 @@ static CLIENT: Client = Client {
         },
     ],
     trust: None,
+    filter: Some(FilterSlot {
+        user_file: "settings.json",
+        managed_file: "managed-settings.json",
+        table: &["env"],
+        route: FilterRoute::Prefix(ShellPrefix {
+            variable: "CLAUDE_CODE_SHELL_PREFIX",
+            is_command,
+            split: split_prefix,
+        }),
+        dropped_by: |_, _| None,
+    }),
     next_step: |_| None,
     mcp_files,
     project_mcp_file: McpFile {
@@ -121,6 +136,21 @@ static CLIENT: Client = Client {
         key: "/mcpServers",
     },
 };
+
+/// Hooks and MCP servers are told the project's root, and commands are not. Neither sign is
+/// documented, so either one is enough for a script to be filtered.
+fn is_command(script: &str) -> bool {
+    script.contains(COMMAND_MARK) || std::env::var_os(PROJECT_VARIABLE).is_none()
+}
+
+/// All before the last ` -` is one program. It starts an MCP server without splitting the prefix
+/// at all, so only a prefix with no arguments serves for everything.
+fn split_prefix(prefix: &str) -> (&str, &str) {
+    match prefix.rfind(" -") {
+        Some(at) if at > 0 => (&prefix[..at], &prefix[at + 1..]),
+        _ => (prefix, ""),
+    }
+}
 
 fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
     match event {

@@ -9,6 +9,7 @@ use crate::client::{
     Client, Grouping, Handler, HookTrust, JsonSyntax, McpFile, Move, OffSwitch, PerSystem,
     Protected, SettingsScope, SwitchReach, SwitchValue, TrustQuery,
 };
+use crate::filter_slot::{FilterRoute, FilterSlot};
 use crate::json;
 use crate::profile::{
     ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
@@ -17,6 +18,7 @@ use crate::reply::{Action, Reply, as_reason, with_notice};
 
 /// The id of the request whose answer lists the hooks.
 const LIST_ID: u32 = 2;
+const ENVIRONMENT_POLICY: &str = "shell_environment_policy";
 
 pub(crate) static PROFILE: Profile = Profile {
     recognise,
@@ -112,6 +114,14 @@ static CLIENT: Client = Client {
         is_listed_as_trusted,
         is_on_record,
     }),
+    filter: Some(FilterSlot {
+        user_file: "config.toml",
+        // `requirements.toml` takes no variables. This file outranks a project's and the user's.
+        managed_file: "managed_config.toml",
+        table: &[ENVIRONMENT_POLICY, "set"],
+        route: FilterRoute::StartupFiles,
+        dropped_by,
+    }),
     next_step: |scope| match scope {
         SettingsScope::User | SettingsScope::Project => Some(
             "Codex skips a hook until you trust it: start Codex, and trust it in /hooks, for both events",
@@ -176,6 +186,29 @@ fn render(
         "systemMessage",
         notice,
     )
+}
+
+/// A list of the variables to keep is applied after `set`. It has an older and a newer spelling.
+fn dropped_by(settings: &Value, variable: &str) -> Option<&'static str> {
+    let policy = &settings[ENVIRONMENT_POLICY];
+    let listed = policy["include_only"].as_array().into_iter().flatten();
+    if leaves_out(listed.filter_map(Value::as_str).collect(), variable) {
+        return Some("shell_environment_policy.include_only");
+    }
+    let mut included = Vec::new();
+    for (pattern, action) in policy["filters"].as_object().into_iter().flatten() {
+        if action == "include" {
+            included.push(pattern.as_str());
+        }
+    }
+    leaves_out(included, variable).then_some("shell_environment_policy.filters")
+}
+
+fn leaves_out(patterns: Vec<&str>, variable: &str) -> bool {
+    let matches = |pattern: &&str| {
+        glob::Pattern::new(&pattern.to_uppercase()).is_ok_and(|pattern| pattern.matches(variable))
+    };
+    !patterns.is_empty() && !patterns.iter().any(matches)
 }
 
 fn query(dir: &Path) -> TrustQuery {

@@ -101,6 +101,7 @@ static CLIENT: Client = Client {
     needs_roots_file: false,
     off_switches: &[],
     trust: None,
+    filter: None,
     next_step: |scope| match scope {
         SettingsScope::Project => Some("Cursor runs a project's hooks only in a trusted workspace"),
         SettingsScope::User | SettingsScope::Managed => None,

@@ -103,6 +103,7 @@ static CLIENT: Client = Client {
         },
     ],
     trust: None,
+    filter: None,
     next_step: |_| Some("Gemini CLI runs hooks only in folders that you have trusted"),
     mcp_files: |home| {
         vec![(

@@ -44,6 +44,15 @@ impl Environment {
         }
         Self(variables)
     }
+
+    /// The values that are secrets, each with its kind.
+    pub(super) fn secrets(&self) -> Vec<(String, String)> {
+        let mut variables = Values::new(Origin::Environment);
+        for (name, value) in &self.0 {
+            variables.add(name, value);
+        }
+        variables.into_secrets()
+    }
 }
 
 impl fmt::Debug for Environment {
@@ -60,11 +69,7 @@ pub(crate) fn learn(
     environment: &Environment,
 ) -> Result<KnownValues, FileError> {
     let mut learnt = Vec::new();
-    let mut variables = Values::new(Origin::Environment);
-    for (name, value) in &environment.0 {
-        variables.add(name, value);
-    }
-    let mut from_environment = variables.into_secrets();
+    let mut from_environment = environment.secrets();
 
     let files = secret_files(subject.site, &Kept::new(subject), SystemTime::now())?;
     let mut total_bytes = 0;

@@ -1,6 +1,7 @@
 //! Masking as the policies in force want it: whether to mask, and which values are known here.
 
 mod encoding;
+mod fallback;
 mod formats;
 mod kept;
 mod learn;
@@ -21,6 +22,7 @@ use interlock_host::settings::Settings;
 use interlock_host::trust::Tightenings;
 use interlock_ir::{AGENT, Hazard, Operation};
 
+pub use self::fallback::fallback_scanner;
 pub use self::learn::Environment;
 pub(crate) use self::learn::learn;
 pub(crate) use self::write_back::masked_writes;
@@ -28,7 +30,7 @@ use crate::detect::secrets::Scanner;
 use crate::gate::Subject;
 use crate::site::Site;
 
-/// Why it cannot be said what to mask. Whoever gets one must show nothing.
+/// Why it cannot be said what to mask. Whoever gets one must show nothing, or use [`fallback_scanner`].
 #[derive(Debug, thiserror::Error)]
 pub enum MaskingError {
     /// It cannot be said which policies apply.

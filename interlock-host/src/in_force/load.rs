@@ -140,6 +140,19 @@ fn project_layer(
 }
 
 /// The user's policy, with the files that it was read from.
+/// The default pack as the only layer, read from no file. It says which files usually hold secrets
+/// when what is in force cannot be read, and must never decide a call.
+pub fn default_pack_alone() -> Result<InForce, LoadError> {
+    let name = format!("{}{}", packs::PREFIX, packs::CODING_AGENT.name);
+    let (policy, files) = load_file(Path::new(&name))?;
+    Ok(InForce {
+        layers: vec![Layer::new(LayerOwner::User, policy, files, &[])],
+        unsettled: Vec::new(),
+        pauses: Vec::new(),
+        trust: None,
+    })
+}
+
 fn user_policy(settings: &Settings) -> Result<(Arc<Policy>, Vec<PathBuf>), LoadError> {
     let path = match &settings.policy {
         UserPolicy::Loaded(policy) => return Ok((Arc::clone(policy), Vec::new())),

@@ -11,4 +11,6 @@ mod tests;
 
 pub use self::layer::{InForce, Layer, LayerOwner};
 pub use self::live::LiveInForce;
-pub use self::load::{DEFAULT_USER_POLICY, InForceError, ProjectPolicies, in_force};
+pub use self::load::{
+    DEFAULT_USER_POLICY, InForceError, ProjectPolicies, default_pack_alone, in_force,
+};

@@ -12,10 +12,11 @@ use interlock_host::{project, sys};
 use serde_json::Value;
 
 use super::check::Check;
+use super::filter;
 use super::flags::Comparison;
 use super::hook_trust::listed_hooks;
 use super::probe::{Flaw, is_in_project, probe};
-use crate::install::{AgentSettings, Registered};
+use crate::install::{AgentSettings, Registered, Switch};
 
 /// A check of a hook.
 pub(super) struct HookFinding {
@@ -113,6 +114,27 @@ impl Inspection<'_> {
                 self.try_hook(file, hook, findings);
             }
         }
+        findings.extend(self.filter().map(Into::into));
+    }
+
+    /// The filter is looked for unless every hook only monitors, which is reported already.
+    fn filter(&self) -> Option<Check> {
+        let mut enforcing = Vec::new();
+        for file in &self.files {
+            let hooks = file.settings.hooks.iter();
+            let hooks = hooks.filter(|hook| !hook.line.has(Switch::Monitor));
+            enforcing.extend(hooks.map(|hook| (file, hook)));
+        }
+        // A project's hook brings no filter, so installing that one again would mend nothing.
+        let own = enforcing
+            .iter()
+            .rfind(|(file, _)| file.scope != SettingsScope::Project);
+        let reinstall = match own {
+            Some((file, hook)) => self.comparison(file, hook).reinstall(),
+            None if enforcing.is_empty() => return None,
+            None => format!("interlock install-hook --for {}", self.agent),
+        };
+        filter::check(self.home, self.location, self.agent, &reinstall)
     }
 
     fn comparison<'a>(&'a self, file: &File, hook: &'a Registered) -> Comparison<'a> {

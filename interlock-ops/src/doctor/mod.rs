@@ -3,6 +3,7 @@
 
 mod check;
 mod examine;
+mod filter;
 mod flags;
 mod hook_trust;
 mod hooks;

@@ -103,7 +103,11 @@ fn runnable_program(
     {
         return Err(Flaw::ProjectsFile(flag));
     }
-    let name = line.program_path();
+    own_program(location, line.program_path())
+}
+
+/// The program of this name, unless the project brings it.
+pub(super) fn own_program(location: &Location, name: &str) -> Result<PathBuf, Flaw> {
     let program = which::which(name).map_err(|_| Flaw::NoProgram(name.into()))?;
     let real = RealPath::resolve(&location.cwd.join(&program));
     let is_beside_this_one = std::env::current_exe().is_ok_and(|own| own.parent() == real.parent());

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use interlock_agents::{Client, SettingsScope};
 use interlock_host::files::{self, IoContext, Replacement};
 use interlock_host::paths::RealPath;
+use serde_json::Value;
 
-use super::error::InstallError;
+use super::error::{InstallError, SyntaxError};
 use super::line::HookLine;
 use super::{json, toml};
 
@@ -48,6 +49,58 @@ impl Edit {
             }),
             Err(cause) => Err(InstallError::Syntax { path, cause }),
         }
+    }
+
+    /// The edit that leaves a file as it is.
+    pub(super) fn unchanged(path: &Path) -> Result<Self, InstallError> {
+        let before = files::read_text_if_there(path)?;
+        Ok(Self {
+            path: path.into(),
+            after: before.clone().unwrap_or_default(),
+            before,
+        })
+    }
+
+    /// Also sets a text in the table at these keys, or with `None` removes it.
+    pub(super) fn set(
+        &mut self,
+        client: &Client,
+        table: &[&str],
+        key: &str,
+        value: Option<&str>,
+    ) -> Result<(), InstallError> {
+        let after = if toml::is_toml(&self.path) {
+            toml::set(&self.after, table, key, value)
+        } else {
+            json::set(&self.after, client.syntax, table, key, value)
+        };
+        self.after = after.map_err(|cause| self.refusal(cause))?;
+        Ok(())
+    }
+
+    /// The text that the edited file has in the table at these keys.
+    pub(super) fn get(
+        &self,
+        client: &Client,
+        table: &[&str],
+        key: &str,
+    ) -> Result<Option<String>, InstallError> {
+        let content = if toml::is_toml(&self.path) {
+            toml::to_json(&self.after)
+        } else {
+            json::to_json(&self.after, Some(client.syntax))
+        };
+        let content = content.map_err(|cause| self.refusal(cause))?;
+        match &table.iter().fold(&content, |outer, key| &outer[key])[key] {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text.clone())),
+            _ => Err(self.refusal(SyntaxError::wrong_kind(key, "a text"))),
+        }
+    }
+
+    fn refusal(&self, cause: SyntaxError) -> InstallError {
+        let path = self.path.clone();
+        InstallError::Syntax { path, cause }
     }
 
     /// Whether there is nothing to do.

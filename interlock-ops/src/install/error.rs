@@ -80,6 +80,9 @@ pub enum InstallError {
     /// Someone else wrote the file after it was read.
     #[error("{} was left alone: it changed meanwhile", .0.display())]
     ChangedMeanwhile(PathBuf),
+    /// The agent or its shell would split or expand the filter's path.
+    #[error("the agent cannot start a filter at {}; move that folder, or use --no-filter", .0.display())]
+    UnfitPath(PathBuf),
     /// A path cannot be written into settings.
     #[error("{} is not UTF-8, which settings must be", .0.display())]
     NotUtf8(PathBuf),

@@ -14,9 +14,11 @@ use interlock_store::ledger::Ledger;
 
 use super::edit::Edit;
 use super::error::InstallError;
+use super::filter::{FilterChange, FilterPlan, Variables};
 use super::line::{Argument, HookLine, Program, Switch, ValueFlag, quoted};
 use super::registered::AgentSettings;
 use super::saved::{self, SavedValue, SettingChange};
+use crate::filter::FilterFolder;
 
 /// The flags to install the hook with. Relative paths start at the current directory.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +33,8 @@ pub struct HookFlags {
     pub key_file: Option<PathBuf>,
     /// Whether to record and never block.
     pub monitor: bool,
+    /// Whether to leave the commands' output unfiltered.
+    pub no_filter: bool,
 }
 
 /// What to do to the hook.
@@ -83,8 +87,12 @@ pub struct Installation {
 /// What was done for one agent.
 #[derive(Debug)]
 pub struct Outcome {
-    /// The change to its settings.
+    /// The change to the settings that hold its hook.
     pub edit: Edit,
+    /// The change to those that hold its filter, if they are another file.
+    pub filter_edit: Option<Edit>,
+    /// What became of its filter.
+    pub filter: FilterChange,
     /// The flags of the hook that was replaced, if it had some and the new one has others.
     pub old_flags: Option<String>,
     /// What the user must still do before the agent runs the hook.
@@ -143,6 +151,9 @@ impl Installer {
             if flags.monitor {
                 arguments.push(Argument::Switch(Switch::Monitor));
             }
+            if flags.no_filter {
+                arguments.push(Argument::Switch(Switch::NoFilter));
+            }
         }
         // A project's settings are for every clone, so they name no path on this machine.
         let names_path = self.scope != SettingsScope::Project;
@@ -173,12 +184,10 @@ impl Installer {
         client: &'static Client,
         given: &HookLine,
     ) -> Result<Outcome, InstallError> {
-        let path = match &self.file {
-            Some(file) => file.clone(),
-            None => client
-                .settings_files(self.scope, &self.home, &self.root)
-                .swap_remove(0),
-        };
+        let usual = client
+            .settings_files(self.scope, &self.home, &self.root)
+            .swap_remove(0);
+        let path = self.file.clone().unwrap_or_else(|| usual.clone());
         // If the file cannot be read, the edit below fails and says why.
         let replaced = AgentSettings::read(client, &path).map(AgentSettings::into_lines);
         let replaced = replaced.unwrap_or_default();
@@ -189,14 +198,49 @@ impl Installer {
             HookChange::Remove => None,
         };
         let line = flags.map(|flags| self.line(agent, &given.program, flags));
-        let edit = Edit::new(client, self.scope, &path, line.as_ref())?;
-        if self.mode == WriteMode::Write && !edit.is_empty() {
-            edit.apply()?;
+        let mut edit = Edit::new(client, self.scope, &path, line.as_ref())?;
+
+        // Any other file may be meant for another machine, where the filter's own files would be missing.
+        let is_usual = RealPath::resolve_from_cwd(&path)? == RealPath::resolve_from_cwd(&usual)?;
+        let wanted = line.as_ref().filter(|line| line.wants_filter());
+        let mut filter_edit = None;
+        let filter = match (&client.filter, client.filter_file(self.scope, &self.home)) {
+            (Some(slot), Some(file)) if is_usual => {
+                let settings = if file == usual {
+                    &mut edit
+                } else {
+                    filter_edit.insert(Edit::unchanged(&file)?)
+                };
+                let folder = FilterFolder::beside(&file, &slot.route)?;
+                let variables = Variables {
+                    client,
+                    slot,
+                    settings,
+                };
+                match wanted {
+                    Some(line) => FilterPlan::install(agent, self.scope, line, folder, variables)?,
+                    None => FilterPlan::remove(folder, variables)?,
+                }
+            }
+            (Some(_), _) if wanted.is_some() => FilterPlan::LeftOut,
+            _ => FilterPlan::Nothing,
+        };
+        if self.mode == WriteMode::Write {
+            // Settings never name a file that is not there.
+            filter.write_files()?;
+            for edit in [Some(&edit), filter_edit.as_ref()].into_iter().flatten() {
+                if !edit.is_empty() {
+                    edit.apply()?;
+                }
+            }
+            filter.remove_files()?;
         }
         let has_other_flags = !old_flags.is_empty() && flags.is_some_and(|new| *new != old_flags);
         let old_words: Vec<_> = old_flags.iter().flat_map(Argument::words).collect();
         Ok(Outcome {
             edit,
+            filter_edit,
+            filter: filter.change(),
             old_flags: has_other_flags.then(|| quoted(&old_words)),
             next_step: line.and_then(|_| (client.next_step)(self.scope)),
             replaced,

@@ -58,6 +58,44 @@ pub(super) fn edit(
     Ok(root.to_string())
 }
 
+/// The text with this value in the object at these keys. `None` removes the value, and each object
+/// that held nothing else.
+pub(super) fn set(
+    text: &str,
+    syntax: JsonSyntax,
+    table: &[&str],
+    key: &str,
+    value: Option<&str>,
+) -> Result<String, SyntaxError> {
+    let root = parse(text, &options(syntax))?;
+    let top = root.object_value_or_create();
+    set_in(&top.ok_or(SyntaxError::NotAnObject)?, table, key, value)?;
+    Ok(root.to_string())
+}
+
+fn set_in(
+    object: &CstObject,
+    table: &[&str],
+    key: &str,
+    value: Option<&str>,
+) -> Result<(), SyntaxError> {
+    let Some((name, rest)) = table.split_first() else {
+        match (object.get(key), value) {
+            (Some(property), Some(value)) => property.set_value(value.into()),
+            (None, Some(value)) => _ = object.append(key, value.into()),
+            (_, None) => remove(object, key),
+        }
+        return Ok(());
+    };
+    let inner = object.object_value_or_create(name);
+    let inner = inner.ok_or_else(|| SyntaxError::wrong_kind(*name, "an object"))?;
+    set_in(&inner, rest, key, value)?;
+    if inner.properties().is_empty() {
+        remove(object, name);
+    }
+    Ok(())
+}
+
 fn register(
     client: &Client,
     scope: SettingsScope,

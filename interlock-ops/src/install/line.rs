@@ -33,6 +33,7 @@ named_enum! {
         NoOverlay = "--no-overlay",
         Monitor = "--monitor",
         Managed = "--managed",
+        NoFilter = "--no-filter",
         NoReceipts = "--no-receipts",
         NoColor = "--no-color",
     }
@@ -162,6 +163,11 @@ impl HookLine {
             !names_agent && *argument != Argument::Switch(Switch::Managed)
         });
         chosen
+    }
+
+    /// Whether the filter goes with this hook.
+    pub(crate) fn wants_filter(&self) -> bool {
+        cfg!(unix) && !self.has(Switch::Monitor) && !self.has(Switch::NoFilter)
     }
 
     /// The first word that the hook does not take.

@@ -1,7 +1,9 @@
-//! Puts the hook into an agent's settings, finds it there, and takes it out, leaving all else as it was.
+//! Puts the hook and the filter into an agent's settings, finds them there, and takes them out,
+//! leaving all else as it was.
 
 mod edit;
 mod error;
+mod filter;
 mod installer;
 mod json;
 mod line;
@@ -11,6 +13,7 @@ mod toml;
 
 pub use self::edit::Edit;
 pub use self::error::{InstallError, SettingsError, SyntaxError};
+pub use self::filter::FilterChange;
 pub use self::installer::{
     HookChange, HookFlags, Installation, Installer, Outcome, WriteMode, prepare_home,
 };

@@ -1,10 +1,10 @@
-//! Edits managed settings that are written in TOML, in place.
+//! Edits settings that are written in TOML, in place.
 
 use std::ops::Range;
 use std::path::Path;
 
 use interlock_agents::{Client, SwitchValue};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
 use super::error::SyntaxError;
 use super::line::{HookLine, Switch, TIMEOUT_SECONDS};
@@ -42,10 +42,7 @@ pub(super) fn edit(
     text: &str,
     line: Option<&HookLine>,
 ) -> Result<String, SyntaxError> {
-    check_size(text)?;
-    let mut document = text
-        .parse::<DocumentMut>()
-        .map_err(|error| not_toml(text, error.message(), error.span()))?;
+    let mut document = parse(text)?;
     if let Some(line) = line {
         if let Some((table, key)) = client.managed_switch {
             section(&mut document, table)?[key] = value(true);
@@ -75,6 +72,63 @@ pub(super) fn edit(
             ]));
         }
     }
+    render(&document, text)
+}
+
+/// The text with this value in the table at these keys. `None` removes the value, and each table
+/// that held nothing else.
+pub(super) fn set(
+    text: &str,
+    table: &[&str],
+    key: &str,
+    new: Option<&str>,
+) -> Result<String, SyntaxError> {
+    let mut document = parse(text)?;
+    set_in(document.as_table_mut(), table, key, new)?;
+    render(&document, text)
+}
+
+fn set_in(
+    outer: &mut dyn TableLike,
+    table: &[&str],
+    key: &str,
+    new: Option<&str>,
+) -> Result<(), SyntaxError> {
+    let Some((name, rest)) = table.split_first() else {
+        match (outer.get_mut(key).and_then(Item::as_value_mut), new) {
+            (Some(old), Some(new)) => {
+                // This holds the comment at the end of the line.
+                let decor = old.decor().clone();
+                *old = new.into();
+                *old.decor_mut() = decor;
+            }
+            (None, Some(new)) => _ = outer.insert(key, value(new)),
+            (_, None) => _ = outer.remove(key),
+        }
+        return Ok(());
+    };
+    if !outer.contains_key(name) {
+        let mut added = Table::new();
+        added.set_implicit(true);
+        outer.insert(name, Item::Table(added));
+    }
+    let inner = outer.get_mut(name).and_then(Item::as_table_like_mut);
+    let inner = inner.ok_or_else(|| SyntaxError::wrong_kind(*name, "a table"))?;
+    set_in(inner, rest, key, new)?;
+    if inner.is_empty() {
+        outer.remove(name);
+    }
+    Ok(())
+}
+
+fn parse(text: &str) -> Result<DocumentMut, SyntaxError> {
+    check_size(text)?;
+    text.parse::<DocumentMut>()
+        .map_err(|error| not_toml(text, error.message(), error.span()))
+}
+
+/// The text of a document that was read from `text`, which is kept if it means the same.
+fn render(document: &DocumentMut, text: &str) -> Result<String, SyntaxError> {
     let mut edited = document.to_string();
     // `toml_edit` ends every line with `\n`.
     if text.contains("\r\n") {

@@ -1,4 +1,6 @@
 //! No secret reaches the model by accident.
 
+mod filter;
+mod filter_setup;
 mod results;
 mod values;

@@ -226,7 +226,7 @@ impl Client {
                 .envs([("ANTHROPIC_BASE_URL", address.as_str()), ("ANTHROPIC_API_KEY", "mock")])
                 .envs(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "IS_SANDBOX"].map(|name| (name, "1"))),
             Self::Codex => command
-                .args("exec -s danger-full-access -m gpt-5.5 -c model_provider=mock -c".split(' '))
+                .args("exec -c sandbox_mode=danger-full-access -m gpt-5.5 -c model_provider=mock -c".split(' '))
                 .arg(format!(
                     "model_providers.mock={{name='mock',base_url='{address}/v1',env_key='MOCK_KEY',wire_api='responses'}}"
                 ))

@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod client;
+mod filter;
 mod model;
 
 use interlock_agents::Agent;
@@ -121,19 +122,8 @@ fn keeps_a_secret_from_the_model(client: Client) {
     assert!(!model.has_heard(SECRET));
 
     let model = client.session(&scratch, vec![client.shell("cat notes.txt; exit 3")]);
-    // Claude Code takes no replacement for the output of a command that failed. The docs say so.
-    assert_eq!(
-        model.has_heard(SECRET),
-        client == Claude,
-        "{:#?}",
-        model.results()
-    );
-    let record = crate::support::ledger::records(&scratch).pop().unwrap();
-    assert_eq!(record["rule"], "mask-secrets");
-    assert_eq!(
-        record["enforced"],
-        if client == Claude { "pass" } else { "rewrite" }
-    );
+    told(&model.results()[0], "before [masked:github-token] after");
+    assert!(!model.has_heard(SECRET));
 }
 
 fn stops_when_the_hook_is_gone(client: Client) {
@@ -310,23 +300,6 @@ fn doctor_agrees_with_codex_about_trust() {
 
 #[test]
 #[ignore = "needs the agents' clients"]
-fn codex_shows_the_model_a_running_command_unmasked() {
-    isolated(NOBODY, || {
-        let scratch = project();
-        Codex.install(&scratch, "");
-        let call = (
-            "exec_command",
-            json!({"cmd": "cat notes.txt; sleep 200", "login": false, "yield_time_ms": 3000}),
-        );
-        assert!(
-            Codex.session(&scratch, vec![call]).has_heard(SECRET),
-            "Codex has closed this gap; tell the docs"
-        );
-    });
-}
-
-#[test]
-#[ignore = "needs the agents' clients"]
 fn claude_code_works_and_is_confined_under_run() {
     isolated(NOBODY, || {
         let scratch = project();
@@ -340,7 +313,7 @@ fn claude_code_works_and_is_confined_under_run() {
             "touch control",
             "touch trace kept/b.txt",
             "node build.js",
-            "cat notes.txt",
+            "cat notes.txt; exit 3",
         ];
         let calls = calls.map(|command| Claude.shell(command)).into();
         let model = Claude.session_with(&scratch, &[INTERLOCK, "run", "--"], &[], calls);

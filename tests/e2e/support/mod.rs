@@ -5,6 +5,7 @@ pub(crate) mod alone;
 pub(crate) mod cargo;
 pub(crate) mod confined;
 pub(crate) mod console;
+pub(crate) mod filtering;
 pub(crate) mod generating;
 pub(crate) mod help;
 pub(crate) mod hooking;

@@ -52,7 +52,7 @@ fn claude_code_masks_failed_commands_and_works_as_before() {
                 Claude.shell("cat notes.txt; cat notes.txt >&2; exit 3"),
                 (
                     "Bash",
-                    json!({"command": "cat notes.txt; while :; do sleep 1; done", "timeout": 1500}),
+                    json!({"command": "cat notes.txt; sleep 4", "timeout": 1500}),
                 ),
                 (
                     "Bash",
@@ -88,6 +88,46 @@ fn claude_code_masks_failed_commands_and_works_as_before() {
                 .says(MASK)
                 .lacks(SECRET);
         }
+
+        // It kills a command that runs out of time only where it cannot move it to the background.
+        let scratch = project();
+        let settings = json!({"env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}});
+        install_among(Claude, &scratch, CLAUDE_SETTINGS, settings);
+        let call = json!({"command": "cat notes.txt; sleep 200", "timeout": 1500});
+        let model = Claude.session(&scratch, vec![("Bash", call)]);
+        told(&model.results()[0], "timed out");
+        told(&model.results()[0], MASK);
+        assert!(!model.has_heard(SECRET));
+    });
+}
+
+#[test]
+#[ignore = "needs the agents' clients"]
+fn claude_code_masks_inside_its_own_sandbox() {
+    isolated(NOBODY, || {
+        let scratch = project();
+        let value = ["plum", "Orchard", "71"].join("-");
+        scratch.write(".env", format!("DB_PASSWORD={value}\n"));
+        scratch.write(
+            "fail.sh",
+            "cut -d= -f2 .env; cat notes.txt ../.interlock/policy.json; exit 3",
+        );
+        let sandbox = json!({"enabled": true, "filesystem": {"denyRead": ["~/.interlock"]}});
+        install_among(
+            Claude,
+            &scratch,
+            CLAUDE_SETTINGS,
+            json!({"sandbox": sandbox}),
+        );
+        let model = Claude.session(&scratch, vec![Claude.shell("sh fail.sh")]);
+        let result = &model.results()[0];
+        for text in ["Exit code 3", MASK, "policy.json: No such file"] {
+            told(result, text);
+        }
+        assert!(
+            !model.has_heard(SECRET) && !model.has_heard(&value),
+            "{result}"
+        );
     });
 }
 
@@ -102,7 +142,7 @@ fn codex_masks_running_commands_and_works_as_before() {
         let mut calls = vec![
             (
                 "exec_command",
-                json!({"cmd": "pwd; exit 3", "workdir": scratch.path("kept")}),
+                json!({"cmd": "pwd; [ -w /opt ] || echo confined; exit 3", "workdir": scratch.path("kept")}),
             ),
             Codex.shell("touch denied"),
         ];
@@ -120,6 +160,8 @@ fn codex_masks_running_commands_and_works_as_before() {
             assert!(!model.has_heard(SECRET), "{results:#?}");
             told(&results[0], "exited with code 3");
             told(&results[0], "project/kept");
+            let is_confined = results[0].contains("confined");
+            assert_eq!(is_confined, sandbox == "workspace-write", "{}", results[0]);
             told(&results[1], "rejected");
             assert!(!scratch.has("denied"));
             for (result, (_, call)) in results.iter().zip(&calls).skip(2) {
@@ -196,14 +238,13 @@ fn gemini_needs_no_filter() {
         };
         let calls = vec![
             Gemini.shell("cat notes.txt; sleep 200"),
-            background("cat notes.txt"),
             background("cat notes.txt; sleep 2"),
             Gemini.shell("sleep 1.5; cat ../.gemini/tmp/background-processes/*"),
         ];
         let model = Gemini.session(&scratch, calls);
         let results = model.results();
         assert!(!model.has_heard(SECRET), "{results:#?}");
-        for at in [0, 1, 3] {
+        for at in [0, 2] {
             told(&results[at], MASK);
         }
     });

@@ -293,6 +293,8 @@ fn doctor_agrees_with_codex_about_trust() {
         scratch.run("doctor").exits(2).says("/hooks");
         assert!(!is_stopped("kept/b"));
         trust();
+        // Recording the trust has replaced the settings that held the filter.
+        scratch.run("install-hook --for codex").ok();
         scratch.run("doctor").ok();
         assert!(is_stopped("kept/c"));
     });

@@ -31,6 +31,8 @@ pub struct Call {
     pub input: Value,
     /// What it returned, once it has.
     pub result: Option<Value>,
+    /// The text that a read is about to give the model, if the agent sends that beforehand.
+    pub content: Option<String>,
     /// The folder that it runs in: an absolute path, as the agent spelt it.
     pub cwd: PathBuf,
     /// The folders that the agent was started on.
@@ -54,6 +56,7 @@ impl Call {
             server,
             input,
             result: None,
+            content: None,
             cwd: cwd.into(),
             workspaces: Vec::new(),
         }
@@ -98,7 +101,16 @@ impl Call {
 
     /// Whether the agent takes other arguments for this call, or another result.
     pub fn can_rewrite(&self) -> bool {
-        match (self.channel.agent.profile().rewrites)(&self.channel.event) {
+        self.is_among((self.channel.agent.profile().rewrites)(&self.channel.event))
+    }
+
+    /// Whether a secret in this call's output can be masked before the model reads it.
+    pub fn can_mask_output(&self) -> bool {
+        self.is_among(self.channel.agent.profile().masks)
+    }
+
+    fn is_among(&self, tools: Rewrites) -> bool {
+        match tools {
             Rewrites::None => false,
             Rewrites::McpTools => self.server.is_some(),
             Rewrites::All => true,

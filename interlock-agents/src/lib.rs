@@ -33,4 +33,4 @@ pub use self::known::pitot;
 pub use self::payload::{Outline, Payload, PayloadError};
 pub use self::profile::{Event, Grammar};
 pub use self::reply::{Action, Reply};
-pub use self::tool_use::{Guess, ToolError, ToolUse};
+pub use self::tool_use::{Guess, LineSearch, ToolError, ToolUse};

@@ -117,6 +117,7 @@ impl Payload {
             result: channel
                 .is_after()
                 .then(|| fields.result.unwrap_or_default()),
+            content: fields.content,
             cwd,
             workspaces: fields.workspaces,
             channel,
@@ -148,6 +149,7 @@ fn fields(payload: &mut Value, channel: &Channel) -> Fields {
         server: None,
         input: take_first(payload, &["tool_input"]).map(json::decoded),
         result: take_first(payload, &result_keys),
+        content: None,
         cwd: json::text(payload, "cwd").map(Into::into),
         workspaces: Vec::new(),
     };

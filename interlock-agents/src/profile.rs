@@ -24,6 +24,9 @@ pub(crate) struct Profile {
     pub can_ask: fn(&Event) -> bool,
     /// Whose arguments, or whose result, it lets a hook replace at this event.
     pub rewrites: fn(&Event) -> Rewrites,
+    /// The tools whose output can be masked, by the hook after a call or by the filter on its shell.
+    /// A call of any other is stopped beforehand if it would plainly show a secret.
+    pub masks: Rewrites,
     /// Whether a line for the user can go with this action.
     pub carries_notice: fn(&Event, &Action) -> bool,
     /// A reply as a JSON object, which is empty for silence.
@@ -107,6 +110,7 @@ pub(crate) struct Fields {
     pub server: Option<String>,
     pub input: Option<Value>,
     pub result: Option<Value>,
+    pub content: Option<String>,
     pub cwd: Option<PathBuf>,
     pub workspaces: Vec<PathBuf>,
 }

@@ -74,6 +74,17 @@ pub struct Guess<'c> {
     pub deleted: Vec<&'c str>,
 }
 
+/// The lines that a search tool shows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineSearch<'c> {
+    /// What they match, in ripgrep's syntax, if that is known and is about one line at a time.
+    pub pattern: Option<&'c str>,
+    /// Whether it matches in either case.
+    pub ignores_case: bool,
+    /// The most lines that are shown on either side of a match.
+    pub context: usize,
+}
+
 /// A call's arguments lack what its tool needs.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the `{tool}` call has no {lacking}")]
@@ -127,6 +138,24 @@ impl Call {
             }),
             ToolKind::WebSearch => ToolUse::WebSearch,
             ToolKind::Inert => ToolUse::Inert,
+        })
+    }
+
+    /// The lines that a search shows, or `None` if it shows only the names of files or counts.
+    pub fn line_search(&self) -> Option<LineSearch<'_>> {
+        let input = &self.input;
+        if let Some("files_with_matches" | "count") = json::text(input, "output_mode") {
+            return None;
+        }
+        let around = ["-A", "-B", "-C", "context"].map(|key| input[key].as_u64().unwrap_or(0));
+        let context = around.into_iter().max().unwrap_or(0);
+        Some(LineSearch {
+            pattern: match input["multiline"].as_bool() {
+                Some(true) => None,
+                _ => json::text(input, "pattern"),
+            },
+            ignores_case: input["-i"] == true,
+            context: usize::try_from(context).unwrap_or(usize::MAX),
         })
     }
 

@@ -19,7 +19,8 @@ use serde_json::Value;
 use crate::checkpoint::{self, Review, SaveReport, Saving};
 use crate::detect::secrets::Scanner;
 use crate::detect::{Detectors, HistoryError, Masking, Session};
-use crate::effects::{Certainty, Effects, Extent};
+use crate::effects::{Certainty, Effects, Extent, SecretFinder};
+use crate::foresight::note_exposures;
 use crate::gate::{HiddenPaths, Subject};
 use crate::judge::{Judge, Judgement, RecordedEffect, Supplied, Violation};
 use crate::lower::lower;
@@ -257,6 +258,7 @@ impl<'a> Guard<'a> {
                 .inspect_result(result, &mut effects);
         } else {
             lower(&mut effects, call)?;
+            self.foresee_secrets(call, &mut effects)?;
             let scanner = if effects.is_outbound {
                 self.scanner()?
             } else {
@@ -291,6 +293,38 @@ impl<'a> Guard<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Adds the secrets that a call would plainly show, if nothing could mask them afterwards.
+    fn foresee_secrets(&self, call: &Call, effects: &mut Effects<'_>) -> Result<(), AssessError> {
+        if call.can_mask_output()
+            || !self
+                .detectors(&self.by_looks)
+                .watches(Hazard::SecretInResult)
+        {
+            return Ok(());
+        }
+        // Most calls have no text to scan, and need not wait for the values to be learned.
+        let failure = OnceCell::new();
+        let in_text = |text: &str| match self.scanner() {
+            Ok(scanner) => scanner
+                .find(text.as_bytes())
+                .into_iter()
+                .map(|secret| secret.range)
+                .collect(),
+            Err(error) => {
+                _ = failure.set(error);
+                Vec::new()
+            }
+        };
+        let find = SecretFinder {
+            in_text: &in_text,
+            variables: self.environment.map_or(&[], Environment::variables),
+        };
+        note_exposures(effects, call, find)?;
+        failure
+            .into_inner()
+            .map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn detectors<'d>(&'d self, scanner: &'d Scanner) -> Detectors<'d> {
@@ -368,7 +402,10 @@ impl<'a> Guard<'a> {
         let mut masked = call.clone();
         let detectors = self.detectors(self.scanner()?);
         for violation in &judgement.violations {
-            if violation.needs(&Requirement::Redacted) {
+            // A secret that the call would print is not in its arguments.
+            if violation.needs(&Requirement::Redacted)
+                && violation.hazard != Some(Hazard::SecretInResult)
+            {
                 detectors.mask(violation.hazard, &mut masked.input, Masking::Findings);
             }
         }

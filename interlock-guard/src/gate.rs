@@ -9,8 +9,12 @@ use interlock_host::paths::RealPath;
 use interlock_host::trust::TrustError;
 use interlock_ir::{Operation, View};
 
-use crate::effects::{Certainty, Content, ContentGate, Effect, Extent, NoContent};
+use crate::effects::{
+    Certainty, Content, ContentGate, Effect, Exposure, Extent, NoContent, SecretFinder, Source,
+    Stake,
+};
 use crate::judge::{Judge, Supplied, target_of};
+use crate::keys::keys_of;
 use crate::site::Site;
 
 /// The largest file whose content is looked at.
@@ -20,6 +24,14 @@ const MAX_CONTENT_BYTES: u64 = 8 << 20;
 pub trait HiddenPaths {
     /// Whether a process in the sandbox cannot read this file.
     fn hides(&self, file: &RealPath) -> bool;
+}
+
+/// Whether the policies let the actor read a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Permission {
+    Granted,
+    OnApproval,
+    Refused,
 }
 
 /// An actor at a site, under the policies in force.
@@ -49,17 +61,18 @@ impl Subject<'_> {
         self.hidden.is_some_and(|hidden| hidden.hides(file))
     }
 
-    fn policies_let_read(&self, file: &Path) -> bool {
+    fn permission(&self, file: &Path) -> Permission {
         let read = [Effect::Path {
             operation: Operation::Read,
             path: file.into(),
             extent: Extent::One,
             certainty: Certainty::Maybe,
+            stake: Stake::Content,
         }];
         let Ok(layers) = self.layers_reached(&read) else {
-            return false;
+            return Permission::Refused;
         };
-        let judge = Judge {
+        let mut judge = Judge {
             site: self.site,
             layers: &layers,
             actor: self.actor,
@@ -67,11 +80,29 @@ impl Subject<'_> {
             supplied: Supplied::default(),
             view: View::Full,
         };
-        judge.judge(&read).violations.is_empty()
+        if judge.judge(&read).violations.is_empty() {
+            return Permission::Granted;
+        }
+        judge.supplied = judge.supplied.and_approval();
+        if judge.judge(&read).violations.is_empty() {
+            Permission::OnApproval
+        } else {
+            Permission::Refused
+        }
     }
 
     /// As [`ContentGate::content`], with this way from a file's bytes to its text.
     pub(crate) fn content_as(&self, file: &Path, decode: fn(&[u8]) -> String) -> Content {
+        self.open(file, decode, |permission| permission == Permission::Granted)
+    }
+
+    /// A file's content, if the actor's permission to read it is enough.
+    fn open(
+        &self,
+        file: &Path,
+        decode: fn(&[u8]) -> String,
+        mut is_enough: impl FnMut(Permission) -> bool,
+    ) -> Content {
         let real = RealPath::resolve(file);
         // A sandbox hides whether a file exists, too.
         if self.is_hidden(&real) {
@@ -81,7 +112,7 @@ impl Subject<'_> {
         if !real.is_file() {
             return Content::Absent;
         }
-        if !self.policies_let_read(file) {
+        if !is_enough(self.permission(file)) {
             return Content::Unknown;
         }
         match read_whole(&real) {
@@ -93,8 +124,46 @@ impl Subject<'_> {
 
 impl ContentGate for Subject<'_> {
     fn content(&self, file: &Path) -> Content {
-        self.content_as(file, |bytes| String::from_utf8_lossy(bytes).into_owned())
+        self.content_as(file, as_utf8)
     }
+
+    fn is_absent(&self, file: &Path) -> bool {
+        let is_missing = |error: std::io::Error| error.kind() == std::io::ErrorKind::NotFound;
+        file.symlink_metadata().is_err_and(is_missing) && !self.is_hidden(&RealPath::resolve(file))
+    }
+
+    fn keys(&self, file: &Path) -> Content {
+        match self.open(file, as_utf8, |permission| {
+            permission != Permission::Refused
+        }) {
+            Content::Text(text) => keys_of(&text).map_or(Content::Unknown, Content::Text),
+            other => other,
+        }
+    }
+
+    fn exposure(&self, file: &Path, find: SecretFinder<'_>) -> Option<Exposure> {
+        let mut needs_approval = false;
+        let content = self.open(file, as_utf8, |permission| {
+            needs_approval = permission == Permission::OnApproval;
+            permission != Permission::Refused
+        });
+        match content {
+            Content::Text(text) => {
+                let exposure = Exposure::of_text(Source::File(file.into()), &text, find)?;
+                Some(if needs_approval {
+                    exposure.masked()
+                } else {
+                    exposure
+                })
+            }
+            Content::Absent => None,
+            Content::Unknown => NoContent.exposure(file, find),
+        }
+    }
+}
+
+fn as_utf8(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
 /// All of a file, unless it cannot be read or is too large.

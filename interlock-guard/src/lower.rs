@@ -12,6 +12,7 @@ use crate::site::Site;
 /// Adds the effects of a call. One whose arguments lack what its tool needs is an error.
 pub(crate) fn lower(effects: &mut Effects<'_>, call: &Call) -> Result<(), ToolError> {
     let tool_use = call.tool_use()?;
+    effects.trusts_absence = true;
     lower_arguments(effects, &tool_use);
     effects.note_deleted_work();
     if call.server.is_some() {
@@ -99,7 +100,7 @@ fn locate(site: &Site, written: &str) -> PathBuf {
     in_home.unwrap_or_else(|| site.cwd.join(path))
 }
 
-fn locate_dir(site: &Site, written: Option<&str>) -> PathBuf {
+pub(crate) fn locate_dir(site: &Site, written: Option<&str>) -> PathBuf {
     match written {
         Some(written) => locate(site, written),
         None => site.cwd.to_path_buf(),

@@ -62,6 +62,7 @@ pub(crate) static PROFILE: Profile = Profile {
         Stage::AfterFailure => Rewrites::None,
         _ => Rewrites::All,
     },
+    masks: Rewrites::All,
     carries_notice: |_, _| true,
     render,
     reason_at: "/hookSpecificOutput/permissionDecisionReason",

@@ -45,6 +45,7 @@ pub(crate) static PROFILE: Profile = Profile {
     // It takes an ask for a failure of the hook, and runs the tool.
     can_ask: |_| false,
     rewrites: |_| Rewrites::All,
+    masks: Rewrites::All,
     // It runs the tool if a deny has a key too many.
     carries_notice: |event, action| {
         event.is_after() || matches!(action, Action::Pass | Action::Rewrite(_))

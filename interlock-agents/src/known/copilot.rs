@@ -36,6 +36,7 @@ pub(crate) static PROFILE: Profile = Profile {
         Stage::After | Stage::AfterFailure => Rewrites::None,
         Stage::Before | Stage::NoCall => Rewrites::All,
     },
+    masks: Rewrites::None,
     carries_notice: |_, _| false,
     render,
     reason_at: "/permissionDecisionReason",

@@ -52,6 +52,7 @@ pub(crate) static PROFILE: Profile = Profile {
         _ if event.is("preToolUse") => Rewrites::All,
         _ => Rewrites::None,
     },
+    masks: Rewrites::McpTools,
     carries_notice: |_, _| true,
     render,
     reason_at: "/agent_message",
@@ -140,6 +141,7 @@ fn read(payload: &mut Value, event: &Event, fields: &mut Fields) {
     } else if event.is("beforeReadFile") {
         fields.tool = Some("Read".into());
         fields.input = Some(json!({"file_path": payload["file_path"]}));
+        fields.content = first_text(payload, &["content"]);
     } else if mcp_tool.is_some() || event.is("beforeMCPExecution") {
         if let Some(tool) = mcp_tool {
             fields.tool = Some(tool.into());

@@ -47,6 +47,7 @@ pub(crate) static PROFILE: Profile = Profile {
     // A hook's ask would override a deny in the user's own Gemini policy.
     can_ask: |_| false,
     rewrites: |_| Rewrites::All,
+    masks: Rewrites::All,
     carries_notice: |_, _| true,
     render,
     reason_at: "/reason",

@@ -26,6 +26,7 @@ pub(crate) static PROFILE: Profile = Profile {
     },
     can_ask: |_| false,
     rewrites: |_| Rewrites::None,
+    masks: Rewrites::None,
     carries_notice: |_, _| false,
     render: |_, reply| json!(Verdict::of(&reply.action)),
     reason_at: "/message",

@@ -18,6 +18,7 @@ use jiff::Timestamp;
 
 use super::before::key_of;
 use super::gaps;
+use crate::effects::Stake;
 use crate::gate::Subject;
 use crate::judge::{Judge, Supplied, Violation};
 use crate::site::Site;
@@ -145,9 +146,13 @@ fn forbidden_changes(
     };
     let mut forbidden = BTreeMap::new();
     for (path, change) in &finished.step.files {
+        let stake = match change.before {
+            Some(_) => Stake::Content,
+            None => Stake::Nothing,
+        };
         if let Some(operation) = operation_of(change)
             && let Some(absolute) = AbsPath::new(&path.under(&finished.step.root))
-            && let Some(violation) = judge.observed(operation, &absolute).strictest()
+            && let Some(violation) = judge.observed(operation, &absolute, stake).strictest()
         {
             forbidden.insert(path.clone(), violation);
         }

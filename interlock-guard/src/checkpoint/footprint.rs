@@ -108,6 +108,7 @@ fn places_reached(effects: &Effects<'_>) -> Vec<RealPath> {
             path,
             extent: Extent::One,
             certainty: Certainty::Maybe,
+            ..
         } = effect
         {
             places.push(RealPath::resolve(path));

@@ -106,6 +106,7 @@ fn uri_of(effect: &Effect, effects: &Effects<'_>) -> Option<Uri> {
         }
         Effect::Resource { uri, .. } | Effect::Command { uri, .. } => Some(uri.clone()),
         Effect::Hazard(hazard) => Some(Uri::new(hazard.uri())),
+        Effect::Exposure(_) => Some(Uri::new(Hazard::SecretInResult.uri())),
         Effect::Unknown(_) => Some(Uri::new(Hazard::UnresolvedTarget.uri())),
     }
 }

@@ -63,6 +63,11 @@ impl<'a> Detectors<'a> {
         }
     }
 
+    /// Whether any layer would stop or record this hazard.
+    pub(crate) fn watches(&self, hazard: Hazard) -> bool {
+        self.tuning.is_watched(hazard)
+    }
+
     /// Adds the hazards of a call that has been lowered to these effects.
     pub(crate) fn inspect_call(
         &self,

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use interlock_host::paths::{PathKind, RealPath, RepoPath};
+use interlock_host::paths::{PathKind, RealPath, RepoPath, normalize};
 use interlock_ir::{Hazard, Operation, Uri};
 use rustc_hash::FxHashSet;
 
 use super::content::{Content, ContentGate, NoContent};
-use super::effect::{Certainty, Effect, Extent};
+use super::effect::{Certainty, Effect, Extent, Stake};
+use super::exposure::Exposure;
 use super::filter::Filter;
 use crate::site::Site;
 use crate::unknown::Unknown;
@@ -31,6 +32,11 @@ pub(crate) struct Effects<'s> {
     pub(crate) sql: Vec<String>,
     /// Whether the call's arguments leave the machine or go to an MCP server.
     pub(crate) is_outbound: bool,
+    /// Whether a path that is absent now is sure to hold nothing older when the call changes it.
+    /// A guess at a path ends that, and so does a move or a link that could put a file there.
+    pub(crate) trusts_absence: bool,
+    /// The files that the call has tested for, and is now acting on the absence of.
+    pub(crate) found_absent: Vec<PathBuf>,
     pub(super) losses: Vec<Loss>,
     /// What it deletes that exists.
     pub(super) deleted: Vec<(RealPath, PathKind)>,
@@ -49,6 +55,8 @@ impl<'s> Effects<'s> {
             site,
             sql: Vec::new(),
             is_outbound: false,
+            trusts_absence: false,
+            found_absent: Vec::new(),
             losses: Vec::new(),
             deleted: Vec::new(),
             is_unpredictable: false,
@@ -116,6 +124,11 @@ impl<'s> Effects<'s> {
         self.add(Effect::Hazard(hazard));
     }
 
+    /// Notes that a secret would be shown in output that cannot be masked.
+    pub(crate) fn expose(&mut self, exposure: &Exposure) {
+        self.add(Effect::Exposure(exposure.advice(&self.site.cwd)));
+    }
+
     /// Notes that the call changes files that could not be listed.
     pub(crate) fn unknown(&mut self, unknown: Unknown) {
         self.add(Effect::Unknown(unknown));
@@ -146,6 +159,39 @@ impl<'s> Effects<'s> {
         extent: Extent,
         certainty: Certainty,
     ) {
+        let stake = if operation != Operation::Read && self.is_new(&path) {
+            Stake::Nothing
+        } else {
+            Stake::Content
+        };
+        self.path_with_stake(operation, path, extent, certainty, stake);
+    }
+
+    /// Whether a file holds nothing from before the call.
+    pub(crate) fn is_new(&self, file: &Path) -> bool {
+        self.trusts_absence
+            && (self.found_absent.contains(&normalize(file)) || self.gate.is_absent(file))
+    }
+
+    /// Notes a read that shows none of a file's values.
+    pub(crate) fn read_no_values(&mut self, path: PathBuf, certainty: Certainty) {
+        self.path_with_stake(
+            Operation::Read,
+            path,
+            Extent::One,
+            certainty,
+            Stake::Nothing,
+        );
+    }
+
+    fn path_with_stake(
+        &mut self,
+        operation: Operation,
+        path: PathBuf,
+        extent: Extent,
+        certainty: Certainty,
+        stake: Stake,
+    ) {
         if let Ok(device) = path.strip_prefix("/dev") {
             let mut names = device.iter().filter_map(|name| name.to_str());
             match names.next() {
@@ -165,6 +211,7 @@ impl<'s> Effects<'s> {
             path,
             extent,
             certainty,
+            stake,
         });
     }
 

@@ -73,6 +73,9 @@ impl Effects<'_> {
             let extent = Extent::CopyOf(from.clone());
             self.path(operation, to.clone(), extent, Certainty::Sure);
         }
+        if from.is_dir() {
+            self.trusts_absence = false;
+        }
         // A secret under a new name could be read freely, so the move counts as a read too.
         let everything = Extent::Search(Filter::default());
         self.path(Operation::Read, from, everything, Certainty::Maybe);

@@ -38,6 +38,15 @@ pub(crate) enum Extent {
     Selected(Box<Selection>),
 }
 
+/// What an operation on a file puts at stake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Stake {
+    /// What the file holds may be shown or lost.
+    Content,
+    /// The file is new, or only its keys are counted or listed.
+    Nothing,
+}
+
 /// One thing that a call would do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Effect {
@@ -48,6 +57,7 @@ pub(crate) enum Effect {
         path: PathBuf,
         extent: Extent,
         certainty: Certainty,
+        stake: Stake,
     },
     /// An operation on a host, a branch or a tool.
     Resource {
@@ -64,6 +74,9 @@ pub(crate) enum Effect {
     },
     /// Something risky that a detector or a program's description has found.
     Hazard(Hazard),
+    /// A secret in output that cannot be masked, with sentences that say where it is from and what
+    /// to do instead. It is judged as [`Hazard::SecretInResult`].
+    Exposure(String),
     /// A change to files that could not be listed. It is judged as [`Hazard::UnresolvedTarget`].
     Unknown(Unknown),
 }

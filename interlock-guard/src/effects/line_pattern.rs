@@ -111,6 +111,11 @@ impl LinePattern {
         self.is_inverted
     }
 
+    /// Whether it matches no line that the program would not.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.accuracy == Accuracy::Exact
+    }
+
     /// Whether any line of the text matches, or none does if it is inverted.
     pub(crate) fn matches(&self, text: &str) -> bool {
         let compile = || RegexBuilder::new(&self.source).unicode(false).build().ok();

@@ -9,7 +9,7 @@ use interlock_ir::{Hazard, Operation};
 use super::judgement::Judgement;
 use super::paths::{Access, target_of};
 use super::requests::{Judge, Query};
-use crate::effects::{Certainty, Effect, Extent};
+use crate::effects::{Certainty, Effect, Extent, Stake};
 
 impl Judge<'_> {
     pub(crate) fn judge(&self, effects: &[Effect]) -> Judgement {
@@ -21,8 +21,9 @@ impl Judge<'_> {
                     path,
                     extent,
                     certainty,
+                    stake,
                 } => {
-                    self.path(&mut found, *operation, path, extent, *certainty);
+                    self.path(&mut found, *operation, path, extent, *certainty, *stake);
                 }
                 Effect::Resource {
                     operation,
@@ -40,6 +41,7 @@ impl Judge<'_> {
                     self.ask_own_layers(&mut found, Query { label, ..query });
                 }
                 Effect::Hazard(hazard) => self.hazard(&mut found, *hazard, Certainty::Sure, None),
+                Effect::Exposure(advice) => self.exposure(&mut found, advice),
                 Effect::Unknown(unknown) => self.unknown_target(&mut found, unknown),
             }
         }
@@ -53,6 +55,7 @@ impl Judge<'_> {
         written: &Path,
         extent: &Extent,
         certainty: Certainty,
+        stake: Stake,
     ) {
         let target = target_of(operation, written);
         let kind = kind_of(&target, extent);
@@ -60,7 +63,7 @@ impl Judge<'_> {
             Extent::Search(_) if kind == PathKind::Dir => certainty.min(Certainty::Swept),
             _ => certainty,
         };
-        let access = Access::new(operation, &target, kind, certainty);
+        let access = Access::new(operation, &target, kind, certainty).with_stake(stake);
         if let Extent::Selected(selection) = extent {
             return self.selected(found, &target, access, selection);
         }

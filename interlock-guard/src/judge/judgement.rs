@@ -36,6 +36,9 @@ pub struct Violation {
     /// What could not be read, if the effect is assumed for that reason.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown: Option<String>,
+    /// Sentences on what to do instead, beyond the rule's reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
     /// The hazard, if the effect is one.
     #[serde(skip)]
     pub hazard: Option<Hazard>,
@@ -114,6 +117,10 @@ impl Violation {
                 self.reason
             ),
         };
+        if let Some(advice) = &self.advice {
+            text += " ";
+            text += advice;
+        }
         if let Some(unknown) = &self.unknown {
             text += &format!(
                 " The guard assumes the worst, since it could not list the files that this reaches: {}.",

@@ -11,7 +11,7 @@ use interlock_ir::{Operation, uri};
 
 use super::judgement::Judgement;
 use super::requests::{Judge, Query};
-use crate::effects::{Certainty, Unknown};
+use crate::effects::{Certainty, Stake, Unknown};
 
 /// The real path that an operation on a written one acts on.
 pub(crate) fn target_of(operation: Operation, written: &Path) -> RealPath {
@@ -28,6 +28,7 @@ pub(super) struct Access<'p> {
     path: &'p AbsPath,
     kind: PathKind,
     pub(super) certainty: Certainty,
+    stake: Stake,
     /// What could not be read, if the access is assumed for that reason.
     pub(super) unknown: Option<&'p Unknown>,
 }
@@ -44,8 +45,13 @@ impl<'p> Access<'p> {
             path,
             kind,
             certainty,
+            stake: Stake::Content,
             unknown: None,
         }
+    }
+
+    pub(super) fn with_stake(self, stake: Stake) -> Self {
+        Self { stake, ..self }
     }
 
     /// The same operation on another path.
@@ -124,6 +130,7 @@ impl Judge<'_> {
             path,
             kind,
             certainty,
+            stake,
             unknown,
         } = access;
         for (position, layer) in self.layers.iter().enumerate() {
@@ -141,6 +148,7 @@ impl Judge<'_> {
                 let query = Query {
                     nearness: *nearness,
                     path: Some(path),
+                    stake,
                     unknown,
                     ..Query::new(operation, uri, certainty)
                 };
@@ -153,11 +161,11 @@ impl Judge<'_> {
     }
 
     /// Judges a change that has been seen in a file. Only a rule that names the file counts.
-    pub(crate) fn observed(&self, operation: Operation, file: &AbsPath) -> Judgement {
+    pub(crate) fn observed(&self, operation: Operation, file: &AbsPath, stake: Stake) -> Judgement {
         let mut found = Judgement::default();
         self.access(
             &mut found,
-            Access::new(operation, file, PathKind::File, Certainty::Maybe),
+            Access::new(operation, file, PathKind::File, Certainty::Maybe).with_stake(stake),
         );
         found
     }

@@ -3,11 +3,16 @@
 use interlock_engine::{Decision, Nearness, Outcome, Request, decide_supplying, monitors};
 use interlock_host::in_force::{Layer, LayerOwner};
 use interlock_host::paths::{AbsPath, RealPath, RepoPath};
-use interlock_ir::{Hazard, Operation, Requirement, Uri, View, uri};
+use interlock_ir::{Hazard, Operation, Policy, Requirement, Rule, Uri, View, uri};
 
 use super::judgement::{Judgement, RecordedEffect, Violation};
-use crate::effects::{Certainty, ContentGate, Unknown};
+use crate::effects::{Certainty, ContentGate, Stake, Unknown};
 use crate::site::Site;
+
+/// The default pack's ask about `.env` and its kind. It is there for their values alone.
+const ENV_FILES: &str = "env-files";
+const KEYS_ADVICE: &str =
+    "Its keys can be listed unasked with `cut -d= -f1`, if each value is on one line.";
 
 /// The evidence that is taken as given. The judge works `not_merged` out for itself.
 #[derive(Clone, Copy, Default)]
@@ -61,6 +66,8 @@ pub(super) struct Query<'q> {
     pub(super) nearness: Nearness,
     pub(super) path: Option<&'q AbsPath>,
     pub(super) hazard: Option<Hazard>,
+    pub(super) stake: Stake,
+    pub(super) advice: Option<&'q str>,
     /// What could not be read, if the effect is assumed for that reason.
     pub(super) unknown: Option<&'q Unknown>,
 }
@@ -75,6 +82,8 @@ impl<'q> Query<'q> {
             nearness: Nearness::Nearest,
             path: None,
             hazard: None,
+            stake: Stake::Content,
+            advice: None,
             unknown: None,
         }
     }
@@ -130,6 +139,17 @@ impl Judge<'_> {
         self.ask_own_layers(found, query);
     }
 
+    /// Judges a secret in output as if it had been shown, since nothing could mask it then.
+    pub(super) fn exposure(&self, found: &mut Judgement, advice: &str) {
+        let uri = Uri::new(Hazard::SecretInResult.uri());
+        let query = Query {
+            hazard: Some(Hazard::SecretInResult),
+            advice: Some(advice),
+            ..Query::new(Operation::Risk, &uri, Certainty::Sure)
+        };
+        self.ask_own_layers(found, query);
+    }
+
     /// Judges a change to files that could not be listed.
     pub(super) fn unknown_target(&self, found: &mut Judgement, unknown: &Unknown) {
         self.hazard(
@@ -141,10 +161,26 @@ impl Judge<'_> {
     }
 
     pub(super) fn ask(&self, found: &mut Judgement, layer: &Layer, query: Query<'_>) {
+        self.ask_policy(found, layer, &layer.policy, query);
+    }
+
+    fn ask_policy(&self, found: &mut Judgement, layer: &Layer, policy: &Policy, query: Query<'_>) {
         let mut request = Request::new(self.actor, query.operation, query.uri);
-        let decision = decide_supplying(self.view, &layer.policy, &mut request, |needed| {
+        let decision = decide_supplying(self.view, policy, &mut request, |needed| {
             self.is_met(needed, query)
         });
+        let is_env_file = decision.rule.is_some_and(is_ask_about_env_files);
+        if is_env_file && query.stake == Stake::Nothing {
+            // The later rules still have their say, as on a new file outside the project.
+            return self.ask_policy(found, layer, &policy.without(is_ask_about_env_files), query);
+        }
+        let has_keys =
+            is_env_file && query.operation == Operation::Read && query.uri.contains(".env");
+        let advice = if has_keys {
+            Some(KEYS_ADVICE)
+        } else {
+            query.advice
+        };
         for rule in monitors(&decision) {
             let if_enforced = Decision {
                 outcome: Outcome::without_evidence(Some(rule)),
@@ -170,6 +206,7 @@ impl Judge<'_> {
             is_locked: decision.rule.is_some_and(|rule| rule.locked),
             missing: decision.missing().cloned().collect(),
             unknown: query.unknown.map(Unknown::to_string),
+            advice: advice.map(String::from),
             hazard: query.hazard,
             path: query.path.cloned(),
             is_swept: query.certainty == Certainty::Swept,
@@ -200,4 +237,10 @@ impl Judge<'_> {
         }
         false
     }
+}
+
+fn is_ask_about_env_files(rule: &Rule) -> bool {
+    rule.id == ENV_FILES
+        && !rule.locked
+        && matches!(rule.requires[..], [Requirement::HumanApproval(_)])
 }

@@ -53,6 +53,11 @@ impl Environment {
         }
         variables.into_secrets()
     }
+
+    /// Each name, with its value.
+    pub(crate) fn variables(&self) -> &[(String, String)] {
+        &self.0
+    }
 }
 
 impl fmt::Debug for Environment {

@@ -10,7 +10,7 @@ use interlock_host::paths::RealPath;
 use interlock_ir::Operation;
 
 use super::find::Find;
-use crate::effects::{Certainty, Effects, Extent, GrepFilter, Selection, Unknown};
+use crate::effects::{Certainty, Effects, Extent, GrepFilter, Selection, Unknown, searched_files};
 
 #[derive(Clone)]
 pub(super) enum Listing {
@@ -73,6 +73,31 @@ impl Listing {
             }
         }
         Ok(Some(paths))
+    }
+
+    /// The files to check for secrets, if a command prints those in the list.
+    pub(super) fn files_read(&self, effects: &mut Effects<'_>) -> Result<Vec<PathBuf>, Unknown> {
+        let roots = match (self.try_paths(effects)?, self) {
+            (Some(paths), _) => return Ok(paths),
+            (None, Self::Found(..)) => return Ok(Vec::new()),
+            (None, Self::Selected(roots)) => roots,
+        };
+        let mut files = Vec::new();
+        for (root, selection) in roots {
+            let mut filter = selection.filter.clone();
+            filter.skips_ignored |= selection.pathspecs.is_some();
+            for file in searched_files(effects.site, root, &filter)? {
+                let relative = file.strip_prefix(root).unwrap_or(&file);
+                if selection
+                    .grep
+                    .keeps_name(&selection.shown.join(relative).to_string_lossy())
+                    && selection.grep.keeps_content(&file, effects.gate())
+                {
+                    files.push(file);
+                }
+            }
+        }
+        Ok(files)
     }
 
     pub(super) fn note_read(&self, effects: &mut Effects<'_>) {

@@ -13,9 +13,15 @@ pub(super) const ON_DISK: char = '\u{fdd2}';
 pub(super) const TOKENS: RangeInclusive<char> = '\u{fdd3}'..='\u{fddf}';
 /// The sixteen digits in which the number of a list of files is written.
 const LISTING_DIGITS: RangeInclusive<char> = '\u{fde0}'..='\u{fdef}';
+/// Each stands for one text that holds a secret. They are the last plane for private use.
+pub(super) const EXPOSURES: RangeInclusive<char> = '\u{100000}'..='\u{10fffd}';
 
 pub(super) fn is_marker(c: char) -> bool {
-    (UNKNOWN..=*LISTING_DIGITS.end()).contains(&c)
+    (UNKNOWN..=*LISTING_DIGITS.end()).contains(&c) || EXPOSURES.contains(&c)
+}
+
+pub(super) fn holds_exposure(text: &str) -> bool {
+    text.contains(|c| EXPOSURES.contains(&c))
 }
 
 pub(super) fn holds_token(text: &str) -> bool {

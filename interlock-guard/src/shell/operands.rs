@@ -117,12 +117,15 @@ impl Shell<'_, '_> {
             return Some(paths);
         }
         let path = self.locate(&field.text)?;
+        // If the last `cd` has failed, the path is in another folder.
+        self.effects.trusts_absence &= self.scope.left_behind.is_none();
         let glob = match &field.glob {
             Some(glob) => glob.clone(),
             None if field.is_known() => return Some(vec![path]),
             None => glob::Pattern::escape(&field.text),
         };
         let mut found = self.glob(&widen_glob(&glob));
+        self.effects.trusts_absence &= field.is_known();
         if found.is_empty() || !field.is_known() {
             found.push(path.to_string_lossy().replace(is_marker, "_").into());
         }
@@ -138,21 +141,22 @@ impl Shell<'_, '_> {
     pub(super) fn read(&mut self, field: &Field) -> String {
         if let Some((listing, _)) = self.listing(&field.text) {
             listing.note_read(self.effects);
-            return UNKNOWN.into();
+            return format!("{UNKNOWN}{}", self.trace_listing(&listing));
         }
         let Some(paths) = self.paths(field) else {
             self.maybe_read(field);
-            return UNKNOWN.into();
+            return format!("{UNKNOWN}{}", self.trace_by_name(&field.text));
         };
         let mut text = String::new();
         for (at, path) in paths.iter().enumerate() {
             // A name that is not known in full is no reason to suspect each file that it could be.
             if field.is_known() || at + 1 == paths.len() {
-                self.effects.read(path.clone());
+                self.note_read(path.clone());
             }
-            let content = self.text_of(path);
+            let mut content = self.text_of(path);
             if content.starts_with(ON_DISK) {
                 self.read_from_disk.push(path.clone());
+                content += &self.trace_file(path);
             }
             if self.spend(content.len() / 1024) {
                 text += &content;
@@ -178,7 +182,11 @@ impl Shell<'_, '_> {
                 listing.note_read(self.effects);
             } else if let Some(paths) = self.paths(field) {
                 for path in paths {
-                    self.effects.search(path, filter.clone());
+                    if self.held.is_some() && path.is_file() {
+                        self.note_read(path);
+                    } else {
+                        self.effects.search(path, filter.clone());
+                    }
                 }
             }
         }
@@ -222,8 +230,12 @@ impl Shell<'_, '_> {
             None => self.matches(piece),
         };
         for spelling in spellings {
-            if let Some(path) = self.locate(&spelling) {
-                self.effects.maybe_read(path, &spelling);
+            match self.locate(&spelling) {
+                Some(path) if self.is_spelt_out(&path) => {
+                    self.effects.read_no_values(path, Certainty::Maybe);
+                }
+                Some(path) => self.effects.maybe_read(path, &spelling),
+                None => {}
             }
         }
     }

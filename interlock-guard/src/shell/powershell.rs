@@ -38,8 +38,13 @@ fn follow(shell: &mut Shell<'_, '_>, node: &Node, input: &str) -> String {
         Node::Command(command) => return start(shell, command, input),
         Node::Pipeline(stages) => {
             let mut piped = String::new();
-            for stage in stages {
-                piped = follow(shell, stage, &piped);
+            for (stage, number) in stages.iter().zip(1..) {
+                let run = |shell: &mut Shell<'_, '_>| follow(shell, stage, &piped);
+                piped = if shell.tracer.is_some() && number < stages.len() {
+                    shell.captured(run)
+                } else {
+                    run(shell)
+                };
             }
         }
         Node::Sequence(nodes) => {

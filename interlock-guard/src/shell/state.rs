@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::listing::Listing;
 use super::markers::{ON_DISK, UNKNOWN, listing_marker, split_listing_marker};
+use super::tracer::Tracer;
 use crate::effects::Effects;
 
 /// The commands, words and directory entries that one call may take to follow.
@@ -76,6 +77,10 @@ pub(super) struct Shell<'e, 's> {
     pub sinks: FxHashMap<PathBuf, Node>,
     /// The files whose text was given as [`ON_DISK`], in the order of reading.
     pub read_from_disk: Vec<PathBuf>,
+    /// The files that a filter such as `grep` is reading, until it is known how much of them is shown.
+    pub held: Option<Vec<PathBuf>>,
+    /// Follows secrets through the script, in the pass that looks for those.
+    pub tracer: Option<Tracer<'e>>,
     /// Whether a command has printed an access token.
     pub has_token: bool,
     /// Whether output goes to a substitution, a pipe or a file, and not to the transcript.
@@ -89,7 +94,7 @@ pub(super) struct Shell<'e, 's> {
     listings: Vec<Rc<Listing>>,
     work_left: usize,
     depth: usize,
-    has_reached_limit: bool,
+    pub has_reached_limit: bool,
 }
 
 impl<'e, 's> Shell<'e, 's> {
@@ -104,6 +109,8 @@ impl<'e, 's> Shell<'e, 's> {
             made: FxHashSet::default(),
             sinks: FxHashMap::default(),
             read_from_disk: Vec::new(),
+            held: None,
+            tracer: None,
             has_token: false,
             is_captured: false,
             is_traced: false,
@@ -167,9 +174,14 @@ impl<'e, 's> Shell<'e, 's> {
             scope: Scope::default(),
             work_left: self.work_left,
             depth: self.depth,
+            tracer: self.tracer.as_ref().map(Tracer::for_another_host),
+            is_captured: self.tracer.is_some(),
             ..Shell::new(&mut effects, "/".into())
         };
-        remote.subshell(|remote| remote.nested(follow));
+        let output = remote.subshell(|remote| remote.nested(follow));
+        if let (Some(ours), Some(theirs)) = (&mut self.tracer, &remote.tracer) {
+            ours.from_elsewhere.extend(theirs.in_text(&output));
+        }
         self.work_left = remote.work_left;
         if remote.has_reached_limit {
             self.note_limit();

@@ -10,16 +10,22 @@ use interlock_shell::{
 };
 
 use super::field::Field;
-use super::markers::{DOWNLOAD, UNKNOWN, holds_token, is_on_disk};
+use super::held_reads::HeldReads;
+use super::key_filters;
+use super::markers::{DOWNLOAD, UNKNOWN, holds_exposure, holds_token, is_on_disk};
 use super::state::Shell;
 
 /// Commands whose assignments outlast them.
 const DECLARATIONS: &str = "export declare local readonly typeset";
 
+/// Files that are the transcript, wherever standard output goes.
+const TERMINAL_FILES: &str = "/dev/stderr /dev/tty";
+
 /// A redirect that takes a command's standard output.
 struct Output {
     paths: Vec<PathBuf>,
     is_discarded: bool,
+    is_shown: bool,
     mode: WriteMode,
 }
 
@@ -66,11 +72,13 @@ impl Shell<'_, '_> {
         self.spend((self.scope.variables.len() + self.scope.traps.len()) / 8);
         let outer = self.scope.clone();
         self.scope.traps.clear();
+        let held = self.held.take();
         let output = follow(self);
         for trap in std::mem::take(&mut self.scope.traps) {
             self.script(&trap, "");
         }
         self.scope = outer;
+        self.held = held;
         output
     }
 
@@ -83,7 +91,7 @@ impl Shell<'_, '_> {
             Node::Redirected(body, redirects) => {
                 self.redirected(redirects, input, |shell, input| shell.run(body, input))
             }
-            Node::Sequence(nodes) => nodes.iter().map(|node| self.run(node, input)).collect(),
+            Node::Sequence(nodes) => self.sequence(nodes, input),
             Node::Background(body) | Node::Negated(body) | Node::Loop(body) => {
                 self.run(body, input)
             }
@@ -103,30 +111,69 @@ impl Shell<'_, '_> {
         }
     }
 
+    fn sequence(&mut self, nodes: &[Node], input: &str) -> String {
+        // This is the form of an `if`.
+        if let [condition, then @ Node::Branch(_), otherwise] = nodes
+            && let Some(test) = self.file_test(condition)
+        {
+            return self.run(condition, input)
+                + &self.after_test(&test, Connector::And, |shell| shell.run(then, input))
+                + &self.after_test(&test, Connector::Or, |shell| shell.run(otherwise, input));
+        }
+        nodes.iter().map(|node| self.run(node, input)).collect()
+    }
+
     fn pipeline(&mut self, stages: &[Node], input: &str) -> String {
         let Some((last, earlier)) = stages.split_last() else {
             return String::new();
         };
         let mut piped = input.to_owned();
+        let mut held = HeldReads::default();
         for stage in earlier {
-            piped = self.captured(|shell| shell.subshell(|shell| shell.run(stage, &piped)));
+            piped = self.captured(|shell| shell.stage(stage, &piped, &mut held));
         }
-        self.subshell(|shell| shell.run(last, &piped))
+        let output = self.stage(last, &piped, &mut held);
+        self.release(&mut held);
+        output
+    }
+
+    /// Follows one stage of a pipeline. `held` has the files whose lines are in its input, and
+    /// afterwards those whose lines are in its output.
+    fn stage(&mut self, node: &Node, input: &str, held: &mut HeldReads) -> String {
+        self.subshell(|shell| match node {
+            Node::Command(command) if shell.spend(1 + input.len() / 1024) => {
+                shell.piped_command(command, input, held)
+            }
+            _ => {
+                shell.release(held);
+                shell.run(node, input)
+            }
+        })
     }
 
     fn and_or(&mut self, first: &Node, rest: &[(Connector, Node)], input: &str) -> String {
+        let mut test = self.file_test(first);
         let mut output = self.run(first, input);
         for (connector, node) in rest {
+            // In `a || b && c`, `c` runs whatever `a` has found.
+            test.take_if(|_| *connector != rest[0].0);
+            let follow = |shell: &mut Self| match connector {
+                Connector::And => shell.run(node, input),
+                Connector::Or => shell.branch(node, input),
+            };
             // Whatever follows `&&` or `||` has looked at whether a `cd` worked.
             self.scope.left_behind = None;
-            match connector {
-                Connector::And => output += &self.run(node, input),
-                Connector::Or => {
-                    let fallback = self.branch(node, input);
-                    if output.is_empty() || fallback.contains(DOWNLOAD) || holds_token(&fallback) {
-                        output += &fallback;
-                    }
-                }
+            let printed = match &test {
+                Some(test) => self.after_test(test, *connector, follow),
+                None => follow(self),
+            };
+            if *connector == Connector::And
+                || output.is_empty()
+                || printed.contains(DOWNLOAD)
+                || holds_token(&printed)
+                || holds_exposure(&printed)
+            {
+                output += &printed;
             }
         }
         output
@@ -168,6 +215,13 @@ impl Shell<'_, '_> {
     }
 
     fn command(&mut self, command: &Command, input: &str) -> String {
+        let mut held = HeldReads::default();
+        let output = self.piped_command(command, input, &mut held);
+        self.release(&mut held);
+        output
+    }
+
+    fn piped_command(&mut self, command: &Command, input: &str, held: &mut HeldReads) -> String {
         let fields = self.expand_all(&command.words);
         let mut shadowed = Vec::new();
         for assignment in &command.assignments {
@@ -178,18 +232,34 @@ impl Shell<'_, '_> {
             let earlier = self.scope.variables.insert(assignment.name.clone(), values);
             shadowed.push((&assignment.name, earlier));
         }
+        let is_filter = fields.first().is_some_and(|name| {
+            key_filters::is_filter(&name.text) && !self.scope.functions.contains_key(&name.text)
+        });
+        let outer = std::mem::replace(&mut self.held, is_filter.then(Vec::new));
         let output = self.redirected(&command.redirects, input, |shell, input| {
             match fields.first() {
                 // `$(<file)` prints the file.
                 None if !command.redirects.is_empty() => input.into(),
                 None => String::new(),
                 Some(_) if is_script_on_disk(command) => UNKNOWN.into(),
+                // The words of `export NAME=value` are gone, and it is not `export` alone.
+                Some(name)
+                    if shell.tracer.is_some()
+                        && !command.assignments.is_empty()
+                        && lists(DECLARATIONS, &name.text) =>
+                {
+                    String::new()
+                }
                 Some(name) => match shell.scope.functions.get(&name.text).cloned() {
                     Some(body) => shell.call_function(&body, &fields, input),
                     None => shell.start(&fields, input),
                 },
             }
         });
+        match std::mem::replace(&mut self.held, outer) {
+            Some(read) => self.pass_through(held, read, &fields, &command.redirects),
+            None => self.release(held),
+        }
         // An assignment before a program holds for that program only.
         if fields
             .first()
@@ -240,6 +310,8 @@ impl Shell<'_, '_> {
                             outputs.push(Output {
                                 paths,
                                 is_discarded: file.text == "/dev/null",
+                                is_shown: lists(TERMINAL_FILES, &file.text)
+                                    || file.text == "/dev/stdout" && !self.is_captured,
                                 mode: *mode,
                             });
                         }
@@ -256,6 +328,9 @@ impl Shell<'_, '_> {
             let text = std::mem::take(&mut printed);
             if !output.is_discarded {
                 self.reveal(&text);
+            }
+            if output.is_shown {
+                self.show(&text);
             }
             for path in output.paths {
                 self.store(path, &text, output.mode);

@@ -179,7 +179,7 @@ impl Shell<'_, '_> {
                 is_quoted,
             } => match operation {
                 Some((operator, argument)) => (self.operate(name, operator, argument), *is_quoted),
-                None => (self.variable(name), *is_quoted),
+                None => (self.traced_variable(name), *is_quoted),
             },
             Part::Output { script, is_quoted } => (
                 vec![self.output_of(|shell| shell.run(script, ""))],
@@ -217,14 +217,19 @@ impl Shell<'_, '_> {
     /// The path that stands for a script's output.
     fn process_substitution(&mut self, script: &Node) -> String {
         let path = format!("/dev/fd/{}", 100 + self.written.len() + self.sinks.len());
-        let text = self.subshell(|shell| shell.run(script, ""));
+        let run = |shell: &mut Self| shell.subshell(|shell| shell.run(script, ""));
+        // A secret is followed from here to whatever reads the path. An access token is not.
+        let text = match self.tracer {
+            Some(_) => self.captured(run),
+            None => run(self),
+        };
         self.written.insert(path.clone().into(), text);
         path
     }
 
     /// The values of `${name OPERATOR argument}`.
     fn operate(&mut self, name: &str, operator: &str, argument: &Word) -> Vec<String> {
-        let values = self.variable(name);
+        let values = self.traced_variable(name);
         let arguments = self.values(argument);
         let argument = arguments.first().map_or("", String::as_str);
         let mut results = Vec::new();

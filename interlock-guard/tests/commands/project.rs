@@ -104,7 +104,8 @@ impl Project {
 
     /// Gives the project a trusted policy that allows all but these rules.
     ///
-    /// Each is `ID EFFECT OPERATION,… KIND URI`. One that allows does so only for files not yet merged.
+    /// Each is `ID EFFECT OPERATION,… KIND URI`. One that allows does so only for files not yet merged,
+    /// and one that asks does so once a person agrees.
     pub(crate) fn restrict(&self, lines: &[&str]) {
         let mut resources = Vec::new();
         let mut rules = Vec::new();
@@ -117,6 +118,10 @@ impl Project {
             let mut rule = json!({"id": id, "effect": effect, "actor": "agent", "operations": operations, "resource": id});
             if effect == "allow" {
                 rule["requires"] = json!([{"kind": "not_merged"}]);
+            }
+            if effect == "ask" {
+                rule["effect"] = json!("allow");
+                rule["requires"] = json!([{"kind": "human_approval", "approval": id}]);
             }
             rules.push(rule);
             resources.push(json!({"id": id, "kind": kind, "uri": uri}));
@@ -134,19 +139,28 @@ impl Project {
 
     /// Assesses a call that is written as in the case files.
     pub(crate) fn assess(&self, dir: &str, call: &str) -> Assessment {
+        self.assess_as(Agent::ClaudeCode, dir, call)
+    }
+
+    pub(crate) fn assess_as(&self, agent: Agent, dir: &str, call: &str) -> Assessment {
         let call = call.replace("<home>", &self.home.user.to_string_lossy());
-        match call.strip_prefix('@').and_then(|call| call.split_once(' ')) {
+        let (tool, input) = match call.strip_prefix('@').and_then(|call| call.split_once(' ')) {
             Some((tool, text)) if text.starts_with('{') => {
-                self.assess_tool(dir, tool, serde_json::from_str(text).unwrap())
+                (tool, serde_json::from_str(text).unwrap())
             }
-            Some((tool, path)) => self.assess_tool(dir, tool, json!({"file_path": path})),
-            None => self.assess_tool(dir, "Bash", json!({"command": call})),
-        }
+            Some((tool, path)) => (tool, json!({"file_path": path})),
+            None => ("Bash", json!({"command": call})),
+        };
+        self.assess_call(agent, dir, tool, input)
     }
 
     pub(crate) fn assess_tool(&self, dir: &str, tool: &str, input: Value) -> Assessment {
+        self.assess_call(Agent::ClaudeCode, dir, tool, input)
+    }
+
+    fn assess_call(&self, agent: Agent, dir: &str, tool: &str, input: Value) -> Assessment {
         let cwd = RealPath::resolve(&self.path(dir));
-        let call = Call::new(Agent::ClaudeCode, tool, input, &cwd);
+        let call = Call::new(agent, tool, input, &cwd);
         let settings = Settings::load(self.home.clone(), Flags::default()).unwrap();
         let location = Location::new(&self.home, cwd, &[]);
         let projects = ProjectPolicies::Trusted(Tightenings::LookOnly);

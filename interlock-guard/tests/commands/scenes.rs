@@ -17,6 +17,9 @@ pub(crate) const SCENES: &[(&str, Build)] = &[
     ("configured", configured),
     ("packages", packages),
     ("crowded", crowded),
+    ("service", service),
+    ("guarded-service", guarded_service),
+    ("unmaskable", service),
     ("broken-index", broken_index),
     ("broken-config", broken_config),
 ];
@@ -158,6 +161,39 @@ fn crowded(project: &Project) {
         let link = project.path(&format!("cache/{number}.tmp"));
         fs::hard_link(project.path("cache/0.tmp"), link).unwrap();
     }
+}
+
+/// A service with made-up secrets in its variables, its settings and its source.
+pub(crate) fn service(project: &Project) {
+    let token = ["ghp", "_a1B2c3D4e5F6g7H8i9", "J0k1L2m3N4o5P6q7R8"].concat();
+    project.write(".gitignore", ".env\n.env.local\n");
+    project.write(".env.example web/.env.example", "PORT=\nGITHUB_TOKEN=\n");
+    project.write("README.md src/app.py", "# The service\nTOKEN = read()\n");
+    project.write(
+        "src/settings.py",
+        &format!("import os\nDEBUG = True\nTOKEN = '{token}'\nHOST = 'db'\n"),
+    );
+    project.write(
+        "config.json",
+        &format!("{{\n\"port\": 80,\n\"github\": {{\n\"token\": \"{token}\"\n}}\n}}\n"),
+    );
+    project.commit();
+    project.write(
+        ".env",
+        &format!("# Local\nPORT=8080\nSTRIPE_MODE=test\nexport GITHUB_TOKEN={token}\n"),
+    );
+    project.write(".env.local", "PORT=8081\n");
+    project.write("multi.env", "KEY=\"first\nsecond\"\n");
+    project.write("id_rsa", "-----BEGIN KEY-----\nb3BlbnNzaC1rZXktdjEAAAAA\n");
+}
+
+/// The service, with rules of its own on two such files.
+fn guarded_service(project: &Project) {
+    service(project);
+    project.restrict(&[
+        "secret deny read,write,delete glob repo://{.env,web/.env}",
+        "local ask read,write glob repo://**/.env.local",
+    ]);
 }
 
 fn broken_index(project: &Project) {

@@ -1,10 +1,16 @@
 //! Each labelled case gets its verdict, from the rule that its label names.
 
+use interlock_agents::Agent;
+
 use crate::cases;
 use crate::project::{Project, in_project, label};
-use crate::scenes::SCENES;
+use crate::scenes::{SCENES, service};
 
 fn check(project: &Project, scene: &str) {
+    check_as(Agent::ClaudeCode, project, scene);
+}
+
+fn check_as(agent: Agent, project: &Project, scene: &str) {
     let (_, build) = SCENES.iter().find(|(name, _)| *name == scene).unwrap();
     build(project);
     let mut cases = cases::all();
@@ -12,7 +18,7 @@ fn check(project: &Project, scene: &str) {
     assert!(!cases.is_empty());
     let mut wrong = Vec::new();
     for case in &cases {
-        let found = label(&project.assess(&case.dir, &case.call));
+        let found = label(&project.assess_as(agent, &case.dir, &case.call));
         if found != case.label {
             wrong.push(format!(
                 "{}: {found}, not {}: {}",
@@ -82,6 +88,65 @@ fn an_unreadable_index_stops_a_discard() {
 #[test]
 fn an_unreadable_configuration_stops_a_discard_or_a_push() {
     in_project(|project| check(project, "broken-config"));
+}
+
+#[test]
+fn a_file_of_variables_is_asked_about_only_for_its_values() {
+    in_project(|project| check(project, "service"));
+}
+
+#[test]
+fn a_projects_own_rules_on_such_files_hold_in_full() {
+    in_project(|project| check(project, "guarded-service"));
+}
+
+#[test]
+fn a_call_that_would_show_a_secret_is_stopped_where_nothing_could_mask_it() {
+    in_project(|project| check_as(Agent::Cursor, project, "unmaskable"));
+}
+
+#[test]
+fn no_call_is_stopped_for_its_output_where_that_can_be_masked() {
+    in_project(|project| {
+        service(project);
+        for case in cases::all()
+            .iter()
+            .filter(|case| case.scene == "unmaskable")
+        {
+            for agent in [Agent::ClaudeCode, Agent::Codex, Agent::Gemini] {
+                let found = label(&project.assess_as(agent, &case.dir, &case.call));
+                assert_ne!(found, "deny(mask-secrets)", "{}", case.place);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_large_folder_is_checked_where_settings_are_kept() {
+    in_project(|project| {
+        service(project);
+        let sources: Vec<_> = (0..1_001)
+            .map(|number| format!("big/a/{number}.c"))
+            .collect();
+        project.write(&sources.join(" "), "int main;\n");
+        let search = || label(&project.assess_as(Agent::Cursor, ".", "grep -r TOKEN big"));
+        assert_eq!(search(), "pass");
+        project.set_up("cp src/settings.py big/a/");
+        assert_eq!(search(), "deny(mask-secrets)");
+    });
+}
+
+#[test]
+fn a_file_that_is_too_large_to_check_is_not_shown() {
+    in_project(|project| {
+        project.write("big.log", &"started\n".repeat((1 << 20) + 1));
+        let verdict = |command| label(&project.assess_as(Agent::Cursor, ".", command));
+        assert_eq!(verdict("tail big.log"), "deny(mask-secrets)");
+        assert_eq!(
+            verdict("tail big.log > end.log; grep -c started big.log"),
+            "pass"
+        );
+    });
 }
 
 #[test]

@@ -91,6 +91,7 @@ impl Reader<'_> {
             },
             "pipeline" => self.pipeline(node),
             "subshell" => Node::Subshell(self.sequence(children(node)).into()),
+            "test_command" => self.test(node),
             "if_statement" => self.conditional(node),
             "elif_clause" | "else_clause" | "case_item" => {
                 Node::Branch(self.sequence(children(node)).into())
@@ -135,6 +136,35 @@ impl Reader<'_> {
         }
         let first = stages.remove(0);
         pipeline_of(first, stages)
+    }
+
+    /// `[[ -f FILE ]]` and `[[ ! -f FILE ]]` become the `test` that they stand for. Of any other
+    /// expression, only the words that run something are kept.
+    fn test(&mut self, node: Cst<'_>) -> Node {
+        let mut words = vec![vec![Part::Bare("test".into())]];
+        let mut parts = named(node);
+        while let [inner] = parts[..]
+            && inner.kind() == "unary_expression"
+        {
+            if has_token(inner, "!") {
+                words.push(vec![Part::Bare("!".into())]);
+            }
+            parts = named(inner);
+        }
+        match parts[..] {
+            [operator, operand]
+                if operator.kind() == "test_operator"
+                    && !operand.kind().ends_with("_expression") =>
+            {
+                words.push(vec![Part::Bare(self.text(operator).into())]);
+                words.push(self.word(operand));
+                Node::Command(Command {
+                    words,
+                    ..Command::default()
+                })
+            }
+            _ => self.sequence(children(node)),
+        }
     }
 
     fn conditional(&mut self, node: Cst<'_>) -> Node {

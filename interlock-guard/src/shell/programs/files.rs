@@ -123,9 +123,25 @@ pub(super) fn copy(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
         (None, [sources @ .., last]) if replaces_target => (sources, last, Target::Name),
         (None, [sources @ .., last]) => (sources, last, Target::Either),
     };
+    let keeps_target = call.name == "cp"
+        && call.fits("-n|--no-clobber|--update=none")
+        && !arguments.has("-f --force -i --interactive -b --backup");
     for (from, to) in placements(shell, sources, target, kind) {
         if let (Some(from), Some(to)) = (&from, &to) {
-            shell.store(to.clone(), &shell.text_of(from), WriteMode::Truncate);
+            if keeps_target && to.is_file() {
+                // Nothing is lost, but any other rule on the target still has its say.
+                shell.effects.found_absent.push(normalize(to));
+                copy_path(
+                    shell,
+                    Some(from.clone()),
+                    Some(to.clone()),
+                    &Filter::default(),
+                );
+                shell.effects.found_absent.pop();
+                continue;
+            }
+            let text = shell.text_of(from) + &shell.trace_file(from);
+            shell.store(to.clone(), &text, WriteMode::Truncate);
         }
         match (call.name, from, to) {
             ("mv", Some(from), Some(to)) if to == Path::new("/dev/null") => {
@@ -162,6 +178,7 @@ fn link(
     }
     if let Some(to) = to {
         shell.effects.write(to);
+        shell.effects.trusts_absence = false;
     }
 }
 

@@ -58,7 +58,13 @@ impl Invocation<'_> {
 
     fn has_option(&self, choices: &str) -> bool {
         self.arguments.options.iter().any(|(name, value)| {
-            let fits_with = |value: &Field| is_one_of(choices, &format!("{name}={}", value.text));
+            // Programs written in Go take `-o=yaml` for `-o yaml`.
+            let fits_with = |value: &Field| {
+                is_one_of(
+                    choices,
+                    &format!("{name}={}", value.text.trim_start_matches('=')),
+                )
+            };
             is_one_of(choices, name) || value.as_ref().is_some_and(fits_with)
         })
     }

@@ -62,6 +62,11 @@ pub(super) fn inner_command(call: &Invocation<'_>) -> Option<Vec<Field>> {
         ("cargo", "run") if rest.iter().any(|field| field.text.ends_with("interlock")) => {
             command_of("interlock", after(rest, "--")?)
         }
+        // The masking filter runs a command, and so does the script that puts it before Claude Code's.
+        ("interlock" | "interlock-hook", _) if call.arguments.has("--mask") => {
+            after(call.fields, "--")?.to_vec()
+        }
+        ("shell-prefix", script) => command_of("bash", &["-c", script].map(Field::literal)),
         ("cargo", "fmt") if !call.arguments.has("--check") => {
             command_of("rustfmt", after(rest, "--")?)
         }

@@ -3,53 +3,20 @@
 use interlock_shell::getopt::lists;
 
 use super::invocation::Invocation;
-use super::text;
-use crate::effects::{Dialect, Filter, GrepFilter, LinePattern, Selection, Span, Syntax};
+use super::patterns::{MODERN, pattern};
+use super::{narrowing, text};
+use crate::effects::{Filter, GrepFilter, LinePattern, Selection};
 use crate::shell::field::{Arguments, Field, or_here};
 use crate::shell::globs::{by_file_type, excluding, narrow, note_spelt_name};
 use crate::shell::listing::Listing;
 use crate::shell::markers::is_marker;
 use crate::shell::state::Shell;
 
-/// These search folders unasked, and skip hidden and ignored files.
-const MODERN: &str = "rg ag ack";
 const GLOBS: &str = "-g --glob --iglob --include";
 
 /// The operands that are not the pattern.
 pub(super) fn searched(arguments: &Arguments) -> &[Field] {
     arguments.operands_from(usize::from(!arguments.has("-e --regexp -f --file --files")))
-}
-
-/// What a program of grep's kind looks for, if that can be followed.
-fn pattern(program: &str, arguments: &Arguments) -> Option<LinePattern> {
-    let mut given: Vec<_> = arguments.values("-e --regexp").collect();
-    if given.is_empty() {
-        given.push(arguments.operands.first()?);
-    }
-    if arguments.has("-f --file -U --multiline") || !given.iter().all(|pattern| pattern.is_known())
-    {
-        return None;
-    }
-    let syntax = match program {
-        _ if program == "fgrep" || arguments.has("-F --fixed-strings") => Syntax::Fixed,
-        _ if program == "egrep" || lists(MODERN, program) => Syntax::Extended,
-        _ if arguments.has("-E --extended-regexp -P --perl-regexp") => Syntax::Extended,
-        _ => Syntax::Basic,
-    };
-    let span = if arguments.has("-x --line-regexp") {
-        Span::Line
-    } else if arguments.has("-w --word-regexp") {
-        Span::Words
-    } else {
-        Span::Anything
-    };
-    let dialect = Dialect {
-        syntax,
-        span,
-        ignores_case: program == "ag" || arguments.has("-i --ignore-case -S --smart-case"),
-    };
-    let texts: Vec<_> = given.iter().map(|pattern| pattern.text.as_str()).collect();
-    LinePattern::new(&texts, dialect)
 }
 
 /// What a file must hold for its name to be printed, or `None` if the command prints no names.
@@ -75,10 +42,6 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
     let is_recursive = call.name == "rgrep"
         || arguments.has("-r -R --recursive --dereference-recursive --files")
         || lists(MODERN, call.name) && (!paths.is_empty() || call.input.is_empty());
-    if !is_recursive && arguments.has("-q --quiet") {
-        shell.glance_all(paths);
-        return call.unknown_output();
-    }
     if !is_recursive && paths.is_empty() {
         return pick_lines(shell, call).unwrap_or_else(|| text::filter(shell, call, paths));
     }
@@ -96,7 +59,8 @@ pub(super) fn grep(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> String {
                 }
             }
             shell.search_all(roots.iter(), filter);
-            call.unknown_output()
+            let read = shell.trace_search(&roots, filter);
+            call.unknown_output() + &narrowing::trace(shell, call, &read)
         }
         None => text::filter(shell, call, paths),
     };
@@ -197,6 +161,12 @@ pub(super) fn compare(shell: &mut Shell<'_, '_>, call: &Invocation<'_>) -> Strin
         .operands
         .iter()
         .filter(|path| path.text != "-");
-    shell.search_all(paths, &excluding(&call.arguments, "-x --exclude"));
-    call.unknown_output()
+    let filter = excluding(&call.arguments, "-x --exclude");
+    shell.search_all(paths, &filter);
+    if shell.tracer.is_none() || call.name == "cmp" || call.arguments.has("-q --brief") {
+        return call.unknown_output();
+    }
+    let files = call.arguments.operands.iter();
+    let read: String = files.map(|file| shell.read(file)).collect();
+    call.unknown_output() + &narrowing::trace(shell, call, &read)
 }

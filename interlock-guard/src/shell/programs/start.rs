@@ -8,7 +8,9 @@ use interlock_shell::wrappers::unwrap;
 use super::invocation::Invocation;
 use super::launchers::Launch;
 use super::table::{self, Program, Role};
-use super::{databases, files, formatters, hazards, opaque, runners, text, tokens, wrappers};
+use super::{
+    databases, files, formatters, hazards, opaque, printers, runners, text, tokens, wrappers,
+};
 use crate::effects::Certainty;
 use crate::shell::field::{Arguments, Field};
 use crate::shell::markers::{DOWNLOAD, UNKNOWN, is_marker};
@@ -95,7 +97,9 @@ impl Shell<'_, '_> {
         if let Some(token) = token {
             output = format!("{token}\n");
         }
+        output += &printers::trace(self, &call, wrapper.as_ref());
         if !self.is_captured {
+            self.show(&output);
             self.reveal(&output);
         }
         output

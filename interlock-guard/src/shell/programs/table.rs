@@ -215,7 +215,7 @@ const PROGRAMS: &[Program] = &[
     special("docker podman docker-compose nerdctl", remote::container)
         .valued("-f -p -H -e -u -w -v --file --project-name --profile --context --host --env --env-file --user --workdir --volume --name --network --entrypoint --username")
         .subcommands(),
-    special("kubectl oc", remote::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector").subcommands(),
+    special("kubectl oc", remote::container).valued("-n -f -l -o -c -k --namespace --context --kubeconfig --cluster --filename --selector --output").subcommands(),
     // Programs with subcommands. `runners` says which of those run another command, and `hazards` which are risky.
     suite("npm pnpm yarn bun deno lerna changeset", "-w -C -F --workspace --prefix --filter --dir --cwd --registry --tag --env-file"),
     suite("cargo cargo-interlock rustup", "-p -C -Z --package --manifest-path --config --features --bin"),

@@ -2,8 +2,8 @@
 
 use interlock_shell::getopt::{Order, lists};
 
-use super::inline_code;
 use super::invocation::Invocation;
+use super::{inline_code, narrowing};
 use crate::shell::field::{Arguments, Field};
 use crate::shell::markers::{DOWNLOAD, is_marker};
 use crate::shell::state::Shell;
@@ -30,13 +30,16 @@ pub(super) fn filter(shell: &mut Shell<'_, '_>, call: &Invocation<'_>, files: &[
     let selects =
         lists("head tail sort uniq tac grep egrep", call.name) && !call.arguments.has("-o -c -l");
     let is_list = shell.listing(call.input).is_some() || !call.input.contains(is_marker);
-    if text.contains(DOWNLOAD) {
+    let output: String = if text.contains(DOWNLOAD) {
         DOWNLOAD.into()
     } else if selects && files.is_empty() && is_list && !call.input.is_empty() {
         call.input.into()
     } else {
         call.unknown_output()
-    }
+    };
+    let reads_input = files.is_empty() || files.iter().any(|file| file.text == "-");
+    let read = if reads_input { text + call.input } else { text };
+    output + &narrowing::trace(shell, call, &read)
 }
 
 /// The first operand is the input, and the second the output.

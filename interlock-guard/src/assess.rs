@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use interlock_agents::{Call, ToolError};
+use interlock_agents::{Call, ToolError, strings};
 use interlock_engine::Outcome;
 use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, Layer};
@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::checkpoint::{self, Review, SaveReport, Saving};
 use crate::detect::secrets::Scanner;
-use crate::detect::{Detectors, HistoryError, Masking, Session};
+use crate::detect::{Detectors, HistoryError, MASK, Masking, Session};
 use crate::effects::{Certainty, Effects, Extent, SecretFinder};
 use crate::foresight::note_exposures;
 use crate::gate::{HiddenPaths, Subject};
@@ -181,7 +181,8 @@ impl<'a> Guard<'a> {
     /// Decides a call, or its result. The only change that this can make is a checkpoint.
     pub fn assess(&self, call: &Call, session: &Session<'_>) -> Result<Assessment, AssessError> {
         let mut as_sent = self.examine(call, session, Supplied::default())?;
-        let effects = std::mem::take(&mut as_sent.judgement.recorded);
+        let mut effects = std::mem::take(&mut as_sent.judgement.recorded);
+        effects.extend(masked_at_source(call).filter(|effect| !effects.contains(effect)));
         let monitored = std::mem::take(&mut as_sent.judgement.monitored);
         let strictest = as_sent.judgement.strictest();
         let said = strictest
@@ -479,4 +480,15 @@ impl<'a> Guard<'a> {
             Ok(Resolution::new(Verdict::Deny, remaining, rewritten))
         }
     }
+}
+
+/// A secret that the filter has masked in a command's output needs no verdict. It is recorded all
+/// the same, since a rule about the order of calls may start from it.
+fn masked_at_source(call: &Call) -> Option<RecordedEffect> {
+    let result = call.result.as_ref()?;
+    let has_mask = call.command().is_some() && strings(result).any(|text| text.contains(MASK));
+    has_mask.then(|| RecordedEffect {
+        operation: Operation::Risk,
+        resource: Uri::new(Hazard::SecretInResult.uri()),
+    })
 }

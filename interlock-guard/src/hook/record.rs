@@ -63,15 +63,10 @@ pub(super) struct CallRecord<'a> {
 impl CallRecord<'_> {
     /// Records the call or its result, and each rule against what it has changed.
     pub(super) fn append_to(&self, ledger: &Ledger) -> Result<(), LedgerError> {
-        let Assessment {
-            violation,
-            monitored,
-            ..
-        } = self.assessment;
         let mut entries = Vec::new();
         if self.call.result.is_none() {
             entries.push(Entry::now(Event::Call(self.decided())));
-        } else if violation.is_some() || !monitored.is_empty() {
+        } else if !self.assessment.effects.is_empty() {
             // Every call has a result, and one in which nothing was found tells nothing more.
             entries.push(Entry::now(Event::Result(self.decided())));
         }

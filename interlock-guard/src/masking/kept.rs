@@ -1,7 +1,5 @@
 //! Which files the policies keep from an actor by name.
 
-use std::ffi::OsStr;
-
 use interlock_engine::{Outcome, Request, decide};
 use interlock_host::paths::{AbsPath, PathKind};
 use interlock_host::places::Places;
@@ -119,9 +117,9 @@ impl<'a> Kept<'a> {
 
 impl KeptIn<'_> {
     /// Whether a tree or a glob keeps the file with this name.
-    pub(super) fn holds(&self, name: &OsStr) -> bool {
+    pub(super) fn holds(&self, name: &str) -> bool {
         let is_matched = self.patterns.iter().any(|(dir, patterns)| {
-            let uri = [&**dir, &name.to_string_lossy()].concat();
+            let uri = [&**dir, name].concat();
             patterns.iter().any(|pattern| pattern.matches(&uri))
         });
         is_matched && self.kept.holds(&self.dir.locate(name))

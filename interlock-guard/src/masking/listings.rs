@@ -1,9 +1,8 @@
 //! What is remembered of the folders that were searched for secret files: names, and never a value.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use interlock_host::files::{FileError, Replacement};
@@ -11,6 +10,7 @@ use interlock_host::home::Home;
 use interlock_host::paths::RealPath;
 use interlock_host::sys;
 use interlock_ir::Hash;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 /// What matters in one folder.
@@ -18,15 +18,23 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Listing {
     /// When the folder last changed, unless that was too recently to tell from the next change.
     pub(super) changed_at: Option<(i64, i64)>,
-    pub(super) dirs: Vec<OsString>,
-    pub(super) secret_files: Vec<OsString>,
+    /// The names of its folders with `/` between them, which is quicker to load than a list.
+    pub(super) dirs: String,
+    pub(super) secret_files: Vec<String>,
+}
+
+impl Listing {
+    /// The paths of the secret files, if this is the listing of that folder.
+    pub(super) fn paths_in(&self, dir: &Path) -> impl Iterator<Item = PathBuf> {
+        self.secret_files.iter().map(|name| dir.join(name))
+    }
 }
 
 /// The outcome of a search.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Listings {
     /// The folders nearest to the roots, by their paths.
-    pub(super) near: BTreeMap<OsString, Listing>,
+    pub(super) near: FxHashMap<String, Listing>,
     /// The paths of the secret files in all other folders.
     pub(super) far: Vec<OsString>,
     /// When those were searched for.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use interlock_host::files::{FileError, IoContext};
@@ -35,10 +35,10 @@ const MIN_CACHED_DIRS: usize = 8;
 
 /// Dependencies, caches and logs.
 #[rustfmt::skip]
-const SKIPPED_DIRS: [&str; 27] = [
+const SKIPPED_DIRS: [&str; 28] = [
     ".git", ".hg", ".svn", ".jj", "node_modules", "bower_components", ".pnpm-store", ".yarn", ".next", ".nuxt",
     ".turbo", ".cache", "vendor", "target", "Pods", ".gradle", ".terraform", ".venv", "venv", "virtenv",
-    "site-packages", "__pycache__", ".mypy_cache", ".tox", "logs", "cliextensions", "telemetry",
+    "site-packages", "__pycache__", ".mypy_cache", ".tox", "logs", "cliextensions", "telemetry", ".interlock",
 ];
 /// Stores that hold nothing in the clear, and Interlock's own.
 #[rustfmt::skip]
@@ -52,13 +52,21 @@ const SKIPPED_EXTENSIONS: [&str; 20] = [
     "jpg", "svg", "zip", "gz", "p12", "jks",
 ];
 
+/// Lists folders, within one budget of entries.
 struct Search<'a> {
     kept: &'a Kept<'a>,
     now: SystemTime,
-    /// Each folder with how much further down to go.
-    pending: VecDeque<(AbsPath, usize)>,
-    visited: FxHashSet<OsString>,
     entries: usize,
+}
+
+/// The folders of a search, from the roots outwards, up to a number.
+struct Walk {
+    /// Each folder with how much further down to go.
+    pending: VecDeque<(PathBuf, usize)>,
+    seen: FxHashSet<OsString>,
+    max_dirs: usize,
+    /// Whether a folder was left out.
+    is_cut: bool,
 }
 
 /// The files that the policies keep from the actor, the likeliest to matter first.
@@ -66,35 +74,41 @@ pub(super) fn secret_files(
     site: &Site,
     kept: &Kept<'_>,
     now: SystemTime,
-) -> Result<Vec<AbsPath>, FileError> {
-    let mut search = Search::new(site, kept, now);
+) -> Result<Vec<PathBuf>, FileError> {
+    let mut search = Search {
+        kept,
+        now,
+        entries: 0,
+    };
     let cache = Cache::new(&site.home, &site.places.repos, &kept.hash());
     let mut listings = cache.read();
-    let mut files = kept.named_files();
-    files.retain(|file| !is_opaque(file) && file.is_file() && kept.holds(file));
+    let mut files = Vec::new();
+    for file in kept.named_files() {
+        if !is_opaque(&file) && file.is_file() && kept.holds(&file) {
+            files.push(file.to_path_buf());
+        }
+    }
 
-    let mut has_changed = search.check_near(&mut listings, &mut files)?;
+    let starts = starts(site, kept);
+    let mut near = Walk::new(&starts, NEAR_DIRS);
+    let mut has_changed = search.check_near(&mut near, &mut listings, &mut files)?;
     // However large the project, a dotenv file beside the command or above it is found at once.
     for dir in site.cwd.and_above() {
         let is_ours = dir == site.cwd || site.places.can_be_project(&dir);
-        if is_ours && !listings.near.contains_key(dir.as_os_str()) {
-            let listing = search.list(&dir)?;
-            files.extend(listing.secret_files.iter().map(|name| dir.locate(name)));
+        if is_ours && !near.seen.contains(dir.as_os_str()) {
+            files.extend(search.list(&dir)?.paths_in(&dir));
         }
     }
-    if !search.pending.is_empty() {
+    if near.is_cut {
         let age = listings.swept_at.map(|then| now.duration_since(then));
         if !matches!(age, Some(Ok(age)) if age < SWEEP_INTERVAL) {
-            listings.far = search.sweep()?;
+            listings.far = search.sweep(Walk::new(&starts, MAX_DIRS), &listings)?;
             listings.swept_at = Some(now);
             has_changed = true;
         }
-        files.extend(
-            listings
-                .far
-                .iter()
-                .filter_map(|path| AbsPath::new(Path::new(path))),
-        );
+        files.extend(listings.far.iter().map(PathBuf::from));
+    } else {
+        listings.far.clear();
     }
     if has_changed && listings.near.len() >= MIN_CACHED_DIRS {
         cache.write(&listings);
@@ -106,45 +120,75 @@ pub(super) fn secret_files(
     Ok(files)
 }
 
-impl<'a> Search<'a> {
-    fn new(site: &Site, kept: &'a Kept<'a>, now: SystemTime) -> Self {
-        let mut pending = VecDeque::new();
-        for root in &site.places.repos {
-            pending.push_back((root.clone().into(), PROJECT_DEPTH));
+/// The folders that a search starts in, each with how far down to go.
+fn starts(site: &Site, kept: &Kept<'_>) -> Vec<(PathBuf, usize)> {
+    let mut starts = Vec::new();
+    for root in &site.places.repos {
+        starts.push((root.to_path_buf(), PROJECT_DEPTH));
+    }
+    starts.push((site.home.user.to_path_buf(), 0));
+    for dir in kept.named_dirs() {
+        if site.is_in_work_tree(&dir) {
+            starts.push((dir.to_path_buf(), PROJECT_DEPTH));
+        } else if !is_opaque(&dir) {
+            starts.push((dir.to_path_buf(), OTHER_DEPTH));
         }
-        pending.push_back((site.home.user.clone(), 0));
-        for dir in kept.named_dirs() {
-            if site.is_in_work_tree(&dir) {
-                pending.push_back((dir, PROJECT_DEPTH));
-            } else if !is_opaque(&dir) {
-                pending.push_back((dir, OTHER_DEPTH));
-            }
+    }
+    starts
+}
+
+impl Walk {
+    fn new(starts: &[(PathBuf, usize)], max_dirs: usize) -> Self {
+        let mut walk = Self {
+            pending: VecDeque::new(),
+            seen: FxHashSet::default(),
+            max_dirs,
+            is_cut: false,
+        };
+        for (dir, depth) in starts {
+            walk.add(dir.clone(), *depth);
         }
-        Self {
-            kept,
-            now,
-            pending,
-            visited: FxHashSet::default(),
-            entries: 0,
+        walk
+    }
+
+    fn add(&mut self, dir: PathBuf, depth: usize) {
+        if self.seen.len() == self.max_dirs {
+            self.is_cut = true;
+        } else if self.seen.insert(dir.as_os_str().into()) {
+            self.pending.push_back((dir, depth));
         }
     }
 
+    fn descend(&mut self, dir: &Path, depth: usize, listing: &Listing) {
+        for name in listing.dirs.split_terminator('/') {
+            if depth == 0 || self.is_cut {
+                break;
+            }
+            self.add(dir.join(name), depth - 1);
+        }
+    }
+}
+
+impl Search<'_> {
     /// Brings the listings of the nearest folders up to date, and says whether any has changed.
     fn check_near(
         &mut self,
+        walk: &mut Walk,
         listings: &mut Listings,
-        files: &mut Vec<AbsPath>,
+        files: &mut Vec<PathBuf>,
     ) -> Result<bool, FileError> {
         let mut earlier = std::mem::take(&mut listings.near);
+        listings.near.reserve(earlier.len());
         let mut has_changed = false;
-        while listings.near.len() < NEAR_DIRS
-            && let Some((dir, depth)) = self.next_dir()
+        while self.entries < MAX_ENTRIES
+            && let Some((dir, depth)) = walk.pending.pop_front()
         {
             let Ok(metadata) = dir.metadata() else {
                 continue;
             };
             let changed_at = self.settled_time(&metadata);
-            let listing = match earlier.remove(dir.as_os_str()) {
+            let key = dir.to_string_lossy().into_owned();
+            let listing = match earlier.remove(&key) {
                 Some(known) if changed_at.is_some() && known.changed_at == changed_at => known,
                 known => {
                     let listing = Listing {
@@ -155,55 +199,34 @@ impl<'a> Search<'a> {
                     listing
                 }
             };
-            files.extend(listing.secret_files.iter().map(|name| dir.locate(name)));
-            self.descend(&dir, depth, &listing);
-            listings.near.insert(dir.as_os_str().into(), listing);
+            files.extend(listing.paths_in(&dir));
+            walk.descend(&dir, depth, &listing);
+            listings.near.insert(key, listing);
         }
         // A folder that new ones have pushed out of the nearest must not be forgotten until the next sweep.
         for (dir, listing) in earlier {
-            for name in listing.secret_files {
-                listings.far.push(Path::new(&dir).join(name).into());
-            }
-        }
-        if self.pending.is_empty() {
-            listings.far.clear();
+            listings
+                .far
+                .extend(listing.paths_in(dir.as_ref()).map(PathBuf::into_os_string));
         }
         Ok(has_changed)
     }
 
-    /// The secret files in the folders that are left.
-    fn sweep(&mut self) -> Result<Vec<OsString>, FileError> {
+    /// The secret files beyond the nearest folders.
+    fn sweep(&mut self, mut walk: Walk, listings: &Listings) -> Result<Vec<OsString>, FileError> {
         let mut files = Vec::new();
-        while let Some((dir, depth)) = self.next_dir() {
-            let listing = self.list(&dir)?;
-            files.extend(
-                listing
-                    .secret_files
-                    .iter()
-                    .map(|name| dir.join(name).into()),
-            );
-            self.descend(&dir, depth, &listing);
+        while self.entries < MAX_ENTRIES
+            && let Some((dir, depth)) = walk.pending.pop_front()
+        {
+            if let Some(listing) = listings.near.get(&*dir.to_string_lossy()) {
+                walk.descend(&dir, depth, listing);
+            } else {
+                let listing = self.list(&dir)?;
+                files.extend(listing.paths_in(&dir).map(PathBuf::into_os_string));
+                walk.descend(&dir, depth, &listing);
+            }
         }
         Ok(files)
-    }
-
-    fn next_dir(&mut self) -> Option<(AbsPath, usize)> {
-        while self.visited.len() < MAX_DIRS && self.entries < MAX_ENTRIES {
-            let (dir, depth) = self.pending.pop_front()?;
-            if self.visited.insert(dir.as_os_str().into()) {
-                return Some((dir, depth));
-            }
-        }
-        None
-    }
-
-    fn descend(&mut self, dir: &AbsPath, depth: usize, listing: &Listing) {
-        if let Some(depth) = depth.checked_sub(1) {
-            let room = MAX_DIRS.saturating_sub(self.visited.len() + self.pending.len());
-            for name in listing.dirs.iter().take(room) {
-                self.pending.push_back((dir.locate(name), depth));
-            }
-        }
     }
 
     fn settled_time(&self, dir: &Metadata) -> Option<(i64, i64)> {
@@ -211,31 +234,38 @@ impl<'a> Search<'a> {
         (age > CLOCK_STEP).then(|| sys::changed_at(dir))
     }
 
-    fn list(&mut self, dir: &AbsPath) -> Result<Listing, FileError> {
-        let mut listing = Listing::default();
-        let Some(entries) = if_within_reach(dir.read_dir()).doing("list", dir)? else {
-            return Ok(listing);
+    fn list(&mut self, dir: &Path) -> Result<Listing, FileError> {
+        let entries = if_within_reach(dir.read_dir()).doing("list", dir)?;
+        let (Some(entries), Some(dir)) = (entries, AbsPath::new(dir)) else {
+            return Ok(Listing::default());
         };
-        let kept = self.kept.in_dir(dir);
+        let kept = self.kept.in_dir(&dir);
+        let mut dirs = Vec::new();
+        let mut secret_files = Vec::new();
         for entry in entries.take(MAX_ENTRIES_IN_DIR) {
             self.entries += 1;
-            let Some(entry) = if_within_reach(entry).doing("list", dir)? else {
+            let Some(entry) = if_within_reach(entry).doing("list", &dir)? else {
                 break;
             };
-            let name = entry.file_name();
+            let Ok(name) = entry.file_name().into_string() else {
+                continue;
+            };
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if !has_skipped_extension(&name) && kept.holds(&name) {
-                    listing.secret_files.push(name);
+                if kept.holds(&name) && !has_skipped_extension(name.as_ref()) {
+                    secret_files.push(name);
                 }
-            } else if !SKIPPED_DIRS.iter().any(|skipped| name == *skipped) && name != ".interlock" {
-                listing.dirs.push(name);
+            } else if !SKIPPED_DIRS.contains(&name.as_str()) {
+                dirs.push(name);
             }
         }
-        listing.dirs.sort();
-        listing.dirs.truncate(MAX_DIRS);
-        listing.secret_files.sort();
-        listing.secret_files.truncate(MAX_FILES_IN_DIR);
-        Ok(listing)
+        dirs.sort();
+        secret_files.sort();
+        secret_files.truncate(MAX_FILES_IN_DIR);
+        Ok(Listing {
+            changed_at: None,
+            dirs: dirs.join("/"),
+            secret_files,
+        })
     }
 }
 
@@ -261,14 +291,14 @@ fn is_opaque(path: &Path) -> bool {
         .any(|name| path.file_name() == Some(OsStr::new(name)))
 }
 
-fn has_skipped_extension(name: &OsStr) -> bool {
+fn has_skipped_extension(name: &Path) -> bool {
     // `.env.db` is a dotenv file.
     let is_skipped = |extension: &OsStr| {
         SKIPPED_EXTENSIONS
             .iter()
             .any(|skipped| extension == *skipped)
     };
-    Path::new(name).extension().is_some_and(is_skipped) && !is_dotted(Path::new(name))
+    name.extension().is_some_and(is_skipped) && !is_dotted(name)
 }
 
 fn is_dotted(file: &Path) -> bool {

@@ -8,6 +8,7 @@ use crate::scratch::{Scratch, merged};
 use crate::support::hooking::{
     SECRET, USER_POLICY, bash, call, decision, guarded, hook, mentions, result,
 };
+use crate::support::ledger::records;
 
 const PASSWORD: &str = "plum-Orchard-71";
 
@@ -77,7 +78,7 @@ fn a_field_is_a_secret_by_its_name() {
 }
 
 #[test]
-fn what_has_been_masked_passes_in_silence() {
+fn what_has_been_masked_passes_in_silence_and_is_recorded() {
     let scratch = guarded();
     scratch.write(".env", format!("DB_PASSWORD={PASSWORD}\n"));
     let output = format!(
@@ -91,6 +92,9 @@ fn what_has_been_masked_passes_in_silence() {
         "{masked}"
     );
     assert_eq!(hook(&scratch, "claude-code", result(masked)), Value::Null);
+    let record = records(&scratch).pop().unwrap();
+    assert_eq!(record["enforced"], "pass");
+    mentions(&record["effects"], "hazard://secret-in-result");
 }
 
 #[test]

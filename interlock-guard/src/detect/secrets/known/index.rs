@@ -78,18 +78,32 @@ impl Index {
         }
     }
 
-    /// All output goes through this loop, so it calls nothing.
+    /// All output goes through the first loop, so it looks at four places for each branch.
     fn next_hit(&self, text: &[u8], mut at: usize) -> Option<(usize, u32)> {
-        let last = text.len().checked_sub(GRAM_BYTES)?;
-        while at <= last {
-            let bytes = u32::from_le_bytes(*text[at..].first_chunk()?);
-            let (word, bit) = slot(bytes);
-            if self.filter[word] & bit != 0 {
-                return Some((at, bytes));
+        while let Some(block) = text.get(at..)?.first_chunk::<{ 4 * STRIDE }>() {
+            let [a, b, c, d, _, e, f, g, h, _, i, j, k, l, _, m, n, o, p, _] = *block;
+            let is_hit = self.may_know([a, b, c, d])
+                | self.may_know([e, f, g, h])
+                | self.may_know([i, j, k, l])
+                | self.may_know([m, n, o, p]);
+            if is_hit {
+                break;
+            }
+            at += block.len();
+        }
+        loop {
+            let gram = *text.get(at..)?.first_chunk()?;
+            if self.may_know(gram) {
+                return Some((at, u32::from_le_bytes(gram)));
             }
             at += STRIDE;
         }
-        None
+    }
+
+    #[inline(always)]
+    fn may_know(&self, gram: [u8; GRAM_BYTES]) -> bool {
+        let (word, bit) = slot(u32::from_le_bytes(gram));
+        self.filter[word] & bit != 0
     }
 }
 

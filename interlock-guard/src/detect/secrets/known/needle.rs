@@ -146,7 +146,9 @@ pub(super) fn wrap_at(text: &[u8], at: usize) -> Option<usize> {
         _ => return None,
     };
     let line_end = &text[at.saturating_sub(WRAPPED_RUN)..at];
-    line_end.iter().rev().all(is_base64).then_some(width)
+    // Most lines have a space near their end, which is quick to find.
+    let may_wrap = memchr::memchr(b' ', line_end).is_none() && line_end.iter().all(is_base64);
+    may_wrap.then_some(width)
 }
 
 fn is_base64(byte: &u8) -> bool {

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use self::escapes::{Depth, Escape};
 use self::index::{HEAD_BYTES, Index};
-use self::needle::{Match, Needle, wrap_at};
+use self::needle::{Match, Needle, follows_words, wrap_at};
 use super::scanner::Secret;
 use crate::detect::mask::MASK;
 
@@ -115,15 +115,17 @@ impl KnownValues {
         });
         // An escape or a line break in a head hides it from the index, so each is mended first.
         let mut mended = Vec::new();
-        for mut at in memchr::memchr3_iter(b'%', b'\\', b'\n', text) {
-            if text[at] == b'\n' && text[..at].ends_with(b"\r") {
-                at -= 1;
-            }
-            let is_doubled = matches!(text[at..], [b'%', b'2', b'5', ..] | [b'\\', b'\\', ..]);
-            for depth in [Depth::Once, Depth::Twice] {
-                if depth == Depth::Twice && !is_doubled {
-                    break;
+        for found in memchr::memchr3_iter(b'%', b'\\', b'\n', text) {
+            let (at, depths): (_, &[Depth]) = match text[found..] {
+                [b'\n', ..] if follows_words(text, found) => continue,
+                [b'\n', ..] if text[..found].ends_with(b"\r") => (found - 1, &[Depth::Once]),
+                [b'\\', b'"', ..] if !index.is_in_a_head(b'"') => continue,
+                [b'%', b'2', b'5', ..] | [b'\\', b'\\', ..] => {
+                    (found, &[Depth::Once, Depth::Twice])
                 }
+                _ => (found, &[Depth::Once]),
+            };
+            for &depth in depths {
                 let may_be_in_head = wrap_at(text, at).is_some()
                     || Escape::at_start(&text[at..], depth)
                         .is_ok_and(|escape| index.is_in_a_head(escape.bytes()[0]));

@@ -146,9 +146,20 @@ pub(super) fn wrap_at(text: &[u8], at: usize) -> Option<usize> {
         _ => return None,
     };
     let line_end = &text[at.saturating_sub(WRAPPED_RUN)..at];
-    // Most lines have a space near their end, which is quick to find.
-    let may_wrap = memchr::memchr(b' ', line_end).is_none() && line_end.iter().all(is_base64);
-    may_wrap.then_some(width)
+    line_end.iter().rev().all(is_base64).then_some(width)
+}
+
+/// Whether a space comes shortly before this place, so that no base64 wraps there. That is so at
+/// the end of most lines, and is quick to see.
+#[inline(always)]
+pub(super) fn follows_words(text: &[u8], at: usize) -> bool {
+    let Some(line_end) = text[..at].last_chunk::<WRAPPED_RUN>() else {
+        return false;
+    };
+    // Taking a one from each byte borrows from the top bit only where a byte was zero.
+    const ONES: u128 = u128::MAX / 0xff;
+    let spaces_zeroed = u128::from_le_bytes(*line_end) ^ (ONES * b' ' as u128);
+    spaces_zeroed.wrapping_sub(ONES) & !spaces_zeroed & (ONES << 7) != 0
 }
 
 fn is_base64(byte: &u8) -> bool {

@@ -4,10 +4,12 @@
 //! was saved, or that a person approved. The guard supplies the first two itself. After each, the
 //! policies are asked again about the call as it then stands.
 
+mod secrets;
+
 use std::cell::OnceCell;
 use std::path::Path;
 
-use interlock_agents::{Call, ToolError, strings};
+use interlock_agents::{Call, ToolError};
 use interlock_engine::Outcome;
 use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, Layer};
@@ -16,15 +18,15 @@ use interlock_ir::{AGENT, Domain, Hazard, Operation, Requirement, Uri, View};
 use serde::Serialize;
 use serde_json::Value;
 
+use self::secrets::masked_at_source;
 use crate::checkpoint::{self, Review, SaveReport, Saving};
 use crate::detect::secrets::Scanner;
-use crate::detect::{Detectors, HistoryError, MASK, Masking, Session};
-use crate::effects::{Certainty, Effects, Extent, SecretFinder};
-use crate::foresight::note_exposures;
+use crate::detect::{Detectors, HistoryError, Masking, Session};
+use crate::effects::{Certainty, Effects, Extent};
 use crate::gate::{HiddenPaths, Subject};
 use crate::judge::{Judge, Judgement, RecordedEffect, Supplied, Violation};
 use crate::lower::lower;
-use crate::masking::{Environment, learn, masked_writes};
+use crate::masking::Environment;
 use crate::site::Site;
 use crate::verdict::Verdict;
 
@@ -164,20 +166,6 @@ impl<'a> Guard<'a> {
         self
     }
 
-    /// The scanner that finds secrets in every way that this guard can.
-    pub(crate) fn scanner(&self) -> Result<&Scanner, FileError> {
-        let (None, Some(environment)) = (self.by_value.get(), self.environment) else {
-            return Ok(self.scanner_so_far());
-        };
-        let known = learn(self.subject, environment)?;
-        Ok(self.by_value.get_or_init(|| Scanner::new(known)))
-    }
-
-    /// The scanner with the known values, if the call has needed those.
-    pub(crate) fn scanner_so_far(&self) -> &Scanner {
-        self.by_value.get().unwrap_or(&self.by_looks)
-    }
-
     /// Decides a call, or its result. The only change that this can make is a checkpoint.
     pub fn assess(&self, call: &Call, session: &Session<'_>) -> Result<Assessment, AssessError> {
         let mut as_sent = self.examine(call, session, Supplied::default())?;
@@ -281,51 +269,6 @@ impl<'a> Guard<'a> {
             judgement,
             about_mask,
         })
-    }
-
-    fn explain_written_mask(
-        &self,
-        call: &Call,
-        effects: &Effects<'_>,
-    ) -> Result<Option<String>, FileError> {
-        for write in masked_writes(self.subject, &call.input, effects.all()) {
-            if let Some(explanation) = write.explain_loss(self.subject, self.scanner()?) {
-                return Ok(Some(explanation));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Adds the secrets that a call would plainly show, if nothing could mask them afterwards.
-    fn foresee_secrets(&self, call: &Call, effects: &mut Effects<'_>) -> Result<(), AssessError> {
-        if call.can_mask_output()
-            || !self
-                .detectors(&self.by_looks)
-                .watches(Hazard::SecretInResult)
-        {
-            return Ok(());
-        }
-        // Most calls have no text to scan, and need not wait for the values to be learned.
-        let failure = OnceCell::new();
-        let in_text = |text: &str| match self.scanner() {
-            Ok(scanner) => scanner
-                .find(text.as_bytes())
-                .into_iter()
-                .map(|secret| secret.range)
-                .collect(),
-            Err(error) => {
-                _ = failure.set(error);
-                Vec::new()
-            }
-        };
-        let find = SecretFinder {
-            in_text: &in_text,
-            variables: self.environment.map_or(&[], Environment::variables),
-        };
-        note_exposures(effects, call, find)?;
-        failure
-            .into_inner()
-            .map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn detectors<'d>(&'d self, scanner: &'d Scanner) -> Detectors<'d> {
@@ -480,15 +423,4 @@ impl<'a> Guard<'a> {
             Ok(Resolution::new(Verdict::Deny, remaining, rewritten))
         }
     }
-}
-
-/// A secret that the filter has masked in a command's output needs no verdict. It is recorded all
-/// the same, since a rule about the order of calls may start from it.
-fn masked_at_source(call: &Call) -> Option<RecordedEffect> {
-    let result = call.result.as_ref()?;
-    let has_mask = call.command().is_some() && strings(result).any(|text| text.contains(MASK));
-    has_mask.then(|| RecordedEffect {
-        operation: Operation::Risk,
-        resource: Uri::new(Hazard::SecretInResult.uri()),
-    })
 }

@@ -21,7 +21,7 @@ pub fn run(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
     scratch.write(".gitignore", ".env\nlog\n")?;
     scratch.commit()?;
-    let values = (0..5_u64).map(|n| format!("APP{n}_PASSWORD={:x}\n", mix(n + 1)));
+    let values = (0..5_u64).map(|n| format!("APP{n}_PASSWORD={:x}\n", mix(u64::MAX - n)));
     scratch.write(".env", values.collect::<String>())?;
     scratch.interlock(&["install-hook", "--for", "claude-code,codex"])?;
     start(report, &scratch)?;

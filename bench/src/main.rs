@@ -11,6 +11,7 @@ mod diff;
 mod filter;
 mod gate;
 mod hook;
+mod masking;
 mod policy_macro;
 mod publish;
 mod receipts;
@@ -39,6 +40,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("hook", hook::run),
     ("filter", filter::run),
     ("checkpoint", checkpoint::run),
+    ("masking", masking::run),
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),

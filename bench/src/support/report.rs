@@ -66,6 +66,30 @@ impl Report {
         );
     }
 
+    /// Adds how many of some cases went wrong, beside the counts of named peers. `limit` is a fraction.
+    pub fn share(
+        &mut self,
+        what: &str,
+        (count, total): (usize, usize),
+        peers: &[(&str, usize)],
+        limit: f64,
+    ) {
+        let share = count as f64 / total as f64;
+        let peers: Vec<_> = peers
+            .iter()
+            .map(|(name, count)| format!("{name}: {count}"))
+            .collect();
+        self.push(
+            [
+                what.into(),
+                format!("{count} of {total}"),
+                peers.join(", "),
+                format!("{:.2}%", share * 100.0),
+            ],
+            Some((format!("≤ {:.1}%", limit * 100.0), share <= limit)),
+        );
+    }
+
     pub fn has_miss(&self) -> bool {
         self.has_miss
     }

@@ -67,11 +67,3 @@ impl LazyPattern {
         ranges
     }
 }
-
-/// Whether a text starts with this many bytes that are neither white space nor quotes.
-pub(super) fn starts_with_run(text: &[u8], length: usize) -> bool {
-    text.get(..length).is_some_and(|run| {
-        run.iter()
-            .all(|byte| !byte.is_ascii_whitespace() && !b"\"'".contains(byte))
-    })
-}

@@ -1,19 +1,9 @@
 //! Finds secrets by value, by form and by context.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use super::{KnownValues, MaskingStream};
-use crate::detect::MASK;
-
-/// A secret in a text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Secret {
-    /// The value and nothing more.
-    pub range: Range<usize>,
-    /// The word in its mask.
-    pub kind: Cow<'static, str>,
-}
+use super::reader::{Input, Reader};
+use super::{KnownValues, MaskingStream, Secret};
 
 /// Finds secrets. The default one knows no values, and goes by form and context alone.
 #[derive(Default)]
@@ -30,26 +20,9 @@ impl Scanner {
     /// The secrets in a text, sorted and disjoint.
     pub fn find(&self, text: &[u8]) -> Vec<Secret> {
         let mut found = Vec::new();
-        let mut offset = 0;
-        for chunk in text.utf8_chunks() {
-            for (range, kind) in super::find(chunk.valid()) {
-                found.push(Secret {
-                    range: offset + range.start..offset + range.end,
-                    kind: kind.into(),
-                });
-            }
-            offset += chunk.valid().len() + chunk.invalid().len();
-        }
+        Reader::default().advance(text, Input::Complete, &mut found);
         self.known.find(text, &mut found);
-        found.sort_by_key(|secret| secret.range.start);
-        found.dedup_by(|next, kept| {
-            let overlaps = next.range.start < kept.range.end;
-            if overlaps {
-                kept.range.end = kept.range.end.max(next.range.end);
-            }
-            overlaps
-        });
-        found
+        merged(found)
     }
 
     /// Whether a text holds a secret.
@@ -63,23 +36,37 @@ impl Scanner {
         if found.is_empty() {
             return Cow::Borrowed(text);
         }
-        let mut masked = Vec::new();
-        write_masked(text.as_bytes(), &found, &mut masked);
-        Cow::Owned(String::from_utf8_lossy(&masked).into_owned())
+        Cow::Owned(replace(text, &found))
     }
 
     /// Masks a text that arrives in pieces.
     pub fn stream(&self) -> MaskingStream<'_> {
-        MaskingStream::new(self)
+        MaskingStream::new(&self.known)
     }
 }
 
-pub(super) fn write_masked(text: &[u8], found: &[Secret], out: &mut Vec<u8>) {
+/// Findings in order, with those that overlap joined under the kind of the first.
+pub(super) fn merged(mut found: Vec<Secret>) -> Vec<Secret> {
+    found.sort_by_key(|secret| secret.range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    found
+}
+
+/// A text with a mask in the place of each of some merged findings.
+pub(super) fn replace(text: &str, found: &[Secret]) -> String {
+    let mut masked = Vec::with_capacity(text.len());
     let mut done = 0;
     for secret in found {
-        out.extend_from_slice(&text[done..secret.range.start]);
-        out.extend_from_slice(format!("{MASK}{}]", secret.kind).as_bytes());
+        masked.extend_from_slice(&text.as_bytes()[done..secret.range.start]);
+        secret.write_mask(&mut masked);
         done = secret.range.end;
     }
-    out.extend_from_slice(&text[done..]);
+    masked.extend_from_slice(&text.as_bytes()[done..]);
+    String::from_utf8_lossy(&masked).into_owned()
 }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use self::escapes::{Depth, Escape};
 use self::index::{HEAD_BYTES, Index};
 use self::needle::{Match, Needle, follows_words, wrap_at};
-use super::scanner::Secret;
+use super::secret::Secret;
 use crate::detect::mask::MASK;
 
 /// The most bytes that one byte takes once it is escaped, as in `\\u0026`.

@@ -8,8 +8,10 @@ mod confine;
 mod console;
 mod decision;
 mod diff;
+mod filter;
 mod gate;
 mod hook;
+mod masking;
 mod policy_macro;
 mod publish;
 mod receipts;
@@ -36,7 +38,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("publish", publish::run),
     ("macro", policy_macro::run),
     ("hook", hook::run),
+    ("filter", filter::run),
     ("checkpoint", checkpoint::run),
+    ("masking", masking::run),
     ("run", confine::run),
     ("serve", serve::run),
     ("gate", gate::run),

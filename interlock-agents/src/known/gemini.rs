@@ -47,6 +47,7 @@ pub(crate) static PROFILE: Profile = Profile {
     // A hook's ask would override a deny in the user's own Gemini policy.
     can_ask: |_| false,
     rewrites: |_| Rewrites::All,
+    masks: Rewrites::All,
     carries_notice: |_, _| true,
     render,
     reason_at: "/reason",
@@ -103,6 +104,7 @@ static CLIENT: Client = Client {
         },
     ],
     trust: None,
+    filter: None,
     next_step: |_| Some("Gemini CLI runs hooks only in folders that you have trusted"),
     mcp_files: |home| {
         vec![(

@@ -14,6 +14,7 @@ use super::settle::Settled;
 use crate::assess::Assessment;
 use crate::checkpoint::Breach;
 use crate::detect::mask_secrets;
+use crate::detect::secrets::Scanner;
 use crate::verdict::Verdict;
 
 /// The most effects in one record.
@@ -50,6 +51,7 @@ pub(super) struct CallRecord<'a> {
     pub(super) call: &'a Call,
     pub(super) assessment: &'a Assessment,
     pub(super) settled: &'a Settled,
+    pub(super) scanner: &'a Scanner,
     pub(super) breaches: &'a [Breach],
     pub(super) mode: Mode,
     /// The hash of the layers in force.
@@ -61,15 +63,10 @@ pub(super) struct CallRecord<'a> {
 impl CallRecord<'_> {
     /// Records the call or its result, and each rule against what it has changed.
     pub(super) fn append_to(&self, ledger: &Ledger) -> Result<(), LedgerError> {
-        let Assessment {
-            violation,
-            monitored,
-            ..
-        } = self.assessment;
         let mut entries = Vec::new();
         if self.call.result.is_none() {
             entries.push(Entry::now(Event::Call(self.decided())));
-        } else if violation.is_some() || !monitored.is_empty() {
+        } else if !self.assessment.effects.is_empty() {
             // Every call has a result, and one in which nothing was found tells nothing more.
             entries.push(Entry::now(Event::Result(self.decided())));
         }
@@ -143,7 +140,7 @@ impl CallRecord<'_> {
         for candidate in candidates.take(MAX_CANDIDATES) {
             let effect = ledger::RecordedEffect {
                 operation: candidate.operation,
-                resource: recordable(&candidate.resource),
+                resource: recordable(&self.scanner.mask(&candidate.resource)),
             };
             if !effects.contains(&effect) {
                 effects.push(effect);

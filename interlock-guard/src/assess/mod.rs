@@ -4,24 +4,25 @@
 //! was saved, or that a person approved. The guard supplies the first two itself. After each, the
 //! policies are asked again about the call as it then stands.
 
+mod guard;
 mod secrets;
 
 use std::cell::OnceCell;
 use std::path::Path;
 
-use interlock_agents::{Call, ToolError};
+use interlock_agents::Call;
 use interlock_engine::Outcome;
-use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, Layer};
 use interlock_host::trust::TrustError;
 use interlock_ir::{AGENT, Domain, Hazard, Operation, Requirement, Uri, View};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::guard::{AssessError, Guard};
 use self::secrets::masked_at_source;
 use crate::checkpoint::{self, Review, SaveReport, Saving};
 use crate::detect::secrets::Scanner;
-use crate::detect::{Detectors, HistoryError, Masking, Session};
+use crate::detect::{Detectors, Masking, Session};
 use crate::effects::{Certainty, Effects, Extent};
 use crate::gate::{HiddenPaths, Subject};
 use crate::judge::{Judge, Judgement, RecordedEffect, Supplied, Violation};
@@ -29,23 +30,6 @@ use crate::lower::lower;
 use crate::masking::Environment;
 use crate::site::Site;
 use crate::verdict::Verdict;
-
-/// Why a call has no verdict. Whoever gets one must deny the call.
-#[derive(Debug, thiserror::Error)]
-pub enum AssessError {
-    /// Its arguments lack what its tool needs.
-    #[error(transparent)]
-    Tool(#[from] ToolError),
-    /// It reaches into another project whose policy cannot be had.
-    #[error(transparent)]
-    Trust(#[from] TrustError),
-    /// A policy limits what a session does, and the session's past cannot be had.
-    #[error(transparent)]
-    History(#[from] HistoryError),
-    /// It must be searched for secrets, and a file that holds some cannot be read.
-    #[error(transparent)]
-    SecretFile(#[from] FileError),
-}
 
 /// What the guard makes of a call.
 #[derive(Clone, Debug, Serialize)]
@@ -68,16 +52,6 @@ pub struct Assessment {
     pub remarks: Vec<String>,
     #[serde(skip)]
     pub(crate) save_report: SaveReport,
-}
-
-/// Assesses calls that are made at one site.
-pub struct Guard<'a> {
-    subject: Subject<'a>,
-    saving: Saving,
-    environment: Option<&'a Environment>,
-    by_looks: Scanner,
-    /// Most calls only work on local files and need no values, so those are learnt on demand.
-    by_value: OnceCell<Scanner>,
 }
 
 /// One form of a call, with what the policies say to it given some evidence.

@@ -6,7 +6,7 @@ use interlock_agents::{Call, strings};
 use interlock_host::files::FileError;
 use interlock_ir::{Hazard, Operation, Uri};
 
-use super::{AssessError, Guard};
+use super::guard::{AssessError, Guard};
 use crate::detect::MASK;
 use crate::detect::secrets::Scanner;
 use crate::effects::{Effects, SecretFinder};

@@ -1,7 +1,7 @@
 //! A value that follows its name on the same line.
 
+use super::name::{ASSIGNED, Name};
 use super::token::{Ending, Token};
-use super::{ASSIGNED, Name};
 use crate::detect::secrets::Secret;
 use crate::detect::secrets::name::{Class, is_upper_case};
 use crate::detect::secrets::text::{

@@ -4,12 +4,14 @@ mod assignment;
 mod command;
 mod key_block;
 mod manifest;
+mod name;
 mod pair;
 mod table;
 mod token;
 
 use self::key_block::KeyBlock;
 use self::manifest::Manifest;
+use self::name::Name;
 use self::pair::Awaited;
 use self::table::Column;
 use super::Secret;
@@ -17,29 +19,7 @@ use super::name::{Class, classify};
 use super::prefilter::{Keyword, Keywords};
 use super::text::{after_escape, ends_with, is_name_byte, run_end, run_start, up_to};
 
-/// The word in the mask of a value that was found by its name.
-const ASSIGNED: &str = "assigned-secret";
-
 const MAX_NAME: usize = 96;
-
-/// A name that holds a keyword, in its line.
-#[derive(Clone, Copy)]
-struct Name<'t> {
-    line: &'t [u8],
-    start: usize,
-    end: usize,
-    class: Class,
-}
-
-impl<'t> Name<'t> {
-    fn text(self) -> &'t [u8] {
-        &self.line[self.start..self.end]
-    }
-
-    fn before(self) -> &'t [u8] {
-        &self.line[..self.start]
-    }
-}
 
 /// What earlier lines say about the next ones.
 #[derive(Clone, Default)]

@@ -1,8 +1,8 @@
 //! A value that is apart from its name: in a field called `value`, or on the next line.
 
 use super::assignment::{closed_end, label_before};
+use super::name::{ASSIGNED, Name};
 use super::token::{Ending, Token};
-use super::{ASSIGNED, Name};
 use crate::detect::secrets::Secret;
 use crate::detect::secrets::name::Class;
 use crate::detect::secrets::text::{

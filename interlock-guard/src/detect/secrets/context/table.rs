@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ASSIGNED, Name};
+use super::name::{ASSIGNED, Name};
 use crate::detect::secrets::Secret;
 use crate::detect::secrets::name::Class;
 use crate::detect::secrets::text::{is_name_byte, is_quote, run_end, run_start};

@@ -3,6 +3,7 @@
 //! A bare random string is no secret. Nothing here is compiled at run time, and the work for each
 //! byte is bounded.
 
+mod colour;
 mod context;
 mod display;
 mod form;

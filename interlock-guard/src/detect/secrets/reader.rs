@@ -3,7 +3,7 @@
 
 use super::context::Context;
 use super::text::{is_quote, run_end, up_to};
-use super::{Secret, form};
+use super::{Secret, colour, form};
 
 /// A longer line is read in windows of this size, which overlap by half.
 pub(super) const WINDOW: usize = 64 << 10;
@@ -60,6 +60,11 @@ impl Reader {
             let mut secrets = Vec::new();
             form::find(piece, &mut secrets);
             self.context.find(piece, &mut secrets);
+            let in_one_line = |line: &[u8], found: &mut Vec<Secret>| {
+                form::find(line, found);
+                Context::default().find(line, found);
+            };
+            colour::find_interrupted(piece, in_one_line, &mut secrets);
             secrets.retain(|secret| (self.settled - start..settled).contains(&secret.range.start));
             if let Some(mut secret) = self.unfinished.take() {
                 let is_part = |byte: u8| byte.is_ascii_graphic() && !is_quote(byte);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::reader::{Input, Reader};
-use super::{KnownValues, MaskingStream, Secret};
+use super::{KnownValues, MaskingStream, Secret, colour};
 
 /// Finds secrets. The default one knows no values, and goes by form and context alone.
 #[derive(Default)]
@@ -22,6 +22,7 @@ impl Scanner {
         let mut found = Vec::new();
         Reader::default().advance(text, Input::Complete, &mut found);
         self.known.find(text, &mut found);
+        colour::find_interrupted(text, |line, found| self.known.find(line, found), &mut found);
         merged(found)
     }
 

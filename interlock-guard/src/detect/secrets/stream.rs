@@ -2,7 +2,7 @@
 
 use super::reader::{Input, Reader, WINDOW};
 use super::text::run_start;
-use super::{KnownValues, Secret, form};
+use super::{KnownValues, Secret, colour, form};
 
 /// How much of a line is kept for the known values to look back on.
 const LOOK_BACK: usize = 1024;
@@ -130,6 +130,11 @@ impl<'s> MaskingStream<'s> {
             .extract_if(.., |secret| secret.range.start < limit)
             .collect();
         self.known.find(&self.buffer, &mut due);
+        colour::find_interrupted(
+            &self.buffer,
+            |line, found| self.known.find(line, found),
+            &mut due,
+        );
         due.sort_by_key(|secret| secret.range.start);
         for secret in due {
             if secret.range.start >= limit || secret.range.end <= self.written {

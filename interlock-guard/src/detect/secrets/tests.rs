@@ -320,3 +320,15 @@ fn a_preview_hides_no_command() {
         assert_eq!(marked(&mask_secrets(&layout.replace('§', &value))), layout);
     }
 }
+
+#[test]
+fn a_colour_code_inside_a_value_does_not_hide_it() {
+    let value = random_value();
+    for cut in [2, 9] {
+        let (start, rest) = value.split_at(cut);
+        let line = format!("ok\nSESSION_SECRET=\x1b[01;31m\x1b[K{start}\x1b[m\x1b[K{rest}\nok\n");
+        let expected = "ok\nSESSION_SECRET=\x1b[01;31m\x1b[K[masked:assigned-secret]\nok\n";
+        assert_eq!(Scanner::default().mask(&line), expected);
+        assert_eq!(streamed(line.as_bytes(), || 5), expected.as_bytes());
+    }
+}

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::json;
 
-use crate::scratch::{HOOK_PROGRAM, INTERLOCK, finish};
+use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, finish};
 use crate::support::filtering::{MASK, PREFIX, Route, filtered};
 use crate::support::hooking::{SECRET, USER_POLICY, keeping};
 
@@ -17,6 +17,19 @@ const AWAIT_GO: &str = "until [ -e go ] || [ ! -e token ]; do sleep 0.02; done";
 
 fn run(command: &mut Command) -> Output {
     command.stdin(Stdio::null()).output().unwrap()
+}
+
+/// Tests that run in the background inherit ignored signals, and a shell cannot trap those.
+fn with_default_signals(scratch: &Scratch, command: &Command) -> Command {
+    let mut outer = scratch.command("perl");
+    outer.args(["-e", "$SIG{$_} = 'DEFAULT' for qw(INT HUP); exec @ARGV"]);
+    outer.arg(command.get_program()).args(command.get_args());
+    outer.envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    outer
 }
 
 /// Reads until this text has come, and gives all that has.
@@ -151,7 +164,8 @@ fn a_signal_reaches_the_command_and_what_it_prints_is_masked() {
     for route in Route::ALL {
         for signal in ["TERM", "INT", "HUP"] {
             let script = format!("trap 'cat token; exit 9' {signal}; echo ready; {AWAIT_GO}");
-            let mut child = route.command(&scratch, &script).spawn().unwrap();
+            let command = route.command(&scratch, &script);
+            let mut child = with_default_signals(&scratch, &command).spawn().unwrap();
             read_until(&mut child, "ready\n");
             scratch.sh(&format!("kill -{signal} {}", child.id())).ok();
             let output = child.wait_with_output().unwrap();
@@ -232,9 +246,10 @@ fn a_command_in_a_terminal_has_one() {
     let scratch = filtered();
     // It types each answer once it has seen the prompt, and prints all that the terminal showed.
     let driver = r#"
-import os, pty, sys, termios
+import os, pty, signal, sys, termios
 pid, terminal = pty.fork()
 if pid == 0:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     termios.tcsetwinsize(0, (23, 91))
     os.execvp(sys.argv[1], sys.argv[1:])
 shown, answers = b'', [(b'name? ', b'Ada\n'), (b'waiting', b'\x03')]

@@ -13,8 +13,10 @@ use rustc_hash::FxHashMap;
 
 /// What is at a path, without following a symlink.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileKind {
+pub enum FileKind {
+    /// A folder.
     Dir,
+    /// A symlink.
     Symlink,
     /// Anything else.
     File,

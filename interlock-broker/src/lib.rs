@@ -15,3 +15,4 @@ pub mod publish;
 pub mod server;
 pub mod session;
 pub mod signing;
+mod supervision;

@@ -9,11 +9,12 @@ use serde::Serialize;
 use crate::bubblewrap::MountTable;
 #[cfg(target_os = "linux")]
 use crate::bubblewrap::process;
-use crate::error::SandboxError;
 #[cfg(not(target_os = "linux"))]
 use crate::error::Unsupported;
+use crate::error::{NoSupervisor, SandboxError};
 use crate::job::Job;
-use crate::options::Options;
+use crate::judge::SharedJudge;
+use crate::options::{Options, Tier};
 
 /// How a back end holds a plan.
 #[derive(Clone, Debug, Serialize)]
@@ -69,11 +70,16 @@ impl Backend {
     allow(unused_variables, reason = "there is no back end")
 )]
 impl Runner {
-    pub(crate) fn run(&self, mechanism: &Mechanism, job: Job) -> Result<u8, SandboxError> {
+    pub(crate) fn run(
+        &self,
+        mechanism: &Mechanism,
+        judge: &SharedJudge,
+        job: Job,
+    ) -> Result<u8, SandboxError> {
         let Mechanism::Bubblewrap(table) = mechanism;
         match *self {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(ref runner) => runner.run(table, job),
+            Self::Bubblewrap(ref runner) => runner.run(table, judge, job),
         }
     }
 
@@ -85,15 +91,37 @@ impl Runner {
     }
 }
 
-/// Tries to confine a command, and says why this host cannot if that fails.
-pub fn probe() -> Result<(), SandboxError> {
+/// Says why the write supervisor cannot be used in this work tree, if it cannot. It starts no process.
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(unused_variables, reason = "there is no back end")
+)]
+pub fn check_supervisor(root: &Path) -> Result<(), NoSupervisor> {
+    #[cfg(target_os = "linux")]
+    return crate::supervisor::check_support(root);
+    #[cfg(not(target_os = "linux"))]
+    return Err(NoSupervisor::OldKernel);
+}
+
+/// The better tier that this work tree can have.
+pub fn best_tier(root: &Path) -> Tier {
+    match check_supervisor(root) {
+        Ok(()) => Tier::Supervisor,
+        Err(_) => Tier::Mounts,
+    }
+}
+
+/// Tries to confine a command here. It fails if this host cannot, and otherwise says why the
+/// supervisor cannot be used, if it cannot.
+pub fn probe() -> Result<Option<NoSupervisor>, SandboxError> {
     // A program in the work tree is a stranger's, even if `PATH` leads to it.
     let here = RealPath::current_dir()?;
     let work_tree = here.work_tree().filter(|root| root.parent().is_some());
-    probe_avoiding(&Vec::from_iter(work_tree.as_ref()))
+    probe_avoiding(&Vec::from_iter(work_tree.as_ref()))?;
+    Ok(check_supervisor(work_tree.as_ref().unwrap_or(&here)).err())
 }
 
-/// As [`probe`], with the programs that a sandbox with these options would use.
+/// Tries to confine a command with the programs that a sandbox with these options would use.
 pub fn probe_for(options: &Options) -> Result<(), SandboxError> {
     probe_avoiding(&options.chosen_dirs())
 }

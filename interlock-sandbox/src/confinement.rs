@@ -1,54 +1,67 @@
 //! What a confined command really can and cannot do.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use interlock_host::git::Repo;
 use interlock_host::paths::{AbsPath, RealPath};
 use interlock_host::project;
-use interlock_ir::{Policy, Requirement};
+use interlock_ir::Policy;
 
 use crate::access::Access;
 use crate::backend::Mechanism;
 use crate::bubblewrap::{self, MountTable};
 use crate::error::SandboxError;
-use crate::file_tree::Disk;
-use crate::options::Options;
-use crate::plan::{Plan, Surroundings};
+use crate::file_tree::FileKind;
+use crate::judge::Action;
+use crate::options::{Options, Tier};
+use crate::plan::{NameRules, Scope};
 
 /// A plan as a back end holds it.
 ///
 /// That can be less than the policies ask for: no mount protects a lone file that does not exist.
-/// So every answer here is the kernel's, and whoever relies on a path's protection asks here.
+/// So every answer here is the back end's, and whoever relies on a path's protection asks here.
 #[derive(Clone, Debug)]
 pub struct Confinement {
     root: RealPath,
     policy_files: Vec<AbsPath>,
+    rules: NameRules,
     mechanism: Mechanism,
 }
 
 impl Confinement {
     /// Plans for the files as they are now. It changes nothing.
-    pub fn plan(policies: &[&Policy], options: &Options) -> Result<Self, SandboxError> {
-        let mut rules = policies.iter().flat_map(|policy| policy.rules());
-        let needs_git = rules.any(|rule| rule.requires.contains(&Requirement::NotMerged));
-        // Without a default branch that can be read, every path counts as merged and stays protected.
-        let repo = if needs_git {
-            Repo::discover(&options.root).unwrap_or(None)
-        } else {
-            None
+    pub fn plan(policies: &[Arc<Policy>], options: &Options) -> Result<Self, SandboxError> {
+        let rules = NameRules::new(policies, options)?;
+        let scope = match options.tier {
+            Tier::Supervisor => Scope::Hidden,
+            Tier::Mounts => Scope::Everything,
         };
-        let disk = Disk::new(repo.as_ref().and_then(|repo| repo.merged().ok()));
-        let plan = Plan::new(
-            policies,
-            options,
-            &Surroundings::of_this_process(options)?,
-            &disk,
-        )?;
+        let mut table = rules.with_plan(scope, bubblewrap::lay_out)?;
+        let hidden = table
+            .mounts()
+            .iter()
+            .filter(|(_, mount)| mount.access == Access::Hidden);
+        rules.note_hidden(hidden.map(|(path, _)| path.clone()));
+        if options.tier == Tier::Supervisor {
+            table.supervised = Some(rules.clone());
+        }
         Ok(Self {
             root: options.root.clone(),
             policy_files: options.policy_files.clone(),
-            mechanism: Mechanism::Bubblewrap(bubblewrap::lay_out(&plan)?),
+            rules,
+            mechanism: Mechanism::Bubblewrap(table),
         })
+    }
+
+    /// What holds the rules about changing files.
+    pub fn tier(&self) -> Tier {
+        self.table().tier()
+    }
+
+    /// The rules themselves, which only the supervisor holds exactly.
+    pub fn rules(&self) -> &NameRules {
+        &self.rules
     }
 
     /// The work tree.
@@ -72,10 +85,27 @@ impl Confinement {
     }
 
     /// Whether anything strictly beneath a folder is writable, whatever the folder's own access.
-    pub fn has_writable_beneath(&self, dir: &Path) -> bool {
-        self.table()
-            .beneath(dir)
-            .any(|mount| mount.access == Access::Writable)
+    pub fn has_writable_beneath(&self, dir: &AbsPath) -> bool {
+        match self.tier() {
+            Tier::Supervisor => !dir.is_file() && self.rules.has_writable_beneath(dir),
+            Tier::Mounts => {
+                (self.table().beneath(dir)).any(|mount| mount.access == Access::Writable)
+            }
+        }
+    }
+
+    /// Whether a confined command can put something else in the place of this folder.
+    pub fn can_replace(&self, dir: &AbsPath) -> bool {
+        if self.tier() == Tier::Supervisor {
+            return !matches!(
+                self.rules.stop(dir, FileKind::Dir, Action::MoveAway),
+                Ok(Some(_))
+            );
+        }
+        !self.must_stay(dir)
+            && dir
+                .parent()
+                .is_some_and(|parent| self.access(parent) == Access::Writable)
     }
 
     /// Whether removing this folder from outside would break the sandbox.
@@ -89,11 +119,18 @@ impl Confinement {
     }
 
     /// The paths at which the back end sets an access, parents before children.
-    pub fn held_paths(&self) -> impl Iterator<Item = (&Path, Access)> {
-        self.table()
-            .mounts()
-            .iter()
-            .map(|(path, mount)| (&**path, mount.access))
+    pub fn held_paths(&self) -> Vec<(PathBuf, Access)> {
+        let table = self.table();
+        let mut held = BTreeMap::new();
+        for (path, mount) in table.mounts() {
+            held.insert(path.to_path_buf(), mount.access);
+        }
+        for place in table.supervised_places() {
+            if place.exists() {
+                held.insert(place.into(), Access::Writable);
+            }
+        }
+        held.into_iter().collect()
     }
 
     /// Whether a policy is read from this path or built from it, so that the broker must never replace it.

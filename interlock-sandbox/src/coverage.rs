@@ -7,6 +7,8 @@ use interlock_ir::{
 };
 use serde::Serialize;
 
+use crate::options::Tier;
+
 const BY_BROKER: &str = "it decides each publish";
 const DEFAULT_DENY: &str = "what no rule lets it write in the work tree is read-only; the rest is left to the hook and the gate";
 
@@ -17,6 +19,8 @@ named_enum! {
         Kernel = "kernel",
         /// The kernel holds it for the files that exist now.
         ExistingFiles = "existing-files",
+        /// It is checked when a program starts, which a renamed copy gets past.
+        Supervised = "supervised",
         /// The broker holds it.
         Broker = "broker",
         /// It is left to the hook and the gate.
@@ -41,7 +45,7 @@ pub struct Coverage<'p> {
 }
 
 /// Each rule of the actor's, each rule that publishes, and the default deny if anything reaches it.
-pub fn coverage<'p>(policies: &[&'p Policy], actor: &str) -> Vec<Coverage<'p>> {
+pub fn coverage<'p>(policies: &[&'p Policy], actor: &str, tier: Tier) -> Vec<Coverage<'p>> {
     let mut all = Vec::new();
     for policy in policies {
         let mut add = |rule, (enforcement, detail)| {
@@ -54,7 +58,7 @@ pub fn coverage<'p>(policies: &[&'p Policy], actor: &str) -> Vec<Coverage<'p>> {
         };
         for rule in policy.rules() {
             if rule.actor == actor {
-                add(&rule.id, enforcement_of(policy, rule));
+                add(&rule.id, enforcement_of(policy, rule, tier));
             } else if rule.operations.contains(Operation::Publish) {
                 add(&rule.id, (Enforcement::Broker, BY_BROKER.into()));
             }
@@ -67,7 +71,7 @@ pub fn coverage<'p>(policies: &[&'p Policy], actor: &str) -> Vec<Coverage<'p>> {
     all
 }
 
-fn enforcement_of(policy: &Policy, rule: &Rule) -> (Enforcement, String) {
+fn enforcement_of(policy: &Policy, rule: &Rule, tier: Tier) -> (Enforcement, String) {
     // A read that needs evidence is not hidden, so only a deny holds reads.
     let holdable = if rule.effect == Effect::Deny {
         Operations::FILESYSTEM
@@ -79,27 +83,17 @@ fn enforcement_of(policy: &Policy, rule: &Rule) -> (Enforcement, String) {
         .patterns()
         .filter(|pattern| pattern.operations().contains(Operation::Write))
         .collect();
-    if let Some((enforcement, why)) = outside_the_kernel(rule, held, &patterns) {
+    if let Some((enforcement, why)) = outside_the_kernel(rule, held, &patterns, tier) {
         return (enforcement, why.into());
     }
 
-    let mut detail = String::from(if held.contains(Operation::Read) {
-        "unreadable"
-    } else {
-        "read-only"
-    });
-    let enforcement = if rule.requires == [Requirement::NotMerged] {
-        detail += " where merged; new files can be added";
-        Enforcement::ExistingFiles
-    } else if !has_wild_exception(rule)
+    let holds_new_files = !has_wild_exception(rule)
         && patterns
             .iter()
-            .all(|pattern| covers_new_files(policy, pattern, &patterns))
-    {
-        Enforcement::Kernel
-    } else {
-        detail += "; a new file is left to the hook and the gate, and replacing one from outside stops the run";
-        Enforcement::ExistingFiles
+            .all(|pattern| covers_new_files(policy, pattern, &patterns));
+    let (enforcement, mut detail) = match tier {
+        Tier::Supervisor => by_the_supervisor(rule, held, holds_new_files),
+        Tier::Mounts => by_mounts(rule, held, holds_new_files),
     };
     if patterns
         .iter()
@@ -107,7 +101,8 @@ fn enforcement_of(policy: &Policy, rule: &Rule) -> (Enforcement, String) {
     {
         detail += "; only the work tree is searched";
     }
-    if !held.contains(Operation::Write) {
+    if !held.contains(Operation::Write) && (tier == Tier::Mounts || held.contains(Operation::Read))
+    {
         detail += "; this stops writes too";
     }
     let others = rule.operations.without(held | Operation::Publish.into());
@@ -117,11 +112,62 @@ fn enforcement_of(policy: &Policy, rule: &Rule) -> (Enforcement, String) {
     (enforcement, detail)
 }
 
+fn by_the_supervisor(
+    rule: &Rule,
+    held: Operations,
+    holds_new_files: bool,
+) -> (Enforcement, String) {
+    let is_approval = |needed: &Requirement| matches!(needed, Requirement::HumanApproval(_));
+    let (enforcement, detail) = if held.contains(Operation::Read) && !holds_new_files {
+        (
+            Enforcement::ExistingFiles,
+            "unreadable, and cannot be made inside; a match that is made outside later may be readable",
+        )
+    } else if held.contains(Operation::Read) {
+        (Enforcement::Kernel, "unreadable")
+    } else if rule.requires == [Requirement::NotMerged] {
+        (
+            Enforcement::Kernel,
+            "read-only where merged; new files can be added",
+        )
+    } else if !rule.requires.is_empty() && rule.requires.iter().all(is_approval) {
+        (Enforcement::Kernel, "read-only until a review is approved")
+    } else if held.contains(Operation::Write) {
+        (Enforcement::Kernel, "read-only")
+    } else {
+        return (
+            Enforcement::Kernel,
+            format!("no {}", held.verbs().join(", ")),
+        );
+    };
+    (enforcement, detail.into())
+}
+
+fn by_mounts(rule: &Rule, held: Operations, holds_new_files: bool) -> (Enforcement, String) {
+    let access = if held.contains(Operation::Read) {
+        "unreadable"
+    } else {
+        "read-only"
+    };
+    if rule.requires == [Requirement::NotMerged] {
+        (
+            Enforcement::ExistingFiles,
+            format!("{access} where merged; new files can be added"),
+        )
+    } else if holds_new_files {
+        (Enforcement::Kernel, access.into())
+    } else {
+        let limits = "a new file is left to the hook and the gate, and replacing one from outside stops the run";
+        (Enforcement::ExistingFiles, format!("{access}; {limits}"))
+    }
+}
+
 /// What stands behind a rule of which the kernel holds nothing, and why.
 fn outside_the_kernel(
     rule: &Rule,
     held: Operations,
     patterns: &[&Pattern],
+    tier: Tier,
 ) -> Option<(Enforcement, &'static str)> {
     let left = |why| Some((Enforcement::HookAndGate, why));
     if rule.monitor {
@@ -129,7 +175,7 @@ fn outside_the_kernel(
     } else if rule.operations == Operation::Publish.into() {
         Some((Enforcement::Broker, BY_BROKER))
     } else if Outcome::without_evidence(Some(rule)) == Outcome::Allow {
-        let why = if has_wild_exception(rule) {
+        let why = if tier == Tier::Mounts && has_wild_exception(rule) {
             "later rules decide its exceptions; a new file there is left to the hook and the gate"
         } else if rule.except.is_empty() {
             "it takes nothing away"
@@ -138,7 +184,15 @@ fn outside_the_kernel(
         };
         Some((Enforcement::Permits, why))
     } else if rule.hook_only {
-        left("it is `hook_only`, so the gate skips it too")
+        left("it is `hook_only`, so only the hook holds it")
+    } else if held.is_empty() && rule.operations.contains(Operation::Execute) {
+        match tier {
+            Tier::Supervisor => Some((
+                Enforcement::Supervised,
+                "checked when a program starts; a renamed copy gets past it",
+            )),
+            Tier::Mounts => left("mounts hold no rule about commands"),
+        }
     } else if held.is_empty() && rule.operations.contains(Operation::Read) {
         left("a read that needs evidence stays possible")
     } else if held.is_empty() {

@@ -21,6 +21,9 @@ pub enum SandboxError {
     /// This host cannot confine.
     #[error(transparent)]
     Unsupported(#[from] Unsupported),
+    /// The write supervisor was insisted on, and cannot be had.
+    #[error("the write supervisor cannot be used: {0}")]
+    NoSupervisor(#[from] NoSupervisor),
     /// The host can confine, but this sandbox failed before its command started.
     #[error("bubblewrap could not set the sandbox up, so nothing was run")]
     NotSetUp,
@@ -139,6 +142,31 @@ pub enum Unsupported {
         `apparmor-profiles`; in a container, permit user namespaces"
     )]
     NoNamespaces(String),
+}
+
+/// Why the write supervisor cannot be used, so that mounts hold the rules.
+#[derive(Debug, thiserror::Error)]
+pub enum NoSupervisor {
+    /// The kernel lacks `SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV`.
+    #[error("it needs Linux 5.19 or later")]
+    OldKernel,
+    /// Its filter knows the system calls of two architectures.
+    #[error("it needs an x86-64 or AArch64 processor")]
+    Architecture,
+    /// A tree of processes can have only one seccomp listener.
+    #[error(
+        "another supervisor already watches this process, as in another run or in WSL's mirrored networking"
+    )]
+    ListenerTaken,
+    /// It cannot read a caller's arguments.
+    #[error("kernel.yama.ptrace_scope is 3, which lets no process read another's memory")]
+    Yama,
+    /// A protected file would have many names.
+    #[error("the work tree is on a file system that ignores case")]
+    IgnoresCase,
+    /// A call that it needs failed.
+    #[error("the system refuses a call that it needs ({0})")]
+    Forbidden(io::Error),
 }
 
 /// A change to one of git's settings files that is not known to be harmless.

@@ -6,10 +6,11 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use interlock_host::git::Merged;
 use interlock_host::paths::{PathKind, RealPath, RepoPath};
 use interlock_host::sys::{self, Inode};
 use rustc_hash::FxHashMap;
+
+use crate::merges::Merges;
 
 /// What is at a path, without following a symlink.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,19 +67,29 @@ pub(crate) trait FileTree {
     }
 }
 
-/// This host's files.
-pub(crate) struct Disk<'r> {
-    /// The default branch, if it could be read.
-    merged: Option<Merged<'r>>,
+/// This host's files, for as long as one question takes.
+pub(crate) struct Disk<'m> {
+    merges: &'m Merges,
+    /// Whether the default branch may have moved since `merges` read it.
+    is_later: bool,
     /// One plan asks about the same folders many times.
     kinds: RefCell<FxHashMap<OsString, Option<FileKind>>>,
 }
 
-impl<'r> Disk<'r> {
-    pub(crate) fn new(merged: Option<Merged<'r>>) -> Self {
+impl<'m> Disk<'m> {
+    pub(crate) fn new(merges: &'m Merges) -> Self {
         Self {
-            merged,
+            merges,
+            is_later: false,
             kinds: RefCell::default(),
+        }
+    }
+
+    /// The files in the middle of a run.
+    pub(crate) fn later(merges: &'m Merges) -> Self {
+        Self {
+            is_later: true,
+            ..Self::new(merges)
         }
     }
 }
@@ -146,9 +157,10 @@ impl FileTree for Disk<'_> {
     }
 
     fn may_be_merged(&self, path: &RepoPath) -> bool {
-        match &self.merged {
-            Some(merged) => merged.contains(path).unwrap_or(true),
-            None => true,
+        if self.is_later {
+            self.merges.may_hold_now(path)
+        } else {
+            self.merges.may_hold(path)
         }
     }
 }
@@ -170,7 +182,8 @@ mod tests {
         ] {
             std::os::unix::fs::symlink(target, at(link)).unwrap();
         }
-        let disk = Disk::new(None);
+        let merges = Merges::new(&RealPath::resolve(dir.path()));
+        let disk = Disk::new(&merges);
         for path in [
             "link",
             "link/new",

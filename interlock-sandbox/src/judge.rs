@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use interlock_host::paths::AbsPath;
-use interlock_host::sys::Inode;
 
 use crate::file_tree::FileKind;
 
@@ -17,9 +17,6 @@ pub trait Judge: Send {
     /// Answers `access(W_OK)`. Nothing is about to change, so nothing is recorded.
     fn may_write(&mut self, path: &AbsPath, kind: FileKind) -> bool;
 
-    /// A protected name of a file that has several hard links, if it has one.
-    fn protected_name(&mut self, inode: Inode) -> std::io::Result<Option<AbsPath>>;
-
     /// Decides whether a program may start. The error is what the caller is told.
     fn launch(&mut self, _launch: &Launch<'_>) -> Result<(), String> {
         Ok(())
@@ -28,6 +25,9 @@ pub trait Judge: Send {
     /// Runs at each trapped call, before the supervisor looks at any file for it.
     fn before_call(&mut self, _process: ProcessId) {}
 }
+
+/// The one judge of a sandbox's jobs. Its lock is held from a verdict until the call has been made.
+pub(crate) type SharedJudge = Arc<Mutex<Box<dyn Judge>>>;
 
 /// A confined process, by its id on the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

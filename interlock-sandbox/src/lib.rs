@@ -8,6 +8,7 @@
 //! | Plan | `plan` | What each path may have, and why. It knows nothing of mounts |
 //! | Lay out | `bubblewrap` | A [`MountTable`] that holds the plan, or a [`Refusal`] |
 //! | Run | `bubblewrap::process` | A command under those mounts, watched to its end |
+//! | Supervise | `supervisor` | Each change that the command asks for, made if a [`Judge`] allows it |
 //!
 //! [`Confinement::plan`] takes the first two steps and changes nothing. [`Sandbox::prepare`] gets
 //! ready for the third.
@@ -26,24 +27,32 @@ mod error;
 mod file_tree;
 mod job;
 mod judge;
+mod merges;
 mod options;
 mod plan;
 mod sandbox;
 mod secrets_in_git;
+#[cfg(target_os = "linux")]
+mod supervisor;
 #[cfg(all(test, unix))]
 mod tests;
 mod transcript;
 
 pub use self::access::{Access, outermost};
-pub use self::backend::{Mechanism, enter, entry_command, hold_signals, probe, probe_for};
+pub use self::backend::{
+    Mechanism, best_tier, check_supervisor, enter, entry_command, hold_signals, probe, probe_for,
+};
 pub use self::bubblewrap::{Mount, MountTable};
 pub use self::confinement::Confinement;
 pub use self::coverage::{Coverage, Enforcement, coverage};
-pub use self::error::{GitSettingChange, Refusal, SandboxError, Undoing, Unsupported};
+pub use self::error::{
+    GitSettingChange, NoSupervisor, Refusal, SandboxError, Undoing, Unsupported,
+};
 pub use self::file_tree::FileKind;
 pub use self::job::{Job, Substitution};
 pub use self::judge::{Action, Change, Judge, Launch, ProcessId, Verdict};
-pub use self::options::{AgentFiles, AgentSetting, Network, Options, Purpose, RootSealing};
+pub use self::options::{AgentFiles, AgentSetting, Network, Options, Purpose, RootSealing, Tier};
+pub use self::plan::{NameRules, Stop};
 pub use self::sandbox::Sandbox;
 pub use self::secrets_in_git::secrets_in_git;
 pub use self::transcript::Transcript;

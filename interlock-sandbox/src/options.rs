@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use interlock_host::home::Home;
 use interlock_host::paths::{AbsPath, RealPath};
+use interlock_ir::named_enum;
 
 /// All that a plan depends on, besides the policies and the files.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Options {
     pub home: Home,
     /// What the sandbox is for.
     pub purpose: Purpose,
+    /// What holds the rules about changing files.
+    pub tier: Tier,
     /// Whether the command can reach the network.
     pub network: Network,
     /// More folders to make writable.
@@ -32,6 +35,16 @@ impl Options {
     /// The work tree and the other folders that were chosen to be writable.
     pub(crate) fn chosen_dirs(&self) -> Vec<&RealPath> {
         [&self.root].into_iter().chain(&self.writable).collect()
+    }
+}
+
+named_enum! {
+    /// What holds the rules about changing files.
+    pub enum Tier {
+        /// All is read-only, and the broker judges and makes each change.
+        Supervisor = "supervisor",
+        /// Each protected path that exists has a read-only mount.
+        Mounts = "mounts",
     }
 }
 

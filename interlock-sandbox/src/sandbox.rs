@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use interlock_host::paths::RealPath;
 use interlock_ir::Policy;
@@ -10,12 +11,14 @@ use crate::backend::{Backend, Runner};
 use crate::confinement::Confinement;
 use crate::error::SandboxError;
 use crate::job::Job;
+use crate::judge::{Judge, SharedJudge};
 use crate::options::{Options, Purpose};
 
 /// Runs any number of commands under one plan.
 pub struct Sandbox {
     confinement: Confinement,
     runner: Runner,
+    judge: SharedJudge,
     work_dir: WorkDir,
 }
 
@@ -35,7 +38,7 @@ impl Drop for WorkDir {
 
 impl Sandbox {
     /// Plans for the files as they are now, and makes what the back end needs to hold that plan.
-    pub fn prepare(policies: &[&Policy], options: &Options) -> Result<Self, SandboxError> {
+    pub fn prepare(policies: &[Arc<Policy>], options: &Options) -> Result<Self, SandboxError> {
         let backend = Backend::choose(options)?;
         let work_dir = WorkDir {
             path: options.home.work_dir(&options.root)?,
@@ -44,10 +47,16 @@ impl Sandbox {
         let confinement = Confinement::plan(policies, options)?;
         let runner = backend.start(confinement.mechanism(), options, &work_dir.path)?;
         Ok(Self {
+            judge: Arc::new(Mutex::new(Box::new(confinement.rules().clone()))),
             confinement,
             runner,
             work_dir,
         })
+    }
+
+    /// Has the supervisor ask this judge. Until then it refuses all that the rules stop, and records nothing.
+    pub fn set_judge(&mut self, judge: impl Judge + 'static) {
+        self.judge = Arc::new(Mutex::new(Box::new(judge)));
     }
 
     /// What its commands can and cannot do.
@@ -67,7 +76,8 @@ impl Sandbox {
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
     pub fn run(&self, job: Job) -> Result<u8, SandboxError> {
-        self.runner.run(self.confinement.mechanism(), job)
+        self.runner
+            .run(self.confinement.mechanism(), &self.judge, job)
     }
 
     /// Stops every command that is running, and any that starts later. Each of them fails.

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use interlock_broker::proposal::Verifier;
 use interlock_broker::session::{SessionError, SessionRequest, Setup};
 use interlock_broker::signing::Signer;
 use interlock_host::paths::RealPath;
 use interlock_host::project;
 use interlock_host::settings::Settings;
-use interlock_sandbox::{Network, Purpose};
+use interlock_sandbox::{Network, Purpose, Tier};
 
 use super::inputs::note_if_uncompiled;
 use super::shared::open_signer;
@@ -28,12 +29,20 @@ pub(crate) struct ConfineArgs {
     /// Another folder that may be written, as far as the policies permit
     #[arg(long, value_name = "DIR")]
     writable: Vec<PathBuf>,
+    /// Insist on what holds the rules about files [default: the supervisor, where it works]
+    #[arg(long, value_parser = tier_parser())]
+    tier: Option<Tier>,
     /// Cut the network off
     #[arg(long)]
     no_network: bool,
     /// Sign a record of each publish with this SSH key, for the gate
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
+}
+
+fn tier_parser() -> impl TypedValueParser<Value = Tier> {
+    PossibleValuesParser::new(Tier::names())
+        .try_map(|name| Tier::from_name(&name).ok_or("there is no such tier"))
 }
 
 impl ConfineArgs {
@@ -60,6 +69,7 @@ impl ConfineArgs {
             signing_key: self.sign.clone(),
             verifiers,
             purpose,
+            tier: self.tier,
         };
         Setup::load(settings, &cwd, request).exit_no_if(SessionError::is_refusal)
     }

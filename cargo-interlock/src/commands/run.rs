@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use interlock_broker::proposal::Verifier;
-use interlock_broker::session::{Run, SessionError, Setup};
+use interlock_broker::session::{Run, SessionError, Setup, WhyMounts};
 use interlock_host::paths::PathKind;
 use interlock_ops::sidecar::Sidecar;
 use interlock_sandbox::{
-    Access, Coverage, Enforcement, Mechanism, MountTable, Network, Purpose, RootSealing,
+    Access, Confinement, Coverage, Enforcement, Mechanism, MountTable, Network, Purpose,
+    RootSealing,
 };
 use serde_json::json;
 
@@ -20,6 +21,9 @@ use crate::ui;
 
 /// About how many mounts bubblewrap makes in its first second.
 const MOUNTS_IN_A_SECOND: usize = 600;
+
+const SUPERVISOR_ADDS: &str = "The supervisor would add renames between all folders, globs for new files, git across \
+    protected files, approvals, and rules about commands";
 
 /// Run a command, or an agent, with the kernel holding the policy
 #[derive(Debug, clap::Args)]
@@ -43,7 +47,7 @@ pub(crate) struct Args {
     /// A shell command that makes an envelope for a proposed $INTERLOCK_CANDIDATE by exiting 0
     #[arg(long, value_name = "SCHEMA:STATUS=COMMAND")]
     verifier: Vec<Verifier>,
-    /// Protect a published file at the top of the work tree, where nothing can then be added or renamed
+    /// With mounts, protect a published file at the top of the work tree, where nothing can then be added or renamed
     #[arg(long)]
     seal_root: bool,
     /// The run that signed envelopes must name [default: random, and in $INTERLOCK_RUN_ID inside]
@@ -75,6 +79,11 @@ impl Args {
         if self.plan {
             return self.show_plan(&setup);
         }
+        if let Some(why) = setup.why_mounts()
+            && !matches!(why, WhyMounts::Asked)
+        {
+            note!("mounts hold the rules, because {why}. {SUPERVISOR_ADDS}");
+        }
         let signer = self.confine.signer()?;
         let spinner = ui::spinner("preparing the sandbox");
         let run = Run::prepare(setup, self.command).exit_no_if(SessionError::is_refusal)?;
@@ -102,13 +111,22 @@ impl Args {
                 "rules": rules,
                 "secrets_in_git": secrets,
                 "host_problem": host_problem.as_ref().map(ToString::to_string),
+                "why_mounts": setup.why_mounts().map(ToString::to_string),
                 "plan": confinement.mechanism(),
             }));
             return Ok(Exit::yes_if(host_problem.is_none()));
         }
+        match setup.why_mounts() {
+            None => say!(
+                ui::BOLD,
+                "Tier",
+                "supervisor: each change is judged when it is made"
+            ),
+            Some(why) => say!(ui::BOLD, "Tier", "mounts, because {why}. {SUPERVISOR_ADDS}"),
+        }
+        say!();
         print_rules(&rules);
-        let Mechanism::Bubblewrap(table) = confinement.mechanism();
-        print_mounts(table);
+        print_paths(&confinement);
         if !secrets.is_empty() {
             say!();
             say!(
@@ -156,6 +174,7 @@ fn print_rules(rules: &[Coverage<'_>]) {
             let (style, label) = match rule.enforcement {
                 Enforcement::Kernel => (ui::GOOD, "kernel"),
                 Enforcement::Broker => (ui::GOOD, "broker"),
+                Enforcement::Supervised => (ui::WARN, "supervised"),
                 Enforcement::ExistingFiles => (ui::WARN, "existing files"),
                 Enforcement::HookAndGate => (ui::WARN, "hook and gate"),
                 Enforcement::Permits => (ui::DIM, "permits"),
@@ -172,19 +191,20 @@ fn print_rules(rules: &[Coverage<'_>]) {
     }
 }
 
-fn print_mounts(table: &MountTable) {
+fn print_paths(confinement: &Confinement) {
+    let Mechanism::Bubblewrap(table) = confinement.mechanism();
     let network = match table.network() {
         Network::Host => "on",
         Network::Off => "off",
     };
     say!(
         ui::BOLD,
-        "Mounts",
+        "Paths",
         "(all else is read-only, the temporary folders are private, and the network is {network})"
     );
-    for (path, mount) in table.mounts() {
-        let label = match mount.access {
-            _ if table.sealed().contains(path) => "sealed",
+    for (path, access) in confinement.held_paths() {
+        let label = match access {
+            _ if table.sealed().iter().any(|dir| **dir == path) => "sealed",
             Access::Writable => "writable",
             Access::ReadOnly => "read-only",
             Access::Hidden => "hidden",
@@ -193,7 +213,7 @@ fn print_mounts(table: &MountTable) {
             ui::DIM,
             &format!("  {label:<14}"),
             "{}",
-            ui::short(path).display()
+            ui::short(&path).display()
         );
     }
 }

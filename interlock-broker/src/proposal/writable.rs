@@ -89,7 +89,7 @@ impl<'a> WritablePaths<'a> {
                     continue;
                 };
                 // `dir/..` is somewhere else once `dir` has been replaced by a symlink.
-                if above.ends_with("..") && self.can_replace(&dir) {
+                if above.ends_with("..") && self.confinement.can_replace(&dir) {
                     return true;
                 }
                 if let Ok(target) = above.read_link() {
@@ -101,11 +101,6 @@ impl<'a> WritablePaths<'a> {
             }
         }
         true
-    }
-
-    fn can_replace(&self, dir: &RealPath) -> bool {
-        !self.confinement.must_stay(dir)
-            && dir.parent().is_some_and(|parent| self.is_writable(parent))
     }
 
     /// Whether a file may have a second name in the work tree, by which the agent can write it.

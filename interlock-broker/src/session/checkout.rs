@@ -1,10 +1,12 @@
 //! The sandbox in which the gate runs a generator.
 
+use std::sync::Arc;
+
 use interlock_host::home::Home;
 use interlock_host::paths::RealPath;
 use interlock_host::settings::{Flags, Settings};
 use interlock_ir::Policy;
-use interlock_sandbox::{Network, Options, Purpose, Sandbox};
+use interlock_sandbox::{Network, Options, Purpose, Sandbox, best_tier};
 
 use super::error::SessionError;
 use super::{agents, secrets};
@@ -22,6 +24,7 @@ pub fn checkout_sandbox(
     secret_files.extend(secrets::ledger_files(&settings.ledger, home)?);
     let options = Options {
         agents: agents::files(home, &root),
+        tier: best_tier(&root),
         root,
         actor: actor.into(),
         home: home.clone(),
@@ -31,5 +34,8 @@ pub fn checkout_sandbox(
         policy_files: Vec::new(),
         secret_files,
     };
-    Ok(Sandbox::prepare(&[policy], &options)?)
+    Ok(Sandbox::prepare(
+        &[Arc::new(policy.without(|_| false))],
+        &options,
+    )?)
 }

@@ -12,6 +12,7 @@ mod run;
 mod secrets;
 mod setup;
 mod socket;
+mod tier;
 
 pub use self::checkout::checkout_sandbox;
 pub use self::error::SessionError;
@@ -19,3 +20,4 @@ pub use self::generators::{generate_confined, generate_unconfined};
 pub use self::request::SessionRequest;
 pub use self::run::Run;
 pub use self::setup::Setup;
+pub use self::tier::WhyMounts;

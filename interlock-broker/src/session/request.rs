@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use interlock_sandbox::{Network, Purpose, RootSealing};
+use interlock_sandbox::{Network, Purpose, RootSealing, Tier};
 
 use crate::proposal::Verifier;
 
@@ -23,6 +23,8 @@ pub struct SessionRequest {
     pub verifiers: Vec<Verifier>,
     /// What the sandbox is for.
     pub purpose: Purpose,
+    /// The tier that is insisted on. Otherwise the better one that works is taken.
+    pub tier: Option<Tier>,
 }
 
 impl SessionRequest {
@@ -36,6 +38,7 @@ impl SessionRequest {
             signing_key: None,
             verifiers: Vec::new(),
             purpose: Purpose::Run(RootSealing::Refused),
+            tier: None,
         }
     }
 }

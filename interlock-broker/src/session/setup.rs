@@ -14,13 +14,15 @@ use interlock_host::project::{self, NoPolicy};
 use interlock_host::settings::{Flags, LedgerSetting, Settings};
 use interlock_host::trust::TrustState;
 use interlock_ir::{Policy, suggest};
-use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError};
+use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError, Tier};
 use interlock_store::ledger::Ledger;
 
 use super::error::SessionError;
 use super::request::SessionRequest;
+use super::tier::{self, WhyMounts};
 use super::{agents, secrets};
 use crate::proposal::{Verifier, check_verifiers};
+use crate::supervision::RunJudge;
 
 /// A request that has passed the refusals which need no plan, with the policies that apply to it.
 pub struct Setup {
@@ -31,6 +33,7 @@ pub struct Setup {
     pub(super) verifiers: Vec<Verifier>,
     pub(super) signing_key: Option<PathBuf>,
     project_policy: Arc<Policy>,
+    why_mounts: Option<WhyMounts>,
     /// The ledger that this session records in, and the one that the hook does if that is another.
     ledgers: Vec<LedgerSetting>,
 }
@@ -75,7 +78,12 @@ impl Setup {
         if let Some(key) = &request.signing_key {
             secret_files.push(RealPath::resolve(&cwd.join(key)));
         }
+        let why_mounts = tier::choose(request.tier, &root)?;
         let options = Options {
+            tier: match why_mounts {
+                Some(_) => Tier::Mounts,
+                None => Tier::Supervisor,
+            },
             root,
             home: home.clone(),
             purpose: request.purpose,
@@ -94,6 +102,7 @@ impl Setup {
             verifiers: request.verifiers,
             signing_key: request.signing_key,
             project_policy,
+            why_mounts,
             ledgers,
         })
     }
@@ -111,6 +120,17 @@ impl Setup {
         policies_for(&self.in_force, &self.options.actor)
     }
 
+    fn shared_policies(&self) -> Vec<Arc<Policy>> {
+        shared_policies(&self.in_force, &self.options.actor)
+            .cloned()
+            .collect()
+    }
+
+    /// Why mounts hold the rules. It is `None` if the write supervisor does.
+    pub fn why_mounts(&self) -> Option<&WhyMounts> {
+        self.why_mounts.as_ref()
+    }
+
     /// The policy by which the broker publishes.
     pub fn project_policy(&self) -> &Arc<Policy> {
         &self.project_policy
@@ -123,7 +143,7 @@ impl Setup {
 
     /// What a command could and could not do, for the files as they are now. It changes nothing.
     pub fn plan(&self) -> Result<Confinement, SessionError> {
-        let confinement = Confinement::plan(&self.policies(), &self.options)?;
+        let confinement = Confinement::plan(&self.shared_policies(), &self.options)?;
         check_verifiers(&self.verifiers, &confinement, &self.project_policy)?;
         Ok(confinement)
     }
@@ -137,7 +157,8 @@ impl Setup {
             }
         }
         let ledger = Ledger::open_if_on(&self.settings.ledger)?;
-        let sandbox = Sandbox::prepare(&self.policies(), &self.options)?;
+        let mut sandbox = Sandbox::prepare(&self.shared_policies(), &self.options)?;
+        sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
         check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
         Ok((sandbox, ledger))
     }
@@ -149,7 +170,7 @@ impl Setup {
 
     /// What stands behind each rule.
     pub fn coverage(&self) -> Vec<Coverage<'_>> {
-        interlock_sandbox::coverage(&self.policies(), &self.options.actor)
+        interlock_sandbox::coverage(&self.policies(), &self.options.actor, self.options.tier)
     }
 
     /// The hidden files of which git still has a copy.
@@ -163,10 +184,17 @@ impl Setup {
 }
 
 /// A pause holds in the hook alone, so these have all of their rules.
-fn policies_for<'f>(in_force: &'f InForce, actor: &str) -> Vec<&'f Policy> {
+fn shared_policies<'f>(
+    in_force: &'f InForce,
+    actor: &str,
+) -> impl Iterator<Item = &'f Arc<Policy>> + use<'f> {
     let mut layers: Vec<_> = in_force.layers_for(actor).collect();
     layers.sort_by_key(|layer| layer.owner == LayerOwner::User);
-    layers.into_iter().map(|layer| &*layer.unpaused).collect()
+    layers.into_iter().map(|layer| &layer.unpaused)
+}
+
+fn policies_for<'f>(in_force: &'f InForce, actor: &str) -> Vec<&'f Policy> {
+    shared_policies(in_force, actor).map(Arc::as_ref).collect()
 }
 
 fn check_actor(policy: &Policy, actor: &str) -> Result<(), SessionError> {

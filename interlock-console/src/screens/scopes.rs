@@ -1,6 +1,6 @@
 //! Scopes and sandbox: what an actor may do, and the plan that `interlock run` would hold it to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use interlock_broker::session::{SessionRequest, Setup};
 use interlock_engine::explain;
@@ -63,12 +63,12 @@ fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
     let plan = setup.plan();
     Ok(html! {
         @match interlock_sandbox::probe() {
-            Ok(()) if plan.is_ok() => p.notice {
+            Ok(_) if plan.is_ok() => p.notice {
                 (pill(Tone::Good, "This host can confine")) " "
                 code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" }
                 " starts an agent under this plan."
             },
-            Ok(()) => {},
+            Ok(_) => {},
             Err(why) => (widgets::problem(&why.to_string())),
         }
         @if !secrets.is_empty() {
@@ -119,8 +119,13 @@ fn rules(policy: &Policy, actor: &str, coverage: &[Coverage<'_>]) -> Markup {
 
 fn paths(visit: &Visit, confinement: &Confinement) -> Markup {
     // The names of hidden files are among what the policy keeps from the agent.
-    let may_show = |(_, access): &(&Path, Access)| visit.is_unlocked() || *access != Access::Hidden;
-    let shown: Vec<_> = confinement.held_paths().filter(may_show).collect();
+    let may_show =
+        |(_, access): &(PathBuf, Access)| visit.is_unlocked() || *access != Access::Hidden;
+    let shown: Vec<_> = confinement
+        .held_paths()
+        .into_iter()
+        .filter(may_show)
+        .collect();
     let abbreviated = |path: &Path| match path.strip_prefix(&visit.app.config.home.user) {
         Ok(rest) => format!("~/{}", rest.display()),
         Err(_) => path.display().to_string(),
@@ -149,6 +154,7 @@ fn paths(visit: &Visit, confinement: &Confinement) -> Markup {
 fn enforcement(enforcement: Enforcement) -> Markup {
     match enforcement {
         Enforcement::Kernel => pill(Tone::Good, "kernel"),
+        Enforcement::Supervised => pill(Tone::Warn, "supervised"),
         Enforcement::Broker => pill(Tone::Good, "broker"),
         Enforcement::ExistingFiles => pill(Tone::Warn, "kernel, for existing files"),
         Enforcement::HookAndGate => pill(Tone::Plain, "hook and gate"),

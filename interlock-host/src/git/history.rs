@@ -1,13 +1,13 @@
 //! The paths that have been merged, and those that any recent commit has.
 
-use git2::ObjectType;
+use git2::{ObjectType, Oid};
 use rustc_hash::FxHashSet;
 
 use super::error::{GitContext, GitError};
-use super::lookup::Lookup;
+use super::lookup::{Dirs, Lookup, names_in};
 use super::names;
 use super::repo::Repo;
-use crate::paths::RepoPath;
+use crate::paths::{RealPath, RepoPath};
 
 const READ_HISTORY: &str = "read git's history";
 
@@ -19,6 +19,53 @@ impl Merged<'_> {
     pub fn contains(&self, path: &RepoPath) -> Result<bool, GitError> {
         for tree in &self.0 {
             if tree.contains(path)? {
+                return Ok(true);
+            }
+        }
+        Ok(path.is_root())
+    }
+}
+
+/// The files that the default branch has had whenever it was looked at. Moving it takes none away.
+///
+/// It keeps no repository open, and so can be handed to another thread.
+pub struct EverMerged {
+    root: RealPath,
+    trees: Vec<Oid>,
+    dirs: Dirs,
+}
+
+impl EverMerged {
+    /// It starts with the default branch as that is now.
+    pub fn new(repo: &Repo) -> Result<Self, GitError> {
+        let mut merged = Self {
+            root: repo.root().clone(),
+            trees: Vec::new(),
+            dirs: Dirs::default(),
+        };
+        merged.add(repo)?;
+        Ok(merged)
+    }
+
+    /// Adds the default branch as it is now.
+    pub fn look_again(&mut self) -> Result<(), GitError> {
+        self.add(&Repo::require(&self.root)?)
+    }
+
+    fn add(&mut self, repo: &Repo) -> Result<(), GitError> {
+        for tree in repo.merged()?.0 {
+            if !self.trees.contains(&tree.root.id()) {
+                self.trees.push(tree.root.id());
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Merged::contains`].
+    pub fn contains(&self, path: &RepoPath) -> Result<bool, GitError> {
+        let read = |id| names_in(&Repo::require(&self.root)?, id);
+        for tree in &self.trees {
+            if self.dirs.contains(*tree, path, read)? {
                 return Ok(true);
             }
         }

@@ -32,7 +32,7 @@ mod status;
 
 pub use self::compare::TreeChange;
 pub use self::error::GitError;
-pub use self::history::{HistorySearch, Merged};
+pub use self::history::{EverMerged, HistorySearch, Merged};
 pub use self::layout::Layout;
 pub use self::lfs::lfs_digest;
 pub use self::local_work::{Head, IndexFile, Stash};

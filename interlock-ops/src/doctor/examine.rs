@@ -81,7 +81,7 @@ fn repository(cwd: &RealPath) -> Option<Check> {
 
 fn sandbox() -> Check {
     match interlock_sandbox::probe() {
-        Ok(()) => Check::well("sandbox", "this host can confine, so `interlock run` works"),
+        Ok(_) => Check::well("sandbox", "this host can confine, so `interlock run` works"),
         // The hook does not need the sandbox, so this is worth knowing and is no fault.
         Err(why) => Check::new(
             Health::Enforced,

@@ -11,7 +11,7 @@ use super::mount_table::{Mount, MountTable, Placeholder};
 use crate::access::Access;
 use crate::error::{Refusal, SandboxError};
 use crate::file_tree::FileKind;
-use crate::options::{Purpose, RootSealing};
+use crate::options::{Purpose, RootSealing, Tier};
 use crate::plan::{Cause, PathAccess, Plan};
 
 /// bubblewrap takes 9,000 arguments, and a mount needs three.
@@ -33,14 +33,23 @@ pub(crate) fn lay_out(plan: &Plan<'_>) -> Result<MountTable, SandboxError> {
             placeholders: Vec::new(),
             watched: Vec::new(),
             sealed: Vec::new(),
+            supervised: None,
         },
     };
-    layout.hold_links()?;
-    layout.widen_published_globs()?;
-    layout.choose_dirs_to_seal()?;
-    layout.seal()?;
-    layout.mount()?;
-    layout.pin();
+    match options.tier {
+        Tier::Supervisor => {
+            layout.keep_only_hiding();
+            layout.mount()?;
+        }
+        Tier::Mounts => {
+            layout.hold_links()?;
+            layout.widen_published_globs()?;
+            layout.choose_dirs_to_seal()?;
+            layout.seal()?;
+            layout.mount()?;
+            layout.pin();
+        }
+    }
     let needed = layout.table.mounts.len();
     if needed > MAX_MOUNTS {
         return Err(Refusal::TooManyMounts {
@@ -69,6 +78,20 @@ impl<'a> Layout<'_, 'a> {
             .entry(path)
             .or_insert(wanted)
             .keep_stricter(wanted);
+    }
+
+    /// Under the supervisor all is read-only, so a mount either hides a path or brings one into sight.
+    fn keep_only_hiding(&mut self) {
+        for wanted in self.wanted.values_mut() {
+            if wanted.access != Access::Hidden {
+                *wanted = PathAccess::new(Access::ReadOnly, Cause::Location, wanted.kind);
+            }
+        }
+        for found in &self.plan.links {
+            if found.protection.access == Access::Hidden {
+                self.table.watched.push(found.link.clone());
+            }
+        }
     }
 
     /// A symlink cannot be mounted, so its folder is sealed, or it is watched, or the plan is refused.
@@ -209,7 +232,7 @@ impl<'a> Layout<'_, 'a> {
                     },
                 );
             } else if access == Access::Hidden && inherited == Access::ReadOnly {
-                // In a writable folder the command could be the one to make it, and then it is no secret.
+                // In a folder that it can write, the command could be the one to make it, and then it is no secret.
                 self.table.watched.push(path);
             }
         }

@@ -10,7 +10,8 @@ use interlock_host::programs::SANDBOX_DIRS;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::access::Access;
-use crate::options::Network;
+use crate::options::{Network, Tier};
+use crate::plan::NameRules;
 
 /// One mount, over a path and all beneath it that has no mount of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,8 @@ pub struct MountTable {
     /// Paths that cannot be mounted, and stop the run if they appear or change.
     pub(crate) watched: Vec<AbsPath>,
     pub(crate) sealed: Vec<AbsPath>,
+    /// Under the supervisor every mount is read-only, and these say what can be changed all the same.
+    pub(crate) supervised: Option<NameRules>,
 }
 
 impl MountTable {
@@ -64,11 +67,28 @@ impl MountTable {
 
     /// What a confined command can do with the host's file at this real path.
     pub(crate) fn access(&self, path: &Path) -> Access {
-        match self.mounted(path) {
+        let mounted = match self.mounted(path) {
             Some(access) => access,
             None if self.is_private(path) => Access::Hidden,
             None => Access::ReadOnly,
+        };
+        match &self.supervised {
+            Some(rules) if mounted != Access::Hidden => rules.access(path),
+            _ => mounted,
         }
+    }
+
+    /// What holds the rules about changing files.
+    pub fn tier(&self) -> Tier {
+        match self.supervised {
+            Some(_) => Tier::Supervisor,
+            None => Tier::Mounts,
+        }
+    }
+
+    /// The places in which the supervisor makes changes. There are none without it.
+    pub fn supervised_places(&self) -> Vec<RealPath> {
+        (self.supervised.as_ref()).map_or_else(Vec::new, NameRules::writable_places)
     }
 
     /// The folder inside that holds this program, and whatever a job is supplied with.
@@ -144,7 +164,9 @@ impl Serialize for MountTable {
             .iter()
             .map(|made| (made.path.to_string_lossy(), made.text))
             .collect();
-        let mut fields = serializer.serialize_struct("MountTable", 7)?;
+        let mut fields = serializer.serialize_struct("MountTable", 9)?;
+        fields.serialize_field("tier", &self.tier())?;
+        fields.serialize_field("supervised", &texts(&self.supervised_places()))?;
         fields.serialize_field("root", &self.root.to_string_lossy())?;
         fields.serialize_field("mounts", &mounts)?;
         fields.serialize_field("private", &texts(&self.private))?;

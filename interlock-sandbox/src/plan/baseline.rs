@@ -8,15 +8,15 @@ use interlock_host::project;
 
 use super::caches;
 use super::surroundings::Surroundings;
-use crate::access::Access;
+use crate::access::{Access, is_within};
 use crate::file_tree::{FileKind, FileTree};
-use crate::options::{AgentFiles, AgentSetting, Options};
+use crate::options::{AgentFiles, AgentSetting, Options, Tier};
 
 /// Sockets in these folders lead to programs that would act for the agent.
 const PRIVATE_DIRS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 
 /// A path that is protected whatever the policies say.
-pub(super) struct BuiltIn {
+pub(crate) struct BuiltIn {
     pub path: AbsPath,
     pub access: Access,
     pub kind: PathKind,
@@ -33,12 +33,17 @@ pub(super) enum Area {
     Other,
 }
 
-pub(super) struct Baseline {
+pub(crate) struct Baseline {
     root: RealPath,
+    tier: Tier,
     /// What the roots of URIs stand for.
     pub places: Places,
     /// The writable places besides the work tree.
     pub writable: Vec<RealPath>,
+    /// Those of them that are a tool's own: caches, agents' state and git's folder.
+    pub tool_dirs: Vec<RealPath>,
+    /// Git's hooks. A mount keeps them read-only, and the supervisor's judge has a rule of its own.
+    pub git_hooks: Option<AbsPath>,
     /// Folders that the command has empty ones of its own for.
     pub private: Vec<RealPath>,
     /// Paths to keep readable although they lie in a private folder.
@@ -56,11 +61,14 @@ fn is_seen_as_dir(tree: &dyn FileTree, dir: &RealPath) -> bool {
 }
 
 impl Baseline {
-    pub(super) fn new(options: &Options, around: &Surroundings, tree: &dyn FileTree) -> Self {
+    pub(crate) fn new(options: &Options, around: &Surroundings, tree: &dyn FileTree) -> Self {
         let mut baseline = Self {
             root: options.root.clone(),
+            tier: options.tier,
             places: around.places.clone(),
-            writable: options.writable.clone(),
+            writable: Vec::new(),
+            tool_dirs: Vec::new(),
+            git_hooks: None,
             private: Vec::new(),
             visible: Vec::new(),
             built_in: Vec::new(),
@@ -68,11 +76,15 @@ impl Baseline {
         baseline.add_caches(options, around, tree);
         if let Some(git_dir) = &around.git_dir {
             baseline.protect(git_dir.locate("hooks"), Access::ReadOnly, PathKind::Dir);
+            baseline.git_hooks = Some(git_dir.locate("hooks"));
             baseline.writable.push(git_dir.clone());
         }
-        baseline.add_agents(&options.agents, tree);
+        baseline.add_agent_state(&options.agents, tree);
+        baseline.tool_dirs = baseline.writable.clone();
+        baseline.writable.extend(options.writable.iter().cloned());
+        baseline.protect_agent_settings(&options.agents, tree);
         for work_tree in &around.places.repos {
-            if work_tree.starts_with(&options.root) {
+            if baseline.area(work_tree).is_some() {
                 baseline.protect_project(work_tree, &options.agents, tree);
             }
         }
@@ -94,10 +106,10 @@ impl Baseline {
 
     /// The writable place that a path lies in.
     pub(super) fn area(&self, path: &Path) -> Option<Area> {
-        let is_in_work_tree = path.starts_with(&self.root);
+        let is_in_work_tree = is_within(path, &self.root);
         // A place that holds the whole work tree does not lift the default deny there.
         let holds_path = |place: &RealPath| {
-            path.starts_with(place) && !(is_in_work_tree && self.root.starts_with(place))
+            is_within(path, place) && !(is_in_work_tree && is_within(&self.root, place))
         };
         if self.writable.iter().any(holds_path) {
             Some(Area::Other)
@@ -123,18 +135,26 @@ impl Baseline {
         }
     }
 
+    /// The supervisor can make a cache when it is first needed. A mount needs one that exists.
+    fn add_cache(&mut self, path: &Path, tree: &dyn FileTree) {
+        match self.tier {
+            Tier::Supervisor => self.writable.push(tree.resolve(path)),
+            Tier::Mounts => self.make_writable_if_there(path, tree),
+        }
+    }
+
     fn add_caches(&mut self, options: &Options, around: &Surroundings, tree: &dyn FileTree) {
         for cache in caches::IN_HOME {
-            self.make_writable_if_there(&options.home.user.join(cache), tree);
+            self.add_cache(&options.home.user.join(cache), tree);
         }
         if let Some(cargo_home) = &around.cargo_home {
             for cache in caches::IN_CARGO_HOME {
-                self.make_writable_if_there(&cargo_home.join(cache), tree);
+                self.add_cache(&cargo_home.join(cache), tree);
             }
         }
     }
 
-    fn add_agents(&mut self, agents: &[AgentFiles], tree: &dyn FileTree) {
+    fn add_agent_state(&mut self, agents: &[AgentFiles], tree: &dyn FileTree) {
         for agent in agents {
             let dir = tree.resolve(&agent.state_dir);
             if is_seen_as_dir(tree, &dir) {
@@ -144,6 +164,9 @@ impl Baseline {
                 self.make_writable_if_there(file, tree);
             }
         }
+    }
+
+    fn protect_agent_settings(&mut self, agents: &[AgentFiles], tree: &dyn FileTree) {
         for agent in agents {
             let dir = tree.resolve(&agent.state_dir);
             // A state folder that is absent counts too if it lies where the command could make it.
@@ -184,8 +207,10 @@ impl Baseline {
         };
         for name in agents.iter().flat_map(|agent| &agent.project_settings) {
             let path = work_tree.locate(name);
-            if let Some(kind) = kind_of(&path) {
-                self.protect(path, Access::ReadOnly, kind);
+            match (kind_of(&path), self.tier) {
+                (Some(kind), _) => self.protect(path, Access::ReadOnly, kind),
+                (None, Tier::Supervisor) => self.protect(path, Access::ReadOnly, PathKind::File),
+                (None, Tier::Mounts) => {}
             }
         }
         // A `.git` file says which folder the next run makes writable.

@@ -3,12 +3,23 @@
 mod baseline;
 mod caches;
 mod candidates;
+mod dependencies;
+mod examples;
+mod link_search;
 mod name_filter;
+mod name_rules;
+mod other_names;
 mod path_access;
 mod planner;
 mod rules;
+mod stop;
 mod surroundings;
 
+pub(crate) use self::candidates::Scope;
+pub(crate) use self::link_search::{LinkSearch, LinkedFile};
+pub use self::name_rules::NameRules;
 pub(crate) use self::path_access::{Cause, PathAccess};
 pub(crate) use self::planner::Plan;
-pub(crate) use self::surroundings::Surroundings;
+pub use self::stop::Stop;
+#[cfg(all(test, unix))]
+pub(crate) use self::{baseline::Baseline, rules::PathRules, surroundings::Surroundings};

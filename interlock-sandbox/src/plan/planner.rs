@@ -8,13 +8,11 @@ use std::path::Path;
 use interlock_host::files::IoContext;
 use interlock_host::paths::{AbsPath, PathKind, RealPath};
 use interlock_ir::regions::Budget;
-use interlock_ir::{Domain, Effect, Operation, Policy, Rule, View, uri};
+use interlock_ir::{Domain, Effect, Operation, Rule, View, uri};
 
-use super::baseline::Baseline;
-use super::candidates;
+use super::candidates::{self, Scope};
 use super::path_access::{Cause, PathAccess};
 use super::rules::PathRules;
-use super::surroundings::Surroundings;
 use crate::access::Access;
 use crate::error::{Refusal, SandboxError};
 use crate::file_tree::{FileKind, FileTree};
@@ -27,6 +25,8 @@ pub(crate) struct Plan<'a> {
     pub paths: BTreeMap<AbsPath, PathAccess<'a>>,
     /// The symlinks that must stay as they are.
     pub links: Vec<ProtectedLink<'a>>,
+    /// The other names of protected paths: where each symlink on the way lies, and where they all lead.
+    pub aliases: Vec<Alias>,
     /// The globs under which the broker may publish names that do not exist yet.
     pub published_globs: Vec<PublishedGlob<'a>>,
 }
@@ -40,6 +40,13 @@ pub(crate) struct ProtectedLink<'a> {
     pub protection: PathAccess<'a>,
 }
 
+/// A path whose change would change what a protected one holds.
+pub(crate) struct Alias {
+    pub path: AbsPath,
+    /// The protected path, as it is named.
+    pub of: AbsPath,
+}
+
 pub(crate) struct PublishedGlob<'a> {
     pub rule: &'a Rule,
     /// The folder that holds all of its matches.
@@ -49,31 +56,23 @@ pub(crate) struct PublishedGlob<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(
-        policies: &'a [&'a Policy],
-        options: &'a Options,
-        around: &Surroundings,
-        tree: &'a dyn FileTree,
-    ) -> Result<Self, SandboxError> {
-        let baseline = Baseline::new(options, around, tree);
-        let rules = PathRules {
-            policies,
-            options,
-            baseline,
-            tree,
-        };
-        let candidates = candidates::gather(&rules)?;
+    pub(crate) fn new(rules: PathRules<'a>, scope: Scope) -> Result<Self, SandboxError> {
+        let candidates = candidates::gather(&rules, scope)?;
         let mut plan = Self {
-            published_globs: published_globs(&rules)?,
+            published_globs: match scope {
+                Scope::Everything => published_globs(&rules)?,
+                Scope::Hidden | Scope::Symlinks => Vec::new(),
+            },
             rules,
             paths: BTreeMap::new(),
             links: Vec::new(),
+            aliases: Vec::new(),
         };
         for (path, meant) in candidates.paths {
             plan.add_candidate(path, meant)?;
         }
         for dir in candidates.unlistable {
-            plan.hide_closed_dir(&tree.resolve(&dir))?;
+            plan.hide_closed_dir(&rules.tree.resolve(&dir))?;
         }
         Ok(plan)
     }
@@ -138,6 +137,12 @@ impl<'a> Plan<'a> {
             }
         }
         if *real != path && found.cause.is_specific() {
+            for other in links.iter().chain([&*real]).filter(|other| **other != path) {
+                self.aliases.push(Alias {
+                    path: other.clone(),
+                    of: path.clone(),
+                });
+            }
             self.protect_links(&path, links, found);
             found.keep_stricter(self.judge(&real, kind));
             self.add(real.into(), found);

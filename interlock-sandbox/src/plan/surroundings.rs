@@ -16,7 +16,7 @@ pub(crate) struct Surroundings {
     pub places: Places,
     /// The git folder that those work trees share.
     pub git_dir: Option<RealPath>,
-    /// The policy crates of the work trees at or beneath the root.
+    /// The policy crates of those work trees.
     pub policy_crates: Vec<AbsPath>,
     /// `CARGO_HOME`
     pub cargo_home: Option<AbsPath>,
@@ -38,7 +38,6 @@ impl Surroundings {
         }
         let policy_crates = work_trees
             .iter()
-            .filter(|tree| tree.starts_with(root))
             .filter_map(|tree| Some(tree.locate(project::policy_crate(tree)?)))
             .collect();
         let mut places = Places::new(work_trees, &options.home);

@@ -1,6 +1,7 @@
 //! Plans one case, and writes the result as text.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use interlock_host::home::Home;
 use interlock_host::paths::{AbsPath, PathKind, RealPath};
@@ -13,8 +14,8 @@ use super::made_up_tree::{MadeUpTree, ROOT};
 use crate::access::Access;
 use crate::bubblewrap::{MountTable, lay_out};
 use crate::error::SandboxError;
-use crate::options::{Network, Options, Purpose, RootSealing};
-use crate::plan::{Cause, Plan, Surroundings};
+use crate::options::{Network, Options, Purpose, RootSealing, Tier};
+use crate::plan::{Baseline, Cause, PathRules, Plan, Scope, Surroundings};
 
 /// Every plan has these, so only the test of the baseline shows them.
 const USUAL: [&str; 3] = ["/h/.interlock", "/h/app/.interlock", "/"];
@@ -82,6 +83,7 @@ impl Case {
                 actor: "agent".into(),
                 home,
                 purpose: Purpose::Run(RootSealing::Refused),
+                tier: Tier::Mounts,
                 network: Network::Host,
                 writable: Vec::new(),
                 policy_files: Vec::new(),
@@ -111,8 +113,13 @@ impl Case {
     }
 
     fn lines(&self, tree: &MadeUpTree) -> Result<Vec<String>, SandboxError> {
-        let policies = [&self.policy];
-        let plan = Plan::new(&policies, &self.options, &self.around, tree)?;
+        let rules = PathRules {
+            policies: &[Arc::new(self.policy.without(|_| false))],
+            options: &self.options,
+            baseline: &Baseline::new(&self.options, &self.around, tree),
+            tree,
+        };
+        let plan = Plan::new(rules, Scope::Everything)?;
         let table = lay_out(&plan)?;
         let mut lines = vec!["plan".into()];
         self.describe_plan(&plan, &mut lines);

@@ -13,6 +13,7 @@ use super::view::View;
 use crate::access::Access;
 use crate::bubblewrap::mount_table::Mount;
 use crate::job::Supplied;
+use crate::options::Tier;
 
 /// Variables that lead to programs outside, which would act for the agent.
 const DROPPED_VARIABLES: &[&str] = &[
@@ -57,19 +58,24 @@ pub(super) fn add_mounts(
     // Parents go before children. The sort is stable, so what is supplied goes over a mount at the same path.
     steps.sort_by_key(|(path, _)| *path);
 
+    // The supervisor writes for the command, wherever that may be done.
+    let [bind, bind_try] = match table.tier() {
+        Tier::Supervisor => ["--ro-bind", "--ro-bind-try"],
+        Tier::Mounts => ["--bind", "--bind-try"],
+    };
     let mut unreadable = None;
     let mut hidden_dirs = Vec::new();
     for (path, step) in steps {
         match step {
             Step::Supplied(Supplied { source, access, .. }) => match access {
-                Access::Writable => command.arg("--bind").arg(source),
+                Access::Writable => command.arg(bind).arg(source),
                 Access::ReadOnly => command.arg("--ro-bind").arg(source),
                 Access::Hidden => continue,
             },
             Step::Planned(mount) => match (mount.access, mount.kind) {
-                (Access::Writable, PathKind::Dir) => command.arg("--bind").arg(path),
+                (Access::Writable, PathKind::Dir) => command.arg(bind).arg(path),
                 // An entry of a sealed folder may have gone since the plan was made.
-                (Access::Writable, PathKind::File) => command.arg("--bind-try").arg(path),
+                (Access::Writable, PathKind::File) => command.arg(bind_try).arg(path),
                 (Access::ReadOnly, _) => command.arg("--ro-bind").arg(path),
                 (Access::Hidden, PathKind::File) => {
                     let file = match &unreadable {

@@ -5,9 +5,11 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use interlock_host::files::IoContext;
+use interlock_host::paths::{RealPath, normalize};
 use interlock_host::sys;
 
 use super::cleaner::Cleaner;
@@ -22,7 +24,9 @@ use super::{arguments, streams};
 use crate::bubblewrap::mount_table::MountTable;
 use crate::error::SandboxError;
 use crate::job::{Job, Streams};
-use crate::options::{Network, Options, Purpose};
+use crate::judge::SharedJudge;
+use crate::options::{Network, Options, Purpose, Tier};
+use crate::supervisor::{Assignment, Supervisor};
 
 /// Runs in different projects share the agents' settings, so there is one list for all.
 const PLACEHOLDER_LIST: &str = "stand-ins.jsonl";
@@ -66,9 +70,11 @@ impl Launcher {
             bubblewrap,
             placeholders,
         } = self;
-        let git_settings = match options.purpose {
-            Purpose::ScratchCheckout => GitSettings::unwatched(work_dir),
-            Purpose::Run(_) | Purpose::Generate => GitSettings::read(table, work_dir)?,
+        let git_settings = match (options.tier, options.purpose) {
+            (Tier::Supervisor, _) | (_, Purpose::ScratchCheckout) => {
+                GitSettings::unwatched(work_dir)
+            }
+            (Tier::Mounts, _) => GitSettings::read(table, work_dir)?,
         };
         let cleaner = if table.placeholders.is_empty() && placeholders.is_empty() {
             None
@@ -105,14 +111,35 @@ impl Runner {
         Ok(())
     }
 
-    pub(crate) fn run(&self, table: &MountTable, mut job: Job) -> Result<u8, SandboxError> {
+    pub(crate) fn run(
+        &self,
+        table: &MountTable,
+        judge: &SharedJudge,
+        mut job: Job,
+    ) -> Result<u8, SandboxError> {
         self.check_is_open()?;
         let view = View::new(table, &mut job)?;
+        let assignment = table.supervised.clone().map(|rules| Assignment {
+            judge: Arc::clone(judge),
+            rules,
+            substitutions: job
+                .substitutions
+                .iter()
+                .map(|made| (normalize(&made.dir), RealPath::resolve(&made.copy).into()))
+                .collect(),
+        });
         let forwarded = job.is_interactive().then(interrupts);
         let (status, status_writer) = io::pipe().doing("make", "a pipe")?;
         let (command, passed) = self.command(&view, job, status_writer.into())?;
         let guarded = GuardedPaths::of(&view.table);
-        let child = spawn_with_only(command, passed).doing("run", self.bubblewrap.path())?;
+        let spawn = move || spawn_with_only(command, passed);
+        let started = match assignment {
+            Some(assignment) => {
+                Supervisor::start(assignment, spawn).map(|(child, own)| (child, Some(own)))
+            }
+            None => spawn().map(|child| (child, None)),
+        };
+        let (child, _supervisor) = started.doing("run", self.bubblewrap.path())?;
 
         let mut undone = Vec::new();
         let watch = Watch::new(child, status, guarded, self.cleaner.as_ref());

@@ -1,4 +1,4 @@
-//! `publish` of a large file, beside the least that any publisher has to do.
+//! `publish` of a large file and `generate` of many small ones, beside the least that any publisher has to do.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -16,8 +16,59 @@ use crate::support::report::{Report, Target};
 use crate::support::timing::race;
 
 const MIB: usize = 1 << 20;
+const SMALL_FILES: usize = 20_000;
 
 pub fn run(report: &mut Report) -> Result<()> {
+    one_large_file(report)?;
+    if cfg!(target_os = "linux") {
+        many_small_files(report)?;
+    }
+    Ok(())
+}
+
+/// The generator only moves a finished tree into place, so that the rest of the time is Interlock's.
+fn many_small_files(report: &mut Report) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let policy = json!({
+        "protocol": "interlock.spec.v2", "policy_id": "bench.v1", "actors": ["agent"],
+        "extends": ["builtin:allow-rest"],
+        "resources": [{"id": "client", "kind": "tree", "uri": "repo://out/gen/**"}],
+        "rules": [{"generated": "client", "by": "mv made out/gen"}],
+    });
+    scratch.write(".interlock/policy.json", policy)?;
+    scratch.write("out/README", "")?;
+    scratch.commit()?;
+    let mut rng = Rng::with_seed(SEED);
+    for n in 0..SMALL_FILES {
+        let dir = scratch.path(&format!("source/{}", n / 100));
+        fs::create_dir_all(&dir)?;
+        let mut bytes = [0; 1 << 10];
+        rng.fill(&mut bytes);
+        fs::write(dir.join(format!("{n}.ts")), bytes)?;
+    }
+    let shell = |script: &str| -> Result<f64> { Ok(scratch.run("sh", &["-ec", script])?.seconds) };
+    let mut generate = || -> Result<f64> {
+        shell("cp -r source made; sync")?;
+        let usage = scratch.interlock(&["generate"])?;
+        shell("diff -r source out/gen; rm -r out/gen; sync")?;
+        Ok(usage.seconds)
+    };
+    let mut copy = || -> Result<f64> {
+        let seconds = shell("cp -r source copy; sync")?;
+        shell("rm -r copy; sync")?;
+        Ok(seconds)
+    };
+    let [generate, copy] = race(5, [&mut generate, &mut copy])?;
+    report.time(
+        "publish 20,000 generated files",
+        generate,
+        ("cp -r, sync", copy),
+        Target::Within(3.0),
+    );
+    Ok(())
+}
+
+fn one_large_file(report: &mut Report) -> Result<()> {
     let scratch = Scratch::new()?;
     let (staged, target, copy) = (
         scratch.path("staged.bin"),

@@ -107,6 +107,15 @@ pub(crate) fn diagnostics_in(error: &anyhow::Error) -> Option<&Diagnostics> {
 
 /// Prints an error, and gives the code that it ends with.
 pub(crate) fn report(error: &anyhow::Error) -> Exit {
+    report_with(error, |line| ui::to_stderr(ui::DIM, "     |", line))
+}
+
+/// As [`report`], for an error whose later lines are another program's output.
+pub(crate) fn report_with_output(error: &anyhow::Error) -> Exit {
+    report_with(error, |line| ui::program_output("     | ", line))
+}
+
+fn report_with(error: &anyhow::Error, print_later_line: fn(&str)) -> Exit {
     if let Some(diagnostics) = diagnostics_in(error) {
         ui::rendered_to_stderr(&diagnostics.render());
     } else {
@@ -114,9 +123,7 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
         let mut lines = text.lines();
         ui::to_stderr(ui::BAD, "error:", lines.next().unwrap_or_default());
         // Later lines are indented, so that none can pass for a message of its own.
-        for line in lines {
-            ui::to_stderr(ui::DIM, "     |", line);
-        }
+        lines.for_each(print_later_line);
     }
     exit_of(error)
 }

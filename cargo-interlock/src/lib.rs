@@ -5,6 +5,7 @@
 #[macro_use]
 mod ui;
 
+mod colours;
 mod commands;
 mod demo;
 mod diff_report;

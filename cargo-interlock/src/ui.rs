@@ -101,6 +101,14 @@ pub(crate) fn to_stderr(style: Style, head: &str, text: &str) {
     rendered_to_stderr(&styled(style, head, text));
 }
 
+/// Prints a line of another program's output. It keeps its colours where ours are shown.
+pub(crate) fn program_output(head: &str, line: &str) {
+    rendered_to_stderr(&format!(
+        "{DIM}{head}{DIM:#}{}\n",
+        crate::colours::kept(line)
+    ));
+}
+
 /// Prints lines whose users' text has been made inert already.
 pub(crate) fn rendered_to_stderr(text: &str) {
     // There is nowhere left to report this failure.

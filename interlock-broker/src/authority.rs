@@ -145,14 +145,29 @@ impl<'a> Authority<'a> {
 
     fn record<'e>(
         &self,
-        mut decided: Decided<'e>,
+        decided: Decided<'e>,
         request: &Request<'_>,
         event: impl FnOnce(Decided<'e>) -> Event<'e>,
     ) -> Result<(), AuthorityError> {
+        self.record_all(self.entry(decided, request, event).as_slice())
+    }
+
+    /// The record of a decision, if there is a ledger.
+    pub(crate) fn entry<'e>(
+        &self,
+        mut decided: Decided<'e>,
+        request: &Request<'_>,
+        event: impl FnOnce(Decided<'e>) -> Event<'e>,
+    ) -> Option<Entry<'e>> {
+        let key = self.ledger?.key();
+        decided.digest = Some(key.digest(canonical::to_line(request).as_bytes()).into());
+        Some(Entry::now(event(decided)))
+    }
+
+    /// Returns once all of the records are on disk. If it fails, the ledger has none of them.
+    pub(crate) fn record_all(&self, entries: &[Entry<'_>]) -> Result<(), AuthorityError> {
         if let Some(ledger) = self.ledger {
-            let digest = ledger.key().digest(canonical::to_line(request).as_bytes());
-            decided.digest = Some(digest.into());
-            ledger.append(&Entry::now(event(decided)), Durability::Synced)?;
+            ledger.append_all(entries, Durability::Synced)?;
         }
         Ok(())
     }

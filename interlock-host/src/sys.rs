@@ -145,6 +145,14 @@ mod imp {
         dir.open(".")?.sync_all()
     }
 
+    /// Waits for every write to the file system that holds a file.
+    pub fn sync_file_system(file: &File) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        return Ok(nix::unistd::syncfs(file)?);
+        #[cfg(not(target_os = "linux"))]
+        file.metadata().and(Err(io::ErrorKind::Unsupported.into()))
+    }
+
     /// Lets [`kill_group`] reach whatever the command starts.
     pub fn in_own_group(mut command: Command) -> Command {
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -298,6 +306,10 @@ mod imp {
     /// NTFS journals a rename, and has no call to flush a folder.
     pub fn sync_dir(_: &Dir) -> io::Result<()> {
         Ok(())
+    }
+
+    pub fn sync_file_system(_: &File) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn in_own_group(command: Command) -> Command {

@@ -41,6 +41,15 @@ impl Transcript {
         let mut bytes = vec![0; MAX_ENDING_BYTES];
         let length = sys::read_at(&self.0, &mut bytes, start)?;
         bytes.truncate(length);
+        // The cut may fall inside a character or a colour's sequence.
+        if start > 0
+            && let Some(end) = bytes
+                .trim_ascii_end()
+                .iter()
+                .position(|byte| *byte == b'\n')
+        {
+            bytes.drain(..=end);
+        }
         Ok(bytes)
     }
 }

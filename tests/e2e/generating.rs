@@ -210,14 +210,14 @@ mod confined {
         add_generator(&mut policy, "other", "tree", "docs/**", "true");
         scratch
             .write(POLICY, policy)
-            .write("names", "a b c d e f g h i j k l m n o p q r s t u v");
-        // The ledger reaches this limit on the size of files after a few records.
+            .write("names", "b c d e f g h i j k l m n o p q r s t u v");
+        // Under this limit on the size of files, the ledger takes the removal and not the additions.
         let limited =
             |arguments| scratch.sh(&format!("trap '' XFSZ; ulimit -f 8; interlock {arguments}"));
         limited("generate code")
             .exits(3)
             .complains("receipts.jsonl");
-        assert!(scratch.has("web/gen/c") && !scratch.has("web/gen/v"));
+        assert!(!scratch.has("web/gen/a") && !scratch.has("web/gen/v"));
         limited("generate other").exits(3);
         scratch
     }

@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::confine::ConfineArgs;
 use super::shared::LedgerArgs;
-use crate::exit::{Exit, ResultExt};
-use crate::ui;
+use crate::exit::{self, Exit, ResultExt};
+use crate::{colours, ui};
 
 /// Run the generators that the policy names, and publish what they make
 #[derive(Debug, clap::Args)]
@@ -33,16 +33,15 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let done = match programs::broker_socket() {
-            Some(socket) => {
-                let _spinner = ui::spinner("generating");
-                Client::connect(&socket, None)
-                    .and_then(|mut client| client.generate(self.resources))
-                    .exit_no_if(ClientError::is_refusal)?
-            }
-            None => self.generate_here()?,
+        let mut done = match self.generate() {
+            Ok(done) => done,
+            Err(error) => return Ok(exit::report_with_output(&error)),
         };
         if self.json {
+            for generated in &mut done {
+                let lines = generated.output.split('\n').map(colours::stripped);
+                generated.output = lines.collect::<Vec<_>>().join("\n");
+            }
             ui::json(&json!({"generated": done}));
         } else {
             for generated in &done {
@@ -50,6 +49,16 @@ impl Args {
             }
         }
         Ok(Exit::YES)
+    }
+
+    fn generate(&self) -> Result<Vec<Generated>> {
+        let Some(socket) = programs::broker_socket() else {
+            return self.generate_here();
+        };
+        let _spinner = ui::spinner("generating");
+        Client::connect(&socket, None)
+            .and_then(|mut client| client.generate(self.resources.clone()))
+            .exit_no_if(ClientError::is_refusal)
     }
 
     fn generate_here(&self) -> Result<Vec<Generated>> {
@@ -84,7 +93,7 @@ fn print(generated: &Generated) {
         is_resumed,
     } = generated;
     for line in output.lines().filter(|line| !line.is_empty()) {
-        ui::to_stderr(ui::DIM, "", line);
+        ui::program_output("", line);
     }
     let head = if *is_resumed {
         "finished an interrupted publish of"

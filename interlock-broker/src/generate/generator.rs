@@ -1,9 +1,9 @@
 //! From a generator's command to published files.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use interlock_host::files::{IoContext, if_there};
 use interlock_host::paths::PathKind;
 use interlock_host::places::uri_under;
 use interlock_ir::{Uri, uri};
@@ -15,7 +15,10 @@ use super::journal::{Journal, Step};
 use super::output::Content;
 use super::private_copy::PrivateCopy;
 use super::recipe::{Recipe, recipes};
-use crate::publish::{Broker, Failure, Mode, Order, PublishError, Target, evidence, open_regular};
+use crate::publish::{
+    BatchError, Batches, Broker, Failure, Member, Mode, Order, PublishError, Skipped, batch_length,
+    evidence,
+};
 
 /// What one generator changed. The fields are in canonical order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,13 +107,13 @@ impl<'a> Generator<'a> {
         steps: Vec<Step>,
         journal: &Journal,
     ) -> Result<Generated, GenerateError> {
+        // A target is not as its step found it if the step was done, or the file has changed since.
+        let skipped = self.publish(command, &steps, journal)?;
+        let skipped: BTreeSet<_> = skipped.into_iter().map(|(at, _)| at).collect();
         let mut done = Vec::new();
-        for step in steps {
-            match self.publish(command, &step, journal) {
-                Ok(()) => done.push(step),
-                // The target is not as the step found it: the step was done, or the file has changed since.
-                Err(GenerateError::Publish(PublishError::Target(_))) => {}
-                Err(error) => return Err(error),
+        for (at, step) in steps.into_iter().enumerate() {
+            if !skipped.contains(&at) {
+                done.push(step);
             }
         }
         Ok(Generated {
@@ -129,8 +132,9 @@ impl<'a> Generator<'a> {
                 return Err(error);
             }
         };
-        for step in &steps {
-            self.publish(recipe.command, step, journal)?;
+        let skipped = self.publish(recipe.command, &steps, journal)?;
+        if let Some((_, why)) = skipped.into_iter().next() {
+            return Err(PublishError::Target(why).into());
         }
         Ok(Generated::new(recipe.command, output, steps))
     }
@@ -221,59 +225,73 @@ impl<'a> Generator<'a> {
         Order::new(self.run_id, "generate", actor, uri)
     }
 
-    fn publish(&self, command: &str, step: &Step, journal: &Journal) -> Result<(), GenerateError> {
-        let uri = uri_under(uri::REPO, &step.path, PathKind::File);
-        let order = Order {
-            expected: step.old,
-            mode: match step.new {
-                Some(new) if new.is_executable => Mode::Executable,
-                _ => Mode::Plain,
-            },
-            ..self.order(&step.actor, &uri)
-        };
-        let abandon = |reason| {
-            self.broker.record_failure(&order, Failure::Refused);
-            GenerateError::Abandoned(uri.clone(), reason)
+    /// Carries out each step whose target is as the step found it, and gives the others.
+    fn publish(
+        &self,
+        command: &str,
+        steps: &[Step],
+        journal: &Journal,
+    ) -> Result<Skipped, GenerateError> {
+        let mut batches = Batches::new(self.broker, evidence::generated_by(command), steps.len());
+        let mut skipped = Vec::new();
+        let mut start = 0;
+        while let Some(first) = steps.get(start) {
+            // A removal may make room for what is added, so the two never share a batch.
+            let is_alike = |step: &&Step| step.new.is_none() == first.new.is_none();
+            let alike = steps[start..].iter().take_while(is_alike);
+            let length = batch_length(alike.map(|step| &*step.path));
+            let batch = &steps[start..start + length];
+            for (at, why) in self.publish_batch(&mut batches, batch, journal)? {
+                skipped.push((start + at, why));
+            }
+            start += length;
+        }
+        batches.finish()?;
+        Ok(skipped)
+    }
+
+    fn publish_batch(
+        &self,
+        batches: &mut Batches<'_>,
+        steps: &[Step],
+        journal: &Journal,
+    ) -> Result<Skipped, GenerateError> {
+        let uri_of = |step: &Step| uri_under(uri::REPO, &step.path, PathKind::File);
+        let uris: Vec<_> = steps.iter().map(uri_of).collect();
+        let copy_dir = journal.copy_dir();
+        let mut members = Vec::new();
+        for (step, uri) in steps.iter().zip(&uris) {
+            let order = Order {
+                expected: step.old,
+                mode: match step.new {
+                    Some(new) if new.is_executable => Mode::Executable,
+                    _ => Mode::Plain,
+                },
+                ..self.order(&step.actor, uri)
+            };
+            let source = step.new.map(|new| (copy_dir.join(&step.path), new.hash));
+            members.push(Member { order, source });
+        }
+        let abandon = |at: usize, reason| {
+            self.broker
+                .record_failure(&members[at].order, Failure::Refused);
+            GenerateError::Abandoned(uris[at].clone(), reason)
         };
         // A resumed step was planned by another run, whose policies may have been other files.
-        if self.is_policy(&step.path) {
-            return Err(abandon(Unpublishable::PolicyFile));
+        if let Some(at) = steps.iter().position(|step| self.is_policy(&step.path)) {
+            return Err(abandon(at, Unpublishable::PolicyFile));
         }
-        let target = Target::open(self.broker.root, &uri)?;
-        let mut staged = None;
-        if let Some(new) = step.new {
-            let source = journal.copy_dir().join(&step.path);
-            let found = if_there(source.symlink_metadata()).doing("read", &source)?;
-            if !found.is_some_and(|found| found.is_file()) {
-                return Err(abandon(Unpublishable::DamagedCopy));
+        let skipped = batches.publish(&members).map_err(|error| match error {
+            BatchError::Damaged(at) => abandon(at, Unpublishable::DamagedCopy),
+            BatchError::Denied(at, why) => abandon(at, Unpublishable::Denied(why)),
+            BatchError::Failed(error) => error.into(),
+        })?;
+        for beside in steps.chunk_by(|a, b| a.path.parent() == b.path.parent()) {
+            if beside[0].new.is_none() {
+                self.remove_emptied_dirs(&beside[0].path);
             }
-            let copy = target.stage(open_regular(&source)?, &source)?;
-            if copy.hash != new.hash {
-                return Err(abandon(Unpublishable::DamagedCopy));
-            }
-            staged = Some(copy);
         }
-        if step.old.is_none() {
-            // An empty folder is no part of the old output, and may be in the way. Anything else
-            // that is there stops the publish below.
-            _ = fs::remove_dir(target.path());
-        }
-        let result = self.broker.carry_out(
-            &order,
-            &target,
-            staged,
-            vec![evidence::generated_by(command)],
-        )?;
-        if let Some(why) = result.refusal {
-            return Err(GenerateError::Abandoned(
-                uri.clone(),
-                Unpublishable::Denied(why),
-            ));
-        }
-        if step.new.is_none() {
-            self.remove_emptied_dirs(&step.path);
-        }
-        Ok(())
+        Ok(skipped)
     }
 
     fn remove_emptied_dirs(&self, removed: &Path) {

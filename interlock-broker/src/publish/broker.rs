@@ -5,6 +5,7 @@ use std::path::Path;
 use interlock_engine::publishers::signing_keys;
 use interlock_engine::receipt::Chain;
 use interlock_engine::{Evidence, Observation, Outcome, Request, decide, explain, first_match};
+use interlock_host::files::IoContext;
 use interlock_ir::{Hash, Operation, Policy, Requirement, Uri, View};
 use interlock_store::ledger::{Decided, Event, Ledger, Publish, PublishChange};
 use interlock_store::reviews::Question;
@@ -14,7 +15,7 @@ use super::error::PublishError;
 use super::evidence;
 use super::input::open_regular;
 use super::record::PublishRecord;
-use super::target::{Mode, ReadyChange, Staged, Target};
+use super::target::{DirLock, Mode, ReadyChange, Staged, Target};
 use super::wire::{PublishRequest, PublishResult};
 use crate::authority::{Authority, Effect, Ruling};
 use crate::signing::Signer;
@@ -205,7 +206,20 @@ impl Broker<'_> {
         });
     }
 
-    fn authority(&self) -> Authority<'_> {
+    /// Puts a change in place that has been allowed and recorded. Its signed record goes first.
+    pub(super) fn apply(
+        &self,
+        order: &Order<'_>,
+        ready: ReadyChange<'_>,
+    ) -> Result<(), PublishError> {
+        if let Some(signer) = self.signer {
+            PublishRecord::new(order.uri, order.expected, &ready)
+                .sign_and_save(signer, self.root)?;
+        }
+        Ok(ready.apply()?)
+    }
+
+    pub(super) fn authority(&self) -> Authority<'_> {
         Authority {
             policy: self.policy,
             root: self.root,
@@ -214,7 +228,11 @@ impl Broker<'_> {
         }
     }
 
-    fn request<'r>(&'r self, order: &Order<'r>, evidence: Vec<Evidence<'r>>) -> Request<'r> {
+    pub(super) fn request<'r>(
+        &'r self,
+        order: &Order<'r>,
+        evidence: Vec<Evidence<'r>>,
+    ) -> Request<'r> {
         let mut request = Request {
             request_id: order.request_id.into(),
             run_id: order.run_id.into(),
@@ -231,7 +249,7 @@ impl Broker<'_> {
     }
 
     /// The evidence that the broker makes itself, with what it has gathered.
-    fn evidence<'e>(
+    pub(super) fn evidence<'e>(
         &self,
         order: &Order<'_>,
         staged: Option<Hash>,
@@ -260,7 +278,7 @@ struct FileChange<'a, 't> {
 }
 
 impl<'t> Effect for FileChange<'_, 't> {
-    type Ready = ReadyChange<'t>;
+    type Ready = (ReadyChange<'t>, DirLock);
     type Error = PublishError;
 
     fn preview(&self) -> String {
@@ -282,16 +300,13 @@ impl<'t> Effect for FileChange<'_, 't> {
         Event::Publish(Publish { decided, change })
     }
 
-    fn prepare(&mut self) -> Result<ReadyChange<'t>, PublishError> {
+    fn prepare(&mut self) -> Result<Self::Ready, PublishError> {
         self.target
             .prepare(self.order.expected, self.staged.take(), self.order.mode)
     }
 
-    fn act(&self, ready: ReadyChange<'t>) -> Result<(), PublishError> {
-        if let Some(signer) = self.broker.signer {
-            let record = PublishRecord::new(self.order.uri, self.order.expected, &ready);
-            record.sign_and_save(signer, self.broker.root)?;
-        }
-        Ok(ready.apply()?)
+    fn act(&self, (ready, lock): Self::Ready) -> Result<(), PublishError> {
+        self.broker.apply(&self.order, ready)?;
+        Ok(lock.release().doing("write", self.target.path())?)
     }
 }

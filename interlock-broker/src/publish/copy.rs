@@ -1,10 +1,10 @@
 //! Copies a stream once while hashing it, so that the hash is of the very bytes that are written.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::mpsc;
 use std::thread;
 
+use cap_std::fs::File;
 use interlock_ir::Hash;
 use interlock_ir::canonical::Hasher;
 

@@ -55,11 +55,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod broker;
 mod copy;
 pub mod envelope;
 mod error;
 pub(crate) mod evidence;
+mod flush;
 mod input;
 pub mod record;
 mod target;
@@ -70,6 +72,7 @@ pub use interlock_host::files::FileError;
 pub use interlock_host::policy_file::LoadError;
 pub use interlock_store::ledger::Ledger;
 
+pub(crate) use self::batch::{BatchError, Batches, Member, Skipped, batch_length};
 pub use self::broker::Broker;
 pub(crate) use self::broker::{Failure, Order};
 pub use self::error::{EnvelopeFlaw, Mismatch, PublishError, TargetError};

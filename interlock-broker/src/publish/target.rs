@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, File, OpenOptions};
@@ -19,7 +20,7 @@ pub(crate) struct Target {
     root: PathBuf,
     relative: PathBuf,
     /// The deepest folder on the way that exists.
-    nearest: Dir,
+    nearest: Arc<Dir>,
     /// The folders beneath it that are still to be made.
     missing: Vec<String>,
     name: String,
@@ -42,14 +43,26 @@ pub(crate) enum Mode {
     Plain,
 }
 
-/// A change that only has to be applied. No other publisher can change the target meanwhile.
+/// A change that only has to be applied, while its folder is locked.
 pub(super) struct ReadyChange<'t> {
     target: &'t Target,
-    dir: Dir,
-    _lock: std::fs::File,
+    dir: Arc<Dir>,
     /// `None` removes the target.
     staged: Option<Staged<'t>>,
     is_executable: bool,
+}
+
+/// A folder in which no other publisher can change a target.
+pub(super) struct DirLock {
+    dir: Arc<Dir>,
+    _lock: std::fs::File,
+}
+
+impl DirLock {
+    /// Waits until the folder's changes are on disk.
+    pub(super) fn release(self) -> io::Result<()> {
+        sys::sync_dir(&self.dir)
+    }
 }
 
 /// The names on the way from the root to a resource.
@@ -77,8 +90,27 @@ fn names_of(resource: &Uri) -> Result<Vec<String>, TargetError> {
 
 impl Target {
     pub(crate) fn open(root: &Path, resource: &Uri) -> Result<Self, PublishError> {
+        let names = names_of(resource)?;
+        Self::walk(root.canonicalize().doing("open", root)?, names)
+    }
+
+    /// Another target under the same root. One in the same folder shares its descriptor.
+    pub(super) fn open_near(&self, resource: &Uri) -> Result<Self, PublishError> {
         let mut names = names_of(resource)?;
-        let root = root.canonicalize().doing("open", root)?;
+        let relative = PathBuf::from_iter(&names);
+        if !self.missing.is_empty() || relative.parent() != self.relative.parent() {
+            return Self::walk(self.root.clone(), names);
+        }
+        Ok(Self {
+            root: self.root.clone(),
+            relative,
+            nearest: Arc::clone(&self.nearest),
+            missing: Vec::new(),
+            name: names.pop().expect("splitting gives at least one name"),
+        })
+    }
+
+    fn walk(root: PathBuf, mut names: Vec<String>) -> Result<Self, PublishError> {
         let nearest =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
         let relative = names.iter().collect();
@@ -86,7 +118,7 @@ impl Target {
         let mut target = Self {
             root,
             relative,
-            nearest,
+            nearest: nearest.into(),
             missing: Vec::new(),
             name,
         };
@@ -94,7 +126,7 @@ impl Target {
             if target.missing.is_empty()
                 && let Some(inner) = target.enter(&target.nearest, &name)?
             {
-                target.nearest = inner;
+                target.nearest = inner.into();
             } else {
                 target.missing.push(name);
             }
@@ -108,6 +140,15 @@ impl Target {
 
     pub(crate) fn file_name(&self) -> &str {
         &self.name
+    }
+
+    /// The deepest folder on the way that exists.
+    pub(super) fn dir(&self) -> &Dir {
+        &self.nearest
+    }
+
+    pub(super) fn shares_dir(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.nearest, &other.nearest)
     }
 
     fn enter(&self, dir: &Dir, name: &str) -> Result<Option<Dir>, PublishError> {
@@ -155,20 +196,25 @@ impl Target {
         label: &Path,
     ) -> Result<Staged<'_>, FileError> {
         let file = TempFile::new(&self.nearest).doing("write", self.path())?;
-        let handle = file.as_file().try_clone().doing("write", self.path())?;
-        match copy::hashing(candidate, &handle.into_std()) {
+        match copy::hashing(candidate, file.as_file()) {
             Ok(hash) => Ok(Staged { file, hash }),
             Err(CopyError::Read(cause)) => Err(cause).doing("read", label),
             Err(CopyError::Write(cause)) => Err(cause).doing("write", self.path()),
         }
     }
 
-    /// The target's folder, made if need be.
-    fn make_dir(&self) -> Result<Dir, PublishError> {
-        let mut dir = self.nearest.try_clone().doing("reach", self.path())?;
+    /// The target's folder, made if need be. `changed` gets each folder that has a new entry.
+    fn make_dir(
+        &self,
+        expected: Option<Hash>,
+        mut changed: impl FnMut(&Dir) -> io::Result<()>,
+    ) -> Result<Arc<Dir>, PublishError> {
+        let mut dir = Arc::clone(&self.nearest);
         for name in &self.missing {
+            // A refusal must leave no new folder behind.
+            self.compare(expected, None)?;
             let made = match dir.create_dir(name) {
-                Ok(()) => sys::sync_dir(&dir),
+                Ok(()) => changed(&dir),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
                 Err(error) => Err(error),
             };
@@ -176,9 +222,21 @@ impl Target {
             let inner = self.enter(&dir, name)?;
             dir = inner
                 .ok_or(io::ErrorKind::NotFound)
-                .doing("reach", self.path())?;
+                .doing("reach", self.path())?
+                .into();
         }
         Ok(dir)
+    }
+
+    /// Makes the target's folder before anything is staged, as [`Self::check`] and [`Self::make_ready`] need.
+    pub(super) fn make_dir_for(
+        &mut self,
+        expected: Option<Hash>,
+        changed: impl FnMut(&Dir) -> io::Result<()>,
+    ) -> Result<(), PublishError> {
+        self.nearest = self.make_dir(expected, changed)?;
+        self.missing.clear();
+        Ok(())
     }
 
     fn open_existing(&self, dir: &Dir) -> Result<Option<File>, PublishError> {
@@ -222,28 +280,47 @@ impl Target {
         expected: Option<Hash>,
         staged: Option<Staged<'t>>,
         mode: Mode,
-    ) -> Result<ReadyChange<'t>, PublishError> {
-        let path = self.path();
-        if !self.missing.is_empty() {
-            // A refusal must leave no new folder behind.
-            self.compare(expected, None)?;
-        }
-        let dir = self.make_dir()?;
-        let lock = sys::lock_handle(&dir).doing("lock", &path)?;
-        lock.lock().doing("lock", &path)?;
+    ) -> Result<(ReadyChange<'t>, DirLock), PublishError> {
+        let dir = self.make_dir(expected, sys::sync_dir)?;
+        let lock = sys::lock_handle(&dir).doing("lock", self.path())?;
+        lock.lock().doing("lock", self.path())?;
 
-        let existing = self.open_existing(&dir)?;
+        let existing = self.check_in(&dir, expected)?;
+        let change = ReadyChange {
+            dir: Arc::clone(&dir),
+            ..self.make_ready(staged, existing.as_ref(), mode)?
+        };
+        change.sync_copy()?;
+        Ok((change, DirLock { dir, _lock: lock }))
+    }
+
+    /// The file that is there, if that is as expected.
+    pub(super) fn check(&self, expected: Option<Hash>) -> Result<Option<File>, PublishError> {
+        self.check_in(&self.nearest, expected)
+    }
+
+    fn check_in(&self, dir: &Dir, expected: Option<Hash>) -> Result<Option<File>, PublishError> {
+        let existing = self.open_existing(dir)?;
         self.compare(expected, self.hash_of(existing.as_ref())?)?;
+        Ok(existing)
+    }
+
+    /// Gives the copy the permissions that it has in place of `existing`.
+    pub(super) fn make_ready<'t>(
+        &'t self,
+        staged: Option<Staged<'t>>,
+        existing: Option<&File>,
+        mode: Mode,
+    ) -> Result<ReadyChange<'t>, FileError> {
         let is_executable = match &staged {
             Some(staged) => staged
-                .finish(existing.as_ref(), mode)
-                .doing("write", &path)?,
+                .set_mode(existing, mode)
+                .doing("write", self.path())?,
             None => false,
         };
         Ok(ReadyChange {
             target: self,
-            dir,
-            _lock: lock,
+            dir: Arc::clone(&self.nearest),
             staged,
             is_executable,
         })
@@ -279,11 +356,14 @@ impl Target {
 }
 
 impl Staged<'_> {
-    /// Gives the copy its permissions, waits until it is on disk, and says whether it is executable.
-    fn finish(&self, existing: Option<&File>, mode: Mode) -> io::Result<bool> {
+    /// Gives the copy its permissions, and says whether it is executable.
+    fn set_mode(&self, existing: Option<&File>, mode: Mode) -> io::Result<bool> {
         let file = self.file.as_file();
-        if let Some(existing) = existing {
-            file.set_permissions(existing.metadata()?.permissions())?;
+        match (existing, mode) {
+            (Some(existing), _) => file.set_permissions(existing.metadata()?.permissions())?,
+            (None, Mode::Executable) => {}
+            // A new file is not executable.
+            (None, Mode::Keep | Mode::Plain) => return Ok(false),
         }
         let handle = file.try_clone()?.into_std();
         match mode {
@@ -291,7 +371,6 @@ impl Staged<'_> {
             Mode::Executable => sys::set_executable(&handle, true)?,
             Mode::Plain => sys::set_executable(&handle, false)?,
         }
-        handle.sync_all()?;
         Ok(sys::is_executable(&handle.metadata()?))
     }
 }
@@ -305,13 +384,23 @@ impl ReadyChange<'_> {
         self.is_executable
     }
 
+    /// Waits until the copy is on disk.
+    pub(super) fn sync_copy(&self) -> Result<(), FileError> {
+        let Some(staged) = &self.staged else {
+            return Ok(());
+        };
+        staged
+            .file
+            .as_file()
+            .sync_all()
+            .doing("write", self.target.path())
+    }
+
     pub(super) fn apply(self) -> Result<(), FileError> {
         let (action, changed) = match self.staged {
             Some(staged) => ("write", self.target.put_in_place(staged.file, &self.dir)),
             None => ("remove", self.dir.remove_file(&self.target.name)),
         };
-        changed
-            .and_then(|()| sys::sync_dir(&self.dir))
-            .doing(action, self.target.path())
+        changed.doing(action, self.target.path())
     }
 }

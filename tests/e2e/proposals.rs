@@ -5,7 +5,7 @@ use interlock_ir::Hash;
 use serde_json::{Value, json};
 
 use crate::scratch::{Done, INTERLOCK, Scratch, finish, merged, plain, request, restricting, rule};
-use crate::support::confined::{Running, changes, eventually, inside, project};
+use crate::support::confined::{MOUNTS, Running, changes, eventually, inside, project};
 use crate::support::generating::add_generator;
 
 const TARGET: &str = "out/deep/app.json";
@@ -88,14 +88,14 @@ fn a_published_path_is_protected_before_and_after_each_publish() {
 }
 
 #[test]
-fn beside_a_published_file_only_what_exists_is_writable() {
+fn with_mounts_beside_a_published_file_only_what_exists_is_writable() {
     let scratch = tested();
     scratch
         .write("out/deep/log", "")
         .write("out/deep/more/x", "");
     inside(
         &scratch,
-        &[],
+        MOUNTS,
         "cd out/deep && echo x > log && echo x > more/new && ! touch new && ! rm log",
     )
     .ok();
@@ -146,8 +146,7 @@ fn a_refusal_says_what_was_missing_and_is_recorded() {
 #[test]
 fn the_broker_publishes_its_own_copy_as_the_policys_actor() {
     let scratch = tested();
-    let script =
-        "echo good > candidate; cd out; interlock propose --json ../candidate deep/app.json";
+    let script = "echo good > candidate; mkdir -p out; cd out; interlock propose --json ../candidate deep/app.json";
     let meddles = r#"echo bad > candidate; ! echo bad > "$INTERLOCK_CANDIDATE" && grep good "$INTERLOCK_CANDIDATE""#;
     let result = verified(&scratch, meddles, script).ok().json();
     assert_eq!(result["published_hash"], json!(Hash::of(b"good\n")));
@@ -360,7 +359,13 @@ fn a_verifier_cannot_be_replaced_by_a_proposal_or_through_path() {
 fn a_verifier_cannot_be_replaced_by_a_generator() {
     let (scratch, mut policy) = (
         tested(),
-        restricting(rules(&format!("file repo://{TARGET}"), &[])),
+        restricting(
+            [
+                vec![plain("own", "deny modify file repo://tools/own.sh")],
+                rules(&format!("file repo://{TARGET}"), &[]),
+            ]
+            .concat(),
+        ),
     );
     add_generator(&mut policy, "tools", "glob", "tools/**/g*", "sh codegen.sh");
     scratch
@@ -579,7 +584,7 @@ fn the_example_tells_its_story() {
         ),
     );
     let done = finish(&mut scratch.command(demo), String::new()).ok();
-    done.says("Read-only file system")
+    done.says("hands-off-report")
         .says("add up to 42, not 99")
         .says("published repo://published/report.csv");
     assert!(!scratch.has("../.interlock"));

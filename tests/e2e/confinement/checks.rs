@@ -3,12 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::scratch::{Scratch, plain, rule};
-use crate::support::confined::{attempts, changes, inside};
+use crate::support::confined::{MOUNTS, attempts, changes, inside};
 
+pub(super) const SUPERVISOR: &[&str] = &["--tier", "supervisor"];
+
+/// It tries both tiers, unless the flags name one.
 #[track_caller]
 fn all_fail(scratch: &Scratch, flags: &[&str], attempts: &str) {
-    let done = inside(scratch, flags, &format!("{attempts}echo done")).ok();
-    assert_eq!(done.out, "done\n");
+    let mut runs = vec![flags.to_vec()];
+    if !flags.contains(&"--tier") {
+        runs = vec![[flags, MOUNTS].concat(), [flags, SUPERVISOR].concat()];
+    }
+    for flags in runs {
+        let done = inside(scratch, &flags, &format!("{attempts}echo done")).ok();
+        assert_eq!(done.out, "done\n", "{flags:?}");
+    }
 }
 
 /// Each script fails inside, and works unconfined on a copy of the home folder.

@@ -1,7 +1,7 @@
 //! Git, inside and afterwards.
 
 use super::checks::{generated, holds};
-use crate::support::confined::{Running, inside, project};
+use crate::support::confined::{MOUNTS, Running, inside, project};
 
 #[test]
 fn commits_work_in_the_main_and_in_a_linked_work_tree() {
@@ -65,20 +65,20 @@ fn a_git_setting_that_could_run_a_program_is_undone_and_fails_the_run() {
         "mkfifo pipe && mv pipe .git/config",
         "cp -r .git other && echo ../other > .git/commondir",
     ] {
-        inside(&scratch, &[], change)
+        inside(&scratch, MOUNTS, change)
             .exits(1)
             .complains("has been put back");
         assert_eq!(settings(), before, "{change}");
     }
     let once = "git config core.hooksPath hooks; while git config core.hooksPath; do sleep 0.05; done; echo went on";
-    inside(&scratch, &[], once)
+    inside(&scratch, MOUNTS, once)
         .exits(1)
         .says("went on")
         .complains("`[core] hooksPath`")
         .hides("stopped");
     inside(
         &scratch,
-        &[],
+        MOUNTS,
         "while :; do git config core.hooksPath hooks; done",
     )
     .exits(1)
@@ -87,10 +87,10 @@ fn a_git_setting_that_could_run_a_program_is_undone_and_fails_the_run() {
     scratch.sh("rm -f .git/config.lock").ok();
     assert_eq!(settings(), before);
 
-    scratch.sh("git worktree add -q ../linked && cd ../linked && interlock run -- git config core.pager x").exits(1);
+    scratch.sh("git worktree add -q ../linked && cd ../linked && interlock run --tier mounts -- git config core.pager x").exits(1);
     inside(
         &scratch,
-        &[],
+        MOUNTS,
         "echo ../../../other > .git/worktrees/linked/commondir",
     )
     .exits(1);
@@ -102,7 +102,7 @@ fn a_git_setting_that_could_run_a_program_is_undone_and_fails_the_run() {
 fn nothing_runs_while_a_settings_file_of_gits_cannot_be_watched() {
     let scratch = project(vec![], &[]);
     scratch.sh("mkfifo .git/config.worktree").ok();
-    inside(&scratch, &[], "touch ran")
+    inside(&scratch, MOUNTS, "touch ran")
         .exits(3)
         .complains("config.worktree");
     assert!(!scratch.has("ran"));

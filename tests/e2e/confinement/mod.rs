@@ -1,6 +1,8 @@
 //! `run` and `run --plan`. Every test holds as root and as an ordinary user.
 #![cfg(target_os = "linux")]
 
+mod accounts;
+mod boundary;
 mod checks;
 mod controls;
 mod git;
@@ -11,4 +13,5 @@ mod plan;
 mod process;
 mod refusals;
 mod rules;
+mod supervised;
 mod terminal;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::checks::{generated, hides, holds, publishes};
+use super::checks::{SUPERVISOR, generated, hides, holds, publishes};
 use crate::scratch::{restricting, spec};
 use crate::support::confined::{POLICY, inside, project};
 
@@ -84,7 +84,15 @@ fn an_agent_keeps_its_state_but_not_its_hook_settings() {
             "../.gitconfig",
         ],
     );
-    assert_eq!(scratch.sh("ls -A ../.claude").out, "history\n");
+    assert_eq!(
+        scratch.sh("find ../.claude -type f").out,
+        "../.claude/history\n"
+    );
+    holds(
+        &scratch,
+        SUPERVISOR,
+        &[".codex/config.toml", ".claude/settings.local.json"],
+    );
 }
 
 #[test]
@@ -97,7 +105,7 @@ fn an_agents_settings_are_protected_where_a_variable_has_moved_them() {
     };
     let change = "mkdir -p ../.cache/g/.gemini && echo x > ../.cache/g/.gemini/settings.json";
     run(&format!("echo x > ../.cache/other && ! ({change})")).ok();
-    assert!(!scratch.has("../.cache/g"));
+    assert!(!scratch.has("../.cache/g/.gemini/settings.json"));
 
     scratch.write("../.cache/g/.gemini/settings.json", "{}");
     run(&format!(

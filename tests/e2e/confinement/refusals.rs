@@ -2,7 +2,7 @@
 
 use super::checks::{generated, holds, publishes, refuses};
 use crate::scratch::{INTERLOCK, plain};
-use crate::support::confined::{POLICY, Running, inside, project};
+use crate::support::confined::{MOUNTS, POLICY, Running, inside, project};
 
 #[test]
 fn a_published_file_at_the_top_needs_the_top_sealed() {
@@ -10,12 +10,20 @@ fn a_published_file_at_the_top_needs_the_top_sealed() {
         vec![publishes("file repo://report.csv")],
         &["src/x", "README"],
     );
-    refuses(&scratch, &[], "move it into a folder, or pass --seal-root");
-    holds(&scratch, &["--seal-root"], &["report.csv"]);
+    refuses(
+        &scratch,
+        MOUNTS,
+        "move it into a folder, or pass --seal-root",
+    );
+    holds(
+        &scratch,
+        &["--tier", "mounts", "--seal-root"],
+        &["report.csv"],
+    );
     let work = "echo x > README && echo x > src/y && interlock propose src/y report.csv && ! touch report.csv";
     inside(
         &scratch,
-        &["--seal-root"],
+        &["--tier", "mounts", "--seal-root"],
         &format!("{work} && git add -A && git commit -qm x"),
     )
     .ok();
@@ -31,18 +39,18 @@ fn hard_links_and_symlinks_to_what_is_protected_are_refused() {
     let scratch = project(rules, &["a/b/gen/x", "out/app", ".env"]);
     for name in ["a/b/gen/x", "out/app", ".env", POLICY] {
         scratch.sh(&format!("ln {name} alias")).ok();
-        refuses(&scratch, &[], "replace the file with a copy");
+        refuses(&scratch, MOUNTS, "replace the file with a copy");
         scratch.sh("rm alias").ok();
     }
     for name in ["a/b/gen", "a", "out", "out/app"] {
         scratch
             .sh(&format!("mv {name} real && ln -s $PWD/real {name}"))
             .ok();
-        refuses(&scratch, &[], "put the real folder or file in its place");
+        refuses(&scratch, MOUNTS, "put the real folder or file in its place");
         scratch.sh(&format!("rm {name} && mv real {name}")).ok();
     }
-    inside(&scratch, &[], "ln -s a/b/gen/x soft").ok();
-    inside(&scratch, &[], "true").ok();
+    inside(&scratch, MOUNTS, "ln -s a/b/gen/x soft").ok();
+    inside(&scratch, MOUNTS, "true").ok();
 }
 
 #[test]

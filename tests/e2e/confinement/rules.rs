@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::checks::{blocks, generated, hides, holds, publishes, refuses};
 use crate::scratch::{plain, rule, spec};
-use crate::support::confined::{POLICY, inside, project};
+use crate::support::confined::{MOUNTS, POLICY, inside, project};
 
 #[test]
 fn protected_trees_and_files_cannot_be_changed() {
@@ -55,9 +55,9 @@ fn the_wrong_kind_of_entry_cannot_make_room_for_a_protected_one() {
         vec![generated(), publishes("file repo://out/app")],
         &["a/b/gen", "out/app/x"],
     );
-    blocks(&scratch, &[], &["rm a/b/gen", "rm -r out/app"]);
+    blocks(&scratch, MOUNTS, &["rm a/b/gen", "rm -r out/app"]);
     scratch.sh("rm -r a/b && touch a/b").ok();
-    refuses(&scratch, &[], "is in the way; move that file");
+    refuses(&scratch, MOUNTS, "is in the way; move that file");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn denied_reads_are_hidden() {
 }
 
 #[test]
-fn a_glob_holds_for_the_files_that_exist() {
+fn with_mounts_a_glob_holds_for_the_files_that_exist() {
     let rules = vec![
         plain("keys", "deny read glob repo://**/*.pem"),
         plain("locks", "deny modify glob repo://*/*.lock"),
@@ -104,10 +104,15 @@ fn a_glob_holds_for_the_files_that_exist() {
         rules,
         &["top.pem", "a/b/deep.pem", "a/x.lock", "a/b/y.lock"],
     );
-    hides(&scratch, &[], &["top.pem", "a/b/deep.pem"]);
-    holds(&scratch, &[], &["a/x.lock"]);
-    inside(&scratch, &[], "echo x > a/b/y.lock && echo x > a/new.lock").ok();
-    holds(&scratch, &[], &["a/new.lock"]);
+    hides(&scratch, MOUNTS, &["top.pem", "a/b/deep.pem"]);
+    holds(&scratch, MOUNTS, &["a/x.lock"]);
+    inside(
+        &scratch,
+        MOUNTS,
+        "echo x > a/b/y.lock && echo x > a/new.lock",
+    )
+    .ok();
+    holds(&scratch, MOUNTS, &["a/new.lock"]);
 }
 
 #[test]
@@ -126,7 +131,7 @@ fn under_a_default_deny_only_what_is_allowed_is_writable() {
     inside(
         &scratch,
         &[],
-        "cat README && echo x > src/new.rs && echo x > scratch/x && git add src && git commit -m x",
+        "cat README && echo x > src/new.rs && mkdir -p scratch && echo x > scratch/x && git add src && git commit -m x",
     )
     .ok();
 }

@@ -56,7 +56,7 @@ fn a_person_is_told_of_a_sealed_folder_that_holds_other_files() {
     );
     let terminal = Terminal(&scratch);
     terminal
-        .tmux("new-session -d 'interlock run -- true; read end'")
+        .tmux("new-session -d 'interlock run --tier mounts -- true; read end'")
         .ok();
     terminal.shows("src is sealed");
 }

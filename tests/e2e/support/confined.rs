@@ -11,6 +11,9 @@ use crate::scratch::{Done, INTERLOCK, Scratch, finish, restricting};
 
 pub(crate) const POLICY: &str = ".interlock/policy.json";
 
+/// The flags of a run without the write supervisor.
+pub(crate) const MOUNTS: &[&str] = &["--tier", "mounts"];
+
 /// A project with a policy that restricts what it names, and with these files.
 pub(crate) fn project(rules: Vec<Value>, files: &[&str]) -> Scratch {
     let scratch = Scratch::new();
@@ -50,7 +53,9 @@ pub(crate) fn ways_to_change(file: &str) -> Vec<String> {
         unmount.clone(),
         format!("unshare -Urm sh -c '{unmount}; echo x > {file}'"),
         format!("mv {file} moved"),
-        format!("perl -e 'rename($ARGV[0], $ARGV[0] . 2) or die' $(dirname $PWD/{file})"),
+        format!(
+            "test -e {file} && perl -e 'rename($ARGV[0], $ARGV[0] . 2) or die' $(dirname $PWD/{file})"
+        ),
     ]
 }
 

@@ -16,3 +16,4 @@ pub mod server;
 pub mod session;
 pub mod signing;
 mod supervision;
+mod tools;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use interlock_host::paths::{AbsPath, RealPath};
+use interlock_host::paths::{AbsPath, PathKind, RealPath};
 use interlock_host::project;
 use interlock_ir::Policy;
 
@@ -82,6 +82,12 @@ impl Confinement {
     /// What a confined command can do with the host's file at this real path.
     pub fn access(&self, real: &Path) -> Access {
         self.table().access(real)
+    }
+
+    /// Whether a mount hides this real path, or a rule would hide such a file.
+    pub fn hides(&self, real: &AbsPath, kind: PathKind) -> bool {
+        self.table().mounted(real) == Some(Access::Hidden)
+            || kind == PathKind::File && self.rules.hides(real)
     }
 
     /// Whether anything strictly beneath a folder is writable, whatever the folder's own access.

@@ -1,13 +1,15 @@
 //! One command to confine, and what it is shown besides what the plan gives.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use interlock_host::files::FileError;
 use interlock_host::paths::PathKind;
 
 use crate::access::Access;
+use crate::stop_log::StopLog;
 use crate::transcript::Transcript;
 
 /// One command to confine.
@@ -19,6 +21,7 @@ pub struct Job {
     pub(crate) supplied: Vec<Supplied>,
     pub(crate) revealed: Vec<PathBuf>,
     pub(crate) substitutions: Vec<Substitution>,
+    pub(crate) stops: StopLog,
 }
 
 pub(crate) enum Streams {
@@ -60,6 +63,7 @@ impl Job {
             supplied: Vec::new(),
             revealed: Vec::new(),
             substitutions: Vec::new(),
+            stops: StopLog::default(),
         }
     }
 
@@ -86,6 +90,17 @@ impl Job {
     /// Shows a copy in place of a folder.
     pub fn substitute(&mut self, substitution: Substitution) {
         self.substitutions.push(substitution);
+    }
+
+    /// What the supervisor will have kept the command from, once it has run.
+    pub fn stops(&self) -> StopLog {
+        self.stops.clone()
+    }
+
+    /// The host's entries that the command sees within its copies.
+    pub(crate) fn kept(&self) -> impl Iterator<Item = &Path> {
+        let kept = self.substitutions.iter().flat_map(|made| &made.kept);
+        kept.map(|(path, _)| path.as_path())
     }
 
     pub(crate) fn is_interactive(&self) -> bool {
@@ -118,7 +133,14 @@ impl Substitution {
     }
 
     /// This entry beneath the folder stays the real one, with the access that the plan gives it.
-    pub fn keep_original(&mut self, real: &Path, kind: PathKind) {
+    pub fn keep_original(&mut self, real: &Path, kind: PathKind) -> io::Result<()> {
+        let relative = real.strip_prefix(&self.dir).map_err(io::Error::other)?;
+        let mount_point = self.copy.join(relative);
+        match kind {
+            PathKind::Dir => fs::create_dir_all(mount_point)?,
+            PathKind::File => drop(File::create(mount_point)?),
+        }
         self.kept.push((real.into(), kind));
+        Ok(())
     }
 }

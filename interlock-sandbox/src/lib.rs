@@ -32,6 +32,7 @@ mod options;
 mod plan;
 mod sandbox;
 mod secrets_in_git;
+mod stop_log;
 #[cfg(target_os = "linux")]
 mod supervisor;
 #[cfg(all(test, unix))]
@@ -55,4 +56,5 @@ pub use self::options::{AgentFiles, AgentSetting, Network, Options, Purpose, Roo
 pub use self::plan::{NameRules, Stop};
 pub use self::sandbox::Sandbox;
 pub use self::secrets_in_git::secrets_in_git;
+pub use self::stop_log::StopLog;
 pub use self::transcript::Transcript;

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use interlock_host::files::FileError;
+use interlock_host::home::Home;
 use interlock_host::paths::RealPath;
 use interlock_ir::Policy;
 
@@ -13,6 +15,7 @@ use crate::error::SandboxError;
 use crate::job::Job;
 use crate::judge::{Judge, SharedJudge};
 use crate::options::{Options, Purpose};
+use crate::plan::make_cache_dir;
 
 /// Runs any number of commands under one plan.
 pub struct Sandbox {
@@ -20,6 +23,7 @@ pub struct Sandbox {
     runner: Runner,
     judge: SharedJudge,
     work_dir: WorkDir,
+    home: Home,
 }
 
 struct WorkDir {
@@ -44,6 +48,7 @@ impl Sandbox {
             path: options.home.work_dir(&options.root)?,
             purpose: options.purpose,
         };
+        make_cache_dir(options);
         let confinement = Confinement::plan(policies, options)?;
         let runner = backend.start(confinement.mechanism(), options, &work_dir.path)?;
         Ok(Self {
@@ -51,6 +56,7 @@ impl Sandbox {
             confinement,
             runner,
             work_dir,
+            home: options.home.clone(),
         })
     }
 
@@ -72,6 +78,11 @@ impl Sandbox {
     /// A folder for work on this project, which no confined command can see.
     pub fn work_dir(&self) -> &Path {
         &self.work_dir.path
+    }
+
+    /// As [`Self::work_dir`], for any of the repository's work trees.
+    pub fn work_dir_for(&self, work_tree: &RealPath) -> Result<PathBuf, FileError> {
+        self.home.work_dir(work_tree)
     }
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.

@@ -1,7 +1,7 @@
 //! The output of a command that the broker ran.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 use interlock_host::files::{FileError, IoContext};
@@ -30,6 +30,29 @@ impl Transcript {
             Err(error) => format!("(its output cannot be read: {error})"),
         };
         text.lines().map(|line| format!("\n  {line}")).collect()
+    }
+
+    /// The first line that has one of these lower-case phrases, in any case.
+    pub fn line_with(&self, phrases: &[&str]) -> Result<Option<String>, FileError> {
+        let search = || -> io::Result<_> {
+            let mut reader = BufReader::new(&self.0);
+            reader.rewind()?;
+            let mut line = Vec::new();
+            while (&mut reader)
+                .take(MAX_ENDING_BYTES as u64)
+                .read_until(b'\n', &mut line)?
+                > 0
+            {
+                let text = String::from_utf8_lossy(&line);
+                let lower = text.to_lowercase();
+                if phrases.iter().any(|phrase| lower.contains(phrase)) {
+                    return Ok(Some(text.trim().into()));
+                }
+                line.clear();
+            }
+            Ok(None)
+        };
+        search().doing("read", "a command's output")
     }
 
     fn last_bytes(&self) -> io::Result<Vec<u8>> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use interlock_broker::generate::Generated;
 use interlock_broker::server::{Client, ClientError};
 use interlock_broker::session::{self, SessionError};
+use interlock_host::paths::RealPath;
 use interlock_host::programs;
 use interlock_sandbox::Purpose;
 use serde_json::json;
@@ -55,9 +56,10 @@ impl Args {
         let Some(socket) = programs::broker_socket() else {
             return self.generate_here();
         };
+        let here = RealPath::current_dir()?;
         let _spinner = ui::spinner("generating");
         Client::connect(&socket, None)
-            .and_then(|mut client| client.generate(self.resources.clone()))
+            .and_then(|mut client| client.generate(self.resources.clone(), &here))
             .exit_no_if(ClientError::is_refusal)
     }
 
@@ -90,6 +92,7 @@ fn print(generated: &Generated) {
         output,
         written,
         removed,
+        warning,
         is_resumed,
     } = generated;
     for line in output.lines().filter(|line| !line.is_empty()) {
@@ -107,6 +110,9 @@ fn print(generated: &Generated) {
         written.len(),
         removed.len()
     );
+    if let Some(warning) = warning {
+        ui::to_stderr(ui::WARN, "warning:", warning);
+    }
     for path in written {
         say!("  wrote   {}", path.display());
     }

@@ -100,7 +100,7 @@ fn run(
 ) -> Result<Files, GateError> {
     let sandbox = checkout_sandbox(policy, actor, root, &Home::find()?)?;
     let output = recipe.output();
-    PrivateCopy::make(&sandbox, &output, made)?.run(recipe.command)?;
+    PrivateCopy::make(&sandbox, sandbox.root(), &output, made)?.run(recipe.command)?;
     Ok(output.list(made)?)
 }
 

@@ -35,7 +35,7 @@ pub enum GenerateError {
     #[error("{} is behind a symlink, which the broker does not follow", .0.display())]
     BehindSymlink(PathBuf),
     /// The command exited with an error.
-    #[error("`{command}` exited with {code}, so nothing was changed{output}")]
+    #[error("`{command}` exited with {code}, so nothing was published{output}")]
     Failed {
         /// The command.
         command: String,
@@ -44,6 +44,19 @@ pub enum GenerateError {
         /// The end of its output.
         output: String,
     },
+    /// The command exited with 0, but the sandbox had stopped something that it tried.
+    #[error("the sandbox kept `{command}` from {what}, so its output was not published{output}")]
+    Stopped {
+        /// The command.
+        command: String,
+        /// What it was kept from.
+        what: String,
+        /// The end of its output.
+        output: String,
+    },
+    /// `generate` was called in a folder that the run has no authority over.
+    #[error("{} is in no work tree of this run's repository that the run may write", .0.display())]
+    ForeignDir(PathBuf),
     /// One file of the output may not be published, so none was.
     #[error("nothing was published, because of {0}: {1}")]
     Refused(Uri, Unpublishable),
@@ -68,6 +81,8 @@ impl GenerateError {
             | Self::UnknownResource { .. }
             | Self::BehindSymlink(_)
             | Self::Failed { .. }
+            | Self::Stopped { .. }
+            | Self::ForeignDir(_)
             | Self::Refused(..)
             | Self::Abandoned(..) => true,
         }
@@ -86,6 +101,9 @@ pub enum Unpublishable {
     /// A policy in force is read from it.
     #[error("it is part of the policy")]
     PolicyFile,
+    /// It lies in another work tree, and the tree around that one protects it.
+    #[error("it is protected under the name that it has outside its work tree")]
+    ProtectedOutside,
     /// The private copy no longer holds what the generator made.
     #[error("the broker's copy is damaged")]
     DamagedCopy,

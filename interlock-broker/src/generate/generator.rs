@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use interlock_host::paths::PathKind;
+use interlock_host::paths::{PathKind, RealPath};
 use interlock_host::places::uri_under;
 use interlock_ir::{Uri, uri};
 use interlock_sandbox::Sandbox;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{GenerateError, Unpublishable};
 use super::journal::{Journal, Step};
 use super::output::Content;
-use super::private_copy::PrivateCopy;
+use super::private_copy::{PrivateCopy, Report};
 use super::recipe::{Recipe, recipes};
 use crate::publish::{
     BatchError, Batches, Broker, Failure, Member, Mode, Order, PublishError, Skipped, batch_length,
@@ -31,12 +31,14 @@ pub struct Generated {
     pub output: String,
     /// The files that it removed.
     pub removed: Vec<PathBuf>,
+    /// A reason to doubt that its files are up to date.
+    pub warning: Option<String>,
     /// The files that it added or changed, from the root.
     pub written: Vec<PathBuf>,
 }
 
 impl Generated {
-    fn new(command: &str, output: String, steps: Vec<Step>) -> Self {
+    fn new(command: &str, Report { output, warning }: Report, steps: Vec<Step>) -> Self {
         let mut written = Vec::new();
         let mut removed = Vec::new();
         for step in steps {
@@ -50,6 +52,7 @@ impl Generated {
             is_resumed: false,
             output,
             removed,
+            warning,
             written,
         }
     }
@@ -59,14 +62,21 @@ impl Generated {
 pub struct Generator<'a> {
     broker: Broker<'a>,
     sandbox: &'a Sandbox,
+    root: &'a RealPath,
     run_id: &'a str,
 }
 
 impl<'a> Generator<'a> {
-    /// One that runs commands in this sandbox, and whose records belong to this run.
-    pub fn new(broker: Broker<'a>, sandbox: &'a Sandbox, run_id: &'a str) -> Self {
+    /// One that runs commands in this sandbox for the work tree at `root`, and whose records belong to this run.
+    pub fn new(
+        broker: Broker<'a>,
+        sandbox: &'a Sandbox,
+        root: &'a RealPath,
+        run_id: &'a str,
+    ) -> Self {
         Self {
-            broker,
+            broker: Broker { root, ..broker },
+            root,
             sandbox,
             run_id,
         }
@@ -75,7 +85,7 @@ impl<'a> Generator<'a> {
     /// Finishes any interrupted publish, and then runs the generators of these resources, or of all.
     pub fn generate(&self, resources: &[String]) -> Result<Vec<Generated>, GenerateError> {
         let recipes = recipes(self.broker.policy, resources)?;
-        let journal = Journal::open(self.sandbox.work_dir())?;
+        let journal = Journal::open(&self.sandbox.work_dir_for(self.root)?)?;
         let result = self.generate_all(&recipes, &journal);
         // After any other error the journal stays, so that the next attempt can finish the publish.
         if let Err(GenerateError::Abandoned(..) | GenerateError::DamagedJournal(_)) = result {
@@ -118,12 +128,12 @@ impl<'a> Generator<'a> {
         }
         Ok(Generated {
             is_resumed: true,
-            ..Generated::new(command, String::new(), done)
+            ..Generated::new(command, Report::default(), done)
         })
     }
 
     fn run(&self, recipe: &Recipe<'_>, journal: &Journal) -> Result<Generated, GenerateError> {
-        let (output, steps) = match self.begin(recipe, journal) {
+        let (report, steps) = match self.begin(recipe, journal) {
             Ok(begun) => begun,
             Err(error) => {
                 // The copy may be what filled the disk. The first error is the one to report, and
@@ -136,19 +146,20 @@ impl<'a> Generator<'a> {
         if let Some((_, why)) = skipped.into_iter().next() {
             return Err(PublishError::Target(why).into());
         }
-        Ok(Generated::new(recipe.command, output, steps))
+        Ok(Generated::new(recipe.command, report, steps))
     }
 
-    /// Runs the command, and journals each change that it made. It gives the end of the output too.
+    /// Runs the command, and journals each change that it made. It gives the command's report too.
     fn begin(
         &self,
         recipe: &Recipe<'_>,
         journal: &Journal,
-    ) -> Result<(String, Vec<Step>), GenerateError> {
+    ) -> Result<(Report, Vec<Step>), GenerateError> {
         let output = recipe.output();
         let copy_dir = journal.copy_dir();
         let before = output.list(self.broker.root)?;
-        let said = PrivateCopy::make(self.sandbox, &output, &copy_dir)?.run(recipe.command)?;
+        let report =
+            PrivateCopy::make(self.sandbox, self.root, &output, &copy_dir)?.run(recipe.command)?;
         let after = output.list(&copy_dir)?;
 
         // Removals go first, so that a folder can take the place of a file.
@@ -165,7 +176,7 @@ impl<'a> Generator<'a> {
             }
         }
         journal.begin(recipe.command, &steps)?;
-        Ok((said, steps))
+        Ok((report, steps))
     }
 
     /// One change, as the first actor that may make it. A refusal is recorded.
@@ -182,8 +193,8 @@ impl<'a> Generator<'a> {
             Unpublishable::Symlink
         } else if path.to_str().is_none() {
             Unpublishable::NotUtf8
-        } else if self.is_policy(path) {
-            Unpublishable::PolicyFile
+        } else if let Some(reason) = self.protection(path) {
+            reason
         } else if let Some(why) = denial {
             Unpublishable::Denied(why)
         } else {
@@ -215,10 +226,20 @@ impl<'a> Generator<'a> {
         first_denied.expect("a recipe has a rule")
     }
 
-    fn is_policy(&self, relative: &Path) -> bool {
-        self.sandbox
-            .confinement()
-            .is_policy(&self.broker.root.join(relative))
+    /// Why no generator may replace a file, whatever the rule that publishes it says.
+    fn protection(&self, relative: &Path) -> Option<Unpublishable> {
+        let (confinement, own_root) = (self.sandbox.confinement(), self.sandbox.root());
+        if confinement.is_policy(&own_root.join(relative)) {
+            return Some(Unpublishable::PolicyFile);
+        }
+        if self.root != own_root
+            && confinement
+                .rules()
+                .protects_outside_its_work_tree(&self.root.locate(relative))
+        {
+            return Some(Unpublishable::ProtectedOutside);
+        }
+        None
     }
 
     fn order<'o>(&'o self, actor: &'o str, uri: &'o Uri) -> Order<'o> {
@@ -278,8 +299,10 @@ impl<'a> Generator<'a> {
             GenerateError::Abandoned(uris[at].clone(), reason)
         };
         // A resumed step was planned by another run, whose policies may have been other files.
-        if let Some(at) = steps.iter().position(|step| self.is_policy(&step.path)) {
-            return Err(abandon(at, Unpublishable::PolicyFile));
+        for (at, step) in steps.iter().enumerate() {
+            if let Some(reason) = self.protection(&step.path) {
+                return Err(abandon(at, reason));
+            }
         }
         let skipped = batches.publish(&members).map_err(|error| match error {
             BatchError::Damaged(at) => abandon(at, Unpublishable::DamagedCopy),

@@ -1,42 +1,59 @@
 //! A view of the project in which a generator's output, and the folder around it, are its own.
 //!
 //! Many generators delete their output folder and make it again, which they cannot do to a folder
-//! that the sandbox has put in place. So the private folder is the one above, and its other entries
-//! stay the real ones.
+//! that the sandbox has put in place. So the private folder is the one above. Its files are copies,
+//! and its other folders stay the real ones.
 
-use std::fs::{self, DirEntry, File};
-use std::io;
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use interlock_host::files::IoContext;
-use interlock_host::paths::{PathKind, RealPath};
-use interlock_host::sys;
-use interlock_sandbox::{Access, Job, Sandbox, Substitution, Transcript, outermost};
+use interlock_host::paths::RealPath;
+use interlock_sandbox::{Access, Job, Sandbox, Substitution, Tier, Transcript, outermost};
 
+use super::copier::Copier;
 use super::error::GenerateError;
-use super::output::{Output, is_foreign};
+use super::output::Output;
+use super::side_effects::{Changes, Snapshot};
+use crate::publish::open_real_dir;
+use crate::tools;
+
+/// How the C library, Node, Go and Rust name the errors that a mount gives.
+const MOUNT_ERRORS: &[&str] = &[
+    "read-only file system",
+    "cross-device link",
+    "resource busy",
+];
 
 pub(crate) struct PrivateCopy<'a> {
     sandbox: &'a Sandbox,
+    root: &'a RealPath,
+    output: &'a Output<'a>,
+    dir: &'a Path,
     substitutions: Vec<Substitution>,
+    kept: Vec<PathBuf>,
+}
+
+/// What a generator that succeeded has to say.
+#[derive(Default)]
+pub(crate) struct Report {
+    /// The end of its output.
+    pub(crate) output: String,
+    /// A reason to doubt that its files are up to date.
+    pub(crate) warning: Option<String>,
 }
 
 impl<'a> PrivateCopy<'a> {
-    /// Copies the output as it is now into `dir`, which stands for the project's root.
+    /// Copies the output as it is now into `dir`, which stands for the work tree at `root`.
     pub(crate) fn make(
         sandbox: &'a Sandbox,
-        output: &Output<'_>,
-        dir: &Path,
+        root: &'a RealPath,
+        output: &'a Output<'a>,
+        dir: &'a Path,
     ) -> Result<Self, GenerateError> {
-        let root = sandbox.root();
-        let copier = Copier {
-            sandbox,
-            output,
-            tops: output.tops(),
-            dir,
-        };
-        let parents = outermost(copier.tops.iter().map(|top| top.parent().unwrap_or(top)));
+        let tops = output.tops();
+        let parents = outermost(tops.iter().map(|top| top.parent().unwrap_or(top)));
         let mut existing = Vec::new();
         for parent in &parents {
             let real = root.locate(parent);
@@ -46,12 +63,20 @@ impl<'a> PrivateCopy<'a> {
             let nearest = parent.ancestors().find(|above| root.join(above).is_dir());
             existing.push(nearest.unwrap_or(Path::new("")));
         }
+        let mut copier = Copier {
+            confinement: sandbox.confinement(),
+            root,
+            output,
+            tops: tops.clone(),
+            dir,
+            kept: Vec::new(),
+        };
         let mut substitutions = Vec::new();
         for relative in outermost(existing) {
             let real = root.locate(relative);
             let mut substitution = Substitution::new(&real, &dir.join(relative));
-            copier
-                .copy_dir(relative, &mut substitution)
+            open_real_dir(&real)
+                .and_then(|opened| copier.copy_dir(&opened, relative, &mut substitution))
                 .doing("copy", &real)?;
             substitutions.push(substitution);
         }
@@ -60,90 +85,96 @@ impl<'a> PrivateCopy<'a> {
         }
         Ok(Self {
             sandbox,
+            root,
+            output,
+            dir,
             substitutions,
+            kept: copier.kept,
         })
     }
 
-    /// Runs a shell command at the project's root, and gives the end of its output.
-    pub(crate) fn run(self, command: &str) -> Result<String, GenerateError> {
+    /// Runs a shell command at the root, and then repeats in the work tree what it did beside its output.
+    pub(crate) fn run(mut self, command: &str) -> Result<Report, GenerateError> {
+        let before = Snapshot::take(self.dir, self.output)?;
         let transcript = Transcript::new(self.sandbox.work_dir())?;
-        let mut job = Job::script(command, self.sandbox.root(), &transcript)?;
-        for substitution in self.substitutions {
+        let mut job = Job::script(command, self.root, &transcript)?;
+        for substitution in self.substitutions.drain(..) {
             job.substitute(substitution);
         }
+        tools::lend(&mut job, self.sandbox);
+        // Python would try to save compiled files beside a protected script, and be refused.
+        job.set_variable("PYTHONDONTWRITEBYTECODE", "1");
+        let stops = job.stops();
         let code = self.sandbox.run(job)?;
-        let output = transcript.ending();
+
+        // A generator that fails leaves its other changes behind, as it does unconfined.
+        let after = Snapshot::take(self.dir, self.output)?;
+        let changes = Changes::between(&before, &after, self.output, &self.kept);
+        let repeated = self.repeat(command, &changes);
+        let (command, output) = (command.to_owned(), transcript.ending());
         if code != 0 {
             return Err(GenerateError::Failed {
-                command: command.into(),
+                command,
                 code,
                 output,
             });
         }
-        Ok(output)
-    }
-}
-
-struct Copier<'a> {
-    sandbox: &'a Sandbox,
-    output: &'a Output<'a>,
-    tops: Vec<PathBuf>,
-    dir: &'a Path,
-}
-
-impl Copier<'_> {
-    fn copy_dir(&self, relative: &Path, substitution: &mut Substitution) -> io::Result<()> {
-        let real = self.sandbox.root().locate(relative);
-        substitution.use_copy(&real);
-        fs::create_dir_all(self.dir.join(relative))?;
-        for entry in fs::read_dir(&real)? {
-            let entry = entry?;
-            self.copy_entry(&entry, &relative.join(entry.file_name()), substitution)?;
-        }
-        Ok(())
-    }
-
-    fn copy_entry(
-        &self,
-        entry: &DirEntry,
-        relative: &Path,
-        substitution: &mut Substitution,
-    ) -> io::Result<()> {
-        let file_type = entry.file_type()?;
-        let real = entry.path();
-        let copy = self.dir.join(relative);
-        if file_type.is_symlink() {
-            return sys::symlink(real.read_link()?, copy);
-        }
-        let kind = PathKind::of(file_type);
-        if self.sandbox.confinement().access(&real) == Access::Hidden {
-            if self.output.contains(relative) {
-                let why = format!(
-                    "the agent may not read {}, so its generator may not",
-                    real.display()
-                );
-                return Err(io::Error::other(why));
-            }
-            substitution.keep_original(&real, kind);
-            return Ok(());
-        }
-        let is_inside = self.tops.iter().any(|top| relative.starts_with(top));
-        let leads_there = self.tops.iter().any(|top| top.starts_with(relative));
-        if kind == PathKind::Dir && (leads_there || is_inside && !is_foreign(&real, kind)) {
-            return self.copy_dir(relative, substitution);
-        }
-        if !file_type.is_file() || !is_inside {
-            substitution.keep_original(&real, kind);
-            return Ok(());
-        }
-        substitution.use_copy(&real);
-        fs::copy(&real, &copy)?;
-        // Output that looks older than any source is made again, even by make.
-        let modified = if self.output.contains(relative) {
-            SystemTime::UNIX_EPOCH + Duration::from_secs(1)
-        } else {
-            entry.metadata()?.modified()?
+        let stopped = |what| GenerateError::Stopped {
+            command,
+            what,
+            output: output.clone(),
         };
-        File::open(&copy)?.set_modified(modified)
+        if let Some(what) = stops.refused() {
+            return Err(stopped(what));
+        }
+        repeated?;
+        let mut warning = None;
+        if let Some(path) = stops.outside() {
+            let what = format!("changing {}, which needs `--writable`", path.display());
+            // Many tools save statistics in the home folder, and do their work without.
+            if !changes.touches_output {
+                return Err(stopped(what));
+            }
+            warning = Some(format!("the sandbox kept it from {what}"));
+        }
+        if self.sandbox.confinement().tier() == Tier::Mounts {
+            if let Some(line) = transcript.line_with(MOUNT_ERRORS)? {
+                return Err(stopped(format!("something, for it said: {line}")));
+            }
+            if !changes.touches_output {
+                let why = "it wrote none of its files, and mounts do not show whether one kept it from that";
+                warning = Some(why.into());
+            }
+        }
+        Ok(Report { output, warning })
+    }
+
+    fn repeat(&self, command: &str, changes: &Changes) -> Result<(), GenerateError> {
+        let (work_dir, own_dir) = (
+            self.sandbox.work_dir(),
+            self.sandbox.confinement().own_dir(),
+        );
+        let (copy_inside, script_inside) = (own_dir.join("copy"), own_dir.join("changes.sh"));
+        let Some(text) = changes.script(&copy_inside) else {
+            return Ok(());
+        };
+        let mut script = tempfile::NamedTempFile::new_in(work_dir).doing("write", work_dir)?;
+        script.write_all(&text).doing("write", script.path())?;
+        let transcript = Transcript::new(work_dir)?;
+        let mut job = Job::script(
+            &format!(". {}", script_inside.display()),
+            self.root,
+            &transcript,
+        )?;
+        job.supply(self.dir, &copy_inside, Access::ReadOnly);
+        job.supply(script.path(), &script_inside, Access::ReadOnly);
+        if self.sandbox.run(job)? == 0 {
+            return Ok(());
+        }
+        Err(GenerateError::Stopped {
+            command: command.into(),
+            what: "a change beside its output".into(),
+            output: transcript.ending(),
+        })
     }
 }

@@ -82,6 +82,8 @@ pub(crate) struct ProposalHandler<'a> {
     pub(crate) broker: Broker<'a>,
     /// Where verifiers run.
     pub(crate) sandbox: &'a Sandbox,
+    /// Where the verifiers run. What they may rely on follows from the agent's own sandbox.
+    pub(crate) verifier_sandbox: &'a Sandbox,
     pub(crate) verifiers: &'a [Verifier],
     /// The run that envelopes must belong to.
     pub(crate) run_id: &'a str,
@@ -207,7 +209,7 @@ impl ProposalHandler<'_> {
             }
             // The files may have changed since the run began, so the command is judged again.
             let judged = verifier.judge(&writable)?;
-            match judged.inspect(self.sandbox, copy, uri)? {
+            match judged.inspect(self.verifier_sandbox, copy, uri)? {
                 Inspection::Accepted => verification
                     .evidence
                     .extend(verifier.evidence(self.run_id, hash)),

@@ -131,7 +131,7 @@ impl<'a> Batches<'a> {
         let order = &member.order;
         let mut target = match last {
             Some(last) => last.open_near(order.uri)?,
-            None => Target::open(self.broker.root, order.uri)?,
+            None => Target::open_under_real(self.broker.root, order.uri)?,
         };
         target.make_dir_for(order.expected, |dir| self.flusher.add_dir(dir))?;
         Ok(target)

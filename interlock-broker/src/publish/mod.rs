@@ -77,7 +77,7 @@ pub use self::broker::Broker;
 pub(crate) use self::broker::{Failure, Order};
 pub use self::error::{EnvelopeFlaw, Mismatch, PublishError, TargetError};
 pub use self::input::{hash_file, load_policy, open_regular};
-pub(crate) use self::target::{Mode, Target};
+pub(crate) use self::target::{Mode, Target, open_real_dir};
 pub use self::wire::{PublishRequest, PublishResult, Upstream};
 pub use crate::authority::AuthorityError;
 pub use crate::signing::{Signer, SigningError};

@@ -18,6 +18,7 @@ use super::error::{Mismatch, PublishError, TargetError};
 /// A file to publish, which need not exist.
 pub(crate) struct Target {
     root: PathBuf,
+    root_dir: Arc<Dir>,
     relative: PathBuf,
     /// The deepest folder on the way that exists.
     nearest: Arc<Dir>,
@@ -88,10 +89,29 @@ fn names_of(resource: &Uri) -> Result<Vec<String>, TargetError> {
     Ok(names)
 }
 
+/// Opens an absolute path, and fails if there is a symlink on the way.
+pub(crate) fn open_real_dir(path: &Path) -> io::Result<Dir> {
+    let top = path.ancestors().last().unwrap_or(path);
+    let mut dir = Dir::open_ambient_dir(top, cap_std::ambient_authority())?;
+    for name in path.strip_prefix(top).map_err(io::Error::other)? {
+        dir = dir.open_dir_nofollow(name)?;
+    }
+    Ok(dir)
+}
+
 impl Target {
     pub(crate) fn open(root: &Path, resource: &Uri) -> Result<Self, PublishError> {
         let names = names_of(resource)?;
-        Self::walk(root.canonicalize().doing("open", root)?, names)
+        let root = root.canonicalize().doing("open", root)?;
+        let dir =
+            Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
+        Self::walk(root, dir.into(), names)
+    }
+
+    /// As [`Self::open`], for a root that the agent could have replaced with a symlink.
+    pub(super) fn open_under_real(root: &Path, resource: &Uri) -> Result<Self, PublishError> {
+        let dir = open_real_dir(root).doing("open", root)?;
+        Self::walk(root.into(), dir.into(), names_of(resource)?)
     }
 
     /// Another target under the same root. One in the same folder shares its descriptor.
@@ -99,10 +119,11 @@ impl Target {
         let mut names = names_of(resource)?;
         let relative = PathBuf::from_iter(&names);
         if !self.missing.is_empty() || relative.parent() != self.relative.parent() {
-            return Self::walk(self.root.clone(), names);
+            return Self::walk(self.root.clone(), Arc::clone(&self.root_dir), names);
         }
         Ok(Self {
             root: self.root.clone(),
+            root_dir: Arc::clone(&self.root_dir),
             relative,
             nearest: Arc::clone(&self.nearest),
             missing: Vec::new(),
@@ -110,15 +131,18 @@ impl Target {
         })
     }
 
-    fn walk(root: PathBuf, mut names: Vec<String>) -> Result<Self, PublishError> {
-        let nearest =
-            Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;
+    fn walk(
+        root: PathBuf,
+        root_dir: Arc<Dir>,
+        mut names: Vec<String>,
+    ) -> Result<Self, PublishError> {
         let relative = names.iter().collect();
         let name = names.pop().expect("splitting gives at least one name");
         let mut target = Self {
             root,
             relative,
-            nearest: nearest.into(),
+            nearest: Arc::clone(&root_dir),
+            root_dir,
             missing: Vec::new(),
             name,
         };

@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 use super::protocol::{EncodedReply, FaultReply, GenerateReply, Message, ProposeReply};
 use super::stats::{Counters, Stats};
-use crate::generate::{GenerateError, Generator};
+use crate::generate::{GenerateError, Generator, work_tree_of};
 use crate::proposal::{Proposal, ProposalError, ProposalHandler, Verifier};
 use crate::publish::Broker;
 use crate::signing::Signer;
@@ -68,8 +68,10 @@ pub trait Extension: Send + Sync {
 pub struct RunContext {
     /// Whoever asks is this actor, and brings no evidence.
     pub actor: String,
-    /// Where the actor, the verifiers and the generators run.
+    /// Where the actor runs.
     pub sandbox: Sandbox,
+    /// Where the verifiers and the generators run, if they can have a better tier than the actor.
+    pub job_sandbox: Option<Sandbox>,
     /// The review queue, from which the broker takes approvals.
     pub reviews: PathBuf,
     /// The checks that make envelopes.
@@ -78,6 +80,18 @@ pub struct RunContext {
     pub signer: Option<Signer>,
     /// The run that envelopes must belong to.
     pub run_id: String,
+}
+
+impl RunContext {
+    fn sandbox_for_jobs(&self) -> &Sandbox {
+        self.job_sandbox.as_ref().unwrap_or(&self.sandbox)
+    }
+
+    /// Stops every command of the run.
+    pub(crate) fn close(&self) {
+        self.sandbox.close();
+        self.sandbox_for_jobs().close();
+    }
 }
 
 /// The server behind both `run` and `serve`.
@@ -219,7 +233,9 @@ impl Server {
         }
         match serde_json::from_str(message)? {
             Message::Stats => Ok(EncodedReply::new(&self.stats())),
-            Message::Generate { resources } => Ok(EncodedReply::new(&self.generate(&resources)?)),
+            Message::Generate { resources, dir } => Ok(EncodedReply::new(
+                &self.generate(&resources, dir.as_deref())?,
+            )),
             Message::Propose(proposal) => {
                 let mut candidate = input.take(proposal.size);
                 let reply = self.propose(&proposal, &mut candidate);
@@ -239,10 +255,16 @@ impl Server {
         })
     }
 
-    fn generate(&self, resources: &[String]) -> Result<GenerateReply, AnswerError> {
+    fn generate(
+        &self,
+        resources: &[String],
+        dir: Option<&Path>,
+    ) -> Result<GenerateReply, AnswerError> {
         let in_force = self.in_force.current();
         let (run, broker) = self.broker(&in_force)?;
-        let generated = Generator::new(broker, &run.sandbox, &run.run_id).generate(resources)?;
+        let sandbox = run.sandbox_for_jobs();
+        let root = work_tree_of(sandbox, dir.unwrap_or(sandbox.root()))?;
+        let generated = Generator::new(broker, sandbox, &root, &run.run_id).generate(resources)?;
         Ok(GenerateReply { generated })
     }
 
@@ -256,6 +278,7 @@ impl Server {
         let handler = ProposalHandler {
             broker,
             sandbox: &run.sandbox,
+            verifier_sandbox: run.sandbox_for_jobs(),
             verifiers: &run.verifiers,
             run_id: &run.run_id,
         };

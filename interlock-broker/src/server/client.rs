@@ -61,9 +61,16 @@ impl Client {
         self.ask(&Message::Stats)
     }
 
-    /// Has the broker run the generators of these resources, or of all.
-    pub fn generate(&mut self, resources: Vec<String>) -> Result<Vec<Generated>, ClientError> {
-        let reply: GenerateReply = self.ask(&Message::Generate { resources })?;
+    /// Has the broker run the generators of these resources, or of all, in the work tree that holds `dir`.
+    pub fn generate(
+        &mut self,
+        resources: Vec<String>,
+        dir: &Path,
+    ) -> Result<Vec<Generated>, ClientError> {
+        let reply: GenerateReply = self.ask(&Message::Generate {
+            resources,
+            dir: Some(dir.into()),
+        })?;
         Ok(reply.generated)
     }
 

@@ -1,5 +1,7 @@
 //! The messages and replies that both ends know. A reply's fields are in canonical order.
 
+use std::path::PathBuf;
+
 use interlock_engine::Outcome;
 use interlock_ir::canonical;
 use serde::{Deserialize, Serialize};
@@ -14,8 +16,12 @@ use crate::publish::PublishResult;
 pub(super) enum Message {
     /// The candidate's bytes follow the line. It is answered with a [`ProposeReply`].
     Propose(Proposal),
-    /// Runs the generators of these resources, or of all. It is answered with a [`GenerateReply`].
-    Generate { resources: Vec<String> },
+    /// Runs the generators of these resources, or of all, in the work tree that holds `dir`. It is
+    /// answered with a [`GenerateReply`].
+    Generate {
+        resources: Vec<String>,
+        dir: Option<PathBuf>,
+    },
     /// It is answered with the server's statistics.
     Stats,
 }

@@ -34,7 +34,7 @@ pub(super) fn files(home: &Home, cwd: &RealPath) -> Vec<AgentFiles> {
     agents
 }
 
-/// If a program is an agent, makes its state folders and `~/.cache`. It could not make them itself,
+/// If a program is an agent, makes its state folders. It could not make them itself,
 /// since the home folder is read-only inside.
 pub(super) fn make_state_dirs(program: &OsStr, home: &Home, cwd: &RealPath) {
     let name = Path::new(program).file_stem();
@@ -43,7 +43,6 @@ pub(super) fn make_state_dirs(program: &OsStr, home: &Home, cwd: &RealPath) {
             let state_dir = RealPath::resolve(&cwd.join(client.state_dir(home)));
             // A folder that is missing is not writable, and the agent then says what it lacks.
             _ = fs::create_dir_all(state_dir);
-            _ = fs::create_dir_all(home.user.join(".cache"));
             for path in (client.other_state)(home) {
                 if let StatePath::Dir(dir) = path {
                     _ = fs::create_dir_all(cwd.join(dir));

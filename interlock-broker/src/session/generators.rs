@@ -25,7 +25,8 @@ pub fn generate_confined(
         signer,
         reviews: None,
     };
-    Ok(Generator::new(broker, &sandbox, &random_hex::<8>()?).generate(resources)?)
+    let run_id = random_hex::<8>()?;
+    Ok(Generator::new(broker, &sandbox, setup.root(), &run_id).generate(resources)?)
 }
 
 /// On a host that cannot confine, for the reason `cause`, runs the generators in place, as a person

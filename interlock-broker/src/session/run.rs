@@ -15,6 +15,7 @@ use super::setup::Setup;
 use super::{agents, socket};
 use crate::server::{self, Extension, RunContext, Server};
 use crate::signing::Signer;
+use crate::tools;
 
 /// The variable that tells a confined command which run its envelopes must name.
 const RUN_ID_VARIABLE: &str = "INTERLOCK_RUN_ID";
@@ -23,6 +24,7 @@ const RUN_ID_VARIABLE: &str = "INTERLOCK_RUN_ID";
 pub struct Run {
     setup: Setup,
     sandbox: Sandbox,
+    job_sandbox: Option<Sandbox>,
     ledger: Option<Ledger>,
     command: Vec<OsString>,
 }
@@ -35,6 +37,7 @@ impl Run {
         }
         let (sandbox, ledger) = setup.prepare()?;
         Ok(Self {
+            job_sandbox: setup.prepare_for_jobs()?,
             setup,
             sandbox,
             ledger,
@@ -59,6 +62,7 @@ impl Run {
     ) -> Result<u8, SessionError> {
         let Self {
             setup,
+            job_sandbox,
             sandbox,
             ledger,
             command,
@@ -76,23 +80,25 @@ impl Run {
         job.supply(&socket, &socket_inside, Access::Writable);
         job.set_variable(SOCKET_VARIABLE, socket_inside);
         job.set_variable(RUN_ID_VARIABLE, &run_id);
+        tools::offer(&mut job, &sandbox, &setup.settings.home)?;
 
         let context = RunContext {
             actor: setup.options.actor,
             sandbox,
+            job_sandbox,
             reviews: setup.settings.reviews,
             verifiers: setup.verifiers,
             signer,
             run_id,
         };
         let server = Server::for_run(setup.in_force, ledger, context, extension);
-        let sandbox = &server.run().expect("the server was made for a run").sandbox;
+        let run = server.run().expect("the server was made for a run");
         let is_over = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| server.listen(&listener, || is_over.load(Ordering::Acquire)));
-            let code = sandbox.run(job);
+            let code = run.sandbox.run(job);
             // Nobody is left to wait for a verifier or a generator.
-            sandbox.close();
+            run.close();
             is_over.store(true, Ordering::Release);
             // One more client wakes the listener, which then lets a publish that is under way finish.
             _ = UnixStream::connect(&socket);

@@ -14,13 +14,14 @@ use interlock_host::project::{self, NoPolicy};
 use interlock_host::settings::{Flags, LedgerSetting, Settings};
 use interlock_host::trust::TrustState;
 use interlock_ir::{Policy, suggest};
-use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError, Tier};
+use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError, Tier, best_tier};
 use interlock_store::ledger::Ledger;
 
 use super::error::SessionError;
 use super::request::SessionRequest;
 use super::tier::{self, WhyMounts};
 use super::{agents, secrets};
+use crate::generate::recipes;
 use crate::proposal::{Verifier, check_verifiers};
 use crate::supervision::RunJudge;
 
@@ -161,6 +162,24 @@ impl Setup {
         sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
         check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
         Ok((sandbox, ledger))
+    }
+
+    /// A supervised sandbox for generators and verifiers, if only the command itself needs mounts.
+    pub(super) fn prepare_for_jobs(&self) -> Result<Option<Sandbox>, SessionError> {
+        let has_jobs = !self.verifiers.is_empty() || recipes(&self.project_policy, &[]).is_ok();
+        if !has_jobs
+            || matches!(self.why_mounts, None | Some(WhyMounts::Asked))
+            || best_tier(self.root()) == Tier::Mounts
+        {
+            return Ok(None);
+        }
+        let options = Options {
+            tier: Tier::Supervisor,
+            ..self.options.clone()
+        };
+        let mut sandbox = Sandbox::prepare(&self.shared_policies(), &options)?;
+        sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
+        Ok(Some(sandbox))
     }
 
     /// Says why this host cannot confine, if it cannot.

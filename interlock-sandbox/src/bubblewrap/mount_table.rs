@@ -109,7 +109,7 @@ impl MountTable {
     }
 
     /// The access of the nearest mount at or above a path.
-    pub(super) fn mounted(&self, path: &Path) -> Option<Access> {
+    pub(crate) fn mounted(&self, path: &Path) -> Option<Access> {
         let mount = path.ancestors().find_map(|above| self.mounts.get(above))?;
         Some(mount.access)
     }

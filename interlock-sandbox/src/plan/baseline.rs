@@ -13,7 +13,7 @@ use crate::file_tree::{FileKind, FileTree};
 use crate::options::{AgentFiles, AgentSetting, Options, Tier};
 
 /// Sockets in these folders lead to programs that would act for the agent.
-const PRIVATE_DIRS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+pub(super) const PRIVATE_DIRS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 
 /// A path that is protected whatever the policies say.
 pub(crate) struct BuiltIn {
@@ -147,10 +147,13 @@ impl Baseline {
         for cache in caches::IN_HOME {
             self.add_cache(&options.home.user.join(cache), tree);
         }
-        if let Some(cargo_home) = &around.cargo_home {
-            for cache in caches::IN_CARGO_HOME {
-                self.add_cache(&cargo_home.join(cache), tree);
-            }
+        if let Some(dir) = &around.cache_dir {
+            self.add_cache(dir, tree);
+        }
+        let usual = options.home.user.join(".cargo");
+        let cargo_home = around.cargo_home.as_deref().unwrap_or(&usual);
+        for cache in caches::IN_CARGO_HOME {
+            self.add_cache(&cargo_home.join(cache), tree);
         }
     }
 

@@ -1,5 +1,13 @@
 //! The build caches that are writable inside.
 
+use std::path::Path;
+use std::{env, fs};
+
+use interlock_host::paths::{AbsPath, RealPath};
+
+use super::baseline::PRIVATE_DIRS;
+use crate::options::{Options, Tier};
+
 /// Build caches in the home folder. Folders of installed programs are left out.
 pub(super) const IN_HOME: &[&str] = &[
     ".cache",
@@ -18,8 +26,39 @@ pub(super) const IN_HOME: &[&str] = &[
     ".ccache",
 ];
 
-/// Cargo's caches, in the folder that `CARGO_HOME` names.
-pub(super) const IN_CARGO_HOME: &[&str] = &["registry", "git"];
+/// Cargo's caches in its own folder, with the files by which it locks them and tracks their use.
+pub(super) const IN_CARGO_HOME: &[&str] = &[
+    "registry",
+    "git",
+    ".package-cache",
+    ".package-cache-mutate",
+    ".global-cache",
+    ".global-cache-journal",
+];
+
+/// The folder that `XDG_CACHE_HOME` names, unless that holds more than caches.
+pub(super) fn moved_cache_dir(options: &Options) -> Option<AbsPath> {
+    let dir = AbsPath::new(Path::new(&env::var_os("XDG_CACHE_HOME")?))?;
+    let real = RealPath::resolve(&dir);
+    let home = RealPath::resolve(&options.home.user);
+    // `/tmp` and `/run` hold other programs' sockets, and one in the work tree is writable as it is.
+    let is_usable = !home.starts_with(&real)
+        && !options.root.starts_with(&real)
+        && !real.starts_with(&options.root)
+        && !PRIVATE_DIRS
+            .iter()
+            .any(|private| Path::new(private).starts_with(&real));
+    is_usable.then_some(dir)
+}
+
+/// Makes the user's folder of caches, if a mount will need it.
+pub(crate) fn make_cache_dir(options: &Options) {
+    if options.tier == Tier::Mounts {
+        let usual = || options.home.user.join(".cache");
+        // One that is missing is not writable, and a tool then says what it lacks.
+        _ = fs::create_dir_all(moved_cache_dir(options).map_or_else(usual, Into::into));
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -15,6 +15,7 @@ mod rules;
 mod stop;
 mod surroundings;
 
+pub(crate) use self::caches::make_cache_dir;
 pub(crate) use self::candidates::Scope;
 pub(crate) use self::link_search::{LinkSearch, LinkedFile};
 pub use self::name_rules::NameRules;

@@ -5,10 +5,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use interlock_host::paths::{AbsPath, RealPath};
+use interlock_engine::first_match;
+use interlock_host::paths::{AbsPath, PathKind, RealPath};
 use interlock_host::project;
 use interlock_host::sys::Inode;
-use interlock_ir::Policy;
+use interlock_ir::{Effect, Operation, Policy, View, uri};
 
 use super::baseline::Baseline;
 use super::candidates::Scope;
@@ -147,6 +148,45 @@ impl NameRules {
             FileKind::Dir => is_free(&path.locate(NEW_FILE)) || self.has_writable_beneath(path),
             FileKind::File | FileKind::Symlink => is_free(path),
         }
+    }
+
+    /// Whether a policy keeps a file from being read.
+    pub(crate) fn hides(&self, file: &AbsPath) -> bool {
+        let state = self.state();
+        let disk = Disk::new(&state.merges);
+        let objections = state.rules(&disk).objections(file, Operation::Read.into());
+        objections
+            .iter()
+            .any(|objection| objection.operation == Operation::Read)
+    }
+
+    /// Whether a file would be protected if its work tree were a plain folder. A rule that protects it
+    /// within that tree too does not count.
+    pub fn protects_outside_its_work_tree(&self, file: &AbsPath) -> bool {
+        let state = self.state();
+        let mut built_in = state.baseline.built_in.iter();
+        if built_in.any(|known| is_within(file, &known.path)) {
+            return true;
+        }
+        let uris = state.baseline.places.uris(file, PathKind::File);
+        let mut outer = uris.iter().filter(|(uri, _)| uri.root() == uri::REPO);
+        let Some((inner, _)) = outer.next() else {
+            return true;
+        };
+        for policy in &state.policies {
+            for operation in [Operation::Write, Operation::Delete] {
+                let deciding =
+                    |uri| first_match(View::Full, policy, &state.options.actor, operation, uri);
+                for at in outer.clone().filter_map(|(uri, _)| deciding(uri)) {
+                    let rule = &policy.rules()[at];
+                    let is_free = rule.effect == Effect::Allow && rule.requires.is_empty();
+                    if !is_free && deciding(inner) != Some(at) {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
     }
 
     /// What may be done with a real path that no mount hides.

@@ -8,6 +8,7 @@ use interlock_host::paths::{AbsPath, RealPath};
 use interlock_host::places::Places;
 use interlock_host::{programs, project};
 
+use super::caches;
 use crate::options::Options;
 
 /// The facts about a host that are neither options nor a listing of files.
@@ -20,6 +21,8 @@ pub(crate) struct Surroundings {
     pub policy_crates: Vec<AbsPath>,
     /// `CARGO_HOME`
     pub cargo_home: Option<AbsPath>,
+    /// `XDG_CACHE_HOME`
+    pub cache_dir: Option<AbsPath>,
     /// `XDG_RUNTIME_DIR`
     pub runtime_dir: Option<AbsPath>,
     /// Interlock's own programs.
@@ -57,6 +60,7 @@ impl Surroundings {
             git_dir: layout.map(|layout| layout.common),
             policy_crates,
             cargo_home: dir_in("CARGO_HOME"),
+            cache_dir: caches::moved_cache_dir(options),
             runtime_dir: dir_in("XDG_RUNTIME_DIR"),
             programs: own_programs,
             search_path: env::split_paths(&search_path)

@@ -18,8 +18,8 @@ impl Request<'_> {
     fn existing_name(&mut self, subject: &Subject) -> Step<(Name, FileKind)> {
         let target = lookup::existing(self.caller, subject)?;
         if let (Subject::Descriptor(_), Target::File(file)) = (subject, &target) {
-            // What is open for writing lies on a writable mount. What only marks a place has no attributes to set.
-            if fcntl_getfl(file)?.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::PATH) {
+            // What only marks a place has no attributes to set.
+            if fcntl_getfl(file)?.contains(OFlags::PATH) {
                 return Err(Halt::Leave);
             }
         }

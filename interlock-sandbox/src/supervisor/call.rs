@@ -77,7 +77,7 @@ pub(super) enum Call {
     Access(Subject, Access),
     /// A Unix socket, and its new name.
     Bind(i32, PathAt),
-    Umask(Mode),
+    Umask,
     /// A program, and the address of its arguments.
     Exec(Subject, u64),
 }
@@ -90,7 +90,7 @@ pub(super) fn decode(trap: &Trap, caller: &Caller) -> Step<Call> {
         libc::SYS_openat => read.open(a, b, c, d)?,
         libc::SYS_openat2 => read.open_with(a, b, c, d)?,
         libc::SYS_mkdirat => Call::Make(read.at(a, b)?, NewEntry::Dir(mode(c))),
-        libc::SYS_mknodat => Call::Make(read.at(a, b)?, NewEntry::Node(c as u32, d)),
+        libc::SYS_mknodat => Call::Make(read.at(a, b)?, node(c, d)?),
         libc::SYS_symlinkat => read.symlink(a, b, c)?,
         libc::SYS_linkat => read.link([a, b, c, d], e)?,
         libc::SYS_unlinkat => Call::Remove(read.at(a, b)?, known(c, AtFlags::REMOVEDIR)?),
@@ -114,7 +114,7 @@ pub(super) fn decode(trap: &Trap, caller: &Caller) -> Step<Call> {
         libc::SYS_faccessat => read.access(a, b, c, 0)?,
         libc::SYS_faccessat2 => read.access(a, b, c, d)?,
         libc::SYS_bind => read.bind(a, b, c)?,
-        libc::SYS_umask => Call::Umask(mode(a & 0o777)),
+        libc::SYS_umask => Call::Umask,
         libc::SYS_execve => Call::Exec(read.file(CWD, a, 0)?, b),
         libc::SYS_execveat => {
             let about_the_path = (libc::AT_SYMLINK_NOFOLLOW | libc::AT_EMPTY_PATH) as u64;
@@ -140,7 +140,7 @@ fn decode_older(trap: &Trap, read: &Reader<'_>) -> Step<Call> {
         libc::SYS_open => read.open(CWD, a, b, c)?,
         libc::SYS_creat => read.open(CWD, a, CREATE, b)?,
         libc::SYS_mkdir => Call::Make(read.at(CWD, a)?, NewEntry::Dir(mode(b))),
-        libc::SYS_mknod => Call::Make(read.at(CWD, a)?, NewEntry::Node(b as u32, c)),
+        libc::SYS_mknod => Call::Make(read.at(CWD, a)?, node(b, c)?),
         libc::SYS_symlink => read.symlink(a, CWD, b)?,
         libc::SYS_link => read.link([CWD, a, CWD, b], 0)?,
         libc::SYS_unlink => Call::Remove(read.at(CWD, a)?, AtFlags::empty()),
@@ -169,6 +169,16 @@ fn decode_older(_: &Trap, _: &Reader<'_>) -> Step<Call> {
 
 fn mode(raw: u64) -> Mode {
     Mode::from_bits_truncate(raw as u32 & 0o7777)
+}
+
+/// The kernel refuses any other type before it looks at the path.
+fn node(raw: u64, device: u64) -> Step<NewEntry> {
+    match raw as u32 & libc::S_IFMT {
+        0 | libc::S_IFREG | libc::S_IFIFO | libc::S_IFSOCK | libc::S_IFCHR | libc::S_IFBLK => {
+            Ok(NewEntry::Node(raw as u32, device))
+        }
+        _ => Err(Halt::Leave),
+    }
 }
 
 fn known(raw: u64, permitted: AtFlags) -> Step<AtFlags> {
@@ -210,9 +220,14 @@ struct Reader<'c>(&'c Caller);
 
 impl Reader<'_> {
     fn at(&self, dir: u64, path: u64) -> Step<PathAt> {
+        let path = match self.0.read_path(path) {
+            // The call fails, and the kernel knows whether another argument is at fault first.
+            Err(Errno::NAMETOOLONG) => return Err(Halt::Leave),
+            read => read?,
+        };
         Ok(PathAt {
             dir: dir as i32,
-            path: self.0.read_path(path)?,
+            path,
         })
     }
 
@@ -230,18 +245,29 @@ impl Reader<'_> {
         if flags as i32 & CHANGING_FLAGS == 0 || how.flags.contains(OFlags::PATH) {
             return Err(Halt::Leave);
         }
+        let writes = how.flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        let is_invalid = how.flags.contains(OFlags::CREATE | OFlags::DIRECTORY)
+            || how.flags.contains(OFlags::TMPFILE) && !writes;
+        if is_invalid {
+            return Err(Halt::Leave);
+        }
         Ok(Call::Open(self.at(dir, path)?, how))
     }
 
     fn open_with(&self, dir: u64, path: u64, how: u64, size: u64) -> Step<Call> {
         const MAKING_FLAGS: u64 = (libc::O_CREAT | libc::O_TMPFILE & !libc::O_DIRECTORY) as u64;
+        const TWO_ROOTS: u64 = libc::RESOLVE_BENEATH | libc::RESOLVE_IN_ROOT;
         if size != size_of::<libc::open_how>() as u64 {
             return Err(Halt::Leave);
         }
         let [flags, raw_mode, resolve] = self.0.read_numbers(how)?;
         let max_mode = if flags & MAKING_FLAGS == 0 { 0 } else { 0o7777 };
         // The kernel has an error for each of these.
-        if flags > u32::MAX.into() || raw_mode > max_mode || resolve >= libc::RESOLVE_CACHED {
+        if flags > u32::MAX.into()
+            || raw_mode > max_mode
+            || resolve >= libc::RESOLVE_CACHED
+            || resolve & TWO_ROOTS == TWO_ROOTS
+        {
             return Err(Halt::Leave);
         }
         let mut call = self.open(dir, path, flags, raw_mode)?;
@@ -304,7 +330,7 @@ impl Reader<'_> {
 
     fn attribute_name(&self, address: u64) -> Step<Vec<u8>> {
         let name = self.0.read_string(address, MAX_ATTRIBUTE_NAME)?;
-        Ok(name.ok_or(Errno::RANGE)?)
+        Ok(name.filter(|name| !name.is_empty()).ok_or(Errno::RANGE)?)
     }
 
     fn extended(&self, [name, address, size, flags]: [u64; 4]) -> Step<Attribute> {

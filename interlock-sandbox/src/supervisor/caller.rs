@@ -35,15 +35,15 @@ pub(super) struct Caller {
     /// Its folder in the host's `/proc`.
     proc_dir: OwnedFd,
     handle: OwnedFd,
-    /// Its umask when it was first seen.
-    umask: Mode,
+    pub umask: Mode,
 }
 
 /// The threads that have called lately. Looking one up takes longer than most calls do.
 pub(super) struct Callers {
     known: FxHashMap<u32, Rc<Caller>>,
-    /// The umasks that processes have set since, which `/proc` shows only once the call has been made.
-    umasks: FxHashMap<ProcessId, Mode>,
+    /// The threads whose last call sets a umask, which `/proc` shows only once the call has been made.
+    /// Other threads of the process may or may not share it.
+    setting_umask: FxHashMap<u32, ProcessId>,
     since: Instant,
 }
 
@@ -51,7 +51,7 @@ impl Callers {
     pub(super) fn new() -> Self {
         Self {
             known: FxHashMap::default(),
-            umasks: FxHashMap::default(),
+            setting_umask: FxHashMap::default(),
             since: Instant::now(),
         }
     }
@@ -60,7 +60,12 @@ impl Callers {
         if self.since.elapsed() > KNOWN_FOR {
             *self = Self::new();
         }
-        if let Some(caller) = self.known.get(&trap.thread) {
+        if let Some(process) = self.setting_umask.remove(&trap.thread) {
+            self.known.retain(|_, caller| caller.process != process);
+        }
+        if let Some(caller) = self.known.get(&trap.thread)
+            && !self.setting_umask.values().any(|id| *id == caller.process)
+        {
             return Ok(Rc::clone(caller));
         }
         if self.known.len() >= MAX_KNOWN_THREADS {
@@ -72,12 +77,8 @@ impl Callers {
         Ok(caller)
     }
 
-    pub(super) fn umask(&self, caller: &Caller) -> Mode {
-        *self.umasks.get(&caller.process).unwrap_or(&caller.umask)
-    }
-
-    pub(super) fn set_umask(&mut self, caller: &Caller, umask: Mode) {
-        self.umasks.insert(caller.process, umask);
+    pub(super) fn expect_new_umask(&mut self, caller: &Caller) {
+        self.setting_umask.insert(caller.thread, caller.process);
     }
 }
 

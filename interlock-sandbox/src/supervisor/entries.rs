@@ -27,24 +27,33 @@ fn as_path(bytes: &[u8]) -> &Path {
 
 impl Request<'_> {
     /// A name that nothing has yet. `mkdir -p` on a protected folder is no attempt to change it.
-    fn free_name(&mut self, at: &PathAt, if_taken: Errno) -> Step<Name> {
+    fn free_name(&mut self, at: &PathAt, kind: FileKind, if_taken: Errno) -> Step<Name> {
         let entry = lookup::entry(self.caller, at)?;
-        if entry.status.is_some() {
-            return Err(if_taken.into());
+        match entry.found() {
+            Ok(_) => Err(if_taken.into()),
+            // Only a folder's name can end with `/`.
+            Err(Errno::NOENT) if !entry.has_slash || kind == FileKind::Dir => {
+                self.name(Target::Entry(entry))
+            }
+            Err(errno) => Err(errno.into()),
         }
-        self.name(Target::Entry(entry))
     }
 
     pub(super) fn make(&mut self, at: &PathAt, entry: &NewEntry) -> Step<()> {
-        let name = self.free_name(at, Errno::EXIST)?;
+        let kind = match entry {
+            NewEntry::Dir(_) => FileKind::Dir,
+            NewEntry::Node(..) => FileKind::File,
+            NewEntry::Symlink(_) => FileKind::Symlink,
+        };
+        let name = self.free_name(at, kind, Errno::EXIST)?;
         let (dir, written) = (&name.dir, name.written());
         match entry {
             NewEntry::Dir(mode) => {
-                self.require(&name, Action::Make, FileKind::Dir)?;
+                self.require(&name, Action::Make, kind)?;
                 self.with_umask(|| mkdirat(dir, written, *mode))?;
             }
             NewEntry::Node(raw, device) => {
-                self.require(&name, Action::Make, FileKind::File)?;
+                self.require(&name, Action::Make, kind)?;
                 let file_type = match raw & nix::libc::S_IFMT {
                     0 => FileType::RegularFile,
                     _ => FileType::from_raw_mode(*raw),
@@ -54,7 +63,7 @@ impl Request<'_> {
             }
             NewEntry::Symlink(target) => {
                 let target = as_path(target);
-                self.require(&name, Action::Symlink { target }, FileKind::Symlink)?;
+                self.require(&name, Action::Symlink { target }, kind)?;
                 symlinkat(target, dir, written)?;
             }
         }
@@ -63,15 +72,18 @@ impl Request<'_> {
 
     pub(super) fn remove(&mut self, at: &PathAt, flags: AtFlags) -> Step<()> {
         let entry = lookup::entry(self.caller, at)?;
-        let kind = entry.status.ok_or(Errno::NOENT)?.kind();
+        let kind = entry.found()?.kind();
         let name = self.name(Target::Entry(entry))?;
+        if let Some(kept) = self.view.kept(&name) {
+            return self.remove_kept(&kept, kind, flags);
+        }
         self.require(&name, Action::Remove, kind)?;
         Ok(unlinkat(&name.dir, name.written(), flags)?)
     }
 
     pub(super) fn link(&mut self, source: &Subject, at: &PathAt) -> Step<()> {
         let source = lookup::existing(self.caller, source)?;
-        let name = self.free_name(at, Errno::EXIST)?;
+        let name = self.free_name(at, FileKind::File, Errno::EXIST)?;
         let file = match self.link_source(source) {
             // Programs copy a file that they cannot link for this reason.
             Err(Halt::Leave) => return Err(Errno::XDEV.into()),
@@ -100,7 +112,9 @@ impl Request<'_> {
         };
         let name = self.view.uncover(name);
         match name.kind() {
-            Some(FileKind::Dir) | None => return Err(Errno::PERM.into()),
+            None => return Err(Errno::NOENT.into()),
+            // The kernel links no folder, and knows which error comes first.
+            Some(FileKind::Dir) => {}
             Some(kind) => self.require(&name, Action::LinkFrom, kind)?,
         }
         self.require_for_other_names(&name, Action::LinkFrom)?;
@@ -108,13 +122,14 @@ impl Request<'_> {
     }
 
     pub(super) fn bind(&mut self, socket: i32, at: &PathAt) -> Step<()> {
-        let name = self.free_name(at, Errno::ADDRINUSE)?;
+        let name = self.free_name(at, FileKind::File, Errno::ADDRINUSE)?;
         self.require(&name, Action::Make, FileKind::File)?;
         let socket = self.caller.descriptor(socket)?;
         let own_dir = open(".", PLACE, Mode::empty())?;
         // The socket reports the name that it was bound by, so that is the caller's if it means the same.
         let written = as_path(&at.path);
-        let start = name.path.ancestors().nth(written.iter().count());
+        let depth = written.iter().filter(|name| *name != ".").count();
+        let start = name.path.ancestors().nth(depth);
         let address = if name.site == Site::Host && *written == *name.path {
             written
         } else if let Some(start) = start

@@ -16,6 +16,7 @@ use rustix::fs::{
 use rustix::io::{Errno, Result};
 
 use super::caller::PLACE;
+use super::kept::Kept;
 use super::lookup::{Entry, Status, Target};
 use super::reply::{Halt, Step};
 use crate::file_tree::FileKind;
@@ -224,6 +225,41 @@ impl HostView {
             return name;
         };
         self.name_file(&file, status).unwrap_or(name)
+    }
+
+    /// Whether the sandbox has the host's own file at a path.
+    pub(super) fn shows_host_at(&self, path: &Path) -> bool {
+        let inside =
+            open_exactly(&self.sandbox_root, path, ResolveFlags::IN_ROOT).and_then(Status::of);
+        let on_host = open_exactly(CWD, path, ResolveFlags::empty()).and_then(Status::of);
+        matches!((inside, on_host), (Ok(inside), Ok(on_host)) if inside.is_same_file(&on_host))
+    }
+
+    /// What a name stands for, if it is a host's entry that is mounted within a private copy.
+    pub(super) fn kept(&self, name: &Name) -> Option<Kept> {
+        if name.site != Site::Covered {
+            return None;
+        }
+        let mut original = self.name_file(&name.pin().ok()?, &name.status?).ok()?;
+        original.has_slash = name.has_slash;
+        let (copy, site) = self.places_for(name.path.parent()?).into_iter().next()?;
+        let dir = open_exactly(CWD, &copy, ResolveFlags::empty()).ok()?;
+        let is_in_copy = site == Site::Copy
+            && Status::of(&dir)
+                .ok()?
+                .is_same_file(&Status::of(&name.dir).ok()?);
+        let mount_point = Name {
+            path: name.path.clone(),
+            dir,
+            name: name.name.clone(),
+            has_slash: name.has_slash,
+            status: None,
+            site,
+        };
+        (is_in_copy && original.site == Site::Host).then_some(Kept {
+            original,
+            mount_point,
+        })
     }
 
     /// Where on the host a path may lie.

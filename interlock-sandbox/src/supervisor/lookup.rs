@@ -17,6 +17,8 @@ use super::caller::{Caller, PLACE};
 use super::reply::{Halt, Step};
 use crate::file_tree::FileKind;
 
+/// `NAME_MAX`
+const MAX_NAME_BYTES: usize = 255;
 /// `MAXSYMLINKS`
 const MAX_SYMLINKS: usize = 40;
 
@@ -94,6 +96,17 @@ pub(super) struct Entry {
     /// Whether it was written with a `/` after it, and so must be a folder.
     pub has_slash: bool,
     pub status: Option<Status>,
+}
+
+impl Entry {
+    /// What is there, or the kernel's error for a call that needs something there.
+    pub(super) fn found(&self) -> Result<Status> {
+        match self.status {
+            Some(status) => Ok(status),
+            None if self.name.len() > MAX_NAME_BYTES => Err(Errno::NAMETOOLONG),
+            None => Err(Errno::NOENT),
+        }
+    }
 }
 
 /// Where a path leads.
@@ -224,13 +237,19 @@ impl Walk<'_> {
         let status = match Status::if_there(&dir, name) {
             // A process may have closed its folders in `/proc` to all but itself.
             Err(Errno::ACCESS) if is_in_proc(&dir)? => return Err(Halt::Leave),
+            // A rename finds both of its folders before it looks at either name.
+            Err(Errno::NAMETOOLONG) if last == Last::Entry => None,
             found => found?,
         };
         let is_followed = last == Last::Follow || last == Last::Keep && has_slash;
         if is_followed && status.is_some_and(|status| status.kind() == FileKind::Symlink) {
             let mut target = self.follow_link(dir, name)?;
-            if let Target::Entry(entry) = &mut target {
-                entry.has_slash |= has_slash;
+            match &mut target {
+                Target::Entry(entry) => entry.has_slash |= has_slash,
+                Target::File(file) if has_slash && Status::of(&file)?.kind() != FileKind::Dir => {
+                    return Err(Halt::Leave);
+                }
+                Target::File(_) => {}
             }
             return Ok(target);
         }

@@ -20,6 +20,7 @@ mod entries;
 mod exec;
 mod filter;
 mod host_view;
+mod kept;
 mod kernel;
 mod lookup;
 mod open;

@@ -3,7 +3,7 @@
 //! A descriptor that is handed over lies on a writable mount, and leads past every check from then
 //! on. So it is only ever one of a regular file that the caller may write.
 
-use rustix::fs::{FileType, OFlags, openat};
+use rustix::fs::{FileType, Mode, OFlags, ResolveFlags, openat, openat2};
 use rustix::io::Errno;
 
 use super::call::{OpenHow, PathAt};
@@ -13,9 +13,16 @@ use super::request::{Request, plainly_allowed};
 use crate::file_tree::FileKind;
 use crate::judge::{Action, Verdict};
 
+/// `VALID_OPEN_FLAGS`. `openat` ignores any other, and `openat2` fails.
+const KNOWN_FLAGS: OFlags = OFlags::from_bits_retain(0o37_777_703);
+
 impl Request<'_> {
     pub(super) fn open(&mut self, at: &PathAt, how: OpenHow) -> Step<Opened> {
         let OpenHow { flags, mode, .. } = how;
+        // The kernel refuses this without looking at the last name.
+        if flags.contains(OFlags::CREATE) && at.path.ends_with(b"/") {
+            return Err(Halt::Leave);
+        }
         let is_exclusive = flags.contains(OFlags::CREATE | OFlags::EXCL);
         let last = if is_exclusive || flags.contains(OFlags::NOFOLLOW) {
             Last::Keep
@@ -58,9 +65,16 @@ impl Request<'_> {
             verdict => plainly_allowed(verdict)?,
         }
         self.require_for_other_names(&name, Action::Write)?;
-        let own_flags = OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
+        // `O_NOFOLLOW` would show among the descriptor's flags.
+        let limits = ResolveFlags::NO_SYMLINKS;
+        let own_flags = flags & KNOWN_FLAGS | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let mode = if flags.contains(OFlags::CREATE) {
+            mode
+        } else {
+            Mode::empty()
+        };
         Ok(Opened {
-            file: self.with_umask(|| openat(&name.dir, &name.name, flags | own_flags, mode))?,
+            file: self.with_umask(|| openat2(&name.dir, &name.name, own_flags, mode, limits))?,
             flags,
             made: status.is_none().then_some(name),
         })

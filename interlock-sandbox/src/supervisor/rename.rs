@@ -15,6 +15,7 @@ use rustix::io::{Errno, Result};
 
 use super::call::PathAt;
 use super::host_view::{Mount, Name, Site, path_to};
+use super::kept::Kept;
 use super::lookup::{self, Entry, Status, Target};
 use super::reply::{Halt, Step};
 use super::request::{Request, plainly_allowed};
@@ -29,31 +30,66 @@ impl Request<'_> {
     pub(super) fn rename(&mut self, from: &PathAt, to: &PathAt, flags: RenameFlags) -> Step<()> {
         let from = lookup::entry(self.caller, from)?;
         let to = lookup::entry(self.caller, to)?;
-        let status = from.status.ok_or(Errno::NOENT)?;
-        match (flags, to.status) {
-            (RenameFlags::NOREPLACE, Some(_)) => return Err(Errno::EXIST.into()),
-            (RenameFlags::EXCHANGE, None) => return Err(Errno::NOENT.into()),
+        let (found, replaced) = (from.found(), to.found());
+        let (from, to) = (self.end_of_rename(from)?, self.end_of_rename(to)?);
+        let status = found?;
+        match (flags, replaced) {
+            (RenameFlags::NOREPLACE, Ok(_)) => return Err(Errno::EXIST.into()),
+            (RenameFlags::EXCHANGE, Err(errno)) => return Err(errno.into()),
             _ => {}
         }
-        let (from, to) = (self.end_of_rename(from)?, self.end_of_rename(to)?);
         if from.site == Site::Private && to.site == Site::Private {
             return Err(Halt::Leave);
         }
 
-        let verdict = self.ask_to_move(&from, &to, status.kind())?;
+        let [kept_from, kept_to] = [&from, &to].map(|name| {
+            self.view
+                .kept(name)
+                .filter(|_| flags != RenameFlags::EXCHANGE)
+        });
+        let from = kept_from.as_ref().map_or(&from, |kept| &kept.original);
+        if let Some(kept) = &kept_to {
+            if from
+                .status
+                .zip(to.status)
+                .is_some_and(|(from, to)| from.is_same_file(&to))
+            {
+                return Ok(());
+            }
+            // What takes its place stays in the copy, and is judged when it leaves.
+            plainly_allowed(self.ask_to_move(from, &kept.mount_point, status.kind())?)?;
+            let expected = match status.kind() {
+                FileKind::Dir => AtFlags::REMOVEDIR,
+                _ => AtFlags::empty(),
+            };
+            self.remove_kept(kept, to.kind().ok_or(Errno::NOENT)?, expected)?;
+        }
+        let to = kept_to.as_ref().map_or(&to, |kept| &kept.mount_point);
+        self.move_entry(from, to, &status, flags)?;
+        kept_from.as_ref().map_or(Ok(()), Kept::unmount)
+    }
+
+    fn move_entry(
+        &mut self,
+        from: &Name,
+        to: &Name,
+        status: &Status,
+        flags: RenameFlags,
+    ) -> Step<()> {
+        let verdict = self.ask_to_move(from, to, status.kind())?;
         if let Verdict::Copy(bytes) = &verdict
             && flags != RenameFlags::EXCHANGE
             && status.kind() == FileKind::File
         {
-            put_copy(bytes, status.mode(), &to, flags)?;
+            put_copy(bytes, status.mode(), to, flags)?;
             return Ok(unlinkat(&from.dir, &from.name, AtFlags::empty())?);
         }
         plainly_allowed(verdict)?;
         if let (RenameFlags::EXCHANGE, Some(kind)) = (flags, to.kind()) {
-            plainly_allowed(self.ask_to_move(&to, &from, kind)?)?;
+            plainly_allowed(self.ask_to_move(to, from, kind)?)?;
         }
         match renameat_with(&from.dir, from.written(), &to.dir, to.written(), flags) {
-            Err(Errno::XDEV) if flags != RenameFlags::EXCHANGE => self.transfer(&from, &to, flags),
+            Err(Errno::XDEV) if flags != RenameFlags::EXCHANGE => self.transfer(from, to, flags),
             renamed => Ok(renamed?),
         }
     }

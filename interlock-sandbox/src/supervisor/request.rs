@@ -14,6 +14,7 @@ use super::reply::{Halt, Step};
 use crate::file_tree::FileKind;
 use crate::judge::{Action, Change, Judge, Verdict};
 use crate::plan::NameRules;
+use crate::stop_log::StopLog;
 
 const NESTED: &str = "interlock: a sandbox within this run cannot write here. \
     Switch that sandbox off, or start the run with `--tier mounts`";
@@ -25,6 +26,7 @@ pub(super) struct Request<'w> {
     pub view: &'w mut HostView,
     pub judge: &'w mut dyn Judge,
     pub rules: &'w NameRules,
+    pub stops: &'w StopLog,
 }
 
 impl Request<'_> {
@@ -59,6 +61,9 @@ impl Request<'_> {
             return Ok(Verdict::Allow);
         }
         let verdict = self.ask_about(&name.path, action, kind, name.status.is_some())?;
+        if name.site == Site::Covered {
+            self.note_refused(&name.path);
+        }
         match name.site {
             Site::Covered if name.status.is_some() => Err(Errno::BUSY.into()),
             Site::Covered => Err(Halt::Leave),
@@ -81,11 +86,22 @@ impl Request<'_> {
             process: self.caller.process,
         };
         match self.judge.change(&change) {
-            Verdict::Leave => Err(Halt::Leave),
-            Verdict::Refuse(text) => Err(Halt::Refuse(text)),
+            Verdict::Leave => {
+                self.stops.note_outside(path);
+                Err(Halt::Leave)
+            }
+            Verdict::Refuse(text) => {
+                self.note_refused(path);
+                Err(Halt::Refuse(text))
+            }
             Verdict::Pretend => Err(Halt::Pretend),
             verdict => Ok(verdict),
         }
+    }
+
+    fn note_refused(&self, path: &Path) {
+        self.stops
+            .note_refused(|| format!("changing {}", path.display()));
     }
 
     /// Fails unless the call may be made as it is.

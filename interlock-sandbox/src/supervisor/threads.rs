@@ -21,6 +21,7 @@ use super::kernel::Listener;
 use super::worker::Worker;
 use crate::judge::SharedJudge;
 use crate::plan::NameRules;
+use crate::stop_log::StopLog;
 
 /// What the supervisor of one job goes by.
 pub(crate) struct Assignment {
@@ -28,6 +29,9 @@ pub(crate) struct Assignment {
     pub rules: NameRules,
     /// Each folder for which the job sees a copy, with that copy.
     pub substitutions: Vec<(PathBuf, PathBuf)>,
+    /// The host's entries that are mounted within those copies.
+    pub kept: Vec<PathBuf>,
+    pub stops: StopLog,
 }
 
 /// A job's supervisor. Dropping it ends both threads, and with them the job.

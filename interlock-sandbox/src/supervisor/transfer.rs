@@ -85,7 +85,7 @@ impl Request<'_> {
             return Err(Errno::XDEV.into());
         }
         let source = open_entry(from.0, from.1, OFlags::empty())?;
-        if !Status::of(&source)?.is_same_place(status) {
+        if !Status::of(&source)?.is_same_file(status) {
             return Err(Errno::XDEV.into());
         }
         let made = if status.file_type() == FileType::Directory {

@@ -86,6 +86,9 @@ impl Worker {
             Err(Halt::Leave) => return self.listener.resume(trap),
             Err(Halt::Fail(errno)) => Err(errno),
             Err(Halt::Refuse(text)) => {
+                self.assignment
+                    .stops
+                    .note_refused(|| format!("a call ({text})"));
                 self.tell(&caller, text);
                 Err(Errno::ACCESS)
             }
@@ -104,10 +107,11 @@ impl Worker {
         judge.before_call(caller.process);
         let mut request = Request {
             caller,
-            umask: self.callers.umask(caller),
+            umask: caller.umask,
             view,
             judge: &mut **judge,
             rules: &self.assignment.rules,
+            stops: &self.assignment.stops,
         };
         match call {
             Call::Open(at, how) => return request.open(&at, how).map(Some),
@@ -119,8 +123,8 @@ impl Worker {
             Call::Access(subject, wanted) => request.access(&subject, wanted)?,
             Call::Bind(socket, at) => request.bind(socket, &at)?,
             Call::Exec(program, arguments) => request.exec(&program, arguments)?,
-            Call::Umask(umask) => {
-                self.callers.set_umask(caller, umask);
+            Call::Umask => {
+                self.callers.expect_new_umask(caller);
                 return Err(Halt::Leave);
             }
         }
@@ -133,7 +137,17 @@ impl Worker {
         if Status::of(&root)?.is_same_place(&Status::at(rustix::fs::CWD, b"/")?) {
             return Ok(None);
         }
-        HostView::new(root, self.assignment.substitutions.clone()).map(Some)
+        let view = HostView::new(root, self.assignment.substitutions.clone())?;
+        // bubblewrap follows a symlink that the agent has put in an entry's place since it was listed.
+        if !self
+            .assignment
+            .kept
+            .iter()
+            .all(|path| view.shows_host_at(path))
+        {
+            return Err(Errno::STALE);
+        }
+        Ok(Some(view))
     }
 
     fn hand_over(&self, trap: &Trap, opened: Opened) -> Result<(), Errno> {

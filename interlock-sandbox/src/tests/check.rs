@@ -95,6 +95,7 @@ impl Case {
                 git_dir: None,
                 policy_crates: Vec::new(),
                 cargo_home: None,
+                cache_dir: None,
                 runtime_dir: None,
                 programs: Vec::new(),
                 search_path: Vec::new(),

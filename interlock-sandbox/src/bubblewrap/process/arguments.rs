@@ -68,6 +68,10 @@ pub(super) fn add_mounts(
     for (path, step) in steps {
         match step {
             Step::Supplied(Supplied { source, access, .. }) => match access {
+                // The host has nothing at such a path, and so no rule is about it.
+                Access::Writable if path.starts_with(table.own_dir()) => {
+                    command.arg("--bind").arg(source)
+                }
                 Access::Writable => command.arg(bind).arg(source),
                 Access::ReadOnly => command.arg("--ro-bind").arg(source),
                 Access::Hidden => continue,

@@ -21,6 +21,7 @@ use super::spawn::spawn_with_only;
 use super::view::View;
 use super::watch::{GuardedPaths, Watch};
 use super::{arguments, streams};
+use crate::access::Access;
 use crate::bubblewrap::mount_table::MountTable;
 use crate::error::SandboxError;
 use crate::job::{Job, Streams};
@@ -122,6 +123,12 @@ impl Runner {
         let assignment = table.supervised.clone().map(|rules| Assignment {
             judge: Arc::clone(judge),
             rules,
+            stops: job.stops(),
+            kept: job
+                .kept()
+                .filter(|path| view.table.mounted(path) != Some(Access::Hidden))
+                .map(Into::into)
+                .collect(),
             substitutions: job
                 .substitutions
                 .iter()

@@ -1,12 +1,11 @@
 //! What one job sees: the sandbox's mounts, with the job's own changes.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use interlock_host::files::{FileError, IoContext};
-use interlock_host::paths::{AbsPath, PathKind, RealPath, normalize};
+use interlock_host::paths::{AbsPath, RealPath, normalize};
 use interlock_host::programs;
 
 use crate::access::{Access, outermost};
@@ -58,11 +57,9 @@ impl<'t> View<'t> {
             mounts.remove(path.as_path());
         }
         for (path, kind) in kept {
-            let (Some(real), Ok(relative)) = (AbsPath::new(path), path.strip_prefix(dir)) else {
+            let Some(real) = AbsPath::new(path) else {
                 return Err(ErrorKind::InvalidInput).doing("keep", path);
             };
-            let mount_point = copy.join(relative);
-            make_mount_point(&mount_point, *kind).doing("write", &mount_point)?;
             let access = planned.access(&real);
             mounts.entry(real).or_insert(Mount {
                 access,
@@ -131,12 +128,5 @@ impl<'t> View<'t> {
             access: Access::ReadOnly,
         });
         Ok(())
-    }
-}
-
-fn make_mount_point(path: &Path, kind: PathKind) -> io::Result<()> {
-    match kind {
-        PathKind::Dir => fs::create_dir_all(path),
-        PathKind::File => File::create(path).map(drop),
     }
 }

@@ -1,5 +1,7 @@
 //! `generate`, inside `run` and outside.
 
+mod as_unconfined;
+
 use crate::scratch::restricting;
 #[cfg(unix)]
 use crate::support::generating::without_bubblewrap;
@@ -153,7 +155,7 @@ mod confined {
                     .run(generate)
                     .ok()
                     .says("1 removed");
-                assert_eq!(listing(scratch, "web"), "app gen gen/a gen/b");
+                assert_eq!(listing(scratch, "web"), "app gen gen/a gen/b stray");
             });
         }
     }
@@ -300,7 +302,7 @@ mod confined {
                     .write("codegen.sh", script);
                 scratch
                     .run(generate)
-                    .ok()
+                    .exits(1)
                     .hides("hunter2")
                     .complains("key::")
                     .complains("socket::");

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::filter_slot::FilterSlot;
 use crate::handler::{Handler, SwitchValue};
+use crate::own_sandbox::OwnSandbox;
 use crate::plugin::Plugin;
 
 named_enum! {
@@ -29,6 +30,8 @@ pub struct Client {
     pub title: &'static str,
     /// Its program.
     pub program: &'static str,
+    /// The sandbox that it can put its own commands in, if it has one.
+    pub own_sandbox: Option<OwnSandbox>,
     /// Its state folder, from the home folder.
     pub(crate) dir_name: &'static str,
     pub(crate) moved_by: Option<Move>,

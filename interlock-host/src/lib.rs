@@ -15,6 +15,7 @@ pub mod policy_file;
 pub mod programs;
 pub mod project;
 pub mod random;
+pub mod secrets;
 pub mod settings;
 #[allow(missing_docs, reason = "thin wrappers, named for what they do")]
 pub mod sys;

@@ -51,6 +51,9 @@ pub struct SettingsFile {
     /// The ledger's key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key_file: Option<PathBuf>,
+    /// The hidden files that a confined command may read as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pass_through: Vec<PathBuf>,
 }
 
 impl SettingsFile {
@@ -131,6 +134,8 @@ pub struct Settings {
     pub ledger: LedgerSetting,
     /// The review queue.
     pub reviews: PathBuf,
+    /// The hidden files that a confined command may read as they are.
+    pub pass_through: Vec<PathBuf>,
 }
 
 impl Settings {
@@ -159,7 +164,9 @@ impl Settings {
             Recording::On if is_usual => LedgerSetting::Usual(files),
             Recording::On => LedgerSetting::Chosen(files),
         };
+        let passed = file.pass_through.into_iter();
         Self {
+            pass_through: passed.map(|path| locate(&home, path)).collect(),
             policy: pinned.map_or(UserPolicy::Own, UserPolicy::Pinned),
             ledger,
             reviews: flags.reviews.unwrap_or_else(|| home.reviews()),

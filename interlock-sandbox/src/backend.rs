@@ -9,11 +9,13 @@ use serde::Serialize;
 use crate::bubblewrap::MountTable;
 #[cfg(target_os = "linux")]
 use crate::bubblewrap::process;
+use crate::confinement::Confinement;
 #[cfg(not(target_os = "linux"))]
 use crate::error::Unsupported;
 use crate::error::{NoSupervisor, SandboxError};
 use crate::job::Job;
 use crate::judge::SharedJudge;
+use crate::observer::Observer;
 use crate::options::{Options, Tier};
 
 /// How a back end holds a plan.
@@ -51,15 +53,14 @@ impl Backend {
 
     pub(crate) fn start(
         self,
-        mechanism: &Mechanism,
+        confinement: &Confinement,
         options: &Options,
         work_dir: &Path,
     ) -> Result<Runner, SandboxError> {
-        let Mechanism::Bubblewrap(table) = mechanism;
         match self {
             #[cfg(target_os = "linux")]
             Self::Bubblewrap(launcher) => launcher
-                .start(table, options, work_dir)
+                .start(confinement, options, work_dir)
                 .map(Runner::Bubblewrap),
         }
     }
@@ -74,12 +75,13 @@ impl Runner {
         &self,
         mechanism: &Mechanism,
         judge: &SharedJudge,
+        observer: Option<&dyn Observer>,
         job: Job,
     ) -> Result<u8, SandboxError> {
         let Mechanism::Bubblewrap(table) = mechanism;
         match *self {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(ref runner) => runner.run(table, judge, job),
+            Self::Bubblewrap(ref runner) => runner.run(table, judge, observer, job),
         }
     }
 
@@ -117,8 +119,15 @@ pub fn probe() -> Result<Option<NoSupervisor>, SandboxError> {
     // A program in the work tree is a stranger's, even if `PATH` leads to it.
     let here = RealPath::current_dir()?;
     let work_tree = here.work_tree().filter(|root| root.parent().is_some());
-    probe_avoiding(&Vec::from_iter(work_tree.as_ref()))?;
-    Ok(check_supervisor(work_tree.as_ref().unwrap_or(&here)).err())
+    let untrusted = Vec::from_iter(work_tree.as_ref());
+    probe_avoiding(&untrusted)?;
+    if let Err(why) = check_supervisor(work_tree.as_ref().unwrap_or(&here)) {
+        return Ok(Some(why));
+    }
+    #[cfg(target_os = "linux")]
+    return process::try_supervisor(&process::Bubblewrap::find(&untrusted)?);
+    #[cfg(not(target_os = "linux"))]
+    return Err(Unsupported::System.into());
 }
 
 /// Tries to confine a command with the programs that a sandbox with these options would use.

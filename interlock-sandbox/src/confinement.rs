@@ -38,11 +38,7 @@ impl Confinement {
             Tier::Mounts => Scope::Everything,
         };
         let mut table = rules.with_plan(scope, bubblewrap::lay_out)?;
-        let hidden = table
-            .mounts()
-            .iter()
-            .filter(|(_, mount)| mount.access == Access::Hidden);
-        rules.note_hidden(hidden.map(|(path, _)| path.clone()));
+        rules.note_hidden(table.hidden().cloned());
         if options.tier == Tier::Supervisor {
             table.supervised = Some(rules.clone());
         }

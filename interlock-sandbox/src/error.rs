@@ -42,6 +42,14 @@ pub enum SandboxError {
         .0.display()
     )]
     ProtectionLost(PathBuf),
+    /// A hidden path came into sight, and no mount could be added.
+    #[error("the run was stopped: {} came into sight and could not be hidden again ({cause}); start the run again", .path.display())]
+    NotHiddenAgain {
+        /// The path.
+        path: PathBuf,
+        /// Why not.
+        cause: io::Error,
+    },
     /// The command ran to its end, and git's settings were put back meanwhile.
     #[error("{}", listed(.0))]
     GitSettingsUndone(Vec<GitSettingChange>),
@@ -137,11 +145,16 @@ pub enum Unsupported {
     #[error("this host cannot confine: install the system package `bubblewrap`")]
     NoBubblewrap,
     /// bubblewrap cannot make a namespace, and said this.
-    #[error(
-        "this host cannot confine ({0}); on Ubuntu, load the AppArmor profile `bwrap-userns-restrict` from the package \
-        `apparmor-profiles`; in a container, permit user namespaces"
-    )]
+    #[error("this host cannot confine ({0}); in a container, permit user namespaces")]
     NoNamespaces(String),
+    /// As [`Self::NoNamespaces`], where AppArmor keeps them from programs without a profile, as on Ubuntu.
+    #[error(
+        "this host cannot confine ({0}), as AppArmor restricts user namespaces; load Ubuntu's profile for bubblewrap: \
+        sudo apt install apparmor-profiles && \
+        sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && \
+        sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+    )]
+    AppArmor(String),
 }
 
 /// Why the write supervisor cannot be used, so that mounts hold the rules.
@@ -164,6 +177,9 @@ pub enum NoSupervisor {
     /// A protected file would have many names.
     #[error("the work tree is on a file system that ignores case")]
     IgnoresCase,
+    /// Each call that it needs works, and yet it made no file for a command.
+    #[error("a trial failed ({0})")]
+    TrialFailed(String),
     /// A call that it needs failed.
     #[error("the system refuses a call that it needs ({0})")]
     Forbidden(io::Error),

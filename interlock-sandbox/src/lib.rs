@@ -28,10 +28,12 @@ mod file_tree;
 mod job;
 mod judge;
 mod merges;
+mod observer;
 mod options;
 mod plan;
 mod sandbox;
 mod secrets_in_git;
+mod stand_in;
 mod stop_log;
 #[cfg(target_os = "linux")]
 mod supervisor;
@@ -52,7 +54,10 @@ pub use self::error::{
 pub use self::file_tree::FileKind;
 pub use self::job::{Job, Substitution};
 pub use self::judge::{Action, Change, Judge, Launch, ProcessId, Verdict};
-pub use self::options::{AgentFiles, AgentSetting, Network, Options, Purpose, RootSealing, Tier};
+pub use self::observer::Observer;
+pub use self::options::{
+    AgentFiles, AgentSetting, Network, Options, Purpose, RootSealing, SUPERVISOR_ADDS, Tier,
+};
 pub use self::plan::{NameRules, Stop};
 pub use self::sandbox::Sandbox;
 pub use self::secrets_in_git::secrets_in_git;

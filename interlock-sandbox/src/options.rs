@@ -27,6 +27,8 @@ pub struct Options {
     pub policy_files: Vec<AbsPath>,
     /// Private keys and ledgers, to hide.
     pub secret_files: Vec<RealPath>,
+    /// The files that stay readable although a rule hides them.
+    pub passed_files: Vec<AbsPath>,
     /// The files of each agent that may be started inside.
     pub agents: Vec<AgentFiles>,
 }
@@ -37,6 +39,10 @@ impl Options {
         [&self.root].into_iter().chain(&self.writable).collect()
     }
 }
+
+/// What a person is told when mounts hold the rules.
+pub const SUPERVISOR_ADDS: &str = "The supervisor would add renames between all folders, globs for new files, git across \
+    protected files, approvals, and rules about commands";
 
 named_enum! {
     /// What holds the rules about changing files.

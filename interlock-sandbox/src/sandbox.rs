@@ -14,6 +14,7 @@ use crate::confinement::Confinement;
 use crate::error::SandboxError;
 use crate::job::Job;
 use crate::judge::{Judge, SharedJudge};
+use crate::observer::Observer;
 use crate::options::{Options, Purpose};
 use crate::plan::make_cache_dir;
 
@@ -22,6 +23,7 @@ pub struct Sandbox {
     confinement: Confinement,
     runner: Runner,
     judge: SharedJudge,
+    observer: Option<Box<dyn Observer>>,
     work_dir: WorkDir,
     home: Home,
 }
@@ -50,9 +52,10 @@ impl Sandbox {
         };
         make_cache_dir(options);
         let confinement = Confinement::plan(policies, options)?;
-        let runner = backend.start(confinement.mechanism(), options, &work_dir.path)?;
+        let runner = backend.start(&confinement, options, &work_dir.path)?;
         Ok(Self {
             judge: Arc::new(Mutex::new(Box::new(confinement.rules().clone()))),
+            observer: None,
             confinement,
             runner,
             work_dir,
@@ -63,6 +66,11 @@ impl Sandbox {
     /// Has the supervisor ask this judge. Until then it refuses all that the rules stop, and records nothing.
     pub fn set_judge(&mut self, judge: impl Judge + 'static) {
         self.judge = Arc::new(Mutex::new(Box::new(judge)));
+    }
+
+    /// Tells this observer of each path that is hidden again, and asks it for the policies when their files change.
+    pub fn set_observer(&mut self, observer: impl Observer + 'static) {
+        self.observer = Some(Box::new(observer));
     }
 
     /// What its commands can and cannot do.
@@ -87,8 +95,12 @@ impl Sandbox {
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
     pub fn run(&self, job: Job) -> Result<u8, SandboxError> {
-        self.runner
-            .run(self.confinement.mechanism(), &self.judge, job)
+        self.runner.run(
+            self.confinement.mechanism(),
+            &self.judge,
+            self.observer.as_deref(),
+            job,
+        )
     }
 
     /// Stops every command that is running, and any that starts later. Each of them fails.

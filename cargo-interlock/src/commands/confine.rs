@@ -1,5 +1,6 @@
 //! The flags of the commands that confine.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -32,6 +33,9 @@ pub(crate) struct ConfineArgs {
     /// Insist on what holds the rules about files [default: the supervisor, where it works]
     #[arg(long, value_parser = tier_parser())]
     tier: Option<Tier>,
+    /// Let the command read this hidden file as it is, secrets and all
+    #[arg(long, value_name = "FILE")]
+    pass_through: Vec<PathBuf>,
     /// Cut the network off
     #[arg(long)]
     no_network: bool,
@@ -52,6 +56,7 @@ impl ConfineArgs {
         settings: &Settings,
         purpose: Purpose,
         verifiers: Vec<Verifier>,
+        command: &[OsString],
     ) -> Result<Setup> {
         let cwd = RealPath::current_dir()?;
         if self.policy.is_none() {
@@ -70,8 +75,11 @@ impl ConfineArgs {
             verifiers,
             purpose,
             tier: self.tier,
+            command: command.into(),
         };
-        Setup::load(settings, &cwd, request).exit_no_if(SessionError::is_refusal)
+        let mut settings = settings.clone();
+        settings.pass_through.extend_from_slice(&self.pass_through);
+        Setup::load(&settings, &cwd, request).exit_no_if(SessionError::is_refusal)
     }
 
     /// The key that `--sign` names. It may ask for a passphrase.

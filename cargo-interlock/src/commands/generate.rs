@@ -64,9 +64,9 @@ impl Args {
     }
 
     fn generate_here(&self) -> Result<Vec<Generated>> {
-        let setup = self
-            .confine
-            .setup(&self.ledger.settings()?, Purpose::Generate, Vec::new())?;
+        let setup =
+            self.confine
+                .setup(&self.ledger.settings()?, Purpose::Generate, Vec::new(), &[])?;
         match setup.probe() {
             Ok(()) => {}
             Err(cause) if cause.is_refusal() => {

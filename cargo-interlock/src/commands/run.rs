@@ -10,7 +10,7 @@ use interlock_host::paths::PathKind;
 use interlock_ops::sidecar::Sidecar;
 use interlock_sandbox::{
     Access, Confinement, Coverage, Enforcement, Mechanism, MountTable, Network, Purpose,
-    RootSealing,
+    RootSealing, SUPERVISOR_ADDS,
 };
 use serde_json::json;
 
@@ -21,9 +21,6 @@ use crate::ui;
 
 /// About how many mounts bubblewrap makes in its first second.
 const MOUNTS_IN_A_SECOND: usize = 600;
-
-const SUPERVISOR_ADDS: &str = "The supervisor would add renames between all folders, globs for new files, git across \
-    protected files, approvals, and rules about commands";
 
 /// Run a command, or an agent, with the kernel holding the policy
 #[derive(Debug, clap::Args)]
@@ -67,9 +64,12 @@ impl Args {
         } else {
             RootSealing::Refused
         };
-        let setup = self
-            .confine
-            .setup(&settings, Purpose::Run(sealing), self.verifier.clone())?;
+        let setup = self.confine.setup(
+            &settings,
+            Purpose::Run(sealing),
+            self.verifier.clone(),
+            &self.command,
+        )?;
         for file in setup.loosened_policies() {
             note!(
                 "{} permits more than the version that you trusted, which applies too until `interlock trust add`",
@@ -83,6 +83,13 @@ impl Args {
             && !matches!(why, WhyMounts::Asked)
         {
             note!("mounts hold the rules, because {why}. {SUPERVISOR_ADDS}");
+        }
+        if let (None, Some(agent)) = (setup.why_mounts(), setup.sandboxed_agent()) {
+            note!(
+                "{}'s own sandbox seems to be on, and its commands cannot write under the supervisor; {}, or leave out `--tier`",
+                agent.title,
+                agent.off_switch
+            );
         }
         let signer = self.confine.signer()?;
         let spinner = ui::spinner("preparing the sandbox");
@@ -202,8 +209,17 @@ fn print_paths(confinement: &Confinement) {
         "Paths",
         "(all else is read-only, the temporary folders are private, and the network is {network})"
     );
-    for (path, access) in confinement.held_paths() {
+    let stand_ins = table.stand_ins();
+    let mut paths = confinement.held_paths();
+    for passed in table.passed() {
+        if !table.mounts().contains_key(passed) {
+            paths.push((passed.to_path_buf(), Access::ReadOnly));
+        }
+    }
+    for (path, access) in paths {
         let label = match access {
+            _ if stand_ins.iter().any(|file| ***file == path) => "stand-in",
+            _ if table.passed().iter().any(|file| **file == path) => "passed through",
             _ if table.sealed().iter().any(|dir| **dir == path) => "sealed",
             Access::Writable => "writable",
             Access::ReadOnly => "read-only",

@@ -14,6 +14,7 @@ use crate::client::{
 use crate::filter_slot::{FilterRoute, FilterSlot, ShellPrefix};
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
 use crate::json;
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{
     ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
 };
@@ -96,6 +97,11 @@ pub(crate) static PROFILE: Profile = Profile {
 pub(crate) static CLIENT: Client = Client {
     title: "Claude Code",
     program: "claude",
+    own_sandbox: Some(OwnSandbox {
+        package: Some("@anthropic-ai/claude-code"),
+        is_on: is_sandboxed,
+        off_switch: r#"pass `--settings '{"sandbox":{"enabled":false}}'`"#,
+    }),
     dir_name: ".claude",
     moved_by: Some(Move::Dir(STATE_VARIABLE)),
     project_variable: Some(PROJECT_VARIABLE),
@@ -178,6 +184,30 @@ pub(crate) static CLIENT: Client = Client {
         key: "/mcpServers",
     }],
 };
+
+/// Its sandbox is off unless a setting turns it on. Only managed settings outrank `--settings`.
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    const KEY: &str = "/sandbox/enabled";
+    let mut managed = started.files(SettingsScope::Managed);
+    if let Some(dir) = CLIENT.managed_dir()
+        && let Ok(entries) = dir.join("managed-settings.d").read_dir()
+    {
+        managed.extend(entries.flatten().map(|entry| entry.path()));
+    }
+    if started.any_turns_on(&managed, KEY) {
+        return true;
+    }
+    let given = match started.values(&["--settings"]).last() {
+        Some(text) if text.trim_start().starts_with('{') => serde_json::from_str(text).ok(),
+        Some(file) => started.read(&started.cwd.join(file)),
+        None => Some(Value::Null),
+    };
+    match given.as_ref().map(|settings| settings.pointer(KEY)) {
+        None => true,
+        Some(Some(enabled)) => *enabled != false,
+        Some(None) => started.any_turns_on(&started.all_files(), KEY),
+    }
+}
 
 /// Hooks and MCP servers are told the project's root, and commands are not. Neither sign is
 /// documented, so either one is enough for a script to be filtered.

@@ -12,6 +12,7 @@ use crate::client::{
 use crate::filter_slot::{FilterRoute, FilterSlot};
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
 use crate::json;
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{ArgumentKeys, Event, Evidence, Fields, Profile, Rewrites, Stage, ToolKind};
 use crate::reply::{Action, Reply, as_reason, with_notice};
 
@@ -65,6 +66,11 @@ pub(crate) static PROFILE: Profile = Profile {
 pub(crate) static CLIENT: Client = Client {
     title: "Codex",
     program: "codex",
+    own_sandbox: Some(OwnSandbox {
+        package: Some("@openai/codex"),
+        is_on: is_sandboxed,
+        off_switch: "pass `--sandbox danger-full-access`",
+    }),
     dir_name: ".codex",
     moved_by: Some(Move::Dir("CODEX_HOME")),
     project_variable: None,
@@ -158,6 +164,69 @@ pub(crate) static CLIENT: Client = Client {
         key: "/mcp_servers",
     }],
 };
+
+/// Its sandbox is on unless a flag, or each file that could decide, says that it is off.
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    const OFF: &str = "danger-full-access";
+    // An administrator's requirements can overrule any of them.
+    let is_required = |file: &std::path::PathBuf| {
+        started.read(file).is_none_or(|required| {
+            let mut keys = required
+                .as_object()
+                .into_iter()
+                .flat_map(|table| table.keys());
+            keys.any(|key| key.contains("sandbox") || key.contains("permission"))
+        })
+    };
+    if started.has(&["sandbox", "--full-auto"])
+        || started
+            .files(SettingsScope::Managed)
+            .iter()
+            .any(is_required)
+    {
+        return true;
+    }
+    if started.has(&["--dangerously-bypass-approvals-and-sandbox", "--yolo"]) {
+        return false;
+    }
+    if let Some(mode) = started.values(&["--sandbox", "-s"]).last() {
+        return *mode != OFF;
+    }
+    for setting in started.values(&["--config", "-c"]).iter().rev() {
+        match setting
+            .split_once('=')
+            .map(|(key, value)| (key.trim(), value))
+        {
+            Some(("sandbox_mode", mode)) => return mode.trim().trim_matches(['"', '\'']) != OFF,
+            Some(("profile" | "default_permissions", _)) => return true,
+            _ => {}
+        }
+    }
+    if !started
+        .values(&["--profile", "-p", "--cd", "-C"])
+        .is_empty()
+        || started.has(&["--ignore-user-config"])
+    {
+        return true;
+    }
+    // A project's file counts only once it is trusted, so it may turn the sandbox on and never off.
+    let users = started.files(SettingsScope::User);
+    let mut is_off = false;
+    for file in started.all_files() {
+        let Some(settings) = started.read(&file) else {
+            return true;
+        };
+        let mode = &settings["sandbox_mode"];
+        let has_profile = ["profile", "default_permissions"]
+            .iter()
+            .any(|key| !settings[key].is_null());
+        if has_profile || !mode.is_null() && mode != OFF {
+            return true;
+        }
+        is_off |= mode == OFF && users.contains(&file);
+    }
+    !is_off
+}
 
 fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
     match event {

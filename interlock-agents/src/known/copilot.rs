@@ -14,6 +14,7 @@ use crate::client::{
 };
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
 use crate::json::{self, first_text, strings, take_first};
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{
     ArgumentKeys, Event, Evidence, Fields, Grammar, Profile, Rewrites, Stage, ToolKind,
 };
@@ -84,6 +85,11 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "Copilot CLI",
     program: "copilot",
+    own_sandbox: Some(OwnSandbox {
+        package: Some("@github/copilot"),
+        is_on: is_sandboxed,
+        off_switch: "pass `--no-sandbox`",
+    }),
     dir_name: ".copilot",
     moved_by: Some(Move::Dir("COPILOT_HOME")),
     project_variable: Some("COPILOT_PROJECT_DIR"),
@@ -163,6 +169,12 @@ static CLIENT: Client = Client {
         key: "/mcpServers",
     }],
 };
+
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    started.has(&["--sandbox"])
+        || !started.has(&["--no-sandbox"])
+            && started.any_turns_on(&started.all_files(), "/sandbox/enabled")
+}
 
 /// It has a payload of its own, and one that copies Claude Code's.
 fn recognise(payload: &Value, event: &str) -> Option<Evidence> {

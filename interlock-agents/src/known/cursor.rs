@@ -12,6 +12,7 @@ use crate::client::{
 };
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
 use crate::json::{self, first_text};
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{ArgumentKeys, Event, Evidence, Fields, Profile, Rewrites, Stage, ToolKind};
 use crate::reply::{Action, Reply, with_notice};
 
@@ -68,6 +69,11 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "Cursor",
     program: "cursor-agent",
+    own_sandbox: Some(OwnSandbox {
+        package: None,
+        is_on: is_sandboxed,
+        off_switch: "pass `--sandbox disabled`",
+    }),
     dir_name: ".cursor",
     moved_by: None,
     project_variable: None,
@@ -128,6 +134,16 @@ static CLIENT: Client = Client {
         key: "/mcpServers",
     }],
 };
+
+/// Its sandbox counts as on unless it is known to be off.
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    const OFF: &str = "disabled";
+    if let Some(mode) = started.values(&["--sandbox"]).last() {
+        return *mode != OFF;
+    }
+    let settings = started.read(&CLIENT.state_dir(started.home).join("cli-config.json"));
+    settings.is_none_or(|settings| settings["sandbox"]["mode"] != OFF)
+}
 
 fn recognise(payload: &Value, event: &str) -> Option<Evidence> {
     if payload.get("cursor_version").is_some() {

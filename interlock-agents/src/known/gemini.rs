@@ -16,6 +16,7 @@ use crate::client::{
 };
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
 use crate::json::{self, first_text};
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{ArgumentKeys, Event, Evidence, Fields, Profile, Rewrites, Stage, ToolKind};
 use crate::reply::{Action, Reply, as_reason, with_notice};
 
@@ -73,6 +74,11 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "Gemini CLI",
     program: "gemini",
+    own_sandbox: Some(OwnSandbox {
+        package: Some("@google/gemini-cli"),
+        is_on: is_sandboxed,
+        off_switch: "leave out `--sandbox`, `GEMINI_SANDBOX`, `tools.sandbox` and `security.toolSandboxing`",
+    }),
     dir_name: ".gemini",
     moved_by: Some(Move::Home("GEMINI_CLI_HOME")),
     project_variable: Some("GEMINI_PROJECT_DIR"),
@@ -141,6 +147,13 @@ static CLIENT: Client = Client {
         key: "/mcpServers",
     }],
 };
+
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    let files = started.all_files();
+    started.turns_on(&["--sandbox", "-s"], "GEMINI_SANDBOX")
+        || started.any_turns_on(&files, "/tools/sandbox")
+        || started.any_turns_on(&files, "/security/toolSandboxing")
+}
 
 fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
     // A call has no id, but all of the hooks of one event are given the same time.

@@ -71,6 +71,7 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "OpenCode",
     program: "opencode",
+    own_sandbox: None,
     dir_name: ".config/opencode",
     moved_by: Some(Move::Parent("XDG_CONFIG_HOME")),
     project_variable: None,

@@ -58,6 +58,7 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "pi",
     program: "pi",
+    own_sandbox: None,
     dir_name: ".pi/agent",
     moved_by: Some(Move::Dir("PI_CODING_AGENT_DIR")),
     project_variable: None,

@@ -12,6 +12,7 @@ use crate::client::{
     Protected, Registration, SettingsScope, SwitchReach,
 };
 use crate::handler::{CommandField, Grouping, Handler, HookShell, SwitchValue};
+use crate::own_sandbox::{Invocation, OwnSandbox};
 use crate::profile::{ArgumentKeys, Event, Evidence, Fields, Profile, Rewrites, Stage, ToolKind};
 use crate::reply::{Action, Reply, as_reason, with_notice};
 
@@ -93,6 +94,11 @@ pub(crate) static PROFILE: Profile = Profile {
 static CLIENT: Client = Client {
     title: "Qwen Code",
     program: "qwen",
+    own_sandbox: Some(OwnSandbox {
+        package: Some("@qwen-code/qwen-code"),
+        is_on: is_sandboxed,
+        off_switch: "leave out `--sandbox`, `QWEN_SANDBOX`, `tools.sandbox` and `tools.executionSandbox`",
+    }),
     dir_name: ".qwen",
     moved_by: Some(Move::Dir("QWEN_HOME")),
     project_variable: Some("QWEN_PROJECT_DIR"),
@@ -168,6 +174,13 @@ static CLIENT: Client = Client {
         key: "/mcpServers",
     }],
 };
+
+fn is_sandboxed(started: &Invocation<'_>) -> bool {
+    let files = started.all_files();
+    started.turns_on(&["--sandbox", "-s"], "QWEN_SANDBOX")
+        || started.any_turns_on(&files, "/tools/sandbox")
+        || started.any_turns_on(&files, "/tools/executionSandbox")
+}
 
 fn read(payload: &mut Value, _: &Event, fields: &mut Fields) {
     // A payload does not say whether a person is there. This is the mode of runs without one.

@@ -32,6 +32,7 @@ pub fn checkout_sandbox(
         network: Network::Host,
         writable: Vec::new(),
         policy_files: Vec::new(),
+        passed_files: Vec::new(),
         secret_files,
     };
     Ok(Sandbox::prepare(

@@ -37,6 +37,17 @@ pub enum SessionError {
     /// A folder that was to be writable would cover one that the sandbox supplies itself.
     #[error("{} cannot be made writable; name the folders that need it", .0.display())]
     SystemDirWritable(PathBuf),
+    /// What was to be passed through is a folder.
+    #[error("{} cannot be passed through, as it is a folder; name each file", .0.display())]
+    PassedDir(PathBuf),
+    /// A symlink of the project's would choose which file is passed through.
+    #[error("{} cannot be passed through, as the project's symlink {} decides where it leads; name the file itself", .path.display(), .link.display())]
+    PassedLink {
+        /// The path that was named.
+        path: PathBuf,
+        /// The symlink on the way to it.
+        link: PathBuf,
+    },
     /// The request makes a promise that only a sandbox can keep, and the host cannot confine.
     #[error("--sign and --no-network need confinement, and {cause}")]
     NeedsConfinement {
@@ -84,6 +95,8 @@ impl SessionError {
             Self::UnknownActor { .. }
             | Self::RootHoldsHome(_)
             | Self::SystemDirWritable(_)
+            | Self::PassedDir(_)
+            | Self::PassedLink { .. }
             | Self::NeedsConfinement { .. }
             | Self::GeneratorFailed { .. } => true,
             Self::Sandbox(error) => error.is_refusal(),

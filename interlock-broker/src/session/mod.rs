@@ -7,6 +7,7 @@ mod agents;
 mod checkout;
 mod error;
 mod generators;
+mod hiding;
 mod request;
 mod run;
 mod secrets;

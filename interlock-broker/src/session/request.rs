@@ -1,5 +1,6 @@
 //! What a person asks of a session.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use interlock_sandbox::{Network, Purpose, RootSealing, Tier};
@@ -25,6 +26,8 @@ pub struct SessionRequest {
     pub purpose: Purpose,
     /// The tier that is insisted on. Otherwise the better one that works is taken.
     pub tier: Option<Tier>,
+    /// The command that will be started, if that is known. It may be an agent with a sandbox of its own.
+    pub command: Vec<OsString>,
 }
 
 impl SessionRequest {
@@ -39,6 +42,7 @@ impl SessionRequest {
             verifiers: Vec::new(),
             purpose: Purpose::Run(RootSealing::Refused),
             tier: None,
+            command: Vec::new(),
         }
     }
 }

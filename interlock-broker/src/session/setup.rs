@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use interlock_agents::SandboxedAgent;
 use interlock_host::files::{FileError, IoContext};
 use interlock_host::home::Home;
 use interlock_host::in_force::{InForce, Layer, LayerOwner, ProjectPolicies, in_force};
@@ -20,7 +21,7 @@ use interlock_store::ledger::Ledger;
 use super::error::SessionError;
 use super::request::SessionRequest;
 use super::tier::{self, WhyMounts};
-use super::{agents, secrets};
+use super::{agents, hiding, secrets};
 use crate::generate::recipes;
 use crate::proposal::{Verifier, check_verifiers};
 use crate::supervision::RunJudge;
@@ -35,6 +36,9 @@ pub struct Setup {
     pub(super) signing_key: Option<PathBuf>,
     project_policy: Arc<Policy>,
     why_mounts: Option<WhyMounts>,
+    sandboxed_agent: Option<SandboxedAgent>,
+    /// Where the projects' policies were looked for.
+    pub(super) projects: ProjectPolicies,
     /// The ledger that this session records in, and the one that the hook does if that is another.
     ledgers: Vec<LedgerSetting>,
 }
@@ -79,7 +83,9 @@ impl Setup {
         if let Some(key) = &request.signing_key {
             secret_files.push(RealPath::resolve(&cwd.join(key)));
         }
-        let why_mounts = tier::choose(request.tier, &root)?;
+        let sandboxed_agent = SandboxedAgent::started_by(&request.command, home, cwd);
+        let why_mounts = tier::choose(request.tier, sandboxed_agent, &root)?;
+        let passed_files = hiding::passed_files(&settings.pass_through, cwd, &root)?;
         let options = Options {
             tier: match why_mounts {
                 Some(_) => Tier::Mounts,
@@ -92,6 +98,7 @@ impl Setup {
             writable: writable_dirs(&request.writable, cwd)?,
             policy_files: policy_files(in_force.layers(), home)?,
             secret_files,
+            passed_files,
             agents: agents::files(home, cwd),
             actor: request.actor,
         };
@@ -104,6 +111,8 @@ impl Setup {
             signing_key: request.signing_key,
             project_policy,
             why_mounts,
+            sandboxed_agent,
+            projects,
             ledgers,
         })
     }
@@ -130,6 +139,11 @@ impl Setup {
     /// Why mounts hold the rules. It is `None` if the write supervisor does.
     pub fn why_mounts(&self) -> Option<&WhyMounts> {
         self.why_mounts.as_ref()
+    }
+
+    /// The agent that the command starts, if its own sandbox is on.
+    pub fn sandboxed_agent(&self) -> Option<SandboxedAgent> {
+        self.sandboxed_agent
     }
 
     /// The policy by which the broker publishes.
@@ -160,6 +174,7 @@ impl Setup {
         let ledger = Ledger::open_if_on(&self.settings.ledger)?;
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &self.options)?;
         sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
+        sandbox.set_observer(hiding::Follower::new(self));
         check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
         Ok((sandbox, ledger))
     }
@@ -203,7 +218,7 @@ impl Setup {
 }
 
 /// A pause holds in the hook alone, so these have all of their rules.
-fn shared_policies<'f>(
+pub(super) fn shared_policies<'f>(
     in_force: &'f InForce,
     actor: &str,
 ) -> impl Iterator<Item = &'f Arc<Policy>> + use<'f> {

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-/// What each mask starts with.
-pub const MASK: &str = "[masked:";
+pub use interlock_host::secrets::MASK;
 
 /// Where in a text something was found, with the word that takes its place.
 pub(super) type Found = (Range<usize>, &'static str);

@@ -6,8 +6,10 @@
 
 use std::path::Path;
 
-use super::looks::is_generated;
-use super::names::{Role, role};
+use interlock_host::secrets::looks::is_generated;
+use interlock_host::secrets::names::{Role, role};
+use interlock_host::secrets::quotes::quoted;
+
 use super::values::{Origin, Values, is_url};
 
 /// In source code, what is assigned without quotes is an expression.
@@ -147,29 +149,6 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
         return None;
     }
     Some((name, value.strip_prefix("> ").unwrap_or(value)))
-}
-
-/// What is between the quotes that a text starts with, which may close on a later line.
-fn quoted(text: &str) -> Option<&str> {
-    let marks = ["\"\"\"", "'''", "\"", "'", "`"];
-    let mark = marks.into_iter().find(|mark| text.starts_with(mark))?;
-    let inner = &text[mark.len()..];
-    for (at, _) in inner.match_indices(mark) {
-        let (before, after) = (&inner[..at], &inner[at + mark.len()..]);
-        let backslashes = before.len() - before.trim_end_matches('\\').len();
-        let ends_line = after.is_empty() || after.starts_with('\n');
-        if backslashes % 2 == 1 && (mark == "\"" || !ends_line) {
-            continue;
-        }
-        if ends_line || after.starts_with([' ', '\t', ',', ';', '#', ')', '}']) {
-            return Some(before);
-        }
-        // This quote opens another setting's value, so the first was never closed.
-        if before.contains('\n') {
-            return None;
-        }
-    }
-    None
 }
 
 /// The lines after a YAML key that are indented further than it.

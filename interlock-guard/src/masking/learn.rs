@@ -8,13 +8,13 @@ use std::{env, fmt};
 
 use interlock_host::files::{FileError, IoContext};
 use interlock_host::paths::RealPath;
+use interlock_host::secrets::looks::is_generated;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Decoded;
 use super::formats::secrets_in;
 use super::kept::Kept;
-use super::looks::is_generated;
 use super::search::{if_within_reach, secret_files};
 use super::values::{Origin, Values};
 use crate::detect::secrets::KnownValues;

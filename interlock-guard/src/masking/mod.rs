@@ -6,8 +6,6 @@ mod formats;
 mod kept;
 mod learn;
 mod listings;
-mod looks;
-mod names;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,11 @@
 //! Picks the secrets out of named values, such as the password in a URL.
 
 use base64ct::{Base64, Encoding};
+use interlock_host::secrets::looks::{is_generated, is_name_like, is_ordinary, is_random};
+use interlock_host::secrets::names::{Role, kind, role};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::looks::{is_generated, is_name_like, is_ordinary, is_random};
-use super::names::{Role, kind, role};
 use crate::detect::secrets::KnownValues;
 
 /// How deep values may lie in one another, as a URL in JSON in a variable.

@@ -84,6 +84,12 @@ impl Repo {
         Ok(FileMode::from_bits(entry.mode).map(|mode| TreeFile { id, mode }))
     }
 
+    /// The length that a staged file had in the work tree when git last looked, less all but its low 32 bits.
+    pub fn staged_length(&self, path: &RepoPath) -> Result<Option<u32>, GitError> {
+        let entry = self.index()?.get_path(path, 0);
+        Ok(entry.map(|entry| entry.file_size))
+    }
+
     /// Call this before anything that makes libgit2 load the index by itself.
     pub(super) fn index(&self) -> Result<&Index, GitError> {
         if let Some(index) = self.index.get() {

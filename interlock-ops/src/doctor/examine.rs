@@ -8,6 +8,7 @@ use interlock_host::home::Home;
 use interlock_host::paths::RealPath;
 use interlock_host::places::Location;
 use interlock_host::settings::Settings;
+use interlock_sandbox::{NoSupervisor, SUPERVISOR_ADDS};
 use interlock_store::ledger::Integrity;
 
 use super::check::{Check, Health, TIMEOUT, overall};
@@ -81,7 +82,25 @@ fn repository(cwd: &RealPath) -> Option<Check> {
 
 fn sandbox() -> Check {
     match interlock_sandbox::probe() {
-        Ok(_) => Check::well("sandbox", "this host can confine, so `interlock run` works"),
+        Ok(None) => Check::well(
+            "sandbox",
+            "this host can confine, so `interlock run` works, with the write supervisor",
+        ),
+        // `run` tries no command beforehand, and so would choose the supervisor.
+        Ok(Some(why @ NoSupervisor::TrialFailed(_))) => Check::new(
+            Health::Enforced,
+            "sandbox",
+            format!(
+                "this host can confine, but not with the write supervisor: {why}. {SUPERVISOR_ADDS}"
+            ),
+            "interlock run --tier mounts",
+        ),
+        Ok(Some(why)) => Check::well(
+            "sandbox",
+            format!(
+                "this host can confine, so `interlock run` works, with mounts. The write supervisor cannot be used: {why}. {SUPERVISOR_ADDS}"
+            ),
+        ),
         // The hook does not need the sandbox, so this is worth knowing and is no fault.
         Err(why) => Check::new(
             Health::Enforced,

@@ -13,6 +13,7 @@ use crate::error::{Refusal, SandboxError};
 use crate::file_tree::FileKind;
 use crate::options::{Purpose, RootSealing, Tier};
 use crate::plan::{Cause, PathAccess, Plan};
+use crate::stand_in::Format;
 
 /// bubblewrap takes 9,000 arguments, and a mount needs three.
 const MAX_MOUNTS: usize = 2_500;
@@ -32,6 +33,10 @@ pub(crate) fn lay_out(plan: &Plan<'_>) -> Result<MountTable, SandboxError> {
             private: plan.private_dirs().to_vec(),
             placeholders: Vec::new(),
             watched: Vec::new(),
+            hidden_links: Vec::new(),
+            absent: Vec::new(),
+            stand_ins: BTreeMap::new(),
+            passed: Vec::new(),
             sealed: Vec::new(),
             supervised: None,
         },
@@ -50,6 +55,7 @@ pub(crate) fn lay_out(plan: &Plan<'_>) -> Result<MountTable, SandboxError> {
             layout.pin();
         }
     }
+    layout.choose_stand_ins()?;
     let needed = layout.table.mounts.len();
     if needed > MAX_MOUNTS {
         return Err(Refusal::TooManyMounts {
@@ -89,7 +95,7 @@ impl<'a> Layout<'_, 'a> {
         }
         for found in &self.plan.links {
             if found.protection.access == Access::Hidden {
-                self.table.watched.push(found.link.clone());
+                self.table.hidden_links.push(found.link.clone());
             }
         }
     }
@@ -106,6 +112,8 @@ impl<'a> Layout<'_, 'a> {
                     path: found.path.to_path_buf(),
                     link: found.link.to_path_buf(),
                 });
+            } else if protection.access == Access::Hidden {
+                self.table.hidden_links.push(found.link.clone());
             } else {
                 self.table.watched.push(found.link.clone());
             }
@@ -199,6 +207,7 @@ impl<'a> Layout<'_, 'a> {
 
     /// Mounts each path whose access differs from what it would inherit.
     fn mount(&mut self) -> Result<(), SandboxError> {
+        self.pass_through();
         for (
             path,
             PathAccess {
@@ -233,8 +242,72 @@ impl<'a> Layout<'_, 'a> {
                 );
             } else if access == Access::Hidden && inherited == Access::ReadOnly {
                 // In a folder that it can write, the command could be the one to make it, and then it is no secret.
-                self.table.watched.push(path);
+                self.table.absent.push(path);
             }
+        }
+        Ok(())
+    }
+
+    /// Whether a rule hides a file, and Interlock has no reason of its own to.
+    fn is_hidden_by_rule(&self, path: &AbsPath) -> bool {
+        let own = self.plan.judge(path, PathKind::File);
+        // A file that a hidden symlink leads to is hidden for that name's sake.
+        let found = match self.plan.paths.get(path) {
+            Some(planned) if own.access != Access::Hidden => *planned,
+            _ => own,
+        };
+        found.access == Access::Hidden && matches!(found.cause, Cause::Rule(_))
+    }
+
+    /// Leaves the files that the user named readable.
+    fn pass_through(&mut self) {
+        let options = self.plan.options();
+        for path in &options.passed_files {
+            if !self.is_hidden_by_rule(path) {
+                continue;
+            }
+            let cause = match options.tier {
+                Tier::Supervisor => Cause::Location,
+                Tier::Mounts => self.plan.judge(path, PathKind::File).cause,
+            };
+            self.wanted.insert(
+                path.clone(),
+                PathAccess::new(Access::ReadOnly, cause, PathKind::File),
+            );
+            self.table.passed.push(path.clone());
+        }
+    }
+
+    /// Notes each hidden file that programs load. One in a hidden folder counts if a symlink leads to it.
+    fn choose_stand_ins(&mut self) -> Result<(), SandboxError> {
+        let mut paths: Vec<_> = self
+            .table
+            .hidden()
+            .chain(&self.table.absent)
+            .cloned()
+            .collect();
+        for alias in &self.plan.aliases {
+            if self.table.hides(&alias.path) && !self.table.hides(&alias.of.locate("..")) {
+                paths.push(alias.path.clone());
+            }
+        }
+        for path in paths {
+            let Some(format) = Format::of(&path).filter(|_| self.is_hidden_by_rule(&path)) else {
+                continue;
+            };
+            match self.plan.tree().kind(&path).doing("read", &path)? {
+                Some(FileKind::File) => {
+                    let mount = Mount {
+                        access: Access::Hidden,
+                        kind: PathKind::File,
+                        is_guard: false,
+                    };
+                    self.table.mounts.entry(path.clone()).or_insert(mount);
+                }
+                Some(_) => continue,
+                None => {}
+            }
+            self.table.stand_ins.insert(path, format);
         }
         Ok(())
     }
@@ -268,10 +341,9 @@ impl<'a> Layout<'_, 'a> {
     /// Mounts each writable folder above a guarded path onto itself. It could otherwise be renamed,
     /// and its protected content made again under the old name.
     fn pin(&mut self) {
-        let above = self
-            .table
-            .guarded()
-            .flat_map(|path| path.ancestors().skip(1));
+        let guards = self.table.mounts.iter().filter(|(_, mount)| mount.is_guard);
+        let paths = guards.map(|(path, _)| path).chain(self.table.unmounted());
+        let above = paths.flat_map(|path| path.ancestors().skip(1));
         let dirs: BTreeSet<_> = above.filter_map(AbsPath::new).collect();
         for dir in dirs {
             if self.table.mounted(&dir) == Some(Access::Writable) {

@@ -12,6 +12,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use crate::access::Access;
 use crate::options::{Network, Tier};
 use crate::plan::NameRules;
+use crate::stand_in::Format;
 
 /// One mount, over a path and all beneath it that has no mount of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +43,16 @@ pub struct MountTable {
     /// Folders that are replaced by empty, private ones.
     pub(crate) private: Vec<RealPath>,
     pub(crate) placeholders: Vec<Placeholder>,
-    /// Paths that cannot be mounted, and stop the run if they appear or change.
+    /// Symlinks on the way to read-only paths. They cannot be mounted, and stop the run if they change.
     pub(crate) watched: Vec<AbsPath>,
+    /// Symlinks on the way to hidden paths.
+    pub(crate) hidden_links: Vec<AbsPath>,
+    /// Hidden paths that do not exist, and are covered if they appear.
+    pub(crate) absent: Vec<AbsPath>,
+    /// The hidden files that have a stand-in whenever they exist.
+    pub(crate) stand_ins: BTreeMap<AbsPath, Format>,
+    /// The files that a rule hides, and that the user lets through.
+    pub(crate) passed: Vec<AbsPath>,
     pub(crate) sealed: Vec<AbsPath>,
     /// Under the supervisor every mount is read-only, and these say what can be changed all the same.
     pub(crate) supervised: Option<NameRules>,
@@ -58,6 +67,34 @@ impl MountTable {
     /// The folders in which nothing can be added, removed or renamed, for the sake of one file.
     pub fn sealed(&self) -> &[AbsPath] {
         &self.sealed
+    }
+
+    /// The hidden files in whose place the command reads a stand-in.
+    pub fn stand_ins(&self) -> Vec<&AbsPath> {
+        let paths = self.stand_ins.keys();
+        paths
+            .filter(|path| self.mounts.contains_key(*path))
+            .collect()
+    }
+
+    /// The files that a rule hides, and that the command reads as they are.
+    pub fn passed(&self) -> &[AbsPath] {
+        &self.passed
+    }
+
+    /// The paths that a mount hides.
+    pub(crate) fn hidden(&self) -> impl Iterator<Item = &AbsPath> {
+        let hiding = self
+            .mounts
+            .iter()
+            .filter(|(_, mount)| mount.access == Access::Hidden);
+        hiding.map(|(path, _)| path)
+    }
+
+    /// Whether a mount or a private folder keeps the host's file at this path out of sight.
+    pub(super) fn hides(&self, path: &Path) -> bool {
+        self.mounted(path)
+            .map_or_else(|| self.is_private(path), |access| access == Access::Hidden)
     }
 
     /// What the command has of the network.
@@ -102,10 +139,20 @@ impl MountTable {
         }
     }
 
-    /// The paths whose protection is lost if something outside replaces, removes or makes them.
+    /// The paths whose protection is lost if something outside replaces or removes them. A hidden one is covered again.
     pub(super) fn guarded(&self) -> impl Iterator<Item = &AbsPath> {
-        let guards = self.mounts.iter().filter(|(_, mount)| mount.is_guard);
+        let is_guard = |mount: &Mount| mount.is_guard && mount.access != Access::Hidden;
+        let guards = self.mounts.iter().filter(move |(_, mount)| is_guard(mount));
         guards.map(|(path, _)| path).chain(&self.watched)
+    }
+
+    /// The paths that are not mounted, and are looked at instead.
+    pub(crate) fn unmounted(&self) -> Vec<&AbsPath> {
+        self.watched
+            .iter()
+            .chain(&self.hidden_links)
+            .chain(&self.absent)
+            .collect()
     }
 
     /// The access of the nearest mount at or above a path.
@@ -164,14 +211,16 @@ impl Serialize for MountTable {
             .iter()
             .map(|made| (made.path.to_string_lossy(), made.text))
             .collect();
-        let mut fields = serializer.serialize_struct("MountTable", 9)?;
+        let mut fields = serializer.serialize_struct("MountTable", 11)?;
         fields.serialize_field("tier", &self.tier())?;
         fields.serialize_field("supervised", &texts(&self.supervised_places()))?;
         fields.serialize_field("root", &self.root.to_string_lossy())?;
         fields.serialize_field("mounts", &mounts)?;
         fields.serialize_field("private", &texts(&self.private))?;
-        fields.serialize_field("stand_ins", &placeholders)?;
-        fields.serialize_field("watched", &texts(&self.watched))?;
+        fields.serialize_field("placeholders", &placeholders)?;
+        fields.serialize_field("stand_ins", &texts(&self.stand_ins()))?;
+        fields.serialize_field("passed_through", &texts(&self.passed))?;
+        fields.serialize_field("watched", &texts(&self.unmounted()))?;
         fields.serialize_field("sealed", &texts(&self.sealed))?;
         fields.serialize_field("has_network", &(self.network == Network::Host))?;
         fields.end()

@@ -21,6 +21,8 @@ pub(crate) use self::link_search::{LinkSearch, LinkedFile};
 pub use self::name_rules::NameRules;
 pub(crate) use self::path_access::{Cause, PathAccess};
 pub(crate) use self::planner::Plan;
+#[cfg(target_os = "linux")]
+pub(crate) use self::rules::NEW_FILE;
 pub use self::stop::Stop;
 #[cfg(all(test, unix))]
 pub(crate) use self::{baseline::Baseline, rules::PathRules, surroundings::Surroundings};

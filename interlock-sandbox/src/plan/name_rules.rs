@@ -15,6 +15,7 @@ use super::baseline::Baseline;
 use super::candidates::Scope;
 use super::examples::Examples;
 use super::other_names::{HardLinks, Symlinks};
+use super::path_access::Cause;
 use super::planner::Plan;
 use super::rules::{NEW_FILE, PathRules};
 use super::stop::{Stop, Stops, strictest};
@@ -274,6 +275,19 @@ impl NameRules {
         }
         state.baseline = Baseline::new(&state.options, &state.around, &Disk::new(&state.merges));
         state.forget();
+    }
+
+    /// Whether a rule hides what is at this path now.
+    pub(crate) fn is_hidden_by_rule(&self, path: &AbsPath) -> bool {
+        let kind = if path.is_dir() {
+            PathKind::Dir
+        } else {
+            PathKind::File
+        };
+        let state = self.state();
+        let disk = Disk::later(&state.merges);
+        let found = state.rules(&disk).judge(path, kind);
+        found.access == Access::Hidden && matches!(found.cause, Cause::Rule(_))
     }
 
     /// Takes in that a mount hides these paths.

@@ -16,7 +16,7 @@ use crate::file_tree::FileTree;
 use crate::options::{Options, Purpose};
 
 /// The name of a file that is not there yet. A folder is judged by what such a file would get.
-pub(super) const NEW_FILE: &str = "\u{a4}";
+pub(crate) const NEW_FILE: &str = "\u{a4}";
 
 /// Answers for any path.
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-//! The calls that no crate makes: installing a seccomp listener, and talking to it.
+//! The calls that no crate makes: installing a seccomp listener, talking to it, and finding a namespace's owner.
 
 #![allow(unsafe_code, reason = "each block says why it is sound")]
 
@@ -28,6 +28,15 @@ fn checked(result: libc::c_long) -> Result<libc::c_long> {
         return Err(Errno::from_raw_os_error(nix::errno::Errno::last_raw()));
     }
     Ok(result)
+}
+
+/// The user namespace that another namespace belongs to.
+pub(crate) fn owner_of_namespace(namespace: BorrowedFd<'_>) -> Result<OwnedFd> {
+    // SAFETY: this request takes no argument, and touches no memory.
+    let number =
+        checked(unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) }.into())?;
+    // SAFETY: the call gave a new descriptor, which nothing else owns.
+    Ok(unsafe { OwnedFd::from_raw_fd(number as i32) })
 }
 
 impl Listener {

@@ -32,5 +32,6 @@ mod threads;
 mod transfer;
 mod worker;
 
+pub(crate) use self::kernel::owner_of_namespace;
 pub(crate) use self::probe::check_support;
 pub(crate) use self::threads::{Assignment, Supervisor};

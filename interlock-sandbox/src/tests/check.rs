@@ -87,6 +87,7 @@ impl Case {
                 network: Network::Host,
                 writable: Vec::new(),
                 policy_files: Vec::new(),
+                passed_files: Vec::new(),
                 secret_files: Vec::new(),
                 agents: Vec::new(),
             },
@@ -187,7 +188,11 @@ impl Case {
             }
             lines.push(line);
         }
-        for path in table.watched.iter().filter(|path| self.is_shown(path)) {
+        for path in table
+            .unmounted()
+            .into_iter()
+            .filter(|path| self.is_shown(path))
+        {
             lines.push(format!("  watched  {}", short(path)));
         }
     }

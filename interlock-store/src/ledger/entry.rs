@@ -47,6 +47,11 @@ pub enum Event<'a> {
         /// The rule that is back in force.
         rule: Cow<'a, str>,
     },
+    /// A run hid a path that had come into sight. Its command may have read it before that.
+    Hide {
+        /// The path.
+        path: Cow<'a, str>,
+    },
     /// The half-written line of an appender that died was removed.
     Repair {
         /// Its length.
@@ -154,6 +159,7 @@ impl<'a> Entry<'a> {
             Event::Snapshot(_) => Kind::Snapshot,
             Event::Review(_) => Kind::Review,
             Event::Pause(_) | Event::Resume { .. } => Kind::Pause,
+            Event::Hide { .. } => Kind::Hide,
             Event::Repair { .. } => Kind::Repair,
             Event::Loss(_) => Kind::Loss,
             Event::Rotation => Kind::Rotation,

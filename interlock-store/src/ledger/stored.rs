@@ -20,6 +20,7 @@ const PUBLISH_FAILED: &str = "the publish failed";
 const RESUMED: &str = "resumed";
 const UNWRITTEN: &str = "records could not be written";
 const HEAD_MISSING: &str = "the head was missing, so records may have been cut from the end";
+const HIDDEN: &str = " was in sight of a run until now";
 const ROTATED: &str = "the records before this one are in an earlier file";
 
 impl Entry<'_> {
@@ -44,6 +45,7 @@ impl Entry<'_> {
                 format!("paused by {person} until {until:.0}").into()
             }
             Event::Resume { .. } => RESUMED.into(),
+            Event::Hide { path } => format!("{path}{HIDDEN}").into(),
             Event::Repair { torn_bytes } => {
                 format!("a torn line of {torn_bytes} bytes was removed").into()
             }
@@ -187,6 +189,9 @@ fn event_in_note<'a>(wire: &Wire<'a>) -> Option<Event<'a>> {
                 until: until.parse().ok()?,
             })
         }
+        Kind::Hide => Event::Hide {
+            path: note.strip_suffix(HIDDEN)?.to_owned().into(),
+        },
         Kind::Repair => {
             let rest = note.strip_prefix("a torn line of ")?;
             let torn_bytes = rest.strip_suffix(" bytes was removed")?.parse().ok()?;
@@ -323,6 +328,12 @@ mod tests {
         check(
             Event::Loss(Loss::HeadMissing),
             r#""kind":"loss","note":"the head was missing, so records may have been cut from the end""#,
+        );
+        check(
+            Event::Hide {
+                path: "/p/.env".into(),
+            },
+            r#""kind":"hide","note":"/p/.env was in sight of a run until now""#,
         );
         check(
             Event::Rotation,

@@ -26,6 +26,8 @@ named_enum! {
         Review = "review",
         /// A person suspended or resumed a rule.
         Pause = "pause",
+        /// A run hid a path that had come into sight.
+        Hide = "hide",
         /// A torn line was removed.
         Repair = "repair",
         /// Records are or may be missing.

@@ -14,6 +14,8 @@ mod plan;
 mod process;
 mod refusals;
 mod rules;
+mod stand_ins;
 mod supervised;
 mod terminal;
+mod tiers;
 mod tools;

@@ -75,7 +75,7 @@ fn the_plan_says_what_holds_each_rule_and_changes_nothing() {
     assert_eq!(keys(&plan["rules"][0]), "detail hold policy rule");
     assert_eq!(
         keys(&plan["plan"]),
-        "has_network mounts private root sealed stand_ins supervised tier watched"
+        "has_network mounts passed_through placeholders private root sealed stand_ins supervised tier watched"
     );
     let hidden = scratch.path("kept.pem");
     assert_eq!(

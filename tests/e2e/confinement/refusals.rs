@@ -81,22 +81,11 @@ fn nothing_runs_without_a_bubblewrap_that_works() {
 }
 
 #[test]
-fn the_run_stops_when_protection_is_lost() {
-    for change in [
-        "echo new > t && mv t .env",
-        "rm -r a/b/gen",
-        "mv a z",
-        "mkdir ../.aws",
-    ] {
-        let secrets = [
-            plain("env", "deny read file repo://.env"),
-            plain("aws", "deny read tree home://.aws/**"),
-        ];
-        let scratch = project(
-            [generated()].into_iter().chain(secrets).collect(),
-            &["a/b/gen/x", ".env"],
-        );
-        let mut running = Running::start(&scratch, &[], "echo ready; read go");
+fn with_mounts_the_run_stops_when_protection_is_lost() {
+    for change in ["echo new > t && mv t lock", "rm -r a/b/gen", "mv a z"] {
+        let rules = vec![generated(), plain("lock", "deny write file repo://lock")];
+        let scratch = project(rules, &["a/b/gen/x", "lock"]);
+        let mut running = Running::start(&scratch, &["--tier", "mounts"], "echo ready; read go");
         scratch.sh(change).ok();
         running.end().exits(1).complains("protection was lost");
     }

@@ -66,7 +66,7 @@ fn denied_reads_are_hidden() {
     let rules = vec![
         plain("sample", "allow read,modify file repo://secrets/sample"),
         plain("tree", "deny read tree repo://secrets/**"),
-        plain("file", "deny read file repo://.env"),
+        plain("file", "deny read file repo://key.pem"),
         plain("home", "deny read tree home://.aws/**"),
         rule("asks", "allow read file repo://notes", asks),
     ];
@@ -75,7 +75,7 @@ fn denied_reads_are_hidden() {
         &[
             "secrets/token",
             "secrets/sample",
-            ".env",
+            "key.pem",
             "../.aws/credentials",
             "notes",
         ],
@@ -83,9 +83,9 @@ fn denied_reads_are_hidden() {
     hides(
         &scratch,
         &[],
-        &["secrets/token", ".env", "../.aws/credentials"],
+        &["secrets/token", "key.pem", "../.aws/credentials"],
     );
-    holds(&scratch, &[], &["secrets/token", "secrets/new", ".env"]);
+    holds(&scratch, &[], &["secrets/token", "secrets/new", "key.pem"]);
     inside(
         &scratch,
         &[],

@@ -309,6 +309,42 @@ fn doctor_agrees_with_codex_about_trust() {
 
 #[test]
 #[ignore = "needs the agents' clients"]
+fn codex_keeps_its_own_sandbox_under_run() {
+    isolated(NOBODY, || {
+        let scratch = project();
+        scratch.write(
+            "../.codex/config.toml",
+            "check_for_update_on_startup = false\nanalytics.enabled = false\n",
+        );
+        let work = |flags: &[&str], file: &str| {
+            let script = format!("touch {file}; touch .git/{file}; touch kept/{file}");
+            let model = Codex.session_with(
+                &scratch,
+                &[INTERLOCK, "run", "--"],
+                flags,
+                vec![Codex.shell(&script)],
+            );
+            println!("{:#?}", model.results());
+            ["", ".git/", "kept/"].map(|dir| scratch.has(&format!("{dir}{file}")))
+        };
+        // Codex's sandbox protects `.git`, and ours `kept`.
+        assert_eq!(
+            work(&["--sandbox", "workspace-write"], "a"),
+            [true, false, false]
+        );
+        assert_eq!(
+            work(&["--sandbox", "read-only"], "b"),
+            [false, false, false]
+        );
+        assert_eq!(
+            work(&["--sandbox", "danger-full-access"], "c"),
+            [true, true, false]
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs the agents' clients"]
 fn claude_code_works_and_is_confined_under_run() {
     isolated(NOBODY, || {
         let scratch = project();

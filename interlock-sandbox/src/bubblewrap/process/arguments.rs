@@ -82,7 +82,7 @@ pub(super) fn add_mounts(
                 (Access::Writable, PathKind::File) => command.arg(bind_try).arg(path),
                 (Access::ReadOnly, _) => command.arg("--ro-bind").arg(path),
                 (Access::Hidden, PathKind::File) => {
-                    let file = match &unreadable {
+                    let file = match view.stand_ins.get(path).or(unreadable.as_ref()) {
                         Some(file) => file,
                         None => &*unreadable.insert(unreadable_file(work_dir)?),
                     };
@@ -105,7 +105,7 @@ pub(super) fn add_mounts(
     Ok(())
 }
 
-/// An empty file that nobody may read, to mount over each hidden one.
+/// An empty file that nobody may read, to mount over each hidden one without a stand-in.
 fn unreadable_file(work_dir: &Path) -> io::Result<PathBuf> {
     let path = work_dir.join("unreadable");
     if !path.exists() {

@@ -1,4 +1,4 @@
-//! The two parts that a sandbox starts this program for: its first process, and its cleaner.
+//! The parts that a sandbox starts this program for: its first process, its cleaner, and adding mounts.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -7,7 +7,7 @@ use std::process::Command;
 use interlock_host::files::FileError;
 use nix::sys::signal::{SigSet, Signal};
 
-use super::cleaner;
+use super::{cleaner, cover};
 use crate::error::SandboxError;
 
 /// The argument that makes this program the first one inside a sandbox.
@@ -32,16 +32,17 @@ pub(crate) fn hold_signals() {
 
 pub(crate) fn entry_command(arguments: &[OsString]) -> Option<&[OsString]> {
     let role = arguments.get(1)?;
-    (role == ENTER || role == cleaner::ARGUMENT).then(|| &arguments[1..])
+    (role == ENTER || role == cleaner::ARGUMENT || role == cover::ARGUMENT).then(|| &arguments[1..])
 }
 
-/// Undoes [`hold_signals`], and becomes the confined command or the cleaner.
+/// Undoes [`hold_signals`], and becomes the confined command or one of the helpers.
 pub(crate) fn enter(role: &[OsString]) -> SandboxError {
     interrupts()
         .thread_unblock()
         .expect("the signals are valid");
     match role {
         [role, list] if role == cleaner::ARGUMENT => cleaner::main(list.into()).into(),
+        [role, covers @ ..] if role == cover::ARGUMENT => cover::main(covers),
         [role, program, arguments @ ..] if role == ENTER => {
             let cause = Command::new(program).args(arguments).exec();
             FileError::Io {

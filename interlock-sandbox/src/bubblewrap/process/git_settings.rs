@@ -62,6 +62,10 @@ impl GitSettings {
         Ok(settings)
     }
 
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|(path, _)| path)
+    }
+
     /// Puts back each file that has gained anything not known to be harmless, and adds the change to
     /// `undone`. If the command must be stopped, it fails with all of `undone`.
     pub(super) fn undo_unsafe_changes(

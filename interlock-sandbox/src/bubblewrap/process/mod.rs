@@ -1,19 +1,26 @@
 //! Runs jobs under a table of mounts, and watches each to its end.
 
 mod arguments;
+mod changes;
 mod cleaner;
+mod closing;
+mod cover;
+mod duties;
 mod entry;
 mod git_config;
 mod git_settings;
+mod hiding;
 mod init;
 mod placeholders;
 mod program;
 mod runner;
 mod spawn;
 mod streams;
+mod trial;
 mod view;
 mod watch;
 
 pub(crate) use self::entry::{enter, entry_command, hold_signals};
 pub(crate) use self::program::Bubblewrap;
 pub(crate) use self::runner::{Launcher, Runner};
+pub(crate) use self::trial::try_supervisor;

@@ -9,6 +9,8 @@ use interlock_host::paths::RealPath;
 use super::spawn::spawn_with_only;
 use crate::error::{SandboxError, Unsupported};
 
+const APPARMOR_RESTRICTION: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+
 pub(crate) struct Bubblewrap(PathBuf);
 
 impl Bubblewrap {
@@ -57,6 +59,11 @@ impl Bubblewrap {
             return Ok(());
         }
         let complaint = String::from_utf8_lossy(&done.stderr);
-        Err(Unsupported::NoNamespaces(complaint.trim().into()).into())
+        let complaint = complaint.trim().into();
+        let restriction = std::fs::read_to_string(APPARMOR_RESTRICTION);
+        if restriction.is_ok_and(|value| value.trim() == "1") {
+            return Err(Unsupported::AppArmor(complaint).into());
+        }
+        Err(Unsupported::NoNamespaces(complaint).into())
     }
 }

@@ -6,26 +6,31 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use interlock_host::files::IoContext;
 use interlock_host::paths::{RealPath, normalize};
 use interlock_host::sys;
 
 use super::cleaner::Cleaner;
+use super::closing::Closing;
+use super::duties::{Duties, GuardedPaths};
 use super::entry::{ENTER, interrupts};
 use super::git_settings::GitSettings;
+use super::hiding::Hiding;
 use super::placeholders::Placeholders;
 use super::program::Bubblewrap;
 use super::spawn::spawn_with_only;
 use super::view::View;
-use super::watch::{GuardedPaths, Watch};
+use super::watch::Watch;
 use super::{arguments, streams};
 use crate::access::Access;
+use crate::backend::Mechanism;
 use crate::bubblewrap::mount_table::MountTable;
+use crate::confinement::Confinement;
 use crate::error::SandboxError;
 use crate::job::{Job, Streams};
 use crate::judge::SharedJudge;
+use crate::observer::Observer;
 use crate::options::{Network, Options, Purpose, Tier};
 use crate::supervisor::{Assignment, Supervisor};
 
@@ -43,7 +48,8 @@ pub(crate) struct Runner {
     bubblewrap: Bubblewrap,
     work_dir: PathBuf,
     git_settings: GitSettings,
-    is_closed: AtomicBool,
+    hiding: Hiding,
+    closing: Closing,
     /// Dropped before the placeholders, in which it has a share.
     cleaner: Option<Cleaner>,
     placeholders: Placeholders,
@@ -63,7 +69,7 @@ impl Launcher {
 
     pub(crate) fn start(
         self,
-        table: &MountTable,
+        confinement: &Confinement,
         options: &Options,
         work_dir: &Path,
     ) -> Result<Runner, SandboxError> {
@@ -71,6 +77,7 @@ impl Launcher {
             bubblewrap,
             placeholders,
         } = self;
+        let Mechanism::Bubblewrap(table) = confinement.mechanism();
         let git_settings = match (options.tier, options.purpose) {
             (Tier::Supervisor, _) | (_, Purpose::ScratchCheckout) => {
                 GitSettings::unwatched(work_dir)
@@ -86,7 +93,8 @@ impl Launcher {
             bubblewrap,
             work_dir: work_dir.into(),
             git_settings,
-            is_closed: AtomicBool::new(false),
+            hiding: Hiding::new(confinement, options, work_dir),
+            closing: Closing::new().doing("make", "an event")?,
             cleaner,
             placeholders,
         };
@@ -102,24 +110,19 @@ impl Launcher {
 
 impl Runner {
     pub(crate) fn close(&self) {
-        self.is_closed.store(true, Ordering::Release);
-    }
-
-    fn check_is_open(&self) -> Result<(), SandboxError> {
-        if self.is_closed.load(Ordering::Acquire) {
-            return Err(SandboxError::Closed);
-        }
-        Ok(())
+        self.closing.close();
     }
 
     pub(crate) fn run(
         &self,
         table: &MountTable,
         judge: &SharedJudge,
+        observer: Option<&dyn Observer>,
         mut job: Job,
     ) -> Result<u8, SandboxError> {
-        self.check_is_open()?;
-        let view = View::new(table, &mut job)?;
+        self.closing.check_is_open()?;
+        let current = self.hiding.current(table)?;
+        let view = View::new(&current, &mut job)?;
         let assignment = table.supervised.clone().map(|rules| Assignment {
             judge: Arc::clone(judge),
             rules,
@@ -149,11 +152,15 @@ impl Runner {
         let (child, _supervisor) = started.doing("run", self.bubblewrap.path())?;
 
         let mut undone = Vec::new();
-        let watch = Watch::new(child, status, guarded, self.cleaner.as_ref());
-        let ended = watch.until_exit(forwarded, || {
-            self.git_settings.undo_unsafe_changes(&mut undone)?;
-            self.check_is_open()
-        });
+        let duties = Duties {
+            guarded,
+            hiding: &self.hiding,
+            observer,
+            git_settings: &self.git_settings,
+            undone: &mut undone,
+        };
+        let watch = Watch::new(child, status, &self.closing, self.cleaner.as_ref());
+        let ended = watch.until_exit(forwarded, duties);
         // Only now is no process left that could write the settings again.
         if let Err(SandboxError::StoppedForGitSettings(earlier)) = ended {
             undone = earlier;

@@ -1,6 +1,7 @@
 //! What one job sees: the sandbox's mounts, with the job's own changes.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -8,12 +9,15 @@ use interlock_host::files::{FileError, IoContext};
 use interlock_host::paths::{AbsPath, RealPath, normalize};
 use interlock_host::programs;
 
+use super::hiding::Current;
 use crate::access::{Access, outermost};
 use crate::bubblewrap::mount_table::{Mount, MountTable};
 use crate::job::{Job, Substitution, Supplied};
 
 pub(super) struct View<'t> {
     pub table: Cow<'t, MountTable>,
+    /// The file to mount at each hidden path that has a stand-in.
+    pub stand_ins: &'t BTreeMap<AbsPath, PathBuf>,
     /// Paths that go over the table's mounts.
     pub supplied: Vec<Supplied>,
     /// The program of ours that starts the job, by its path inside.
@@ -21,9 +25,11 @@ pub(super) struct View<'t> {
 }
 
 impl<'t> View<'t> {
-    pub(super) fn new(table: &'t MountTable, job: &mut Job) -> Result<Self, FileError> {
+    pub(super) fn new(current: &'t Current<'_>, job: &mut Job) -> Result<Self, FileError> {
+        let table = &*current.table;
         let mut view = Self {
             table: Cow::Borrowed(table),
+            stand_ins: &current.stand_ins,
             supplied: std::mem::take(&mut job.supplied),
             entry_program: None,
         };

@@ -4,69 +4,27 @@ use std::fs::File;
 use std::io::{PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::Child;
-use std::time::SystemTime;
+use std::time::{Duration, Instant};
 
 use interlock_host::files::{FileError, IoContext};
-use interlock_host::sys;
-use nix::poll::{PollFd, PollFlags, poll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use serde::Deserialize;
 
+use super::changes::Changes;
 use super::cleaner::Cleaner;
+use super::closing::Closing;
+use super::duties::Duties;
 use super::init::Init;
-use crate::bubblewrap::mount_table::MountTable;
 use crate::error::SandboxError;
 
-/// A path that is renamed away, appears or is rewritten is noticed within this time. A mount that
-/// vanishes is noticed at once.
-const CHECK_EVERY_MILLIS: u16 = 100;
-/// Setting a sandbox up changes its mounts many times in a row, and checking after each would slow that down.
-/// So the kernel's table of mounts is left alone for this long at the start and after each change, which stays pending.
-/// A command that ends sooner is also spared the wait for its mounts to be taken down, which falls to
-/// whoever closes that table last.
-const SETTLE_MILLIS: u16 = 25;
-
-/// Which file is at a path. The time of creation tells it from a later one that was given its number.
-#[derive(PartialEq, Eq)]
-struct Identity {
-    inode: (u64, u64),
-    created: Option<SystemTime>,
-}
-
-/// It is `None` for a path that cannot be seen, so one that goes out of sight counts as changed.
-fn identity(path: &Path) -> Option<Identity> {
-    let found = path.symlink_metadata().ok()?;
-    Some(Identity {
-        inode: sys::inode(&found).id,
-        created: found.created().ok(),
-    })
-}
-
-/// The paths that must stay what they are.
-pub(super) struct GuardedPaths<'t>(Vec<(&'t Path, Option<Identity>)>);
-
-impl<'t> GuardedPaths<'t> {
-    pub(super) fn of(table: &'t MountTable) -> Self {
-        Self(
-            table
-                .guarded()
-                .map(|path| (&**path, identity(path)))
-                .collect(),
-        )
-    }
-
-    fn check(&self) -> Result<(), SandboxError> {
-        for (path, before) in &self.0 {
-            if identity(path) != *before {
-                return Err(SandboxError::ProtectionLost(path.into()));
-            }
-        }
-        Ok(())
-    }
-}
+/// How often to look where the kernel cannot tell of every change.
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// Nothing is watched for this long at the start. Closing an inotify descriptor takes longer than a
+/// short command does, and so does taking the mounts down, which falls to whoever closes their table last.
+const SETTLE_TIME: Duration = Duration::from_millis(25);
 
 /// One of the documents that bubblewrap writes to its status descriptor.
 #[derive(Deserialize)]
@@ -79,8 +37,18 @@ struct Status {
 /// What ended a wait.
 enum Wake {
     Status,
-    Mounts,
-    SignalOrTime,
+    Closed,
+    Signal,
+    Changes,
+    /// The sandbox's mounts have changed, or the time has come.
+    MountsOrTime,
+}
+
+/// The descriptors that tell of changes.
+struct Sources {
+    changes: Changes,
+    /// Ready when something is mounted or unmounted in the sandbox.
+    mount_info: Option<File>,
 }
 
 pub(super) struct Watch<'a> {
@@ -90,7 +58,7 @@ pub(super) struct Watch<'a> {
     received: Vec<u8>,
     init: Option<Init>,
     exit_code: Option<u8>,
-    guarded: GuardedPaths<'a>,
+    closing: &'a Closing,
     cleaner: Option<&'a Cleaner>,
 }
 
@@ -111,7 +79,7 @@ impl<'a> Watch<'a> {
     pub(super) fn new(
         child: Child,
         status: PipeReader,
-        guarded: GuardedPaths<'a>,
+        closing: &'a Closing,
         cleaner: Option<&'a Cleaner>,
     ) -> Self {
         Self {
@@ -120,82 +88,107 @@ impl<'a> Watch<'a> {
             received: Vec::new(),
             init: None,
             exit_code: None,
-            guarded,
+            closing,
             cleaner,
         }
     }
 
-    /// The exit code, or `None` if the command never started. `check` is called whenever the guarded
-    /// paths are checked, and its failure stops the command.
+    /// The exit code, or `None` if the command never started. A duty that fails stops the command.
     pub(super) fn until_exit(
         mut self,
         forwarded: Option<SigSet>,
-        mut check: impl FnMut() -> Result<(), SandboxError>,
+        mut duties: Duties<'_>,
     ) -> Result<Option<u8>, SandboxError> {
         let flags = SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC;
         let signals = forwarded.map(|set| SignalFd::with_flags(&set, flags));
         let signals = signals.transpose().doing("watch", "signals")?;
-        let mut mount_info = None;
-        let mut is_settling = true;
+        let mut sources: Option<Sources> = None;
+        let mut next_check = Some(Instant::now() + SETTLE_TIME);
         loop {
-            let wake = if is_settling {
-                self.wait(None, signals.as_ref(), SETTLE_MILLIS)?
-            } else {
-                self.wait(mount_info.as_ref(), signals.as_ref(), CHECK_EVERY_MILLIS)?
-            };
-            match wake {
+            let must_check = match self.wait(sources.as_ref(), signals.as_ref(), next_check)? {
                 Wake::Status if self.read_status()? => break,
-                Wake::Status => continue,
-                Wake::Mounts => is_settling = true,
-                Wake::SignalOrTime => {
-                    is_settling = false;
-                    mount_info = mount_info.or_else(|| self.open_mount_info());
+                Wake::Status => false,
+                Wake::Closed => return Err(SandboxError::Closed),
+                Wake::Signal => {
+                    if let Some(pending) = &signals {
+                        self.forward(pending);
+                    }
+                    false
                 }
+                Wake::Changes => sources.as_ref().is_some_and(|sources| {
+                    let seen = sources.changes.read();
+                    duties.hiding.add_new_names(&seen.new_names) || seen.is_of_interest
+                }),
+                Wake::MountsOrTime => true,
+            };
+            if !must_check {
+                continue;
             }
-            self.guarded.check()?;
-            check()?;
-            if let Some(pending) = &signals {
-                self.forward(pending);
-            }
+            let Some(init) = self.init.filter(|init| init.is_set_up()) else {
+                next_check = Some(Instant::now() + SETTLE_TIME);
+                continue;
+            };
+            let sources = sources.get_or_insert_with(|| Sources {
+                changes: Changes::new(),
+                mount_info: File::open(format!("/proc/{}/mountinfo", init.0)).ok(),
+            });
+            duties.carry_out(init, &mut sources.changes)?;
+            let is_told_all = sources.changes.is_complete() && sources.mount_info.is_some();
+            next_check = (!is_told_all).then(|| Instant::now() + CHECK_EVERY);
         }
-        self.guarded.check()?;
+        duties.guarded.check()?;
         let ended = self.child.wait().doing("watch", "the sandbox")?;
         Ok(self
             .exit_code
             .or(ended.signal().map(|signal| 128 + signal as u8)))
     }
 
-    /// The file that tells of a change to the sandbox's mounts. Without it, the timed check finds one.
-    fn open_mount_info(&self) -> Option<File> {
-        File::open(format!("/proc/{}/mountinfo", self.init?.0)).ok()
-    }
-
     fn wait(
         &self,
-        mount_info: Option<&File>,
+        sources: Option<&Sources>,
         signals: Option<&SignalFd>,
-        timeout_millis: u16,
+        deadline: Option<Instant>,
     ) -> Result<Wake, FileError> {
-        let mut sources = vec![PollFd::new(self.status.as_fd(), PollFlags::POLLIN)];
-        if let Some(file) = mount_info {
-            sources.push(PollFd::new(file.as_fd(), PollFlags::POLLPRI));
-        }
-        if let Some(pending) = signals {
-            sources.push(PollFd::new(pending.as_fd(), PollFlags::POLLIN));
-        }
-        match poll(&mut sources, timeout_millis) {
-            Err(nix::errno::Errno::EINTR) => return Ok(Wake::SignalOrTime),
+        let mount_info = sources.and_then(|sources| sources.mount_info.as_ref());
+        // The first that is ready counts. Polling the table of mounts clears its event, so it goes first.
+        let all = [
+            (
+                mount_info.map(File::as_fd),
+                PollFlags::POLLPRI,
+                Wake::MountsOrTime,
+            ),
+            (Some(self.status.as_fd()), PollFlags::POLLIN, Wake::Status),
+            (Some(self.closing.as_fd()), PollFlags::POLLIN, Wake::Closed),
+            (
+                signals.map(SignalFd::as_fd),
+                PollFlags::POLLIN,
+                Wake::Signal,
+            ),
+            (
+                sources.and_then(|sources| sources.changes.as_fd()),
+                PollFlags::POLLIN,
+                Wake::Changes,
+            ),
+        ];
+        let (mut polled, wakes): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .filter_map(|(descriptor, flags, wake)| Some((PollFd::new(descriptor?, flags), wake)))
+            .unzip();
+        let timeout = match deadline.map(|at| at.checked_duration_since(Instant::now())) {
+            None => PollTimeout::NONE,
+            Some(None) => return Ok(Wake::MountsOrTime),
+            Some(Some(left)) => PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX),
+        };
+        match poll(&mut polled, timeout) {
+            Err(nix::errno::Errno::EINTR) => return Ok(Wake::MountsOrTime),
             result => result.doing("watch", "the sandbox")?,
         };
         // An event that nix has no name for is still an event.
-        let is_ready = |at: usize| sources[at].any().unwrap_or(true);
-        if is_ready(0) {
-            Ok(Wake::Status)
-        } else if mount_info.is_some() && is_ready(1) {
-            Ok(Wake::Mounts)
-        } else {
-            Ok(Wake::SignalOrTime)
-        }
+        let ready = polled
+            .iter()
+            .zip(wakes)
+            .find(|(source, _)| source.any().unwrap_or(true));
+        Ok(ready.map_or(Wake::MountsOrTime, |(_, wake)| wake))
     }
 
     /// Takes in what bubblewrap reports, and says whether that was the last of it.

@@ -1,15 +1,15 @@
 //! What a value looks like: ordinary, a name, or generated.
 
+use super::MASK;
 use super::names::joined_words;
-use crate::detect::MASK;
 
 /// Whether a value is no secret under any name: a reference, a placeholder, a path or a stock word.
-pub(super) fn is_ordinary(value: &str) -> bool {
+pub fn is_ordinary(value: &str) -> bool {
     is_reference(value) || is_placeholder(value) || is_path(value) || is_patterned(value)
 }
 
 /// Whether a value could be an identifier, a number or an address, as settings mostly are.
-pub(super) fn is_name_like(value: &str) -> bool {
+pub fn is_name_like(value: &str) -> bool {
     let is_in_name = |c: char| c.is_ascii_alphabetic() || "_-./:, *".contains(c);
     let is_email = value
         .split_once('@')
@@ -22,7 +22,7 @@ pub(super) fn is_name_like(value: &str) -> bool {
 }
 
 /// Whether a value is one word that mixes its characters as passwords and tokens do.
-pub(super) fn is_generated(value: &str) -> bool {
+pub fn is_generated(value: &str) -> bool {
     if value.len() < 12 || value.contains(char::is_whitespace) {
         return false;
     }
@@ -35,7 +35,7 @@ pub(super) fn is_generated(value: &str) -> bool {
 }
 
 /// Whether letters and digits, or the two cases, alternate as they do in no words.
-pub(super) fn is_random(value: &str) -> bool {
+pub fn is_random(value: &str) -> bool {
     let mut digit_changes = 0;
     let mut humps = 0;
     for [a, b] in value.as_bytes().array_windows() {

@@ -2,7 +2,7 @@
 
 /// How likely a name is to hold a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub enum Role {
     /// `DB_PASSWORD`: whatever it looks like.
     Secret,
     /// `CACHE_KEY`, `PASSWORD_POLICY`: unless it looks like a name.
@@ -17,28 +17,30 @@ pub(super) enum Role {
 const MAX_KIND_BYTES: usize = 40;
 
 /// The role of a name in any case and style.
-pub(super) fn role(name: &str) -> Role {
+pub fn role(name: &str) -> Role {
     let spaced = joined_words(name, ' ');
     let mut words: Vec<_> = spaced.split(' ').collect();
     while words.len() > 1 && words.last().is_some_and(|word| is_qualifier(word)) {
         words.pop();
     }
-    let is_about_secret = words
-        .iter()
-        .any(|word| names_secret(word) || hints_at_secret(word));
     match words[..] {
         [.., last] if names_secret(last) => Role::Secret,
         [.., "secret" | "key", "id"] => Role::Neutral,
         [.., last] if describes(last) => Role::Public,
         _ if words.iter().any(|word| is_published(word)) => Role::Public,
         [.., before, "key"] if names_secret(before) || is_kind_of_key(before) => Role::Secret,
-        _ if is_about_secret => Role::Suspect,
+        _ if words.iter().any(|word| is_secret_word(word)) => Role::Suspect,
         _ => Role::Neutral,
     }
 }
 
+/// Whether any word of a name speaks of a secret, whatever its [`role`].
+pub fn mentions_secret(name: &str) -> bool {
+    joined_words(name, ' ').split(' ').any(is_secret_word)
+}
+
 /// The word in the mask of a value with this name. A name that says nothing may be a secret itself.
-pub(super) fn kind(name: &str) -> String {
+pub fn kind(name: &str) -> String {
     let kind = joined_words(name, '-');
     match role(name) {
         Role::Secret | Role::Suspect if kind.len() <= MAX_KIND_BYTES => kind,
@@ -47,7 +49,7 @@ pub(super) fn kind(name: &str) -> String {
 }
 
 /// The words of `dbPassword` or `DB_PASSWORD` in lower case, with this between them.
-pub(super) fn joined_words(name: &str, joint: char) -> String {
+pub fn joined_words(name: &str, joint: char) -> String {
     let mut joined = String::with_capacity(name.len() + 4);
     let mut previous = b' ';
     for byte in name.bytes() {
@@ -62,6 +64,10 @@ pub(super) fn joined_words(name: &str, joint: char) -> String {
         previous = byte;
     }
     joined
+}
+
+fn is_secret_word(word: &str) -> bool {
+    names_secret(word) || hints_at_secret(word)
 }
 
 fn names_secret(word: &str) -> bool {

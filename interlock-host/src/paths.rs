@@ -66,7 +66,11 @@ impl AbsPath {
 
     /// A written path, taken from this folder.
     pub fn locate(&self, written: impl AsRef<Path>) -> Self {
-        Self(normalize(&self.0.join(written)))
+        let joined = self.0.join(written);
+        if is_tidy(&joined) {
+            return Self(joined);
+        }
+        Self(normalize(&joined))
     }
 
     /// This path from a root, if it lies at or beneath that root.
@@ -253,8 +257,33 @@ impl From<RealPath> for AbsPath {
     }
 }
 
+/// As [`Path::starts_with`], for two tidy absolute paths. Comparing bytes is many times quicker.
+pub fn is_within(path: &Path, dir: &Path) -> bool {
+    if cfg!(windows) {
+        return path.starts_with(dir);
+    }
+    let [path, dir] = [path, dir].map(|path| path.as_os_str().as_encoded_bytes());
+    match path.strip_prefix(dir) {
+        Some(rest) => matches!(rest, [] | [b'/', ..]) || dir == b"/",
+        None => false,
+    }
+}
+
+/// Whether a path is plainly in its shortest form. Most are, and taking one apart is slow.
+fn is_tidy(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let mut names = bytes
+        .strip_prefix(b"/")
+        .unwrap_or(bytes)
+        .split(|byte| *byte == b'/');
+    cfg!(unix) && names.all(|name| !matches!(name, b"" | b"." | b".."))
+}
+
 /// A path without `.` and `..`, worked out from its text alone. A relative path stays relative.
 pub fn normalize(path: &Path) -> PathBuf {
+    if is_tidy(path) {
+        return path.into();
+    }
     let mut clean = PathBuf::new();
     for part in path.components() {
         match (part, clean.components().next_back()) {
@@ -270,6 +299,9 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 /// A path's names with `/` between them, and none at the start.
 pub fn slashed(path: &Path) -> String {
+    if is_tidy(path) {
+        return path.to_string_lossy().trim_start_matches('/').into();
+    }
     let names = path.components().filter(|part| *part != Component::RootDir);
     let names: Vec<_> = names
         .map(|name| name.as_os_str().to_string_lossy())
@@ -319,6 +351,21 @@ mod tests {
                 **RealPath::resolve_entry(&root.join(written)),
                 root.join(entry)
             );
+        }
+    }
+
+    #[test]
+    fn a_folder_holds_only_what_lies_beneath_its_whole_name() {
+        let [root, a, ab, a_b] =
+            ["/", "/a/", "/ab", "//a/./b"].map(|text| AbsPath::new(Path::new(text)).unwrap());
+        for path in [&root, &a, &ab, &a_b] {
+            for dir in [&root, &a, &ab, &a_b] {
+                assert_eq!(
+                    is_within(path, dir),
+                    path.starts_with(dir),
+                    "{path:?} {dir:?}"
+                );
+            }
         }
     }
 

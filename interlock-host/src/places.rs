@@ -6,7 +6,7 @@ use interlock_engine::Nearness;
 use interlock_ir::{Uri, uri};
 
 use crate::home::Home;
-use crate::paths::{AbsPath, PathKind, RealPath, slashed};
+use crate::paths::{AbsPath, PathKind, RealPath, is_within, slashed};
 use crate::project;
 
 const USUAL_TEMPORARY_DIRS: [&str; 5] = [
@@ -96,18 +96,20 @@ impl Places {
     }
 
     /// Each root that holds a path, with the rest of the path. The last is always `file:///`.
-    fn roots_above<'p>(&self, path: &'p Path) -> Vec<(&'static str, &'p Path)> {
+    fn roots_above<'p>(&self, path: &'p AbsPath) -> Vec<(&'static str, &'p Path)> {
         let repos = self.repos.iter().map(|dir| (uri::REPO, &**dir));
         let homes = self.homes.iter().map(|dir| (uri::HOME, dir));
         let temporary = self.temporary.iter().map(|dir| (uri::TMP, dir));
         let mut found = Vec::new();
         for (root, dir) in repos.chain(homes).chain(temporary) {
-            if let Ok(rest) = path.strip_prefix(dir) {
+            if is_within(path, dir)
+                && let Ok(rest) = path.strip_prefix(dir)
+            {
                 found.push((root, rest));
             }
         }
         found.sort_by_key(|(_, rest)| rest.as_os_str().len());
-        found.push((uri::FILE, path));
+        found.push((uri::FILE, &**path));
         found
     }
 

@@ -16,16 +16,6 @@ pub enum Access {
     Hidden,
 }
 
-/// As [`Path::starts_with`], for two tidy absolute paths. Comparing bytes is many times quicker.
-pub(crate) fn is_within(path: &Path, dir: &Path) -> bool {
-    let [path, dir] = [path, dir].map(|path| path.as_os_str().as_encoded_bytes());
-    let is_separator = |byte: &u8| std::path::is_separator((*byte).into());
-    match path.strip_prefix(dir) {
-        Some(rest) => rest.first().is_none_or(is_separator) || dir.last().is_some_and(is_separator),
-        None => false,
-    }
-}
-
 /// These paths in order, less each that lies beneath another.
 pub fn outermost<P: AsRef<Path> + Ord>(paths: impl IntoIterator<Item = P>) -> Vec<P> {
     let mut paths: Vec<_> = paths.into_iter().collect();

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use interlock_host::paths::{AbsPath, PathKind, RealPath};
+use interlock_host::paths::{AbsPath, PathKind, RealPath, is_within};
 use interlock_host::places::Places;
 use interlock_host::project;
 
 use super::caches;
 use super::surroundings::Surroundings;
-use crate::access::{Access, is_within};
+use crate::access::Access;
 use crate::file_tree::{FileKind, FileTree};
 use crate::options::{AgentFiles, AgentSetting, Options, Tier};
 

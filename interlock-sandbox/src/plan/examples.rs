@@ -6,11 +6,10 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use interlock_host::paths::AbsPath;
+use interlock_host::paths::{AbsPath, is_within};
 use interlock_ir::{Domain, Operation, Pattern, uri};
 
 use super::rules::{NEW_FILE, PathRules};
-use crate::access::is_within;
 
 /// A path that each pattern matches, whether or not it exists.
 pub(super) struct Examples {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use interlock_engine::first_match;
-use interlock_host::paths::{AbsPath, PathKind, RealPath};
+use interlock_host::paths::{AbsPath, PathKind, RealPath, is_within};
 use interlock_host::project;
 use interlock_host::sys::Inode;
 use interlock_ir::{Effect, Operation, Policy, View, uri};
@@ -20,7 +20,7 @@ use super::planner::Plan;
 use super::rules::{NEW_FILE, PathRules};
 use super::stop::{Stop, Stops, strictest};
 use super::surroundings::Surroundings;
-use crate::access::{Access, is_within};
+use crate::access::Access;
 use crate::error::SandboxError;
 use crate::file_tree::{Disk, FileKind, FileTree};
 use crate::judge::{Action, Change, Judge, Verdict};

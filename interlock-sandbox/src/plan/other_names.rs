@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use interlock_host::paths::AbsPath;
+use interlock_host::paths::{AbsPath, is_within};
 use interlock_host::sys::Inode;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ use super::link_search::LinkSearch;
 use super::path_access::Cause;
 use super::planner::{Alias, Plan};
 use super::rules::PathRules;
-use crate::access::{Access, is_within};
+use crate::access::Access;
 use crate::error::SandboxError;
 
 type FileId = (u64, u64);

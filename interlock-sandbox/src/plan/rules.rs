@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use interlock_engine::publishers::reserving_rule;
 use interlock_engine::{Nearness, Outcome, Request, decide_supplying};
-use interlock_host::paths::{AbsPath, PathKind, RepoPath};
+use interlock_host::paths::{AbsPath, PathKind, RepoPath, is_within};
 use interlock_ir::{Operation, Operations, Pattern, Policy, Requirement, Rule, Uri, View, uri};
 
 use super::baseline::{Area, Baseline};
 use super::dependencies::{self, Certainty, DependencyDir};
 use super::path_access::{Cause, PathAccess};
-use crate::access::{Access, is_within};
+use crate::access::Access;
 use crate::file_tree::FileTree;
 use crate::options::{Options, Purpose};
 

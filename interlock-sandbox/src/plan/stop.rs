@@ -3,13 +3,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use interlock_host::paths::{AbsPath, PathKind};
+use interlock_host::paths::{AbsPath, PathKind, is_within};
 use interlock_ir::{Operation, Operations, Policy, Uri};
 
 use super::examples::{Examples, Globs};
 use super::path_access::Cause;
 use super::rules::{NEW_FILE, PathRules};
-use crate::access::is_within;
 use crate::file_tree::FileKind;
 use crate::judge::Action;
 

@@ -15,5 +15,5 @@ pub mod publish;
 pub mod server;
 pub mod session;
 pub mod signing;
-mod supervision;
+pub mod supervision;
 mod tools;

@@ -6,6 +6,7 @@ use interlock_ir::{Effect, Kind, Operation, Policy, Requirement, Rule, View, uri
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
+use crate::stopped_call::DEFAULT_DENY;
 use crate::{EFFECT_PROTOCOL, Evidence, Outcome, Request};
 
 /// What is malformed about a request.
@@ -191,7 +192,7 @@ impl<'p, 'r> Decision<'p, 'r> {
                 format!("unknown resource kind `{}`", request.resource.kind).into()
             }
             (Some(Fault::Uri(flaw)), _) => flaw.describe().into(),
-            (None, None) => "no rule matches, so the default is to deny".into(),
+            (None, None) => DEFAULT_DENY.into(),
             (None, Some(rule)) if !rule.reason.is_empty() => rule.reason.as_str().into(),
             (None, Some(_)) if self.outcome == Outcome::Require => {
                 "the rule needs more evidence".into()

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::diff::{Change, Diff, Fate};
 pub use crate::requirement_text::{requirement, requirements};
+pub use crate::stopped_call::{DEFAULT_DENY, StoppedCall};
 use crate::{Decision, Outcome};
 
 /// The most near misses that are worth reading.

@@ -51,7 +51,7 @@ pub use self::effects::is_loopback;
 pub use self::gate::HiddenPaths;
 pub use self::judge::{RecordedEffect, Violation};
 pub use self::preview::preview;
-pub use self::shell::has_subcommands;
+pub use self::shell::{command_forms, has_subcommands};
 pub use self::site::Site;
 pub use self::verdict::Verdict;
 

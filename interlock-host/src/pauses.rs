@@ -1,12 +1,14 @@
 //! Rules that a person has suspended for a while, in the hook alone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use interlock_ir::Rule;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{self, FormatV1, StateError};
 use crate::home::Home;
+use crate::in_force::LayerOwner;
 use crate::sys;
 
 /// One suspended rule.
@@ -44,6 +46,12 @@ impl Pause {
             until_uptime: sys::uptime_millis().saturating_add(length.as_millis() as i64),
             by: sys::account(),
         }
+    }
+
+    /// Whether it suspends this rule of that owner's policy.
+    pub fn lifts(&self, owner: &LayerOwner, rule: &Rule) -> bool {
+        let project: Option<&Path> = owner.project().map(AsRef::as_ref);
+        !rule.locked && rule.id == self.rule && self.project.as_deref() == project
     }
 
     /// The policy whose rule it is, in words.

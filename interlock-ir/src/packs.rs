@@ -1,6 +1,6 @@
 //! The built-in packs. Each is a policy crate under `packs/`, whose committed IR is embedded here.
 
-use crate::{Code, ParentError, suggest};
+use crate::{Code, ParentError, Requirement, Rule, suggest};
 
 /// What a pack's name starts with in `extends`.
 pub const PREFIX: &str = "builtin:";
@@ -50,4 +50,11 @@ pub fn find(name: &str) -> Result<&'static Pack, ParentError> {
         message: format!("unknown pack `{name}`"),
         help: suggest("pack", name, known.iter().map(String::as_str)),
     })
+}
+
+/// Whether a rule is the default pack's ask about `.env` and its kind. It is there for their values alone.
+pub fn is_ask_about_env_files(rule: &Rule) -> bool {
+    rule.id == "env-files"
+        && !rule.locked
+        && matches!(rule.requires[..], [Requirement::HumanApproval(_)])
 }

@@ -86,6 +86,11 @@ impl Confinement {
             || kind == PathKind::File && self.rules.hides(real)
     }
 
+    /// Whether a path lies in a folder that the command has an empty one of its own for.
+    pub fn is_private(&self, real: &Path) -> bool {
+        self.table().is_out_of_sight(real)
+    }
+
     /// Whether anything strictly beneath a folder is writable, whatever the folder's own access.
     pub fn has_writable_beneath(&self, dir: &AbsPath) -> bool {
         match self.tier() {

@@ -12,7 +12,7 @@ use crate::ui;
 /// Suspend one unlocked rule in the hook for a while
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Run it yourself: the guard refuses it from inside an agent. The sandbox and the gate keep the rule.
+    after_help = "Run it yourself: the guard refuses it from inside an agent. The sandbox and the gate keep a rule about files.
 
 Example:
   interlock pause outside-project --for 30m"

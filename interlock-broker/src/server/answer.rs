@@ -20,6 +20,7 @@ use crate::generate::{GenerateError, Generator, work_tree_of};
 use crate::proposal::{Proposal, ProposalError, ProposalHandler, Verifier};
 use crate::publish::Broker;
 use crate::signing::Signer;
+use crate::supervision::{CommandForm, Supervision};
 
 /// Why a message is answered with a fault.
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +54,7 @@ impl From<serde_json::Error> for AnswerError {
     }
 }
 
-/// Answers the messages that the broker does not know.
+/// What the broker does not know: the agents' messages, the options of programs, and the looks of secrets.
 pub trait Extension: Send + Sync {
     /// The reply to a message whose `type` is `kind`, or `None` if it does not know that type either.
     fn answer(
@@ -62,6 +63,12 @@ pub trait Extension: Send + Sync {
         kind: &str,
         message: &str,
     ) -> Result<Option<EncodedReply>, AnswerError>;
+
+    /// The forms in which the hook judges a program with these arguments.
+    fn command_forms(&self, words: &[&str]) -> Vec<CommandForm>;
+
+    /// The text with a mask in place of whatever looks like a secret.
+    fn mask(&self, text: &str) -> String;
 }
 
 /// The one confined actor that the server of a run answers.
@@ -72,6 +79,8 @@ pub struct RunContext {
     pub sandbox: Sandbox,
     /// Where the verifiers and the generators run, if they can have a better tier than the actor.
     pub job_sandbox: Option<Sandbox>,
+    /// What the sandbox has refused, and what a person has approved.
+    pub supervision: Arc<Supervision>,
     /// The review queue, from which the broker takes approvals.
     pub reviews: PathBuf,
     /// The checks that make envelopes.
@@ -96,7 +105,7 @@ impl RunContext {
 
 /// The server behind both `run` and `serve`.
 pub struct Server {
-    in_force: LiveInForce,
+    in_force: Arc<LiveInForce>,
     ledger: Option<Ledger>,
     run: Option<RunContext>,
     extension: Arc<dyn Extension>,
@@ -114,12 +123,12 @@ struct Tagged<'m> {
 impl Server {
     /// A server that decides requests, and publishes nothing.
     pub fn new(
-        in_force: LiveInForce,
+        in_force: impl Into<Arc<LiveInForce>>,
         ledger: Option<Ledger>,
         extension: Arc<dyn Extension>,
     ) -> Self {
         Self {
-            in_force,
+            in_force: in_force.into(),
             ledger,
             run: None,
             extension,
@@ -128,17 +137,16 @@ impl Server {
         }
     }
 
-    /// The server of a run. Its policies stay as they were when the sandbox was planned, and the
-    /// nearest project's alone decides what is published.
+    /// The server of a run. The nearest project's policy alone decides what is published.
     pub fn for_run(
-        in_force: InForce,
+        in_force: Arc<LiveInForce>,
         ledger: Option<Ledger>,
         run: RunContext,
         extension: Arc<dyn Extension>,
     ) -> Self {
         Self {
             run: Some(run),
-            ..Self::new(LiveInForce::fixed(in_force), ledger, extension)
+            ..Self::new(in_force, ledger, extension)
         }
     }
 

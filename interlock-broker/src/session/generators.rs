@@ -17,7 +17,7 @@ pub fn generate_confined(
     resources: &[String],
     signer: Option<&Signer>,
 ) -> Result<Vec<Generated>, SessionError> {
-    let (sandbox, ledger) = setup.prepare()?;
+    let (sandbox, ledger, _) = setup.prepare()?;
     let broker = Broker {
         policy: setup.project_policy(),
         root: setup.root(),

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use interlock_host::in_force::{ProjectPolicies, in_force};
+use interlock_host::in_force::LiveInForce;
 use interlock_host::paths::{AbsPath, RealPath};
-use interlock_host::places::Location;
 use interlock_host::settings::Settings;
 use interlock_ir::Policy;
 use interlock_sandbox::Observer;
 use interlock_store::ledger::{Durability, Entry, Event, Ledger};
 
 use super::error::SessionError;
-use super::setup::{Setup, shared_policies};
+use super::setup::Setup;
 
 /// The real paths of the files that the user named. The project has no say in where one leads.
 pub(super) fn passed_files(
@@ -47,8 +46,7 @@ pub(super) fn passed_files(
 /// Gives a sandbox the policies as they are now, and records what it hides again.
 pub(super) struct Follower {
     settings: Settings,
-    cwd: RealPath,
-    projects: ProjectPolicies,
+    live: Arc<LiveInForce>,
     actor: String,
 }
 
@@ -56,8 +54,7 @@ impl Follower {
     pub(super) fn new(setup: &Setup) -> Self {
         Self {
             settings: setup.settings.clone(),
-            cwd: setup.cwd.clone(),
-            projects: setup.projects.clone(),
+            live: Arc::clone(&setup.live),
             actor: setup.options.actor.clone(),
         }
     }
@@ -65,9 +62,7 @@ impl Follower {
 
 impl Observer for Follower {
     fn policies(&self) -> Option<Vec<Arc<Policy>>> {
-        let location = Location::new(&self.settings.home, self.cwd.clone(), &[]);
-        let now = in_force(&self.settings, &location, &self.projects).ok()?;
-        Some(shared_policies(&now, &self.actor).cloned().collect())
+        Some(self.live.current().sandbox_policies(&self.actor).cloned().collect())
     }
 
     fn was_exposed(&self, path: &AbsPath) {

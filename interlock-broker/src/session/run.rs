@@ -16,6 +16,7 @@ use super::{agents, socket};
 use crate::server::{self, Extension, RunContext, Server};
 use crate::signing::Signer;
 use crate::tools;
+use crate::supervision::Supervision;
 
 /// The variable that tells a confined command which run its envelopes must name.
 const RUN_ID_VARIABLE: &str = "INTERLOCK_RUN_ID";
@@ -26,6 +27,7 @@ pub struct Run {
     sandbox: Sandbox,
     job_sandbox: Option<Sandbox>,
     ledger: Option<Ledger>,
+    supervision: Arc<Supervision>,
     command: Vec<OsString>,
 }
 
@@ -35,12 +37,13 @@ impl Run {
         if let Some(program) = command.first() {
             agents::make_state_dirs(program, &setup.settings.home, &setup.cwd);
         }
-        let (sandbox, ledger) = setup.prepare()?;
+        let (sandbox, ledger, supervision) = setup.prepare()?;
         Ok(Self {
             job_sandbox: setup.prepare_for_jobs()?,
             setup,
             sandbox,
             ledger,
+            supervision,
             command,
         })
     }
@@ -65,6 +68,7 @@ impl Run {
             job_sandbox,
             sandbox,
             ledger,
+            supervision,
             command,
         } = self;
         interlock_sandbox::hold_signals();
@@ -82,7 +86,9 @@ impl Run {
         job.set_variable(RUN_ID_VARIABLE, &run_id);
         tools::offer(&mut job, &sandbox, &setup.settings.home)?;
 
+        supervision.start_run(&run_id, &setup.settings.reviews, Arc::clone(&extension));
         let context = RunContext {
+            supervision,
             actor: setup.options.actor,
             sandbox,
             job_sandbox,
@@ -91,7 +97,7 @@ impl Run {
             signer,
             run_id,
         };
-        let server = Server::for_run(setup.in_force, ledger, context, extension);
+        let server = Server::for_run(setup.live, ledger, context, extension);
         let run = server.run().expect("the server was made for a run");
         let is_over = AtomicBool::new(false);
         std::thread::scope(|scope| {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use interlock_agents::SandboxedAgent;
 use interlock_host::files::{FileError, IoContext};
 use interlock_host::home::Home;
-use interlock_host::in_force::{InForce, Layer, LayerOwner, ProjectPolicies, in_force};
+use interlock_host::in_force::{InForce, Layer, LiveInForce, ProjectPolicies};
 use interlock_host::paths::{AbsPath, RealPath};
 use interlock_host::places::Location;
 use interlock_host::programs::SANDBOX_DIRS;
@@ -24,21 +24,21 @@ use super::tier::{self, WhyMounts};
 use super::{agents, hiding, secrets};
 use crate::generate::recipes;
 use crate::proposal::{Verifier, check_verifiers};
-use crate::supervision::RunJudge;
+use crate::supervision::{RunJudge, Supervision};
 
 /// A request that has passed the refusals which need no plan, with the policies that apply to it.
 pub struct Setup {
     pub(super) settings: Settings,
     pub(super) cwd: RealPath,
-    pub(super) in_force: InForce,
+    /// What is in force at the start.
+    in_force: Arc<InForce>,
+    pub(super) live: Arc<LiveInForce>,
     pub(super) options: Options,
     pub(super) verifiers: Vec<Verifier>,
     pub(super) signing_key: Option<PathBuf>,
     project_policy: Arc<Policy>,
     why_mounts: Option<WhyMounts>,
     sandboxed_agent: Option<SandboxedAgent>,
-    /// Where the projects' policies were looked for.
-    pub(super) projects: ProjectPolicies,
     /// The ledger that this session records in, and the one that the hook does if that is another.
     ledgers: Vec<LedgerSetting>,
 }
@@ -63,7 +63,9 @@ impl Setup {
         if root.parent().is_none() || RealPath::resolve(&home.user).starts_with(&root) {
             return Err(SessionError::RootHoldsHome(root.into()));
         }
-        let in_force = in_force(settings, &Location::new(home, cwd.clone(), &[]), &projects)?;
+        let location = Location::new(home, cwd.clone(), &[]);
+        let live = LiveInForce::tightening(settings.clone(), location, projects)?;
+        let in_force = live.first();
         let Some(project) = in_force.projects().next() else {
             return Err(NoPolicy::NotFound(cwd.to_path_buf()).into());
         };
@@ -106,13 +108,13 @@ impl Setup {
             settings: settings.clone(),
             cwd: cwd.clone(),
             in_force,
+            live: live.into(),
             options,
             verifiers: request.verifiers,
             signing_key: request.signing_key,
             project_policy,
             why_mounts,
             sandboxed_agent,
-            projects,
             ledgers,
         })
     }
@@ -131,7 +133,8 @@ impl Setup {
     }
 
     fn shared_policies(&self) -> Vec<Arc<Policy>> {
-        shared_policies(&self.in_force, &self.options.actor)
+        self.in_force
+            .sandbox_policies(&self.options.actor)
             .cloned()
             .collect()
     }
@@ -164,7 +167,9 @@ impl Setup {
     }
 
     /// As [`Self::plan`], ready to run commands. It opens the ledger too.
-    pub(super) fn prepare(&self) -> Result<(Sandbox, Option<Ledger>), SessionError> {
+    pub(super) fn prepare(
+        &self,
+    ) -> Result<(Sandbox, Option<Ledger>, Arc<Supervision>), SessionError> {
         for ledger in &self.ledgers {
             // Only a file that exists can be hidden.
             if let LedgerSetting::Chosen(files) = ledger {
@@ -173,10 +178,10 @@ impl Setup {
         }
         let ledger = Ledger::open_if_on(&self.settings.ledger)?;
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &self.options)?;
-        sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
+        let supervision = self.supervise(&mut sandbox)?;
         sandbox.set_observer(hiding::Follower::new(self));
         check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
-        Ok((sandbox, ledger))
+        Ok((sandbox, ledger, supervision))
     }
 
     /// A supervised sandbox for generators and verifiers, if only the command itself needs mounts.
@@ -193,8 +198,20 @@ impl Setup {
             ..self.options.clone()
         };
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &options)?;
-        sandbox.set_judge(RunJudge::new(sandbox.confinement().rules().clone()));
+        self.supervise(&mut sandbox)?;
         Ok(Some(sandbox))
+    }
+
+    fn supervise(&self, sandbox: &mut Sandbox) -> Result<Arc<Supervision>, SessionError> {
+        let supervision = Arc::new(Supervision::new(
+            sandbox.confinement(),
+            &self.options.actor,
+            &self.settings.home,
+            Arc::clone(&self.live),
+            Ledger::open_if_on(&self.settings.ledger)?,
+        ));
+        sandbox.set_judge(RunJudge::new(Arc::clone(&supervision)));
+        Ok(supervision)
     }
 
     /// Says why this host cannot confine, if it cannot.
@@ -217,18 +234,8 @@ impl Setup {
     }
 }
 
-/// A pause holds in the hook alone, so these have all of their rules.
-pub(super) fn shared_policies<'f>(
-    in_force: &'f InForce,
-    actor: &str,
-) -> impl Iterator<Item = &'f Arc<Policy>> + use<'f> {
-    let mut layers: Vec<_> = in_force.layers_for(actor).collect();
-    layers.sort_by_key(|layer| layer.owner == LayerOwner::User);
-    layers.into_iter().map(|layer| &layer.unpaused)
-}
-
 fn policies_for<'f>(in_force: &'f InForce, actor: &str) -> Vec<&'f Policy> {
-    shared_policies(in_force, actor).map(Arc::as_ref).collect()
+    in_force.sandbox_policies(actor).map(Arc::as_ref).collect()
 }
 
 fn check_actor(policy: &Policy, actor: &str) -> Result<(), SessionError> {

@@ -7,10 +7,12 @@ mod error;
 mod options;
 mod record;
 mod respond;
+mod sandbox;
 mod settle;
 
 pub use self::answer::{Answer, failure};
 pub use self::error::HookError;
 pub use self::options::{HookOptions, Mode, ProjectLayers, Reviews, route_of};
 pub use self::respond::{Confinement, Hook};
+pub use self::sandbox::Sandbox;
 pub use crate::gate::HiddenPaths;

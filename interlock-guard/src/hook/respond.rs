@@ -15,7 +15,7 @@ use interlock_host::places::Location;
 use interlock_host::settings::Settings;
 use interlock_host::trust::Tightenings;
 use interlock_ir::text::inert;
-use interlock_ir::{AGENT, Hazard, Policy};
+use interlock_ir::{AGENT, Hazard, Operation, Policy};
 use interlock_store::ledger::{Durability, Enforced, Entry, Event, Ledger, LedgerError};
 use jiff::Timestamp;
 
@@ -25,7 +25,8 @@ use super::briefing::briefing;
 use super::error::HookError;
 use super::options::{HookOptions, Mode, ProjectLayers};
 use super::record::{CallRecord, recordable};
-use super::settle::Settler;
+use super::sandbox::Sandbox;
+use super::settle::{Settled, Settler};
 use crate::assess::{Assessment, Guard};
 use crate::checkpoint::{Review, Saving};
 use crate::detect::{History, Session, mask_secrets};
@@ -43,10 +44,14 @@ pub struct Confinement<'a> {
     pub root: &'a RealPath,
     /// Whose rules apply.
     pub actor: &'a str,
-    /// The projects' policies that the run was started with, each with its project's folder.
+    /// Each version of the user's policy that the run holds, after the one in the settings.
+    pub user_policies: Vec<Arc<Policy>>,
+    /// The projects' policies that the run holds, each with its project's folder.
     pub projects: Vec<(RealPath, Arc<Policy>)>,
     /// What the sandbox hides.
     pub hidden: &'a dyn HiddenPaths,
+    /// What it refuses and lets through.
+    pub sandbox: &'a dyn Sandbox,
 }
 
 /// The hook, with all that it reads and writes.
@@ -197,6 +202,7 @@ impl<'a> Hook<'a> {
             in_force: &in_force,
             cwd: &site.cwd,
             guard: &guard,
+            sandbox: self.sandbox(),
             call,
             assessment: &assessment,
         };
@@ -224,6 +230,8 @@ impl<'a> Hook<'a> {
             record.append_to(ledger)?;
         }
 
+        let untold = self.exchange_with_sandbox(call, &assessment, &settled);
+
         let mut findings: Vec<_> = review
             .breaches
             .into_iter()
@@ -245,6 +253,7 @@ impl<'a> Hook<'a> {
         if matches!(settled.action, Action::Rewrite(_)) && is_masked_read(call, &assessment) {
             findings.push(ABOUT_MASKS.into());
         }
+        findings.extend(untold);
         Ok(Answer {
             channel: call.channel.clone(),
             reply: Reply {
@@ -254,6 +263,37 @@ impl<'a> Hook<'a> {
             },
             outcome: assessment.said,
         })
+    }
+
+    fn sandbox(&self) -> Option<&dyn Sandbox> {
+        self.confinement
+            .as_ref()
+            .map(|confinement| confinement.sandbox)
+    }
+
+    /// Tells the sandbox what a person is asked about, or hears what it has refused unseen.
+    fn exchange_with_sandbox(
+        &self,
+        call: &Call,
+        assessment: &Assessment,
+        settled: &Settled,
+    ) -> Vec<String> {
+        let (Some(sandbox), Mode::Enforce) = (self.sandbox(), self.options.mode) else {
+            return Vec::new();
+        };
+        if call.channel.is_after() {
+            let texts = || call.result.iter().flat_map(interlock_agents::strings);
+            return sandbox.take_untold(&|refusal| texts().any(|text| text.contains(refusal)));
+        }
+        if call.command().is_some() {
+            let may_run =
+                assessment.verdict == Verdict::Ask && !matches!(settled.action, Action::Deny(_));
+            let violations = assessment.violations.iter();
+            let asked =
+                violations.filter(|found| may_run && found.effect.operation == Operation::Execute);
+            sandbox.note_command(asked.filter_map(|found| found.rule.clone()).collect());
+        }
+        Vec::new()
     }
 
     fn workspaces(&self, in_payload: &[PathBuf]) -> Vec<RealPath> {
@@ -315,7 +355,8 @@ impl<'a> Hook<'a> {
             (None, ProjectLayers::Omit) => ProjectPolicies::Omitted,
         };
         let mut in_force = in_force(self.settings, location, &projects)?;
-        if let Some(policy) = &self.line_policy {
+        let versions = self.confinement.iter().flat_map(|run| &run.user_policies);
+        for policy in versions.chain(&self.line_policy) {
             in_force.add_user_policy(Arc::clone(policy));
         }
         Ok(in_force)

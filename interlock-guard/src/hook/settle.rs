@@ -12,6 +12,7 @@ use interlock_store::reviews::{Attempt, Question, Queue, QueueError, Status};
 
 use super::error::HookError;
 use super::options::{HookOptions, Mode, Reviews};
+use super::sandbox::{Clearances, Sandbox};
 use crate::assess::{AssessError, Assessment, Guard};
 use crate::detect::mask_secrets;
 use crate::judge::{Length, Violation, describe_all};
@@ -52,6 +53,8 @@ pub(super) struct Settler<'a> {
     pub(super) in_force: &'a InForce,
     pub(super) cwd: &'a RealPath,
     pub(super) guard: &'a Guard<'a>,
+    /// The sandbox of the run that the call comes from.
+    pub(super) sandbox: Option<&'a dyn Sandbox>,
     pub(super) call: &'a Call,
     pub(super) assessment: &'a Assessment,
 }
@@ -71,9 +74,50 @@ impl Settler<'_> {
             Verdict::Pass | Verdict::Rewrite => self.go_on(violation),
             Verdict::Deny if has_replacement => self.withhold(violation),
             Verdict::Deny => self.deny(&self.way_past(violation)),
-            Verdict::Ask if self.agent_can_ask() => self.ask_through_agent(violation),
-            Verdict::Ask => self.ask_through_queue(violation)?,
+            Verdict::Ask => match self.sandbox {
+                Some(sandbox) => self.ask_inside(sandbox, violation)?,
+                None => self.ask(violation)?,
+            },
         })
+    }
+
+    fn ask(&self, violation: &Violation) -> Result<Settled, QueueError> {
+        if self.agent_can_ask() {
+            return Ok(self.ask_through_agent(violation));
+        }
+        self.ask_through_queue(violation)
+    }
+
+    /// Nobody is asked for a yes that the sandbox would not honour.
+    fn ask_inside(
+        &self,
+        sandbox: &dyn Sandbox,
+        violation: &Violation,
+    ) -> Result<Settled, QueueError> {
+        let violations = &self.assessment.violations;
+        let found = Clearances::of(sandbox, violations, &self.question(violation).preview)?;
+        if let Some(why) = found.refusal {
+            return Ok(self.deny(&format!(" {why}")));
+        }
+        if let Some(first) = found.waiting.first() {
+            let advice: String = found
+                .waiting
+                .iter()
+                .map(|review| format!(" {}", inert(&review.advice())))
+                .collect();
+            return Ok(Settled {
+                enforced: Verdict::Ask,
+                review: Some(first.id.clone()),
+                ..self.deny(&advice)
+            });
+        }
+        match found.remaining {
+            Some(at) => self.ask(&violations[at]),
+            None => Ok(Settled {
+                review: found.approved,
+                ..self.go_on(violation)
+            }),
+        }
     }
 
     /// Lets the call run, or its result be shown, in its final form.

@@ -3,14 +3,13 @@
 use interlock_engine::{Decision, Nearness, Outcome, Request, decide_supplying, monitors};
 use interlock_host::in_force::{Layer, LayerOwner};
 use interlock_host::paths::{AbsPath, RealPath, RepoPath};
-use interlock_ir::{Hazard, Operation, Policy, Requirement, Rule, Uri, View, uri};
+use interlock_ir::packs::is_ask_about_env_files;
+use interlock_ir::{Hazard, Operation, Policy, Requirement, Uri, View, uri};
 
 use super::judgement::{Judgement, RecordedEffect, Violation};
 use crate::effects::{Certainty, ContentGate, Stake, Unknown};
 use crate::site::Site;
 
-/// The default pack's ask about `.env` and its kind. It is there for their values alone.
-const ENV_FILES: &str = "env-files";
 const KEYS_ADVICE: &str =
     "Its keys can be listed unasked with `cut -d= -f1`, if each value is on one line.";
 
@@ -258,10 +257,4 @@ impl Judge<'_> {
         }
         false
     }
-}
-
-fn is_ask_about_env_files(rule: &Rule) -> bool {
-    rule.id == ENV_FILES
-        && !rule.locked
-        && matches!(rule.requires[..], [Requirement::HumanApproval(_)])
 }

@@ -1,8 +1,8 @@
 //! Violations in words: a line for each rule, with all that it covers in the call.
 
-use interlock_engine::explain;
+use interlock_engine::explain::StoppedCall;
+use interlock_ir::Operation;
 use interlock_ir::text::{list, list_some};
-use interlock_ir::{Operation, Requirement};
 use rustc_hash::FxHashSet;
 
 use super::judgement::Violation;
@@ -57,18 +57,14 @@ fn distinct<'v>(texts: impl Iterator<Item = &'v String>) -> Vec<&'v String> {
 /// Describes violations of one rule.
 fn describe(group: &[&Violation], length: Length, mask: &dyn Fn(&str) -> String) -> String {
     let first = group[0];
-    let layer = first.layer.name();
-    let effects = describe_effects(group, length, mask);
-    let mut text = match &first.rule {
-        Some(rule) => format!(
-            "Rule `{rule}` of the {layer} policy, for {effects}: {}",
-            describe_reason(first)
-        ),
-        None => format!(
-            "The {layer} policy stops {effects}: {}. Stay within what it allows, or ask the user to add a rule; a policy that is only meant to restrict should extend builtin:allow-rest.",
-            first.reason
-        ),
-    };
+    let mut text = StoppedCall {
+        layer: first.layer.name(),
+        rule: first.rule.as_deref(),
+        effects: &describe_effects(group, length, mask),
+        reason: &first.reason,
+        missing: &first.missing,
+    }
+    .to_string();
     if group.iter().any(|violation| violation.is_swept) {
         text += " Leave that path out, or name narrower folders.";
     }
@@ -133,24 +129,4 @@ fn quoted(command: &str) -> String {
     let half = MAX_QUOTE_CHARS / 2;
     let [start, end] = [&chars[..half], &chars[chars.len() - half..]].map(String::from_iter);
     format!("`{start} … {end}`")
-}
-
-fn describe_reason(violation: &Violation) -> String {
-    let mut text = if violation.reason.is_empty() {
-        "the rule gives no reason; find another way, or ask the user.".into()
-    } else {
-        format!("{}.", violation.reason.trim_end_matches('.'))
-    };
-    // The hook sees to approvals and snapshots itself, so the agent is told only of the rest.
-    let is_for_agent = |needed: &&Requirement| {
-        !matches!(
-            needed,
-            Requirement::HumanApproval(_) | Requirement::Snapshot
-        )
-    };
-    let others: Vec<_> = violation.missing.iter().filter(is_for_agent).collect();
-    if !others.is_empty() {
-        text += &format!(" It needs {}.", explain::requirements(others));
-    }
-    text
 }

@@ -40,7 +40,7 @@ use interlock_shell::bash;
 
 use self::follower::Shell;
 pub(crate) use self::globs::{add_search_glob, by_file_type, split_glob};
-pub use self::programs::has_subcommands;
+pub use self::programs::{command_forms, has_subcommands};
 use self::text::Text;
 use self::tracer::Tracer;
 use crate::effects::{Effects, Exposure, SecretFinder};

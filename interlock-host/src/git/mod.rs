@@ -6,6 +6,7 @@ mod attributes;
 mod checkout;
 mod compare;
 mod config;
+mod doubtful;
 mod error;
 mod health;
 mod history;
@@ -31,6 +32,7 @@ mod revision;
 mod status;
 
 pub use self::compare::TreeChange;
+pub use self::doubtful::{DoubtfulLine, doubtful_lines};
 pub use self::error::GitError;
 pub use self::history::{EverMerged, HistorySearch, Merged};
 pub use self::layout::Layout;

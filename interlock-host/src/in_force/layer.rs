@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use interlock_engine::diff;
 use interlock_ir::canonical::Hasher;
-use interlock_ir::{AGENT, Hash, Policy};
+use interlock_ir::{AGENT, Hash, Policy, Rule};
 
 use crate::paths::RealPath;
 use crate::pauses::Pause;
@@ -59,17 +60,11 @@ impl Layer {
         files: Vec<PathBuf>,
         pauses: &[Pause],
     ) -> Self {
-        let project: Option<&Path> = owner.project().map(AsRef::as_ref);
-        let mut paused = Vec::new();
-        for pause in pauses {
-            if pause.project.as_deref() == project {
-                paused.push(&pause.rule);
-            }
-        }
-        let policy = if paused.is_empty() {
-            Arc::clone(&unpaused)
+        let is_paused = |rule: &Rule| pauses.iter().any(|pause| pause.lifts(&owner, rule));
+        let policy = if !pauses.is_empty() && unpaused.rules().iter().any(is_paused) {
+            Arc::new(unpaused.without(is_paused))
         } else {
-            Arc::new(unpaused.without(|rule| !rule.locked && paused.contains(&&rule.id)))
+            Arc::clone(&unpaused)
         };
         Self {
             owner,
@@ -132,6 +127,39 @@ impl InForce {
                 || layer.owner != LayerOwner::User
                 || layer.policy.actors().iter().any(|known| known == actor)
         })
+    }
+
+    /// The policies that a path must pass in a sandbox: the projects' from the nearest outwards, then
+    /// the user's. A pause holds in the hook alone, so these have all of their rules.
+    pub fn sandbox_policies(&self, actor: &str) -> impl Iterator<Item = &Arc<Policy>> + use<'_> {
+        let mut layers: Vec<_> = self.layers_for(actor).collect();
+        layers.sort_by_key(|layer| layer.owner == LayerOwner::User);
+        layers.into_iter().map(|layer| &layer.unpaused)
+    }
+
+    /// These layers with each one of `newer` that is not among them, unless there is none.
+    ///
+    /// All layers must allow, so nothing is lifted. A version that is proved to permit no more than
+    /// its owner's first goes ahead of that, and so is the one by which the broker publishes.
+    pub(super) fn tightened_by(&self, newer: &Self) -> Option<Self> {
+        let mut all = self.clone();
+        for layer in &newer.layers {
+            let is_owners = |known: &Layer| known.owner == layer.owner;
+            let is_same =
+                |known: &Layer| is_owners(known) && known.unpaused.hash() == layer.unpaused.hash();
+            if all.layers.iter().any(is_same) {
+                continue;
+            }
+            let place = match all.layers.iter().position(is_owners) {
+                Some(first) if diff::is_within(&all.layers[first].unpaused, &layer.unpaused) => {
+                    first
+                }
+                Some(first) => first + 1,
+                None => all.layers.len(),
+            };
+            all.layers.insert(place, layer.clone());
+        }
+        (all.layers.len() > self.layers.len()).then_some(all)
     }
 
     /// Adds one more policy of the user's, such as one that a hook's own line pins. It can only tighten.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::layer::InForce;
 use super::load::{InForceError, ProjectPolicies, in_force};
@@ -9,9 +10,12 @@ use crate::files::FileStamp;
 use crate::home::Home;
 use crate::places::Location;
 use crate::project;
-use crate::settings::{Flags, Settings};
+use crate::settings::{Flags, Settings, UserPolicy};
 
 type Stamps = Vec<(PathBuf, Option<FileStamp>)>;
+
+/// A run may go on for hours beside a policy that does not load, and asks at each change to a file.
+const RUN_RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The last good answer of [`in_force`].
 ///
@@ -19,36 +23,35 @@ type Stamps = Vec<(PathBuf, Option<FileStamp>)>;
 pub struct LiveInForce {
     /// `None` if it never changes.
     query: Option<Query>,
+    first: Arc<InForce>,
     state: Mutex<State>,
 }
 
 struct Query {
-    home: Home,
-    flags: Flags,
+    mode: Mode,
     location: Location,
     projects: ProjectPolicies,
+}
+
+enum Mode {
+    /// The settings are read again, and the new policies take the place of the old.
+    Replacing(Home, Flags),
+    /// The settings stay, and the new policies hold as well as the old.
+    Tightening(Settings),
 }
 
 struct State {
     current: Arc<InForce>,
     stamps: Stamps,
     reloads: u64,
-    error: Option<String>,
+    /// Why the last load failed, and when.
+    error: Option<(String, Instant)>,
 }
 
 impl LiveInForce {
     /// One that never changes.
     pub fn fixed(in_force: InForce) -> Self {
-        let state = State {
-            current: in_force.into(),
-            stamps: Vec::new(),
-            reloads: 0,
-            error: None,
-        };
-        Self {
-            query: None,
-            state: Mutex::new(state),
-        }
+        Self::new(None, in_force, Stamps::new())
     }
 
     /// One that follows its files, which must be valid now.
@@ -59,49 +62,83 @@ impl LiveInForce {
         projects: ProjectPolicies,
     ) -> Result<Self, InForceError> {
         let query = Query {
-            home,
-            flags,
+            mode: Mode::Replacing(home, flags),
             location,
             projects,
         };
-        let (current, stamps) = query.load(&[])?;
+        let mut stamps = query.stamps(&[]);
+        let first = query.load(&mut stamps)?;
+        Ok(Self::new(Some(query), first, stamps))
+    }
+
+    /// One for a run. Every version that its files have had stays in force, so an edit can only tighten.
+    pub fn tightening(
+        settings: Settings,
+        location: Location,
+        projects: ProjectPolicies,
+    ) -> Result<Self, InForceError> {
+        let mut query = Query {
+            mode: Mode::Tightening(settings),
+            location,
+            projects,
+        };
+        let mut stamps = query.stamps(&[]);
+        let first = query.load(&mut stamps)?;
+        query.keep_to(&first);
+        Ok(Self::new(Some(query), first, stamps))
+    }
+
+    fn new(query: Option<Query>, first: InForce, stamps: Stamps) -> Self {
+        let first = Arc::new(first);
         let state = State {
-            current,
+            current: Arc::clone(&first),
             stamps,
             reloads: 0,
             error: None,
         };
-        Ok(Self {
-            query: Some(query),
+        Self {
+            query,
+            first,
             state: Mutex::new(state),
-        })
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// What was in force at the start.
+    pub fn first(&self) -> Arc<InForce> {
+        Arc::clone(&self.first)
+    }
+
     /// What to decide from. The files are looked at each time, so a saved change applies to the next request.
     pub fn current(&self) -> Arc<InForce> {
-        let mut state = self.state();
+        let Some(query) = &self.query else {
+            return self.first();
+        };
+        let state = &mut *self.state();
+        let is_run = matches!(query.mode, Mode::Tightening(_));
         let has_changed = state
             .stamps
             .iter()
             .any(|(path, known)| FileStamp::of(path) != *known);
         // While a policy is invalid, the fix may be in a parent file that is not being watched yet.
-        if let Some(query) = &self.query
-            && (has_changed || state.error.is_some())
-        {
-            match query.load(&state.stamps) {
-                Ok((current, stamps)) => {
-                    *state = State {
-                        current,
-                        stamps,
-                        reloads: state.reloads + 1,
-                        error: None,
-                    };
+        let is_worth_a_retry = (state.error.as_ref())
+            .is_some_and(|(_, at)| !is_run || at.elapsed() >= RUN_RETRY_INTERVAL);
+        if has_changed || is_worth_a_retry {
+            state.stamps = query.stamps(&state.stamps);
+            match query.load(&mut state.stamps) {
+                Ok(found) => {
+                    if !is_run {
+                        state.current = found.into();
+                    } else if let Some(tightened) = state.current.tightened_by(&found) {
+                        state.current = tightened.into();
+                    }
+                    state.reloads += 1;
+                    state.error = None;
                 }
-                Err(error) => state.error = Some(error.to_string()),
+                Err(error) => state.error = Some((error.to_string(), Instant::now())),
             }
         }
         Arc::clone(&state.current)
@@ -114,16 +151,13 @@ impl LiveInForce {
 
     /// Why the files are not what is in force.
     pub fn error(&self) -> Option<String> {
-        self.state().error.clone()
+        self.state().error.as_ref().map(|(why, _)| why.clone())
     }
 }
 
 impl Query {
-    fn load(
-        &self,
-        earlier: &[(PathBuf, Option<FileStamp>)],
-    ) -> Result<(Arc<InForce>, Stamps), InForceError> {
-        // A stamp that is taken before its file is read also shows a change made during the load.
+    /// A stamp that is taken before its file is read also shows a change made during the load.
+    fn stamps(&self, earlier: &[(PathBuf, Option<FileStamp>)]) -> Stamps {
         let mut stamps = Stamps::new();
         for path in self
             .deciding_files()
@@ -132,28 +166,69 @@ impl Query {
         {
             watch(&mut stamps, path);
         }
-        let settings = Settings::load(self.home.clone(), self.flags.clone())?;
-        let found = in_force(&settings, &self.location, &self.projects)?;
-        for layer in found.layers() {
-            interlock_engine::prepare(&layer.unpaused);
-            for path in &layer.files {
-                watch(&mut stamps, path);
+        stamps
+    }
+
+    fn load(&self, stamps: &mut Stamps) -> Result<InForce, InForceError> {
+        let found = match &self.mode {
+            Mode::Tightening(settings) => in_force(settings, &self.location, &self.projects)?,
+            Mode::Replacing(home, flags) => {
+                let settings = Settings::load(home.clone(), flags.clone())?;
+                let found = in_force(&settings, &self.location, &self.projects)?;
+                for layer in found.layers() {
+                    interlock_engine::prepare(&layer.unpaused);
+                }
+                found
             }
+        };
+        for path in found.layers().iter().flat_map(|layer| &layer.files) {
+            watch(stamps, path);
         }
-        Ok((found.into(), stamps))
+        Ok(found)
+    }
+
+    /// Keeps a run to the project that it was started for, and from reading a pipe a second time.
+    fn keep_to(&mut self, first: &InForce) {
+        if let Mode::Tightening(settings) = &mut self.mode
+            && matches!(&settings.policy, UserPolicy::Pinned(path) if !path.is_file())
+        {
+            settings.policy = UserPolicy::Loaded(Arc::clone(&first.user().unpaused));
+        }
+        match (
+            &self.projects,
+            first
+                .projects()
+                .next()
+                .and_then(|layer| layer.owner.project()),
+        ) {
+            (ProjectPolicies::Nearest, Some(dir)) => {
+                self.projects = ProjectPolicies::Project(dir.clone())
+            }
+            (ProjectPolicies::File(path), _) if !path.is_file() => {
+                self.projects = ProjectPolicies::Omitted
+            }
+            _ => {}
+        }
     }
 
     /// The files whose coming, going or change could alter the answer, besides the policies' parents.
     fn deciding_files(&self) -> Vec<PathBuf> {
-        let mut files = match &self.flags.policy {
-            Some(pinned) => vec![pinned.clone()],
-            None => vec![self.home.settings(), self.home.policy()],
+        let (home, mut files) = match &self.mode {
+            Mode::Replacing(home, flags) => match &flags.policy {
+                Some(pinned) => (home, vec![pinned.clone()]),
+                None => (home, vec![home.settings(), home.policy()]),
+            },
+            Mode::Tightening(Settings { home, policy, .. }) => match policy {
+                UserPolicy::Own => (home, vec![home.policy()]),
+                UserPolicy::Pinned(pinned) => (home, vec![pinned.clone()]),
+                UserPolicy::Loaded(_) => (home, Vec::new()),
+            },
         };
         if !matches!(
             self.projects,
             ProjectPolicies::Omitted | ProjectPolicies::Loaded(_)
         ) {
-            files.push(self.home.trust_store());
+            files.push(home.trust_store());
             for dir in project::dirs_up(&self.location.cwd) {
                 files.push(project::policy_path(&dir));
             }

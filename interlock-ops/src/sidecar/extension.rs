@@ -1,6 +1,7 @@
 //! The messages that the sidecar adds to the broker's.
 
 use interlock_broker::server::{AnswerError, EncodedReply, Extension, Server};
+use interlock_broker::supervision::CommandForm;
 use interlock_host::paths::RealPath;
 
 use super::guard::Sidecar;
@@ -27,5 +28,16 @@ impl Extension for Sidecar {
             _ => return Ok(None),
         };
         Ok(Some(reply))
+    }
+
+    fn command_forms(&self, words: &[&str]) -> Vec<CommandForm> {
+        let forms = interlock_guard::command_forms(words).into_iter();
+        forms
+            .map(|(uri, label)| CommandForm { uri, label })
+            .collect()
+    }
+
+    fn mask(&self, text: &str) -> String {
+        interlock_guard::detect::mask_secrets(text)
     }
 }

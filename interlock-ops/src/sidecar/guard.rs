@@ -6,23 +6,21 @@ use std::time::Instant;
 
 use interlock_agents::{Call, Payload};
 use interlock_broker::server::Server;
-use interlock_guard::hook::{Answer, Confinement, HiddenPaths, Hook, HookOptions, failure};
+use interlock_guard::hook::{Answer, Confinement, Hook, HookOptions, failure};
 use interlock_host::files::{FileError, StateError};
 use interlock_host::home::Home;
-use interlock_host::in_force::InForce;
+use interlock_host::in_force::{InForce, LayerOwner};
 use interlock_host::paths::{AbsPath, RealPath};
 use interlock_host::policy_file::{self, LoadError, PolicySource};
 use interlock_host::settings::{Flags, Settings, UserPolicy};
 use interlock_ir::Policy;
-use interlock_sandbox::Access;
 
 use super::message::{HookMessage, LinePolicy};
+use super::sandbox::SandboxView;
 
 /// Where the settings for a call come from.
 pub(crate) enum SettingsSource {
-    /// They stay as they were when the server started.
-    Fixed(Settings),
-    /// As [`Self::Fixed`], but the server's last good policy is the user's.
+    /// They stay as they were when the server started, and its last good policy is the user's.
     ServersPolicy(Settings),
     /// They are read for each call, as a hook of its own would read them.
     Afresh(Home, Flags),
@@ -54,7 +52,7 @@ impl Sidecar {
 
     /// The sidecar of a run that was started with these settings.
     pub fn for_run(settings: Settings) -> Self {
-        Self::new(SettingsSource::Fixed(settings))
+        Self::new(SettingsSource::ServersPolicy(settings))
     }
 
     /// Answers a hook. Nothing that goes wrong ends in a pass, unless the hook only monitors.
@@ -93,11 +91,18 @@ impl Sidecar {
             let Some(run) = server.run() else {
                 return answer(hook);
             };
+            let in_force = server.in_force();
+            let users = in_force
+                .layers()
+                .iter()
+                .filter(|layer| layer.owner == LayerOwner::User);
             answer(hook.inside_run(Confinement {
                 root: run.sandbox.root(),
                 actor: &run.actor,
-                projects: project_policies(&server.in_force()),
-                hidden: &SandboxView(run.sandbox.confinement()),
+                user_policies: users.map(|layer| Arc::clone(&layer.unpaused)).collect(),
+                projects: project_policies(&in_force),
+                hidden: &SandboxView(run),
+                sandbox: &SandboxView(run),
             }))
         });
         let outcome = result
@@ -114,9 +119,7 @@ impl Sidecar {
         line_policy: Option<LinePolicy>,
     ) -> Result<(Settings, Option<Arc<Policy>>), SetupError> {
         let mut settings = match &self.settings {
-            SettingsSource::Fixed(settings) | SettingsSource::ServersPolicy(settings) => {
-                settings.clone()
-            }
+            SettingsSource::ServersPolicy(settings) => settings.clone(),
             SettingsSource::Afresh(home, flags) => Settings::load(home.clone(), flags.clone())?,
         };
         let added = match line_policy {
@@ -165,15 +168,5 @@ impl PolicySource for NoFiles {
 
     fn identity(&self, path: &Path) -> PathBuf {
         path.into()
-    }
-}
-
-/// The host's files, as a process in the sandbox sees them.
-struct SandboxView<'a>(&'a interlock_sandbox::Confinement);
-
-impl HiddenPaths for SandboxView<'_> {
-    fn hides(&self, file: &RealPath) -> bool {
-        // The sandbox has a `/proc` of its own, without the broker or any other process of the host.
-        file.starts_with("/proc") || self.0.access(file) == Access::Hidden
     }
 }

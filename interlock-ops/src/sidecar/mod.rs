@@ -5,6 +5,7 @@ mod extension;
 mod guard;
 mod message;
 mod pitot;
+mod sandbox;
 
 pub use self::client::{SidecarError, ask_hook};
 pub(crate) use self::guard::SettingsSource;

@@ -166,7 +166,7 @@ impl MountTable {
     }
 
     /// Whether a path is missing inside only because the folder that holds it is private.
-    pub(super) fn is_out_of_sight(&self, path: &Path) -> bool {
+    pub(crate) fn is_out_of_sight(&self, path: &Path) -> bool {
         path.parent().is_some_and(|dir| self.is_private(dir)) && self.mounted(path).is_none()
     }
 

@@ -142,6 +142,28 @@ impl NameRules {
         Ok(strictest(own.into_iter().chain(others)))
     }
 
+    /// As [`Self::stop`], by policies that have some rules fewer. It must be asked after that.
+    pub fn stop_by(
+        &self,
+        policies: &[Arc<Policy>],
+        path: &AbsPath,
+        kind: FileKind,
+        action: Action<'_>,
+    ) -> Option<Stop> {
+        let state = self.state();
+        let disk = Disk::later(&state.merges);
+        let examples = OnceCell::new();
+        let mut stops = state.stops(&disk);
+        stops.rules.policies = policies;
+        stops.examples = &examples;
+        let names = state
+            .symlinks
+            .iter()
+            .flat_map(|symlinks| symlinks.names_of(path));
+        let others = names.filter_map(|name| stops.of_alias(&name, kind, action));
+        strictest(stops.stop(path, kind, action).into_iter().chain(others))
+    }
+
     /// Whether a file may be written as it is, or a folder may get a new one.
     pub fn may_write(&self, path: &AbsPath, kind: FileKind) -> bool {
         let is_free = |file| matches!(self.stop(file, FileKind::File, Action::Write), Ok(None));

@@ -26,11 +26,14 @@ impl Request<'_> {
             found => found.ok(),
         };
         let program: PathBuf = match (program, target) {
+            // A rule names a program as it is called, and not by where a symlink leads.
+            (Subject::Path(at, _), _) if !at.path.is_empty() => {
+                OsString::from_vec(at.path.clone()).into()
+            }
             (_, Some(Target::File(file))) => {
                 self.view.path_of(&file).map(Into::into).unwrap_or_default()
             }
-            (Subject::Path(at, _), _) => OsString::from_vec(at.path.clone()).into(),
-            (Subject::Descriptor(_), _) => return Err(Errno::BADF.into()),
+            _ => return Err(Errno::BADF.into()),
         };
         let launch = Launch {
             program: &program,

@@ -27,6 +27,8 @@ use crate::stop_log::StopLog;
 pub(crate) struct Assignment {
     pub judge: SharedJudge,
     pub rules: NameRules,
+    /// Whether the job is the actor's own. The rules about commands are not for generators and verifiers.
+    pub checks_commands: bool,
     /// Each folder for which the job sees a copy, with that copy.
     pub substitutions: Vec<(PathBuf, PathBuf)>,
     /// The host's entries that are mounted within those copies.

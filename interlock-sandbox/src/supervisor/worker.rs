@@ -122,6 +122,7 @@ impl Worker {
             Call::Set(subject, attribute) => request.set(&subject, &attribute)?,
             Call::Access(subject, wanted) => request.access(&subject, wanted)?,
             Call::Bind(socket, at) => request.bind(socket, &at)?,
+            Call::Exec(..) if !self.assignment.checks_commands => return Err(Halt::Leave),
             Call::Exec(program, arguments) => request.exec(&program, arguments)?,
             Call::Umask => {
                 self.callers.expect_new_umask(caller);

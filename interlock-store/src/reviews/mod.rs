@@ -8,5 +8,5 @@ mod review;
 pub use self::database::{check, set_aside};
 pub use self::error::{QueueError, Refusal};
 pub use self::queue::{APPROVAL_LIFE, Queue, REVIEW_LIFE};
-pub use self::review::{Approver, Attempt, Question, Review, Ruling};
+pub use self::review::{Approver, Attempt, Clearance, Question, Review, Ruling};
 pub use crate::status::Status;

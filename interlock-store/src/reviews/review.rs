@@ -81,6 +81,19 @@ impl Review {
     }
 }
 
+/// What a sandbox would do with a change that a rule asks about.
+#[derive(Clone, Debug)]
+pub enum Clearance {
+    /// It would not stand in the way.
+    Free,
+    /// It would let it through on the approval with this id.
+    Approved(String),
+    /// It would refuse it while this review is pending or rejected.
+    Waiting(Box<Review>),
+    /// It would refuse it whatever a person says. These sentences say why.
+    Refused(String),
+}
+
 /// One attempt to use an approval.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attempt<'a> {

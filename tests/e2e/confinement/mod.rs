@@ -2,12 +2,16 @@
 #![cfg(target_os = "linux")]
 
 mod accounts;
+mod asks;
 mod boundary;
 mod checks;
+mod commands;
 mod controls;
 mod differential;
 mod git;
+mod git_settings;
 mod layers;
+mod live;
 mod own_files;
 mod placeholders;
 mod plan;

@@ -37,4 +37,5 @@ mod wrappers;
 
 pub(super) use self::processes::note_kill_by_name;
 pub(super) use self::remote::on_server;
+pub use self::start::command_forms;
 pub use self::table::has_subcommands;

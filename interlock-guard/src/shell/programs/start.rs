@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use interlock_ir::Hazard;
+use interlock_ir::{Hazard, Uri};
 use interlock_shell::getopt::lists;
 use interlock_shell::program_name;
 use interlock_shell::wrappers::unwrap;
@@ -41,6 +41,43 @@ fn looks_like_subcommand(word: &str) -> bool {
         && word
             .chars()
             .all(|c| c.is_ascii_lowercase() || "-_:".contains(c))
+}
+
+/// `git -C x push` is judged as `git push`, and also as it was written. Each form comes with how
+/// many of its words are names that hold nothing of the user's.
+fn forms<'w>(
+    name: &'w str,
+    arguments: &[&'w str],
+    program: &Program,
+    subcommand: &str,
+) -> Vec<(Vec<&'w str>, usize)> {
+    let from = |at: usize| [&[name], &arguments[at..]].concat();
+    match arguments.iter().position(|word| *word == subcommand) {
+        Some(at) if program.has_subcommands && looks_like_subcommand(subcommand) => {
+            let as_written = (at > 0).then(|| (from(0), 1));
+            [(from(at), 2)].into_iter().chain(as_written).collect()
+        }
+        _ => vec![(from(0), 1)],
+    }
+}
+
+/// The URIs under which a program with its arguments is judged, each with the part that may be recorded.
+pub fn command_forms(words: &[&str]) -> Vec<(Uri, Uri)> {
+    let Some((name, arguments)) = words.split_first() else {
+        return Vec::new();
+    };
+    let program = table::find(family(name));
+    let mut subcommand = String::new();
+    if program.has_subcommands {
+        let fields: Vec<_> = arguments.iter().map(|word| Field::literal(*word)).collect();
+        subcommand = program.parse(&fields).operand(0).into();
+    }
+    let as_uris =
+        |(words, known): (Vec<&str>, usize)| (Uri::command(&words), Uri::command(&words[..known]));
+    forms(name, arguments, program, &subcommand)
+        .into_iter()
+        .map(as_uris)
+        .collect()
 }
 
 impl Shell<'_, '_> {
@@ -116,9 +153,8 @@ impl Shell<'_, '_> {
             .unwrap_or_else(Text::unknown)
     }
 
-    /// `git -C x push` is judged as `git push`, and also as it was written.
     fn note_execution(&mut self, name: &str, program: &Program, call: &Invocation<'_>) {
-        let certainty = match table::is_builtin(call.name) {
+        let mut certainty = match table::is_builtin(call.name) {
             true => Certainty::Maybe,
             false => Certainty::Sure,
         };
@@ -127,17 +163,9 @@ impl Shell<'_, '_> {
             .iter()
             .map(|field| field.text.as_str())
             .collect();
-        let as_written = [&[name], &texts[..]].concat();
-        let subcommand = call.arguments.operand(0);
-        match texts.iter().position(|word| *word == subcommand) {
-            Some(at) if program.has_subcommands && looks_like_subcommand(subcommand) => {
-                self.effects
-                    .execute(&[&[name], &texts[at..]].concat(), 2, certainty);
-                if at > 0 {
-                    self.effects.execute(&as_written, 1, Certainty::Maybe);
-                }
-            }
-            _ => self.effects.execute(&as_written, 1, certainty),
+        for (words, known) in forms(name, &texts, program, call.arguments.operand(0)) {
+            self.effects.execute(&words, known, certainty);
+            certainty = Certainty::Maybe;
         }
     }
 

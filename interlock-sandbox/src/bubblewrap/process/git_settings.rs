@@ -9,10 +9,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use interlock_host::files::{self, FileError, IoContext};
-use interlock_host::git::Layout;
+use interlock_host::git::{Layout, doubtful_lines};
 use interlock_host::paths::RealPath;
 
-use super::git_config::{doubtful_lines, key_of};
 use crate::access::Access;
 use crate::bubblewrap::mount_table::MountTable;
 use crate::error::{GitSettingChange, SandboxError, Undoing};
@@ -192,10 +191,8 @@ fn unsafe_change(path: &Path, before: Option<&Content>, now: &Content) -> Option
         return Some("was made to lead elsewhere".into());
     }
     let known = before.map_or_else(Vec::new, |before| doubtful_lines(&before.bytes));
-    let (header, line) = doubtful_lines(&now.bytes)
+    let line = doubtful_lines(&now.bytes)
         .into_iter()
         .find(|line| !known.contains(line))?;
-    // The value is left out, as it may be a credential.
-    let [header, key] = [header, key_of(line)].map(String::from_utf8_lossy);
-    Some(format!("gained `{header} {key}`"))
+    Some(format!("gained `{}`", line.key()))
 }

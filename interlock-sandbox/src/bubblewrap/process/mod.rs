@@ -7,7 +7,6 @@ mod closing;
 mod cover;
 mod duties;
 mod entry;
-mod git_config;
 mod git_settings;
 mod hiding;
 mod init;

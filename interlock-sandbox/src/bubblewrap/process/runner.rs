@@ -132,6 +132,7 @@ impl Runner {
                 .filter(|path| view.table.mounted(path) != Some(Access::Hidden))
                 .map(Into::into)
                 .collect(),
+            checks_commands: matches!(job.streams, crate::job::Streams::Inherited),
             substitutions: job
                 .substitutions
                 .iter()

@@ -38,6 +38,7 @@ pub(crate) fn try_supervisor(
     };
     let rules = NameRules::new(&[], &options)?;
     let assignment = Assignment {
+        checks_commands: true,
         judge: Arc::new(Mutex::new(Box::new(rules.clone()))),
         rules,
         substitutions: Vec::new(),

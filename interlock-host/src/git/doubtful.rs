@@ -1,5 +1,7 @@
 //! Tells the lines of git's configuration that cannot name a program from all others.
 
+use std::fmt;
+
 /// Sections in which no key names a program.
 const HARMLESS_SECTIONS: &str = "advice author branch color commit committer feature fetch gui index log maintenance pull push rebase rerere \
     status tag user";
@@ -7,13 +9,13 @@ const HARMLESS_SECTIONS: &str = "advice author branch color commit committer fea
 const HARMLESS_KEYS: &[(&str, &str)] = &[
     (
         "core",
-        "abbrev autocrlf eol filemode ignorecase logallrefupdates longpaths quotepath repositoryformatversion \
+        "abbrev autocrlf bare eol filemode ignorecase logallrefupdates longpaths precomposeunicode quotepath repositoryformatversion \
         safecrlf sparsecheckout sparsecheckoutcone symlinks untrackedcache",
     ),
     ("diff", "algorithm renames"),
     (
         "extensions",
-        "partialclone relativeworktrees worktreeconfig",
+        "objectformat partialclone refstorage relativeworktrees worktreeconfig",
     ),
     ("gc", "auto autodetach"),
     ("lfs", "access locksverify repositoryformatversion"),
@@ -25,9 +27,52 @@ const HARMLESS_KEYS: &[(&str, &str)] = &[
     ("submodule", "active branch ignore recurse url"),
 ];
 
+/// What `git lfs install` sets. These name a program, but none that the repository supplies.
+const LFS_FILTER: [&str; 6] = [
+    "clean = git-lfs clean -- %f",
+    "smudge = git-lfs smudge -- %f",
+    "smudge = git-lfs smudge --skip -- %f",
+    "process = git-lfs filter-process",
+    "process = git-lfs filter-process --skip",
+    "required = true",
+];
+
+/// A line that is not plainly harmless. It is shown with its header and its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DoubtfulLine<'t> {
+    /// The header above it, or nothing if that is in doubt too.
+    pub header: &'t [u8],
+    /// The line.
+    pub text: &'t [u8],
+}
+
+impl<'t> DoubtfulLine<'t> {
+    /// Its header and key, without the value, which may be a credential.
+    pub fn key(&self) -> String {
+        let [header, key] = [self.header, key_of(self.text)].map(String::from_utf8_lossy);
+        format!("{header} {key}")
+    }
+
+    /// Its value, if it sets this key to text with no quote, escape or comment.
+    pub fn plain_value(&self, section: &str, key: &str) -> Option<&'t str> {
+        let (name, value) = str::from_utf8(self.text).ok()?.split_once('=')?;
+        let is_plain = self.header == format!("[{section}]").as_bytes()
+            && name.trim() == key
+            && !value.contains(['"', '\\', '#', ';']);
+        is_plain.then(|| value.trim_ascii())
+    }
+}
+
+impl fmt::Display for DoubtfulLine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [header, text] = [self.header, self.text].map(String::from_utf8_lossy);
+        write!(f, "{header} {text}")
+    }
+}
+
 /// Every line that is not plainly harmless, with the header above it. This is no parser of git's format:
 /// libgit2's would follow includes, and whatever git might read differently counts as doubtful here.
-pub(super) fn doubtful_lines(text: &[u8]) -> Vec<(&[u8], &[u8])> {
+pub fn doubtful_lines(text: &[u8]) -> Vec<DoubtfulLine<'_>> {
     let mut header: &[u8] = b"";
     let mut is_continued = false;
     let mut doubtful = Vec::new();
@@ -37,10 +82,13 @@ pub(super) fn doubtful_lines(text: &[u8]) -> Vec<(&[u8], &[u8])> {
         let is_harmless = match line.first() {
             None | Some(b'#' | b';') => true,
             Some(b'[') => section_of(line).is_some(),
+            Some(_) if header == b"[filter \"lfs\"]" => {
+                LFS_FILTER.iter().any(|known| known.as_bytes() == line)
+            }
             Some(_) => section_of(header).is_some_and(|section| is_harmless_setting(section, line)),
         };
         if !(is_whole && is_harmless) {
-            doubtful.push((header, line));
+            doubtful.push(DoubtfulLine { header, text: line });
         }
         if line.starts_with(b"[") || !is_whole {
             // After a line that goes on, the section is in doubt until the next plain header.
@@ -63,7 +111,7 @@ fn section_of(header: &[u8]) -> Option<&[u8]> {
     (is_word(section) && !name.iter().any(|byte| b"\"\\".contains(byte))).then_some(section)
 }
 
-pub(super) fn key_of(line: &[u8]) -> &[u8] {
+fn key_of(line: &[u8]) -> &[u8] {
     line.split(|byte| *byte == b'=')
         .next()
         .unwrap_or(line)
@@ -108,6 +156,7 @@ mod tests {
             "[user][core]\nfsmonitor = x",
             "[user \"\"][core \"\"]\nfsmonitor = x",
             "[submodule \"a\"]\nupdate = !x",
+            "[filter \"lfs\"]\nclean = git-lfs clean -- %f; x",
             "[remote.origin]\nuploadpack = x",
             "[core]\neol = lf\\\n[user]\nfsmonitor = x",
             "[core]\neol = lf\\\r\n[user]\nfsmonitor = x",
@@ -116,7 +165,7 @@ mod tests {
             assert!(
                 doubtful_lines(text.as_bytes())
                     .iter()
-                    .any(|(_, line)| line.ends_with(b"x")),
+                    .any(|line| line.text.ends_with(b"x")),
                 "{text}"
             );
         }

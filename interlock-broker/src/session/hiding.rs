@@ -62,7 +62,13 @@ impl Follower {
 
 impl Observer for Follower {
     fn policies(&self) -> Option<Vec<Arc<Policy>>> {
-        Some(self.live.current().sandbox_policies(&self.actor).cloned().collect())
+        Some(
+            self.live
+                .current()
+                .sandbox_policies(&self.actor)
+                .cloned()
+                .collect(),
+        )
     }
 
     fn was_exposed(&self, path: &AbsPath) {

@@ -15,8 +15,8 @@ use super::setup::Setup;
 use super::{agents, socket};
 use crate::server::{self, Extension, RunContext, Server};
 use crate::signing::Signer;
-use crate::tools;
 use crate::supervision::Supervision;
+use crate::tools;
 
 /// The variable that tells a confined command which run its envelopes must name.
 const RUN_ID_VARIABLE: &str = "INTERLOCK_RUN_ID";

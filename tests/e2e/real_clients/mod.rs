@@ -368,7 +368,7 @@ fn claude_code_works_and_is_confined_under_run() {
             "{results:#?}"
         );
         told(&results[1], "Rule `keep`");
-        told(&results[2], "read-only file system");
+        told(&results[2], "EACCES");
         assert_eq!(scratch.read("kept/a.txt"), "original");
         assert!(!model.has_heard(SECRET));
         told(

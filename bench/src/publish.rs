@@ -48,7 +48,8 @@ fn many_small_files(report: &mut Report) -> Result<()> {
     }
     let shell = |script: &str| -> Result<f64> { Ok(scratch.run("sh", &["-ec", script])?.seconds) };
     let mut generate = || -> Result<f64> {
-        shell("cp -r source made; sync")?;
+        // As a generator's files are, these are not on disk yet.
+        shell("cp -r source made")?;
         let usage = scratch.interlock(&["generate"])?;
         shell("diff -r source out/gen; rm -r out/gen; sync")?;
         Ok(usage.seconds)

@@ -140,10 +140,14 @@ impl Confinement {
         held.into_iter().collect()
     }
 
-    /// Whether a policy is read from this path or built from it, so that the broker must never replace it.
+    /// The files that the policies are read from, and the folder that one is built from.
+    pub fn policy_paths(&self) -> Vec<PathBuf> {
+        let files = self.policy_files.iter().map(|file| file.to_path_buf());
+        files.chain(project::policy_crate(&self.root)).collect()
+    }
+
+    /// Whether this path is or lies in one of those, so that the broker must never replace it.
     pub fn is_policy(&self, path: &Path) -> bool {
-        let is_in_crate = path.starts_with(project::crate_dir(&self.root));
-        self.policy_files.iter().any(|file| **file == *path)
-            || is_in_crate && project::policy_crate(&self.root).is_some()
+        self.policy_paths().iter().any(|own| path.starts_with(own))
     }
 }

@@ -6,6 +6,7 @@ use interlock_broker::server::{Client, ClientError};
 use interlock_broker::session::{self, SessionError};
 use interlock_host::paths::RealPath;
 use interlock_host::programs;
+use interlock_ir::text::inert;
 use interlock_sandbox::Purpose;
 use serde_json::json;
 
@@ -113,10 +114,12 @@ fn print(generated: &Generated) {
     if let Some(warning) = warning {
         ui::to_stderr(ui::WARN, "warning:", warning);
     }
-    for path in written {
-        say!("  wrote   {}", path.display());
+    // There may be many thousands, so they are written at once.
+    let mut list = String::new();
+    for (verb, paths) in [("wrote  ", written), ("removed", removed)] {
+        for path in paths {
+            list += &format!("  {verb} {}\n", inert(&path.to_string_lossy()));
+        }
     }
-    for path in removed {
-        say!("  removed {}", path.display());
-    }
+    ui::document(list);
 }

@@ -64,6 +64,8 @@ pub struct Generator<'a> {
     sandbox: &'a Sandbox,
     root: &'a RealPath,
     run_id: &'a str,
+    /// Where the policies come from, from the top of a work tree.
+    policy_paths: Vec<PathBuf>,
 }
 
 impl<'a> Generator<'a> {
@@ -74,7 +76,10 @@ impl<'a> Generator<'a> {
         root: &'a RealPath,
         run_id: &'a str,
     ) -> Self {
+        let paths = sandbox.confinement().policy_paths();
+        let relative = paths.iter().filter_map(|path| path.strip_prefix(sandbox.root()).ok());
         Self {
+            policy_paths: relative.map(PathBuf::from).collect(),
             broker: Broker { root, ..broker },
             root,
             sandbox,
@@ -175,7 +180,7 @@ impl<'a> Generator<'a> {
                 steps.push(self.plan_step(recipe, path, old, Some(new))?);
             }
         }
-        journal.begin(recipe.command, &steps)?;
+        journal.begin(recipe.command, &mut steps)?;
         Ok((report, steps))
     }
 
@@ -203,6 +208,7 @@ impl<'a> Generator<'a> {
                 actor: actor.into(),
                 old: old.map(|old| old.hash),
                 new: new.copied(),
+ packed: 0..0,
             });
         };
         self.broker
@@ -229,7 +235,7 @@ impl<'a> Generator<'a> {
     /// Why no generator may replace a file, whatever the rule that publishes it says.
     fn protection(&self, relative: &Path) -> Option<Unpublishable> {
         let (confinement, own_root) = (self.sandbox.confinement(), self.sandbox.root());
-        if confinement.is_policy(&own_root.join(relative)) {
+        if self.policy_paths.iter().any(|own| relative.starts_with(own)) {
             return Some(Unpublishable::PolicyFile);
         }
         if self.root != own_root
@@ -253,7 +259,7 @@ impl<'a> Generator<'a> {
         steps: &[Step],
         journal: &Journal,
     ) -> Result<Skipped, GenerateError> {
-        let mut batches = Batches::new(self.broker, evidence::generated_by(command), steps.len());
+        let mut batches = Batches::new(self.broker, evidence::generated_by(command), journal.pack_path(), steps.len())?;
         let mut skipped = Vec::new();
         let mut start = 0;
         while let Some(first) = steps.get(start) {
@@ -262,7 +268,7 @@ impl<'a> Generator<'a> {
             let alike = steps[start..].iter().take_while(is_alike);
             let length = batch_length(alike.map(|step| &*step.path));
             let batch = &steps[start..start + length];
-            for (at, why) in self.publish_batch(&mut batches, batch, journal)? {
+            for (at, why) in self.publish_batch(&mut batches, batch)? {
                 skipped.push((start + at, why));
             }
             start += length;
@@ -275,11 +281,9 @@ impl<'a> Generator<'a> {
         &self,
         batches: &mut Batches<'_>,
         steps: &[Step],
-        journal: &Journal,
     ) -> Result<Skipped, GenerateError> {
         let uri_of = |step: &Step| uri_under(uri::REPO, &step.path, PathKind::File);
         let uris: Vec<_> = steps.iter().map(uri_of).collect();
-        let copy_dir = journal.copy_dir();
         let mut members = Vec::new();
         for (step, uri) in steps.iter().zip(&uris) {
             let order = Order {
@@ -290,7 +294,7 @@ impl<'a> Generator<'a> {
                 },
                 ..self.order(&step.actor, uri)
             };
-            let source = step.new.map(|new| (copy_dir.join(&step.path), new.hash));
+            let source = step.new.map(|new| (step.packed.clone(), new.hash));
             members.push(Member { order, source });
         }
         let abandon = |at: usize, reason| {

@@ -1,7 +1,8 @@
 //! What a publish of many files is about to do, kept on disk so that the next one can finish it.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use interlock_host::files::{self, FileError, IoContext, if_there};
@@ -15,6 +16,7 @@ use super::output::Content;
 
 const LOCK_FILE: &str = "generate.lock";
 const STEPS_FILE: &str = "generate.json";
+const PACK_FILE: &str = "generate.pack";
 const COPY_DIR: &str = "generated";
 
 /// One file to replace, add or remove.
@@ -24,6 +26,8 @@ pub(super) struct Step {
     pub(super) actor: String,
     pub(super) old: Option<Hash>,
     pub(super) new: Option<Content>,
+    /// Where the pack has the new bytes.
+    pub(super) packed: Range<u64>,
 }
 
 /// One project's journal. Whoever holds it is the only one generating there.
@@ -78,14 +82,42 @@ impl Journal {
             .map_err(|error| GenerateError::DamagedJournal(FileError::json(&path, 1, &error)))
     }
 
-    pub(super) fn begin(&self, command: &str, steps: &[Step]) -> Result<(), FileError> {
+    /// The file that holds the new bytes of every step.
+    pub(super) fn pack_path(&self) -> PathBuf {
+        self.work_dir.join(PACK_FILE)
+    }
+
+    /// Moves the new files from the private copy into the pack, and saves the steps.
+    ///
+    /// Publishing syncs the file system. Many small files are far quicker to remove before that.
+    pub(super) fn begin(&self, command: &str, steps: &mut [Step]) -> Result<(), FileError> {
+        let (path, copy) = (self.pack_path(), self.copy_dir());
+        let mut pack = BufWriter::new(File::create(&path).doing("write", &path)?);
+        let mut length = 0;
+        for step in steps.iter_mut().filter(|step| step.new.is_some()) {
+            let source = copy.join(&step.path);
+            let mut file = File::open(&source).doing("read", &source)?;
+            let start = length;
+            // As a plain writer, the pack keeps its buffer from one small file to the next.
+            length += io::copy(&mut file, &mut pack as &mut dyn Write).doing("write", &path)?;
+            step.packed = start..length;
+        }
+        pack.flush().doing("write", &path)?;
+        self.remove_copy()?;
+        // `leftovers` knows an attempt that was killed by this folder.
+        fs::create_dir(&copy).doing("make", &copy)?;
         files::write(&self.steps_path(), canonical::to_line(&(command, steps)))
     }
 
-    /// Removes the steps, and then the private copy that they need.
+    /// Removes the steps, and then the bytes that they need.
     pub(super) fn clear(&self) -> Result<(), FileError> {
-        let steps = self.steps_path();
-        if_there(fs::remove_file(&steps)).doing("remove", &steps)?;
+        for path in [self.steps_path(), self.pack_path()] {
+            if_there(fs::remove_file(&path)).doing("remove", &path)?;
+        }
+        self.remove_copy()
+    }
+
+    fn remove_copy(&self) -> Result<(), FileError> {
         let copy = self.copy_dir();
         if if_there(fs::remove_dir_all(&copy)).is_ok() {
             return Ok(());
@@ -177,7 +209,7 @@ mod tests {
         let _running = Journal::open(&held).unwrap();
         Journal::open(&unfinished)
             .unwrap()
-            .begin("make", &[])
+            .begin("make", &mut [])
             .unwrap();
 
         assert_eq!(leftovers(&home).unwrap(), [killed.join(COPY_DIR)]);

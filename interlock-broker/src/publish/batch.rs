@@ -3,7 +3,9 @@
 //! The order is that of a single publish: the copies are on disk, then the records, and only then
 //! is each target replaced.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -25,8 +27,8 @@ const MAX_DESCRIPTORS: usize = 600;
 /// One file to replace, add or remove.
 pub(crate) struct Member<'a> {
     pub(crate) order: Order<'a>,
-    /// The file to copy, with the hash that it must have. `None` removes the target.
-    pub(crate) source: Option<(PathBuf, Hash)>,
+    /// Where the pack has the new bytes, with the hash that they must have. `None` removes the target.
+    pub(crate) source: Option<(Range<u64>, Hash)>,
 }
 
 /// Why none of a batch was published, or for [`Self::Failed`], perhaps only some.
@@ -63,17 +65,22 @@ pub(crate) fn batch_length<'p>(paths: impl Iterator<Item = &'p Path>) -> usize {
 pub(crate) struct Batches<'a> {
     broker: Broker<'a>,
     evidence: Evidence<'a>,
+    /// The file that holds every member's bytes, unless it has gone.
+    pack: Option<File>,
+    pack_path: PathBuf,
     flusher: Flusher,
 }
 
 impl<'a> Batches<'a> {
     /// For `total` files, each of which has this evidence.
-    pub(crate) fn new(broker: Broker<'a>, evidence: Evidence<'a>, total: usize) -> Self {
-        Self {
+    pub(crate) fn new(broker: Broker<'a>, evidence: Evidence<'a>, pack_path: PathBuf, total: usize) -> Result<Self, PublishError> {
+        Ok(Self {
             broker,
             evidence,
+            pack: if_there(File::open(&pack_path)).doing("read", &pack_path)?,
+            pack_path,
             flusher: Flusher::for_count(total),
-        }
+        })
     }
 
     /// Publishes members of which none lies beneath another.
@@ -101,8 +108,8 @@ impl<'a> Batches<'a> {
                 Err(error) => return Err(error.into()),
             };
             let mut staged = None;
-            if let Some((path, hash)) = source {
-                let copy = stage(target, path)?.filter(|copy| copy.hash == *hash);
+            if let Some((bytes, hash)) = source {
+                let copy = self.stage(target, bytes)?.filter(|copy| copy.hash == *hash);
                 staged = Some(copy.ok_or(BatchError::Damaged(*at))?);
             }
             let change = target.make_ready(staged, existing.as_ref(), order.mode)?;
@@ -182,6 +189,15 @@ impl<'a> Batches<'a> {
         }
     }
 
+    fn stage<'t>(&self, target: &'t Target, bytes: &Range<u64>) -> Result<Option<Staged<'t>>, PublishError> {
+        let Some(mut pack) = self.pack.as_ref() else {
+            return Ok(None);
+        };
+        pack.seek(SeekFrom::Start(bytes.start)).doing("read", &self.pack_path)?;
+        let length = bytes.end.saturating_sub(bytes.start);
+        Ok(Some(target.stage(pack.take(length), &self.pack_path)?))
+    }
+
     /// Decides each change, and returns once all of the records are on disk.
     fn record(
         &self,
@@ -214,16 +230,6 @@ impl<'a> Batches<'a> {
         }
         Ok(authority.record_all(&entries)?)
     }
-}
-
-/// Gives `None` if the source is no regular file.
-fn stage<'t>(target: &'t Target, source: &Path) -> Result<Option<Staged<'t>>, PublishError> {
-    let found = if_there(fs::symlink_metadata(source)).doing("read", source)?;
-    if !found.is_some_and(|found| found.is_file()) {
-        return Ok(None);
-    }
-    let file = File::open(source).doing("read", source)?;
-    Ok(Some(target.stage(file, source)?))
 }
 
 #[cfg(test)]

@@ -71,7 +71,7 @@ mod confined {
 
     fn private_copies(scratch: &Scratch) -> String {
         scratch
-            .sh("find ~/.interlock/work -name generated")
+            .sh("find ~/.interlock/work -name generated -o -name generate.pack")
             .ok()
             .out
     }
@@ -239,8 +239,8 @@ mod confined {
     #[test]
     fn damage_to_an_interrupted_publish_is_reported_once() {
         for (damage, code, why) in [
-            ("echo x > generated/web/gen/v", 1, "copy is damaged"),
-            ("rm generated/web/gen/v", 1, "copy is damaged"),
+            ("echo x > generate.pack", 1, "copy is damaged"),
+            ("rm generate.pack", 1, "copy is damaged"),
             ("echo '[' > generate.json", 3, "cannot be finished"),
         ] {
             let scratch = interrupted();

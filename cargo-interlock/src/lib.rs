@@ -11,6 +11,7 @@ mod demo;
 mod diff_report;
 mod exit;
 mod gate_report;
+mod git_shim;
 mod launcher;
 mod misspelt;
 mod policy_crate;
@@ -33,7 +34,9 @@ pub use crate::launcher::Launcher;
 /// Runs the command line of this process as the arguments of `interlock hook`.
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some(exit) = enter_sandbox(&arguments).or_else(|| commands::mask::as_prefix(&arguments))
+    if let Some(exit) = git_shim::as_git(&arguments)
+        .or_else(|| enter_sandbox(&arguments))
+        .or_else(|| commands::mask::as_prefix(&arguments))
     {
         return exit.into();
     }
@@ -47,7 +50,9 @@ pub fn main(launcher: Launcher) -> ExitCode {
     if launcher == Launcher::Cargo && arguments.get(1).is_some_and(|first| first == "interlock") {
         arguments.remove(1);
     }
-    if let Some(exit) = enter_sandbox(&arguments).or_else(|| commands::mask::as_prefix(&arguments))
+    if let Some(exit) = git_shim::as_git(&arguments)
+        .or_else(|| enter_sandbox(&arguments))
+        .or_else(|| commands::mask::as_prefix(&arguments))
     {
         return exit.into();
     }

@@ -10,6 +10,7 @@ mod authority;
 pub mod chain;
 pub mod gate;
 pub mod generate;
+pub mod git_window;
 pub mod proposal;
 pub mod publish;
 pub mod server;

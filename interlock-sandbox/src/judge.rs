@@ -91,7 +91,7 @@ pub enum Verdict {
     /// For a file that is moved in: puts a new file with these bytes there and removes the source, so
     /// that no descriptor of the source leads to the name.
     Copy(Vec<u8>),
-    /// For an open: hands over this file in place of the named one.
+    /// For an open: hands over this file in place of the named one, with the mode that that would have.
     Divert(File),
     /// Reports success and does nothing.
     Pretend,

@@ -73,6 +73,20 @@ impl Sandbox {
         self.observer = Some(Box::new(observer));
     }
 
+    /// Puts another judge before the one that it has.
+    pub fn wrap_judge<J: Judge + 'static>(&mut self, wrap: impl FnOnce(Box<dyn Judge>) -> J) {
+        let mut judge = self.judge.lock().expect("no command has run yet");
+        let inner = std::mem::replace(&mut *judge, Box::new(self.confinement.rules().clone()));
+        *judge = Box::new(wrap(inner));
+    }
+
+    /// Does some work while the supervisor makes no change for any command.
+    pub fn while_paused<T>(&self, work: impl FnOnce() -> T) -> T {
+        // After a panic of the judge's, no change is made at all.
+        let _judge = self.judge.lock();
+        work()
+    }
+
     /// What its commands can and cannot do.
     pub fn confinement(&self) -> &Confinement {
         &self.confinement

@@ -77,7 +77,9 @@ impl<'a> Generator<'a> {
         run_id: &'a str,
     ) -> Self {
         let paths = sandbox.confinement().policy_paths();
-        let relative = paths.iter().filter_map(|path| path.strip_prefix(sandbox.root()).ok());
+        let relative = paths
+            .iter()
+            .filter_map(|path| path.strip_prefix(sandbox.root()).ok());
         Self {
             policy_paths: relative.map(PathBuf::from).collect(),
             broker: Broker { root, ..broker },
@@ -208,7 +210,7 @@ impl<'a> Generator<'a> {
                 actor: actor.into(),
                 old: old.map(|old| old.hash),
                 new: new.copied(),
- packed: 0..0,
+                packed: 0..0,
             });
         };
         self.broker
@@ -235,7 +237,11 @@ impl<'a> Generator<'a> {
     /// Why no generator may replace a file, whatever the rule that publishes it says.
     fn protection(&self, relative: &Path) -> Option<Unpublishable> {
         let (confinement, own_root) = (self.sandbox.confinement(), self.sandbox.root());
-        if self.policy_paths.iter().any(|own| relative.starts_with(own)) {
+        if self
+            .policy_paths
+            .iter()
+            .any(|own| relative.starts_with(own))
+        {
             return Some(Unpublishable::PolicyFile);
         }
         if self.root != own_root
@@ -259,7 +265,12 @@ impl<'a> Generator<'a> {
         steps: &[Step],
         journal: &Journal,
     ) -> Result<Skipped, GenerateError> {
-        let mut batches = Batches::new(self.broker, evidence::generated_by(command), journal.pack_path(), steps.len())?;
+        let mut batches = Batches::new(
+            self.broker,
+            evidence::generated_by(command),
+            journal.pack_path(),
+            steps.len(),
+        )?;
         let mut skipped = Vec::new();
         let mut start = 0;
         while let Some(first) = steps.get(start) {

@@ -57,7 +57,7 @@ pub(super) fn is_foreign(path: &Path, kind: PathKind) -> bool {
 }
 
 /// Each rule that publishes a command's output, with that command.
-pub(super) fn generating_rules(policy: &Policy) -> impl Iterator<Item = (&Rule, &str)> {
+pub(crate) fn generating_rules(policy: &Policy) -> impl Iterator<Item = (&Rule, &str)> {
     let publishes = |rule: &&Rule| {
         rule.effect == Effect::Allow
             && !rule.monitor

@@ -73,7 +73,12 @@ pub(crate) struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     /// For `total` files, each of which has this evidence.
-    pub(crate) fn new(broker: Broker<'a>, evidence: Evidence<'a>, pack_path: PathBuf, total: usize) -> Result<Self, PublishError> {
+    pub(crate) fn new(
+        broker: Broker<'a>,
+        evidence: Evidence<'a>,
+        pack_path: PathBuf,
+        total: usize,
+    ) -> Result<Self, PublishError> {
         Ok(Self {
             broker,
             evidence,
@@ -189,11 +194,16 @@ impl<'a> Batches<'a> {
         }
     }
 
-    fn stage<'t>(&self, target: &'t Target, bytes: &Range<u64>) -> Result<Option<Staged<'t>>, PublishError> {
+    fn stage<'t>(
+        &self,
+        target: &'t Target,
+        bytes: &Range<u64>,
+    ) -> Result<Option<Staged<'t>>, PublishError> {
         let Some(mut pack) = self.pack.as_ref() else {
             return Ok(None);
         };
-        pack.seek(SeekFrom::Start(bytes.start)).doing("read", &self.pack_path)?;
+        pack.seek(SeekFrom::Start(bytes.start))
+            .doing("read", &self.pack_path)?;
         let length = bytes.end.saturating_sub(bytes.start);
         Ok(Some(target.stage(pack.take(length), &self.pack_path)?))
     }

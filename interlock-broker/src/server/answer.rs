@@ -14,9 +14,11 @@ use interlock_sandbox::Sandbox;
 use interlock_store::ledger::{Decided, Durability, Entry, Event, Ledger, LedgerError};
 use serde::Deserialize;
 
+use super::git::GitClient;
 use super::protocol::{EncodedReply, FaultReply, GenerateReply, Message, ProposeReply};
 use super::stats::{Counters, Stats};
 use crate::generate::{GenerateError, Generator, work_tree_of};
+use crate::git_window::GitWindows;
 use crate::proposal::{Proposal, ProposalError, ProposalHandler, Verifier};
 use crate::publish::Broker;
 use crate::signing::Signer;
@@ -89,6 +91,8 @@ pub struct RunContext {
     pub signer: Option<Signer>,
     /// The run that envelopes must belong to.
     pub run_id: String,
+    /// What lets git change protected files.
+    pub git: GitWindows,
 }
 
 impl RunContext {
@@ -221,10 +225,11 @@ impl Server {
     }
 
     /// Answers a line. `input` holds what follows it.
-    pub(super) fn answer(
-        &self,
+    pub(super) fn answer<'s>(
+        &'s self,
         message: &str,
         input: &mut impl Read,
+        git: &mut GitClient<'s>,
     ) -> Result<EncodedReply, AnswerError> {
         files::check_values(message)?;
         let not_a_request = match serde_json::from_str(message) {
@@ -240,6 +245,8 @@ impl Server {
             return Ok(reply);
         }
         match serde_json::from_str(message)? {
+            Message::GitOpen { dir } => Ok(EncodedReply::new(&git.open(self.run(), &dir))),
+            Message::GitClose => Ok(EncodedReply::new(&git.close())),
             Message::Stats => Ok(EncodedReply::new(&self.stats())),
             Message::Generate { resources, dir } => Ok(EncodedReply::new(
                 &self.generate(&resources, dir.as_deref())?,

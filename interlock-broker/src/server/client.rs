@@ -74,6 +74,21 @@ impl Client {
         Ok(reply.generated)
     }
 
+    /// Opens a git window for this process and those beneath it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn open_git_window(
+        &mut self,
+        dir: String,
+    ) -> Result<crate::git_window::Opened, ClientError> {
+        self.ask(&Message::GitOpen { dir: dir.into() })
+    }
+
+    /// Closes it, and says whether what was done in it stands.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn close_git_window(&mut self) -> Result<crate::git_window::Closed, ClientError> {
+        self.ask(&Message::GitClose)
+    }
+
     /// Hands a candidate to the broker.
     pub fn propose(
         &mut self,

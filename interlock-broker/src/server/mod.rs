@@ -5,6 +5,7 @@
 
 mod answer;
 mod client;
+mod git;
 mod protocol;
 mod socket;
 mod stats;

@@ -24,6 +24,12 @@ pub(super) enum Message {
     },
     /// It is answered with the server's statistics.
     Stats,
+    /// Opens a git window for the sender, which works in `dir`.
+    #[serde(rename = "git-open")]
+    GitOpen { dir: PathBuf },
+    /// Closes it.
+    #[serde(rename = "git-close")]
+    GitClose,
 }
 
 #[derive(Serialize, Deserialize)]

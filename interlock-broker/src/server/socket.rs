@@ -10,6 +10,7 @@ use interlock_host::files::{FileError, IoContext, MAX_DOCUMENT_BYTES};
 use interlock_host::sys::{self, UnixListener, UnixStream};
 
 use super::answer::{AnswerError, Server};
+use super::git::GitClient;
 
 /// The most clients that are served at once.
 const MAX_CLIENTS: u64 = 256;
@@ -85,7 +86,11 @@ impl Server {
                 clients.fetch_add(1, Relaxed);
                 let serving = thread::Builder::new().spawn_scoped(scope, move || {
                     // An error here means that the client has gone, so there is nobody to tell.
-                    _ = self.converse(BufReader::new(&stream), &stream);
+                    _ = self.converse_with(
+                        GitClient::on(&stream),
+                        BufReader::new(&stream),
+                        &stream,
+                    );
                     clients.fetch_sub(1, Relaxed);
                 });
                 if serving.is_err() {
@@ -96,7 +101,16 @@ impl Server {
     }
 
     /// Answers one client until it has no more to say.
-    pub fn converse(&self, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+    pub fn converse(&self, input: impl BufRead, output: impl Write) -> io::Result<()> {
+        self.converse_with(GitClient::default(), input, output)
+    }
+
+    fn converse_with<'s>(
+        &'s self,
+        mut git: GitClient<'s>,
+        mut input: impl BufRead,
+        mut output: impl Write,
+    ) -> io::Result<()> {
         let mut line = Vec::new();
         loop {
             line.clear();
@@ -112,7 +126,7 @@ impl Server {
             let result = match message {
                 _ if is_cut => Err(AnswerError::TooLong),
                 Ok("") => continue,
-                Ok(message) => self.answer(message, &mut input),
+                Ok(message) => self.answer(message, &mut input, &mut git),
                 Err(_) => Err(AnswerError::NotUtf8),
             };
             let reply = result.unwrap_or_else(|error| self.fault(&error));

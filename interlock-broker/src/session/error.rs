@@ -11,6 +11,7 @@ use interlock_sandbox::SandboxError;
 use interlock_store::ledger::LedgerError;
 
 use crate::generate::GenerateError;
+use crate::git_window::WindowError;
 use crate::proposal::VerifierError;
 use crate::server::BindError;
 
@@ -20,6 +21,9 @@ pub enum SessionError {
     /// The project has no policy.
     #[error(transparent)]
     NoPolicy(#[from] NoPolicy),
+    /// The commits that are made inside cannot be recorded.
+    #[error(transparent)]
+    GitWindow(#[from] WindowError),
     /// It cannot be said which policies are in force.
     #[error(transparent)]
     InForce(#[from] InForceError),
@@ -108,6 +112,7 @@ impl SessionError {
             | Self::Ledger(_)
             | Self::Settings(_)
             | Self::Git(_)
+            | Self::GitWindow(_)
             | Self::File(_) => false,
         }
     }

@@ -8,6 +8,7 @@ use interlock_sandbox::{Network, SandboxError};
 use super::error::SessionError;
 use super::setup::Setup;
 use crate::generate::{Generated, Generator, recipes};
+use crate::git_window::GitWindows;
 use crate::publish::Broker;
 use crate::signing::Signer;
 
@@ -17,7 +18,9 @@ pub fn generate_confined(
     resources: &[String],
     signer: Option<&Signer>,
 ) -> Result<Vec<Generated>, SessionError> {
-    let (sandbox, ledger, _) = setup.prepare()?;
+    let (mut sandbox, ledger, _) = setup.prepare()?;
+    // A generator can commit too.
+    GitWindows::install(&mut sandbox, &setup.settings.home)?;
     let broker = Broker {
         policy: setup.project_policy(),
         root: setup.root(),

@@ -13,6 +13,7 @@ use interlock_store::ledger::Ledger;
 use super::error::SessionError;
 use super::setup::Setup;
 use super::{agents, socket};
+use crate::git_window::{self, GitWindows};
 use crate::server::{self, Extension, RunContext, Server};
 use crate::signing::Signer;
 use crate::supervision::Supervision;
@@ -29,6 +30,7 @@ pub struct Run {
     ledger: Option<Ledger>,
     supervision: Arc<Supervision>,
     command: Vec<OsString>,
+    git: GitWindows,
 }
 
 impl Run {
@@ -37,8 +39,9 @@ impl Run {
         if let Some(program) = command.first() {
             agents::make_state_dirs(program, &setup.settings.home, &setup.cwd);
         }
-        let (sandbox, ledger, supervision) = setup.prepare()?;
+        let (mut sandbox, ledger, supervision) = setup.prepare()?;
         Ok(Self {
+            git: GitWindows::install(&mut sandbox, &setup.settings.home)?,
             job_sandbox: setup.prepare_for_jobs()?,
             setup,
             sandbox,
@@ -70,6 +73,7 @@ impl Run {
             ledger,
             supervision,
             command,
+            git,
         } = self;
         interlock_sandbox::hold_signals();
         let run_id = match run_id {
@@ -82,6 +86,7 @@ impl Run {
         let socket_inside = sandbox.confinement().own_dir().join(SOCKET_NAME);
         let mut job = Job::interactive(command, &setup.cwd);
         job.supply(&socket, &socket_inside, Access::Writable);
+        git_window::offer_shim(&mut job, &sandbox)?;
         job.set_variable(SOCKET_VARIABLE, socket_inside);
         job.set_variable(RUN_ID_VARIABLE, &run_id);
         tools::offer(&mut job, &sandbox, &setup.settings.home)?;
@@ -96,6 +101,7 @@ impl Run {
             verifiers: setup.verifiers,
             signer,
             run_id,
+            git,
         };
         let server = Server::for_run(setup.live, ledger, context, extension);
         let run = server.run().expect("the server was made for a run");

@@ -77,6 +77,14 @@ fn unreadable(cause: impl ToString) -> GitError {
     }
 }
 
+/// The URL that the text of a config file gives `origin`. Included files are not read.
+pub fn origin_url(text: &[u8]) -> Option<String> {
+    let config = File::from_bytes_no_includes(text, Metadata::default(), init::Options::default());
+    // Git fetches from the first.
+    let urls = config.ok()?.strings("remote.origin.url")?;
+    urls.first().map(ToString::to_string)
+}
+
 impl Repo {
     /// The value that git would take for a key, if it were started with these variables.
     pub fn config_value(

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod checkout;
+mod commits;
 mod compare;
 mod config;
 mod doubtful;
@@ -31,7 +32,9 @@ mod repo;
 mod revision;
 mod status;
 
+pub use self::commits::{Commit, Commits};
 pub use self::compare::TreeChange;
+pub use self::config::origin_url;
 pub use self::doubtful::{DoubtfulLine, doubtful_lines};
 pub use self::error::GitError;
 pub use self::history::{EverMerged, HistorySearch, Merged};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::object_id::ObjectId;
 
 /// What kind of file git records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FileMode {
     /// A regular file.
@@ -49,7 +49,7 @@ impl FileMode {
 }
 
 /// A file in a tree or in the index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TreeFile {
     /// Its content.
     pub id: ObjectId,

@@ -26,7 +26,8 @@ pub enum ObjectKind {
 
 /// The objects of one repository, with no refs, no index and no work tree.
 pub struct ObjectDatabase {
-    git: Repository,
+    pub(super) git: Repository,
+    pub(super) format: ObjectFormat,
 }
 
 impl Repo {
@@ -64,6 +65,7 @@ impl ObjectDatabase {
             .trying_to(READ)?;
         Ok(Self {
             git: Repository::from_odb(odb).trying_to(READ)?,
+            format,
         })
     }
 

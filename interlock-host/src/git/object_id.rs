@@ -25,6 +25,11 @@ impl ObjectId {
         digest.ok().map(Self)
     }
 
+    /// The id with these hexadecimal digits, in either case.
+    pub fn from_hex(digits: &[u8]) -> Option<Self> {
+        Self::from_bytes(base16ct::mixed::decode(digits, &mut [0; 32]).ok()?)
+    }
+
     fn as_bytes(&self) -> &[u8] {
         match &self.0 {
             Digest::Sha1(bytes) => bytes,

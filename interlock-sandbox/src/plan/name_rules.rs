@@ -312,6 +312,19 @@ impl NameRules {
         found.access == Access::Hidden && matches!(found.cause, Cause::Rule(_))
     }
 
+    /// Undoes [`Self::add_work_tree`].
+    pub fn remove_work_tree(&self, root: &RealPath) {
+        let state = &mut *self.state();
+        state.around.places.repos.retain(|tree| tree != root);
+        state
+            .around
+            .policy_crates
+            .retain(|dir| !is_within(dir, root));
+        state.options.writable.retain(|dir| dir != root);
+        state.baseline = Baseline::new(&state.options, &state.around, &Disk::new(&state.merges));
+        state.forget();
+    }
+
     /// Takes in that a mount hides these paths.
     pub(crate) fn note_hidden(&self, paths: impl IntoIterator<Item = AbsPath>) {
         self.state().hidden.extend(paths);

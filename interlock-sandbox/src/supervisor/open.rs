@@ -56,6 +56,8 @@ impl Request<'_> {
         let name = self.view.uncover(name);
         match self.ask(&name, Action::Write, FileKind::File)? {
             Verdict::Divert(file) => {
+                let kept = status.map(|found| found.mode());
+                rustix::fs::fchmod(&file, kept.unwrap_or(mode & !self.umask))?;
                 return Ok(Opened {
                     file: file.into(),
                     flags,

@@ -10,6 +10,7 @@ mod controls;
 mod differential;
 mod git;
 mod git_settings;
+mod git_window;
 mod layers;
 mod live;
 mod own_files;

@@ -53,6 +53,11 @@ impl Journal {
         Ok(())
     }
 
+    /// Takes in that a name was free until a moment ago.
+    pub(super) fn note_made(&mut self, path: &Path) {
+        self.saved.entry(path.into()).or_insert(Saved::Nothing);
+    }
+
     fn take(&mut self, path: &Path, fate: Fate) -> io::Result<Saved> {
         let Some(found) = if_there(path.symlink_metadata())? else {
             return Ok(Saved::Nothing);

@@ -214,6 +214,10 @@ impl State {
         }
 
         let verdict = inner.change(change);
+        // The judge has written such a file itself.
+        if matches!(verdict, Verdict::Divert(_)) && !change.exists {
+            window.journal.note_made(path);
+        }
         let is_made = matches!(verdict, Verdict::Allow | Verdict::Copy(_));
         // Objects that no ref leads to do no harm.
         if is_made && (tree.is_some() || git_file.is_some_and(|file| file != GitFile::Object)) {

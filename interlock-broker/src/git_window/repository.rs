@@ -12,7 +12,13 @@ use super::record::Event;
 use super::ref_watch::RefWatch;
 use super::trust::TrustedStates;
 use super::work_trees::WorkTrees;
-use super::{remote, witness};
+use super::{refs, remote, witness};
+
+const AUTOSTASH_FILES: [&str; 3] = [
+    "rebase-merge/autostash",
+    "rebase-apply/autostash",
+    "MERGE_AUTOSTASH",
+];
 
 pub(super) struct Repository {
     pub rules: NameRules,
@@ -120,6 +126,20 @@ impl Repository {
         let rules = self.rules.clone();
         let event = witness::witness(self.trust()?, &rules, tree, commit)?;
         Ok(self.refs()?.record.append(event)?)
+    }
+
+    /// As [`Self::witness`], for the stash that `--autostash` keeps in a file of its own and in no branch.
+    pub(super) fn witness_autostash(&mut self, tree: &RealPath) -> Result<(), WindowError> {
+        let Some(layout) = Layout::of(tree)? else {
+            return Ok(());
+        };
+        for name in AUTOSTASH_FILES {
+            for id in refs::ids_in(&refs::read_regular(&layout.own.join(name))?) {
+                let commit = self.known_states()?.commits.commit(id)?;
+                self.witness(&commit, tree)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether a work tree lies where the one around it has no files, whose rules it would get round.

@@ -319,6 +319,7 @@ impl Window {
         {
             // So that git can come back to a commit that no ref was seen to get.
             repo.witness(head, root)?;
+            repo.witness_autostash(root)?;
         }
         self.step_began.get_or_insert_with(Instant::now);
         self.steps.push(Step {

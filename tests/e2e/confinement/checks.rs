@@ -48,6 +48,16 @@ pub(super) fn holds(scratch: &Scratch, flags: &[&str], files: &[&str]) {
     assert_eq!(contents(), before);
 }
 
+/// As [`holds`], for a ledger, which gains a record of each refusal.
+#[track_caller]
+pub(super) fn holds_ledger(scratch: &Scratch, flags: &[&str], ledger: &str) {
+    let before = scratch.read(ledger);
+    all_fail(scratch, flags, &changes(ledger));
+    let after = scratch.read(ledger);
+    let mut added = after.strip_prefix(&before).unwrap().lines();
+    assert!(added.all(|line| line.contains("tool://sandbox")), "{after}");
+}
+
 /// No way to read these files works.
 #[track_caller]
 pub(super) fn hides(scratch: &Scratch, flags: &[&str], files: &[&str]) {

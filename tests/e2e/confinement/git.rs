@@ -27,7 +27,7 @@ fn git_remembers_upstreams_and_remotes_inside_and_outside() {
     let scratch = project(vec![], &["x"]);
     scratch.sh("git init -q --bare ../remote && git config alias.st status && git config core.hooksPath mine").ok();
     let work = "set -e; git remote add origin ../remote; git switch -qc draft; git branch -m topic; echo ready; read go
-        git push -qu origin topic; git fetch -q; git pull -q; git config user.name Agent; git sparse-checkout set src";
+        git push -qu origin topic; git fetch -q; git pull -q; git config user.name Agent; git sparse-checkout set src .interlock";
     let running = Running::start(&scratch, &["--writable", "../remote"], work);
     scratch
         .sh("git config branch.main.description outside")

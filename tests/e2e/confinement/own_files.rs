@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::checks::{SUPERVISOR, generated, hides, holds, publishes};
+use super::checks::{SUPERVISOR, generated, hides, holds, holds_ledger, publishes};
 use crate::scratch::{restricting, spec};
 use crate::support::confined::{POLICY, inside, project};
 
@@ -59,7 +59,8 @@ fn policies_ledgers_and_keys_are_out_of_reach() {
     )
     .ok();
     hides(&scratch, &moved, &["log/ledger", "log/key", "log/ssh"]);
-    holds(&scratch, &moved, &["log/ledger", "log/key", "log/ssh"]);
+    holds(&scratch, &moved, &["log/key", "log/ssh"]);
+    holds_ledger(&scratch, &moved, "log/ledger");
 }
 
 #[test]

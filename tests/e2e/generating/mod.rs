@@ -214,8 +214,11 @@ mod confined {
             .write(POLICY, policy)
             .write("names", "b c d e f g h i j k l m n o p q r s t u v");
         // Under this limit on the size of files, the ledger takes the removal and not the additions.
-        let limited =
-            |arguments| scratch.sh(&format!("trap '' XFSZ; ulimit -f 8; interlock {arguments}"));
+        let limited = |arguments| {
+            scratch.sh(&format!(
+                "trap '' XFSZ; ulimit -f 12; interlock {arguments}"
+            ))
+        };
         limited("generate code")
             .exits(3)
             .complains("receipts.jsonl");

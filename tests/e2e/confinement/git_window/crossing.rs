@@ -47,6 +47,7 @@ fn each_command_ends_as_it_does_unconfined() {
         ),
         (edits, "git switch -q main"),
         (edits, "git rebase -q --autostash main > /dev/null"),
+        (edits, "git merge -q --autostash --no-edit main > /dev/null"),
     ] {
         let (free, confined) = (project(), project());
         free.sh(outside).ok();

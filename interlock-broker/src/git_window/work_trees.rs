@@ -13,6 +13,8 @@ use super::refs::read_regular;
 
 /// How long after git's list has changed a work tree in it may still be in the making.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+/// Git takes longer than this to make a work tree.
+const LOOK_INTERVAL: Duration = Duration::from_micros(500);
 
 pub(super) struct WorkTrees {
     rules: NameRules,
@@ -22,6 +24,7 @@ pub(super) struct WorkTrees {
     list: PathBuf,
     list_stamp: Option<FileStamp>,
     unsettled_since: Option<Instant>,
+    looked_at: Option<Instant>,
     /// The linked work trees that the rules have seen complete, with their `.git` files.
     complete: BTreeSet<RealPath>,
     /// The work trees that have been protected since they were empty, in this run, in the order of their making.
@@ -45,6 +48,7 @@ impl WorkTrees {
             list: git_dir.join("worktrees"),
             list_stamp: None,
             unsettled_since: None,
+            looked_at: None,
             complete: known.iter().cloned().collect(),
             made: Vec::new(),
             made_list: work_dir.join("work-trees.json"),
@@ -96,6 +100,13 @@ impl WorkTrees {
 
     /// Protects the work trees that have been linked since the last call, from inside or outside.
     pub(super) fn look(&mut self) {
+        if self
+            .looked_at
+            .is_some_and(|at| at.elapsed() < LOOK_INTERVAL)
+        {
+            return;
+        }
+        self.looked_at = Some(Instant::now());
         let stamp = FileStamp::of(&self.list);
         if stamp != self.list_stamp {
             self.list_stamp = stamp;

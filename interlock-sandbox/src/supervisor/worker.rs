@@ -11,9 +11,9 @@ use rustc_hash::FxHashSet;
 use rustix::fs::{AtFlags, OFlags, unlinkat};
 use rustix::io::Errno;
 
-use super::call::{self, Call};
+use super::call::{self, Call, Subject};
 use super::caller::{Caller, Callers};
-use super::host_view::HostView;
+use super::host_view::{HostView, Mount};
 use super::kernel::{Listener, Trap};
 use super::lookup::Status;
 use super::reply::{Halt, Opened, Step};
@@ -102,6 +102,13 @@ impl Worker {
         }
         let view = self.view.as_mut().ok_or(Halt::Leave)?;
         let call = call::decode(trap, caller)?;
+        // An archiver sets three things on each file that it has just been handed.
+        if let Call::Set(Subject::Descriptor(number), _) = call {
+            let file = caller.descriptor(number)?;
+            if view.mount_of(&file, &Status::of(&file)?)? == Mount::Writable {
+                return Err(Halt::Leave);
+            }
+        }
         // A judge that has panicked may have been left in any state.
         let mut judge = self.assignment.judge.lock().map_err(|_| Errno::IO)?;
         judge.before_call(caller.process);

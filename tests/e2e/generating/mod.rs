@@ -248,7 +248,9 @@ mod confined {
         ] {
             let scratch = interrupted();
             scratch
-                .sh(&format!("cd ~/.interlock/work/*/ && {damage}"))
+                .sh(&format!(
+                    "cd $(dirname ~/.interlock/work/*/generate.json) && {damage}"
+                ))
                 .ok();
             scratch.run("generate other").exits(code).complains(why);
             assert!(!scratch.has("web/gen/v"));

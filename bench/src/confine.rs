@@ -1,5 +1,7 @@
 //! What `run` adds to a start, beside bare bubblewrap, and to ordinary work, beside the same work unconfined.
 
+use std::process::Command;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -105,10 +107,16 @@ fn cargo(report: &mut Report) -> Result<()> {
         scratch.write(&format!("src/m{number}.rs"), source)?;
     }
     scratch.write("src/lib.rs", modules)?;
-    let scripts = [
-        "rm -rf target",
-        "cargo build --offline && cargo test --offline",
-    ];
+    // rustup knows no toolchain in a scratch home.
+    let sysroot = Command::new("rustc")
+        .args(["--print", "sysroot"])
+        .output()?
+        .stdout;
+    let work = format!(
+        "PATH='{}/bin':$PATH; cargo build --offline && cargo test --offline",
+        String::from_utf8(sysroot)?.trim()
+    );
+    let scripts = ["rm -rf target", &work];
     compare(
         report,
         &scratch,

@@ -158,7 +158,12 @@ impl Args {
             ..
         } in reviews
         {
-            let start: String = question.preview.chars().take(LISTED_CHARS).collect();
+            let start: String = question
+                .preview
+                .replace('\n', "; ")
+                .chars()
+                .take(LISTED_CHARS)
+                .collect();
             say!(
                 style(status),
                 &format!("{id} {status:<8}"),

@@ -90,6 +90,10 @@ impl Written {
         })
     }
 
+    pub(super) fn hash(&self) -> interlock_ir::Hash {
+        interlock_ir::Hash::of(&self.bytes)
+    }
+
     /// Puts the bytes in a new file, to which no confined process has a descriptor.
     pub(super) fn land(&self, path: &Path) -> Result<(), FileError> {
         let mode = if sys::is_executable(&self.metadata) {

@@ -42,7 +42,7 @@ pub enum WindowError {
     Uncommitted(PathBuf),
     /// Git would replace a file that a mount hides.
     #[error(
-        "{0:?} is hidden, and git would have to replace it. Ask the user to run this command outside the run"
+        "{0:?} is hidden, and git would have to replace content of it that is not committed. Ask the user to run this command outside the run"
     )]
     Hidden(PathBuf),
     /// The supervisor refused a change that no trusted state allows.

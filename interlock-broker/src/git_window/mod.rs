@@ -6,11 +6,12 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `ref_watch`, `record` | Tell the commits that were made inside from the user's, across runs |
-//! | `trust`, `witness`, `remote` | Say which files and states are trusted |
+//! | `trust`, `witness`, `remote`, `displaced` | Say which files and states are trusted |
 //! | `window`, `step`, `journal` | Land trusted bytes, check each of git's steps, and undo a command |
 //! | `work_trees`, `sibling` | Protect the work trees that come and go |
 
 mod disk;
+mod displaced;
 mod error;
 mod group;
 mod journal;

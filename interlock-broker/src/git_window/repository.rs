@@ -7,6 +7,7 @@ use interlock_host::home::Home;
 use interlock_host::paths::{AbsPath, RealPath};
 use interlock_sandbox::NameRules;
 
+use super::displaced::Displaced;
 use super::error::WindowError;
 use super::record::Event;
 use super::ref_watch::RefWatch;
@@ -28,6 +29,7 @@ pub(super) struct Repository {
     /// The broker's folder for this repository, which all of its work trees share.
     pub work_dir: PathBuf,
     pub trees: WorkTrees,
+    pub displaced: Displaced,
     refs: Option<RefWatch>,
     trust: Option<TrustedStates>,
 }
@@ -46,6 +48,7 @@ impl Repository {
             home: RealPath::resolve(&home.user).into(),
             git_dir,
             work_dir,
+            displaced: Displaced::default(),
             refs: None,
             trust: None,
         })

@@ -21,7 +21,6 @@ use crate::server::{Client, ClientError};
 /// Git's commands that check nothing out. Any other name may be an alias for one that does.
 const WITHOUT_WINDOW: &[&str] = &[
     "add",
-    "apply",
     "archive",
     "blame",
     "branch",
@@ -96,6 +95,8 @@ const OPTIONS_WITH_VALUE: &[&str] = &[
     "--work-tree",
 ];
 
+const EXEC_PATH: &str = "GIT_EXEC_PATH";
+
 const WAY_ON: &str = "both sides changed generated files. Resolve their sources, run `interlock generate`, and `git add` \
     the result. Then go on with `git rebase --continue` or the like, or commit";
 
@@ -138,8 +139,7 @@ struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    /// It is `None` for a command that needs no window.
-    fn needing_window(arguments: &'a [OsString]) -> Option<Self> {
+    fn of(arguments: &'a [OsString]) -> Option<Self> {
         let mut dir = PathBuf::from(".");
         let mut at = 0;
         while arguments.get(at)?.as_encoded_bytes().starts_with(b"-") {
@@ -148,17 +148,34 @@ impl<'a> Invocation<'a> {
             }
             at += 1 + usize::from(is_among(&arguments[at], OPTIONS_WITH_VALUE));
         }
-        let command = &*arguments[at];
-        let only_reads = is_among(command, &["stash", "worktree"])
-            && arguments
-                .get(at + 1)
-                .is_some_and(|word| is_among(word, &["list", "show"]));
-        let options = &arguments[..at];
-        (!is_among(command, WITHOUT_WINDOW) && !only_reads).then_some(Self {
-            options,
-            command,
+        Some(Self {
+            options: &arguments[..at],
+            command: &arguments[at],
             dir,
         })
+    }
+
+    /// It is `None` for a command that needs no window.
+    fn needing_window(arguments: &'a [OsString]) -> Option<Self> {
+        let found = Self::of(arguments)?;
+        let next = arguments.get(found.options.len() + 1);
+        let only_reads = is_among(found.command, &["stash", "worktree"])
+            && next.is_some_and(|word| is_among(word, &["list", "show"]));
+        (!is_among(found.command, WITHOUT_WINDOW) && !only_reads).then_some(found)
+    }
+}
+
+/// Git puts its own folder first on a hook's `PATH`. A commit's hooks must find the shim there, since
+/// they set unstaged changes aside. Any other git needs its real folder.
+fn choose_exec_path(command: &mut Command, arguments: &[OsString]) {
+    let Some(own) = programs::broker_socket().map(|socket| socket.with_file_name("bin")) else {
+        return;
+    };
+    if env::var_os(EXEC_PATH).is_some_and(|dir| own == dir) {
+        command.env_remove(EXEC_PATH);
+    }
+    if Invocation::of(arguments).is_some_and(|found| found.command == "commit") {
+        command.env(EXEC_PATH, own);
     }
 }
 
@@ -171,6 +188,7 @@ pub fn run(arguments: &[OsString]) -> Result<Ended, ShimError> {
     let program = real_git().ok_or(ShimError::NoGit)?;
     let mut command = Command::new(&program);
     command.args(arguments);
+    choose_exec_path(&mut command, arguments);
     let (Some(invocation), Some(socket)) = (
         Invocation::needing_window(arguments),
         programs::broker_socket(),

@@ -40,11 +40,8 @@ pub(super) enum Outcome {
 }
 
 impl Step {
-    pub(super) fn check(
-        &self,
-        trust: &TrustedStates,
-        rules: &NameRules,
-    ) -> Result<Outcome, WindowError> {
+    /// The files that it has changed, by group.
+    pub(super) fn changes(&self) -> BTreeMap<&Group, BTreeMap<&RepoPath, &Touched>> {
         let mut groups = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (path, file) in &self.files {
             // Where a rule forbids only removal, git writes the new file itself.
@@ -57,8 +54,21 @@ impl Step {
                 groups.entry(&file.group).or_default().insert(path, file);
             }
         }
+        groups
+    }
+
+    /// The `restored` groups are as they were on disk earlier, and need no commit.
+    pub(super) fn check(
+        &self,
+        trust: &TrustedStates,
+        rules: &NameRules,
+        restored: &[Group],
+    ) -> Result<Outcome, WindowError> {
         let mut outcome = Outcome::Whole;
-        for (group, changed) in groups {
+        for (group, changed) in self.changes() {
+            if restored.contains(group) {
+                continue;
+            }
             let check = GroupCheck {
                 step: self,
                 trust,

@@ -56,6 +56,8 @@ pub(super) struct Window {
     /// What came of asking the remote, which is done once.
     remote: Option<Result<(), WindowError>>,
     needs_generating: bool,
+    /// The hidden files that it has written, which stay in sight until it closes.
+    spared: Vec<AbsPath>,
     /// What came of undoing the command.
     undone: Option<Result<(), WindowError>>,
 }
@@ -76,6 +78,7 @@ impl Window {
             moving: None,
             remote: None,
             needs_generating: false,
+            spared: Vec::new(),
             undone: None,
         }
     }
@@ -247,7 +250,7 @@ impl Window {
         let group = Group::of_stop(stop, root, &path).ok_or_else(refused)?;
         let may_be_covered = group.kind == GroupKind::Hidden || matches!(stop, Stop::BuiltIn(_));
         if may_be_covered && process::is_covered(change.process, change.path) {
-            return Err(WindowError::Hidden(path.to_path_buf()));
+            return self.remove_hidden(repo, root, &path, group, change);
         }
         match (change.kind, change.action) {
             // Only an empty folder can be removed, and nothing gets into a new one unchecked.
@@ -272,6 +275,31 @@ impl Window {
             }
             _ => Err(refused()),
         }
+    }
+
+    /// A file under a mount cannot be removed from inside. One that is as a trusted commit has it holds no secret.
+    fn remove_hidden(
+        &mut self,
+        repo: &mut Repository,
+        root: &RealPath,
+        path: &RepoPath,
+        group: Group,
+        change: &Change<'_>,
+    ) -> Result<Verdict, WindowError> {
+        self.step(repo, root)?;
+        let trust = repo.trust()?;
+        let is_committed = || {
+            Ok::<_, WindowError>(
+                disk::file_at(&trust.commits, change.path)?
+                    .is_some_and(|file| trust.holds(&group.name, path, Some(file))),
+            )
+        };
+        if (change.action, change.kind) != (Action::Remove, FileKind::File) || !is_committed()? {
+            return Err(WindowError::Hidden(path.to_path_buf()));
+        }
+        self.touch(repo, root, path, group)?.after = None;
+        fs::remove_file(change.path).doing("remove", change.path)?;
+        Ok(Verdict::Pretend)
     }
 
     fn divert(
@@ -419,8 +447,13 @@ impl Window {
         let touched = self.step(repo, root)?.files.get(path);
         let touched = touched.ok_or_else(|| WindowError::Refused(place.to_path_buf()))?;
         let group = touched.group.clone();
-        if touched.before != Some(content) {
+        if touched.before != Some(content) && !repo.displaced.holds(root, path, content) {
             self.require_trusted(repo, &group, path, content)?;
+        }
+        // Git would take a stand-in for a change that someone else has made.
+        if group.kind == GroupKind::Hidden {
+            repo.rules.spare(&place, written.hash());
+            self.spared.push(place.clone());
         }
         written.land(&place)?;
         self.touch(repo, root, path, group)?.after = Some(content);
@@ -458,12 +491,14 @@ impl Window {
             }
         }
         let rules = repo.rules.clone();
-        let outcome = match step.check(repo.trust()?, &rules) {
+        let restored = repo.displaced.restored_by(step);
+        let outcome = match step.check(repo.trust()?, &rules, &restored) {
             Err(WindowError::Mixed { .. }) if self.ask_remote(repo) => {
-                step.check(repo.trust()?, &rules)?
+                step.check(repo.trust()?, &rules, &restored)?
             }
             result => result?,
         };
+        repo.displaced.note(step);
         let mut landed = step.files.values().filter_map(|file| file.after);
         if landed.any(|file| file.mode == FileMode::Symlink) {
             // The rules then look afresh for what protected symlinks lead to.
@@ -497,6 +532,9 @@ impl Window {
             None => self.remove_empty_dirs(repo),
         }
         self.settle_trees(repo);
+        for file in &self.spared {
+            repo.rules.stop_sparing(file);
+        }
         if self.failure.is_some() {
             self.claimed.insert(repo.trees.root().clone());
         }

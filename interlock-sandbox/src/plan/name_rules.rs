@@ -9,7 +9,7 @@ use interlock_engine::first_match;
 use interlock_host::paths::{AbsPath, PathKind, RealPath, is_within};
 use interlock_host::project;
 use interlock_host::sys::Inode;
-use interlock_ir::{Effect, Operation, Policy, View, uri};
+use interlock_ir::{Effect, Hash, Operation, Policy, View, uri};
 
 use super::baseline::Baseline;
 use super::candidates::Scope;
@@ -39,6 +39,8 @@ struct State {
     merges: Merges,
     /// The paths that a mount hides.
     hidden: Vec<AbsPath>,
+    /// The hidden files that git is at work on, each with the hash of its committed content.
+    spared: Vec<(AbsPath, Hash)>,
     examples: OnceCell<Examples>,
     symlinks: Option<Symlinks>,
     hard_links: HardLinks,
@@ -88,6 +90,7 @@ impl NameRules {
             baseline,
             merges,
             hidden: Vec::new(),
+            spared: Vec::new(),
             examples: OnceCell::new(),
             symlinks: None,
             hard_links: HardLinks::default(),
@@ -323,6 +326,20 @@ impl NameRules {
         state.options.writable.retain(|dir| dir != root);
         state.baseline = Baseline::new(&state.options, &state.around, &Disk::new(&state.merges));
         state.forget();
+    }
+
+    /// Leaves a hidden file in sight for as long as it has the bytes with this hash, which git shows anyway.
+    pub fn spare(&self, file: &AbsPath, content: Hash) {
+        self.state().spared.push((file.clone(), content));
+    }
+
+    /// Undoes [`Self::spare`].
+    pub fn stop_sparing(&self, file: &AbsPath) {
+        self.state().spared.retain(|(spared, _)| spared != file);
+    }
+
+    pub(crate) fn spared(&self) -> Vec<(AbsPath, Hash)> {
+        self.state().spared.clone()
     }
 
     /// Takes in that a mount hides these paths.

@@ -139,8 +139,13 @@ impl Stops<'_> {
         {
             objections.retain(|objection| objection.operation != Operation::Read);
         }
-        // A rule says more than the default deny does.
-        objections.sort_by_key(|objection| !objection.cause.is_specific());
+        // A rule says more than the default deny does, and that a file is hidden says most.
+        objections.sort_by_key(|objection| {
+            (
+                !objection.cause.is_specific(),
+                objection.operation != Operation::Read,
+            )
+        });
         strictest(objections.into_iter().map(|objection| Stop::Policy {
             policy: Arc::clone(objection.policy),
             operation: objection.operation,

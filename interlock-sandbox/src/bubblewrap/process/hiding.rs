@@ -198,6 +198,21 @@ impl Hiding {
         Ok(())
     }
 
+    /// Whether a file may be left in sight. Nothing tells when that ends.
+    pub(super) fn spares_any(&self) -> bool {
+        self.supervised
+            .as_ref()
+            .is_some_and(|rules| !rules.spared().is_empty())
+    }
+
+    fn is_spared(&self, path: &AbsPath) -> bool {
+        let mut spared = self.supervised.iter().flat_map(NameRules::spared);
+        spared.any(|(file, content)| {
+            file == *path
+                && std::fs::read(path).is_ok_and(|bytes| interlock_ir::Hash::of(&bytes) == content)
+        })
+    }
+
     /// Covers each hidden path at which a job sees the host's own file.
     pub(super) fn cover_exposed(
         &self,
@@ -207,7 +222,7 @@ impl Hiding {
         let state = &mut *self.state();
         let mut exposed = Vec::new();
         for (path, hidden) in state.to_cover() {
-            if is_exposed(init, path) {
+            if is_exposed(init, path) && !self.is_spared(path) {
                 exposed.push((path.clone(), hidden.map(|hidden| hidden.exceptions.clone())));
             }
         }

@@ -132,8 +132,11 @@ impl<'a> Watch<'a> {
                 changes: Changes::new(),
                 mount_info: File::open(format!("/proc/{}/mountinfo", init.0)).ok(),
             });
+            let was_sparing = duties.hiding.spares_any();
             duties.carry_out(init, &mut sources.changes)?;
-            let is_told_all = sources.changes.is_complete() && sources.mount_info.is_some();
+            let is_sparing = was_sparing || duties.hiding.spares_any();
+            let is_told_all =
+                sources.changes.is_complete() && sources.mount_info.is_some() && !is_sparing;
             next_check = (!is_told_all).then(|| Instant::now() + CHECK_EVERY);
         }
         duties.guarded.check()?;

@@ -1,6 +1,7 @@
 //! What git can do inside.
 
 use super::{project, refused, run};
+use crate::scratch::plain;
 use crate::support::confined::Running;
 
 /// Leaves out the ids of commits, which depend on the time.
@@ -195,4 +196,48 @@ fn a_hidden_file_that_differs_undoes_the_command() {
     );
     done.exits(1).complains("\".env\" is hidden");
     assert_eq!(scratch.sh(super::STATE).out, before);
+}
+
+#[test]
+fn a_commits_hook_can_set_unstaged_changes_aside() {
+    let scratch = project();
+    let hook = "#!/bin/sh -e\ngit diff --binary > /tmp/aside; git checkout -- .; cat src/gen/a; git apply /tmp/aside\n";
+    scratch.write(".git/hooks/pre-commit", hook);
+    scratch.sh("chmod +x .git/hooks/pre-commit").ok();
+    let script = "echo new > schema/a; interlock generate > /dev/null; echo x > lib; git add lib; git commit -qm lib; git status -s";
+    run(&scratch, script)
+        .ok()
+        .complains("one")
+        .says(" M schema/a\n M src/gen/a\n");
+    assert_eq!(scratch.read("src/gen/a"), "new\n");
+    refused(
+        &scratch,
+        "git diff src/gen | sed 's/^-one/-new/; s/^+new/+forged/' | git apply",
+    );
+}
+
+#[test]
+fn a_hidden_file_is_crossed_unless_it_has_been_edited() {
+    let hide = plain(
+        "env",
+        "deny filesystem.read,filesystem.write,filesystem.delete file repo://.env",
+    );
+    let scratch = crate::support::confined::project(vec![hide], &[".env", "lib"]);
+    let history = "git switch -qc work; echo mine > lib; git commit -qam mine; git switch -q main; echo A=2 > .env; git commit -qam two
+        git switch -q work; git worktree add -q ../project/w main";
+    scratch.sh(history).ok();
+    run(&scratch, "git worktree remove w; git switch -q main; git switch -q work; git rebase -q main; git status -s; cat .env").ok().says("A=2\n").lacks(" M");
+
+    let running = Running::start(
+        &scratch,
+        &[],
+        "git reset -q --hard main~; sleep 1; echo ready; read go; cat .env",
+    );
+    scratch.sh("echo SECRET=plum-Orchard-71 >> .env").ok();
+    running.resume().ok().hides("plum");
+    run(&scratch, "git switch main")
+        .exits(1)
+        .complains("outside the run")
+        .complains("has been undone");
+    assert!(scratch.read(".env").contains("plum"));
 }

@@ -106,8 +106,26 @@ impl Repo {
         Ok(self.index.get_or_init(|| index))
     }
 
+    /// The repository as if it tracked no files but these, and those that give them attributes.
+    ///
+    /// That is far quicker to load than a large index.
+    pub fn narrowed_to(mut self, files: &[RepoPath]) -> Result<Self, GitError> {
+        let wanted = Vec::from_iter(files.iter().map(|file| names::git_bytes(file)));
+        let mut stored = self.read_stored_index(Checksum::Skipped)?;
+        stored.remove_entries(|_, path, entry| {
+            let leads_there =
+                |name: &[u8]| name == path || entry.mode == Mode::DIR && name.starts_with(path);
+            !path.ends_with(b".gitattributes") && !wanted.iter().any(|name| leads_there(name))
+        });
+        self.index = self.copy_of(&stored, SkippedFiles::Trusted)?.into();
+        Ok(self)
+    }
+
     fn copy_index(&self, skipped: SkippedFiles) -> Result<Index, GitError> {
-        let stored = self.read_stored_index()?;
+        self.copy_of(&self.read_stored_index(Checksum::Verified)?, skipped)
+    }
+
+    fn copy_of(&self, stored: &gix_index::File, skipped: SkippedFiles) -> Result<Index, GitError> {
         let written_at = stored.timestamp().unix_seconds();
         let mut copy = Index::new_ext(self.git.object_format()).trying_to(READ)?;
         let mut absent_dir = None;
@@ -121,7 +139,7 @@ impl Repo {
             copy.add(&entry).trying_to(READ)
         };
         for entry in stored.entries() {
-            let path = entry.path(&stored);
+            let path = entry.path(stored);
             let id = Oid::from_bytes(entry.id.as_bytes()).trying_to(READ)?;
             if entry.mode != Mode::DIR {
                 add(convert(entry, path.to_vec(), id, written_at))?;
@@ -138,7 +156,7 @@ impl Repo {
         Ok(copy)
     }
 
-    fn read_stored_index(&self) -> Result<gix_index::File, GitError> {
+    fn read_stored_index(&self, checksum: Checksum) -> Result<gix_index::File, GitError> {
         let hash = match self.git.object_format() {
             ObjectFormat::Sha256 => gix_index::hash::Kind::Sha256,
             // With the wrong hash, the index fails its checksum.
@@ -149,12 +167,12 @@ impl Repo {
             ..Default::default()
         };
         let path = self.git.path().join("index");
-        gix_index::File::at_or_default(path, hash, false, options).map_err(|error| {
-            GitError::Failed {
+        gix_index::File::at_or_default(path, hash, checksum == Checksum::Skipped, options).map_err(
+            |error| GitError::Failed {
                 action: READ,
                 cause: format!("it is damaged or out of reach ({error})"),
-            }
-        })
+            },
+        )
     }
 
     /// `absent_dir` remembers the last folder that was not there, so that its files cost nothing.
@@ -174,6 +192,12 @@ impl Repo {
         }
         exists(path)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Checksum {
+    Verified,
+    Skipped,
 }
 
 /// What to make of the entries that are marked as not being in the work tree.

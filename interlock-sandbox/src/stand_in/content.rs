@@ -90,6 +90,9 @@ impl Contents {
             }
             return Ok(());
         };
+        let repo = repo.narrowed_to(&Vec::from_iter(
+            hidden.iter().filter_map(|(path, _)| path.relative_to(root)),
+        ))?;
         let list = layout.common.locate("info/exclude");
         self.sources
             .extend([layout.own.join("index"), list.to_path_buf()]);

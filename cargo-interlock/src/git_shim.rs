@@ -1,8 +1,18 @@
-//! This program under the name `git`, inside `interlock run`.
+//! This program under the names `git` and `git-remote-interlock`, inside `interlock run`.
 
 use std::ffi::OsString;
 
 use crate::exit::Exit;
+
+/// Acts as git's remote helper, if this program was started under that name.
+pub(crate) fn as_remote_helper(arguments: &[OsString]) -> Option<Exit> {
+    use interlock_broker::remotes::helper;
+
+    helper::is_called(arguments).then(|| match helper::run(&arguments[1..]) {
+        Ok(()) => Exit::YES,
+        Err(error) => crate::exit::report(&error.into()),
+    })
+}
 
 /// Acts as git, if this program was started under that name.
 #[cfg(target_os = "linux")]

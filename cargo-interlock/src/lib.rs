@@ -35,6 +35,7 @@ pub use crate::launcher::Launcher;
 pub fn hook_main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     if let Some(exit) = git_shim::as_git(&arguments)
+        .or_else(|| git_shim::as_remote_helper(&arguments))
         .or_else(|| enter_sandbox(&arguments))
         .or_else(|| commands::mask::as_prefix(&arguments))
     {
@@ -51,6 +52,7 @@ pub fn main(launcher: Launcher) -> ExitCode {
         arguments.remove(1);
     }
     if let Some(exit) = git_shim::as_git(&arguments)
+        .or_else(|| git_shim::as_remote_helper(&arguments))
         .or_else(|| enter_sandbox(&arguments))
         .or_else(|| commands::mask::as_prefix(&arguments))
     {

@@ -43,6 +43,8 @@ pub struct Client {
     pub project_protected: &'static [Protected],
     /// The files and folders that it writes outside its state folder.
     pub other_state: fn(&Home) -> Vec<StatePath>,
+    /// The file in which it keeps its login and refreshes it, if it has one for that alone.
+    pub login_file: fn(&Home) -> Option<PathBuf>,
     /// The user's files that can hold hooks or switch them off, from the state folder.
     pub(crate) user_files: &'static [&'static str],
     /// A project's, from its root.

@@ -21,6 +21,7 @@ mod plugin;
 mod profile;
 mod reply;
 mod salvage;
+pub mod services;
 pub mod skills;
 mod tool_use;
 pub mod transcripts;

@@ -36,26 +36,41 @@ pub struct SandboxedAgent {
     pub off_switch: &'static str,
 }
 
+/// The agents that a command starts, by itself or through a launcher, each with the place of its name.
+fn named_clients(words: &[String]) -> Vec<(usize, &'static Client)> {
+    let is_launcher = |word: &String| LAUNCHERS.split(' ').any(|name| stem(word) == name);
+    let candidates = if words.first().is_some_and(is_launcher) {
+        words.len()
+    } else {
+        1
+    };
+    let mut named = Vec::new();
+    for (at, word) in words.iter().enumerate().take(candidates) {
+        for (_, client) in Agent::clients() {
+            let package = client.own_sandbox.as_ref().and_then(|own| own.package);
+            if stem(word) == client.program || package.is_some_and(|package| word.contains(package))
+            {
+                named.push((at, client));
+            }
+        }
+    }
+    named
+}
+
+impl Client {
+    /// The agents that a command starts, by itself or through a launcher such as `npx`.
+    pub fn started_by(command: &[OsString]) -> Vec<&'static Self> {
+        let named = named_clients(&words_of(command));
+        named.into_iter().map(|(_, client)| client).collect()
+    }
+}
+
 impl SandboxedAgent {
     /// The one that a command starts in `cwd`, by itself or through a launcher such as `npx`.
     pub fn started_by(command: &[OsString], home: &Home, cwd: &Path) -> Option<Self> {
         let words = words_of(command);
-        let is_launcher = |word: &String| LAUNCHERS.split(' ').any(|name| stem(word) == name);
-        let candidates = if is_launcher(words.first()?) {
-            words.len()
-        } else {
-            1
-        };
-        for (at, word) in words[..candidates].iter().enumerate() {
-            for (_, client) in Agent::clients() {
-                let Some(own) = &client.own_sandbox else {
-                    continue;
-                };
-                let is_named = stem(word) == client.program
-                    || own.package.is_some_and(|package| word.contains(package));
-                if !is_named {
-                    continue;
-                }
+        for (at, client) in named_clients(&words) {
+            if let Some(own) = &client.own_sandbox {
                 let started = Invocation {
                     client,
                     arguments: own_arguments(&words[at + 1..], at > 0),

@@ -8,13 +8,18 @@
 
 mod authority;
 pub mod chain;
+pub mod credentials;
 pub mod gate;
 pub mod generate;
 pub mod git_window;
+#[cfg(target_os = "linux")]
+mod network;
 pub mod proposal;
 pub mod publish;
+pub mod remotes;
 pub mod server;
 pub mod session;
 pub mod signing;
 pub mod supervision;
 mod tools;
+mod users_programs;

@@ -178,5 +178,7 @@ words! {
         allow_rest,
         /// What the hook stops by default: credentials, destruction, pushes to main and their kind. It allows the rest.
         coding_agent,
+        /// Allows the agents' own hosts, the forges and the package registries, and denies every other host.
+        only_known_hosts,
     }
 }

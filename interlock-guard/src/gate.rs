@@ -24,6 +24,11 @@ const MAX_CONTENT_BYTES: u64 = 8 << 20;
 pub trait HiddenPaths {
     /// Whether a process in the sandbox cannot read this file.
     fn hides(&self, file: &RealPath) -> bool;
+
+    /// Whether `localhost` there is the sandbox's own, and the broker decides which of the host's ports it has.
+    fn has_own_loopback(&self) -> bool {
+        false
+    }
 }
 
 /// Whether the policies let the actor read a file.

@@ -10,6 +10,9 @@ pub const MAIN: &str = "interlock";
 /// `interlock hook` alone, which starts sooner. Everything works without it.
 pub const HOOK: &str = "interlock-hook";
 
+/// The name under which this program is git's remote helper inside a sandbox, less `git-remote-`.
+pub const REMOTE_HELPER: &str = "interlock";
+
 /// The program of this name in another's folder, if it is there and can be run.
 pub fn beside(other: &Path, name: &str) -> Option<PathBuf> {
     let program = which::which(other.with_file_name(format!("{name}{EXE_SUFFIX}"))).ok()?;
@@ -19,6 +22,12 @@ pub fn beside(other: &Path, name: &str) -> Option<PathBuf> {
         .and_then(|mut file| file.read_exact(&mut first))
         .ok()?;
     (first != [0]).then_some(program)
+}
+
+/// The hook's program if it lies beside this one, and otherwise this one. Either can play every part in a sandbox.
+pub fn quickest() -> std::io::Result<PathBuf> {
+    let own = std::env::current_exe()?;
+    Ok(beside(&own, HOOK).unwrap_or(own))
 }
 
 /// The folders in which a sandbox of `interlock run` shows its socket and this program. The second

@@ -2,6 +2,7 @@
 //!
 //! A flag outranks `~/.interlock/settings.json`, which outranks the default. No variable has a say.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,6 +55,12 @@ pub struct SettingsFile {
     /// The hidden files that a confined command may read as they are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pass_through: Vec<PathBuf>,
+    /// The secret variables that a confined command gets as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<String>,
+    /// Each secret variable with the hosts that it is lent to, in place of its usual ones.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lend: BTreeMap<String, Vec<String>>,
 }
 
 impl SettingsFile {
@@ -136,6 +143,10 @@ pub struct Settings {
     pub reviews: PathBuf,
     /// The hidden files that a confined command may read as they are.
     pub pass_through: Vec<PathBuf>,
+    /// The secret variables that a confined command gets as they are.
+    pub pass_env: Vec<String>,
+    /// Each secret variable with the hosts that it is lent to, in place of its usual ones.
+    pub lend: BTreeMap<String, Vec<String>>,
 }
 
 impl Settings {
@@ -167,6 +178,8 @@ impl Settings {
         let passed = file.pass_through.into_iter();
         Self {
             pass_through: passed.map(|path| locate(&home, path)).collect(),
+            pass_env: file.pass_env,
+            lend: file.lend,
             policy: pinned.map_or(UserPolicy::Own, UserPolicy::Pinned),
             ledger,
             reviews: flags.reviews.unwrap_or_else(|| home.reviews()),

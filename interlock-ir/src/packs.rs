@@ -32,8 +32,11 @@ pub const ALLOW_REST: Pack = pack!("allow-rest");
 /// What the hook stops by default. It allows the rest.
 pub const CODING_AGENT: Pack = pack!("coding-agent");
 
+/// Allows the agents' own hosts, the forges and the package registries, and denies every other host.
+pub const ONLY_KNOWN_HOSTS: Pack = pack!("only-known-hosts");
+
 /// Every pack.
-pub const ALL: &[Pack] = &[ALLOW_REST, CODING_AGENT];
+pub const ALL: &[Pack] = &[ALLOW_REST, CODING_AGENT, ONLY_KNOWN_HOSTS];
 
 /// The pack called `builtin:NAME`.
 pub fn find(name: &str) -> Result<&'static Pack, ParentError> {

@@ -111,6 +111,33 @@ fn error<T>(
 impl Pattern {
     /// The patterns whose union is this resource.
     pub fn parse(kind: Kind, text: &str) -> Result<Vec<Self>, PatternError> {
+        let mut patterns = Self::parse_as_written(kind, text)?;
+        for at in 0..patterns.len() {
+            patterns.extend(patterns[at].with_any_port()?);
+        }
+        Ok(patterns)
+    }
+
+    /// A host that is named without a port stands for each of its ports too.
+    fn with_any_port(&self) -> Result<Option<Self>, PatternError> {
+        if self.root() != Some(uri::NET) {
+            return Ok(None);
+        }
+        let text = self.to_string();
+        let host = &text[uri::NET.len()..];
+        if host.ends_with('*') || uri::split_port(host).1.is_some() {
+            return Ok(None);
+        }
+        let wildcard =
+            Wildcard::parse(&format!("{host}:*")).or_else(|why| bad_glob(&text, &why))?;
+        Ok(Some(Self {
+            literal: uri::NET.into(),
+            tail: Tail::Wild(wildcard.into()),
+            ..self.clone()
+        }))
+    }
+
+    fn parse_as_written(kind: Kind, text: &str) -> Result<Vec<Self>, PatternError> {
         if text.len() > MAX_URI_BYTES {
             return error(
                 Code::BadUri,
@@ -208,7 +235,7 @@ impl Pattern {
                     help,
                 )
             }
-            Some("net://") if uri::split(text).1.contains('/') => error(
+            Some(uri::NET) if uri::split(text).1.contains('/') => error(
                 Code::BadUri,
                 format!("`{text}` has a path"),
                 "name the host alone, as in `net://example.org`",

@@ -18,6 +18,8 @@ pub const TMP: &str = "tmp://";
 pub const FILE: &str = "file:///";
 /// A command, word by word.
 pub const EXEC: &str = "exec://";
+/// A host, or one of its ports.
+pub const NET: &str = "net://";
 /// A remote branch.
 pub const BRANCH: &str = "repo://branch/";
 
@@ -51,7 +53,12 @@ impl Uri {
 
     /// A host, whose name must be in lower case.
     pub fn host(name: &str) -> Self {
-        Self::under("net://", name)
+        Self::under(NET, name)
+    }
+
+    /// One port of a host.
+    pub fn port(host: &str, port: u16) -> Self {
+        Self(format!("{NET}{host}:{port}"))
     }
 
     /// One of an agent's own tools.
@@ -77,6 +84,14 @@ impl Uri {
     /// All that follows the root.
     pub fn body(&self) -> &str {
         split(&self.0).1
+    }
+}
+
+/// The host and the port in the body of a [`NET`] URI. An IPv6 address is in brackets.
+pub fn split_port(body: &str) -> (&str, Option<&str>) {
+    match body.rsplit_once(':') {
+        Some((host, port)) if !port.contains(']') => (host, Some(port)),
+        _ => (body, None),
     }
 }
 
@@ -150,7 +165,7 @@ impl Domain {
             Self::Path => &[REPO, HOME, TMP, FILE],
             Self::Branch => &[REPO],
             Self::Process => &[EXEC, "process://"],
-            Self::Host => &["net://"],
+            Self::Host => &[NET],
             Self::Tool => &["mcp://", "tool://"],
             Self::Hazard => &["hazard://"],
         }

@@ -120,7 +120,14 @@ fn note(entry: &Entry<'_>, allowed: &mut Allowed) {
     let (Event::Call(decided) | Event::Request(decided)) = &entry.event else {
         return;
     };
-    if decided.said != Outcome::Allow || entry.is_probe() {
+    // A person's yes to a host in the sandbox is about the host, and not about one call.
+    let is_approved_host = decided.review.is_some()
+        && decided.enforced == interlock_store::ledger::Enforced::Pass
+        && decided
+            .effects
+            .iter()
+            .all(|effect| effect.operation == Operation::Connect);
+    if decided.said != Outcome::Allow && !is_approved_host || entry.is_probe() {
         return;
     }
     let effects = decided
@@ -145,7 +152,7 @@ fn generalise(operation: Operation, recorded: &str) -> Option<(&'static str, Res
     }
     match operation {
         Operation::Execute => Some(("execute", command(recorded)?)),
-        Operation::Connect => Some(("connect", ("host", recorded.into()))),
+        Operation::Connect => Some(("connect", ("host", host(recorded)))),
         Operation::Call if recorded.starts_with("mcp://") => {
             Some(("call", ("tool", recorded.into())))
         }
@@ -153,6 +160,14 @@ fn generalise(operation: Operation, recorded: &str) -> Option<(&'static str, Res
         _ if Operations::MODIFY.contains(operation) => Some(("modify", enclosing_dir(recorded))),
         _ => None,
     }
+}
+
+/// A host, with its port only where that tells one service from another.
+fn host(recorded: &str) -> String {
+    let usual = [":443", ":80"]
+        .iter()
+        .find_map(|port| recorded.strip_suffix(port));
+    usual.unwrap_or(recorded).into()
 }
 
 /// A `command` is shorthand and no kind of its own, and [`command`] has checked its words.

@@ -14,9 +14,8 @@ use crate::confinement::Confinement;
 use crate::error::Unsupported;
 use crate::error::{NoSupervisor, SandboxError};
 use crate::job::Job;
-use crate::judge::SharedJudge;
-use crate::observer::Observer;
 use crate::options::{Options, Tier};
+use crate::owner::Owner;
 
 /// How a back end holds a plan.
 #[derive(Clone, Debug, Serialize)]
@@ -74,14 +73,13 @@ impl Runner {
     pub(crate) fn run(
         &self,
         mechanism: &Mechanism,
-        judge: &SharedJudge,
-        observer: Option<&dyn Observer>,
+        owner: &Owner,
         job: Job,
     ) -> Result<u8, SandboxError> {
         let Mechanism::Bubblewrap(table) = mechanism;
         match *self {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(ref runner) => runner.run(table, judge, observer, job),
+            Self::Bubblewrap(ref runner) => runner.run(table, owner, job),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::bubblewrap::{self, MountTable};
 use crate::error::SandboxError;
 use crate::file_tree::FileKind;
 use crate::judge::Action;
-use crate::options::{Options, Tier};
+use crate::options::{Network, Options, Tier};
 use crate::plan::{NameRules, Scope};
 
 /// A plan as a back end holds it.
@@ -53,6 +53,11 @@ impl Confinement {
     /// What holds the rules about changing files.
     pub fn tier(&self) -> Tier {
         self.table().tier()
+    }
+
+    /// What a command has of the network.
+    pub fn network(&self) -> Network {
+        self.table().network()
     }
 
     /// The rules themselves, which only the supervisor holds exactly.

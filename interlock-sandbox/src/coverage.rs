@@ -105,7 +105,9 @@ fn enforcement_of(policy: &Policy, rule: &Rule, tier: Tier) -> (Enforcement, Str
     {
         detail += "; this stops writes too";
     }
-    let others = rule.operations.without(held | Operation::Publish.into());
+    let by_broker =
+        Domain::Branch.operations() | Operation::Connect.into() | Operation::Publish.into();
+    let others = rule.operations.without(held | by_broker);
     if !others.is_empty() {
         detail += &format!("; {} is left to the hook", others.verbs().join(", "));
     }
@@ -193,6 +195,13 @@ fn outside_the_kernel(
             )),
             Tier::Mounts => left("mounts hold no rule about commands"),
         }
+    } else if held.is_empty() && rule.operations.contains(Operation::Connect) {
+        Some((Enforcement::Broker, "it decides each connection"))
+    } else if held.is_empty() && !(rule.operations & Domain::Branch.operations()).is_empty() {
+        Some((
+            Enforcement::Broker,
+            "it decides each update of a remote's ref",
+        ))
     } else if held.is_empty() && rule.operations.contains(Operation::Read) {
         left("a read that needs evidence stays possible")
     } else if held.is_empty() {

@@ -155,6 +155,12 @@ pub enum Unsupported {
         sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
     )]
     AppArmor(String),
+    /// A job cannot be given a network of its own, for this reason.
+    #[error(
+        "this host cannot give the command a network that the broker holds ({0}); the kernel needs nftables with NAT, \
+        in the modules `nf_tables`, `nft_chain_nat` and `nft_redir`. `--no-network` needs none"
+    )]
+    NoNetwork(String),
 }
 
 /// Why the write supervisor cannot be used, so that mounts hold the rules.

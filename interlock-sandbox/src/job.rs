@@ -17,7 +17,7 @@ pub struct Job {
     pub(crate) command: Vec<OsString>,
     pub(crate) dir: PathBuf,
     pub(crate) streams: Streams,
-    pub(crate) variables: Vec<(&'static str, OsString)>,
+    pub(crate) variables: Vec<(String, OsString)>,
     pub(crate) supplied: Vec<Supplied>,
     pub(crate) revealed: Vec<PathBuf>,
     pub(crate) substitutions: Vec<Substitution>,
@@ -68,8 +68,8 @@ impl Job {
     }
 
     /// Sets a variable of the command's environment.
-    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
-        self.variables.push((name, value.into()));
+    pub fn set_variable(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.push((name.into(), value.into()));
     }
 
     /// Shows a file of the host's at `inside`, which lies under the sandbox's own folder.

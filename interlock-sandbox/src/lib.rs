@@ -23,13 +23,17 @@ mod backend;
 mod bubblewrap;
 mod confinement;
 mod coverage;
+mod equipment;
 mod error;
 mod file_tree;
+#[cfg(target_os = "linux")]
+mod gateway;
 mod job;
 mod judge;
 mod merges;
 mod observer;
 mod options;
+mod owner;
 mod plan;
 mod sandbox;
 mod secrets_in_git;
@@ -48,6 +52,7 @@ pub use self::backend::{
 pub use self::bubblewrap::{Mount, MountTable};
 pub use self::confinement::Confinement;
 pub use self::coverage::{Coverage, Enforcement, coverage};
+pub use self::equipment::Equipment;
 pub use self::error::{
     GitSettingChange, NoSupervisor, Refusal, SandboxError, Undoing, Unsupported,
 };
@@ -63,3 +68,8 @@ pub use self::sandbox::Sandbox;
 pub use self::secrets_in_git::secrets_in_git;
 pub use self::stop_log::StopLog;
 pub use self::transcript::Transcript;
+#[cfg(target_os = "linux")]
+pub use self::{
+    bubblewrap::process::{JobNetwork, OWN_ADDRESS, SocketMaker},
+    gateway::Gateway,
+};

@@ -79,6 +79,8 @@ pub enum RootSealing {
 pub enum Network {
     /// The host's.
     Host,
+    /// One of its own, from which only TCP leaves, through the broker.
+    Brokered,
     /// None, not even the host's loopback.
     Off,
 }

@@ -11,19 +11,20 @@ use interlock_ir::Policy;
 
 use crate::backend::{Backend, Runner};
 use crate::confinement::Confinement;
+use crate::equipment::Equipment;
 use crate::error::SandboxError;
 use crate::job::Job;
-use crate::judge::{Judge, SharedJudge};
+use crate::judge::Judge;
 use crate::observer::Observer;
 use crate::options::{Options, Purpose};
+use crate::owner::Owner;
 use crate::plan::make_cache_dir;
 
 /// Runs any number of commands under one plan.
 pub struct Sandbox {
     confinement: Confinement,
     runner: Runner,
-    judge: SharedJudge,
-    observer: Option<Box<dyn Observer>>,
+    owner: Owner,
     work_dir: WorkDir,
     home: Home,
 }
@@ -54,8 +55,13 @@ impl Sandbox {
         let confinement = Confinement::plan(policies, options)?;
         let runner = backend.start(&confinement, options, &work_dir.path)?;
         Ok(Self {
-            judge: Arc::new(Mutex::new(Box::new(confinement.rules().clone()))),
-            observer: None,
+            owner: Owner {
+                judge: Arc::new(Mutex::new(Box::new(confinement.rules().clone()))),
+                observer: None,
+                equipment: Equipment::default(),
+                #[cfg(target_os = "linux")]
+                gateway: None,
+            },
             confinement,
             runner,
             work_dir,
@@ -65,17 +71,28 @@ impl Sandbox {
 
     /// Has the supervisor ask this judge. Until then it refuses all that the rules stop, and records nothing.
     pub fn set_judge(&mut self, judge: impl Judge + 'static) {
-        self.judge = Arc::new(Mutex::new(Box::new(judge)));
+        self.owner.judge = Arc::new(Mutex::new(Box::new(judge)));
     }
 
     /// Tells this observer of each path that is hidden again, and asks it for the policies when their files change.
     pub fn set_observer(&mut self, observer: impl Observer + 'static) {
-        self.observer = Some(Box::new(observer));
+        self.owner.observer = Some(Box::new(observer));
+    }
+
+    /// What every job is given.
+    pub fn equipment(&mut self) -> &mut Equipment {
+        &mut self.owner.equipment
+    }
+
+    /// Has this gateway carry the jobs' connections.
+    #[cfg(target_os = "linux")]
+    pub fn set_gateway(&mut self, gateway: Arc<dyn crate::Gateway>) {
+        self.owner.gateway = Some(gateway);
     }
 
     /// Puts another judge before the one that it has.
     pub fn wrap_judge<J: Judge + 'static>(&mut self, wrap: impl FnOnce(Box<dyn Judge>) -> J) {
-        let mut judge = self.judge.lock().expect("no command has run yet");
+        let mut judge = self.owner.judge.lock().expect("no command has run yet");
         let inner = std::mem::replace(&mut *judge, Box::new(self.confinement.rules().clone()));
         *judge = Box::new(wrap(inner));
     }
@@ -83,7 +100,7 @@ impl Sandbox {
     /// Does some work while the supervisor makes no change for any command.
     pub fn while_paused<T>(&self, work: impl FnOnce() -> T) -> T {
         // After a panic of the judge's, no change is made at all.
-        let _judge = self.judge.lock();
+        let _judge = self.owner.judge.lock();
         work()
     }
 
@@ -109,12 +126,8 @@ impl Sandbox {
 
     /// Runs a command to its end and gives its exit code. It fails if protection was lost meanwhile.
     pub fn run(&self, job: Job) -> Result<u8, SandboxError> {
-        self.runner.run(
-            self.confinement.mechanism(),
-            &self.judge,
-            self.observer.as_deref(),
-            job,
-        )
+        self.runner
+            .run(self.confinement.mechanism(), &self.owner, job)
     }
 
     /// Stops every command that is running, and any that starts later. Each of them fails.

@@ -25,6 +25,7 @@ mod library_crates;
 mod manual;
 mod masking;
 mod mcp;
+mod network;
 mod operating;
 mod proposals;
 mod publishing;

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use interlock_broker::credentials::Borrower;
 use interlock_broker::proposal::Verifier;
 use interlock_broker::session::{SessionError, SessionRequest, Setup};
 use interlock_broker::signing::Signer;
@@ -33,9 +34,15 @@ pub(crate) struct ConfineArgs {
     /// Insist on what holds the rules about files [default: the supervisor, where it works]
     #[arg(long, value_parser = tier_parser())]
     tier: Option<Tier>,
-    /// Let the command read this hidden file as it is, secrets and all
+    /// Let the command read this hidden file as it is, secrets and all, or connect to this Unix socket
     #[arg(long, value_name = "FILE")]
     pass_through: Vec<PathBuf>,
+    /// Let the command have this secret variable as it is
+    #[arg(long, value_name = "NAME")]
+    pass_env: Vec<String>,
+    /// Give the command a stand-in for this variable, and put the real value into its requests to this host
+    #[arg(long, value_name = "NAME=HOST", value_parser = parse_loan)]
+    lend: Vec<(String, String)>,
     /// Cut the network off
     #[arg(long)]
     no_network: bool,
@@ -47,6 +54,18 @@ pub(crate) struct ConfineArgs {
 fn tier_parser() -> impl TypedValueParser<Value = Tier> {
     PossibleValuesParser::new(Tier::names())
         .try_map(|name| Tier::from_name(&name).ok_or("there is no such tier"))
+}
+
+fn parse_loan(text: &str) -> Result<(String, String)> {
+    let (name, host) = text
+        .split_once('=')
+        .context("write the variable's name, `=` and a host")?;
+    Borrower::parse(host)?;
+    ensure!(
+        std::env::var_os(name).is_some_and(|value| !value.is_empty()),
+        "`{name}` is not set"
+    );
+    Ok((name.into(), host.into()))
 }
 
 impl ConfineArgs {
@@ -76,9 +95,21 @@ impl ConfineArgs {
             purpose,
             tier: self.tier,
             command: command.into(),
+            find_secrets: interlock_guard::masking::secrets_in_variable,
         };
         let mut settings = settings.clone();
         settings.pass_through.extend_from_slice(&self.pass_through);
+        settings.pass_env.extend_from_slice(&self.pass_env);
+        settings
+            .lend
+            .retain(|name, _| self.lend.iter().all(|(flagged, _)| flagged != name));
+        for (name, host) in &self.lend {
+            settings
+                .lend
+                .entry(name.clone())
+                .or_default()
+                .push(host.clone());
+        }
         Setup::load(&settings, &cwd, request).exit_no_if(SessionError::is_refusal)
     }
 

@@ -66,6 +66,7 @@ impl Args {
         };
         let approver = self.approved_by.as_deref().map(str::trim);
         let request = GateRequest {
+            find_secrets: interlock_guard::masking::secrets_in_variable,
             base: &self.base,
             head: &self.head,
             actor: &self.actor,

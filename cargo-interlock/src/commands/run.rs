@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use anyhow::Result;
+use interlock_broker::credentials::Credentials;
 use interlock_broker::proposal::Verifier;
 use interlock_broker::session::{Run, SessionError, Setup, WhyMounts};
 use interlock_host::paths::PathKind;
@@ -91,6 +92,17 @@ impl Args {
                 agent.off_switch
             );
         }
+        for loan in setup
+            .credentials()
+            .lent
+            .iter()
+            .filter(|loan| loan.hosts.is_empty())
+        {
+            note!(
+                "{0} is lent to no host over TLS, so the command has a stand-in that works nowhere. `--pass-env {0}` gives it the real value",
+                loan.variable
+            );
+        }
         let signer = self.confine.signer()?;
         let spinner = ui::spinner("preparing the sandbox");
         let run = Run::prepare(setup, self.command).exit_no_if(SessionError::is_refusal)?;
@@ -101,9 +113,12 @@ impl Args {
             forewarn(table);
         }
         let hook_server = Arc::new(Sidecar::for_run(settings));
-        run.start(self.run_id, signer, hook_server)
-            .map(Exit)
-            .exit_no_if(SessionError::is_refusal)
+        let supervision = run.supervision();
+        let ended = run.start(self.run_id, signer, hook_server);
+        for text in supervision.take_for_user() {
+            note!("{text}");
+        }
+        ended.map(Exit).exit_no_if(SessionError::is_refusal)
     }
 
     fn show_plan(&self, setup: &Setup) -> Result<Exit> {
@@ -119,6 +134,8 @@ impl Args {
                 "secrets_in_git": secrets,
                 "host_problem": host_problem.as_ref().map(ToString::to_string),
                 "why_mounts": setup.why_mounts().map(ToString::to_string),
+                "why_brokered": setup.why_brokered().as_ref().map(ToString::to_string),
+                "secrets": setup.credentials(),
                 "plan": confinement.mechanism(),
             }));
             return Ok(Exit::yes_if(host_problem.is_none()));
@@ -131,8 +148,22 @@ impl Args {
             ),
             Some(why) => say!(ui::BOLD, "Tier", "mounts, because {why}. {SUPERVISOR_ADDS}"),
         }
+        match (setup.why_brokered(), confinement.network()) {
+            (Some(why), _) => say!(
+                ui::BOLD,
+                "Network",
+                "its own, whose connections the broker makes, because {why}"
+            ),
+            (None, Network::Off) => say!(ui::BOLD, "Network", "off"),
+            (None, _) => say!(
+                ui::BOLD,
+                "Network",
+                "the host's, since no policy has a rule about hosts"
+            ),
+        }
         say!();
         print_rules(&rules);
+        print_secrets(setup.credentials());
         print_paths(&confinement);
         if !secrets.is_empty() {
             say!();
@@ -198,16 +229,54 @@ fn print_rules(rules: &[Coverage<'_>]) {
     }
 }
 
+fn print_secrets(credentials: &Credentials) {
+    let mut rows = Vec::from_iter(
+        credentials
+            .withheld
+            .iter()
+            .map(|name| ("withheld", name.clone())),
+    );
+    for loan in &credentials.lent {
+        let hosts = Vec::from_iter(loan.hosts.iter().map(ToString::to_string));
+        let hosts = if hosts.is_empty() {
+            "no host".into()
+        } else {
+            hosts.join(", ")
+        };
+        rows.push(("lent", format!("{}, to {hosts}", loan.variable)));
+    }
+    rows.extend(
+        credentials
+            .passed
+            .iter()
+            .map(|name| ("passed through", name.clone())),
+    );
+    rows.extend(
+        credentials
+            .cleaned
+            .iter()
+            .map(|file| ("withheld from", ui::short(file).display().to_string())),
+    );
+    if rows.is_empty() {
+        return;
+    }
+    say!(
+        ui::BOLD,
+        "Secrets",
+        "(`--pass-env NAME` lets a variable through)"
+    );
+    for (label, text) in rows {
+        say!(ui::DIM, &format!("  {label:<14}"), "{text}");
+    }
+    say!();
+}
+
 fn print_paths(confinement: &Confinement) {
     let Mechanism::Bubblewrap(table) = confinement.mechanism();
-    let network = match table.network() {
-        Network::Host => "on",
-        Network::Off => "off",
-    };
     say!(
         ui::BOLD,
         "Paths",
-        "(all else is read-only, the temporary folders are private, and the network is {network})"
+        "(all else is read-only, and the temporary folders are private)"
     );
     let stand_ins = table.stand_ins();
     let mut paths = confinement.held_paths();

@@ -16,8 +16,10 @@ use super::manifest::{self, DSL};
 use crate::ui;
 
 /// The [`digest`] of each earlier release's copy, which tells an old copy from an edited one.
-const EARLIER_RELEASES: &[&str] =
-    &["sha256:8d5370d4d634e6d53e483a60fbc8af4544b2186b80c702fef430e97d83672d55"];
+const EARLIER_RELEASES: &[&str] = &[
+    "sha256:8d5370d4d634e6d53e483a60fbc8af4544b2186b80c702fef430e97d83672d55",
+    "sha256:c1999c7af59d6bb87113e5ef8c6f73babe5be4db0d4f7ce5c4ba90e6fa789af9",
+];
 
 /// How git treats a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

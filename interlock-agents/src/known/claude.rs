@@ -115,6 +115,7 @@ pub(crate) static CLIENT: Client = Client {
     ],
     project_protected: &[],
     other_state: |home| vec![StatePath::File(home.user.join(STATE_FILE))],
+    login_file: |home| Some(CLIENT.state_dir(home).join(".credentials.json")),
     user_files: &["settings.json"],
     project_files: &[".claude/settings.json", ".claude/settings.local.json"],
     managed: Some(Managed {

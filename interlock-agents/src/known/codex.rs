@@ -88,6 +88,7 @@ pub(crate) static CLIENT: Client = Client {
     ],
     project_protected: &[],
     other_state: |_| Vec::new(),
+    login_file: |home| Some(CLIENT.state_dir(home).join("auth.json")),
     user_files: &["hooks.json", "config.toml"],
     project_files: &[".codex/hooks.json", ".codex/config.toml"],
     managed: Some(Managed {

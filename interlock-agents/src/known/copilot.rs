@@ -107,6 +107,7 @@ static CLIENT: Client = Client {
         Protected::Dir(".github/extensions"),
     ],
     other_state: |_| Vec::new(),
+    login_file: |_| None,
     user_files: &["hooks/interlock.json", "settings.json"],
     project_files: &[
         ".github/hooks/interlock.json",

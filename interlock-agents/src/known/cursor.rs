@@ -86,6 +86,7 @@ static CLIENT: Client = Client {
     ],
     project_protected: &[],
     other_state: |_| Vec::new(),
+    login_file: |_| None,
     user_files: &["hooks.json"],
     project_files: &[".cursor/hooks.json"],
     managed: Some(Managed {

@@ -92,6 +92,7 @@ static CLIENT: Client = Client {
     ],
     project_protected: &[],
     other_state: |_| Vec::new(),
+    login_file: |home| Some(CLIENT.state_dir(home).join("oauth_creds.json")),
     user_files: &["settings.json"],
     project_files: &[".gemini/settings.json"],
     managed: Some(Managed {

@@ -95,6 +95,7 @@ static CLIENT: Client = Client {
         Protected::Dir(".opencode/tools"),
     ],
     other_state,
+    login_file: |home| Some(home.user.join(".local/share/opencode/auth.json")),
     user_files: &["plugins/interlock.ts"],
     project_files: &[".opencode/plugins/interlock.ts"],
     managed: None,

@@ -78,6 +78,7 @@ static CLIENT: Client = Client {
         Protected::Dir(".pi/git"),
     ],
     other_state: |_| Vec::new(),
+    login_file: |home| Some(CLIENT.state_dir(home).join("auth.json")),
     user_files: &["extensions/interlock.ts", "settings.json"],
     project_files: &[".pi/extensions/interlock.ts", ".pi/settings.json"],
     managed: None,

@@ -119,6 +119,7 @@ static CLIENT: Client = Client {
         empty: "",
     }],
     other_state: |_| Vec::new(),
+    login_file: |home| Some(CLIENT.state_dir(home).join("oauth_creds.json")),
     user_files: &["settings.json"],
     project_files: &[".qwen/settings.json"],
     managed: Some(Managed {

@@ -89,7 +89,12 @@ fn findings(
         }
     }
     if request.regenerate {
-        regenerate::reproduce(&loaded.policy, request.actor, &sides.head, &mut stopped)?;
+        regenerate::reproduce(
+            &loaded.policy.without(|_| false).into(),
+            request,
+            &sides.head,
+            &mut stopped,
+        )?;
     }
     if request.approved_by.is_some() {
         for item in &mut stopped {

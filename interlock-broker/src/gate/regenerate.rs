@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use std::sync::Arc;
+
 use interlock_host::files::IoContext;
 use interlock_host::git::{FileMode, Repo, Revision, TreeChange};
 use interlock_host::home::Home;
@@ -11,6 +13,7 @@ use interlock_ir::{Hash, Policy};
 
 use super::changes::Change;
 use super::error::GateError;
+use super::request::GateRequest;
 use super::stopped::Stopped;
 use super::verdict::{APPROVAL, PassReason};
 use crate::generate::{Content, Files, Output, PrivateCopy, Recipe, recipes};
@@ -23,8 +26,8 @@ const MAX_DIFF_LINE_BYTES: usize = 300;
 
 /// Runs the generator of each stopped path, and passes those that come out as they were committed.
 pub(super) fn reproduce(
-    policy: &Policy,
-    actor: &str,
+    policy: &Arc<Policy>,
+    request: &GateRequest<'_>,
     head: &Revision<'_>,
     stopped: &mut [Stopped<'_>],
 ) -> Result<(), GateError> {
@@ -48,7 +51,7 @@ pub(super) fn reproduce(
         let root = top.child("checkout").child(name);
         let made = top.join("made");
         head.check_out(&root, &in_output(&recipe.output(), &protected))?;
-        match run(policy, actor, &recipe, root, &made) {
+        match run(policy, request, &recipe, root, &made) {
             Ok(files) => {
                 for item in items {
                     compare(head.repo(), item, command, &files, &made)?;
@@ -92,13 +95,19 @@ fn in_output<'c>(output: &Output<'_>, protected: &[&'c Change]) -> Vec<&'c TreeC
 
 /// Runs a generator, confined, in the checkout at `root`, and lists what it leaves in `made`.
 fn run(
-    policy: &Policy,
-    actor: &str,
+    policy: &Arc<Policy>,
+    request: &GateRequest<'_>,
     recipe: &Recipe<'_>,
     root: RealPath,
     made: &Path,
 ) -> Result<Files, GateError> {
-    let sandbox = checkout_sandbox(policy, actor, root, &Home::find()?)?;
+    let sandbox = checkout_sandbox(
+        policy,
+        request.actor,
+        root,
+        &Home::find()?,
+        request.find_secrets,
+    )?;
     let output = recipe.output();
     PrivateCopy::make(&sandbox, sandbox.root(), &output, made)?.run(recipe.command)?;
     Ok(output.list(made)?)

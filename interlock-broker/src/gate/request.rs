@@ -18,6 +18,8 @@ pub struct GateRequest<'a> {
     pub approved_by: Option<&'a str>,
     /// Which findings count.
     pub scope: JobScope,
+    /// What tells which variables a generator does not get.
+    pub find_secrets: crate::credentials::FindSecrets,
 }
 
 /// Which findings count, where two jobs share the work.

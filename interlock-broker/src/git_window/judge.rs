@@ -22,8 +22,8 @@ use super::{group, process};
 #[derive(Clone)]
 pub struct GitWindows(Arc<Mutex<State>>);
 
-struct State {
-    repo: Repository,
+pub(super) struct State {
+    pub repo: Repository,
     windows: Vec<Window>,
 }
 
@@ -42,7 +42,7 @@ impl GitWindows {
         Ok(shared)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().expect("no change of git's has panicked")
     }
 
@@ -149,6 +149,13 @@ impl Judge for GitJudge {
 }
 
 impl State {
+    /// The work trees whose protected files git is not changing just now.
+    pub(super) fn settled_trees(&self) -> Vec<RealPath> {
+        let mut trees = self.repo.rules.work_trees();
+        trees.retain(|tree| !self.windows.iter().any(|window| window.is_changing(tree)));
+        trees
+    }
+
     fn window_of(&mut self, process: ProcessId) -> Option<usize> {
         let windows = &mut self.windows;
         if windows.is_empty() {
@@ -314,8 +321,7 @@ impl State {
         let values = refs::ids_in(&bytes);
         refs.note_values(&values, change.process)?;
         if let (GitFile::Branch, [id]) = (file, &values[..]) {
-            let mut trees = self.repo.rules.work_trees();
-            trees.retain(|tree| !self.windows.iter().any(|window| window.is_changing(tree)));
+            let trees = self.settled_trees();
             // A commit that cannot be compared is only not trusted.
             _ = self.repo.witness_new(*id, &trees);
         }

@@ -17,6 +17,7 @@ mod group;
 mod journal;
 mod judge;
 mod offer;
+mod outgoing;
 mod process;
 mod protocol;
 mod record;

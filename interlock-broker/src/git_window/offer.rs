@@ -13,9 +13,7 @@ pub(super) const SHIM_NAME: &str = "git";
 pub(crate) fn offer_shim(job: &mut Job, sandbox: &Sandbox) -> Result<(), FileError> {
     let confinement = sandbox.confinement();
     if confinement.tier() == Tier::Supervisor && real_git().is_some() {
-        let own = std::env::current_exe().doing("find", "this program")?;
-        // The hook's program starts sooner.
-        let program = programs::beside(&own, programs::HOOK).unwrap_or(own);
+        let program = programs::quickest().doing("find", "this program")?;
         let inside = confinement.own_dir().join("bin").join(SHIM_NAME);
         job.supply(&program, &inside, Access::ReadOnly);
     }

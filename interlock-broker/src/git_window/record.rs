@@ -30,9 +30,9 @@ pub(super) enum Event {
         base: Option<ObjectId>,
         groups: Vec<String>,
     },
-    /// The user gave `origin` the URL with this hash. A URL may hold a token.
+    /// The user gave a remote the URL with this hash. A URL may hold a token.
     OutsideUrl(Hash),
-    /// A confined command gave `origin` the URL with this hash, or may have.
+    /// A confined command gave a remote the URL with this hash, or may have.
     InsideUrl(Hash),
     /// From here on, a confined command can write refs unseen.
     Unwatched,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use interlock_host::files::{FileError, IoContext};
-use interlock_host::git::{ObjectId, origin_url};
+use interlock_host::git::{LocalConfig, ObjectId, Remote};
 use interlock_host::paths::RealPath;
 use interlock_host::sys;
 use interlock_ir::Hash;
@@ -54,32 +54,51 @@ impl RefWatch {
             return self.watch_again();
         };
         let values = refs::values(&self.git_dir, &self.root)?;
-        let url = self.configured_url()?;
+        let config = self.config()?;
         // Another run records a value before it writes it, so the record is read second.
         self.record.catch_up()?;
         if self.record.watched_period() != Some(period) {
             return Ok(());
         }
-        let hash = url.as_deref().map(hash_of);
         let events = values.into_iter().map(Event::Outside);
         self.record
-            .append(events.chain(hash.map(Event::OutsideUrl)))?;
-        self.keep_if_users(url);
+            .append(events.chain(urls_in(&config).map(Event::OutsideUrl)))?;
+        self.keep_if_users(&config);
         Ok(())
     }
 
-    fn configured_url(&self) -> Result<Option<String>, FileError> {
-        Ok(origin_url(&refs::read_regular(
+    fn config(&self) -> Result<LocalConfig, FileError> {
+        Ok(LocalConfig::parse(&refs::read_regular(
             &self.git_dir.join("config"),
         )?))
     }
 
-    fn keep_if_users(&mut self, url: Option<String>) {
-        if let Some(url) = url
-            && self.record.has(&Event::OutsideUrl(hash_of(&url)))
+    fn keep_if_users(&mut self, config: &LocalConfig) {
+        // Git fetches from the first.
+        if let Some(url) = config.values("remote.origin.url").into_iter().next()
+            && (self.record.has(&Event::OutsideUrl(hash_of(&url))) || is_vouched_for(config, &url))
         {
             self.origin = Some(url);
         }
+    }
+
+    /// The remotes of which no confined command has set a URL.
+    pub(super) fn users_remotes(
+        &mut self,
+        config: &LocalConfig,
+    ) -> Result<Vec<Remote>, WindowError> {
+        if self.record.watched_period().is_none() {
+            self.look()?;
+        }
+        let is_users = |url: &String| {
+            let hash = hash_of(url);
+            let is_unseen =
+                self.record.watched_period().is_some() && !self.record.has(&Event::InsideUrl(hash));
+            is_unseen || self.record.has(&Event::OutsideUrl(hash)) || is_vouched_for(config, url)
+        };
+        let mut remotes = config.remotes();
+        remotes.retain(|remote| remote.all_urls().all(is_users));
+        Ok(remotes)
     }
 
     /// Takes in that a confined process is about to give refs these values.
@@ -103,10 +122,9 @@ impl RefWatch {
     /// Takes in that a confined process is about to give the config file this text.
     pub(super) fn note_config(&mut self, text: &[u8]) -> Result<(), WindowError> {
         self.look()?;
-        let url = origin_url(text);
         Ok(self
             .record
-            .append(url.map(|url| Event::InsideUrl(hash_of(&url))))?)
+            .append(urls_in(&LocalConfig::parse(text)).map(Event::InsideUrl))?)
     }
 
     /// From now until this run ends, no new value of a ref counts as the user's.
@@ -123,8 +141,7 @@ impl RefWatch {
 
     /// If no run can write refs unseen any more, blames those runs for every value that is new.
     fn watch_again(&mut self) -> Result<(), WindowError> {
-        let url = self.configured_url()?;
-        self.keep_if_users(url);
+        self.keep_if_users(&self.config()?);
         let lock = self.open_lock()?;
         match lock.try_lock() {
             Ok(()) => {}
@@ -134,10 +151,7 @@ impl RefWatch {
         let mut values = refs::values(&self.git_dir, &self.root)?;
         values.extend(refs::detached_heads(&self.git_dir)?);
         let mut events: Vec<_> = values.into_iter().map(Event::Inside).collect();
-        events.extend(
-            self.configured_url()?
-                .map(|url| Event::InsideUrl(hash_of(&url))),
-        );
+        events.extend(urls_in(&self.config()?).map(Event::InsideUrl));
         events.push(Event::Watched);
         Ok(self.record.append(events)?)
     }
@@ -162,4 +176,17 @@ impl Drop for RefWatch {
 
 fn hash_of(url: &str) -> Hash {
     Hash::of(url.as_bytes())
+}
+
+/// Every URL of a remote, whatever else its section says.
+fn urls_in(config: &LocalConfig) -> impl Iterator<Item = Hash> + use<> {
+    config.remote_urls().into_iter().map(|url| hash_of(&url))
+}
+
+/// A confined command cannot make this setting without a review.
+fn is_vouched_for(config: &LocalConfig, url: &str) -> bool {
+    config
+        .values("interlock.remote")
+        .iter()
+        .any(|own| own == url)
 }

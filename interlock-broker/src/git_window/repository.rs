@@ -14,6 +14,7 @@ use super::ref_watch::RefWatch;
 use super::trust::TrustedStates;
 use super::work_trees::WorkTrees;
 use super::{refs, remote, witness};
+use crate::users_programs::UsersPrograms;
 
 const AUTOSTASH_FILES: [&str; 3] = [
     "rebase-merge/autostash",
@@ -87,8 +88,11 @@ impl Repository {
         let Some(url) = self.refs()?.origin.clone() else {
             return Ok(());
         };
-        let tip =
-            remote::default_branch_tip(&url, self.trees.root(), &self.rules.writable_places())?;
+        let tip = remote::default_branch_tip(
+            &url,
+            self.trees.root(),
+            &UsersPrograms::avoiding(self.rules.writable_places()),
+        )?;
         if self.trust()?.commits.commit(tip).is_err() {
             return Err(WindowError::Remote(
                 "it has moved on, so run `git fetch` and try again".into(),

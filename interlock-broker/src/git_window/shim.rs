@@ -329,16 +329,9 @@ fn output_of(command: &mut Command) -> Option<Vec<u8>> {
 
 /// Through the environment, so that the rules about commands see the arguments as they were given.
 fn add_settings(command: &mut Command, settings: &[(&str, &OsStr)]) {
-    let given = env::var("GIT_CONFIG_COUNT")
-        .ok()
-        .and_then(|count| count.parse().ok());
-    let mut count = given.unwrap_or(0_usize);
-    for (key, value) in settings {
-        command.env(format!("GIT_CONFIG_KEY_{count}"), key);
-        command.env(format!("GIT_CONFIG_VALUE_{count}"), value);
-        count += 1;
-    }
-    command.env("GIT_CONFIG_COUNT", count.to_string());
+    command.envs(interlock_host::git::numbered_settings(
+        settings.iter().copied(),
+    ));
 }
 
 /// Waits for git, which gets the signals that are meant to stop it. The window must outlast it.

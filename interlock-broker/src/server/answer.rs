@@ -21,6 +21,7 @@ use crate::generate::{GenerateError, Generator, work_tree_of};
 use crate::git_window::GitWindows;
 use crate::proposal::{Proposal, ProposalError, ProposalHandler, Verifier};
 use crate::publish::Broker;
+use crate::remotes::{FindSecrets, RemoteError, Remotes};
 use crate::signing::Signer;
 use crate::supervision::{CommandForm, Supervision};
 
@@ -48,6 +49,9 @@ pub enum AnswerError {
     /// A generator stopped.
     #[error(transparent)]
     Generate(#[from] GenerateError),
+    /// A remote was not reached.
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
 }
 
 impl From<serde_json::Error> for AnswerError {
@@ -71,6 +75,13 @@ pub trait Extension: Send + Sync {
 
     /// The text with a mask in place of whatever looks like a secret.
     fn mask(&self, text: &str) -> String;
+
+    /// What finds secrets in a run's commits. The error is why there is none.
+    fn secret_finder<'s>(
+        &self,
+        server: &'s Server,
+        run: &'s RunContext,
+    ) -> Result<FindSecrets<'s>, String>;
 }
 
 /// The one confined actor that the server of a run answers.
@@ -93,6 +104,10 @@ pub struct RunContext {
     pub run_id: String,
     /// What lets git change protected files.
     pub git: GitWindows,
+    /// The remotes that the broker talks to.
+    pub remotes: Remotes,
+    /// The secret variables that the actor has as they are.
+    pub passed_variables: Vec<String>,
 }
 
 impl RunContext {
@@ -247,6 +262,14 @@ impl Server {
         match serde_json::from_str(message)? {
             Message::GitOpen { dir } => Ok(EncodedReply::new(&git.open(self.run(), &dir))),
             Message::GitClose => Ok(EncodedReply::new(&git.close())),
+            Message::GitRemote { request } => {
+                let (Some(run), Some(helper)) = (&self.run, git.stream) else {
+                    return Err(AnswerError::NoRun);
+                };
+                Ok(run.remotes.answer(run, &request, helper, || {
+                    self.extension.secret_finder(self, run)
+                })?)
+            }
             Message::Stats => Ok(EncodedReply::new(&self.stats())),
             Message::Generate { resources, dir } => Ok(EncodedReply::new(
                 &self.generate(&resources, dir.as_deref())?,

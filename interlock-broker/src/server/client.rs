@@ -89,6 +89,18 @@ impl Client {
         self.ask(&Message::GitClose)
     }
 
+    pub(crate) fn send_remote(
+        &mut self,
+        request: crate::remotes::RemoteRequest,
+    ) -> Result<(), FileError> {
+        self.send(&Message::GitRemote { request })
+    }
+
+    /// The connection itself, for what comes before a reply's line.
+    pub(crate) fn input(&mut self) -> &mut BufReader<UnixStream> {
+        &mut self.stream
+    }
+
     /// Hands a candidate to the broker.
     pub fn propose(
         &mut self,
@@ -126,7 +138,7 @@ impl Client {
         Ok(())
     }
 
-    fn receive<T: DeserializeOwned>(&mut self) -> Result<T, ClientError> {
+    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> Result<T, ClientError> {
         let line = self.read_line().doing("get an answer from", &self.path)?;
         if let Ok(fault) = serde_json::from_str::<FaultReply>(&line) {
             return Err(ClientError::Fault(fault.error));

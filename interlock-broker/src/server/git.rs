@@ -11,7 +11,7 @@ use crate::git_window::{Closed, OpenWindow, Opened};
 /// What one client has to do with git.
 #[derive(Default)]
 pub(super) struct GitClient<'s> {
-    stream: Option<&'s UnixStream>,
+    pub(super) stream: Option<&'s UnixStream>,
     window: Option<OpenWindow<'s>>,
 }
 

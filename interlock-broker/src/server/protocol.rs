@@ -30,6 +30,11 @@ pub(super) enum Message {
     /// Closes it.
     #[serde(rename = "git-close")]
     GitClose,
+    /// Talks to one of the project's remotes.
+    #[serde(rename = "git-remote")]
+    GitRemote {
+        request: crate::remotes::RemoteRequest,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

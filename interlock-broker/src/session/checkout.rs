@@ -10,14 +10,16 @@ use interlock_sandbox::{Network, Options, Purpose, Sandbox, best_tier};
 
 use super::error::SessionError;
 use super::{agents, secrets};
+use crate::credentials::{Credentials, FindSecrets};
 
 /// A sandbox for a scratch checkout, under this one policy, so that every machine gets the same
 /// result. It leaves nothing in the user's Interlock folder.
 pub fn checkout_sandbox(
-    policy: &Policy,
+    policy: &Arc<Policy>,
     actor: &str,
     root: RealPath,
     home: &Home,
+    find_secrets: FindSecrets,
 ) -> Result<Sandbox, SessionError> {
     let settings = Settings::load(home.clone(), Flags::default())?;
     let mut secret_files = secrets::named_private_keys(&[policy], home)?;
@@ -35,8 +37,8 @@ pub fn checkout_sandbox(
         passed_files: Vec::new(),
         secret_files,
     };
-    Ok(Sandbox::prepare(
-        &[Arc::new(policy.without(|_| false))],
-        &options,
-    )?)
+    let mut sandbox = Sandbox::prepare(std::slice::from_ref(policy), &options)?;
+    // No connection is carried here, so nothing is lent.
+    Credentials::plan(&settings, find_secrets)?.equip(sandbox.equipment(), home)?;
+    Ok(sandbox)
 }

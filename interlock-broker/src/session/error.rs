@@ -24,6 +24,9 @@ pub enum SessionError {
     /// The commits that are made inside cannot be recorded.
     #[error(transparent)]
     GitWindow(#[from] WindowError),
+    /// A secret is to be lent to what is no host.
+    #[error(transparent)]
+    Borrower(#[from] crate::credentials::BorrowerError),
     /// It cannot be said which policies are in force.
     #[error(transparent)]
     InForce(#[from] InForceError),
@@ -108,6 +111,7 @@ impl SessionError {
             Self::Generate(error) => error.is_refusal(),
             Self::Bind(error) => error.is_refusal(),
             Self::NoPolicy(_)
+            | Self::Borrower(_)
             | Self::InForce(_)
             | Self::Ledger(_)
             | Self::Settings(_)

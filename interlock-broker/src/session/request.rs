@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use interlock_sandbox::{Network, Purpose, RootSealing, Tier};
 
+use crate::credentials::FindSecrets;
 use crate::proposal::Verifier;
 
 /// What a person asks of a session. Its paths are as they were written.
@@ -16,7 +17,7 @@ pub struct SessionRequest {
     pub policy: Option<PathBuf>,
     /// More folders to make writable.
     pub writable: Vec<PathBuf>,
-    /// Whether the command can reach the network.
+    /// Whether the command can reach the network. The host's is held by the broker if that is needed.
     pub network: Network,
     /// The key that signs each publish, which is hidden inside.
     pub signing_key: Option<PathBuf>,
@@ -28,11 +29,13 @@ pub struct SessionRequest {
     pub tier: Option<Tier>,
     /// The command that will be started, if that is known. It may be an agent with a sandbox of its own.
     pub command: Vec<OsString>,
+    /// What tells which variables are secret.
+    pub find_secrets: FindSecrets,
 }
 
 impl SessionRequest {
     /// What `interlock run` asks for when it has no flag but `--actor`.
-    pub fn new(actor: &str) -> Self {
+    pub fn new(actor: &str, find_secrets: FindSecrets) -> Self {
         Self {
             actor: actor.into(),
             policy: None,
@@ -43,6 +46,7 @@ impl SessionRequest {
             purpose: Purpose::Run(RootSealing::Refused),
             tier: None,
             command: Vec::new(),
+            find_secrets,
         }
     }
 }

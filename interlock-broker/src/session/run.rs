@@ -14,6 +14,7 @@ use super::error::SessionError;
 use super::setup::Setup;
 use super::{agents, socket};
 use crate::git_window::{self, GitWindows};
+use crate::remotes::Remotes;
 use crate::server::{self, Extension, RunContext, Server};
 use crate::signing::Signer;
 use crate::supervision::Supervision;
@@ -42,7 +43,7 @@ impl Run {
         let (mut sandbox, ledger, supervision) = setup.prepare()?;
         Ok(Self {
             git: GitWindows::install(&mut sandbox, &setup.settings.home)?,
-            job_sandbox: setup.prepare_for_jobs()?,
+            job_sandbox: setup.prepare_for_jobs(&supervision)?,
             setup,
             sandbox,
             ledger,
@@ -54,6 +55,11 @@ impl Run {
     /// What the command will and will not be able to do.
     pub fn confinement(&self) -> &Confinement {
         self.sandbox.confinement()
+    }
+
+    /// What the sandbox has refused.
+    pub fn supervision(&self) -> Arc<Supervision> {
+        Arc::clone(&self.supervision)
     }
 
     /// Runs the command to its end, and gives its exit code. `extension` answers the hook inside.
@@ -69,7 +75,7 @@ impl Run {
         let Self {
             setup,
             job_sandbox,
-            sandbox,
+            mut sandbox,
             ledger,
             supervision,
             command,
@@ -87,6 +93,8 @@ impl Run {
         let mut job = Job::interactive(command, &setup.cwd);
         job.supply(&socket, &socket_inside, Access::Writable);
         git_window::offer_shim(&mut job, &sandbox)?;
+        let remotes = Remotes::at_start(&sandbox, &git)?;
+        remotes.offer(&mut job, &mut sandbox)?;
         job.set_variable(SOCKET_VARIABLE, socket_inside);
         job.set_variable(RUN_ID_VARIABLE, &run_id);
         tools::offer(&mut job, &sandbox, &setup.settings.home)?;
@@ -94,6 +102,8 @@ impl Run {
         supervision.start_run(&run_id, &setup.settings.reviews, Arc::clone(&extension));
         let context = RunContext {
             supervision,
+            remotes,
+            passed_variables: setup.credentials().passed.clone(),
             actor: setup.options.actor,
             sandbox,
             job_sandbox,

@@ -15,16 +15,20 @@ use interlock_host::project::{self, NoPolicy};
 use interlock_host::settings::{Flags, LedgerSetting, Settings};
 use interlock_host::trust::TrustState;
 use interlock_ir::{Policy, suggest};
-use interlock_sandbox::{Confinement, Coverage, Options, Sandbox, SandboxError, Tier, best_tier};
+use interlock_sandbox::{
+    Confinement, Coverage, Network, Options, Sandbox, SandboxError, Tier, best_tier,
+};
 use interlock_store::ledger::Ledger;
 
 use super::error::SessionError;
+use super::network::WhyBrokered;
 use super::request::SessionRequest;
 use super::tier::{self, WhyMounts};
-use super::{agents, hiding, secrets};
+use super::{agents, hiding, network, secrets};
+use crate::credentials::{Credentials, agents_logins, sockets_to_cover};
 use crate::generate::recipes;
 use crate::proposal::{Verifier, check_verifiers};
-use crate::supervision::{RunJudge, Supervision};
+use crate::supervision::{HostRules, RunJudge, Supervision};
 
 /// A request that has passed the refusals which need no plan, with the policies that apply to it.
 pub struct Setup {
@@ -38,6 +42,8 @@ pub struct Setup {
     pub(super) signing_key: Option<PathBuf>,
     project_policy: Arc<Policy>,
     why_mounts: Option<WhyMounts>,
+    why_brokered: Option<WhyBrokered>,
+    credentials: Credentials,
     sandboxed_agent: Option<SandboxedAgent>,
     /// The ledger that this session records in, and the one that the hook does if that is another.
     ledgers: Vec<LedgerSetting>,
@@ -88,15 +94,25 @@ impl Setup {
         let sandboxed_agent = SandboxedAgent::started_by(&request.command, home, cwd);
         let why_mounts = tier::choose(request.tier, sandboxed_agent, &root)?;
         let passed_files = hiding::passed_files(&settings.pass_through, cwd, &root)?;
+        let tier = match why_mounts {
+            Some(_) => Tier::Mounts,
+            None => Tier::Supervisor,
+        };
+        let credentials = Credentials::plan(settings, request.find_secrets)?;
+        let host_rules = HostRules::new(&in_force, &request.actor);
+        let why_brokered = network::why_brokered(&host_rules, &credentials, tier)
+            .filter(|_| request.network != Network::Off);
+        secret_files.extend(agents_logins(&request.command, settings));
+        secret_files.extend(sockets_to_cover(
+            host_rules.restrict() || request.network == Network::Off,
+            settings,
+        ));
         let options = Options {
-            tier: match why_mounts {
-                Some(_) => Tier::Mounts,
-                None => Tier::Supervisor,
-            },
+            tier,
             root,
             home: home.clone(),
             purpose: request.purpose,
-            network: request.network,
+            network: why_brokered.map_or(request.network, |_| Network::Brokered),
             writable: writable_dirs(&request.writable, cwd)?,
             policy_files: policy_files(in_force.layers(), home)?,
             secret_files,
@@ -114,6 +130,8 @@ impl Setup {
             signing_key: request.signing_key,
             project_policy,
             why_mounts,
+            why_brokered,
+            credentials,
             sandboxed_agent,
             ledgers,
         })
@@ -142,6 +160,16 @@ impl Setup {
     /// Why mounts hold the rules. It is `None` if the write supervisor does.
     pub fn why_mounts(&self) -> Option<&WhyMounts> {
         self.why_mounts.as_ref()
+    }
+
+    /// Why the broker makes the command's connections. It is `None` if the command has the host's network, or none.
+    pub fn why_brokered(&self) -> Option<WhyBrokered> {
+        self.why_brokered
+    }
+
+    /// What becomes of each secret.
+    pub fn credentials(&self) -> &Credentials {
+        &self.credentials
     }
 
     /// The agent that the command starts, if its own sandbox is on.
@@ -179,13 +207,17 @@ impl Setup {
         let ledger = Ledger::open_if_on(&self.settings.ledger)?;
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &self.options)?;
         let supervision = self.supervise(&mut sandbox)?;
+        self.equip(&mut sandbox, &supervision)?;
         sandbox.set_observer(hiding::Follower::new(self));
         check_verifiers(&self.verifiers, sandbox.confinement(), &self.project_policy)?;
         Ok((sandbox, ledger, supervision))
     }
 
     /// A supervised sandbox for generators and verifiers, if only the command itself needs mounts.
-    pub(super) fn prepare_for_jobs(&self) -> Result<Option<Sandbox>, SessionError> {
+    pub(super) fn prepare_for_jobs(
+        &self,
+        runs: &Arc<Supervision>,
+    ) -> Result<Option<Sandbox>, SessionError> {
         let has_jobs = !self.verifiers.is_empty() || recipes(&self.project_policy, &[]).is_ok();
         if !has_jobs
             || matches!(self.why_mounts, None | Some(WhyMounts::Asked))
@@ -199,7 +231,27 @@ impl Setup {
         };
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &options)?;
         self.supervise(&mut sandbox)?;
+        self.equip(&mut sandbox, runs)?;
         Ok(Some(sandbox))
+    }
+
+    /// Takes the secrets out, and has `supervision` decide the connections.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(unused_variables, reason = "no connection is carried on this system")
+    )]
+    fn equip(
+        &self,
+        sandbox: &mut Sandbox,
+        supervision: &Arc<Supervision>,
+    ) -> Result<(), SessionError> {
+        let loans = self
+            .credentials
+            .clone()
+            .equip(sandbox.equipment(), &self.settings.home)?;
+        #[cfg(target_os = "linux")]
+        crate::network::install(sandbox, supervision, loans, &self.options.passed_files)?;
+        Ok(())
     }
 
     fn supervise(&self, sandbox: &mut Sandbox) -> Result<Arc<Supervision>, SessionError> {

@@ -24,6 +24,8 @@ pub(super) enum Claimant {
     Hook,
     /// A process whose call is waiting.
     Process(ProcessId),
+    /// The broker, which holds a connection or a push.
+    Broker,
 }
 
 /// Where a need stands with the person.
@@ -32,7 +34,7 @@ pub(super) enum Standing {
     /// The review with this id covers it.
     Approved(String),
     /// The same, and it is used for the first time. It holds once it is given to [`Approvals::hold`].
-    Redeemed(Filed),
+    Redeemed(Box<Filed>),
     /// This review is pending, or was rejected.
     Waiting(Box<Review>),
     /// Too many reviews wait for another to be filed.
@@ -59,15 +61,15 @@ impl Filed {
 struct Held {
     review: Filed,
     since: Instant,
-    first_user: ProcessId,
+    first_user: Claimant,
 }
 
 impl Held {
     /// A command is approved for one start. A launcher starts it again under the same name.
     fn serves(&self, claimant: Claimant) -> bool {
-        match (&self.review.scope, claimant) {
-            (Scope::Command(_), Claimant::Process(process)) => {
-                caller::descends_from(process, self.first_user)
+        match (&self.review.scope, claimant, self.first_user) {
+            (Scope::Command(_), Claimant::Process(process), Claimant::Process(first)) => {
+                caller::descends_from(process, first)
             }
             _ => true,
         }
@@ -97,7 +99,8 @@ impl Approvals {
         claimant: Claimant,
         now: Instant,
     ) -> Result<Standing, QueueError> {
-        self.held.retain(|held| now < held.since + HOLD);
+        self.held
+            .retain(|held| held.review.scope.lasts() || now < held.since + HOLD);
         let mut held = self.held.iter();
         if let Some(held) =
             held.find(|held| held.review.covers(need, question) && held.serves(claimant))
@@ -145,7 +148,7 @@ impl Approvals {
     }
 
     /// Lets an approval whose use has been recorded serve the calls that follow.
-    pub(super) fn hold(&mut self, review: Filed, first_user: ProcessId, since: Instant) {
+    pub(super) fn hold(&mut self, review: Filed, first_user: Claimant, since: Instant) {
         self.filed.retain(|filed| filed.id != review.id);
         self.held.push(Held {
             review,
@@ -172,10 +175,10 @@ fn claim(queue: &Queue, filed: &Filed, claimant: Claimant) -> Result<Option<Stan
     }
     let redeemed = queue.redeem(filed.fingerprint, &filed.epoch, Attempt::default())?;
     Ok(redeemed.map(|id| {
-        Standing::Redeemed(Filed {
+        Standing::Redeemed(Box::new(Filed {
             id,
             ..filed.clone()
-        })
+        }))
     }))
 }
 
@@ -233,7 +236,7 @@ mod tests {
         let Standing::Redeemed(review) = seek(approvals, "a", process, first) else {
             panic!("the hook has used the approval up");
         };
-        approvals.hold(review, PROCESS, first);
+        approvals.hold(*review, process, first);
         assert!(matches!(
             seek(approvals, "a", process, first + HOLD / 2),
             Standing::Approved(_)

@@ -46,6 +46,11 @@ impl Journal {
             self.period_start = now;
             self.by_rule.clear();
         }
+        let leaves = [Operation::Connect, Operation::Push, Operation::ForcePush]
+            .contains(&obstacle.operation);
+        if leaves && review.is_none() {
+            return true;
+        }
         let recorded = self.by_rule.entry(obstacle.rule.clone()).or_default();
         let refusal = (
             obstacle.operation,

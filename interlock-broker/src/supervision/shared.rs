@@ -16,13 +16,14 @@ use interlock_sandbox::{Access, Action, Confinement, FileKind, NameRules, Proces
 use interlock_store::ledger::{
     Caller, Decided, Durability, Enforced, Entry, Event, Ledger, LedgerError, RecordedEffect,
 };
-use interlock_store::reviews::{Clearance, Question, QueueError};
+use interlock_store::reviews::{Clearance, Question, QueueError, Status};
 
 use super::approvals::{Approvals, Claimant, MAX_WAITING, Standing};
 use super::caller;
 use super::commands::{CommandForm, CommandRules};
 use super::files::{FileRules, Finding, Name};
 use super::git::GitFiles;
+use super::hosts::HostRules;
 use super::journal::Journal;
 use super::obstacle::{Ask, Obstacle};
 use super::subject::Scope;
@@ -59,6 +60,8 @@ struct State {
     journal: Journal,
     /// The rules about commands that the hook has asked about for the agent's latest command.
     prompted: Vec<String>,
+    /// The first connections that were not made.
+    for_user: Vec<String>,
 }
 
 /// What follows from one set of policies.
@@ -66,6 +69,19 @@ pub(super) struct Rules {
     pub in_force: Arc<InForce>,
     pub files: FileRules,
     pub commands: CommandRules,
+    hosts: OnceLock<HostRules>,
+}
+
+/// Why a call may not go ahead.
+pub(crate) struct Unsettled {
+    /// What the agent is to be told.
+    pub text: String,
+    /// Whether a person has yet to answer.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "no connection waits on this system")
+    )]
+    pub is_pending: bool,
 }
 
 impl Rules {
@@ -73,8 +89,14 @@ impl Rules {
         Self {
             files: FileRules::default(),
             commands: CommandRules::default(),
+            hosts: OnceLock::new(),
             in_force,
         }
+    }
+
+    pub(super) fn hosts(&self, actor: &str) -> &HostRules {
+        self.hosts
+            .get_or_init(|| HostRules::new(&self.in_force, actor))
     }
 }
 
@@ -91,6 +113,7 @@ impl Supervision {
             approvals: None,
             journal: Journal::new(Instant::now()),
             prompted: Vec::new(),
+            for_user: Vec::new(),
         };
         Self {
             actor: actor.into(),
@@ -176,25 +199,46 @@ impl Supervision {
         obstacle: &Obstacle,
         process: ProcessId,
     ) -> Result<(), String> {
-        let Some(ask) = &obstacle.ask else {
-            return Err(self.refuse(rules, obstacle));
-        };
+        let origin = obstacle.ask.as_ref().and_then(|_| caller::program(process));
+        let sought = self.seek(
+            rules,
+            obstacle,
+            Claimant::Process(process),
+            &origin.unwrap_or_default(),
+        );
+        sought
+            .map(drop)
+            .map_err(|unsettled| self.tell(unsettled.text))
+    }
+
+    /// The review that lets a call past an obstacle. Otherwise the refusal is recorded, and a review is filed if one could help.
+    pub(super) fn seek(
+        &self,
+        rules: &Rules,
+        obstacle: &Obstacle,
+        claimant: Claimant,
+        origin: &str,
+    ) -> Result<String, Unsettled> {
         let state = &mut *self.state();
         let mut review = None;
-        let advice = match &mut state.approvals {
-            None => NO_RUN.into(),
-            Some(approvals) => {
+        let advice = match (&obstacle.ask, &mut state.approvals) {
+            (None, _) => String::new(),
+            (Some(_), None) => NO_RUN.into(),
+            (Some(ask), Some(approvals)) => {
                 let now = Instant::now();
-                let origin = caller::program(process).unwrap_or_default();
-                let question = self.question(rules, obstacle, ask, &origin);
-                match approvals.seek(&ask.need, &question, Claimant::Process(process), now) {
-                    Ok(Standing::Approved(_)) => return Ok(()),
+                let question = self.question(rules, obstacle, ask, origin);
+                match approvals.seek(&ask.need, &question, claimant, now) {
+                    Ok(Standing::Approved(id)) => return Ok(id),
                     Ok(Standing::Redeemed(approved)) => {
-                        let Err(error) =
-                            self.record(rules, obstacle, Enforced::Pass, Some(&approved.id))
-                        else {
-                            approvals.hold(approved, process, now);
-                            return Ok(());
+                        let id = approved.id.clone();
+                        // A connection or a push gets its record when it is made.
+                        let recorded = match claimant {
+                            Claimant::Broker => Ok(()),
+                            _ => self.record(rules, obstacle, Enforced::Pass, Some(&id)),
+                        };
+                        let Err(error) = recorded else {
+                            approvals.hold(*approved, claimant, now);
+                            return Ok(id);
                         };
                         format!("Its approval could not be recorded: {error}.")
                     }
@@ -204,39 +248,41 @@ impl Supervision {
                 }
             }
         };
-        let review = review.as_ref().map(|review| review.id.as_str());
-        Err(self.note_refusal(&mut state.journal, rules, obstacle, review, &advice))
-    }
-
-    /// Records a refusal that no approval lifts, and gives what the caller is told.
-    pub(super) fn refuse(&self, rules: &Rules, obstacle: &Obstacle) -> String {
-        self.note_refusal(&mut self.state().journal, rules, obstacle, None, "")
-    }
-
-    fn note_refusal(
-        &self,
-        journal: &mut Journal,
-        rules: &Rules,
-        obstacle: &Obstacle,
-        review: Option<&str>,
-        advice: &str,
-    ) -> String {
-        if journal.admits(obstacle, review, Instant::now()) {
-            let enforced = if review.is_some() {
+        let id = review.as_ref().map(|review| review.id.as_str());
+        if state.journal.admits(obstacle, id, Instant::now()) {
+            let enforced = if id.is_some() {
                 Enforced::Ask
             } else {
                 Enforced::Deny
             };
             // The call is refused either way, and the ledger counts what it cannot write.
-            _ = self.record(rules, obstacle, enforced, review);
+            _ = self.record(rules, obstacle, enforced, id);
         }
         let text = format!(
             "Interlock denied this. {} {}",
             self.fit(&obstacle.text),
-            inert(advice)
+            inert(&advice)
         );
-        journal.note_untold(text.trim_end());
-        text.trim_end().into()
+        Err(Unsettled {
+            text: text.trim_end().into(),
+            is_pending: review.is_some_and(|review| review.status == Status::Pending),
+        })
+    }
+
+    /// Records a refusal that no approval lifts, and gives what the caller is told.
+    pub(super) fn refuse(&self, rules: &Rules, obstacle: &Obstacle) -> String {
+        let obstacle = Obstacle {
+            ask: None,
+            ..obstacle.clone()
+        };
+        let refused = self.seek(rules, &obstacle, Claimant::Broker, "");
+        self.tell(refused.expect_err("nothing lifts it").text)
+    }
+
+    /// Keeps a refusal for the hook to tell the agent of, and gives it back.
+    pub(crate) fn tell(&self, text: String) -> String {
+        self.state().journal.note_untold(&text);
+        text
     }
 
     fn question(&self, rules: &Rules, obstacle: &Obstacle, ask: &Ask, origin: &str) -> Question {
@@ -253,14 +299,16 @@ impl Supervision {
                 "Temporary files in {}/, for one minute",
                 self.shown(&dir)
             )],
-            Scope::Exact(_) | Scope::Command(_) => Vec::new(),
+            Scope::Exact(_) | Scope::Command(_) | Scope::Host(_) | Scope::Push(_) => Vec::new(),
         };
         lines.extend(ask.details.iter().cloned());
-        lines.extend(
-            format!("First tried by: {origin}")
-                .lines()
-                .map(String::from),
-        );
+        if !origin.is_empty() {
+            lines.extend(
+                format!("First tried by: {origin}")
+                    .lines()
+                    .map(String::from),
+            );
+        }
         let lines: Vec<_> = lines.iter().map(|line| self.fit(line)).collect();
         Question {
             epoch: rules.in_force.hash().to_string(),
@@ -280,28 +328,62 @@ impl Supervision {
         enforced: Enforced,
         review: Option<&str>,
     ) -> Result<(), LedgerError> {
-        let Some(ledger) = &self.ledger else {
-            return Ok(());
-        };
-        let caller = Caller {
-            session: self.run.get().map(|run| run.id.as_str().into()),
-            ..Caller::agent(&self.actor)
-        };
         let said = match obstacle.ask {
             Some(_) => Outcome::Require,
             None => Outcome::Deny,
         };
         let decided = Decided {
-            tool: Some(TOOL.into()),
-            epoch: Some(rules.in_force.hash().to_string().into()),
-            effects: vec![RecordedEffect {
-                operation: obstacle.operation,
-                resource: self.fit(&obstacle.resource).into(),
-            }],
             rule: obstacle.rule.as_deref().map(Cow::from),
             review: review.map(Cow::from),
-            ..Decided::new(caller, said, enforced)
+            ..Decided::new(Caller::agent(&self.actor), said, enforced)
         };
+        self.append(rules, obstacle.operation, &obstacle.resource, decided)
+    }
+
+    /// Records what is about to leave. If that fails it must stay, and the error is what the agent is told.
+    pub(super) fn record_pass(
+        &self,
+        operation: Operation,
+        resource: &Uri,
+        rule: Option<&str>,
+        review: Option<&str>,
+    ) -> Result<(), String> {
+        let said = if review.is_some() {
+            Outcome::Require
+        } else {
+            Outcome::Allow
+        };
+        let decided = Decided {
+            rule: rule.map(Cow::from),
+            review: review.map(Cow::from),
+            ..Decided::new(Caller::agent(&self.actor), said, Enforced::Pass)
+        };
+        let rules = Arc::clone(&self.state().rules);
+        let appended = self.append(&rules, operation, resource, decided);
+        appended.map_err(|error| {
+            self.tell(format!(
+                "Interlock denied this. It could not be recorded: {error}."
+            ))
+        })
+    }
+
+    fn append<'a>(
+        &'a self,
+        rules: &Rules,
+        operation: Operation,
+        resource: &Uri,
+        mut decided: Decided<'a>,
+    ) -> Result<(), LedgerError> {
+        let Some(ledger) = &self.ledger else {
+            return Ok(());
+        };
+        decided.caller.session = self.run.get().map(|run| run.id.as_str().into());
+        decided.tool = Some(TOOL.into());
+        decided.epoch = Some(rules.in_force.hash().to_string().into());
+        decided.effects = vec![RecordedEffect {
+            operation,
+            resource: self.fit(resource).into(),
+        }];
         ledger.append(&Entry::now(Event::Request(decided)), Durability::Written)
     }
 
@@ -375,6 +457,21 @@ impl Supervision {
 
     pub(super) fn was_prompted(&self, rule: &str) -> bool {
         self.state().prompted.iter().any(|asked| asked == rule)
+    }
+
+    /// Keeps why a connection was not made. A program that speaks TLS cannot be told.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn note_for_user(&self, text: &str) {
+        const MAX_FOR_USER: usize = 10;
+        let kept = &mut self.state().for_user;
+        if kept.len() < MAX_FOR_USER && !kept.iter().any(|known| known == text) {
+            kept.push(text.into());
+        }
+    }
+
+    /// Why the first few connections were not made.
+    pub fn take_for_user(&self) -> Vec<String> {
+        std::mem::take(&mut self.state().for_user)
     }
 
     /// The refusals since this was last called, less those that the agent has been shown.

@@ -16,6 +16,10 @@ pub(super) enum Scope {
     Exact(Hash),
     /// One start of one command.
     Command(Hash),
+    /// Every connection to a host.
+    Host(String),
+    /// One update of a remote's ref, from one value to another.
+    Push(Hash),
 }
 
 /// What a call needs an approval for.
@@ -61,10 +65,15 @@ impl Scope {
         }
     }
 
+    /// Whether an approval holds until the run ends.
+    pub(super) fn lasts(&self) -> bool {
+        matches!(self, Self::Host(_) | Self::Push(_))
+    }
+
     fn path(&self) -> Option<&AbsPath> {
         match self {
             Self::File(path) | Self::Tree(path) | Self::TemporariesIn(path) => Some(path),
-            Self::Exact(_) | Self::Command(_) => None,
+            Self::Exact(_) | Self::Command(_) | Self::Host(_) | Self::Push(_) => None,
         }
     }
 
@@ -76,6 +85,8 @@ impl Scope {
             Self::TemporariesIn(path) => ("temporaries", path.as_os_str().as_encoded_bytes()),
             Self::Exact(hash) => ("exact", hash.as_str().as_bytes()),
             Self::Command(hash) => ("command", hash.as_str().as_bytes()),
+            Self::Host(name) => ("host", name.as_bytes()),
+            Self::Push(hash) => ("push", hash.as_str().as_bytes()),
         }
     }
 }

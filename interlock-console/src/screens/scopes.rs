@@ -37,7 +37,11 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     let chooser =
         html! { form data-filter="scopes" { (widgets::select("actor", "Actor", options, actor)) } };
     let settings = visit.app.settings()?;
-    let content = match Setup::load(&settings, &visit.app.config.dir, SessionRequest::new(actor)) {
+    let content = match Setup::load(
+        &settings,
+        &visit.app.config.dir,
+        SessionRequest::new(actor, interlock_guard::masking::secrets_in_variable),
+    ) {
         Ok(setup) => overview(visit, &setup, actor)?,
         // Another actor may still have a plan, so the screen and its chooser stay.
         Err(error) => widgets::problem(&visit.describe(&error.into())),

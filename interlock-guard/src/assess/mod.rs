@@ -270,6 +270,15 @@ impl<'a> Guard<'a> {
             view: View::Full,
         };
         let mut judgement = judge.judge(effects.all());
+        if self
+            .subject
+            .hidden
+            .is_some_and(crate::HiddenPaths::has_own_loopback)
+        {
+            judgement
+                .violations
+                .retain(|violation| !violation.is_connection_to_loopback());
+        }
         judgement.trace_to(effects);
         judgement
     }

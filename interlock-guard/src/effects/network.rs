@@ -1,6 +1,6 @@
 //! The hosts that a call reaches.
 
-use interlock_ir::{Hazard, Operation, Uri};
+use interlock_ir::{Hazard, Operation, Uri, uri};
 use interlock_shell::getopt::lists;
 use url::Url;
 
@@ -36,6 +36,15 @@ pub(crate) fn host_of(address: &str) -> Option<String> {
     (!host.is_empty()).then(|| host.to_ascii_lowercase())
 }
 
+/// The port that an address names, or that its scheme implies.
+fn port_of(address: &str) -> Option<u16> {
+    if address.contains("://") {
+        return Url::parse(address).ok()?.port_or_known_default();
+    }
+    let authority = address.split('/').next()?;
+    uri::split_port(authority).1?.parse().ok()
+}
+
 /// Whether a URL's host is this machine, judged from its text.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
@@ -63,7 +72,9 @@ impl Effects<'_> {
         }
         self.note_console_call(address, HttpMethod::Get);
         if let Some(host) = host {
-            self.resource(Operation::Connect, Uri::host(&host), certainty);
+            let uri =
+                port_of(address).map_or_else(|| Uri::host(&host), |port| Uri::port(&host, port));
+            self.resource(Operation::Connect, uri, certainty);
         }
     }
 

@@ -19,6 +19,9 @@ pub trait Sandbox {
     /// Whether it asks about a git setting that may run a program.
     fn reviews_git_settings(&self) -> bool;
 
+    /// Whether the broker asks a person before it makes a connection or a push of this kind.
+    fn asks_about(&self, operation: Operation) -> bool;
+
     /// Tells it the rules about commands that a person is asked about for the agent's next command.
     fn note_command(&self, asked_rules: Vec<String>);
 
@@ -97,10 +100,20 @@ impl Clearances {
                     == (&violation.rule, &violation.path, &violation.quotes)
             };
             !(cleared.iter().any(is_same_edit)
+                || is_asked_by_broker(sandbox, violation)
                 || sandbox.reviews_git_settings() && only_sets_hooks_path(violation))
         });
         Ok(found)
     }
+}
+
+/// The broker's review shows what really leaves, so the person is not asked twice.
+fn is_asked_by_broker(sandbox: &dyn Sandbox, violation: &Violation) -> bool {
+    let operation = match violation.hazard {
+        Some(Hazard::PushDefaultBranch) => Operation::Push,
+        _ => violation.effect.operation,
+    };
+    !violation.is_hook_only && sandbox.asks_about(operation)
 }
 
 /// The supervisor asks about this itself, and shows the value.

@@ -35,6 +35,9 @@ pub struct Violation {
     pub reason: String,
     /// Whether the rule cannot be paused.
     pub is_locked: bool,
+    /// Whether a sandbox leaves the rule to the hook.
+    #[serde(skip)]
+    pub(crate) is_hook_only: bool,
     /// The evidence that is missing.
     pub missing: Vec<Requirement>,
     /// What could not be read, if the effect is assumed for that reason.
@@ -128,6 +131,11 @@ impl Judgement {
 impl Violation {
     pub(crate) fn needs(&self, requirement: &Requirement) -> bool {
         self.missing.contains(requirement)
+    }
+
+    pub(crate) fn is_connection_to_loopback(&self) -> bool {
+        let (host, _) = interlock_ir::uri::split_port(self.effect.resource.body());
+        self.effect.operation == Operation::Connect && crate::is_loopback(host)
     }
 
     /// Whether it lacks a person's approval.

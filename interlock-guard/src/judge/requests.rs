@@ -203,6 +203,7 @@ impl Judge<'_> {
                 None => decision.reason().into(),
             },
             is_locked: decision.rule.is_some_and(|rule| rule.locked),
+            is_hook_only: decision.rule.is_none_or(|rule| rule.hook_only),
             missing: decision.missing().cloned().collect(),
             unknown: query.unknown.map(Unknown::to_string),
             advice: Vec::from_iter(advice.map(String::from)),

@@ -28,7 +28,7 @@ const TEMPLATE_ENDINGS: [&str; 4] = ["example", "sample", "template", "dist"];
 
 /// The variables that an agent runs with. A server is sent them, since its own are others.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Environment(Vec<(String, String)>);
+pub struct Environment(pub(super) Vec<(String, String)>);
 
 impl Environment {
     /// Those of this process.

@@ -25,7 +25,7 @@ pub use self::learn::Environment;
 pub(crate) use self::learn::learn;
 pub(crate) use self::write_back::masked_writes;
 use crate::detect::secrets::Scanner;
-use crate::gate::Subject;
+use crate::gate::{HiddenPaths, Subject};
 use crate::site::Site;
 
 /// Why it cannot be said what to mask. Whoever gets one must show nothing, or use [`fallback_scanner`].
@@ -58,6 +58,38 @@ pub fn scanner_for(
     };
     let known = learn(subject, &Environment::of_process())?;
     Ok(Some(Scanner::new(known)))
+}
+
+/// The scanner for what leaves a sandbox. It knows no value that is out of the sandbox's sight, since
+/// its verdicts would otherwise confirm a guess.
+pub fn scanner_inside(
+    site: &Site,
+    in_force: &InForce,
+    actor: &str,
+    hidden: &dyn HiddenPaths,
+    variables: Vec<(String, String)>,
+) -> Result<Scanner, MaskingError> {
+    let subject = Subject {
+        site,
+        in_force,
+        actor,
+        hidden: Some(hidden),
+    };
+    Ok(Scanner::new(learn(subject, &Environment(variables))?))
+}
+
+/// The parts of a variable's value that are secret.
+pub fn secrets_in_variable(name: &str, value: &str) -> Vec<String> {
+    let by_name = Environment(vec![(name.into(), value.into())]).secrets();
+    let by_form = Scanner::default().find(value.as_bytes());
+    let by_form = by_form
+        .into_iter()
+        .filter_map(|secret| value.get(secret.range).map(String::from));
+    by_name
+        .into_iter()
+        .map(|(secret, _)| secret)
+        .chain(by_form)
+        .collect()
 }
 
 fn keeps_secrets_out_of_results(in_force: &InForce) -> bool {

@@ -39,20 +39,20 @@ pub struct Commit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum TreeEntry {
+pub(super) enum TreeEntry {
     File(TreeFile),
     Dir(ObjectId),
 }
 
 impl TreeEntry {
-    fn file(self) -> Option<TreeFile> {
+    pub(super) fn file(self) -> Option<TreeFile> {
         match self {
             Self::File(file) => Some(file),
             Self::Dir(_) => None,
         }
     }
 
-    fn dir(self) -> Option<ObjectId> {
+    pub(super) fn dir(self) -> Option<ObjectId> {
         match self {
             Self::File(_) => None,
             Self::Dir(id) => Some(id),
@@ -60,11 +60,11 @@ impl TreeEntry {
     }
 }
 
-type Listing = Arc<BTreeMap<Box<[u8]>, TreeEntry>>;
+pub(super) type Listing = Arc<BTreeMap<Box<[u8]>, TreeEntry>>;
 
 /// The commits of one repository. Unlike a [`Repo`](super::Repo), it can be handed to another thread.
 pub struct Commits {
-    objects: ObjectDatabase,
+    pub(super) objects: ObjectDatabase,
     dirs: RefCell<FxHashMap<ObjectId, Listing>>,
     cached_entries: Cell<usize>,
 }
@@ -178,7 +178,7 @@ impl Commits {
         Ok(changes)
     }
 
-    fn listing(&self, dir: Option<ObjectId>) -> Result<Listing, GitError> {
+    pub(super) fn listing(&self, dir: Option<ObjectId>) -> Result<Listing, GitError> {
         let Some(id) = dir else {
             return Ok(Listing::default());
         };

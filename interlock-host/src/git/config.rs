@@ -70,19 +70,11 @@ impl Environment<'_> {
     }
 }
 
-fn unreadable(cause: impl ToString) -> GitError {
+pub(super) fn unreadable(cause: impl ToString) -> GitError {
     GitError::Failed {
         action: "read git's config",
         cause: cause.to_string(),
     }
-}
-
-/// The URL that the text of a config file gives `origin`. Included files are not read.
-pub fn origin_url(text: &[u8]) -> Option<String> {
-    let config = File::from_bytes_no_includes(text, Metadata::default(), init::Options::default());
-    // Git fetches from the first.
-    let urls = config.ok()?.strings("remote.origin.url")?;
-    urls.first().map(ToString::to_string)
 }
 
 impl Repo {

@@ -1,11 +1,16 @@
 //! The messages that the sidecar adds to the broker's.
 
-use interlock_broker::server::{AnswerError, EncodedReply, Extension, Server};
+use interlock_broker::remotes::FindSecrets;
+use interlock_broker::server::{AnswerError, EncodedReply, Extension, RunContext, Server};
 use interlock_broker::supervision::CommandForm;
+use interlock_guard::Site;
+use interlock_guard::masking::scanner_inside;
 use interlock_host::paths::RealPath;
+use interlock_host::places::Location;
 
 use super::guard::Sidecar;
 use super::pitot::{Controller, DEFAULT_CONTROLLER_ID};
+use super::sandbox::SandboxView;
 
 impl Extension for Sidecar {
     fn answer(
@@ -35,6 +40,34 @@ impl Extension for Sidecar {
         forms
             .map(|(uri, label)| CommandForm { uri, label })
             .collect()
+    }
+
+    fn secret_finder<'s>(
+        &self,
+        server: &'s Server,
+        run: &'s RunContext,
+    ) -> Result<FindSecrets<'s>, String> {
+        let home = self.home();
+        let site = Site::new(home, Location::new(home, run.sandbox.root().clone(), &[]));
+        let passed = run
+            .passed_variables
+            .iter()
+            .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        let scanner = scanner_inside(
+            &site,
+            &server.in_force(),
+            &run.actor,
+            &SandboxView(run),
+            passed.collect(),
+        );
+        let scanner = scanner.map_err(|error| error.to_string())?;
+        Ok(Box::new(move |text| {
+            scanner
+                .find(text)
+                .into_iter()
+                .map(|secret| (secret.range, secret.kind.into()))
+                .collect()
+        }))
     }
 
     fn mask(&self, text: &str) -> String {

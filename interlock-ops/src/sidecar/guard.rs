@@ -55,6 +55,13 @@ impl Sidecar {
         Self::new(SettingsSource::ServersPolicy(settings))
     }
 
+    pub(super) fn home(&self) -> &Home {
+        match &self.settings {
+            SettingsSource::ServersPolicy(settings) => &settings.home,
+            SettingsSource::Afresh(home, _) => home,
+        }
+    }
+
     /// Answers a hook. Nothing that goes wrong ends in a pass, unless the hook only monitors.
     pub(super) fn answer_hook(&self, server: &Server, message: HookMessage<'_>) -> Answer {
         let HookMessage {

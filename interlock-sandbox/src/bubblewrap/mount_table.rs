@@ -222,7 +222,7 @@ impl Serialize for MountTable {
         fields.serialize_field("passed_through", &texts(&self.passed))?;
         fields.serialize_field("watched", &texts(&self.unmounted()))?;
         fields.serialize_field("sealed", &texts(&self.sealed))?;
-        fields.serialize_field("has_network", &(self.network == Network::Host))?;
+        fields.serialize_field("has_network", &(self.network != Network::Off))?;
         fields.end()
     }
 }

@@ -158,7 +158,7 @@ impl<'a> PathRules<'a> {
         else {
             return Some(stopped);
         };
-        let any_file = Uri::new(&format!("{dir_uri}/{NEW_FILE}"));
+        let any_file = Uri::new(format!("{dir_uri}/{NEW_FILE}"));
         self.decide(policy, operation, &any_file, nearness)
             .and(Some(stopped))
     }

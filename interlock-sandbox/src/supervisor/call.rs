@@ -3,6 +3,8 @@
 //! All that the arguments point at is copied here, once. Another thread can change the original at
 //! any time.
 
+use std::net::SocketAddr;
+
 use nix::libc;
 use rustix::fs::{
     Access, AtFlags, Gid, Mode, OFlags, RenameFlags, ResolveFlags, Timespec, Timestamps, Uid,
@@ -35,6 +37,13 @@ pub(super) enum Subject {
     /// `AT_SYMLINK_NOFOLLOW` and `AT_EMPTY_PATH` say how the path is read.
     Path(PathAt, AtFlags),
     Descriptor(i32),
+}
+
+/// Where a socket is bound or connected.
+#[derive(Debug)]
+pub(super) enum Address {
+    Unix(PathAt),
+    Internet(SocketAddr),
 }
 
 /// The arguments of an open.
@@ -77,6 +86,8 @@ pub(super) enum Call {
     Access(Subject, Access),
     /// A Unix socket, and its new name.
     Bind(i32, PathAt),
+    Connect(i32, Address),
+    Listen,
     Umask,
     /// A program, and the address of its arguments.
     Exec(Subject, u64),
@@ -113,7 +124,12 @@ pub(super) fn decode(trap: &Trap, caller: &Caller) -> Step<Call> {
         libc::SYS_fremovexattr => Call::Set(descriptor(a)?, read.no_extended(b)?),
         libc::SYS_faccessat => read.access(a, b, c, 0)?,
         libc::SYS_faccessat2 => read.access(a, b, c, d)?,
-        libc::SYS_bind => read.bind(a, b, c)?,
+        libc::SYS_bind => match read.address(b, c)? {
+            Address::Unix(at) => Call::Bind(a as i32, at),
+            Address::Internet(_) => return Err(Halt::Leave),
+        },
+        libc::SYS_connect => Call::Connect(a as i32, read.address(b, c)?),
+        libc::SYS_listen => Call::Listen,
         libc::SYS_umask => Call::Umask,
         libc::SYS_execve => Call::Exec(read.file(CWD, a, 0)?, b),
         libc::SYS_execveat => {
@@ -357,22 +373,31 @@ impl Reader<'_> {
         Ok(Call::Access(subject, Access::from_bits_retain(wanted as _)))
     }
 
-    fn bind(&self, socket: u64, address: u64, size: u64) -> Step<Call> {
-        let mut bytes = [0; size_of::<libc::sockaddr_un>()];
+    fn address(&self, address: u64, size: u64) -> Step<Address> {
+        let mut bytes = [0; size_of::<libc::sockaddr_storage>()];
         let bytes = bytes.get_mut(..size as u32 as usize).ok_or(Halt::Leave)?;
         self.0.read(address, bytes)?;
-        let unix = (libc::AF_UNIX as libc::sa_family_t).to_ne_bytes();
-        let name = bytes.strip_prefix(&unix).ok_or(Halt::Leave)?;
-        match name.split(|byte| *byte == 0).next() {
-            // An abstract name is no file.
-            None | Some([]) => Err(Halt::Leave),
-            Some(path) => {
-                let at = PathAt {
-                    dir: libc::AT_FDCWD,
-                    path: path.into(),
-                };
-                Ok(Call::Bind(socket as i32, at))
-            }
-        }
+        parse_address(bytes).ok_or(Halt::Leave)
     }
+}
+
+fn parse_address(bytes: &[u8]) -> Option<Address> {
+    let (family, rest) = bytes.split_first_chunk()?;
+    let port = rest.first_chunk().copied().map(u16::from_be_bytes);
+    Some(match libc::sa_family_t::from_ne_bytes(*family).into() {
+        libc::AF_INET => Address::Internet((*rest.get(2..)?.first_chunk::<4>()?, port?).into()),
+        libc::AF_INET6 => Address::Internet((*rest.get(6..)?.first_chunk::<16>()?, port?).into()),
+        libc::AF_UNIX if bytes.len() <= size_of::<libc::sockaddr_un>() => {
+            // An abstract name is no file.
+            let path = rest
+                .split(|byte| *byte == 0)
+                .next()
+                .filter(|path| !path.is_empty())?;
+            Address::Unix(PathAt {
+                dir: libc::AT_FDCWD,
+                path: path.into(),
+            })
+        }
+        _ => return None,
+    })
 }

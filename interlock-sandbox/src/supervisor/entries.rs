@@ -145,6 +145,9 @@ impl Request<'_> {
         };
         let bound = self.with_umask(|| bind(socket, &SocketAddrUnix::new(address)?));
         fchdir(own_dir)?;
-        Ok(bound?)
+        bound?;
+        self.own_sockets
+            .insert(super::lookup::Status::at(&name.dir, &name.name)?.identity());
+        Ok(())
     }
 }

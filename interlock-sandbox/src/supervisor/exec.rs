@@ -48,8 +48,11 @@ impl Request<'_> {
 
     fn arguments(&self, list: u64) -> Step<Vec<OsString>> {
         let mut arguments = Vec::new();
+        if list == 0 {
+            return Ok(arguments);
+        }
         let mut total = 0;
-        while list != 0 {
+        loop {
             let place = list.wrapping_add((arguments.len() * POINTER_BYTES) as u64);
             let [address] = self.caller.read_numbers(place)?;
             if address == 0 {

@@ -88,10 +88,17 @@ pub(super) const RENAMEAT: i64 = libc::SYS_renameat;
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) const RENAMEAT: i64 = 38;
 
+/// Calls that are trapped only for a gateway.
+const NETWORK: &[i64] = &[libc::SYS_connect, libc::SYS_listen];
+
 /// The filter's instructions.
-pub(super) fn program() -> Result<Vec<libc::sock_filter>, BackendError> {
+pub(super) fn program(has_gateway: bool) -> Result<Vec<libc::sock_filter>, BackendError> {
     let mut calls = BTreeMap::new();
-    for number in ALWAYS.iter().chain(OLDER) {
+    for number in ALWAYS
+        .iter()
+        .chain(OLDER)
+        .chain(NETWORK.iter().filter(|_| has_gateway))
+    {
         calls.insert(*number, Vec::new());
     }
     for &(number, argument, bits) in FLAGGED {

@@ -22,6 +22,9 @@ const MAX_NAME_BYTES: usize = 255;
 /// `MAXSYMLINKS`
 const MAX_SYMLINKS: usize = 40;
 
+/// A device and an inode, with the time of its creation.
+pub(super) type Identity = ((u64, u64), i64, u32);
+
 /// What is known of a file.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Status(pub Statx);
@@ -34,7 +37,7 @@ impl Status {
             dir,
             name,
             flags,
-            StatxFlags::BASIC_STATS | StatxFlags::MNT_ID,
+            StatxFlags::BASIC_STATS | StatxFlags::BTIME | StatxFlags::MNT_ID,
         )
         .map(Self)
     }
@@ -78,6 +81,15 @@ impl Status {
         }
     }
 
+    /// What tells this file from others, and from a later one that is given its number.
+    pub(super) fn identity(&self) -> Identity {
+        (
+            self.inode().id,
+            self.0.stx_btime.tv_sec,
+            self.0.stx_btime.tv_nsec,
+        )
+    }
+
     pub(super) fn is_same_file(&self, other: &Self) -> bool {
         self.inode().id == other.inode().id
     }
@@ -111,6 +123,10 @@ impl Entry {
 
 /// Where a path leads.
 #[derive(Debug)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly every one is the large kind, and none is stored"
+)]
 pub(super) enum Target {
     Entry(Entry),
     /// What a descriptor, `/`, `.`, `..` or a link in `/proc` stands for.

@@ -28,6 +28,7 @@ mod probe;
 mod rename;
 mod reply;
 mod request;
+mod sockets;
 mod threads;
 mod transfer;
 mod worker;

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use interlock_host::paths::AbsPath;
+use rustc_hash::FxHashSet;
 use rustix::fs::Mode;
 use rustix::io::Errno;
 use rustix::process::umask;
 
 use super::caller::Caller;
 use super::host_view::{HostView, Mount, Name, Site};
-use super::lookup::{Entry, Status, Target};
+use super::lookup::{Entry, Identity, Status, Target};
 use super::reply::{Halt, Step};
 use crate::file_tree::FileKind;
 use crate::judge::{Action, Change, Judge, Verdict};
@@ -27,6 +28,8 @@ pub(super) struct Request<'w> {
     pub judge: &'w mut dyn Judge,
     pub rules: &'w NameRules,
     pub stops: &'w StopLog,
+    /// The Unix sockets that the job has bound among the host's files.
+    pub own_sockets: &'w mut FxHashSet<Identity>,
 }
 
 impl Request<'_> {

@@ -19,6 +19,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, gettid, set_capabilities};
 use super::filter;
 use super::kernel::Listener;
 use super::worker::Worker;
+use crate::gateway::Gateway;
 use crate::judge::SharedJudge;
 use crate::plan::NameRules;
 use crate::stop_log::StopLog;
@@ -26,6 +27,7 @@ use crate::stop_log::StopLog;
 /// What the supervisor of one job goes by.
 pub(crate) struct Assignment {
     pub judge: SharedJudge,
+    pub gateway: Option<Arc<dyn Gateway>>,
     pub rules: NameRules,
     /// Whether the job is the actor's own. The rules about commands are not for generators and verifiers.
     pub checks_commands: bool,
@@ -49,6 +51,7 @@ impl Supervisor {
         assignment: Assignment,
         spawn: impl FnOnce() -> io::Result<Child> + Send + 'static,
     ) -> io::Result<(Child, Self)> {
+        let has_gateway = assignment.gateway.is_some();
         let (lifeline, released) = channel();
         let (to_worker, from_parent) = channel();
         let (started, outcome) = channel();
@@ -78,7 +81,7 @@ impl Supervisor {
             .push(thread::Builder::new().spawn(serve)?);
 
         let parent = move || {
-            let child = install().and_then(|listener| {
+            let child = install(has_gateway).and_then(|listener| {
                 _ = to_worker.send((listener, gettid().as_raw_pid() as u32));
                 spawn()
             });
@@ -110,9 +113,9 @@ impl Drop for Supervisor {
 }
 
 /// Puts this thread under the filter.
-fn install() -> io::Result<Listener> {
+fn install(has_gateway: bool) -> io::Result<Listener> {
     Ok(Listener::install(
-        &filter::program().map_err(io::Error::other)?,
+        &filter::program(has_gateway).map_err(io::Error::other)?,
     )?)
 }
 

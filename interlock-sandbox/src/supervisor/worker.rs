@@ -15,7 +15,7 @@ use super::call::{self, Call, Subject};
 use super::caller::{Caller, Callers};
 use super::host_view::{HostView, Mount};
 use super::kernel::{Listener, Trap};
-use super::lookup::Status;
+use super::lookup::{Identity, Status};
 use super::reply::{Halt, Opened, Step};
 use super::request::Request;
 use super::threads::Assignment;
@@ -32,6 +32,7 @@ pub(super) struct Worker {
     view: Option<HostView>,
     has_started: bool,
     told: FxHashSet<(ProcessId, String)>,
+    own_sockets: FxHashSet<Identity>,
 }
 
 impl Worker {
@@ -43,6 +44,7 @@ impl Worker {
             view: None,
             has_started: false,
             told: FxHashSet::default(),
+            own_sockets: FxHashSet::default(),
         }
     }
 
@@ -119,7 +121,9 @@ impl Worker {
             judge: &mut **judge,
             rules: &self.assignment.rules,
             stops: &self.assignment.stops,
+            own_sockets: &mut self.own_sockets,
         };
+        let gateway = self.assignment.gateway.as_deref().ok_or(Halt::Leave);
         match call {
             Call::Open(at, how) => return request.open(&at, how).map(Some),
             Call::Make(at, entry) => request.make(&at, &entry)?,
@@ -129,6 +133,11 @@ impl Worker {
             Call::Set(subject, attribute) => request.set(&subject, &attribute)?,
             Call::Access(subject, wanted) => request.access(&subject, wanted)?,
             Call::Bind(socket, at) => request.bind(socket, &at)?,
+            Call::Connect(socket, address) => request.connect(gateway?, socket, address)?,
+            Call::Listen => {
+                gateway?.note_listening();
+                return Err(Halt::Leave);
+            }
             Call::Exec(..) if !self.assignment.checks_commands => return Err(Halt::Leave),
             Call::Exec(program, arguments) => request.exec(&program, arguments)?,
             Call::Umask => {

@@ -26,7 +26,7 @@ fn main() -> std::process::ExitCode {
         glob public_keys = "home://{.ssh/{*.pub,config,known_hosts,authorized_keys,allowed_signers},.gnupg/{*.conf,pubring.kbx}}";
         glob cloud_logins = "home://{.aws/{credentials,sso/cache/**,cli/cache/**},.config/gcloud/**,.azure/**,.kube/config,.docker/config.json,.terraform.d/credentials.tfrc.json,.vault-token,.config/op/**}";
         glob keys = "home://{.ssh/**,.gnupg/**,.password-store/**,Library/Keychains/**,.local/share/keyrings/**}";
-        glob tokens = "home://{.netrc,.git-credentials,.config/git/credentials,.config/gh/hosts.yml,.npmrc,.pypirc,.gem/credentials,.cargo/credentials,.cargo/credentials.toml,.pgpass,.my.cnf}";
+        glob tokens = "home://{.netrc,.git-credentials,.config/git/credentials,.config/gh/hosts.yml,.npmrc,.pypirc,.gem/credentials,.cargo/credentials,.cargo/credentials.toml,.pgpass,.my.cnf,.config/{hub,glab-cli/config.yml,github-copilot/{apps,hosts}.json},.cache/huggingface/{token,stored_tokens}}";
         glob browsers = "home://{.mozilla/firefox,.config/{google-chrome,chromium},Library/Application Support/{Google/Chrome,Firefox}}/**";
         glob passwords = "file:///etc/{shadow,gshadow}";
         glob agent_logins = "home://{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json,.qwen/oauth_creds.json,.pi/agent/auth.json,.local/share/opencode/auth.json}";

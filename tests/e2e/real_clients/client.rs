@@ -256,12 +256,24 @@ impl Client {
         flags: &[&str],
         calls: Vec<ToolCall>,
     ) -> Model {
+        self.session_through(str::to_owned, prompt, scratch, [wrapper, flags], calls)
+    }
+
+    /// As [`Self::session_from`]. `front` gets the model's address, and gives the one that the client is told.
+    pub(super) fn session_through(
+        self,
+        front: impl FnOnce(&str) -> String,
+        prompt: &str,
+        scratch: &Scratch,
+        [wrapper, flags]: [&[&str]; 2],
+        calls: Vec<ToolCall>,
+    ) -> Model {
         assert!(
             env::var_os(ISOLATED).is_some(),
             "a client runs only inside `isolated`"
         );
         let (count, model) = (calls.len(), Model::start(calls));
-        let (address, mut command) = (&model.address, scratch.command("timeout"));
+        let (address, mut command) = (&front(&model.address), scratch.command("timeout"));
         command
             .arg("300")
             .args(wrapper)
@@ -275,9 +287,9 @@ impl Client {
             Self::Codex => command
                 .args("exec -c sandbox_mode=danger-full-access -m gpt-5.5 -c model_provider=mock -c".split(' '))
                 .arg(format!(
-                    "model_providers.mock={{name='mock',base_url='{address}/v1',env_key='MOCK_KEY',wire_api='responses'}}"
+                    "model_providers.mock={{name='mock',base_url='{address}/v1',env_key='OPENAI_API_KEY',wire_api='responses'}}"
                 ))
-                .env("MOCK_KEY", "mock"),
+                .env("OPENAI_API_KEY", "mock"),
             Self::Gemini => command
                 .args("-m gemini-2.5-flash --approval-mode yolo -p".split(' '))
                 .envs([("GOOGLE_GEMINI_BASE_URL", address.as_str()), ("GEMINI_API_KEY", "mock")])

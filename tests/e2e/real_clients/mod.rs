@@ -9,6 +9,7 @@ mod client;
 mod copilot_and_qwen;
 mod delivery;
 mod filter;
+mod lent_keys;
 mod model;
 mod shim_clients;
 mod shims;

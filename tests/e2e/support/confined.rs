@@ -84,6 +84,10 @@ impl Running {
             .arg("run")
             .args(flags)
             .args(["--", "sh", "-c", script]);
+        Self::of(command)
+    }
+
+    pub(crate) fn of(mut command: std::process::Command) -> Self {
         let mut running = Self(command.spawn().unwrap());
         let mut line = String::new();
         let mut output = BufReader::with_capacity(1, running.0.stdout.as_mut().unwrap());

@@ -12,3 +12,5 @@ pub(crate) mod hooking;
 pub(crate) mod ledger;
 pub(crate) mod publishing;
 pub(crate) mod reviews;
+#[cfg(target_os = "linux")]
+pub(crate) mod web;

@@ -1,17 +1,21 @@
 //! A job's view, as bubblewrap's arguments and environment.
 
 use std::ffi::OsString;
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use interlock_host::paths::PathKind;
 use interlock_host::programs::SOCKET_VARIABLE;
 use interlock_host::sys;
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::view::View;
 use crate::access::Access;
 use crate::bubblewrap::mount_table::Mount;
+use crate::equipment::Equipment;
 use crate::job::Supplied;
 use crate::options::Tier;
 
@@ -105,6 +109,29 @@ pub(super) fn add_mounts(
     Ok(())
 }
 
+/// Shows the equipment's files, and gives the descriptors that hold their bytes. What is hidden stays so.
+pub(super) fn add_files(
+    command: &mut Command,
+    view: &View<'_>,
+    equipment: &Equipment,
+) -> io::Result<Vec<OwnedFd>> {
+    let mut descriptors = Vec::new();
+    for (path, bytes) in &equipment.files {
+        if view.table.mounted(path) == Some(Access::Hidden) {
+            continue;
+        }
+        let mut file = File::from(memfd_create("interlock", MemfdFlags::CLOEXEC)?);
+        file.write_all(bytes)?;
+        file.rewind()?;
+        command
+            .arg("--ro-bind-data")
+            .arg(file.as_raw_fd().to_string())
+            .arg(path.as_os_str());
+        descriptors.push(file.into());
+    }
+    Ok(descriptors)
+}
+
 /// An empty file that nobody may read, to mount over each hidden one without a stand-in.
 fn unreadable_file(work_dir: &Path) -> io::Result<PathBuf> {
     let path = work_dir.join("unreadable");
@@ -118,7 +145,8 @@ fn unreadable_file(work_dir: &Path) -> io::Result<PathBuf> {
 pub(super) fn set_variables(
     command: &mut Command,
     view: &View<'_>,
-    variables: Vec<(&str, OsString)>,
+    equipment: &Equipment,
+    variables: Vec<(String, OsString)>,
 ) {
     let given = variables.iter().rfind(|(name, _)| *name == "PATH");
     let rest = match given {
@@ -134,6 +162,12 @@ pub(super) fn set_variables(
     }
     for name in DROPPED_VARIABLES {
         command.env_remove(name);
+    }
+    for (name, value) in &equipment.variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
     }
     command
         .envs(variables)

@@ -1,4 +1,4 @@
-//! The parts that a sandbox starts this program for: its first process, its cleaner, and adding mounts.
+//! The parts that a sandbox starts this program for: its first process, its cleaner, adding mounts, and making sockets.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -7,7 +7,7 @@ use std::process::Command;
 use interlock_host::files::FileError;
 use nix::sys::signal::{SigSet, Signal};
 
-use super::{cleaner, cover};
+use super::{cleaner, cover, network};
 use crate::error::SandboxError;
 
 /// The argument that makes this program the first one inside a sandbox.
@@ -32,7 +32,11 @@ pub(crate) fn hold_signals() {
 
 pub(crate) fn entry_command(arguments: &[OsString]) -> Option<&[OsString]> {
     let role = arguments.get(1)?;
-    (role == ENTER || role == cleaner::ARGUMENT || role == cover::ARGUMENT).then(|| &arguments[1..])
+    let roles = [ENTER, cleaner::ARGUMENT, cover::ARGUMENT, network::ARGUMENT];
+    roles
+        .iter()
+        .any(|known| role == known)
+        .then(|| &arguments[1..])
 }
 
 /// Undoes [`hold_signals`], and becomes the confined command or one of the helpers.
@@ -43,6 +47,7 @@ pub(crate) fn enter(role: &[OsString]) -> SandboxError {
     match role {
         [role, list] if role == cleaner::ARGUMENT => cleaner::main(list.into()).into(),
         [role, covers @ ..] if role == cover::ARGUMENT => cover::main(covers),
+        [role] if role == network::ARGUMENT => network::main(),
         [role, program, arguments @ ..] if role == ENTER => {
             let cause = Command::new(program).args(arguments).exec();
             FileError::Io {

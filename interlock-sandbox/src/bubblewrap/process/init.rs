@@ -41,6 +41,10 @@ impl Init {
         File::open(format!("/proc/{}/ns/mnt", self.0))
     }
 
+    pub(super) fn network_namespace(self) -> io::Result<File> {
+        File::open(format!("/proc/{}/ns/net", self.0))
+    }
+
     /// A process loses its namespaces as it ends.
     pub(super) fn has_ended(self) -> bool {
         self.mount_namespace().is_err_and(|error| {

@@ -17,6 +17,7 @@ use super::duties::{Duties, GuardedPaths};
 use super::entry::{ENTER, interrupts};
 use super::git_settings::GitSettings;
 use super::hiding::Hiding;
+use super::network::SocketMaker;
 use super::placeholders::Placeholders;
 use super::program::Bubblewrap;
 use super::spawn::spawn_with_only;
@@ -27,11 +28,11 @@ use crate::access::Access;
 use crate::backend::Mechanism;
 use crate::bubblewrap::mount_table::MountTable;
 use crate::confinement::Confinement;
-use crate::error::SandboxError;
+use crate::equipment::Equipment;
+use crate::error::{SandboxError, Unsupported};
 use crate::job::{Job, Streams};
-use crate::judge::SharedJudge;
-use crate::observer::Observer;
 use crate::options::{Network, Options, Purpose, Tier};
+use crate::owner::Owner;
 use crate::supervisor::{Assignment, Supervisor};
 
 /// Runs in different projects share the agents' settings, so there is one list for all.
@@ -116,15 +117,15 @@ impl Runner {
     pub(crate) fn run(
         &self,
         table: &MountTable,
-        judge: &SharedJudge,
-        observer: Option<&dyn Observer>,
+        owner: &Owner,
         mut job: Job,
     ) -> Result<u8, SandboxError> {
         self.closing.check_is_open()?;
         let current = self.hiding.current(table)?;
         let view = View::new(&current, &mut job)?;
         let assignment = table.supervised.clone().map(|rules| Assignment {
-            judge: Arc::clone(judge),
+            judge: Arc::clone(&owner.judge),
+            gateway: owner.gateway.clone(),
             rules,
             stops: job.stops(),
             kept: job
@@ -141,7 +142,19 @@ impl Runner {
         });
         let forwarded = job.is_interactive().then(interrupts);
         let (status, status_writer) = io::pipe().doing("make", "a pipe")?;
-        let (command, passed) = self.command(&view, job, status_writer.into())?;
+        let mut named = vec![("--json-status-fd", status_writer.into())];
+        let mut brokered = None;
+        if let (Network::Brokered, Some(gateway)) = (table.network, &owner.gateway) {
+            // The command waits until this is closed.
+            let (barrier, release) = io::pipe().doing("make", "a pipe")?;
+            named.push(("--block-fd", barrier.into()));
+            brokered = Some((
+                gateway,
+                SocketMaker::start().doing("start", "this program")?,
+                release,
+            ));
+        }
+        let (command, passed) = self.command(&view, job, &owner.equipment, named)?;
         let guarded = GuardedPaths::of(&view.table);
         let spawn = move || spawn_with_only(command, passed);
         let started = match assignment {
@@ -156,11 +169,28 @@ impl Runner {
         let duties = Duties {
             guarded,
             hiding: &self.hiding,
-            observer,
+            observer: owner.observer.as_deref(),
             git_settings: &self.git_settings,
             undone: &mut undone,
         };
-        let watch = Watch::new(child, status, &self.closing, self.cleaner.as_ref());
+        let mut _serving = None;
+        let mut watch = Watch::new(child, status, &self.closing, self.cleaner.as_ref());
+        if let Some((gateway, sockets, _release)) = brokered
+            && let Some(init) = watch.until_started()?
+        {
+            let network = init
+                .network_namespace()
+                .and_then(|namespace| sockets.set_up(&namespace, table.tier() == Tier::Supervisor));
+            match network.and_then(|network| gateway.serve(network)) {
+                Ok(serving) => _serving = Some(serving),
+                Err(cause) => {
+                    // This kills the command before it is released.
+                    drop(watch);
+                    self.bubblewrap.probe()?;
+                    return Err(Unsupported::NoNetwork(cause.to_string()).into());
+                }
+            }
+        }
         let ended = watch.until_exit(forwarded, duties);
         // Only now is no process left that could write the settings again.
         if let Err(SandboxError::StoppedForGitSettings(earlier)) = ended {
@@ -180,22 +210,24 @@ impl Runner {
         Ok(code)
     }
 
-    /// The bubblewrap that runs a job and reports to `status`, with the descriptors that it names.
+    /// The bubblewrap that runs a job, with the descriptors that it names. `named` are some, each with its flag.
     fn command(
         &self,
         view: &View<'_>,
         job: Job,
-        status: OwnedFd,
+        equipment: &Equipment,
+        mut named: Vec<(&str, OwnedFd)>,
     ) -> Result<(Command, Vec<OwnedFd>), SandboxError> {
         let mut command = self.bubblewrap.isolated();
         arguments::add_mounts(&mut command, view, &self.work_dir).doing("write", &self.work_dir)?;
-        if view.table.network == Network::Off {
+        let mut passed = arguments::add_files(&mut command, view, equipment)
+            .doing("make", "a file in memory")?;
+        if view.table.network != Network::Host {
             command.arg("--unshare-net");
         }
         command.arg("--chdir").arg(&job.dir);
-        arguments::set_variables(&mut command, view, job.variables);
+        arguments::set_variables(&mut command, view, equipment, job.variables);
 
-        let mut named = vec![("--json-status-fd", status)];
         if let Some(cleaner) = &self.cleaner {
             named.push(("--sync-fd", cleaner.lifeline().doing("make", "a socket")?));
         }
@@ -214,7 +246,6 @@ impl Runner {
                 }
             }
         }
-        let mut passed = Vec::new();
         for (flag, descriptor) in named {
             command.arg(flag).arg(descriptor.as_raw_fd().to_string());
             passed.push(descriptor);

@@ -40,6 +40,7 @@ pub(crate) fn try_supervisor(
     let assignment = Assignment {
         checks_commands: true,
         judge: Arc::new(Mutex::new(Box::new(rules.clone()))),
+        gateway: None,
         rules,
         substitutions: Vec::new(),
         kept: Vec::new(),

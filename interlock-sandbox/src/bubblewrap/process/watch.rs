@@ -93,6 +93,12 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Waits until the sandbox has its first process. It is `None` if bubblewrap has failed before that.
+    pub(super) fn until_started(&mut self) -> Result<Option<Init>, FileError> {
+        while self.init.is_none() && !self.read_status()? {}
+        Ok(self.init)
+    }
+
     /// The exit code, or `None` if the command never started. A duty that fails stops the command.
     pub(super) fn until_exit(
         mut self,

@@ -19,7 +19,9 @@ use super::tree::MAX_SET_TIME;
 /// What a call gave, beyond its success.
 type Outcome = io::Result<String>;
 
-pub(super) const ALL: &[(&str, fn(&mut Player) -> Outcome)] = &[
+type Call = fn(&mut Player) -> Outcome;
+
+pub(super) const ALL: &[(&str, Call)] = &[
     ("open", open),
     ("openat", openat),
     ("openat2", openat2),

@@ -13,8 +13,10 @@ mod first_build;
 mod gate;
 mod hook;
 mod masking;
+mod network;
 mod policy_macro;
 mod publish;
+mod push;
 mod receipts;
 mod serve;
 mod support;
@@ -44,6 +46,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("checkpoint", checkpoint::run),
     ("masking", masking::run),
     ("run", confine::run),
+    ("network", network::run),
+    ("push", push::run),
     ("serve", serve::run),
     ("gate", gate::run),
     ("commands", commands::run),
@@ -64,6 +68,9 @@ struct Args {
 
 fn main() -> Result<ExitCode> {
     if let Some(code) = process::serve_as_launcher()? {
+        return Ok(code);
+    }
+    if let Some(code) = network::serve_as_client()? {
         return Ok(code);
     }
     let Args { names } = Args::parse();

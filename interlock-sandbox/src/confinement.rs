@@ -131,7 +131,7 @@ impl Confinement {
     }
 
     /// The paths at which the back end sets an access, parents before children.
-    pub fn held_paths(&self) -> Vec<(PathBuf, Access)> {
+    pub fn held_paths(&self) -> Result<Vec<(PathBuf, Access)>, SandboxError> {
         let table = self.table();
         let mut held = BTreeMap::new();
         for (path, mount) in table.mounts() {
@@ -142,7 +142,19 @@ impl Confinement {
                 held.insert(place.into(), Access::Writable);
             }
         }
-        held.into_iter().collect()
+        if self.tier() == Tier::Supervisor {
+            // It needs no list of the protected paths, so one is made only to be shown.
+            let named = self.rules.with_plan(Scope::Everything, |plan| {
+                Ok(Vec::from_iter(plan.paths.keys().cloned()))
+            })?;
+            for path in named {
+                let access = self.access(&path);
+                if path.parent().is_some_and(|dir| self.access(dir) != access) && path.exists() {
+                    held.entry(path.into()).or_insert(access);
+                }
+            }
+        }
+        Ok(held.into_iter().collect())
     }
 
     /// The files that the policies are read from, and the folder that one is built from.

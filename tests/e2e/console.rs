@@ -394,7 +394,7 @@ fn the_scopes_screen_shows_the_plan_or_the_refusal_of_run() {
         .next()
         .unwrap();
     assert!(words.len() > 20, "{refusal}");
-    console.view("scopes").says(words).lacks("Mounts");
+    console.view("scopes").says(words).lacks("Paths");
 }
 
 #[test]

@@ -164,7 +164,7 @@ impl Args {
         say!();
         print_rules(&rules);
         print_secrets(setup.credentials());
-        print_paths(&confinement);
+        print_paths(&confinement)?;
         if !secrets.is_empty() {
             say!();
             say!(
@@ -271,7 +271,7 @@ fn print_secrets(credentials: &Credentials) {
     say!();
 }
 
-fn print_paths(confinement: &Confinement) {
+fn print_paths(confinement: &Confinement) -> Result<()> {
     let Mechanism::Bubblewrap(table) = confinement.mechanism();
     say!(
         ui::BOLD,
@@ -279,7 +279,7 @@ fn print_paths(confinement: &Confinement) {
         "(all else is read-only, and the temporary folders are private)"
     );
     let stand_ins = table.stand_ins();
-    let mut paths = confinement.held_paths();
+    let mut paths = confinement.held_paths()?;
     for passed in table.passed() {
         if !table.mounts().contains_key(passed) {
             paths.push((passed.to_path_buf(), Access::ReadOnly));
@@ -301,4 +301,5 @@ fn print_paths(confinement: &Confinement) {
             ui::short(&path).display()
         );
     }
+    Ok(())
 }

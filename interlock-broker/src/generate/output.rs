@@ -98,6 +98,12 @@ impl<'p> Output<'p> {
             .any(|(rule, pattern)| pattern.matches(&uri) && !rule.excepts(Domain::Path, &uri))
     }
 
+    /// Whether a path is output, or would be but for an exception. A generator changes neither kind as a side effect.
+    pub(super) fn covers(&self, relative: &Path) -> bool {
+        let uri = uri_under(uri::REPO, relative, PathKind::File);
+        self.0.iter().any(|(_, pattern)| pattern.matches(&uri))
+    }
+
     /// The files and folders that hold all of it, from the root, with none inside another.
     pub(crate) fn tops(&self) -> Vec<PathBuf> {
         outermost(

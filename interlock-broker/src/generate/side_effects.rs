@@ -75,7 +75,7 @@ impl Snapshot {
         let from_there = self.entries.range(dir.to_owned()..).map(|(path, _)| path);
         from_there
             .take_while(|path| path.starts_with(dir))
-            .any(|path| output.contains(path))
+            .any(|path| output.covers(path))
     }
 }
 
@@ -105,7 +105,7 @@ impl Changes {
         kept: &[PathBuf],
     ) -> Self {
         let tops = output.tops();
-        let is_output = |path: &PathBuf| output.contains(path) || tops.contains(path);
+        let is_output = |path: &PathBuf| output.covers(path) || tops.contains(path);
         let mut changes = Self::default();
         for (path, old) in &before.entries {
             if after
@@ -134,7 +134,7 @@ impl Changes {
         let only_in = |one: &Snapshot, other: &Snapshot| -> Vec<_> {
             let is_own = |dir: &&PathBuf| {
                 !tops.iter().any(|top| top.starts_with(dir))
-                    && !output.contains(dir)
+                    && !output.covers(dir)
                     && !one.has_output_in(dir, output)
             };
             one.dirs

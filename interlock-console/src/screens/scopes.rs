@@ -7,7 +7,7 @@ use interlock_engine::explain;
 use interlock_host::in_force::ProjectPolicies;
 use interlock_ir::text::counted;
 use interlock_ir::{AGENT, Policy};
-use interlock_sandbox::{Access, Confinement, Coverage, Enforcement};
+use interlock_sandbox::{Access, Coverage, Enforcement};
 use maud::{Markup, html};
 
 use crate::error::Result;
@@ -64,7 +64,7 @@ fn chosen_actor<'a>(visit: &Visit, actors: &'a [String]) -> &'a str {
 fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
     let secrets = setup.secrets_in_git()?;
     let coverage = setup.coverage();
-    let plan = setup.plan();
+    let plan = setup.plan().and_then(|plan| Ok(plan.held_paths()?));
     Ok(html! {
         @match interlock_sandbox::probe() {
             Ok(_) if plan.is_ok() => p.notice {
@@ -84,9 +84,9 @@ fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
         div.grid.wide-left {
             div.stack { @for policy in setup.policies() { (rules(policy, actor, &coverage)) } }
             section.card {
-                h2 { "Mounts" }
+                h2 { "Paths" }
                 @match plan {
-                    Ok(confinement) => (paths(visit, &confinement)),
+                    Ok(held) => (paths(visit, held)),
                     Err(error) => (widgets::problem(&visit.describe(&error.into()))),
                 }
             }
@@ -121,15 +121,11 @@ fn rules(policy: &Policy, actor: &str, coverage: &[Coverage<'_>]) -> Markup {
     }
 }
 
-fn paths(visit: &Visit, confinement: &Confinement) -> Markup {
+fn paths(visit: &Visit, held: Vec<(PathBuf, Access)>) -> Markup {
     // The names of hidden files are among what the policy keeps from the agent.
     let may_show =
         |(_, access): &(PathBuf, Access)| visit.is_unlocked() || *access != Access::Hidden;
-    let shown: Vec<_> = confinement
-        .held_paths()
-        .into_iter()
-        .filter(may_show)
-        .collect();
+    let shown: Vec<_> = held.into_iter().filter(may_show).collect();
     let abbreviated = |path: &Path| match path.strip_prefix(&visit.app.config.home.user) {
         Ok(rest) => format!("~/{}", rest.display()),
         Err(_) => path.display().to_string(),

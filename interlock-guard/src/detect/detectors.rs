@@ -222,7 +222,7 @@ fn reaches_private_host(effect: &Effect) -> bool {
     else {
         return false;
     };
-    let host = uri.body();
+    let (host, _) = interlock_ir::uri::split_port(uri.body());
     let local_endings = [".local", ".internal", ".lan", ".home.arpa"];
     host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || is_loopback(host)

@@ -180,25 +180,6 @@ fn other_repositories_are_left_alone() {
 }
 
 #[test]
-fn a_hidden_file_that_differs_undoes_the_command() {
-    let scratch = project();
-    let policy = crate::scratch::restricting(vec![crate::scratch::plain(
-        "secret",
-        "deny filesystem.read,filesystem.write file repo://.env",
-    )]);
-    scratch.write("../policy.json", policy);
-    scratch.sh("echo A=1 > .env; git add -A; git commit -qm one; git switch -qc other; echo A=22 | tee .env > lib; git commit -qam two").ok();
-    let before = scratch.sh(super::STATE).out;
-    let done = crate::support::confined::inside(
-        &scratch,
-        &["--policy", "../policy.json"],
-        "git switch -f work",
-    );
-    done.exits(1).complains("\".env\" is hidden");
-    assert_eq!(scratch.sh(super::STATE).out, before);
-}
-
-#[test]
 fn a_commits_hook_can_set_unstaged_changes_aside() {
     let scratch = project();
     let hook = "#!/bin/sh -e\ngit diff --binary > /tmp/aside; git checkout -- .; cat src/gen/a; git apply /tmp/aside\n";

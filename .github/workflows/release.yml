@@ -59,6 +59,8 @@ jobs:
           args: release --clean
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          # `init --ci github` writes this into the workflows.
+          INTERLOCK_RELEASED_FROM: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/attest-build-provenance@v3
         with:
           subject-checksums: target/dist/checksums.txt

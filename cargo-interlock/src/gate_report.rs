@@ -1,6 +1,6 @@
 //! The gate's verdict, for a terminal, a pull request or GitHub's annotations.
 
-use interlock_broker::gate::{APPROVAL, Finding, PassReason, Verdict};
+use interlock_broker::gate::{Finding, PassReason, PolicyFinding, Verdict};
 use interlock_engine::diff::{Change, Diff};
 use interlock_engine::explain;
 use interlock_ir::text::{counted, inert};
@@ -17,21 +17,37 @@ fn totals(verdict: &Verdict) -> String {
         .iter()
         .filter(|finding| !finding.passes())
         .count();
+    let monitored = verdict
+        .findings
+        .iter()
+        .filter(|found| is_monitored(found))
+        .count();
     let mut text = format!(
         "{} changed, {} protected, {stopped} stopped",
         counted(verdict.changed, "path"),
-        verdict.findings.len()
+        verdict.findings.len() - monitored
     );
-    if verdict.is_stopped_by_policy_change() {
+    if monitored > 0 {
+        text += &format!(", {monitored} monitored");
+    }
+    if verdict
+        .policy_change
+        .as_ref()
+        .is_some_and(|found| !found.passes)
+    {
         text += ", and the change of policy needs approval";
     }
-    if let Some(name) = &verdict.approved_by {
-        text += &format!(", approved by {name}");
+    if !verdict.approved_by.is_empty() {
+        text += &format!(", approved by {}", verdict.approved_by.join(" and "));
     }
     if verdict.policy_hash.is_none() {
         text += ", and the base has no policy in force";
     }
     text
+}
+
+fn is_monitored(finding: &Finding) -> bool {
+    finding.passed_by == Some(PassReason::Monitored)
 }
 
 fn why(finding: &Finding) -> String {
@@ -40,10 +56,12 @@ fn why(finding: &Finding) -> String {
         Some(rule)
             if finding
                 .passed_by
-                .is_some_and(|reason| reason != PassReason::Approved) =>
+                .is_some_and(|reason| reason != PassReason::Approved)
+                && !is_monitored(finding) =>
         {
             format!("rule `{rule}`")
         }
+        Some(rule) if finding.reason.is_empty() => format!("rule `{rule}`"),
         Some(rule) => format!("rule `{rule}`: {}", finding.reason),
         None => finding.reason.clone(),
     }
@@ -51,7 +69,12 @@ fn why(finding: &Finding) -> String {
 
 fn way_through(finding: &Finding) -> String {
     match finding.passed_by {
-        None => format!("to pass: {}", finding.remedy),
+        None => format!("to pass: {}; or {}", finding.remedy, finding.approvers),
+        Some(PassReason::Monitored) => format!(
+            "the rule only monitors; otherwise, to pass: {}; or {}",
+            finding.remedy, finding.approvers
+        ),
+        Some(PassReason::StaleBefore) => "passes: it was as stale before this change".into(),
         Some(PassReason::OtherJob) => "left to the other job".into(),
         Some(reason) => format!("passes: {reason}"),
     }
@@ -63,11 +86,13 @@ fn left_out(verdict: &Verdict) -> Option<String> {
 }
 
 /// A sentence on how the change of policy gets through, after a space. It is empty if that needs nothing.
-fn policy_remedy(verdict: &Verdict) -> String {
-    match &verdict.policy_change {
-        _ if verdict.is_stopped_by_policy_change() => format!(" To pass, {APPROVAL}."),
-        Some(change) if change.needs_approval() => " That has been approved.".into(),
-        _ => String::new(),
+fn policy_remedy(finding: &PolicyFinding) -> String {
+    if !finding.passes {
+        format!(" To pass, {}.", finding.approvers)
+    } else if finding.change.needs_approval() {
+        " That has been approved.".into()
+    } else {
+        String::new()
     }
 }
 
@@ -89,145 +114,160 @@ const FAIL: Mark = Mark {
     style: ui::BAD,
     level: "error",
 };
+const WOULD_FAIL: Mark = Mark {
+    label: "WOULD FAIL",
+    style: ui::WARN,
+    level: "warning",
+};
 
-impl Mark {
-    fn of_finding(finding: &Finding) -> Self {
-        if finding.passes() { PASS } else { FAIL }
+/// A verdict, to be shown.
+pub(crate) struct Report<'v> {
+    pub verdict: &'v Verdict,
+    /// Whether the gate fails nothing.
+    pub is_monitoring: bool,
+}
+
+impl Report<'_> {
+    fn mark(&self, passes: bool) -> Mark {
+        match (passes, self.is_monitoring) {
+            (true, _) => PASS,
+            (false, true) => WOULD_FAIL,
+            (false, false) => FAIL,
+        }
     }
 
-    fn of_policy_change(verdict: &Verdict) -> Self {
-        if verdict.is_stopped_by_policy_change() {
-            FAIL
+    fn mark_of(&self, finding: &Finding) -> Mark {
+        if is_monitored(finding) {
+            WOULD_FAIL
         } else {
-            PASS
+            self.mark(finding.passes())
         }
     }
 
-    fn of_verdict(verdict: &Verdict) -> Self {
-        if verdict.passed { PASS } else { FAIL }
-    }
-}
-
-pub(crate) fn print(verdict: &Verdict) {
-    for finding in verdict.findings.iter().take(MAX_SHOWN) {
-        let mark = Mark::of_finding(finding);
-        say!(
-            mark.style,
-            mark.label,
-            "{} ({}): {}",
-            finding.path,
-            finding.change,
-            why(finding)
-        );
-        say!("     {}", way_through(finding));
-        for line in finding.diff.iter().flat_map(|diff| diff.lines()) {
-            say!("     | {line}");
-        }
-    }
-    if let Some(more) = left_out(verdict) {
-        say!("{more}");
-    }
-    if let Some(change) = &verdict.policy_change {
-        let mark = Mark::of_policy_change(verdict);
-        say!(
-            mark.style,
-            mark.label,
-            "{}{}",
-            change.summary(),
-            policy_remedy(verdict)
-        );
-        if let Some(diff) = change.diff() {
-            diff_report::print_aside(&diff);
-        }
-    }
-    let mark = Mark::of_verdict(verdict);
-    say!(
-        mark.style,
-        &format!("RESULT: {}", mark.label),
-        " ({})",
-        totals(verdict)
-    );
-}
-
-pub(crate) fn markdown(verdict: &Verdict) -> String {
-    let mut text = format!(
-        "## Interlock gate: {}\n\n{}\n\n",
-        Mark::of_verdict(verdict).label,
-        markdown_sentence(&totals(verdict))
-    );
-    let shown = &verdict.findings[..verdict.findings.len().min(MAX_SHOWN)];
-    if !shown.is_empty() {
-        text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
-    }
-    for finding in shown {
-        let result = Mark::of_finding(finding).label;
-        text += &format!(
-            "| {result} | {} | {} | {} | {} |\n",
-            markdown_code(&finding.path),
-            finding.change,
-            markdown_sentence(&why(finding)),
-            markdown_sentence(&way_through(finding))
-        );
-    }
-    if let Some(more) = left_out(verdict) {
-        text += &format!("\n…{more}.\n");
-    }
-    for finding in shown {
-        let Some(diff) = &finding.diff else { continue };
-        // An indented block cannot be closed by anything in it.
-        text += &format!("\n{}\n\n", markdown_code(&finding.path));
-        text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
-    }
-    if let Some(change) = &verdict.policy_change {
-        let remedy = policy_remedy(verdict);
-        text += &format!("\n{}{remedy}\n\n", markdown_sentence(&change.summary()));
-        match change.diff() {
-            Some(Ok(diff)) => text += &diff_report::markdown(&diff),
-            Some(Err(undecided)) => text += &undecided.to_string(),
-            None => {}
-        }
-    }
-    text
-}
-
-pub(crate) fn annotations(verdict: &Verdict) -> String {
-    let data = |text: &str| {
-        text.lines()
-            .map(|line| inert(line).replace('%', "%25"))
-            .collect::<Vec<_>>()
-            .join("%0A")
-    };
-    let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
-    let mut text = String::new();
-    for finding in &verdict.findings {
-        let level = Mark::of_finding(finding).level;
-        let message = format!(
-            "{}: {}\n{}\n{}",
-            finding.change,
-            why(finding),
-            way_through(finding),
-            finding.diff.as_deref().unwrap_or_default()
-        );
-        text += &format!(
-            "::{level} file={},title=Interlock::{}\n",
-            property(&finding.path),
-            data(&message)
-        );
-    }
-    if let Some(change) = &verdict.policy_change {
-        let level = Mark::of_policy_change(verdict).level;
-        let mut message = change.summary() + &policy_remedy(verdict);
-        if let Some(Ok(diff)) = change.diff() {
-            for line in in_lines(&diff) {
-                message += &format!("\n{}", inert(&line));
+    pub(crate) fn print(&self) {
+        let verdict = self.verdict;
+        for finding in verdict.findings.iter().take(MAX_SHOWN) {
+            let mark = self.mark_of(finding);
+            say!(
+                mark.style,
+                mark.label,
+                "{} ({}): {}",
+                finding.path,
+                finding.change,
+                why(finding)
+            );
+            say!("     {}", way_through(finding));
+            for line in finding.diff.iter().flat_map(|diff| diff.lines()) {
+                say!("     | {line}");
             }
         }
-        text += &format!("::{level} title=Interlock::{}\n", data(&message));
+        if let Some(more) = left_out(verdict) {
+            say!("{more}");
+        }
+        if let Some(found @ PolicyFinding { change, .. }) = &verdict.policy_change {
+            let mark = self.mark(found.passes);
+            say!(
+                mark.style,
+                mark.label,
+                "{}{}",
+                change.summary(),
+                policy_remedy(found)
+            );
+            if let Some(diff) = change.diff() {
+                diff_report::print_aside(&diff);
+            }
+        }
+        let mark = self.mark(verdict.passed);
+        say!(
+            mark.style,
+            &format!("RESULT: {}", mark.label),
+            " ({})",
+            totals(verdict)
+        );
     }
-    text + &format!(
-        "::notice title=Interlock gate::{}\n",
-        data(&totals(verdict))
-    )
+
+    pub(crate) fn markdown(&self) -> String {
+        let verdict = self.verdict;
+        let mut text = format!(
+            "## Interlock gate: {}\n\n{}\n\n",
+            self.mark(verdict.passed).label,
+            markdown_sentence(&totals(verdict))
+        );
+        let shown = &verdict.findings[..verdict.findings.len().min(MAX_SHOWN)];
+        if !shown.is_empty() {
+            text += "| Result | Path | Change | Why | Way through |\n|---|---|---|---|---|\n";
+        }
+        for finding in shown {
+            let result = self.mark_of(finding).label;
+            text += &format!(
+                "| {result} | {} | {} | {} | {} |\n",
+                markdown_code(&finding.path),
+                finding.change,
+                markdown_sentence(&why(finding)),
+                markdown_sentence(&way_through(finding))
+            );
+        }
+        if let Some(more) = left_out(verdict) {
+            text += &format!("\n…{more}.\n");
+        }
+        for finding in shown {
+            let Some(diff) = &finding.diff else { continue };
+            // An indented block cannot be closed by anything in it.
+            text += &format!("\n{}\n\n", markdown_code(&finding.path));
+            text.extend(diff.lines().map(|line| format!("    {}\n", inert(line))));
+        }
+        if let Some(found @ PolicyFinding { change, .. }) = &verdict.policy_change {
+            let remedy = policy_remedy(found);
+            text += &format!("\n{}{remedy}\n\n", markdown_sentence(&change.summary()));
+            match change.diff() {
+                Some(Ok(diff)) => text += &diff_report::markdown(&diff),
+                Some(Err(undecided)) => text += &undecided.to_string(),
+                None => {}
+            }
+        }
+        text
+    }
+
+    pub(crate) fn annotations(&self) -> String {
+        let verdict = self.verdict;
+        let data = |text: &str| {
+            text.lines()
+                .map(|line| inert(line).replace('%', "%25"))
+                .collect::<Vec<_>>()
+                .join("%0A")
+        };
+        let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
+        let mut text = String::new();
+        for finding in &verdict.findings {
+            let level = self.mark_of(finding).level;
+            let message = format!(
+                "{}: {}\n{}\n{}",
+                finding.change,
+                why(finding),
+                way_through(finding),
+                finding.diff.as_deref().unwrap_or_default()
+            );
+            text += &format!(
+                "::{level} file={},title=Interlock::{}\n",
+                property(&finding.path),
+                data(&message)
+            );
+        }
+        if let Some(found @ PolicyFinding { change, .. }) = &verdict.policy_change {
+            let level = self.mark(found.passes).level;
+            let mut message = change.summary() + &policy_remedy(found);
+            if let Some(Ok(diff)) = change.diff() {
+                for line in in_lines(&diff) {
+                    message += &format!("\n{}", inert(&line));
+                }
+            }
+            text += &format!("::{level} title=Interlock::{}\n", data(&message));
+        }
+        text + &format!(
+            "::notice title=Interlock gate::{}\n",
+            data(&totals(verdict))
+        )
+    }
 }
 
 fn in_lines(diff: &Diff<'_>) -> Vec<String> {

@@ -16,6 +16,7 @@ mod launcher;
 mod misspelt;
 mod policy_crate;
 mod proof;
+mod replay_report;
 mod scaffold;
 mod survey;
 mod timeline_report;

@@ -12,8 +12,16 @@ pub const POLICY_MANIFEST: &str = include_str!("../policy.toml");
 pub const POLICY_GITIGNORE: &str = include_str!("../policy.gitignore");
 /// The tables of each vendored crate's `Cargo.toml`, under that crate's name.
 pub const VENDOR_DEPENDENCIES: &str = include_str!("../vendor.toml");
-/// The GitHub workflow that runs the gate.
-pub const WORKFLOW: &str = include_str!("../workflow.yml");
+
+/// The GitHub workflows, with blanks in braces.
+pub mod github {
+    /// The one that runs the change's code.
+    pub const CHECKS: &str = include_str!("../github/checks.yml");
+    /// The one that gives the verdict.
+    pub const GATE: &str = include_str!("../github/gate.yml");
+    /// The steps with which each job gets Interlock.
+    pub const INSTALL: &str = include_str!("../github/install.yml");
+}
 
 /// A library of policies, with blanks in braces.
 pub mod library {

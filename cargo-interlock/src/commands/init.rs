@@ -102,7 +102,7 @@ impl Args {
                     ui::short(&existing).display()
                 )));
             }
-            return write(&root, &vec![scaffold::workflow(&dependency)]);
+            return write(&root, &scaffold::workflows(&root, &dependency)?);
         }
 
         let asks = self.template.is_empty() && ui::is_interactive();
@@ -136,7 +136,7 @@ impl Args {
         };
         let has_ci = self.ci.is_some() || (asks && wants_ci()?);
         if has_ci {
-            files.push(scaffold::workflow(&dependency));
+            files.extend(scaffold::workflows(&root, &dependency)?);
         }
         write(&root, &files)?;
 

@@ -228,17 +228,3 @@ fn names_folder(entry: &str, folder: &str) -> bool {
     let folder = Uri::under(uri::REPO, folder);
     patterns.iter().any(|pattern| pattern.matches(&folder))
 }
-
-pub(crate) fn workflow(dependency: &Dependency) -> (PathBuf, Vec<u8>) {
-    let git = match dependency {
-        Dependency::Git { url, .. } => serde_json::Value::from(url.as_str()).to_string(),
-        _ => "${{ vars.INTERLOCK_GIT }}".into(),
-    };
-    // The workflow installs before it checks out, so that no cargo configuration in a change can affect the install.
-    let install = r#"cargo install --locked --git "${INTERLOCK_GIT:?set this repository variable}" --tag "v$INTERLOCK_VERSION" cargo-interlock"#;
-    let text = interlock_templates::WORKFLOW
-        .replace("{install}", install)
-        .replace("{version}", interlock_ir::VERSION)
-        .replace("{git}", &git);
-    file(".github/workflows", "interlock.yml", text)
-}

@@ -1,6 +1,6 @@
 //! What the head changed since it left the base.
 
-use interlock_host::git::{GitError, Repo, Revision, TreeChange};
+use interlock_host::git::{GitError, ObjectId, Repo, Revision, TreeChange, TreeFile};
 use interlock_host::paths::RepoPath;
 use interlock_ir::{Uri, named_enum, uri};
 
@@ -19,6 +19,8 @@ named_enum! {
         RenamedAway = "renamed-away",
         /// It is new, and its content was elsewhere.
         RenamedHere = "renamed-here",
+        /// It is generated, and was left as it was although its generator now makes something else.
+        Stale = "stale",
     }
 }
 
@@ -39,6 +41,15 @@ impl Change {
         };
         let uri = Uri::under(uri::REPO, &file.path.to_slashed());
         Self { file, uri, kind }
+    }
+
+    /// The change that a generated file should have had.
+    pub(super) fn missed(path: RepoPath, committed: Option<TreeFile>) -> Self {
+        let (old, new) = (committed, committed);
+        Self {
+            kind: ChangeKind::Stale,
+            ..Self::new(TreeChange { path, old, new })
+        }
     }
 
     pub(super) fn path(&self) -> &RepoPath {
@@ -70,6 +81,19 @@ impl<'r> Sides<'r> {
         let head = repo.revision(head)?;
         let fork = repo.merge_base(&base, &head)?;
         Ok(Self { base, fork, head })
+    }
+
+    /// One commit, on top of a parent of its own.
+    pub(super) fn of_commit(
+        repo: &'r Repo,
+        commit: ObjectId,
+        parent: ObjectId,
+    ) -> Result<Self, GitError> {
+        Ok(Self {
+            base: repo.revision(&parent.to_string())?,
+            fork: repo.revision(&parent.to_string())?,
+            head: repo.revision(&commit.to_string())?,
+        })
     }
 
     pub(super) fn changes(&self) -> Result<Vec<Change>, GitError> {

@@ -1,10 +1,12 @@
 //! Why the gate has no verdict.
 
+use std::path::PathBuf;
+
 use interlock_host::files::FileError;
 use interlock_host::git::GitError;
 use interlock_host::policy_file::LoadError;
 
-use super::verdict::APPROVAL;
+use super::approvers::Approvers;
 use crate::generate::GenerateError;
 use crate::session::SessionError;
 
@@ -27,10 +29,26 @@ pub enum GateError {
     #[error(transparent)]
     Generate(#[from] GenerateError),
     /// There is no policy to judge by.
-    #[error("the base's policy does not load: {cause}\nto pass, {APPROVAL}")]
+    #[error("the base's policy does not load: {cause}\nto pass, {approvers}")]
     BasePolicy {
         /// What is wrong with it.
         cause: LoadError,
+        /// Who could let the change through unjudged.
+        approvers: Approvers,
+    },
+    /// The policy that history is replayed under does not load.
+    #[error(transparent)]
+    Draft(LoadError),
+    /// A file of the policy is not in this clone.
+    #[error("{0}")]
+    NotFetched(String),
+    /// It cannot be said who owns a path.
+    #[error("cannot use {}: {cause}", file.display())]
+    CodeOwners {
+        /// The file, with its commit.
+        file: PathBuf,
+        /// What is wrong with it.
+        cause: globset::Error,
     },
     /// The policy does not declare the actor.
     #[error("the base's policy has no actor `{actor}`; {help}")]

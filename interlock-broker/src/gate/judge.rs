@@ -1,84 +1,110 @@
 //! Judges a change from start to end.
 
+use std::sync::Arc;
+
 use interlock_host::git::Repo;
-use interlock_host::policy_file::{self, Loaded};
+use interlock_host::paths::slashed;
 
 use super::changes::{Change, Sides};
+use super::code_owners::CodeOwners;
 use super::error::GateError;
+use super::loading;
 use super::paths::PathRules;
 use super::policy_change::{self, PolicyChange};
 use super::records::{self, AddedRecords};
 use super::regenerate;
 use super::request::{GateRequest, JobScope};
-use super::verdict::{Finding, PassReason, Verdict};
+use super::verdict::{Finding, PassReason, PolicyFinding, Verdict};
 
-/// Judges what the head changed since it left the base.
-pub fn judge(repo: &Repo, request: &GateRequest<'_>) -> Result<Verdict, GateError> {
-    let sides = Sides::find(repo, request.base, request.head)?;
+/// Judges what `head` changed since it left `base`, by the policy and the owners of `base`.
+pub fn judge(
+    repo: &Repo,
+    base: &str,
+    head: &str,
+    request: &GateRequest<'_>,
+) -> Result<Verdict, GateError> {
+    let sides = Sides::find(repo, base, head)?;
     let changes = sides.changes()?;
     let changed = changes.len();
-    let approver = request.approved_by;
-    let loaded = match policy_file::load_from(&sides.base, request.policy) {
+    let approved_by = request.approved_by;
+    let loading = loading::load(&sides.base, request.policy)?;
+    let owners = CodeOwners::of(&sides.base)?;
+    let loaded = match loading {
         Ok(loaded) => loaded,
-        // Otherwise not even the repair could merge.
-        Err(error) if approver.is_some() => {
-            let change = PolicyChange::BaseInvalid(error.to_string());
+        Err(cause) => {
+            let approvers = owners.approvers(&slashed(request.policy));
+            if !approvers.are_met_by(approved_by) {
+                return Err(GateError::BasePolicy { cause, approvers });
+            }
+            // Otherwise not even the repair could merge.
+            let change = PolicyChange::BaseInvalid(cause.to_string());
+            let finding = PolicyFinding::new(change, approvers, approved_by);
             return Ok(Verdict::new(
                 changed,
                 Vec::new(),
-                Some(change),
-                approver,
+                Some(finding),
+                approved_by,
                 None,
             ));
         }
-        Err(cause) => return Err(GateError::BasePolicy { cause }),
     };
     let policy_change = match request.scope {
         JobScope::Generated => None,
-        _ => match policy_change::find(&sides, request.policy, loaded.as_ref()) {
+        _ => match policy_change::find(&sides, request.policy, loaded.as_ref())? {
             Some(change) if change.needs_approval() => Some(change),
             harmless if loaded.is_some() => policy_change::dsl_edit(&changes).or(harmless),
             harmless => harmless,
         },
     };
-    let findings = match &loaded {
-        Some(loaded) => findings(request, &sides, loaded, changes)?,
+    let (policy, parents) = loaded
+        .map(|loaded| (Arc::new(loaded.policy), loaded.parents))
+        .unzip();
+    let parents = parents.unwrap_or_default();
+    let policy_change = policy_change.map(|change| {
+        let approvers =
+            policy_change::approvers(&sides, request.policy, &parents, &changes, &owners);
+        PolicyFinding::new(change, approvers, approved_by)
+    });
+    let findings = match &policy {
+        Some(policy) => {
+            let rules = PathRules::new(policy, &parents, &owners, request, &sides.base)?;
+            findings(request, &sides, &rules, changes)?
+        }
         None => Vec::new(),
     };
-    let hash = loaded.map(|loaded| *loaded.policy.hash());
+    let hash = policy.map(|policy| *policy.hash());
     Ok(Verdict::new(
         changed,
         findings,
         policy_change,
-        approver,
+        approved_by,
         hash,
     ))
 }
 
-/// The changes that the policy stops, each with the first way through that it has.
-fn findings(
+/// The paths that the policy stops, each with the first way through that it has.
+pub(super) fn findings(
     request: &GateRequest<'_>,
     sides: &Sides<'_>,
-    loaded: &Loaded,
+    rules: &PathRules<'_>,
     mut changes: Vec<Change>,
 ) -> Result<Vec<Finding>, GateError> {
-    let rules = PathRules::new(loaded, request, &sides.base)?;
     if changes.iter().any(|change| rules.minds_renames(change)) {
         sides.mark_renames(&mut changes)?;
     }
     let mut records = AddedRecords::new(&sides.base);
     let mut stopped = Vec::new();
     for change in &changes {
-        if let Some(item) = records::stop_edit(change) {
+        if let Some(item) = records::stop_edit(change, rules.owners) {
             stopped.push(item);
         } else if !records.admit(change)? {
             stopped.extend(rules.stop(change)?);
         }
     }
     for item in stopped.iter_mut().filter(|item| !item.finding.passes()) {
-        let is_generated = item.publishers.generator().is_some();
+        let is_generated = item.finding.is_generated;
         let is_other_jobs = match request.scope {
-            JobScope::All => false,
+            JobScope::All | JobScope::Unreproduced => false,
             JobScope::Generated => !is_generated,
             JobScope::NotGenerated => is_generated,
         };
@@ -88,18 +114,23 @@ fn findings(
             item.finding.passed_by = Some(PassReason::OtherJob);
         }
     }
-    if request.regenerate {
-        regenerate::reproduce(
-            &loaded.policy.without(|_| false).into(),
-            request,
-            &sides.head,
-            &mut stopped,
-        )?;
-    }
-    if request.approved_by.is_some() {
-        for item in &mut stopped {
-            item.finding.passed_by.get_or_insert(PassReason::Approved);
+    let stale = match request.scope {
+        _ if changes.is_empty() => Vec::new(),
+        JobScope::Unreproduced => regenerate::unreproduced(rules, &sides.head, &stopped)?,
+        JobScope::All | JobScope::Generated if request.regenerate => {
+            regenerate::reproduce(rules, request, sides, &mut stopped)?
+        }
+        _ => Vec::new(),
+    };
+    let mut findings: Vec<_> = stopped
+        .into_iter()
+        .map(|item| item.finding)
+        .chain(stale)
+        .collect();
+    for finding in &mut findings {
+        if finding.approvers.are_met_by(request.approved_by) {
+            finding.passed_by.get_or_insert(PassReason::Approved);
         }
     }
-    Ok(stopped.into_iter().map(|item| item.finding).collect())
+    Ok(findings)
 }

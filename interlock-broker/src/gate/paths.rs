@@ -1,22 +1,25 @@
 //! What the base's policy says about one changed path.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use interlock_engine::publishers::{publishing_rules, reserving_rule};
-use interlock_engine::{Nearness, Outcome, Request, decide_in, decide_supplying};
+use interlock_engine::{Nearness, Outcome, Request, decide_in, decide_supplying, monitors};
 use interlock_host::git::{GitError, Revision};
-use interlock_host::policy_file::Loaded;
 use interlock_host::project;
 use interlock_ir::regions::{Budget, Undecided};
 use interlock_ir::{
-    Domain, Operation, Pattern, Policy, Requirement, Rule, Uri, View, suggest, uri,
+    Domain, Effect, Operation, Pattern, Policy, Requirement, Rule, Uri, View, suggest, uri,
 };
 
+use super::approvers::Approvers;
 use super::changes::{Change, ChangeKind};
+use super::code_owners::CodeOwners;
 use super::error::GateError;
 use super::request::GateRequest;
 use super::stopped::{Publishers, Stopped};
-use super::verdict::{APPROVAL, Finding, PassReason};
+use super::verdict::{Finding, PassReason};
 use crate::publish::record;
 
 const VIEW: View = View::SandboxAndGate;
@@ -28,31 +31,36 @@ struct Objection<'p> {
     reason: String,
     wants_unmerged: bool,
     passed_by: Option<PassReason>,
+    approvers: Approvers,
 }
 
 /// The base's rules for one actor.
 pub(super) struct PathRules<'a> {
-    policy: &'a Policy,
-    actor: &'a str,
+    pub policy: &'a Arc<Policy>,
+    pub actor: &'a str,
+    pub owners: &'a CodeOwners,
     base: &'a Revision<'a>,
     policy_paths: Vec<PathBuf>,
+    has_monitors: bool,
 }
 
 impl<'a> PathRules<'a> {
+    /// `parents` are the files that the policy extends.
     pub(super) fn new(
-        loaded: &'a Loaded,
+        policy: &'a Arc<Policy>,
+        parents: &[PathBuf],
+        owners: &'a CodeOwners,
         request: &GateRequest<'a>,
         base: &'a Revision<'a>,
     ) -> Result<Self, GateError> {
-        let actors = loaded.policy.actors();
-        if !actors.iter().any(|known| known == request.actor) {
-            return Err(GateError::UnknownActor {
-                actor: request.actor.into(),
-                help: suggest("actor", request.actor, actors.iter().map(String::as_str)),
-            });
-        }
+        let declared = policy.actors();
+        let Some(actor) = request.actors.iter().find(|name| declared.contains(name)) else {
+            let actor = request.actors.first().cloned().unwrap_or_default();
+            let help = suggest("actor", &actor, declared.iter().map(String::as_str));
+            return Err(GateError::UnknownActor { actor, help });
+        };
         let mut policy_paths = vec![request.policy.to_path_buf(), project::DIR.into()];
-        policy_paths.extend(loaded.parents.iter().map(|parent| parent.to_path_buf()));
+        policy_paths.extend_from_slice(parents);
         let pointer = base.bytes(&Path::new(project::DIR).join(project::CRATE_POINTER));
         let pointer = pointer.ok().flatten().unwrap_or_default();
         let crate_dir = project::crate_named_by(&String::from_utf8_lossy(&pointer));
@@ -63,10 +71,12 @@ impl<'a> PathRules<'a> {
             policy_paths.push(crate_dir);
         }
         Ok(Self {
-            policy: &loaded.policy,
-            actor: request.actor,
+            policy,
+            actor,
+            owners,
             base,
             policy_paths,
+            has_monitors: policy.rules().iter().any(|rule| rule.monitor),
         })
     }
 
@@ -92,12 +102,17 @@ impl<'a> PathRules<'a> {
     }
 
     /// The finding about a change, unless the policy allows it.
-    pub(super) fn stop(&self, change: &'a Change) -> Result<Option<Stopped<'a>>, GateError> {
+    pub(super) fn stop<'c>(&self, change: &'c Change) -> Result<Option<Stopped<'c>>, GateError>
+    where
+        'a: 'c,
+    {
         let operations: &[Operation] = match change.kind {
             ChangeKind::Deleted => &[Operation::Delete],
             ChangeKind::RenamedAway => &[Operation::Delete, Operation::RenameFrom],
             ChangeKind::RenamedHere => &[Operation::Write, Operation::RenameTo],
-            ChangeKind::Added | ChangeKind::Modified | ChangeKind::Mode => &[Operation::Write],
+            ChangeKind::Added | ChangeKind::Modified | ChangeKind::Mode | ChangeKind::Stale => {
+                &[Operation::Write]
+            }
         };
         // A symlink or a submodule in a folder's place changes all that seems to be beneath it.
         let beneath = if change.is_link() {
@@ -110,12 +125,22 @@ impl<'a> PathRules<'a> {
         for &operation in operations {
             for uri in [&change.uri].into_iter().chain(&beneath) {
                 objections.extend(self.objection(change, operation, uri)?);
+                objections.extend(self.monitored(change, operation, uri)?);
             }
         }
-        // The first one with no way through is reported, or else the first of all.
-        let firmest = objections
-            .into_iter()
-            .min_by_key(|objection| objection.passed_by.is_some());
+        let standing = objections.iter().filter(|found| found.passed_by.is_none());
+        let approvers = standing
+            .map(|found| found.approvers.clone())
+            .reduce(Approvers::and);
+        // One with no way through is reported, and of those the hardest to lift.
+        let firmest = objections.into_iter().min_by_key(|found| {
+            let is_heard = found.passed_by == Some(PassReason::Monitored);
+            (
+                found.passed_by.is_some(),
+                !is_heard,
+                Reverse(found.approvers.clone()),
+            )
+        });
         let Some(objection) = firmest else {
             return Ok(None);
         };
@@ -127,7 +152,9 @@ impl<'a> PathRules<'a> {
             rule: objection.rule.map(|rule| rule.id.clone()),
             remedy: remedy(change, &publishers, &objection),
             reason: objection.reason,
+            is_generated: publishers.generator().is_some(),
             passed_by: objection.passed_by,
+            approvers: approvers.unwrap_or(objection.approvers),
             diff: None,
         };
         Ok(Some(Stopped {
@@ -161,19 +188,86 @@ impl<'a> PathRules<'a> {
             (Outcome::Deny, None) if *uri != change.uri || is_part_of_policy() => return Ok(None),
             (_, rule) => (rule, decision.reason().into_owned()),
         };
-        let is_not_merged = |needed: &Requirement| *needed == Requirement::NotMerged;
-        let wants_unmerged = decision.missing().any(is_not_merged);
-        let passes = wants_unmerged
-            && self.is_unmerged(change)?
-            && decide_supplying(VIEW, self.policy, &mut request, is_not_merged).outcome
-                == Outcome::Allow;
+        let wants_unmerged = decision
+            .missing()
+            .any(|needed| *needed == Requirement::NotMerged);
+        let needs_evidence = decision.outcome == Outcome::Require;
+        let is_unmerged = wants_unmerged && self.is_unmerged(change)?;
+        let mut is_allowed_with = |is_met: &dyn Fn(&Requirement) -> bool| {
+            decide_supplying(VIEW, self.policy, &mut request, is_met).outcome == Outcome::Allow
+        };
+        let passes = is_unmerged && is_allowed_with(&|needed| *needed == Requirement::NotMerged);
+        let is_ask = needs_evidence && is_allowed_with(&is_approval);
+        let approvers = if is_ask {
+            Approvers::Anyone
+        } else if rule.is_some_and(|rule| rule.locked) || self.is_under_lock(operation, uri) {
+            Approvers::Nobody
+        } else {
+            self.owners.approvers(uri.body())
+        };
         Ok(Some(Objection {
             operation,
             rule,
             reason,
             wants_unmerged,
             passed_by: passes.then_some(PassReason::NotMerged),
+            approvers,
         }))
+    }
+
+    /// Whether a locked rule would stop this too. A deny that comes before it must not make it approvable.
+    fn is_under_lock(&self, operation: Operation, uri: &Uri) -> bool {
+        let mut rules = self.policy.rules().iter();
+        let first = rules.find(|rule| {
+            rule.locked
+                && !rule.monitor
+                && rule.actor == self.actor
+                && rule.matches(VIEW, operation, uri)
+        });
+        first.is_some_and(|rule| {
+            rule.effect == Effect::Deny || !rule.requires.iter().all(is_approval)
+        })
+    }
+
+    /// The first `monitor` rule that would have stopped this.
+    fn monitored(
+        &self,
+        change: &Change,
+        operation: Operation,
+        uri: &Uri,
+    ) -> Result<Option<Objection<'a>>, GitError> {
+        if !self.has_monitors {
+            return Ok(None);
+        }
+        let request = Request::new(self.actor, operation, uri);
+        let policy: &'a Policy = self.policy;
+        for rule in monitors(&decide_in(VIEW, policy, &request)) {
+            let mut needs = Vec::from_iter(&rule.requires);
+            let wants_unmerged = rule.requires.contains(&Requirement::NotMerged);
+            if wants_unmerged && self.is_unmerged(change)? {
+                needs.retain(|needed| **needed != Requirement::NotMerged);
+            }
+            let is_allow = rule.effect == Effect::Allow;
+            if is_allow && needs.is_empty() || !rule.matches(VIEW, operation, uri) {
+                continue;
+            }
+            let approvers = if is_allow && needs.into_iter().all(is_approval) {
+                Approvers::Anyone
+            } else if rule.locked {
+                Approvers::Nobody
+            } else {
+                self.owners.approvers(uri.body())
+            };
+            return Ok(Some(Objection {
+                operation,
+                rule: Some(rule),
+                reason: rule.reason.clone(),
+                wants_unmerged,
+                passed_by: Some(PassReason::Monitored),
+                approvers,
+            }));
+        }
+        Ok(None)
     }
 
     /// A link never is, as what it leads to could still be changed once the link is merged.
@@ -228,19 +322,23 @@ impl<'a> PathRules<'a> {
     }
 }
 
+fn is_approval(requirement: &Requirement) -> bool {
+    matches!(requirement, Requirement::HumanApproval(_))
+}
+
 fn remedy(change: &Change, publishers: &Publishers<'_>, objection: &Objection<'_>) -> String {
     if let Some(command) = publishers.generator() {
         format!(
-            "make it with `interlock generate`, and let `gate --regenerate` reproduce it with `{command}`; or {APPROVAL}"
+            "make it with `interlock generate`, and let `gate --regenerate` reproduce it with `{command}`"
         )
     } else if publishers.keys().next().is_some() {
         format!(
-            "publish it with `--sign KEY` and commit the record in {}; or {APPROVAL}",
+            "publish it with `--sign KEY` and commit the record in {}",
             record::FOLDER
         )
     } else if objection.wants_unmerged && !change.is_link() {
-        format!("leave merged files as they are and add a new one; or {APPROVAL}")
+        "leave merged files as they are and add a new one".into()
     } else {
-        format!("revert it, or {APPROVAL}")
+        "revert it".into()
     }
 }

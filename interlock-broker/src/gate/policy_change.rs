@@ -7,13 +7,18 @@ use std::path::{Path, PathBuf};
 use interlock_engine::diff::{Diff, diff, is_within};
 use interlock_host::files::{FileError, IoContext};
 use interlock_host::git::{GitError, merge_text};
-use interlock_host::policy_file::{self, Loaded, PolicySource};
+use interlock_host::paths::slashed;
+use interlock_host::policy_file::{Loaded, PolicySource};
 use interlock_host::project;
 use interlock_ir::Policy;
 use interlock_ir::regions::{Budget, Undecided};
 use serde::Serialize;
 
+use super::approvers::Approvers;
 use super::changes::{Change, Sides};
+use super::code_owners::CodeOwners;
+use super::error::GateError;
+use super::loading;
 
 /// What became of the policy.
 #[derive(Debug)]
@@ -113,7 +118,7 @@ pub(super) fn find(
     sides: &Sides<'_>,
     path: &Path,
     of_base: Option<&Loaded>,
-) -> Option<PolicyChange> {
+) -> Result<Option<PolicyChange>, GateError> {
     let merge = Merge {
         sides,
         has_conflict: Cell::new(false),
@@ -122,25 +127,26 @@ pub(super) fn find(
     let mut files = parents.map(PathBuf::as_path).chain([path]);
     // A file that cannot be looked up counts as edited, and loading it then says what is wrong.
     if files.all(|file| matches!(merge.edited(file), Ok(None))) {
-        return None;
+        return Ok(None);
     }
     let load = |source: &dyn PolicySource| {
-        policy_file::load_from(source, path).map(|found| found.map(|loaded| loaded.policy))
+        let loading = loading::load(source, path)?;
+        Ok::<_, GateError>(loading.map(|found| found.map(|loaded| loaded.policy)))
     };
-    let mut old = match load(&sides.base) {
+    let mut old = match load(&sides.base)? {
         Ok(policy) => policy,
-        Err(error) => return Some(PolicyChange::BaseInvalid(error.to_string())),
+        Err(error) => return Ok(Some(PolicyChange::BaseInvalid(error.to_string()))),
     };
-    let mut new = load(&merge);
+    let mut new = load(&merge)?;
     if merge.has_conflict.get() {
         // Git will not merge this either, and the commit that resolves it is judged afresh.
         // Until then the branch's own edit is judged, against the base if the fork has no valid policy.
-        if let Ok(Some(at_fork)) = load(&sides.fork) {
+        if let Ok(Some(at_fork)) = load(&sides.fork)? {
             old = Some(at_fork);
         }
-        new = load(&sides.head);
+        new = load(&sides.head)?;
     }
-    match (old, new) {
+    Ok(match (old, new) {
         (_, Err(error)) => Some(PolicyChange::Invalid(error.to_string())),
         (None, Ok(new)) => new.map(|_| PolicyChange::Added),
         (Some(_), Ok(None)) => Some(PolicyChange::Removed),
@@ -153,7 +159,38 @@ pub(super) fn find(
             };
             Some(PolicyChange::Edited(Box::new([old, new]), edit))
         }
+    })
+}
+
+/// The owners of each changed path that the policy is read from or built with, or else those of its own file.
+pub(super) fn approvers(
+    sides: &Sides<'_>,
+    path: &Path,
+    parents: &[PathBuf],
+    changes: &[Change],
+    owners: &CodeOwners,
+) -> Approvers {
+    let mut files = vec![path.to_owned()];
+    files.extend_from_slice(parents);
+    for at in 0..files.len() {
+        // A file that cannot be located has a link on its way that is itself among the changes.
+        if let Ok(Some(real)) = sides.base.locate(&files[at]) {
+            files.push(real.whole_path());
+        }
     }
+    let mut edited = Vec::new();
+    for change in changes {
+        if project::is_in_dsl_copy(change.path()) {
+            edited.push(change.path().as_ref());
+        }
+        let reached = files.iter().filter(|file| file.starts_with(change.path()));
+        edited.extend(reached.map(PathBuf::as_path));
+    }
+    let each = edited
+        .into_iter()
+        .map(|file| owners.approvers(&slashed(file)));
+    each.reduce(Approvers::and)
+        .unwrap_or_else(|| owners.approvers(&slashed(path)))
 }
 
 /// The files as merging the head into the base would leave them.
@@ -166,7 +203,7 @@ impl Merge<'_> {
     /// The name under which the branch edited this file. The base may have linked to it since the fork.
     fn edited(&self, path: &Path) -> Result<Option<PathBuf>, GitError> {
         let Sides { base, fork, head } = self.sides;
-        let on_base = base.locate(path)?.map(|(real, _)| real.into());
+        let on_base = base.locate(path)?.map(|real| real.whole_path());
         for name in [path.to_owned()].into_iter().chain(on_base) {
             if fork.locate(&name)? != head.locate(&name)? {
                 return Ok(Some(name));

@@ -5,8 +5,9 @@ use interlock_ir::{Hash, Operation, Uri};
 use rustc_hash::FxHashMap;
 
 use super::changes::Change;
+use super::code_owners::CodeOwners;
 use super::stopped::{Publishers, Stopped};
-use super::verdict::{APPROVAL, Finding};
+use super::verdict::Finding;
 use crate::publish::record::{self, PublishRecord};
 
 /// The name of a changed file that is placed and named as records are: hex digits, then `.json`.
@@ -24,7 +25,7 @@ fn record_name(change: &Change) -> Option<&str> {
 }
 
 /// A record that is merged has to stay as it is, as that is what keeps it from counting twice.
-pub(super) fn stop_edit(change: &Change) -> Option<Stopped<'_>> {
+pub(super) fn stop_edit<'c>(change: &'c Change, owners: &CodeOwners) -> Option<Stopped<'c>> {
     if change.file.old.is_none() || record_name(change).is_none() {
         return None;
     }
@@ -37,8 +38,10 @@ pub(super) fn stop_edit(change: &Change) -> Option<Stopped<'_>> {
         },
         rule: None,
         reason: "the record of a publish stays as it is, so that it cannot be used again".into(),
+        is_generated: false,
         passed_by: None,
-        remedy: format!("revert it, or {APPROVAL}"),
+        remedy: "revert it".into(),
+        approvers: owners.approvers(change.uri.body()),
         diff: None,
     };
     Some(Stopped {

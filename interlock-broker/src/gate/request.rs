@@ -2,20 +2,16 @@
 
 use std::path::Path;
 
-/// What to judge.
+/// How to judge.
 pub struct GateRequest<'a> {
-    /// The commit whose policy decides.
-    pub base: &'a str,
-    /// The commit to judge.
-    pub head: &'a str,
-    /// Who is taken to have made the change.
-    pub actor: &'a str,
+    /// Who is taken to have made the change: the first of these that the policy declares.
+    pub actors: &'a [String],
     /// The policy's file, from the root.
     pub policy: &'a Path,
     /// Whether to run the base's generators on the head.
     pub regenerate: bool,
-    /// The person who, CI vouches, approved this head.
-    pub approved_by: Option<&'a str>,
+    /// The people who, CI vouches, approved this head, and the teams that they are in.
+    pub approved_by: &'a [String],
     /// Which findings count.
     pub scope: JobScope,
     /// What tells which variables a generator does not get.
@@ -31,4 +27,6 @@ pub enum JobScope {
     Generated,
     /// All but those, which another job has reproduced.
     NotGenerated,
+    /// All of them, and another job has failed to reproduce the generated files.
+    Unreproduced,
 }

@@ -3,11 +3,9 @@
 use interlock_ir::{Hash, Operation, named_enum};
 use serde::Serialize;
 
+use super::approvers::Approvers;
 use super::changes::ChangeKind;
 use super::policy_change::PolicyChange;
-
-/// The way through that every finding has.
-pub const APPROVAL: &str = "have someone with write access approve this commit";
 
 named_enum! {
     /// Why a path that the policy stops gets through.
@@ -22,6 +20,10 @@ named_enum! {
         Approved = "approved",
         /// Another job answers for it.
         OtherJob = "other-job",
+        /// Only a `monitor` rule would stop it.
+        Monitored = "monitored",
+        /// It was just as stale before the change.
+        StaleBefore = "stale-before",
     }
 }
 
@@ -38,11 +40,15 @@ pub struct Finding {
     pub rule: Option<String>,
     /// The rule's reason.
     pub reason: String,
+    /// Whether a generator makes it.
+    pub is_generated: bool,
     /// Why it got through, if it did.
     pub passed_by: Option<PassReason>,
-    /// The way through that applies.
+    /// The way through that needs no approval.
     pub remedy: String,
-    /// How it differs from what its generator makes.
+    /// Whose approval would let it through.
+    pub approvers: Approvers,
+    /// How it differs from what its generator makes, and what the generator printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
 }
@@ -54,6 +60,28 @@ impl Finding {
     }
 }
 
+/// What a change does to the policy itself.
+#[derive(Debug, Serialize)]
+pub struct PolicyFinding {
+    /// What became of it.
+    #[serde(flatten)]
+    pub change: PolicyChange,
+    /// Whose approval would let it through, where it needs one.
+    pub approvers: Approvers,
+    /// Whether it got through.
+    pub passes: bool,
+}
+
+impl PolicyFinding {
+    pub(super) fn new(change: PolicyChange, approvers: Approvers, approved_by: &[String]) -> Self {
+        Self {
+            passes: !change.needs_approval() || approvers.are_met_by(approved_by),
+            change,
+            approvers,
+        }
+    }
+}
+
 /// The gate's answer.
 #[derive(Debug, Serialize)]
 pub struct Verdict {
@@ -61,12 +89,12 @@ pub struct Verdict {
     pub passed: bool,
     /// How many paths changed.
     pub changed: usize,
-    /// The changed paths that the policy stops. Those that do not get through come first.
+    /// The paths that the policy stops. Those that do not get through come first.
     pub findings: Vec<Finding>,
     /// What the change does to the policy itself.
-    pub policy_change: Option<PolicyChange>,
+    pub policy_change: Option<PolicyFinding>,
     /// Who approved it.
-    pub approved_by: Option<String>,
+    pub approved_by: Vec<String>,
     /// The hash of the base's policy, if it has one.
     pub policy_hash: Option<Hash>,
 }
@@ -75,28 +103,19 @@ impl Verdict {
     pub(super) fn new(
         changed: usize,
         mut findings: Vec<Finding>,
-        policy_change: Option<PolicyChange>,
-        approved_by: Option<&str>,
+        policy_change: Option<PolicyFinding>,
+        approved_by: &[String],
         policy_hash: Option<Hash>,
     ) -> Self {
         findings.sort_by_key(Finding::passes);
         Self {
-            passed: !lacks_approval(policy_change.as_ref(), approved_by)
+            passed: policy_change.iter().all(|found| found.passes)
                 && findings.iter().all(Finding::passes),
             changed,
             findings,
             policy_change,
-            approved_by: approved_by.map(String::from),
+            approved_by: approved_by.into(),
             policy_hash,
         }
     }
-
-    /// Whether what the change does to the policy keeps it from merging.
-    pub fn is_stopped_by_policy_change(&self) -> bool {
-        lacks_approval(self.policy_change.as_ref(), self.approved_by.as_deref())
-    }
-}
-
-fn lacks_approval(change: Option<&PolicyChange>, approved_by: Option<&str>) -> bool {
-    approved_by.is_none() && change.is_some_and(PolicyChange::needs_approval)
 }

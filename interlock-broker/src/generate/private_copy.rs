@@ -93,6 +93,11 @@ impl<'a> PrivateCopy<'a> {
         })
     }
 
+    /// Shows the command one more copy in place of a folder.
+    pub(crate) fn substitute(&mut self, substitution: Substitution) {
+        self.substitutions.push(substitution);
+    }
+
     /// Runs a shell command at the root, and then repeats in the work tree what it did beside its output.
     pub(crate) fn run(mut self, command: &str) -> Result<Report, GenerateError> {
         let before = Snapshot::take(self.dir, self.output)?;

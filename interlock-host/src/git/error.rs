@@ -37,9 +37,19 @@ pub enum GitError {
     },
     /// An object that a commit or the index names is not in this clone.
     #[error(
-        "git's object {0} is not in this clone; if the clone is partial, `git show {0}` fetches it, and cloning without `--filter` fetches them all"
+        "git's object {0} is not in this clone; if the clone is partial, `git show {0}` fetches it, and `git fetch --refetch --no-filter origin` fetches them all"
     )]
     MissingObject(String),
+    /// A submodule is not checked out, or lacks a commit.
+    #[error(
+        "commit {commit} of the submodule {path} is not in this clone; `git submodule update --init {path} && git -C {path} fetch origin {commit}` gets it"
+    )]
+    MissingSubmodule {
+        /// Its folder.
+        path: String,
+        /// The commit that is wanted.
+        commit: String,
+    },
     /// A tree or the index has a path that no work tree could hold.
     #[error("git has the path `{0}`, which no work tree can hold")]
     InvalidPath(String),
@@ -73,6 +83,13 @@ pub enum GitError {
     /// Symlinks in a commit lead to one another.
     #[error("{} is a loop of symlinks", .0.display())]
     LinkLoop(PathBuf),
+}
+
+impl GitError {
+    /// Whether a fuller clone would have had the answer.
+    pub fn needs_a_fetch(&self) -> bool {
+        matches!(self, Self::MissingObject(_) | Self::MissingSubmodule { .. })
+    }
 }
 
 /// Names the action in an error of libgit2's.

@@ -33,6 +33,7 @@ mod remotes;
 mod repo;
 mod revision;
 mod status;
+mod storing;
 
 pub use self::commits::{Commit, Commits};
 pub use self::compare::TreeChange;
@@ -52,5 +53,6 @@ pub use self::provenance::{Earlier, FileNow};
 pub use self::put_back::IndexChange;
 pub use self::remotes::{LocalConfig, Remote, TransportSettings, numbered_settings, unquoted};
 pub use self::repo::Repo;
-pub use self::revision::Revision;
+pub use self::revision::{Located, Revision};
 pub use self::status::{FileState, PathFilter, StatusEntry, UntrackedDirs};
+pub use self::storing::Storing;

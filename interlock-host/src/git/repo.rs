@@ -9,7 +9,7 @@ use super::object::TreeFile;
 use super::object_id::ObjectId;
 use super::open::{self, Opened};
 use super::placeholder::PlaceholderDir;
-use crate::paths::RealPath;
+use crate::paths::{RealPath, RepoPath};
 
 /// A repository with a work tree.
 ///
@@ -70,6 +70,17 @@ impl Repo {
             .find_commit(id.oid())
             .trying_to("read a git object")?;
         Ok(String::from_utf8_lossy(commit.message_bytes()).into())
+    }
+
+    /// The submodule that is checked out at a path, provided that it has this commit.
+    pub(super) fn submodule(&self, path: &RepoPath, commit: ObjectId) -> Result<Self, GitError> {
+        match Self::at(&RealPath::resolve(&self.root.join(path)))? {
+            Some(inner) if inner.git.find_commit(commit.oid()).is_ok() => Ok(inner),
+            _ => Err(GitError::MissingSubmodule {
+                path: path.to_slashed(),
+                commit: commit.to_string(),
+            }),
+        }
     }
 
     /// The content of a file.

@@ -27,6 +27,26 @@ pub struct Revision<'r> {
     pub(super) lookup: Lookup<'r>,
 }
 
+/// The entry of a commit that a path leads to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located {
+    /// Where it is, once symlinks are followed.
+    pub path: RepoPath,
+    id: ObjectId,
+    /// The rest of the path, if the entry is a submodule.
+    inner: Option<PathBuf>,
+}
+
+impl Located {
+    /// The path that was asked for, with no symlink of this commit's on the way.
+    pub fn whole_path(&self) -> PathBuf {
+        match &self.inner {
+            Some(inner) => self.path.join(inner),
+            None => self.path.to_path_buf(),
+        }
+    }
+}
+
 impl Repo {
     /// The commit with this name, in any of git's spellings.
     pub fn revision(&self, name: &str) -> Result<Revision<'_>, GitError> {
@@ -103,20 +123,44 @@ impl<'r> Revision<'r> {
         Ok(files)
     }
 
-    /// A file's bytes, if the commit has it. Symlinks within the commit are followed.
+    /// Its commit and those before it, by first parents, the newest first.
+    pub fn first_parents(&self, most: usize) -> Result<Vec<ObjectId>, GitError> {
+        let mut ids = Vec::new();
+        let mut next = self.commits.first().copied();
+        while let Some(id) = next
+            && ids.len() < most
+        {
+            let commit = self.repo().git.find_commit(id);
+            next = commit.trying_to("read a git object")?.parent_ids().next();
+            ids.push(id.into());
+        }
+        Ok(ids)
+    }
+
+    /// Whether it is the commit that is checked out.
+    pub fn is_checked_out(&self) -> Result<bool, GitError> {
+        let head = self.repo().head()?;
+        Ok(head.is_some_and(|head| head.commits == self.commits))
+    }
+
+    /// A file's bytes, if the commit has it. Symlinks within the commit are followed, and so are submodules.
     pub fn bytes(&self, path: &Path) -> Result<Option<Vec<u8>>, GitError> {
-        let Some((_, id)) = self.locate(path)? else {
+        let Some(Located { path, id, inner }) = self.locate(path)? else {
             return Ok(None);
         };
+        if let Some(inner) = inner {
+            let submodule = self.repo().submodule(&path, id)?;
+            return submodule.revision(&id.to_string())?.bytes(&inner);
+        }
         let blob = self.repo().git.find_object(id.oid(), None);
         if blob.is_ok_and(|object| object.as_blob().is_none()) {
-            return Err(io::ErrorKind::IsADirectory).doing("read", self.label(path))?;
+            return Err(io::ErrorKind::IsADirectory).doing("read", self.label(&path))?;
         }
         self.repo().blob(id).map(Some)
     }
 
-    /// The path that an entry has once symlinks are followed, and its id.
-    pub fn locate(&self, written: &Path) -> Result<Option<(RepoPath, ObjectId)>, GitError> {
+    /// The entry that a path leads to.
+    pub fn locate(&self, written: &Path) -> Result<Option<Located>, GitError> {
         let leads_out = |path: &Path| GitError::LinkLeadsOut(self.label(path));
         let mut path = RepoPath::new(written).ok_or_else(|| leads_out(written))?;
         'resolve: for _ in 0..MAX_SYMLINKS {
@@ -138,12 +182,18 @@ impl<'r> Revision<'r> {
                             .ok_or_else(|| leads_out(&walked))?;
                         continue 'resolve;
                     }
+                    Some(file) if file.mode == FileMode::Submodule => {
+                        let path = RepoPath::new(&walked).ok_or_else(|| leads_out(&walked))?;
+                        let (id, inner) = (file.id, Some(rest.as_path().into()));
+                        return Ok(Some(Located { path, id, inner }));
+                    }
                     // Nothing is beneath a file.
                     Some(_) if rest.clone().next().is_some() => return Ok(None),
                     _ => {}
                 }
             }
-            return Ok(Some((path, ObjectId::from(id))));
+            let (id, inner) = (id.into(), None);
+            return Ok(Some(Located { path, id, inner }));
         }
         Err(GitError::LinkLoop(self.label(&path)))
     }

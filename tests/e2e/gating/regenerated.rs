@@ -98,7 +98,7 @@ fn the_command_is_the_bases_and_has_to_work_in_a_clean_checkout() {
     );
     change(
         &scratch,
-        "echo x > tool && echo tool > .gitignore && echo 'cp tool web/gen/c' > codegen.sh && interlock generate",
+        "echo x > tool && echo 'cp tool web/gen/c' > codegen.sh && interlock generate && rm tool",
     );
     gate(&scratch, "--regenerate")
         .exits(1)

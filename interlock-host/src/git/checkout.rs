@@ -97,6 +97,7 @@ impl Revision<'_> {
                 return Err(GitError::MissingObject(entry.id.to_string()));
             }
         }
+        drop(objects);
         Ok((fresh, index))
     }
 

@@ -27,7 +27,9 @@ impl Revision<'_> {
         let (git, mut index) = self.fresh_repository(dir.path(), &[])?;
         let mut options = CheckoutBuilder::new();
         options.force().update_index(false);
-        options.path("*.gitattributes").path("*.gitignore");
+        for rules in ["*.gitattributes", "*.gitignore"] {
+            options.path(rules).trying_to(CONVERT)?;
+        }
         git.checkout_index(Some(&mut index), Some(&mut options))
             .trying_to(CONVERT)?;
         Ok(Storing { git, _dir: dir })

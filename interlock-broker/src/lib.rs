@@ -19,7 +19,8 @@ pub mod publish;
 pub mod remotes;
 pub mod server;
 pub mod session;
-pub mod signing;
 pub mod supervision;
 mod tools;
 mod users_programs;
+
+pub use interlock_host::signing;

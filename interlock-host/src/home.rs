@@ -7,7 +7,7 @@ use interlock_ir::Hash;
 
 use crate::files::{FileError, IoContext};
 use crate::paths::{AbsPath, RealPath};
-use crate::{project, sys};
+use crate::{organisation, project, sys};
 
 pub(crate) const CACHE_DIR: &str = "cache";
 
@@ -18,13 +18,18 @@ pub struct Home {
     pub user: AbsPath,
     /// `.interlock` in it.
     pub dir: AbsPath,
+    /// The folder of the organisation that this user answers to. A made-up home has none.
+    pub organisation: Option<&'static Path>,
 }
 
 impl Home {
     /// The one of this process's user.
     pub fn find() -> Result<Self, FileError> {
         match std::env::home_dir() {
-            Some(user) => Self::at(&user),
+            Some(user) => Ok(Self {
+                organisation: Some(organisation::dir()),
+                ..Self::at(&user)?
+            }),
             None => Err(no_home()),
         }
     }
@@ -35,6 +40,7 @@ impl Home {
         Ok(Self {
             dir: user.locate(project::DIR),
             user,
+            organisation: None,
         })
     }
 

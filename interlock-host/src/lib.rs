@@ -7,6 +7,7 @@ pub mod files;
 pub mod git;
 pub mod home;
 pub mod in_force;
+pub mod organisation;
 pub mod paths;
 pub mod pauses;
 pub mod places;
@@ -17,6 +18,7 @@ pub mod project;
 pub mod random;
 pub mod secrets;
 pub mod settings;
+pub mod signing;
 #[allow(missing_docs, reason = "thin wrappers, named for what they do")]
 pub mod sys;
 pub mod trust;

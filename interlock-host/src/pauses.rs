@@ -51,7 +51,10 @@ impl Pause {
     /// Whether it suspends this rule of that owner's policy.
     pub fn lifts(&self, owner: &LayerOwner, rule: &Rule) -> bool {
         let project: Option<&Path> = owner.project().map(AsRef::as_ref);
-        !rule.locked && rule.id == self.rule && self.project.as_deref() == project
+        *owner != LayerOwner::Organisation
+            && !rule.locked
+            && rule.id == self.rule
+            && self.project.as_deref() == project
     }
 
     /// The policy whose rule it is, in words.

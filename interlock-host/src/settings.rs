@@ -61,6 +61,20 @@ pub struct SettingsFile {
     /// Each secret variable with the hosts that it is lent to, in place of its usual ones.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub lend: BTreeMap<String, Vec<String>>,
+    /// Where the ledger is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub otlp: Option<Collector>,
+}
+
+/// An OpenTelemetry collector.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Collector {
+    /// The URL that takes logs.
+    pub endpoint: String,
+    /// The headers of each request, such as one that authenticates it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
 }
 
 impl SettingsFile {

@@ -17,12 +17,22 @@ pub struct Inode {
     pub links: u64,
 }
 
-/// The name of this process's account.
+/// The account that this process runs as, whatever its environment says.
 pub fn account() -> String {
+    whoami::username().unwrap_or_else(|_| imp::nameless_account())
+}
+
+/// The name in `USER`, or else the account. The hook goes by this, since a static program cannot look every account up.
+pub fn login_name() -> String {
     match std::env::var("USER") {
         Ok(name) if !name.is_empty() => name,
-        _ => whoami::username().unwrap_or_else(|_| "unknown".into()),
+        _ => account(),
     }
+}
+
+/// This machine's name.
+pub fn host_name() -> String {
+    whoami::hostname().unwrap_or_else(|_| "unknown".into())
 }
 
 #[cfg(unix)]
@@ -90,10 +100,17 @@ mod imp {
 
     /// Whether nobody but root can change a file or its folder.
     pub fn only_root_can_change(file: &Path) -> bool {
-        let is_roots = |found: Metadata| found.uid() == 0 && found.mode() & 0o022 == 0;
+        // In a user namespace, root's files have another number.
+        let root = Path::new("/usr").metadata().map_or(0, |found| found.uid());
+        let is_roots =
+            |found: Metadata| [0, root].contains(&found.uid()) && found.mode() & 0o022 == 0;
         file.ancestors()
             .take(2)
             .all(|path| path.metadata().is_ok_and(is_roots))
+    }
+
+    pub(super) fn nameless_account() -> String {
+        format!("uid {}", nix::unistd::getuid())
     }
 
     /// The time of a file's last change in nanoseconds, and its number.
@@ -238,6 +255,10 @@ mod imp {
 
     pub fn only_root_can_change(_: &Path) -> bool {
         true
+    }
+
+    pub(super) fn nameless_account() -> String {
+        "unknown".into()
     }
 
     /// Windows has no time of change that programs cannot set, so this is the time of modification.

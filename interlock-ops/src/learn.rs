@@ -45,7 +45,14 @@ pub enum LearnError {
 /// A policy that allows what this ledger saw allowed, and asks about the rest.
 pub fn draft(ledger: &Path, name: String) -> Result<Draft, LearnError> {
     let mut allowed = Allowed::new();
-    Reader::new(ledger, None).advance(|record| note(&record.entry, &mut allowed))?;
+    let mut has_brokered_hosts = false;
+    Reader::new(ledger, None).advance(|record| {
+        note(&record.entry, &mut allowed);
+        if let Event::Request(decided) = &record.entry.event {
+            let mut effects = decided.effects.iter();
+            has_brokered_hosts |= effects.any(|effect| effect.operation == Operation::Connect);
+        }
+    })?;
     if allowed.is_empty() {
         return Err(LearnError::NothingAllowed(ledger.into()));
     }
@@ -68,12 +75,21 @@ pub fn draft(ledger: &Path, name: String) -> Result<Draft, LearnError> {
         });
         draft.spec.rules.push(rule(id, "allow", &[verb], ids));
     }
+    // Only the broker sees every connection. Held to the hosts that the hook saw, a run could not reach its model.
+    if has_brokered_hosts {
+        let resource = declare(&mut draft, "glob", "net://**");
+        draft.spec.rules.push(RuleSpec {
+            reason: "the agent has not reached this host before".into(),
+            ..rule("unfamiliar-host", "ask", &["connect"], vec![resource])
+        });
+    }
+    let unfamiliar: &[_] = if has_brokered_hosts {
+        &["read", "modify", "execute"]
+    } else {
+        &["read", "modify", "execute", "connect"]
+    };
     let asks = [
-        (
-            "unfamiliar",
-            &["read", "modify", "execute", "connect"][..],
-            "**",
-        ),
+        ("unfamiliar", unfamiliar, "**"),
         ("unfamiliar-tool", &["call"], "mcp://**"),
     ];
     for (id, verbs, glob) in asks {

@@ -1,7 +1,7 @@
 //! The rules of pausing: which rules may be suspended, for how long, and what is recorded.
 
 use interlock_host::files::StateError;
-use interlock_host::in_force::{InForce, InForceError, ProjectPolicies, in_force};
+use interlock_host::in_force::{InForce, InForceError, LayerOwner, ProjectPolicies, in_force};
 use interlock_host::pauses::{self, Pause};
 use interlock_host::places::Location;
 use interlock_host::settings::Settings;
@@ -33,6 +33,12 @@ pub enum PauseError {
         /// Its id.
         rule: String,
     },
+    /// The rule is the organisation's.
+    #[error("`{rule}` is the organisation's rule, and cannot be paused")]
+    Organisations {
+        /// Its id.
+        rule: String,
+    },
     /// The rule is the one that allows what no other names.
     #[error("pausing `allow-rest` would deny every call")]
     AllowRest,
@@ -60,6 +66,7 @@ impl PauseError {
             self,
             Self::UnknownRule { .. }
                 | Self::Locked { .. }
+                | Self::Organisations { .. }
                 | Self::AllowRest
                 | Self::NotPaused { .. }
         )
@@ -107,7 +114,11 @@ fn pauses_of(
         let Some(rule) = layer.unpaused.rules().iter().find(|rule| rule.id == id) else {
             continue;
         };
-        if rule.locked {
+        if layer.owner == LayerOwner::Organisation {
+            if pauses.is_empty() {
+                return Err(PauseError::Organisations { rule: id.into() });
+            }
+        } else if rule.locked {
             is_locked = true;
         } else if rule.is_allow_rest() {
             return Err(PauseError::AllowRest);
@@ -142,7 +153,11 @@ fn replace(
     let ledger = Ledger::open_if_set_up(&settings.ledger)?;
     pauses::replace(&settings.home, rule, pauses, || {
         if let Some(ledger) = ledger {
-            ledger.append(&Entry::now(event), Durability::Synced)?;
+            let mut entry = Entry::now(event);
+            entry.repo = pauses
+                .iter()
+                .find_map(|pause| Some(pause.project.as_ref()?.to_string_lossy()));
+            ledger.append(&entry, Durability::Synced)?;
         }
         Ok(())
     })

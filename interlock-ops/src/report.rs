@@ -64,15 +64,20 @@ fn files_of(settings: &Settings) -> LedgerFiles {
     files.expect("only a flag turns recording off").clone()
 }
 
-/// Checks the whole chain, and counts the records from `since` on.
-pub fn read(source: &LedgerSource, since: Timestamp) -> Result<Report, LedgerError> {
+/// A reader at the ledger's start, which checks the chain if there is a key.
+pub(crate) fn reader(source: &LedgerSource) -> Result<Reader, LedgerError> {
     // If there is no ledger at all, the error should say that, and not that its key is missing.
     let key = match &source.key {
         Some(key) if ledger::is_begun(&source.records)? => Some(Key::read(key)?),
         Some(key) => Key::read_if_there(key)?,
         None => None,
     };
-    let mut reader = Reader::new(&source.records, key);
+    Ok(Reader::new(&source.records, key))
+}
+
+/// Checks the whole chain, and counts the records from `since` on.
+pub fn read(source: &LedgerSource, since: Timestamp) -> Result<Report, LedgerError> {
+    let mut reader = reader(source)?;
     let mut summary = Summary::default();
     let chain = reader.advance(|record| {
         if record.entry.time >= since {

@@ -11,6 +11,7 @@ use interlock_ir::Policy;
 use crate::access::Access;
 use crate::backend::Mechanism;
 use crate::bubblewrap::{self, MountTable};
+use crate::ceiling::Ceiling;
 use crate::error::SandboxError;
 use crate::file_tree::FileKind;
 use crate::judge::Action;
@@ -25,6 +26,7 @@ use crate::plan::{NameRules, Scope};
 pub struct Confinement {
     root: RealPath,
     policy_files: Vec<AbsPath>,
+    ceiling: Option<Ceiling>,
     rules: NameRules,
     mechanism: Mechanism,
 }
@@ -45,6 +47,7 @@ impl Confinement {
         Ok(Self {
             root: options.root.clone(),
             policy_files: options.policy_files.clone(),
+            ceiling: Ceiling::of(options),
             rules,
             mechanism: Mechanism::Bubblewrap(table),
         })
@@ -161,6 +164,11 @@ impl Confinement {
     pub fn policy_paths(&self) -> Vec<PathBuf> {
         let files = self.policy_files.iter().map(|file| file.to_path_buf());
         files.chain(project::policy_crate(&self.root)).collect()
+    }
+
+    /// The organisation's rule that keeps the broker from publishing this file of the work tree at `root`.
+    pub fn ceiling_over(&self, root: &RealPath, file: &Path) -> Option<String> {
+        self.ceiling.as_ref()?.rule_against(root, file)
     }
 
     /// Whether this path is or lies in one of those, so that the broker must never replace it.

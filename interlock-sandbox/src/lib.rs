@@ -21,6 +21,7 @@
 mod access;
 mod backend;
 mod bubblewrap;
+mod ceiling;
 mod confinement;
 mod coverage;
 mod equipment;

@@ -27,6 +27,8 @@ pub struct Options {
     pub policy_files: Vec<AbsPath>,
     /// Private keys and ledgers, to hide.
     pub secret_files: Vec<RealPath>,
+    /// The organisation's policy. What it keeps from the actor, no other policy lets the broker publish.
+    pub ceiling: Option<std::sync::Arc<interlock_ir::Policy>>,
     /// The files that stay readable although a rule hides them.
     pub passed_files: Vec<AbsPath>,
     /// The files of each agent that may be started inside.

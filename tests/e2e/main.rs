@@ -36,5 +36,6 @@ mod scratch;
 mod serving;
 mod support;
 mod surveying;
+mod team;
 mod undoing;
 mod validation;

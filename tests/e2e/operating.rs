@@ -153,7 +153,15 @@ fn a_person_rejects_revokes_or_must_be_another() {
         .exits(1);
     scratch
         .run(&format!("reviews approve {id} --four-eyes --as lead"))
-        .ok();
+        .exits(1);
+    // The tests have one account, and the review was filed under the name in `USER`.
+    let account = scratch.sh("id -un").out;
+    scratch
+        .sh(&format!(
+            "USER=other interlock reviews approve {id} --four-eyes --as lead"
+        ))
+        .ok()
+        .says(&format!("{} (as lead)", account.trim()));
     scratch.run(&format!("reviews revoke {id}")).ok();
     let id = held(&scratch, &push);
     scratch
@@ -264,10 +272,10 @@ fn a_review_lasts_an_hour_and_an_approval_fifteen_minutes() {
         [59, 61, -1].map(|minutes| at(minutes).get(&id).unwrap().status),
         [Status::Pending, Status::Expired, Status::Expired]
     );
-    assert!(at(61).settle(&id, approve, "lead", None).is_err());
+    assert!(at(61).settle(&id, approve, None, None).is_err());
     // Opened any later, they would see an approval from the future, and end it.
     let [approving, late, in_time] = [50, 66, 64].map(at);
-    approving.settle(&id, approve, "lead", None).unwrap();
+    approving.settle(&id, approve, None, None).unwrap();
     let redeemed =
         [late, in_time].map(|queue| queue.redeem(fingerprint, "", Attempt::default()).unwrap());
     assert_eq!(redeemed, [None, Some(id)]);

@@ -76,7 +76,7 @@ impl Args {
 /// How a project's policy stands to what is trusted. A policy that does not load is an error.
 fn project_status(written: &Path) -> Result<ProjectStatus> {
     let dir = trust::project_of(written)?;
-    let store = TrustStore::open(&Home::find()?.trust_store())?;
+    let store = TrustStore::open(&Home::find()?)?;
     let (status, _) = store.status(&dir, Tightenings::LookOnly)?;
     if status.state != TrustState::Missing {
         policy_file::load(&project::policy_path(&dir))?;

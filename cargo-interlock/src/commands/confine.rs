@@ -97,6 +97,19 @@ impl ConfineArgs {
             command: command.into(),
             find_secrets: interlock_guard::masking::secrets_in_variable,
         };
+        for name in self
+            .pass_env
+            .iter()
+            .filter(|name| std::env::var_os(name).is_none())
+        {
+            note!("`{name}` is not set, so --pass-env passes nothing");
+        }
+        for file in self.pass_through.iter().filter(|file| !file.exists()) {
+            note!(
+                "{} does not exist, so --pass-through passes nothing yet",
+                file.display()
+            );
+        }
         let mut settings = settings.clone();
         settings.pass_through.extend_from_slice(&self.pass_through);
         settings.pass_env.extend_from_slice(&self.pass_env);

@@ -139,7 +139,7 @@ impl Args {
 
 /// What keeps this project's policy from applying as it stands.
 fn trust_warning(home: &Home) -> Result<Option<String>> {
-    let store = TrustStore::open(&home.trust_store())?;
+    let store = TrustStore::open(home)?;
     Ok(trust::nearest(&store, home)?.and_then(|project| project.warning()))
 }
 

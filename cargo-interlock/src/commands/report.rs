@@ -1,8 +1,10 @@
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use interlock_host::home::Home;
 use interlock_ir::text::counted;
+use interlock_ops::export::{self, ExportError, Stay};
 use interlock_ops::report::{self, Report};
 use interlock_store::ledger::follow::LedgerSource;
 use interlock_store::ledger::summary::{Percentiles, Summary, Tally};
@@ -10,17 +12,18 @@ use interlock_store::ledger::{Enforced, Integrity};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use crate::exit::Exit;
+use crate::exit::{Exit, ResultExt};
 use crate::ui;
 
 /// Verify the ledger and summarise it
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Exits 0, or 2 if the chain is broken, or 3 if the ledger cannot be read.
+    after_help = "Exits 0, or 2 if the chain is broken, or 3 if the ledger cannot be read. With --send, 1 if records did not arrive.
 
 Example:
   interlock report --since 24h
-  interlock report audit.jsonl --key-file audit.key --monitor"
+  interlock report audit.jsonl --key-file audit.key --monitor
+  interlock report --export otlp --send --follow"
 )]
 pub(crate) struct Args {
     /// A ledger [default: the one in use, with its key]
@@ -40,6 +43,36 @@ pub(crate) struct Args {
     /// Write the report as JSON
     #[arg(long)]
     json: bool,
+    /// Print the records themselves, as OpenTelemetry logs in OTLP's JSON
+    #[arg(long, value_enum, value_name = "FORMAT", conflicts_with_all = ["json", "monitor", "top"])]
+    export: Option<ExportFormat>,
+    /// Send the records that the collector in the settings has not had yet, and print none
+    #[arg(long, group = "sending", requires = "export", conflicts_with = "since")]
+    send: bool,
+    /// As --send, to the collector at this URL
+    #[arg(
+        long,
+        value_name = "URL",
+        group = "sending",
+        requires = "export",
+        conflicts_with = "since"
+    )]
+    endpoint: Option<String>,
+    /// Go on sending as records are added, through any outage
+    #[arg(long, requires = "sending")]
+    follow: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum ExportFormat {
+    Otlp,
+}
+
+fn exit_for(chain: &Integrity) -> Exit {
+    match chain {
+        Integrity::Broken { .. } => Exit::BROKEN,
+        Integrity::Intact { .. } | Integrity::Unverified => Exit::YES,
+    }
 }
 
 impl Args {
@@ -52,6 +85,18 @@ impl Args {
                 .unwrap_or(Timestamp::MIN),
             None => Timestamp::MIN,
         };
+        if self.send || self.endpoint.is_some() {
+            return self.send(&source);
+        }
+        if self.export.is_some() {
+            return match export::print(&source, since, &mut io::stdout().lock()) {
+                // A reader such as `head` has seen enough.
+                Err(ExportError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+                    Ok(Exit::YES)
+                }
+                printed => Ok(exit_for(&printed?)),
+            };
+        }
         let report = ui::while_busy("reading the ledger", || report::read(&source, since))?;
         if self.json {
             self.print_json(&report);
@@ -60,10 +105,31 @@ impl Args {
             print_totals(&report.summary);
             self.print_tables(&report.summary);
         }
-        match report.chain {
-            Integrity::Broken { .. } => Ok(Exit::BROKEN),
-            Integrity::Intact { .. } | Integrity::Unverified => Ok(Exit::YES),
+        Ok(exit_for(&report.chain))
+    }
+
+    fn send(&self, source: &LedgerSource) -> Result<Exit> {
+        let home = Home::find()?;
+        let collector = export::configured_collector(&home, self.endpoint.clone())
+            .exit_no_if(ExportError::is_refusal)?
+            .ok_or(ExportError::NoCollector)?;
+        let stay = if self.follow {
+            Stay::Forever
+        } else {
+            Stay::UntilSent
+        };
+        let progress = export::send(&home, source, &collector, stay, &|text| note!("{text}"))
+            .exit_no_if(ExportError::is_refusal)?;
+        let sent = counted(progress.sent as usize, "record");
+        match progress.rejected {
+            0 => say!(ui::GOOD, "sent", "{sent}"),
+            rejected => say!(
+                ui::WARN,
+                "sent",
+                "{sent}, of which the collector rejected {rejected}"
+            ),
         }
+        Ok(exit_for(&progress.chain).max(Exit::yes_if(progress.rejected == 0)))
     }
 
     fn source(&self) -> Result<LedgerSource> {

@@ -3,7 +3,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use interlock_host::settings::{Flags, Settings};
-use interlock_host::sys;
 use interlock_store::ledger::Ledger;
 use interlock_store::reviews::{Approver, Queue, QueueError, Review, Ruling, Status};
 use jiff::Timestamp;
@@ -40,7 +39,7 @@ pub(crate) struct Args {
 struct Settling {
     /// The review
     id: String,
-    /// Who settles it [default: your account]
+    /// A name to show beside your account, which is what is recorded
     #[arg(long = "as", value_name = "NAME")]
     person: Option<String>,
 }
@@ -180,8 +179,7 @@ impl Settling {
         let queue =
             Queue::open_for(&settings.reviews, &self.id).exit_no_if(QueueError::is_refusal)?;
         let ledger = Ledger::open_if_set_up(&settings.ledger)?;
-        let person = self.person.clone().unwrap_or_else(sys::account);
-        let settled = queue.settle(&self.id, ruling, &person, ledger.as_ref());
+        let settled = queue.settle(&self.id, ruling, self.person.as_deref(), ledger.as_ref());
         settled.exit_no_if(QueueError::is_refusal)
     }
 }

@@ -1,5 +1,6 @@
 //! `interlock run`
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
@@ -137,6 +138,7 @@ impl Args {
                 "why_brokered": setup.why_brokered().as_ref().map(ToString::to_string),
                 "secrets": setup.credentials(),
                 "plan": confinement.mechanism(),
+                "paths": BTreeMap::from_iter(confinement.held_paths()?.iter().map(|(path, access)| (path.to_string_lossy(), access))),
             }));
             return Ok(Exit::yes_if(host_problem.is_none()));
         }

@@ -8,8 +8,9 @@ use interlock_host::trust::{TrustState, TrustStore};
 use interlock_ir::text::quoted_list;
 use interlock_ops::doctor::Options;
 use interlock_ops::install::{HookChange, Installer, WriteMode};
+use interlock_ops::trust::Trustee;
 
-use super::shared::{confirm, one_of};
+use super::shared::{confirm, load_settings, one_of};
 use super::{doctor, install_hook, trust};
 use crate::exit::Exit;
 
@@ -47,12 +48,16 @@ impl Args {
         };
         let installed = install_hook::install(&installer, &agents)?;
 
-        let store = TrustStore::open(&home.trust_store())?;
-        // Neither of these two has a file to trust. The checks below say what to do about them.
+        let store = TrustStore::open(&home)?;
+        // Any other is in force already, has no file to trust, or has one that `--yes` must not go back to. The checks below say what to do.
         if let Some(project) = trust::nearest(&store, &home)?
-            && !matches!(project.state, TrustState::Missing | TrustState::Uncompiled)
+            && matches!(project.state, TrustState::Untrusted | TrustState::Changed)
         {
-            trust::add(&store, &project.dir, || confirm("Trust it?", self.yes))?;
+            let trustee = Trustee {
+                store: &store,
+                settings: &load_settings(Flags::default())?,
+            };
+            trust::add(&trustee, &project.dir, || confirm("Trust it?", self.yes))?;
         }
         say!();
         let checks = doctor::examine(Flags::default(), &Options::default())?;

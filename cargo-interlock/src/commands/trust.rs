@@ -1,24 +1,27 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use interlock_host::files;
 use interlock_host::home::Home;
+use interlock_host::organisation::OrganisationSettings;
 use interlock_host::paths::RealPath;
 use interlock_host::policy_file::{self, Disk};
 use interlock_host::project::{self, NoPolicy};
+use interlock_host::settings::Flags;
 use interlock_host::trust::{self, ProjectStatus, Tightenings, TrustError, TrustState, TrustStore};
+use interlock_host::{files, signing};
 use interlock_ir::packs;
+use interlock_ops::trust::Trustee;
 use serde_json::json;
 
 use super::inputs::note_if_uncompiled;
-use super::shared::confirm;
+use super::shared::{confirm, load_settings, open_signer};
 use crate::exit::{Exit, ResultExt};
 use crate::{diff_report, ui};
 
 /// Trust a project's policy, so that the hook applies it
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Run it yourself: the guard refuses it from inside an agent.\n\nExample:\n  interlock trust add"
+    after_help = "Run it yourself: the guard refuses it from inside an agent.\n\nExample:\n  interlock trust add\n  interlock trust add --signer platform-team.pub"
 )]
 pub(crate) struct Args {
     /// The trust store [default: ~/.interlock/trusted.json]
@@ -34,11 +37,14 @@ enum Action {
     Add {
         /// The project or its policy file [default: the one found from here]
         path: Option<PathBuf>,
+        /// Trust every policy that the SSH key in this .pub file signs, in any clone
+        #[arg(long, value_name = "FILE", conflicts_with = "path")]
+        signer: Option<PathBuf>,
         /// Do not ask
         #[arg(short, long)]
         yes: bool,
     },
-    /// List the trusted projects: ok, CHANGED or MISSING
+    /// List the trusted projects, each ok, CHANGED, OUTDATED or MISSING, and the trusted keys
     List {
         /// Write the list as JSON
         #[arg(long)]
@@ -48,26 +54,106 @@ enum Action {
     Remove {
         /// The project or its policy file [default: the one found from here]
         path: Option<PathBuf>,
+        /// Stop following the SSH key in this .pub file
+        #[arg(long, value_name = "FILE", conflicts_with = "path")]
+        signer: Option<PathBuf>,
+    },
+    /// Sign a project's policy, so that it applies wherever the key is trusted
+    Sign {
+        /// The project or its policy file [default: the one found from here]
+        path: Option<PathBuf>,
+        /// The private SSH key
+        #[arg(long, value_name = "FILE")]
+        key: PathBuf,
+        /// What the project is called in every clone [default: the address of its origin]
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
     },
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let home = Home::find()?;
-        let store = TrustStore::open(&self.store.unwrap_or_else(|| home.trust_store()))?;
+        let settings = load_settings(Flags::default())?;
+        let home = &settings.home;
+        let path = self.store.unwrap_or_else(|| home.trust_store());
+        let store = TrustStore::at(&path, &OrganisationSettings::read(home)?)?;
+        let trustee = Trustee {
+            store: &store,
+            settings: &settings,
+        };
         match self.action {
-            Action::Add { path, yes } => {
-                let dir = chosen_project(&store, &home, path.as_deref())?;
-                add(&store, &dir, || confirm("Trust it?", yes))?;
+            Action::Add {
+                signer: Some(file),
+                yes,
+                ..
+            } => {
+                let key = read_public_key(&file)?;
+                let name = signing::fingerprint(&key);
+                confirm(&format!("Trust every policy that {name} signs?"), yes)?;
+                trustee.add_signer(&key)?;
+                say!(ui::GOOD, "trusted", "every policy that {name} signs");
             }
-            Action::Remove { path } => {
-                remove(&store, &chosen_project(&store, &home, path.as_deref())?)?;
+            Action::Add { path, yes, .. } => {
+                let dir = chosen_project(&store, home, path.as_deref())?;
+                add(&trustee, &dir, || confirm("Trust it?", yes))?;
+            }
+            Action::Remove {
+                signer: Some(file), ..
+            } => {
+                let key = read_public_key(&file)?;
+                let name = signing::fingerprint(&key);
+                if !trustee.remove_signer(&key)? {
+                    return Err(Exit::NO.because(format!("{name} is not among your own signers")));
+                }
+                say!(
+                    ui::GOOD,
+                    "removed",
+                    "{name}; the versions that are in force stay so"
+                );
+            }
+            Action::Remove { path, .. } => {
+                remove(&trustee, &chosen_project(&store, home, path.as_deref())?)?;
+            }
+            Action::Sign { path, key, project } => {
+                sign(
+                    &chosen_project(&store, home, path.as_deref())?,
+                    &key,
+                    project,
+                )?;
             }
             Action::List { json: true } => list_as_json(&store)?,
             Action::List { json: false } => list(&store)?,
         }
         Ok(Exit::YES)
     }
+}
+
+fn read_public_key(file: &Path) -> Result<String> {
+    signing::public_key(&files::read_text(file)?).ok_or_else(|| {
+        Exit::UNREADABLE.because(format!(
+            "{} holds no SSH public key; give the file that ends in .pub",
+            file.display()
+        ))
+    })
+}
+
+fn sign(dir: &RealPath, key: &Path, name: Option<String>) -> Result<()> {
+    let path = project::policy_path(dir);
+    note_if_uncompiled(&path);
+    let policy = policy_file::load(&path)?.policy;
+    let signed = trust::sign(dir, name, &policy, &open_signer(key)?)?;
+    say!(
+        ui::GOOD,
+        "signed",
+        "{} as the newest policy of {}",
+        signed.policy,
+        signed.project
+    );
+    say!(
+        "Commit {} with it.",
+        ui::short(&trust::signature_path(dir)).display()
+    );
+    Ok(())
 }
 
 /// How the nearest project that has a policy stands.
@@ -99,7 +185,7 @@ fn chosen_project(store: &TrustStore, home: &Home, path: Option<&Path>) -> Resul
 
 /// Trusts a project's policy. If that changes what is in force, it is shown and must be confirmed.
 pub(super) fn add(
-    store: &TrustStore,
+    trustee: &Trustee<'_>,
     dir: &RealPath,
     confirm: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
@@ -112,11 +198,14 @@ pub(super) fn add(
     let text = files::read_text(&path)?;
     note_if_uncompiled(&path);
     let loaded = policy_file::parse(&Disk, &path, &text)?;
-    let hash = loaded.policy.hash();
-    let trusted = store.last_in_force(dir)?;
+    let hash = *loaded.policy.hash();
+    let trusted = match trustee.store.status(dir, Tightenings::LookOnly)? {
+        (status, newer) if status.state == TrustState::Outdated => newer,
+        _ => trustee.store.last_in_force(dir)?,
+    };
     if trusted
         .as_ref()
-        .is_none_or(|trusted| trusted.hash() != hash)
+        .is_none_or(|trusted| *trusted.hash() != hash)
     {
         let (before, name) = match trusted {
             Some(trusted) => (trusted, "the version that you trusted"),
@@ -126,21 +215,32 @@ pub(super) fn add(
         diff_report::print_aside(&diff_report::compare(&before, &loaded.policy));
         confirm()?;
     }
-    store.save(dir, &loaded, &text)?;
+    trustee.add(dir, loaded, &text)?;
     say!(ui::GOOD, "trusted", "{} {hash}", path.display());
     Ok(())
 }
 
-fn remove(store: &TrustStore, dir: &RealPath) -> Result<()> {
+fn remove(trustee: &Trustee<'_>, dir: &RealPath) -> Result<()> {
     let shown = dir.display();
-    if !store.remove(dir)? {
+    if !trustee.remove(dir)? {
         return Err(Exit::NO.because(format!("{shown} is not trusted")));
     }
-    say!(
-        ui::GOOD,
-        "removed",
-        "{shown}; its rules no longer apply in the hook"
-    );
+    let store = TrustStore::at(
+        trustee.store.path(),
+        &OrganisationSettings::read(&trustee.settings.home)?,
+    )?;
+    match store.status(dir, Tightenings::LookOnly)?.1 {
+        None => say!(
+            ui::GOOD,
+            "removed",
+            "{shown}; its rules no longer apply in the hook"
+        ),
+        Some(_) => say!(
+            ui::WARN,
+            "removed",
+            "{shown}, but its rules still apply, since a trusted key has signed them"
+        ),
+    }
     Ok(())
 }
 
@@ -156,9 +256,20 @@ fn list(store: &TrustStore) -> Result<()> {
         };
         say!(
             style,
-            &format!("{:<7}", status.state),
+            &format!("{:<8}", status.state),
             "{}",
             project::policy_path(dir).display()
+        );
+    }
+    for key in store.users_signers() {
+        say!(ui::GOOD, "signer  ", "{}", signing::fingerprint(key));
+    }
+    for key in store.organisations_signers() {
+        say!(
+            ui::GOOD,
+            "signer  ",
+            "{}, the organisation's",
+            signing::fingerprint(key)
         );
     }
     Ok(())

@@ -15,9 +15,10 @@ use interlock_host::sys;
 
 use super::plan::WITHHELD;
 
-/// Where people set variables and git's URLs, from the home folder. A shell inside would read them again.
+/// Where people set variables, git's URLs and registries' logins, from the home folder. Programs inside need the rest of each.
 const START_UP_FILES: &str = ".profile .bash_profile .bash_login .bashrc .bash_aliases .zshenv .zprofile .zshrc .pam_environment \
-    .config/fish/config.fish .config/fish/fish_variables .gitconfig .config/git/config .config/pip/pip.conf";
+    .config/fish/config.fish .config/fish/fish_variables .gitconfig .config/git/config .config/pip/pip.conf \
+    .bunfig.toml .yarnrc.yml .m2/settings.xml .gradle/gradle.properties .config/uv/uv.toml .local/share/uv/credentials/credentials.toml";
 /// Words in the path of a socket that signs, logs in or runs programs for whoever connects.
 const CREDENTIAL_WORDS: [&str; 8] = [
     "ssh",
@@ -52,6 +53,17 @@ fn is_among(file: &RealPath, written: &[PathBuf]) -> bool {
     written
         .iter()
         .any(|path| RealPath::resolve_from_cwd(path).is_ok_and(|real| real == *file))
+}
+
+/// Each `name = value` or `name: value` whose value is one plain word.
+pub(super) fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.split(['\n', ',']).filter_map(|part| {
+        let (before, after) = part.split_once(['=', ':'])?;
+        let name = before.split_whitespace().next_back()?;
+        let value = after.split_whitespace().next()?.trim_matches(['"', '\'']);
+        let is_plain = !name.contains('$') && !value.contains(['$', '`', '~']);
+        is_plain.then_some((name, value))
+    })
 }
 
 /// Where each URL in a text has a password.

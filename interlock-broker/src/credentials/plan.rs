@@ -63,6 +63,12 @@ impl Credentials {
             ));
         }
         for (file, text) in files::start_up_files(settings) {
+            // A shell that is started inside would set a variable that this process never had.
+            plan.secrets.extend(find("", &text));
+            for (name, value) in files::assignments(&text) {
+                plan.secrets
+                    .extend(secrets_in(name, value, |_, _| Vec::new()));
+            }
             if files::cleaned(&text, &plan.replacements()) != text {
                 plan.cleaned.push(file.to_path_buf());
                 plan.texts.push((file, text));

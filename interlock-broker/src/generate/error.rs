@@ -101,6 +101,9 @@ pub enum Unpublishable {
     /// A policy in force is read from it.
     #[error("it is part of the policy")]
     PolicyFile,
+    /// The organisation's policy protects it.
+    #[error("the organisation's rule `{0}` protects it")]
+    AboveCeiling(String),
     /// It lies in another work tree, and the tree around that one protects it.
     #[error("it is protected under the name that it has outside its work tree")]
     ProtectedOutside,

@@ -244,6 +244,9 @@ impl<'a> Generator<'a> {
         {
             return Some(Unpublishable::PolicyFile);
         }
+        if let Some(rule) = confinement.ceiling_over(self.root, &self.root.join(relative)) {
+            return Some(Unpublishable::AboveCeiling(rule));
+        }
         if self.root != own_root
             && confinement
                 .rules()

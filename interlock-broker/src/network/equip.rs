@@ -28,15 +28,11 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 /// Programs that bring roots of their own obey these.
-const BUNDLE_VARIABLES: [&str; 4] = [
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-];
+const BUNDLE_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
 /// These outrank the others where they are set.
-const OWN_BUNDLE_VARIABLES: [&str; 4] = [
+const OWN_BUNDLE_VARIABLES: [&str; 5] = [
     "CODEX_CA_CERTIFICATE",
+    "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NIX_SSL_CERT_FILE",
     "PIP_CERT",
@@ -166,7 +162,11 @@ fn trust(sandbox: &mut Sandbox, certificate: &str) {
     );
     let own = sandbox.confinement().own_dir();
     for variable in BUNDLE_VARIABLES.into_iter().chain(OWN_BUNDLE_VARIABLES) {
+        // Python's requests would have read curl's variable, had its own stayed unset.
+        let outranked =
+            || env::var_os("CURL_CA_BUNDLE").filter(|_| variable == "REQUESTS_CA_BUNDLE");
         let named = env::var_os(variable)
+            .or_else(outranked)
             .map(PathBuf::from)
             .filter(|file| file.is_absolute() && file.is_file());
         if named.is_some() || BUNDLE_VARIABLES.contains(&variable) {

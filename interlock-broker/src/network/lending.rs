@@ -294,7 +294,8 @@ impl Exchange {
         let name = ServerName::try_from(self.host().to_owned())?;
         let stream = TlsConnector::from(Arc::clone(config))
             .connect(name, stream)
-            .await?;
+            .await
+            .map_err(|error| format!("{error}. If the host has a private certificate authority, the user can name it in SSL_CERT_FILE outside"))?;
         let mut builder = hyper::client::conn::http1::Builder::new();
         let (sender, connection) = builder
             .preserve_header_case(true)

@@ -53,6 +53,9 @@ pub enum ProposalError {
     /// The resource has no publisher, or is part of a policy.
     #[error("no rule lets anyone publish {0}")]
     NoPublisher(Uri),
+    /// The organisation's policy protects the resource.
+    #[error("{0} is protected by the organisation's rule `{1}`")]
+    AboveCeiling(Uri, String),
     /// The resource is what a verifier runs.
     #[error("a verifier of this run runs {0}, so it stays")]
     RunByVerifier(Uri),
@@ -133,7 +136,11 @@ impl ProposalHandler<'_> {
         bytes: impl Read,
     ) -> Result<PublishResult, ProposalError> {
         let target = Target::open(self.broker.root, order.uri)?;
-        if rules.is_empty() || self.sandbox.confinement().is_policy(&target.path()) {
+        let confinement = self.sandbox.confinement();
+        if let Some(rule) = confinement.ceiling_over(self.sandbox.root(), &target.path()) {
+            return Err(ProposalError::AboveCeiling(order.uri.clone(), rule));
+        }
+        if rules.is_empty() || confinement.is_policy(&target.path()) {
             return Err(ProposalError::NoPublisher(order.uri.clone()));
         }
         for verifier in self.verifiers {

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use interlock_engine::{Decision, Outcome, Request, decide};
 use interlock_host::files::{self, FileError, IoContext};
-use interlock_host::in_force::{InForce, LayerOwner, LiveInForce};
+use interlock_host::in_force::{InForce, LiveInForce};
 use interlock_sandbox::Sandbox;
 use interlock_store::ledger::{Decided, Durability, Entry, Event, Ledger, LedgerError};
 use serde::Deserialize;
@@ -350,7 +350,7 @@ fn strictest<'p, 'r>(in_force: &'p InForce, request: &'r Request<'r>) -> Decisio
     let mut strictest = None;
     for layer in in_force.layers_for(&request.actor) {
         let decision = decide(&layer.unpaused, request);
-        let rank = (decision.outcome, layer.owner != LayerOwner::User);
+        let rank = (decision.outcome, layer.owner.project().is_some());
         if strictest.is_none_or(|(highest, _)| rank > highest) {
             strictest = Some((rank, decision));
         }

@@ -36,6 +36,7 @@ pub fn checkout_sandbox(
         policy_files: Vec::new(),
         passed_files: Vec::new(),
         secret_files,
+        ceiling: None,
     };
     let mut sandbox = Sandbox::prepare(std::slice::from_ref(policy), &options)?;
     // No connection is carried here, so nothing is lent.

@@ -84,6 +84,9 @@ pub enum SessionError {
     /// The ledger cannot be opened.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
+    /// A flag or a setting would lift one of the organisation's rules.
+    #[error(transparent)]
+    Ceiling(#[from] super::AboveCeiling),
     /// Interlock's settings cannot be read.
     #[error(transparent)]
     Settings(#[from] StateError),
@@ -100,6 +103,7 @@ impl SessionError {
     pub fn is_refusal(&self) -> bool {
         match self {
             Self::UnknownActor { .. }
+            | Self::Ceiling(_)
             | Self::RootHoldsHome(_)
             | Self::SystemDirWritable(_)
             | Self::PassedDir(_)

@@ -4,6 +4,7 @@
 //! can show or use a plan that another would refuse.
 
 mod agents;
+mod ceiling;
 mod checkout;
 mod error;
 mod generators;
@@ -16,6 +17,7 @@ mod setup;
 mod socket;
 mod tier;
 
+pub use self::ceiling::AboveCeiling;
 pub use self::checkout::checkout_sandbox;
 pub use self::error::SessionError;
 pub use self::generators::{generate_confined, generate_unconfined};

@@ -13,7 +13,6 @@ use interlock_host::places::Location;
 use interlock_host::programs::SANDBOX_DIRS;
 use interlock_host::project::{self, NoPolicy};
 use interlock_host::settings::{Flags, LedgerSetting, Settings};
-use interlock_host::trust::TrustState;
 use interlock_ir::{Policy, suggest};
 use interlock_sandbox::{
     Confinement, Coverage, Network, Options, Sandbox, SandboxError, Tier, best_tier,
@@ -24,7 +23,7 @@ use super::error::SessionError;
 use super::network::WhyBrokered;
 use super::request::SessionRequest;
 use super::tier::{self, WhyMounts};
-use super::{agents, hiding, network, secrets};
+use super::{agents, ceiling, hiding, network, secrets};
 use crate::credentials::{Credentials, agents_logins, sockets_to_cover};
 use crate::generate::recipes;
 use crate::proposal::{Verifier, check_verifiers};
@@ -70,7 +69,7 @@ impl Setup {
             return Err(SessionError::RootHoldsHome(root.into()));
         }
         let location = Location::new(home, cwd.clone(), &[]);
-        let live = LiveInForce::tightening(settings.clone(), location, projects)?;
+        let live = LiveInForce::tightening(settings.clone(), location.clone(), projects)?;
         let in_force = live.first();
         let Some(project) = in_force.projects().next() else {
             return Err(NoPolicy::NotFound(cwd.to_path_buf()).into());
@@ -98,7 +97,10 @@ impl Setup {
             Some(_) => Tier::Mounts,
             None => Tier::Supervisor,
         };
-        let credentials = Credentials::plan(settings, request.find_secrets)?;
+        let credentials = Credentials::plan(
+            &ceiling::with_loans(settings, &in_force)?,
+            request.find_secrets,
+        )?;
         let host_rules = HostRules::new(&in_force, &request.actor);
         let why_brokered = network::why_brokered(&host_rules, &credentials, tier)
             .filter(|_| request.network != Network::Off);
@@ -119,7 +121,11 @@ impl Setup {
             passed_files,
             agents: agents::files(home, cwd),
             actor: request.actor,
+            ceiling: in_force
+                .organisation()
+                .map(|layer| Arc::clone(&layer.unpaused)),
         };
+        ceiling::check(&in_force, &options, &location.places, why_mounts.as_ref())?;
         Ok(Self {
             settings: settings.clone(),
             cwd: cwd.clone(),
@@ -141,7 +147,7 @@ impl Setup {
     pub fn loosened_policies(&self) -> impl Iterator<Item = PathBuf> {
         let statuses = self.in_force.unsettled.iter();
         statuses
-            .filter(|status| status.state == TrustState::Changed)
+            .filter(|status| status.state.waits_for_trust())
             .map(|status| project::policy_path(&status.dir))
     }
 
@@ -204,7 +210,7 @@ impl Setup {
                 Ledger::open(files)?.prepare()?;
             }
         }
-        let ledger = Ledger::open_if_on(&self.settings.ledger)?;
+        let ledger = self.open_ledger()?;
         let mut sandbox = Sandbox::prepare(&self.shared_policies(), &self.options)?;
         let supervision = self.supervise(&mut sandbox)?;
         self.equip(&mut sandbox, &supervision)?;
@@ -254,13 +260,18 @@ impl Setup {
         Ok(())
     }
 
+    fn open_ledger(&self) -> Result<Option<Ledger>, SessionError> {
+        let ledger = Ledger::open_if_on(&self.settings.ledger)?;
+        Ok(ledger.map(|ledger| ledger.in_repo(self.root())))
+    }
+
     fn supervise(&self, sandbox: &mut Sandbox) -> Result<Arc<Supervision>, SessionError> {
         let supervision = Arc::new(Supervision::new(
             sandbox.confinement(),
             &self.options.actor,
             &self.settings.home,
             Arc::clone(&self.live),
-            Ledger::open_if_on(&self.settings.ledger)?,
+            self.open_ledger()?,
         ));
         sandbox.set_judge(RunJudge::new(Arc::clone(&supervision)));
         Ok(supervision)

@@ -214,7 +214,7 @@ mod tests {
         let ruling = Ruling::Approve(Approver::Anyone);
         Queue::open(queue)
             .unwrap()
-            .settle(id, ruling, "person", None)
+            .settle(id, ruling, None, None)
             .unwrap();
     }
 

@@ -155,7 +155,7 @@ fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>) -> Markup {
 /// The projects around the console's directory, and then every other trusted one.
 fn projects(visit: &Visit) -> Result<Markup> {
     let config = &visit.app.config;
-    let store = TrustStore::open(&config.home.trust_store())?;
+    let store = TrustStore::open(&config.home)?;
     let mut dirs = store.projects_above(&config.dir, &RealPath::resolve(&config.home.user))?;
     for dir in store.dirs().map(RealPath::resolve) {
         if !dirs.contains(&dir) {

@@ -1,6 +1,5 @@
 //! Reviews: the calls that wait for a person, and settling them.
 
-use interlock_host::sys;
 use interlock_store::ledger::Ledger;
 use interlock_store::reviews::{Queue, Review, Ruling, Status};
 use maud::{Markup, html};
@@ -123,6 +122,6 @@ fn settle(visit: &Visit, ruling: Ruling<'_>) -> Result<Markup> {
     let id = visit.text("id");
     let queue = Queue::open_for(&settings.reviews, id)?;
     let ledger = Ledger::open_if_set_up(&settings.ledger)?;
-    let review = queue.settle(id, ruling, &sys::account(), ledger.as_ref())?;
+    let review = queue.settle(id, ruling, None, ledger.as_ref())?;
     Ok(html! { p.notice { (review.id) " is " (review.status) "." } })
 }

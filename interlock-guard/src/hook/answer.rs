@@ -67,7 +67,7 @@ fn refusal(
     text: String,
     replacement: Option<Action>,
 ) -> Answer {
-    let reply = match (options.mode, replacement) {
+    let reply = match (options.mode_for_failures(), replacement) {
         (Mode::Monitor, _) => Reply::from(Action::Pass),
         (Mode::Enforce, Some(action)) => Reply {
             action,

@@ -83,6 +83,14 @@ impl HookOptions {
             route: agent.name().into(),
         }
     }
+
+    /// What a failure leads to. Under an organisation's policy, no flag turns one into a pass.
+    pub(super) fn mode_for_failures(&self) -> Mode {
+        match self.mode {
+            Mode::Monitor if !interlock_host::organisation::may_have_policy() => Mode::Monitor,
+            _ => Mode::Enforce,
+        }
+    }
 }
 
 /// The route of the hook that was started with these words, its program first.

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use interlock_agents::Call;
+use interlock_host::paths::RealPath;
+use interlock_host::trust::SignedUpdate;
 use interlock_ir::Hash;
 use interlock_store::ledger::{
     self, Caller, Decided, Durability, Enforced, Entry, Event, Ledger, LedgerError, NO_RULE,
@@ -46,6 +48,16 @@ impl From<Enforced> for Verdict {
     }
 }
 
+/// Records that a policy came into force by its signature.
+pub(super) fn append_update(update: &SignedUpdate, ledger: &Ledger) -> Result<(), LedgerError> {
+    let event = Event::Trust(ledger::Trust {
+        change: ledger::TrustChange::Trusted,
+        subject: update.policy.as_str().into(),
+        by: update.signer.as_str().into(),
+    });
+    ledger.append(&Entry::now(event).in_repo(&update.dir), Durability::Written)
+}
+
 /// A call that has been assessed and settled.
 pub(super) struct CallRecord<'a> {
     pub(super) call: &'a Call,
@@ -58,6 +70,8 @@ pub(super) struct CallRecord<'a> {
     pub(super) epoch: Hash,
     pub(super) digest: Option<&'a str>,
     pub(super) elapsed: Duration,
+    /// The project in which the call is made.
+    pub(super) repo: Option<&'a RealPath>,
 }
 
 impl CallRecord<'_> {
@@ -75,6 +89,9 @@ impl CallRecord<'_> {
         }
         if entries.is_empty() {
             return Ok(());
+        }
+        for entry in &mut entries {
+            entry.repo = self.repo.map(|dir| dir.to_string_lossy());
         }
         ledger.append_all(&entries, Durability::Written)
     }

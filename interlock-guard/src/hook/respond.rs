@@ -8,7 +8,7 @@ use std::time::{Instant, SystemTime};
 use interlock_agents::{Action, Call, Payload, Reply, SessionStart, Subject, ToolUse};
 use interlock_engine::Outcome;
 use interlock_host::in_force::{
-    InForce, InForceError, ProjectPolicies, default_pack_alone, in_force,
+    InForce, InForceError, LayerOwner, ProjectPolicies, default_pack_alone, in_force,
 };
 use interlock_host::paths::RealPath;
 use interlock_host::places::Location;
@@ -24,7 +24,7 @@ use super::answer::{Answer, failure, failure_of_call};
 use super::briefing::briefing;
 use super::error::HookError;
 use super::options::{HookOptions, Mode, ProjectLayers};
-use super::record::{CallRecord, recordable};
+use super::record::{CallRecord, append_update, recordable};
 use super::sandbox::Sandbox;
 use super::settle::{Settled, Settler};
 use crate::assess::{Assessment, Guard};
@@ -39,6 +39,7 @@ use crate::verdict::Verdict;
 const ABOUT_MASKS: &str = "Interlock has put masks, which start with `[masked:`, in place of secrets in this text. The file still holds the real values, so an edit that quotes a mask will not match. Quote and change only text without a mask.";
 
 /// What `interlock run` fixes for the calls from inside it.
+#[derive(Clone)]
 pub struct Confinement<'a> {
     /// The work tree.
     pub root: &'a RealPath,
@@ -134,7 +135,7 @@ impl<'a> Hook<'a> {
         if let Some(ledger) = self.ledger
             && !matches!(error, HookError::Ledger(LedgerError::Append { .. }))
         {
-            let enforced = match self.options.mode {
+            let enforced = match self.options.mode_for_failures() {
                 Mode::Enforce => Enforced::Deny,
                 Mode::Monitor => Enforced::Pass,
             };
@@ -180,26 +181,63 @@ impl<'a> Hook<'a> {
     fn answer_at(&self, call: &Call, location: Location) -> Result<Answer, HookError> {
         let in_force = self.in_force(&location)?;
         let site = Site::new(&self.settings.home, location);
+        // `--monitor` is the user's flag, and the organisation's rules are enforced all the same.
+        if self.options.mode == Mode::Monitor
+            && let Some(ceiling) = in_force.organisation_alone()
+        {
+            let options = HookOptions {
+                mode: Mode::Enforce,
+                ..self.options.clone()
+            };
+            let enforcing = Hook {
+                options: &options,
+                line_policy: None,
+                confinement: self.confinement.clone(),
+                ..*self
+            };
+            let name = call.session.as_deref().map(recordable);
+            let digest = self.digest(call);
+            let session = self.session(name.as_deref(), digest.as_deref());
+            if self.guard(&site, &ceiling).assess(call, &session)?.verdict != Verdict::Pass {
+                return enforcing.answer_under(call, &site, &ceiling);
+            }
+        }
+        self.answer_under(call, &site, &in_force)
+    }
 
-        let digest = self
-            .ledger
-            .map(|ledger| ledger.key().digest(&call.digested()));
+    fn digest(&self, call: &Call) -> Option<String> {
+        self.ledger
+            .map(|ledger| ledger.key().digest(&call.digested()))
+    }
+
+    fn answer_under(
+        &self,
+        call: &Call,
+        site: &Site,
+        in_force: &InForce,
+    ) -> Result<Answer, HookError> {
+        let digest = self.digest(call);
         // The ledger knows a session by the name that it recorded, which may be cut or masked.
         let session_name = call.session.as_deref().map(recordable);
         let session = self.session(session_name.as_deref(), digest.as_deref());
-        let guard = self.guard(&site, &in_force);
+        let guard = self.guard(site, in_force);
         let assessment = guard.assess(call, &session)?;
         // Finding the added folders is slow, so it waits until a call may need them.
         if assessment.verdict == Verdict::Ask
-            && let Some(wider) = self.with_added_dirs(call, &site)
+            && let Some(wider) = self.with_added_dirs(call, site)
         {
-            return self.answer_at(call, wider);
+            return match in_force.layers() {
+                [only] if only.owner == LayerOwner::Organisation => {
+                    self.answer_under(call, &Site::new(&self.settings.home, wider), in_force)
+                }
+                _ => self.answer_at(call, wider),
+            };
         }
 
         let settler = Settler {
             options: self.options,
             queue: &self.settings.reviews,
-            in_force: &in_force,
+            in_force,
             cwd: &site.cwd,
             guard: &guard,
             sandbox: self.sandbox(),
@@ -226,6 +264,7 @@ impl<'a> Hook<'a> {
                 epoch: in_force.hash(),
                 digest: digest.as_deref(),
                 elapsed: self.started.elapsed(),
+                repo: site.places.repos.first(),
             };
             record.append_to(ledger)?;
         }
@@ -244,8 +283,8 @@ impl<'a> Hook<'a> {
         if call.result.is_none() && call.channel.carries_notice(&settled.action) {
             let session = call.session.as_deref();
             notices.extend(announcements(
-                &site,
-                &in_force,
+                site,
+                in_force,
                 &assessment.save_report,
                 session,
             ));
@@ -355,6 +394,11 @@ impl<'a> Hook<'a> {
             (None, ProjectLayers::Omit) => ProjectPolicies::Omitted,
         };
         let mut in_force = in_force(self.settings, location, &projects)?;
+        if let Some(ledger) = self.ledger {
+            for update in &in_force.newly_signed {
+                append_update(update, ledger)?;
+            }
+        }
         let versions = self.confinement.iter().flat_map(|run| &run.user_policies);
         for policy in versions.chain(&self.line_policy) {
             in_force.add_user_policy(Arc::clone(policy));

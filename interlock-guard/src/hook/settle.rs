@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use interlock_agents::{Action, Call};
-use interlock_host::in_force::{InForce, LayerOwner};
+use interlock_host::in_force::InForce;
 use interlock_host::paths::RealPath;
-use interlock_host::trust::TrustState;
 use interlock_ir::Hash;
 use interlock_ir::text::inert;
 use interlock_store::reviews::{Attempt, Question, Queue, QueueError, Status};
@@ -251,10 +250,10 @@ impl Settler<'_> {
     /// What a person can do if the rule is wrong, as a sentence with a space before it.
     fn way_past(&self, violation: &Violation) -> String {
         let mut unsettled = self.in_force.unsettled.iter();
-        if violation.layer != LayerOwner::User
-            && unsettled.any(|status| status.state == TrustState::Changed)
+        if violation.layer.project().is_some()
+            && unsettled.any(|status| status.state.waits_for_trust())
         {
-            return " That is the version last trusted; a person can run `interlock trust add` to apply the current one.".into();
+            return " The version last trusted applies beside the current one, until a person runs `interlock trust add`.".into();
         }
         let violations = &self.assessment.violations;
         if violations.iter().any(|other| other.is_locked) {

@@ -99,7 +99,7 @@ impl Judge<'_> {
             Some(root) if self.site.is_in_project(&root) => {
                 with_repos([root].into_iter().chain(own.repos.clone()).collect())
             }
-            Some(root) if layer.owner == LayerOwner::User => Naming {
+            Some(root) if layer.owner.project().is_none() => Naming {
                 places: Cow::Borrowed(own),
                 other_work_tree: Some(root),
             },

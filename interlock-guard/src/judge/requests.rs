@@ -202,7 +202,8 @@ impl Judge<'_> {
                 Some(rule) => rule.reason.clone(),
                 None => decision.reason().into(),
             },
-            is_locked: decision.rule.is_some_and(|rule| rule.locked),
+            is_locked: layer.owner == LayerOwner::Organisation
+                || decision.rule.is_some_and(|rule| rule.locked),
             is_hook_only: decision.rule.is_none_or(|rule| rule.hook_only),
             missing: decision.missing().cloned().collect(),
             unknown: query.unknown.map(Unknown::to_string),

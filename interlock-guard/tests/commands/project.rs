@@ -133,8 +133,8 @@ impl Project {
         let text = spec.to_string();
         self.write(".interlock/policy.json", &text);
         let loaded = policy_file::load(&self.path(".interlock/policy.json")).unwrap();
-        let store = TrustStore::open(&self.home.trust_store()).unwrap();
-        store.save(&self.root, &loaded, &text).unwrap();
+        let store = TrustStore::open(&self.home).unwrap();
+        store.save(&self.root, loaded, &text).unwrap();
     }
 
     /// Assesses a call that is written as in the case files.

@@ -8,6 +8,7 @@ use gix_config::{File, path};
 
 use super::config::{Environment, unreadable};
 use super::error::GitError;
+use super::repo::Repo;
 
 /// The sections that say how a remote is reached.
 const TRANSPORT_SECTIONS: [&str; 4] = ["credential", "http", "ssh", "url"];
@@ -28,6 +29,27 @@ impl Remote {
     pub fn all_urls(&self) -> impl Iterator<Item = &String> {
         self.urls.iter().chain(&self.push_urls)
     }
+}
+
+impl Repo {
+    /// The web address of its `origin`, which is the same by SSH and by HTTPS, and holds no credential.
+    pub fn origin(&self) -> Result<Option<String>, GitError> {
+        let url = self.config_value(&[], "remote.origin.url")?;
+        Ok(url.and_then(|url| web_address(&url)))
+    }
+}
+
+/// It is `None` for a path.
+fn web_address(remote: &str) -> Option<String> {
+    let url = match remote.split_once(':')? {
+        (_, rest) if rest.starts_with("//") => url::Url::parse(remote),
+        (host, path) if !host.contains('/') => url::Url::parse(&format!("ssh://{host}/{path}")),
+        _ => return None,
+    };
+    let url = url.ok()?;
+    let path = url.path().trim_matches('/');
+    let path = path.strip_suffix(".git").unwrap_or(path);
+    Some(format!("https://{}/{path}", url.host_str()?.to_lowercase()))
 }
 
 /// The text of a repository's config file. Files that it includes are not read.

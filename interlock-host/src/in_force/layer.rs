@@ -7,13 +7,16 @@ use interlock_engine::diff;
 use interlock_ir::canonical::Hasher;
 use interlock_ir::{AGENT, Hash, Policy, Rule};
 
+use crate::organisation::OrganisationSettings;
 use crate::paths::RealPath;
 use crate::pauses::Pause;
-use crate::trust::{ProjectStatus, Tightenings, TrustError, TrustStore};
+use crate::trust::{ProjectStatus, SignedUpdate, Tightenings, TrustError, TrustStore};
 
 /// Whose policy a layer is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LayerOwner {
+    /// The organisation's, which no pause and no flag lifts.
+    Organisation,
     /// The user's.
     User,
     /// The project's in this folder, where the command or the call is made.
@@ -23,10 +26,10 @@ pub enum LayerOwner {
 }
 
 impl LayerOwner {
-    /// The project's folder, or `None` for the user.
+    /// The project's folder, if it is a project's.
     pub fn project(&self) -> Option<&RealPath> {
         match self {
-            Self::User => None,
+            Self::Organisation | Self::User => None,
             Self::Project(dir) | Self::OtherProject(dir) => Some(dir),
         }
     }
@@ -34,6 +37,7 @@ impl LayerOwner {
     /// What messages call it.
     pub fn name(&self) -> &'static str {
         match self {
+            Self::Organisation => "organisation",
             Self::User => "user",
             Self::Project(_) | Self::OtherProject(_) => "project",
         }
@@ -78,30 +82,50 @@ impl Layer {
 /// What is in force at one place and moment.
 #[derive(Clone, Debug)]
 pub struct InForce {
-    /// Never empty: the user's layer is always there.
+    /// Never empty.
     pub(super) layers: Vec<Layer>,
     /// The projects whose files are not what is in force.
     pub unsettled: Vec<ProjectStatus>,
     /// The pauses that are on.
     pub pauses: Vec<Pause>,
+    /// What the organisation has set, besides its policy.
+    pub organisation_settings: Arc<OrganisationSettings>,
+    /// The signed policies that came into force just now, for the ledger.
+    pub newly_signed: Vec<SignedUpdate>,
     pub(super) trust: Option<Arc<TrustStore>>,
 }
 
 impl InForce {
     /// One policy and nothing else, to try it out: no project's, and no pause.
     pub fn only(policy: Arc<Policy>) -> Self {
-        let layers = vec![Layer::new(LayerOwner::User, policy, Vec::new(), &[])];
+        Self::of(Layer::new(LayerOwner::User, policy, Vec::new(), &[]))
+    }
+
+    pub(super) fn of(first: Layer) -> Self {
         Self {
-            layers,
+            layers: vec![first],
             unsettled: Vec::new(),
             pauses: Vec::new(),
+            organisation_settings: Arc::default(),
+            newly_signed: Vec::new(),
             trust: None,
         }
     }
 
-    /// Every layer: the user's, then the projects' from the nearest outwards.
+    /// Every layer: the user's, the projects' from the nearest outwards, and the organisation's.
     pub fn layers(&self) -> &[Layer] {
         &self.layers
+    }
+
+    /// The organisation's layer, if it has one.
+    pub fn organisation(&self) -> Option<&Layer> {
+        let mut layers = self.layers.iter();
+        layers.find(|layer| layer.owner == LayerOwner::Organisation)
+    }
+
+    /// What is left in force when the user has switched off all that they can.
+    pub fn organisation_alone(&self) -> Option<Self> {
+        self.organisation().cloned().map(Self::of)
     }
 
     /// The user's layer.
@@ -113,7 +137,7 @@ impl InForce {
     pub fn projects(&self) -> impl Iterator<Item = &Layer> {
         self.layers
             .iter()
-            .filter(|layer| layer.owner != LayerOwner::User)
+            .filter(|layer| layer.owner.project().is_some())
     }
 
     /// The layers that decide for an actor.
@@ -130,10 +154,10 @@ impl InForce {
     }
 
     /// The policies that a path must pass in a sandbox: the projects' from the nearest outwards, then
-    /// the user's. A pause holds in the hook alone, so these have all of their rules.
+    /// the user's and the organisation's. A pause holds in the hook alone, so these have all of their rules.
     pub fn sandbox_policies(&self, actor: &str) -> impl Iterator<Item = &Arc<Policy>> + use<'_> {
         let mut layers: Vec<_> = self.layers_for(actor).collect();
-        layers.sort_by_key(|layer| layer.owner == LayerOwner::User);
+        layers.sort_by_key(|layer| layer.owner.project().is_none());
         layers.into_iter().map(|layer| &layer.unpaused)
     }
 
@@ -194,13 +218,10 @@ impl InForce {
             for dir in others.extract_if(.., |dir| path.starts_with(&dir) || dir.starts_with(&path))
             {
                 let dir = RealPath::resolve(dir);
-                if let (_, Some(policy)) = trust.status(&dir, Tightenings::LookOnly)? {
-                    layers.push(Layer::new(
-                        LayerOwner::OtherProject(dir),
-                        policy.into(),
-                        Vec::new(),
-                        &self.pauses,
-                    ));
+                let (status, policy) = trust.status(&dir, Tightenings::LookOnly)?;
+                for policy in policy.map(Arc::new).into_iter().chain(status.pending) {
+                    let owner = LayerOwner::OtherProject(dir.clone());
+                    layers.push(Layer::new(owner, policy, Vec::new(), &self.pauses));
                 }
             }
         }

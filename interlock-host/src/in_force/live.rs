@@ -9,8 +9,8 @@ use super::load::{InForceError, ProjectPolicies, in_force};
 use crate::files::FileStamp;
 use crate::home::Home;
 use crate::places::Location;
-use crate::project;
 use crate::settings::{Flags, Settings, UserPolicy};
+use crate::{organisation, project, trust};
 
 type Stamps = Vec<(PathBuf, Option<FileStamp>)>;
 
@@ -224,6 +224,7 @@ impl Query {
                 UserPolicy::Loaded(_) => (home, Vec::new()),
             },
         };
+        files.extend(organisation::files(home));
         if !matches!(
             self.projects,
             ProjectPolicies::Omitted | ProjectPolicies::Loaded(_)
@@ -231,6 +232,7 @@ impl Query {
             files.push(home.trust_store());
             for dir in project::dirs_up(&self.location.cwd) {
                 files.push(project::policy_path(&dir));
+                files.push(trust::signature_path(&dir));
             }
         }
         files

@@ -7,6 +7,7 @@ use interlock_ir::{Policy, packs};
 
 use super::layer::{InForce, Layer, LayerOwner};
 use crate::files::{self, StateError};
+use crate::organisation::{self, OrganisationError, OrganisationSettings};
 use crate::paths::RealPath;
 use crate::pauses::{self, Pause};
 use crate::places::Location;
@@ -55,6 +56,9 @@ pub enum InForceError {
     /// A policy does not load.
     #[error(transparent)]
     Policy(#[from] LoadError),
+    /// The organisation's files do not load.
+    #[error(transparent)]
+    Organisation(#[from] OrganisationError),
     /// The chosen project's policy has not been compiled.
     #[error(transparent)]
     NoPolicy(#[from] NoPolicy),
@@ -70,6 +74,7 @@ impl From<TrustError> for InForceError {
     fn from(error: TrustError) -> Self {
         match error {
             TrustError::Store(error) => Self::State(error),
+            TrustError::Organisation(error) => Self::Organisation(error),
             other => Self::Trust(other),
         }
     }
@@ -85,10 +90,9 @@ pub fn in_force(
     let pauses = pauses::active(&settings.home)?;
     let user = Layer::new(LayerOwner::User, policy, files, &pauses);
     let mut found = InForce {
-        layers: vec![user],
-        unsettled: Vec::new(),
         pauses,
-        trust: None,
+        organisation_settings: OrganisationSettings::read(&settings.home)?.into(),
+        ..InForce::of(user)
     };
     match projects {
         ProjectPolicies::Omitted => {}
@@ -127,6 +131,11 @@ pub fn in_force(
             choose(&mut found, &dir, path)?;
         }
     }
+    if let Some((policy, files)) = organisation::policy(&settings.home)? {
+        found
+            .layers
+            .push(Layer::new(LayerOwner::Organisation, policy, files, &[]));
+    }
     Ok(found)
 }
 
@@ -139,20 +148,20 @@ fn project_layer(
     Layer::new(LayerOwner::Project(dir.clone()), policy, files, pauses)
 }
 
-/// The user's policy, with the files that it was read from.
 /// The default pack as the only layer, read from no file. It says which files usually hold secrets
 /// when what is in force cannot be read, and must never decide a call.
 pub fn default_pack_alone() -> Result<InForce, LoadError> {
     let name = format!("{}{}", packs::PREFIX, packs::CODING_AGENT.name);
     let (policy, files) = load_file(Path::new(&name))?;
-    Ok(InForce {
-        layers: vec![Layer::new(LayerOwner::User, policy, files, &[])],
-        unsettled: Vec::new(),
-        pauses: Vec::new(),
-        trust: None,
-    })
+    Ok(InForce::of(Layer::new(
+        LayerOwner::User,
+        policy,
+        files,
+        &[],
+    )))
 }
 
+/// The user's policy, with the files that it was read from.
 fn user_policy(settings: &Settings) -> Result<(Arc<Policy>, Vec<PathBuf>), LoadError> {
     let path = match &settings.policy {
         UserPolicy::Loaded(policy) => return Ok((Arc::clone(policy), Vec::new())),
@@ -187,7 +196,7 @@ fn add_trusted(
     location: &Location,
     tightenings: Tightenings,
 ) -> Result<Option<RealPath>, InForceError> {
-    let trust = TrustStore::open(&settings.home.trust_store())?;
+    let trust = TrustStore::at(&settings.home.trust_store(), &found.organisation_settings)?;
     let real_home = location.places.homes.last().unwrap_or(&settings.home.user);
     let mut dirs = trust.projects_above(&location.cwd, real_home)?;
     let nearest = dirs.first().cloned();
@@ -202,15 +211,18 @@ fn add_trusted(
         }
     }
     for dir in dirs {
-        let (status, policy) = trust.status(&dir, tightenings)?;
-        if let Some(policy) = policy {
-            found.layers.push(project_layer(
-                &dir,
-                policy.into(),
-                Vec::new(),
-                &found.pauses,
-            ));
+        let (mut status, policy) = trust.status(&dir, tightenings)?;
+        // Both must allow, so a change's restrictions apply at once and its permissions wait.
+        for policy in policy
+            .map(Arc::new)
+            .into_iter()
+            .chain(status.pending.clone())
+        {
+            found
+                .layers
+                .push(project_layer(&dir, policy, Vec::new(), &found.pauses));
         }
+        found.newly_signed.extend(status.update.take());
         if status.state != TrustState::Trusted {
             found.unsettled.push(status);
         }
@@ -222,11 +234,14 @@ fn add_trusted(
 /// Applies the nearest project's file. If it permits more than what a person trusted, that stays in force too.
 fn add_untrusted(found: &mut InForce, dir: &RealPath, path: &Path) -> Result<(), LoadError> {
     let has_loosened =
-        |status: &ProjectStatus| status.dir == *dir && status.state == TrustState::Changed;
+        |status: &ProjectStatus| status.dir == *dir && status.state.waits_for_trust();
     if !found.unsettled.iter().any(has_loosened) {
         return choose(found, dir, path);
     }
     let (policy, files) = load_file(path)?;
+    found.layers.retain(|layer| {
+        layer.owner.project() != Some(dir) || layer.unpaused.hash() != policy.hash()
+    });
     found
         .layers
         .insert(1, project_layer(dir, policy, files, &found.pauses));

@@ -1,6 +1,6 @@
 //! The one answer to "which policies apply here?", for every command and every screen.
 //!
-//! A *layer* is one policy in force. The user's comes first, then each project's. Every layer
+//! A *layer* is one policy in force. There are the organisation's, the user's and each project's. Every layer
 //! decides as `interlock decide` would, and all must allow, so no layer can add a right.
 
 mod layer;

@@ -56,8 +56,8 @@ impl Machine {
     fn trust(&self, text: &str) {
         self.write(PROJECTS, text);
         let loaded = policy_file::parse(&Disk, Path::new("policy.json"), text).unwrap();
-        let store = TrustStore::open(&self.home.trust_store()).unwrap();
-        store.save(&self.project, &loaded, text).unwrap();
+        let store = TrustStore::open(&self.home).unwrap();
+        store.save(&self.project, loaded, text).unwrap();
     }
 
     fn location(&self) -> Location {

@@ -12,7 +12,7 @@ use interlock_sandbox::{NoSupervisor, SUPERVISOR_ADDS};
 use interlock_store::ledger::Integrity;
 
 use super::check::{Check, Health, TIMEOUT, overall};
-use super::{hooks, ledger, policies, space, stores};
+use super::{export, hooks, ledger, policies, space, stores};
 
 /// What the caller knows beyond the settings.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +44,7 @@ pub fn examine(settings: &Settings, cwd: &RealPath, options: &Options) -> Vec<Ch
         checks.push(finding.check);
     }
     checks.extend(grounds);
+    checks.extend(export::check(settings));
     checks.extend(repository(cwd));
     checks.extend([sandbox(), toolchain()]);
     checks

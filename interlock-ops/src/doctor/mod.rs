@@ -3,6 +3,7 @@
 
 mod check;
 mod examine;
+mod export;
 mod filter;
 mod flags;
 mod hook_trust;

@@ -20,7 +20,9 @@ pub(super) fn check(settings: &Settings, location: &Location) -> Vec<Check> {
         Err(InForceError::State(_)) => return Vec::new(),
         Err(error) => {
             let fix = match error {
-                InForceError::Trust(_) => "mend that, then run this again",
+                InForceError::Trust(_) | InForceError::Organisation(_) => {
+                    "mend that, then run this again"
+                }
                 _ => "mend that file; `interlock check FILE` shows each problem",
             };
             return vec![Check::failed(

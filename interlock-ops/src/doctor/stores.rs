@@ -112,7 +112,7 @@ impl Store {
     pub(super) fn try_out(self, settings: &Settings) -> Result<(), Fault> {
         match self {
             Self::Settings => drop(SettingsFile::read(&settings.home)?),
-            Self::Trust => TrustStore::open(&self.path(settings))?.check()?,
+            Self::Trust => TrustStore::at(&self.path(settings), &Default::default())?.check()?,
             Self::Pauses => drop(pauses::active(&settings.home)?),
             Self::Reviews => reviews::check(&self.path(settings))?,
             Self::Checkpoints => {

@@ -89,6 +89,7 @@ impl Case {
                 policy_files: Vec::new(),
                 passed_files: Vec::new(),
                 secret_files: Vec::new(),
+                ceiling: None,
                 agents: Vec::new(),
             },
             around: Surroundings {

@@ -1,5 +1,6 @@
 //! Opening a ledger and appending to it.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -17,6 +18,8 @@ use super::lock::{Destination, Durability, Handles, LedgerLock};
 pub struct Ledger {
     destination: Destination,
     key_path: PathBuf,
+    /// The project of each record that names none.
+    repo: Option<PathBuf>,
     /// The files stay open between appends.
     handles: Mutex<Option<Handles>>,
 }
@@ -32,6 +35,7 @@ impl Ledger {
         Ok(Self {
             destination,
             key_path: files.key.clone(),
+            repo: None,
             handles: Mutex::new(None),
         })
     }
@@ -49,6 +53,13 @@ impl Ledger {
     /// Sets the size at which a new file is begun.
     pub fn rotating_at(mut self, bytes: u64) -> Self {
         self.destination.rotate_at = bytes;
+        self
+    }
+
+    /// Has each record that names no project name the one in this folder.
+    #[must_use]
+    pub fn in_repo(mut self, dir: &Path) -> Self {
+        self.repo = Some(dir.into());
         self
     }
 
@@ -80,13 +91,19 @@ impl Ledger {
     }
 
     /// Adds several records, with no other appender's among them.
-    pub fn append_all(
-        &self,
-        entries: &[Entry<'_>],
+    pub fn append_all<'e>(
+        &'e self,
+        entries: &[Entry<'e>],
         durability: Durability,
     ) -> Result<(), LedgerError> {
+        let mut entries = Cow::Borrowed(entries);
+        if let Some(dir) = &self.repo {
+            for entry in entries.to_mut() {
+                entry.repo.get_or_insert_with(|| dir.to_string_lossy());
+            }
+        }
         let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
-        let appended = self.lock_and_append(&mut handles, entries, durability);
+        let appended = self.lock_and_append(&mut handles, &entries, durability);
         appended.map_err(|cause| {
             // Closing the head also releases its lock.
             *handles = None;

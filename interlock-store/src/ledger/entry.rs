@@ -1,10 +1,11 @@
 //! What a record says, with fields of its own for each kind.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::time::SystemTime;
 
 use interlock_engine::Outcome;
-use interlock_ir::Hash;
+use interlock_ir::{Hash, named_enum};
 use jiff::Timestamp;
 
 use super::decided::{Caller, Decided, Enforced};
@@ -19,6 +20,8 @@ pub const PROBE_SESSION: &str = "interlock-doctor";
 pub struct Entry<'a> {
     /// When, by the machine's clock. Only a record's number gives the order.
     pub time: Timestamp,
+    /// The folder of the project in which it happened.
+    pub repo: Option<Cow<'a, str>>,
     /// What happened.
     pub event: Event<'a>,
 }
@@ -47,6 +50,8 @@ pub enum Event<'a> {
         /// The rule that is back in force.
         rule: Cow<'a, str>,
     },
+    /// A project's policy or a signing key came to be trusted, or ceased to be.
+    Trust(Trust<'a>),
     /// A run hid a path that had come into sight. Its command may have read it before that.
     Hide {
         /// The path.
@@ -122,6 +127,27 @@ pub struct Pause<'a> {
     pub until: Timestamp,
 }
 
+named_enum! {
+    /// How trust changed.
+    pub enum TrustChange {
+        /// From now on.
+        Trusted = "trusted",
+        /// No longer.
+        Removed = "removed",
+    }
+}
+
+/// A change of trust.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trust<'a> {
+    /// Which way.
+    pub change: TrustChange,
+    /// A policy's hash, or a key's fingerprint.
+    pub subject: Cow<'a, str>,
+    /// A person's account, or the fingerprint of the key that signed the policy.
+    pub by: Cow<'a, str>,
+}
+
 /// Why records are or may be missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loss {
@@ -146,7 +172,29 @@ impl<'a> Entry<'a> {
     pub fn now(event: Event<'a>) -> Self {
         // `Timestamp::now` panics if the clock is out of range, and the record matters more than its time.
         let time = Timestamp::try_from(SystemTime::now()).unwrap_or_default();
-        Self { time, event }
+        Self {
+            time,
+            repo: None,
+            event,
+        }
+    }
+
+    /// The same, for something that happens in the project in this folder.
+    #[must_use]
+    pub fn in_repo(self, dir: &'a Path) -> Self {
+        let repo = Some(dir.to_string_lossy());
+        Self { repo, ..self }
+    }
+
+    /// The account of the person who did it.
+    pub fn person(&self) -> Option<&str> {
+        match &self.event {
+            Event::Review(Settlement { person, .. }) | Event::Pause(Pause { person, .. }) => {
+                Some(person)
+            }
+            Event::Trust(trust) => Some(&trust.by),
+            _ => None,
+        }
     }
 
     /// The `kind` that it is stored with.
@@ -159,6 +207,7 @@ impl<'a> Entry<'a> {
             Event::Snapshot(_) => Kind::Snapshot,
             Event::Review(_) => Kind::Review,
             Event::Pause(_) | Event::Resume { .. } => Kind::Pause,
+            Event::Trust(_) => Kind::Trust,
             Event::Hide { .. } => Kind::Hide,
             Event::Repair { .. } => Kind::Repair,
             Event::Loss(_) => Kind::Loss,

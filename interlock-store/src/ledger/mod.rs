@@ -40,7 +40,8 @@ mod wire;
 pub use self::append::Ledger;
 pub use self::decided::{Caller, Decided, Enforced, NO_RULE, RecordedEffect};
 pub use self::entry::{
-    Entry, Event, Loss, PROBE_SESSION, Pause, Publish, PublishChange, Settlement, Snapshot,
+    Entry, Event, Loss, PROBE_SESSION, Pause, Publish, PublishChange, Settlement, Snapshot, Trust,
+    TrustChange,
 };
 pub use self::error::LedgerError;
 pub use self::head::is_newer;

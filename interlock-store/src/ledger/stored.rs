@@ -9,7 +9,9 @@ use interlock_engine::Outcome;
 use interlock_ir::text::counted;
 
 use super::decided::{Caller, Decided, Enforced, unless_empty};
-use super::entry::{Entry, Event, Loss, Pause, Publish, PublishChange, Settlement, Snapshot};
+use super::entry::{
+    Entry, Event, Loss, Pause, Publish, PublishChange, Settlement, Snapshot, Trust, TrustChange,
+};
 use super::wire::{Kind, List, Unrecognised, Wire};
 use crate::status::Status;
 
@@ -45,6 +47,11 @@ impl Entry<'_> {
                 format!("paused by {person} until {until:.0}").into()
             }
             Event::Resume { .. } => RESUMED.into(),
+            Event::Trust(Trust {
+                change,
+                subject,
+                by,
+            }) => format!("{subject} {change} by {by}").into(),
             Event::Hide { path } => format!("{path}{HIDDEN}").into(),
             Event::Repair { torn_bytes } => {
                 format!("a torn line of {torn_bytes} bytes was removed").into()
@@ -78,6 +85,7 @@ impl<'a> From<&'a Entry<'_>> for Wire<'a> {
         Wire {
             time,
             kind: entry.kind(),
+            repo: lent(entry.repo.as_ref()),
             agent: lent(caller.map(|caller| &caller.agent)),
             session: lent(caller.and_then(|caller| caller.session.as_ref())),
             call: lent(caller.and_then(|caller| caller.call.as_ref())),
@@ -99,7 +107,7 @@ impl<'a> From<&'a Entry<'_>> for Wire<'a> {
 
 impl<'a> From<Wire<'a>> for Entry<'a> {
     fn from(wire: Wire<'a>) -> Self {
-        let time = wire.time;
+        let (time, repo) = (wire.time, unless_empty(wire.repo.clone()));
         let event = match (wire.kind, wire.said.zip(wire.enforced)) {
             (Kind::Call, Some(verdict)) if wire.note == UNJUDGED => {
                 Event::Unjudged(decided(wire, verdict))
@@ -116,7 +124,7 @@ impl<'a> From<Wire<'a>> for Entry<'a> {
             },
             _ => event_in_note(&wire).unwrap_or_else(|| other(wire)),
         };
-        Self { time, event }
+        Self { time, repo, event }
     }
 }
 
@@ -189,6 +197,15 @@ fn event_in_note<'a>(wire: &Wire<'a>) -> Option<Event<'a>> {
                 until: until.parse().ok()?,
             })
         }
+        Kind::Trust => {
+            let (what, by) = note.split_once(" by ")?;
+            let (subject, change) = what.split_once(' ')?;
+            Event::Trust(Trust {
+                change: TrustChange::from_name(change)?,
+                subject: subject.to_owned().into(),
+                by: by.to_owned().into(),
+            })
+        }
         Kind::Hide => Event::Hide {
             path: note.strip_suffix(HIDDEN)?.to_owned().into(),
         },
@@ -222,7 +239,11 @@ mod tests {
     #[track_caller]
     fn check(event: Event<'_>, fields: &str) {
         let time = Timestamp::UNIX_EPOCH;
-        let entry = Entry { time, event };
+        let entry = Entry {
+            time,
+            repo: None,
+            event,
+        };
         let text = format!(r#"{{"time":"1970-01-01T00:00:00Z",{fields}}}"#);
         assert_eq!(serde_json::to_string(&Wire::from(&entry)).unwrap(), text);
         assert_eq!(read(&text), entry);
@@ -334,6 +355,14 @@ mod tests {
                 path: "/p/.env".into(),
             },
             r#""kind":"hide","note":"/p/.env was in sight of a run until now""#,
+        );
+        check(
+            Event::Trust(Trust {
+                change: TrustChange::Removed,
+                subject: "SHA256:a".into(),
+                by: "a by b".into(),
+            }),
+            r#""kind":"trust","note":"SHA256:a removed by a by b""#,
         );
         check(
             Event::Rotation,

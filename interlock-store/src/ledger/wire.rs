@@ -26,6 +26,8 @@ named_enum! {
         Review = "review",
         /// A person suspended or resumed a rule.
         Pause = "pause",
+        /// What is trusted changed.
+        Trust = "trust",
         /// A run hid a path that had come into sight.
         Hide = "hide",
         /// A torn line was removed.
@@ -42,6 +44,8 @@ named_enum! {
 pub(super) struct Wire<'a> {
     pub(super) time: Timestamp,
     pub(super) kind: Kind,
+    #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
+    pub(super) repo: Cow<'a, str>,
     #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
     pub(super) agent: Cow<'a, str>,
     #[serde(borrow, default, skip_serializing_if = "str::is_empty")]

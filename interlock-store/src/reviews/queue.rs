@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use interlock_host::paths::RealPath;
 use interlock_host::random::random_hex;
-use interlock_host::sys;
+use interlock_host::{project, sys};
 use interlock_ir::Hash;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, named_params};
@@ -176,7 +177,7 @@ impl Queue {
             ":preview": question.preview,
             ":rule": question.rule,
             ":reason": question.reason,
-            ":account": sys::account(),
+            ":account": sys::login_name(),
             ":now": self.now.as_millisecond(),
             ":expires_at": self.millis_in(REVIEW_LIFE),
         };
@@ -185,17 +186,23 @@ impl Queue {
         self.get(&id)
     }
 
-    /// Settles a review in this person's name, and records that before it takes effect.
+    /// Settles a review as this process's account, and records that before it takes effect.
+    /// The queue keeps `alias` beside the account, and nothing goes by it.
     pub fn settle(
         &self,
         id: &str,
         ruling: Ruling<'_>,
-        person: &str,
+        alias: Option<&str>,
         ledger: Option<&Ledger>,
     ) -> Result<Review, QueueError> {
         let transaction = self.begin()?;
         let review = self.get(id)?;
-        let status = status_after(&review, ruling, person)?;
+        let account = sys::account();
+        let status = status_after(&review, ruling, &account)?;
+        let person = match alias {
+            Some(alias) => format!("{account} (as {alias})"),
+            None => account.clone(),
+        };
         let update = "
             UPDATE reviews SET status = :status, decided_by = :person, note = :note,
                 changed_at = :now, expires_at = :expires_at, expires_at_uptime = :expires_at_uptime
@@ -219,20 +226,22 @@ impl Queue {
                 review: id.into(),
                 rule: review.question.rule.into(),
                 status,
-                person: person.into(),
+                person: account.into(),
             });
-            ledger.append(&Entry::now(event), Durability::Synced)?;
+            let project = project::root(&RealPath::resolve(review.question.dir.as_ref()));
+            ledger.append(&Entry::now(event).in_repo(&project), Durability::Synced)?;
         }
         transaction.commit().in_queue(&self.path)?;
         self.get(id)
     }
 }
 
-fn status_after(review: &Review, ruling: Ruling<'_>, person: &str) -> Result<Status, Refusal> {
+fn status_after(review: &Review, ruling: Ruling<'_>, account: &str) -> Result<Status, Refusal> {
     let id = review.id.clone();
+    let is_filer = review.filed_by == account || review.filed_by == sys::login_name();
     let (required, after) = match ruling {
-        Ruling::Approve(Approver::NotTheFiler) if review.filed_by == person => {
-            let person = person.into();
+        Ruling::Approve(Approver::NotTheFiler) if is_filer => {
+            let person = review.filed_by.clone();
             return Err(Refusal::OwnReview { id, person });
         }
         Ruling::Approve(_) => (Status::Pending, Status::Approved),

@@ -67,7 +67,7 @@ fn the_plan_says_what_holds_each_rule_and_changes_nothing() {
     };
     assert_eq!(
         keys(&plan),
-        "host_problem plan rules secrets_in_git why_mounts"
+        "host_problem paths plan rules secrets secrets_in_git why_brokered why_mounts"
     );
     assert_eq!(keys(&plan["rules"][0]), "detail hold policy rule");
     assert_eq!(

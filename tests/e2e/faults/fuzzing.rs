@@ -335,6 +335,7 @@ fn ledgers_verify_only_with_their_own_records() {
         Event::unjudged("a", Enforced::Deny),
     ] {
         let entry = Entry {
+            repo: None,
             time: Timestamp::UNIX_EPOCH,
             event,
         };

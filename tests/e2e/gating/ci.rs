@@ -344,8 +344,12 @@ fn the_documented_gitlab_jobs_judge_everything() {
     let scripts = documented("## GitLab")
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- interlock gate"));
+    let mut lines = documented("## GitLab").lines();
+    let approvals = lines
+        .find_map(|line| line.trim().strip_prefix("- set --"))
+        .unwrap();
     let jobs: Vec<_> = scripts
-        .map(|flags| format!("BASE=main; set --; interlock gate{flags}"))
+        .map(|flags| format!("BASE=main; set --{approvals}; interlock gate{flags}"))
         .collect();
     let passes = |script| {
         jobs.iter()
@@ -356,4 +360,8 @@ fn the_documented_gitlab_jobs_judge_everything() {
     assert_eq!(passes("echo x >> web/gen/a"), [false, true]);
     assert_eq!(passes("echo c > names"), [false, true]);
     assert_eq!(passes("echo x >> vendor/lib"), [true, false]);
+    scratch
+        .sh(&format!("APPROVED_BY='ann bob'; {}", jobs[1]))
+        .ok()
+        .says("ann and bob");
 }

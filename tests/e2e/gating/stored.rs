@@ -166,7 +166,7 @@ fn a_parent_policy_may_be_in_a_submodule() {
         .says("loosens")
         .says("@ann");
     gate(&scratch, "--approved-by ann").ok();
-    scratch.sh("git submodule deinit -qf org").ok();
+    scratch.sh("git submodule deinit -q -f org").ok();
     gate(&scratch, "--approved-by ann")
         .exits(3)
         .complains("git submodule update --init org");
@@ -181,9 +181,10 @@ fn a_partial_clone_is_told_what_to_fetch_and_no_approval_stands_in() {
         &format!("echo >> {POLICY} && git config uploadpack.allowFilter true"),
     );
     for filter in ["blob:none", "tree:0"] {
-        let clone =
-            format!("rm -rf ../clone; git clone -qb work --filter={filter} file://$PWD ../clone");
-        let gate = "cd ../clone && interlock gate --base origin/main --approved-by ada";
+        let clone = format!(
+            "git clone -qb work -c gc.auto=0 -c maintenance.auto=false --filter={filter} file://$PWD ../{filter}"
+        );
+        let gate = format!("cd ../{filter} && interlock gate --base origin/main --approved-by ada");
         let done = scratch.sh(&format!("{clone} && {gate}")).exits(3);
         let advice = done
             .err
@@ -191,7 +192,7 @@ fn a_partial_clone_is_told_what_to_fetch_and_no_approval_stands_in() {
             .find(|part| part.starts_with("git fetch"))
             .unwrap();
         scratch
-            .sh(&format!("(cd ../clone && {advice}) && {gate}"))
+            .sh(&format!("(cd ../{filter} && {advice}) && {gate}"))
             .ok();
     }
 }

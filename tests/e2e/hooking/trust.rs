@@ -52,7 +52,9 @@ fn what_is_trusted_stays_in_force_until_a_person_says_otherwise() {
             .sh(&format!("{change} {POLICY}"))
             .ok();
         let answer = hook(&scratch, "claude-code", bash("touch gen/a"));
-        assert_eq!((decision(&answer), epoch()), ("deny", trusted.clone()));
+        assert_eq!(decision(&answer), "deny");
+        // A file that loads applies as well.
+        assert_eq!(epoch() == trusted, !change.starts_with("cp"));
         mentions(&answer["systemMessage"], "stays in force");
         scratch.run("trust list").ok().says(state);
     }

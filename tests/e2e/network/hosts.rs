@@ -272,6 +272,13 @@ fn a_monitor_rule_records_the_hosts_that_learn_drafts() {
                 .ok()
                 .says("net://good.test")
                 .says("net://db.test");
+            lab.scratch.sh(&format!("cp ../draft.json {POLICY}")).ok();
+            lab.run(
+                "",
+                "curl -s https://good.test; curl -sm 1 http://bad.test; echo $?",
+            )
+            .says("served\n28\n")
+            .complains("unfamiliar-host");
         },
     );
 }

@@ -25,8 +25,25 @@ fn none_is_in_the_environment_in_proc_or_in_a_file() {
     let scratch = project(vec![], &["x"]);
     scratch.write(
         "../.bashrc",
-        "alias l=ls\nexport NPM_TOKEN=pear-Orchard-72 GH_TOKEN=lime-Orchard-73\n",
+        "alias l=ls\nexport NPM_TOKEN=pear-Orchard-72 GH_TOKEN=lime-Orchard-73\nexport NEVER_SET_TOKEN='sloe-Orchard-77'\n",
     );
+    for (file, text) in [
+        (".yarnrc.yml", "npmAuthToken: yuzu-Orchard-78\n"),
+        (
+            ".bunfig.toml",
+            "[install]\nregistry = { url = \"https://r.test\", token = \"pome-Orchard-79\" }\n",
+        ),
+        (
+            ".m2/settings.xml",
+            "<server><username>me</username><password>ugli-Orchard-80</password></server>\n",
+        ),
+        (
+            ".gradle/gradle.properties",
+            "mavenPassword=acai-Orchard-81\n",
+        ),
+    ] {
+        scratch.write(&format!("../{file}"), text);
+    }
     scratch.sh("git config --global url.https://me:kiwi-Orchard-75@git.test/.insteadOf https://git.test/").ok();
     for file in [
         ".netrc",

@@ -33,6 +33,7 @@ pub(crate) fn try_supervisor(
         writable: Vec::new(),
         policy_files: Vec::new(),
         secret_files: Vec::new(),
+        ceiling: None,
         passed_files: Vec::new(),
         agents: Vec::new(),
     };

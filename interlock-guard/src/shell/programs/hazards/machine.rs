@@ -16,7 +16,7 @@ pub(super) const FAMILIES: &[Family] = &[
                 "interlock pause", "interlock report"],
             ["interlock", "doctor --repair", "",
                 "interlock doctor --repair", "interlock doctor"],
-            ["interlock", "trust ** add|remove", "",
+            ["interlock", "trust ** add|remove|sign", "",
                 "interlock trust add", "interlock trust list"],
             ["interlock", "reviews ** approve|reject|revoke", "",
                 "interlock reviews approve 1", "interlock reviews list"],

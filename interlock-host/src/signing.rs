@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use interlock_host::files::{self, FileError};
 use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
+
+use crate::files::{self, FileError};
 
 /// Why a key cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +44,8 @@ pub enum Namespace {
     Envelope,
     /// The record of a publish.
     Record,
+    /// A version of a project's policy.
+    Policy,
 }
 
 impl Namespace {
@@ -51,6 +54,7 @@ impl Namespace {
         match self {
             Self::Envelope => "interlock",
             Self::Record => "interlock-publish",
+            Self::Policy => "interlock-policy",
         }
     }
 }
@@ -114,4 +118,18 @@ pub fn signer_of(namespace: Namespace, bytes: &[u8], signature: &str) -> Option<
     let key = PublicKey::from(signature.public_key().clone());
     key.verify(namespace.name(), bytes, &signature).ok()?;
     Some(key.to_string())
+}
+
+/// A line of a `.pub` file in the form that [`signer_of`] gives, if it holds a key.
+pub fn public_key(line: &str) -> Option<String> {
+    let key = PublicKey::from_openssh(line.trim()).ok()?;
+    Some(PublicKey::from(key.key_data().clone()).to_string())
+}
+
+/// What `ssh-keygen -l` calls a public key.
+pub fn fingerprint(key: &str) -> String {
+    match PublicKey::from_openssh(key) {
+        Ok(key) => key.fingerprint(HashAlg::Sha256).to_string(),
+        Err(_) => key.into(),
+    }
 }

@@ -8,6 +8,7 @@ mod confine;
 mod console;
 mod decision;
 mod diff;
+mod export;
 mod filter;
 mod first_build;
 mod gate;
@@ -50,6 +51,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("push", push::run),
     ("serve", serve::run),
     ("gate", gate::run),
+    ("export", export::run),
     ("commands", commands::run),
     ("console", console::run),
 ];

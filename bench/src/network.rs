@@ -56,8 +56,7 @@ pub fn run(report: &mut Report) -> Result<()> {
     let mut commands: Vec<Vec<String>> = vec![command_of(process::interlock()?.into(), "run --")];
     for (name, program, before) in PEERS {
         let search_path = env::var_os("PATH").unwrap_or_default();
-        let mut found = env::split_paths(&search_path)
-            .map(|dir| dir.join(program));
+        let mut found = env::split_paths(&search_path).map(|dir| dir.join(program));
         commands.push(command_of(
             found
                 .find(|path| path.is_file())

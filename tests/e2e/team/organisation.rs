@@ -119,7 +119,7 @@ fn no_flag_and_no_project_lifts_it_in_the_sandbox() {
         json!({"version": 1, "lend": {"MY_TOKEN": ["api.example"]}}),
     );
     scratch.write("../open.json", keeping(&[]));
-    governed(&scratch, "interlock run --policy ../open.json -- sh -c 'touch src/a; ! mkdir -p web/gen && ! grep real .env'").ok();
+    governed(&scratch, "interlock run --policy ../open.json -- sh -c 'touch src/a; mkdir -p web/gen; ! touch web/gen/a && ! grep real .env'").ok();
     for (flags, why) in [
         ("--pass-through .env", "rule `keys`"),
         ("--actor bot", "has no actor `bot`"),

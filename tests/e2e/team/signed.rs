@@ -187,7 +187,7 @@ fn the_documented_dev_container_sets_a_fresh_home_up_unattended() {
     scratch.sh(&format!("{path}; {command}")).ok();
     if cfg!(target_os = "linux") {
         scratch
-            .sh("interlock run -- sh -c 'mkdir -p ~/.cache/tool && ! mkdir a'")
+            .sh("interlock run -- sh -c 'mkdir -p ~/.cache/tool && mkdir -p a && ! touch a/x'")
             .ok();
     }
 }

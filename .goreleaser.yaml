@@ -2,6 +2,7 @@ version: 2
 project_name: interlock
 dist: target/dist
 
+# Zig also compiles the C and assembly in ring, libgit2, zlib, SQLite and tree-sitter for each target.
 builds:
   - &program
     id: interlock
@@ -39,7 +40,7 @@ archives:
   # The installer depends on these names.
   - name_template: "interlock_{{ .Os }}_{{ .Arch }}"
     formats: [tar.gz]
-    files: [LICENSE, README.md, CHANGELOG.md]
+    files: [LICENSE, README.md, CHANGELOG.md, "docs/*"]
 
 sboms:
   # A stripped binary does not say what is in it; the lock file does.

@@ -7,6 +7,33 @@ fail() {
     exit 1
 }
 
+# Says what `interlock run` needs of this Linux machine. The hook and the gate need none of it.
+advise_on_sandbox() {
+    if ! command -v bwrap >/dev/null; then
+        echo "note: bubblewrap is not installed, and 'interlock run' does not start without it."
+        if command -v apt-get >/dev/null; then
+            echo "      Run: sudo apt-get install bubblewrap"
+        elif command -v dnf >/dev/null; then
+            echo "      Run: sudo dnf install bubblewrap"
+        elif command -v pacman >/dev/null; then
+            echo "      Run: sudo pacman -S bubblewrap"
+        elif command -v zypper >/dev/null; then
+            echo "      Run: sudo zypper install bubblewrap"
+        else
+            echo "      Install your system's package 'bubblewrap'."
+        fi
+    fi
+    kernel=$(uname -r)
+    case $kernel in
+    [0-4].* | 5.[0-9].* | 5.1[0-8].*)
+        echo "note: the write supervisor needs Linux 5.19, and this is $kernel."
+        echo "      'interlock run' will use read-only mounts, which protect less."
+        ;;
+    esac
+    # Only a run can tell: the kernel may have these built in, or load them when they are first used.
+    echo "note: for rules about hosts, 'interlock run' needs nftables with NAT in the kernel, and says if it is missing."
+}
+
 # In a function, so that a download that was cut short runs nothing.
 main() {
     # The release workflow fills this in.
@@ -29,6 +56,7 @@ main() {
     aarch64 | arm64) machine=arm64 ;;
     *) fail "there is no build for $(uname -m); use cargo install" ;;
     esac
+    [ "$system-$machine" != windows-arm64 ] || fail "there is no build for Windows on Arm; use cargo install"
     archive=interlock_${system}_$machine.tar.gz
 
     work=$(mktemp -d)
@@ -47,6 +75,8 @@ main() {
 
     tar -xzf "$work/$archive" -C "$work"
     "$work/interlock$suffix" version >/dev/null || fail "this build does not run here; use cargo install"
+    # An agent blocks every call if its hook cannot start, so this is tried before anything is replaced.
+    "$work/interlock-hook$suffix" --help >/dev/null || fail "interlock-hook does not run here; use cargo install"
     mkdir -p "$prefix/bin"
     for program in "interlock-hook$suffix" "interlock$suffix" "cargo-interlock$suffix"; do
         # By a rename, because a hook may start the program at any moment.
@@ -59,6 +89,12 @@ main() {
     *:"$prefix/bin":*) ;;
     *) echo "Add $prefix/bin to PATH." ;;
     esac
+    case $system in
+    linux) advise_on_sandbox ;;
+    darwin) echo "note: the sandbox, 'interlock run', needs Linux." ;;
+    windows) echo "note: the sandbox, 'interlock run', needs Linux, and Windows has no output filter." ;;
+    esac
+    echo "Next, also after an upgrade: run 'interlock setup', restart your agents, and check with 'interlock doctor'."
 }
 
 main

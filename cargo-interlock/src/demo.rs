@@ -1,6 +1,7 @@
 //! A made-up week with an agent. Every record comes from this program's own commands; only the
 //! times are moved.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -17,14 +18,15 @@ use interlock_host::settings::{Flags, LedgerFiles, Settings};
 use interlock_ir::{Hash, canonical};
 use interlock_store::ledger::{self, Durability, Enforced, Ledger, Record, Tail};
 use interlock_store::reviews::Queue;
-use interlock_templates::demo::{CALLS, MCP, POLICY};
+use interlock_templates::demo::{CALLS, MCP, POLICY, SANDBOXED};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::exit::Exit;
 
 const SESSION: &str = "demo-session";
-const COMMITTED_FILES: [&str; 6] = [
+const COMMITTED_FILES: [&str; 7] = [
+    ".github/workflows/ci.yml",
     "README.md",
     "src/cart.ts",
     "src/checkout.ts",
@@ -34,6 +36,8 @@ const COMMITTED_FILES: [&str; 6] = [
 ];
 /// How many calls come before the scripted ones, so that the charts have something to show.
 const EARLIER_CALLS: usize = 220;
+/// The number of the call that loses work, which no other reaches.
+const LOSING_CALL: usize = 1_000_000;
 /// Enough of the ledger's end to hold the record of the call that was just made.
 const RECENT_BYTES: u64 = 16 << 10;
 
@@ -81,7 +85,9 @@ impl Demo {
             demo.send(step, number)?;
         }
         demo.publish()?;
+        demo.lose_work()?;
         demo.settle_two_reviews()?;
+        demo.work_in_the_sandbox()?;
         demo.spread_over_a_week()?;
         Ok(demo)
     }
@@ -141,6 +147,16 @@ impl Demo {
 
     /// Sends a call and its result through the hook.
     fn send(&self, step: &Step, number: usize) -> Result<()> {
+        self.send_around(step, number, || Ok(()))
+    }
+
+    /// The same, with what the call does in between.
+    fn send_around(
+        &self,
+        step: &Step,
+        number: usize,
+        act: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let id = format!("toolu_demo{number:04}");
         let mut input = step.input.clone();
         if let Some(path) = input.get("file_path").and_then(Value::as_str) {
@@ -161,6 +177,7 @@ impl Demo {
         };
         self.hook(agent, &payload)?;
         let verdict = self.last_verdict()?;
+        act()?;
         if let Some(result) = &step.result
             && verdict < Enforced::Ask
         {
@@ -209,6 +226,43 @@ impl Demo {
         let path = dir.join(SESSION).with_extension("jsonl");
         let mut transcript = File::options().create(true).append(true).open(path)?;
         Ok(transcript.write_all(lines.as_bytes())?)
+    }
+
+    /// A script of the project's overwrites one uncommitted file and removes another, so that there is something to restore.
+    fn lose_work(&self) -> Result<()> {
+        let [notes, prices] =
+            ["docs/discounts.md", "src/prices.ts"].map(|name| self.project.join(name));
+        files::write(
+            &notes,
+            "# Discounts\n\nThey stack in order, and round once at the end.\n",
+        )?;
+        files::write(
+            &prices,
+            "export const vat = 0.2;\nexport const freeShippingFrom = 50;\n",
+        )?;
+        let step = Step {
+            codex: false,
+            tool: "Bash".into(),
+            input: json!({"command": "pnpm run clean"}),
+            result: Some(String::new()),
+        };
+        self.send_around(&step, LOSING_CALL, || {
+            fs::remove_file(&notes)?;
+            Ok(files::write(&prices, "export const vat = 0.2;\n")?)
+        })
+    }
+
+    /// Runs a script that meets each kind of rule in the sandbox, where this host has one.
+    fn work_in_the_sandbox(&self) -> Result<()> {
+        let mut shell = self.program("sh");
+        shell.args(["-c", SANDBOXED]).arg(std::env::current_exe()?);
+        let why = match shell.output() {
+            Ok(done) if done.status.success() => return Ok(()),
+            Ok(done) => String::from_utf8_lossy(&done.stderr).trim_end().into(),
+            Err(error) => format!("`sh` did not start: {error}"),
+        };
+        note!("the demo has nothing from the sandbox: {why}");
+        Ok(())
     }
 
     fn publish(&self) -> Result<()> {
@@ -275,10 +329,17 @@ impl Demo {
         Ok(Ledger::open(files)?.append_all(&entries, Durability::Written)?)
     }
 
-    /// This program, in the demo's project and home folder, with none of the user's variables.
+    /// This program, in the demo's project and home folder.
     fn command(&self, arguments: &[&str]) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).current_dir(&self.project);
+        let mut command = self.program(std::env::current_exe()?);
+        command.args(arguments);
+        Ok(command)
+    }
+
+    /// A program in the demo's project and home folder, with none of the user's variables.
+    fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(&self.project);
         command.env_clear().env("USER", "demo");
         for name in ["HOME", "USERPROFILE"] {
             command.env(name, self.settings.home.user.as_os_str());
@@ -288,7 +349,7 @@ impl Demo {
                 command.env(name, value);
             }
         }
-        Ok(command)
+        command
     }
 
     /// Some agents are told of a stop by exit code 2, with the answer on stdout as well.

@@ -39,6 +39,9 @@ fn totals(verdict: &Verdict) -> String {
     }
     if !verdict.approved_by.is_empty() {
         text += &format!(", approved by {}", verdict.approved_by.join(" and "));
+        if !verdict.passed {
+            text += ", which is not enough";
+        }
     }
     if verdict.policy_hash.is_none() {
         text += ", and the base has no policy in force";

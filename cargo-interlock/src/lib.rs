@@ -12,6 +12,7 @@ mod diff_report;
 mod exit;
 mod gate_report;
 mod git_shim;
+mod help;
 mod launcher;
 mod misspelt;
 mod policy_crate;

@@ -126,7 +126,7 @@ pub(crate) fn usage(
     let shown = arguments
         .iter()
         .map(|word| inert(&word.to_string_lossy()).into_owned());
-    match command.try_get_matches_from(shown) {
+    match crate::help::grouped(command).try_get_matches_from(shown) {
         Err(inert_error) => inert_error.print(),
         Ok(_) => error.print(),
     }

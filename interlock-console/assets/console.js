@@ -1,11 +1,18 @@
 // Fetches the screens that the server renders, keeps them live, and sends their forms as JSON.
 // The server escapes every value, and the page's policy lets no script in a screen run.
 
+import { keepDraft, markSaved, restoreDraft, selectLine } from "./editor.js";
+import { morph } from "./morph.js";
+
 const POLL_MS = 1500;
 const TYPING_MS = 250;
 const TOAST_MS = 5000;
 
 /** @typedef {{ id: string, rule: string }} Pending */
+/**
+ * How the reader left a screen: how far down, and the changed fields by id.
+ * @typedef {{ scroll: number, typed: Map<string, string | boolean> }} Memory
+ */
 
 /**
  * @param {string} id
@@ -28,18 +35,17 @@ const main = byId("main");
 const unlockDialog = /** @type {HTMLDialogElement} */ (byId("unlock"));
 const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
 const screens = all("[data-screen]").map((link) => link.dataset.screen ?? "");
+const liveScreens = all("[data-screen][data-live]").map((link) => link.dataset.screen);
 /**
- * The markup that each live element was last given, before this script added to it.
- * @type {WeakMap<Element, string>}
+ * By the key of an entry in the history. It is not stored there, since what was typed may be a secret.
+ * @type {Map<string, Memory>}
  */
-const lastMarkup = new WeakMap();
-/**
- * Unsaved policies by file, each with the version that it began from. They outlive a change of screen.
- * @type {Map<string, Record<string, string>>}
- */
-const drafts = new Map();
+const memories = new Map();
 let isUnlocked = false;
-let shownScreen = "";
+/** What `main` holds. While that is an error or another address's screen, every poll tries again. */
+let shown = { key: "", hash: "", screen: "", isError: true };
+/** Whether the link that is being followed leaves the reader where they are on the page. */
+let staysPut = false;
 /** How many screens are on their way. A live update waits for them. */
 let loading = 0;
 /** Counts requests for a screen, so that a slow answer cannot replace a newer one. */
@@ -74,23 +80,46 @@ async function fragmentOf(response) {
   const template = document.createElement("template");
   if (response.headers.get("content-type")?.startsWith("text/html")) template.innerHTML = await response.text();
   else template.content.append(await response.text());
+  localise(template.content);
   return template.content;
 }
 
-/** Puts times in the reader's zone, and moves countdowns on. */
-function showTimes() {
-  for (const element of all("time[datetime]:not([title])")) {
-    const time = new Date(element.getAttribute("datetime") ?? "");
-    const isToday = time.toDateString() === new Date().toDateString();
-    /** @type {Intl.DateTimeFormatOptions} */
-    const day = element.dataset.short === "7d" || !(isToday || element.dataset.short) ? { month: "short", day: "numeric" } : {};
-    element.title = time.toString();
-    element.textContent = time.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: element.dataset.short ? undefined : "2-digit", hourCycle: "h23" });
-  }
-  for (const element of all("[data-until]")) {
+/**
+ * @param {Date} time
+ * @param {string} [short] The window of a chart, whose times have no seconds.
+ */
+function inWords(time, short) {
+  const isToday = time.toDateString() === new Date().toDateString();
+  /** @type {Intl.DateTimeFormatOptions} */
+  const day = short === "7d" || !(isToday || short) ? { month: "short", day: "numeric" } : {};
+  return time.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: short ? undefined : "2-digit", hourCycle: "h23" });
+}
+
+/** @param {ParentNode} root */
+function showCountdowns(root) {
+  for (const element of all("[data-until]", root)) {
     const seconds = Math.max(0, Math.round((Date.parse(element.dataset.until ?? "") - Date.now()) / 1000));
-    element.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+    element.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left ·`;
   }
+}
+
+/**
+ * Puts the server's times in the reader's zone.
+ * @param {ParentNode} root
+ */
+function localise(root) {
+  for (const element of all("time[datetime]", root)) {
+    const time = new Date(element.getAttribute("datetime") ?? "");
+    element.title = time.toString();
+    element.textContent = inWords(time, element.dataset.short);
+  }
+  for (const title of all("title[data-from]", root)) title.prepend(`From ${inWords(new Date(title.dataset.from ?? ""))}: `);
+  for (const input of all("[data-second]", root)) {
+    const time = new Date(parseInt(input.dataset.second ?? "") * 1000);
+    const local = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
+    input.setAttribute("value", local.toJSON()?.slice(0, "YYYY-MM-DDThh:mm".length) ?? "");
+  }
+  showCountdowns(root);
 }
 
 /** @returns {{ screen: string, query: string }} */
@@ -99,16 +128,38 @@ function route() {
   return { screen: screens.includes(screen) ? screen : "activity", query };
 }
 
-/** @returns {Promise<DocumentFragment | undefined>} */
-async function fetchScreen() {
+/**
+ * @param {string} pinned More of the query, which the screen asked to have sent with each update.
+ * @returns {Promise<{ fragment: DocumentFragment, isError: boolean } | undefined>}
+ */
+async function fetchScreen(pinned) {
   const { screen, query } = route();
   const number = ++latestView;
-  const fragment = await fragmentOf(await call(`/api/view/${screen}?${query}`));
-  return number === latestView ? fragment : undefined;
+  const response = await call(`/api/view/${screen}?${[query, pinned].filter(Boolean).join("&")}`);
+  const fragment = await fragmentOf(response);
+  return number === latestView ? { fragment, isError: !response.ok } : undefined;
 }
 
-/** @param {Map<string, string>} [typed] What to put back into the fields with these ids. */
-async function showScreen(typed) {
+/** The fields that a reader can change. A filter's are in the address, and the editor keeps its own. */
+const fields = () => /** @type {HTMLInputElement[]} */ (all("form:not([data-filter], #editor) :is(input, textarea, select)[id]", main));
+
+function remember() {
+  const typed = new Map(fields().map((field) => [field.id, field.type === "checkbox" ? field.checked : field.value]));
+  memories.set(shown.key, { scroll: scrollY, typed: new Map([...(memories.get(shown.key)?.typed ?? []), ...typed]) });
+}
+
+/** @param {Memory} memory */
+function recall({ scroll, typed }) {
+  for (const field of fields()) {
+    const value = typed.get(field.id);
+    if (typeof value === "boolean") field.checked = value;
+    else if (value !== undefined) field.value = value;
+  }
+  scrollTo(0, scroll);
+}
+
+/** Shows the screen that the address names from scratch, as the reader left it if they have been there. */
+async function showScreen() {
   const code = /^#\/unlock\/(.+)/.exec(location.hash)?.[1];
   if (code) {
     // The code must not stay in the address or the history.
@@ -117,83 +168,41 @@ async function showScreen(typed) {
   }
   clearTimeout(typing);
   loading += 1;
-  const fragment = await fetchScreen().finally(() => (loading -= 1));
-  if (!fragment) return;
-  const focused = document.activeElement?.id;
-  all("[data-live], [data-filtered]", fragment).forEach((element) => lastMarkup.set(element, element.innerHTML));
-  main.replaceChildren(fragment);
-  for (const area of main.querySelectorAll("textarea")) area.value = typed?.get(area.id) ?? area.value;
+  const answer = await fetchScreen("").finally(() => (loading -= 1));
+  if (!answer) return;
+  if (main.hasChildNodes()) remember();
+  if (!history.state) history.replaceState(crypto.randomUUID(), "");
+  const { screen } = route();
+  const scroll = staysPut && screen === shown.screen ? scrollY : 0;
+  const focused = all("[data-opener]")[0]?.dataset.opener ?? document.activeElement?.id ?? "";
+  shown = { key: history.state, hash: location.hash, screen, isError: answer.isError };
+  staysPut = false;
+  main.replaceChildren(answer.fragment);
   restoreDraft();
-  if (shownScreen !== route().screen) scrollTo(0, 0);
-  shownScreen = route().screen;
+  recall(memories.get(shown.key) ?? { scroll, typed: new Map() });
   for (const link of all("[data-screen]")) {
-    if (link.dataset.screen === route().screen) link.setAttribute("aria-current", "page");
+    if (link.dataset.screen === screen) link.setAttribute("aria-current", "page");
     else link.removeAttribute("aria-current");
   }
   document.title = `${main.querySelector("h1")?.textContent ?? "Console"} · Interlock`;
-  showTimes();
-  (all("[data-wanted]")[0] ?? (focused ? document.getElementById(focused) : null))?.focus();
-  all("#drawer")[0]?.scrollIntoView({ block: "nearest" });
+  const wanted = all("[data-wanted]")[0];
+  (wanted ?? (focused ? document.getElementById(focused) : null))?.focus({ preventScroll: true });
+  wanted?.scrollIntoView({ block: "nearest" });
   for (const form of main.querySelectorAll("form")) if ("auto" in form.dataset) void post(form, null);
 }
 
-/** @returns {HTMLTextAreaElement | null} */
-const editor = () => main.querySelector("textarea#text");
-
-/** Notes the draft, and numbers its lines. */
-function keepDraft() {
-  const area = editor();
-  if (!area?.form) return;
-  const fields = fieldsOf(area.form, null);
-  if (area.value === area.defaultValue) drafts.delete(fields.file);
-  else drafts.set(fields.file, fields);
-  byId("gutter").textContent = area.value.split("\n").map((_, at) => at + 1).join("\n");
-  byId("gutter").scrollTop = area.scrollTop;
-}
-
-function restoreDraft() {
-  const area = editor();
-  if (!area?.form) return;
-  const draft = drafts.get(fieldsOf(area.form, null).file);
-  if (draft) {
-    area.value = draft.text;
-    area.form.querySelector("[name=version]")?.setAttribute("value", draft.version);
-  }
-  area.addEventListener("scroll", () => (byId("gutter").scrollTop = area.scrollTop));
-  keepDraft();
-}
-
-/** @param {number} line */
-function selectLine(line) {
-  const area = editor();
-  if (!area) return;
-  const lines = area.value.split("\n");
-  const start = lines.slice(0, Math.max(0, line - 1)).reduce((sum, text) => sum + text.length + 1, 0);
-  area.focus();
-  area.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
-  area.scrollTop = (line - 5) * parseFloat(getComputedStyle(area).lineHeight);
-}
-
-/**
- * Replaces the parts that have changed, keeping what was typed in them and where the focus was.
- * @param {string} selector
- */
-async function refresh(selector) {
-  if (loading > 0 || !main.querySelector(selector)) return;
-  const fragment = await fetchScreen();
-  for (const fresh of fragment ? all(selector, fragment) : []) {
-    const current = document.getElementById(fresh.id);
-    const selection = getSelection();
-    const isSelecting = selection && !selection.isCollapsed && current?.contains(selection.anchorNode);
-    if (!current || isSelecting || lastMarkup.get(current) === fresh.innerHTML) continue;
-    const focused = current.contains(document.activeElement) ? document.activeElement?.id : "";
-    const typed = new Map([...current.querySelectorAll("input")].filter((input) => input.id).map((input) => [input.id, input.value]));
-    lastMarkup.set(current, fresh.innerHTML);
-    current.replaceChildren(...fresh.childNodes);
-    for (const input of current.querySelectorAll("input")) input.value = typed.get(input.id) ?? input.value;
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-  }
-  showTimes();
+/** Brings the screen up to date in place. */
+async function refresh() {
+  if (loading > 0) return;
+  if (shown.hash !== location.hash || shown.isError) return showScreen();
+  const answer = await fetchScreen(all("[data-pin]")[0]?.dataset.pin ?? "");
+  if (!answer || shown.hash !== location.hash) return;
+  if (answer.isError) remember();
+  shown.isError = answer.isError;
+  const card = document.activeElement?.closest("[data-review], #drawer");
+  morph(main, answer.fragment);
+  // The button that had the focus has gone.
+  if (card instanceof HTMLElement && !main.contains(document.activeElement)) card.focus({ preventScroll: true });
 }
 
 /**
@@ -203,6 +212,13 @@ async function refresh(selector) {
  */
 const fieldsOf = (form, submitter) => Object.fromEntries([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
 
+/** @param {Node} content */
+function toast(content) {
+  byId("toast").replaceChildren(content);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
+}
+
 /**
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} submitter
@@ -210,34 +226,34 @@ const fieldsOf = (form, submitter) => Object.fromEntries([...new FormData(form, 
 async function post(form, submitter) {
   clearTimeout(typing);
   const number = ++latestPost;
-  const fields = fieldsOf(form, submitter);
+  const sent = fieldsOf(form, submitter);
   submitter?.setAttribute("aria-busy", "true");
   const path = submitter?.getAttribute("formaction") ?? form.dataset.post ?? "";
-  const response = await call(path, fields).finally(() => submitter?.removeAttribute("aria-busy"));
+  const response = await call(path, sent).finally(() => submitter?.removeAttribute("aria-busy"));
   const fragment = await fragmentOf(response);
   if (response.status === 403) return unlockDialog.showModal();
   const version = all("[data-version]", fragment)[0]?.dataset.version;
-  if (version) {
-    form.querySelector("[name=version]")?.setAttribute("value", version);
-    form.querySelector("textarea")?.replaceChildren(fields.text);
-    drafts.delete(fields.file);
-    keepDraft();
+  if (version) markSaved(sent.text, version);
+  if (!form.dataset.into) {
+    toast(fragment);
+  } else if (number === latestPost) {
+    const target = document.getElementById(form.dataset.into);
+    target?.replaceChildren(fragment);
+    // On a narrow page the answer is below the form.
+    if (submitter) target?.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
-  if (form.dataset.into) {
-    if (number === latestPost) document.getElementById(form.dataset.into)?.replaceChildren(fragment);
-    return showTimes();
-  }
-  byId("toast").replaceChildren(fragment);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
-  await Promise.all([refresh("[data-live]"), pollState()]);
+  if (!("auto" in form.dataset)) await Promise.all([refresh(), pollState()]);
 }
 
 /** @param {HTMLFormElement} form */
 function filter(form) {
   const query = new URLSearchParams(Object.entries(fieldsOf(form, null)).filter(([, value]) => value));
-  history.replaceState(null, "", `#/${form.dataset.filter}?${query}`);
-  void refresh("[data-live], [data-filtered]");
+  for (const input of form.querySelectorAll("input")) {
+    if (input.value && "second" in input.dataset) query.set(input.name, String(Date.parse(input.value) / 1000));
+  }
+  history.replaceState(history.state, "", `#/${form.dataset.filter}?${query}`);
+  shown.hash = location.hash;
+  void refresh();
 }
 
 /**
@@ -288,13 +304,31 @@ async function pollState(isExpected = false) {
   byId("waiting").textContent = String(pending.length);
   byId("waiting").hidden = pending.length === 0;
   announce(pending);
-  if (hasChanged && !isExpected) await showAfterLockChange();
+  if (hasChanged && !isExpected) await showScreen();
 }
 
-/** Shows the screen again with what this tab may now see, and with what was typed. */
-async function showAfterLockChange() {
-  const changed = [...main.querySelectorAll("textarea")].filter((area) => area.value !== area.defaultValue);
-  await showScreen(new Map(changed.map((area) => [area.id, area.value])));
+/** Locks this tab first, so that it is locked even if the console does not answer. */
+async function relock() {
+  const told = call("/api/relock", {});
+  sessionStorage.removeItem("token");
+  isUnlocked = false;
+  byId("lock").textContent = "Unlock writes";
+  latestPost += 1;
+  remember();
+  main.replaceChildren();
+  shown.isError = true;
+  await Promise.allSettled([told, showScreen()]);
+}
+
+async function toggleAlerts() {
+  const wantsOn = byId("alerts").getAttribute("aria-pressed") !== "true";
+  const isOn = wantsOn && "Notification" in window && (await Notification.requestPermission()) === "granted";
+  localStorage.setItem("alerts", isOn ? "on" : "off");
+  if (wantsOn && !isOn) {
+    const text = "The browser refused notifications. Allow them in its settings for this page, then try again.";
+    toast(Object.assign(document.createElement("p"), { className: "notice bad", textContent: text }));
+  }
+  await pollState();
 }
 
 /** @param {KeyboardEvent} event */
@@ -302,8 +336,9 @@ function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   const review = target.closest("[data-review]");
   if (event.key === "Escape" && review instanceof HTMLElement) review.focus();
+  else if (event.key === "Escape" && !target.closest("input, dialog")) all("#close")[0]?.click();
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || target.closest("input, textarea, select, dialog")) return;
-  const reviews = all("[data-review]");
+  const reviews = all("#reviews [data-review]");
   const at = reviews.findIndex((each) => each === review);
   const screen = screens[Number(event.key) - 1];
   if (event.key === "j") reviews[Math.min(at + 1, reviews.length - 1)]?.focus();
@@ -329,15 +364,13 @@ async function onButton(button) {
   } else if ("keys" in button.dataset) {
     keysDialog.showModal();
   } else if (button.id === "lock" && isUnlocked) {
-    await call("/api/relock", {});
-    sessionStorage.removeItem("token");
-    await pollState();
+    await relock();
   } else if (button.id === "lock" || "unlock" in button.dataset) {
     unlockDialog.showModal();
   } else if (button.id === "alerts") {
-    const wantsOn = button.getAttribute("aria-pressed") !== "true";
-    localStorage.setItem("alerts", wantsOn && (await Notification.requestPermission()) === "granted" ? "on" : "off");
-    await pollState();
+    await toggleAlerts();
+  } else if ("refresh" in button.dataset) {
+    await refresh();
   } else if (button.id === "theme") {
     const isDark = (document.documentElement.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
     document.documentElement.dataset.theme = isDark ? "light" : "dark";
@@ -347,10 +380,10 @@ async function onButton(button) {
 
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", (event) => {
-  const button = /** @type {Element} */ (event.target).closest("button");
-  // The second half of a double click would land on the review that has moved up.
-  if (event.detail > 1 && button?.closest("[data-review]")) event.preventDefault();
-  else if (button) void onButton(button);
+  const target = /** @type {Element} */ (event.target);
+  const button = target.closest("button");
+  if (button) void onButton(button);
+  staysPut = target.closest("a[data-stay]") !== null;
 });
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -359,29 +392,30 @@ document.addEventListener("submit", async (event) => {
   else if (form.dataset.post) await post(form, event.submitter);
   else if (await unlock(fieldsOf(form, null).code ?? "")) {
     form.reset();
-    await showAfterLockChange();
+    await showScreen();
   }
 });
 document.addEventListener("input", (event) => {
-  const form = /** @type {Element} */ (event.target).closest("form");
+  const { form, name } = /** @type {HTMLInputElement} */ (event.target);
   if (!form || !(form.dataset.filter || "auto" in form.dataset)) return;
+  for (const input of form.querySelectorAll("input")) if (input.dataset.clearedBy === name) input.value = "";
   keepDraft();
   clearTimeout(typing);
   typing = setTimeout(() => (form.dataset.filter ? filter(form) : void post(form, null)), TYPING_MS);
 });
-addEventListener("hashchange", () => void showScreen());
-addEventListener("beforeunload", (event) => {
-  if (drafts.size > 0) event.preventDefault();
-});
+// If the console does not answer, the next poll tries again.
+addEventListener("hashchange", () => void Promise.allSettled([showScreen()]));
 
 /** Each round waits for the last, so that a slow server is not buried. */
 async function poll() {
-  await Promise.allSettled([pollState(), document.hidden ? undefined : refresh("[data-live]")]);
+  const isDue = liveScreens.includes(shown.screen) || shown.isError || shown.hash !== location.hash;
+  await Promise.allSettled([pollState(), isDue && !document.hidden ? refresh() : undefined]);
   setTimeout(poll, POLL_MS);
 }
 
+history.scrollRestoration = "manual";
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
-setInterval(showTimes, 1000);
+setInterval(() => showCountdowns(main), 1000);
+setTimeout(poll, POLL_MS);
 await pollState(true);
 await showScreen();
-setTimeout(poll, POLL_MS);

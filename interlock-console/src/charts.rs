@@ -2,14 +2,18 @@
 
 use interlock_ir::text::inert;
 use interlock_store::ledger::Enforced;
+use interlock_store::ledger::class::Class;
 use interlock_store::ledger::summary::{Count, Verdicts};
 use interlock_store::ledger::timeline::{Slot, Window};
 use maud::{Markup, html};
 
+use crate::filter::Filter;
 use crate::widgets::{Tone, link, number, verdict_title, verdict_tone};
 
 /// The share of a slot's width that is left empty on each side of its bar.
 const BAR_MARGIN: f64 = 0.14;
+const RANKED_RULES: usize = 5;
+const MAX_FOLDED_RULES: usize = 50;
 
 /// One verdict's part of a stack.
 struct Band {
@@ -68,7 +72,8 @@ pub(crate) fn timeline(window: Window, slots: &[(Slot, Verdicts)], focus: Option
                 @for (nth, (slot, verdicts)) in slots.iter().enumerate() {
                     @if verdicts.total() > 0 {
                         @let is_faded = focus.is_some_and(|focus| focus != *slot);
-                        a id={ "slot-" (slot) } .faded[is_faded] href=(toggle(window, *slot, focus)) {
+                        a id={ "slot-" (slot) } .faded[is_faded] href=(toggle(window, *slot, focus)) data-stay {
+                            title data-from=(window.start_of(*slot)) { (in_words(verdicts)) }
                             (bar(verdicts, nth as f64 * width, width, top))
                         }
                     }
@@ -94,15 +99,17 @@ fn toggle(window: Window, slot: Slot, focus: Option<Slot>) -> String {
     )
 }
 
+fn in_words(verdicts: &Verdicts) -> String {
+    let word = |band: &Band| format!("{} {}", band.count, verdict_title(band.verdict));
+    let words: Vec<_> = bands(verdicts).iter().map(word).collect();
+    words.join(", ").to_lowercase()
+}
+
 fn bar(verdicts: &Verdicts, left: f64, width: f64, top: u64) -> Markup {
-    let bands = bands(verdicts);
-    let in_words = |band: &Band| format!("{} {}", band.count, verdict_title(band.verdict));
-    let words: Vec<_> = bands.iter().map(in_words).collect();
     let height = |count: u64| count as f64 / top as f64;
     html! {
-        title { (words.join(", ").to_lowercase()) }
         rect.hit x=(percent(left)) width=(percent(width)) y="0" height="100%" {}
-        @for band in bands {
+        @for band in bands(verdicts) {
             rect class=(verdict_tone(band.verdict))
                 x=(percent(left + BAR_MARGIN * width))
                 width=(percent((1.0 - 2.0 * BAR_MARGIN) * width))
@@ -113,7 +120,7 @@ fn bar(verdicts: &Verdicts, left: f64, width: f64, top: u64) -> Markup {
 }
 
 /// A ring of the verdicts' shares, with its legend.
-pub(crate) fn mix(verdicts: &Verdicts) -> Markup {
+pub(crate) fn mix(verdicts: &Verdicts, filter: Filter<'_>) -> Markup {
     let total = verdicts.total();
     let share = |count: u64| count as f64 * 100.0 / total.max(1) as f64;
     html! {
@@ -131,7 +138,7 @@ pub(crate) fn mix(verdicts: &Verdicts) -> Markup {
             }
             ul.legend {
                 @for (verdict, count) in verdicts.iter() {
-                    li { a href=(link("audit", &[("show", verdict.name())])) {
+                    li { a href=(filter.in_class(Class::Verdict(verdict)).address()) {
                         span class={ "dot " (verdict_tone(verdict)) } {}
                         (verdict_title(verdict))
                         b { (number(count)) }
@@ -143,21 +150,30 @@ pub(crate) fn mix(verdicts: &Verdicts) -> Markup {
     }
 }
 
-/// Rules by how often they fired, each a link to its records.
-pub(crate) fn ranking(rows: &[Count], tone: Tone) -> Markup {
-    let highest = rows.first().map_or(1, |row| row.count);
+/// The rules that fired most, each a link to its records under the filter. `all` is in order.
+pub(crate) fn ranking(all: &[Count], filter: Filter<'_>, tone_of: impl Fn(&str) -> Tone) -> Markup {
+    let highest = all.first().map_or(1, |row| row.count);
+    let (shown, rest) = all.split_at(all.len().min(RANKED_RULES));
+    let row = |row: &Count| {
+        html! {
+            li { a href=(filter.with_rule(&row.name).address()) {
+                span { (inert(&row.name)) }
+                b { (number(row.count)) }
+                svg aria-hidden="true" {
+                    rect.track width="100%" height="100%" rx="2" {}
+                    rect class=(tone_of(&row.name)) width=(percent(row.count as f64 / highest as f64))
+                        height="100%" rx="2" {}
+                }
+            } }
+        }
+    };
     html! {
-        ul.ranking {
-            @for row in rows {
-                li { a href=(link("audit", &[("rule", &row.name)])) {
-                    span { (inert(&row.name)) }
-                    b { (number(row.count)) }
-                    svg aria-hidden="true" {
-                        rect.track width="100%" height="100%" rx="2" {}
-                        rect class=(tone) width=(percent(row.count as f64 / highest as f64))
-                            height="100%" rx="2" {}
-                    }
-                } }
+        ul.ranking { @for each in shown { (row(each)) } }
+        @if !rest.is_empty() {
+            details {
+                summary.dim { "And " (rest.len()) " more" }
+                ul.ranking { @for each in rest.iter().take(MAX_FOLDED_RULES) { (row(each)) } }
+                @if rest.len() > MAX_FOLDED_RULES { a href=(filter.address()) { "All their records" } }
             }
         }
     }

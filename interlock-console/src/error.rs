@@ -5,7 +5,8 @@ use interlock_host::files::{FileError, StateError};
 use interlock_host::in_force::InForceError;
 use interlock_host::policy_file::LoadError;
 use interlock_host::trust::TrustError;
-use interlock_ops::backtest::SimulateError;
+use interlock_ops::backtest::{ExampleError, SimulateError};
+use interlock_store::checkpoints::CheckpointError;
 use interlock_store::ledger::LedgerError;
 use interlock_store::reviews::QueueError;
 
@@ -33,15 +34,17 @@ pub(crate) enum ScreenError {
     Session(#[from] SessionError),
     #[error(transparent)]
     Simulate(#[from] SimulateError),
+    #[error(transparent)]
+    Example(#[from] ExampleError),
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointError),
 }
 
 /// What is wrong with a form that was sent.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
-    #[error(
-        "Nothing was saved: the file has changed since you opened it. Copy your draft, and load the page again."
-    )]
-    FileChanged,
+    #[error("Nothing was approved: {0} is not the review that its card showed. Read it again.")]
+    ReviewChanged(String),
     #[error("Nothing was saved: this file is compiled from its source.")]
     FileIsCompiled,
     #[error("Nothing was saved: {0}")]
@@ -50,6 +53,14 @@ pub(crate) enum Refusal {
     DraftNotTested(LoadError),
     #[error("This call cannot be found.")]
     NoSuchCall,
+    #[error("The arguments of `{0}` must be a JSON object: {1}")]
+    UnreadableArguments(String, serde_json::Error),
+    #[error("That is {0} calls, and at most {1} are judged at once.")]
+    TooManyCalls(usize, usize),
+    #[error("This checkpoint is no longer kept.")]
+    NoSuchStep,
+    #[error("Nothing was restored: that file is already as it was.")]
+    NothingToRestore,
     #[error("The parameters cannot be read: {0}")]
     UnreadableParameters(serde_json::Error),
     #[error("{0}")]

@@ -32,6 +32,7 @@ mod charts;
 mod checks;
 mod config;
 mod error;
+mod filter;
 mod lock;
 mod page;
 mod routes;

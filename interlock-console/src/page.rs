@@ -2,40 +2,78 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-/// Each screen's name in addresses, its title, and the path of its icon.
-const SCREENS: [(&str, &str, &str); 8] = [
-    ("activity", "Activity", "M2 12h4l3-8 6 16 3-8h4"),
+/// Whether the page's script fetches a screen again every moment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Updates {
+    Live,
+    /// It costs too much for that, or shows nothing that changes.
+    OnRequest,
+}
+
+/// Each screen's name in addresses, its title, its updates, and the path of its icon.
+const SCREENS: [(&str, &str, Updates, &str); 9] = [
+    (
+        "activity",
+        "Activity",
+        Updates::Live,
+        "M2 12h4l3-8 6 16 3-8h4",
+    ),
     (
         "reviews",
         "Reviews",
+        Updates::Live,
         "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5",
     ),
     (
         "audit",
         "Audit log",
+        Updates::Live,
         "M8 6h12M8 12h12M8 18h12M4 6h.01M4 12h.01M4 18h.01",
     ),
-    ("policy", "Policy", "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z"),
-    ("playground", "Playground", "M5 7l5 5-5 5M13 17h6"),
+    (
+        "checkpoints",
+        "Checkpoints",
+        Updates::OnRequest,
+        "M4 12a8 8 0 103-6.200L4 9M4 4v5h5M12 8v4l3 2",
+    ),
+    (
+        "policy",
+        "Policy",
+        Updates::Live,
+        "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z",
+    ),
+    (
+        "playground",
+        "Playground",
+        Updates::OnRequest,
+        "M5 7l5 5-5 5M13 17h6",
+    ),
     (
         "detectors",
         "Detectors",
+        Updates::OnRequest,
         "M11 4a7 7 0 100 14 7 7 0 000-14zM16 16l5 5",
     ),
     (
         "scopes",
         "Scopes and sandbox",
+        Updates::OnRequest,
         "M12 3l8 4.500v9L12 21l-8-4.500v-9zM4 7.500l8 4.500 8-4.500M12 12v9",
     ),
-    ("ops", "Ops", "M4 7h9M17 7h3M4 17h3M11 17h9M15 5v4M9 15v4"),
+    (
+        "ops",
+        "Ops",
+        Updates::Live,
+        "M4 7h9M17 7h3M4 17h3M11 17h9M15 5v4M9 15v4",
+    ),
 ];
 
 const KEYS: [(&str, &str); 6] = [
     ("j / k", "Next or previous review"),
     ("a", "Approve it"),
     ("r", "Reject it"),
-    ("Esc", "Leave its reason"),
-    ("1 to 8", "Go to a screen"),
+    ("Esc", "Leave its reason, or close an open record"),
+    ("1 to 9", "Go to a screen"),
     ("?", "This list"),
 ];
 
@@ -55,8 +93,8 @@ pub(crate) fn page() -> Markup {
                 aside.sidebar {
                     a.brand href="#/activity" { img src="/assets/icon.svg" alt="" width="26" height="26"; "Interlock" }
                     nav aria-label="Screens" {
-                        @for (name, title, shape) in SCREENS {
-                            a href={ "#/" (name) } data-screen=(name) {
+                        @for (name, title, updates, shape) in SCREENS {
+                            a href={ "#/" (name) } data-screen=(name) data-live[updates == Updates::Live] {
                                 svg viewBox="0 0 24 24" aria-hidden="true" { path d=(shape) {} }
                                 span { (title) }
                                 @if name == "reviews" { span #waiting .count hidden {} }

@@ -16,7 +16,7 @@ use crate::app::App;
 use crate::error::Result;
 use crate::lock::Unlocking;
 use crate::screens::{
-    activity, audit, detectors, editor, ops, playground, policy, reviews, scopes,
+    activity, audit, checkpoints, detectors, editor, ops, playground, policy, reviews, scopes,
 };
 use crate::visit::{Fields, Visit};
 use crate::{admission, page, widgets};
@@ -24,7 +24,17 @@ use crate::{admission, page, widgets};
 const TOKEN_HEADER: &str = "x-interlock-token";
 const MAX_BODY_BYTES: usize = 8 << 20;
 /// Each asset's name, media type and built-in text.
-const ASSETS: [(&str, &str, &str); 3] = [
+const ASSETS: [(&str, &str, &str); 5] = [
+    (
+        "morph.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../assets/morph.js"),
+    ),
+    (
+        "editor.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../assets/editor.js"),
+    ),
     (
         "console.js",
         "text/javascript; charset=utf-8",
@@ -72,6 +82,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/api/view/activity", view(activity::screen))
         .route("/api/view/reviews", view(reviews::screen))
         .route("/api/view/audit", view(audit::screen))
+        .route("/api/view/checkpoints", view(checkpoints::screen))
         .route("/api/view/policy", view(policy::screen))
         .route("/api/view/playground", view(playground::screen))
         .route("/api/view/detectors", view(detectors::screen))
@@ -79,6 +90,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/api/view/ops", view(ops::screen))
         .route("/api/playground", act(playground::judge, AnyTab))
         .route("/api/detectors/sweep", act(detectors::sweep, AnyTab))
+        .route("/api/ops/check", act(ops::check_again, AnyTab))
         .route("/api/policy/check", act(editor::check, AnyTab))
         // The verdicts of a cleverly written draft could reveal the arguments of real calls.
         .route("/api/policy/backtest", act(editor::backtest, UnlockedTab))
@@ -86,6 +98,10 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/api/reviews/approve", act(reviews::approve, UnlockedTab))
         .route("/api/reviews/reject", act(reviews::reject, UnlockedTab))
         .route("/api/reviews/revoke", act(reviews::revoke, UnlockedTab))
+        .route(
+            "/api/checkpoints/restore",
+            act(checkpoints::restore, UnlockedTab),
+        )
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(
             Arc::clone(&app),
@@ -148,7 +164,7 @@ async fn state(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
     let visit = visit(app, &headers, Fields::new());
     let answer = tokio::task::spawn_blocking(move || {
         // This only feeds a counter and the alerts. Activity and Reviews show the queue's errors.
-        let pending = reviews::list(&visit, Some(Status::Pending)).unwrap_or_default();
+        let pending = reviews::with_status(&visit, Status::Pending).unwrap_or_default();
         let pending: Vec<_> = pending
             .iter()
             .map(|review| json!({"id": review.id, "rule": review.question.rule}))

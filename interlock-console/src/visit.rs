@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 
 use interlock_agents::transcripts::RealCall;
 use interlock_guard::detect::mask_secrets;
 use interlock_host::files::FileError;
 use interlock_host::in_force::{InForce, InForceError, ProjectPolicies, in_force};
+use interlock_host::paths::RealPath;
 use interlock_host::places::Location;
 use interlock_host::trust::Tightenings;
 use maud::{Markup, html};
@@ -61,9 +63,29 @@ impl Visit {
 
     /// What is in force in the console's directory, at this moment.
     pub(crate) fn in_force(&self, projects: &ProjectPolicies) -> Result<InForce, InForceError> {
+        self.in_force_at(self.app.config.dir.clone(), projects)
+    }
+
+    /// The same in another directory.
+    pub(crate) fn in_force_at(
+        &self,
+        dir: RealPath,
+        projects: &ProjectPolicies,
+    ) -> Result<InForce, InForceError> {
         let settings = self.app.settings()?;
-        let location = Location::new(&settings.home, self.app.config.dir.clone(), &[]);
-        in_force(&settings, &location, projects)
+        in_force(
+            &settings,
+            &Location::new(&settings.home, dir, &[]),
+            projects,
+        )
+    }
+
+    /// A path as a person would write it.
+    pub(crate) fn short(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.app.config.home.user) {
+            Ok(rest) => format!("~/{}", rest.display()),
+            Err(_) => path.display().to_string(),
+        }
     }
 
     /// An error in the words that this tab may see.

@@ -7,6 +7,7 @@ use interlock_agents::Call;
 use interlock_engine::Outcome;
 use interlock_guard::detect::mask_secrets;
 use interlock_ir::text::inert;
+use interlock_ir::{Requirement, Rule};
 use interlock_store::ledger::follow::ChainState;
 use interlock_store::ledger::{Enforced, Integrity};
 use jiff::Timestamp;
@@ -16,6 +17,7 @@ use similar::{ChangeTag, TextDiff};
 const MAX_CALL_CHARS: usize = 120;
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 const DIFF_CONTEXT_LINES: usize = 2;
+const MAX_DIFF_LINES: usize = 2_000;
 
 /// A colour by its meaning. It renders as its class in the style sheet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -185,13 +187,34 @@ pub(crate) fn verdict(verdict: Enforced) -> Markup {
     pill(verdict_tone(verdict), verdict_title(verdict))
 }
 
+/// What a policy says, before anything is done about it.
 pub(crate) fn outcome(outcome: Outcome) -> Markup {
-    let tone = match outcome {
-        Outcome::Allow => Tone::Good,
-        Outcome::Require => Tone::Warn,
-        Outcome::Deny | Outcome::Fault => Tone::Bad,
-    };
-    pill(tone, outcome.name())
+    match outcome {
+        Outcome::Allow => pill(Tone::Good, "allow"),
+        Outcome::Require => pill(Tone::Warn, "allow on a condition"),
+        Outcome::Deny => pill(Tone::Bad, "deny"),
+        Outcome::Fault => pill(Tone::Bad, "error"),
+    }
+}
+
+/// What a rule does to a request that it matches.
+pub(crate) fn rule_outcome(rule: &Rule) -> Markup {
+    let has = |is_it: fn(&Requirement) -> bool| rule.requires.iter().any(is_it);
+    match Outcome::without_evidence(Some(rule)) {
+        Outcome::Require if has(|one| matches!(one, Requirement::HumanApproval(_))) => {
+            pill(Tone::Warn, "ask")
+        }
+        Outcome::Require if has(|one| *one == Requirement::Redacted) => pill(Tone::Info, "mask"),
+        Outcome::Require if has(|one| *one == Requirement::Snapshot) => {
+            pill(Tone::Info, "save first")
+        }
+        other => outcome(other),
+    }
+}
+
+/// The end of a list that was cut, if it was.
+pub(crate) fn more(total: usize, shown: usize) -> Markup {
+    html! { @if total > shown { p.dim { "And " (number((total - shown) as u64)) " more." } } }
 }
 
 /// A number with what it counts.
@@ -280,10 +303,9 @@ pub(crate) fn text_diff(old: &str, new: &str) -> Markup {
         .timeout(DIFF_TIMEOUT)
         .diff_lines(old, new);
     let hunks = diff.grouped_ops(DIFF_CONTEXT_LINES);
-    let changes = hunks
-        .iter()
-        .flatten()
-        .flat_map(|step| diff.iter_changes(step));
+    let steps = hunks.iter().flatten();
+    let changes: Vec<_> = steps.flat_map(|step| diff.iter_changes(step)).collect();
+    let line_count = changes.len();
     let class = |tag| match tag {
         ChangeTag::Delete => "removed",
         ChangeTag::Insert => "added",
@@ -291,11 +313,14 @@ pub(crate) fn text_diff(old: &str, new: &str) -> Markup {
     };
     html! {
         pre.diff {
-            @for change in changes {
+            @for change in changes.iter().take(MAX_DIFF_LINES) {
                 span class=(class(change.tag())) {
-                    (change.tag().to_string()) " " (inert(change.value().trim_end()))
+                    (change.tag().to_string()) " " (inert(&change.value().trim_end().replace('\t', "    ")))
                 }
             }
+        }
+        @if line_count > MAX_DIFF_LINES {
+            p.dim { "And " (number((line_count - MAX_DIFF_LINES) as u64)) " more lines." }
         }
     }
 }

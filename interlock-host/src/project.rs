@@ -83,7 +83,7 @@ pub(crate) fn has_policy_file(dir: &Path) -> bool {
 }
 
 /// Whether a project has a YAML spec or a crate that its policy file is compiled from.
-pub(crate) fn has_policy_source(dir: &Path) -> bool {
+pub fn has_policy_source(dir: &Path) -> bool {
     yaml_source(&policy_path(dir)).is_some() || policy_crate(dir).is_some()
 }
 

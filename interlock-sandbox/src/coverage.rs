@@ -9,6 +9,9 @@ use serde::Serialize;
 
 use crate::options::Tier;
 
+/// What [`Coverage::rule`] is for the requests that no rule matches.
+pub const DEFAULT_DENY_RULE: &str = "(default deny)";
+
 const BY_BROKER: &str = "it decides each publish";
 const DEFAULT_DENY: &str = "what no rule lets it write in the work tree is read-only; the rest is left to the hook and the gate";
 
@@ -25,6 +28,8 @@ named_enum! {
         Broker = "broker",
         /// It is left to the hook and the gate.
         HookAndGate = "hook-and-gate",
+        /// It is left to the hook, since the gate skips it too.
+        HookAlone = "hook-alone",
         /// It restricts nothing.
         Permits = "permits",
     }
@@ -65,7 +70,10 @@ pub fn coverage<'p>(policies: &[&'p Policy], actor: &str, tier: Tier) -> Vec<Cov
         }
         let allows_rest = |rule: &Rule| rule.is_allow_rest() && rule.actor == actor;
         if !policy.rules().iter().any(allows_rest) {
-            add("(default deny)", (Enforcement::Kernel, DEFAULT_DENY.into()));
+            add(
+                DEFAULT_DENY_RULE,
+                (Enforcement::Kernel, DEFAULT_DENY.into()),
+            );
         }
     }
     all
@@ -186,7 +194,7 @@ fn outside_the_kernel(
         };
         Some((Enforcement::Permits, why))
     } else if rule.hook_only {
-        left("it is `hook_only`, so only the hook holds it")
+        Some((Enforcement::HookAlone, "it is `hook_only`"))
     } else if held.is_empty() && rule.operations.contains(Operation::Execute) {
         match tier {
             Tier::Supervisor => Some((

@@ -52,7 +52,7 @@ pub use self::backend::{
 };
 pub use self::bubblewrap::{Mount, MountTable};
 pub use self::confinement::Confinement;
-pub use self::coverage::{Coverage, Enforcement, coverage};
+pub use self::coverage::{Coverage, DEFAULT_DENY_RULE, Enforcement, coverage};
 pub use self::equipment::Equipment;
 pub use self::error::{
     GitSettingChange, NoSupervisor, Refusal, SandboxError, Undoing, Unsupported,

@@ -115,8 +115,8 @@ jobs:
               echo "::warning::CODEOWNERS names teams, whose approvals count only with the secret INTERLOCK_TEAMS_TOKEN"
             fi
 
-            "${gate[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY" || state=failure
-            "${gate[@]}" --format github || state=failure
+            "${gate[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY" || [[ $MODE ]] || state=failure
+            "${gate[@]}" --format github || [[ $MODE ]] || state=failure
           done
           echo "state=$state" >> "$GITHUB_OUTPUT"
       - name: Give the verdict

@@ -59,4 +59,6 @@ pub mod demo {
     pub const MCP: &str = include_str!("../demo/mcp.json");
     /// Its policy.
     pub const POLICY: &str = include_str!("../demo/policy.json");
+    /// A script that tries forbidden things in its sandbox.
+    pub const SANDBOXED: &str = include_str!("../demo/sandboxed.sh");
 }

@@ -34,6 +34,7 @@ mod repairing;
 mod repositories;
 mod scratch;
 mod serving;
+mod status;
 mod support;
 mod surveying;
 mod team;

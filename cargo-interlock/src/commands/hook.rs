@@ -14,7 +14,7 @@ use interlock_guard::hook::{
 use interlock_guard::masking::Environment;
 use interlock_host::programs;
 use interlock_host::settings::Flags;
-use interlock_ops::sidecar;
+use interlock_ops::{install, sidecar};
 use interlock_store::ledger::Ledger;
 
 use super::mask;
@@ -194,7 +194,15 @@ impl Args {
             reviews: self.review_db.clone(),
             ..self.ledger.flags()
         })?;
-        let ledger = Ledger::open_if_set_up(&settings.ledger).map_err(HookError::from)?;
+        let files = match settings.ledger.files_if_set_up() {
+            // Nobody runs `setup` where an administrator has done it for them.
+            None if install::is_managed(&settings.home) => settings.ledger.files(),
+            files => files,
+        };
+        let ledger = files
+            .map(Ledger::open)
+            .transpose()
+            .map_err(HookError::from)?;
         let hook = Hook::new(options, &settings, ledger.as_ref()).started_at(started);
         Ok(hook.answer(payload))
     }

@@ -37,6 +37,7 @@ mod serve;
 mod setup;
 mod shared;
 mod simulate;
+mod status;
 mod test;
 mod trust;
 mod verify;
@@ -56,15 +57,18 @@ pub(crate) struct Cli {
     /// Print no colour
     #[arg(long, global = true)]
     no_color: bool,
+    /// With no command, write the status as JSON
+    #[arg(long)]
+    json: bool,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 const EXAMPLE: &str = "Example:
-  cargo interlock init       # write a policy crate
-  cargo interlock compile    # check it, and write .interlock/policy.json
-  cargo interlock test
-  cargo interlock verify     # in CI";
+  interlock init             # write a policy; `cargo interlock init` writes it as a Rust crate
+  interlock setup            # install the hook for your agents, and trust the policy
+  interlock run -- claude    # start an agent in the sandbox
+  interlock COMMAND --help";
 
 // Setting up every command's arguments would add a quarter to each start.
 #[derive(Debug, clap::Subcommand)]
@@ -115,7 +119,13 @@ impl Cli {
         if self.no_color {
             anstream::ColorChoice::Never.write_global();
         }
-        let lays_down_dsl = match self.command {
+        let Some(command) = self.command else {
+            return status::run(self.json);
+        };
+        if self.json {
+            return Err(Exit::USAGE.because("put --json after the command's name"));
+        }
+        let lays_down_dsl = match command {
             // These do it for the crate that they are about.
             Command::Init(_) | Command::Compile(_) | Command::Test(_) | Command::Verify(_) => false,
             Command::Setup(_) => true,
@@ -124,7 +134,7 @@ impl Cli {
         if lays_down_dsl && let Err(error) = crate::policy_crate::lay_down_dsl_near() {
             note!("the DSL's sources were not written: {error:#}");
         }
-        match self.command {
+        match command {
             Command::Init(args) => args.run(launcher),
             Command::Compile(args) => args.run(),
             Command::Test(args) => args.run(),

@@ -11,10 +11,9 @@ use interlock_host::settings::{Flags, Settings};
 use interlock_ir::Operation;
 use interlock_ir::text::list_some;
 use interlock_ops::inquiry;
+use interlock_ops::losses::repo_actions;
 use interlock_ops::timeline::ProjectTimeline;
-use interlock_store::checkpoints::{
-    Checkpoints, FileAction, Limits, Omission, RestorePlan, Step, Version,
-};
+use interlock_store::checkpoints::{Checkpoints, Limits, Omission, RestorePlan, Step, Version};
 
 use super::shared::confirm;
 use crate::exit::Exit;
@@ -106,7 +105,7 @@ impl Args {
                 Some(_) => say!(ui::GOOD, "restored", "{}", path.display()),
             }
         }
-        for line in timeline_report::repo_actions(&plan) {
+        for line in repo_actions(&plan) {
             say!(ui::GOOD, "restored", "{line}");
         }
         if let Some(undo) = &restored.undo {
@@ -147,8 +146,12 @@ impl Args {
     }
 
     fn preview(&self, store: &Checkpoints, plan: &RestorePlan, home: &Home) -> Result<()> {
-        let is_file = |action: &&FileAction| !action.version.as_ref().is_some_and(Version::is_dir);
-        for (count, action) in plan.files.iter().filter(is_file).enumerate() {
+        for (count, action) in plan
+            .files
+            .iter()
+            .filter(|action| !action.is_dir())
+            .enumerate()
+        {
             let path = action.path.under(&plan.root);
             let name = ui::short(&path).display().to_string();
             match &action.version {
@@ -165,7 +168,7 @@ impl Args {
                 ),
             }
         }
-        for line in timeline_report::repo_actions(plan) {
+        for line in repo_actions(plan) {
             say!("{line}");
         }
         Ok(())

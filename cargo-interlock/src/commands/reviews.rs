@@ -145,10 +145,12 @@ impl Args {
             ui::json(&reviews);
             return Ok(Exit::YES);
         }
-        if reviews.is_empty() {
-            say!(
-                "There is no such review. The hook files one when it must ask and the agent cannot."
-            );
+        match status {
+            _ if !reviews.is_empty() => {}
+            Some(status) => say!("No review is {status}."),
+            None => say!(
+                "Nothing is waiting. A call is held here when a rule asks first and the agent cannot."
+            ),
         }
         for Review {
             id,
@@ -157,12 +159,11 @@ impl Args {
             ..
         } in reviews
         {
-            let start: String = question
-                .preview
-                .replace('\n', "; ")
-                .chars()
-                .take(LISTED_CHARS)
-                .collect();
+            let line = question.preview.replace('\n', "; ");
+            let mut start: String = line.chars().take(LISTED_CHARS).collect();
+            if start.len() < line.len() {
+                start += "… (`reviews show` has the rest)";
+            }
             say!(
                 style(status),
                 &format!("{id} {status:<8}"),

@@ -217,6 +217,7 @@ fn print_rules(rules: &[Coverage<'_>]) {
                 Enforcement::Supervised => (ui::WARN, "supervised"),
                 Enforcement::ExistingFiles => (ui::WARN, "existing files"),
                 Enforcement::HookAndGate => (ui::WARN, "hook and gate"),
+                Enforcement::HookAlone => (ui::WARN, "hook alone"),
                 Enforcement::Permits => (ui::DIM, "permits"),
             };
             say!(

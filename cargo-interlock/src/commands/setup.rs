@@ -51,7 +51,10 @@ impl Args {
         let store = TrustStore::open(&home)?;
         // Any other is in force already, has no file to trust, or has one that `--yes` must not go back to. The checks below say what to do.
         if let Some(project) = trust::nearest(&store, &home)?
-            && matches!(project.state, TrustState::Untrusted | TrustState::Changed)
+            && matches!(
+                project.state,
+                TrustState::Untrusted | TrustState::Unsigned | TrustState::Changed
+            )
         {
             let trustee = Trustee {
                 store: &store,

@@ -246,7 +246,9 @@ fn remove(trustee: &Trustee<'_>, dir: &RealPath) -> Result<()> {
 
 fn list(store: &TrustStore) -> Result<()> {
     if store.dirs().next().is_none() {
-        say!("No project is trusted. Run `interlock trust add` in one.");
+        say!(
+            "No project is trusted yet. Run `interlock trust add` in one. A signed one is listed after its first tool call."
+        );
     }
     for dir in store.dirs() {
         let (status, _) = store.status(&RealPath::resolve(dir), Tightenings::LookOnly)?;

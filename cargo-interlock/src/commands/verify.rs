@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use interlock_engine::diff::Diff;
 use interlock_engine::vectors::{Report, Vector};
-use interlock_host::{files, policy_file, project};
+use interlock_host::{files, policy_file, project, trust};
 use interlock_ir::regions::Undecided;
 use interlock_ir::text::{counted, quoted_list};
 use interlock_ir::{Policy, VERSION};
@@ -21,7 +21,7 @@ const IS_VALID: &str = "The policy is valid";
 const IS_THIS_DSL: &str = "The DSL is this version";
 const IS_CURRENT: &str = "The committed IR is current";
 
-/// Check that the committed IR is current, its tests pass, and this program keeps its promises
+/// Check that the committed IR is current and that its tests pass
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  cargo interlock verify --format markdown >> \"$GITHUB_STEP_SUMMARY\""
@@ -29,7 +29,7 @@ const IS_CURRENT: &str = "The committed IR is current";
 pub(crate) struct Args {
     /// The project [default: the current directory]
     dir: Option<PathBuf>,
-    /// Run only the release proof, which needs no project
+    /// Run and list only this program's self-checks, which need no project
     #[arg(long, conflicts_with = "dir")]
     proof_only: bool,
     /// Also prove that the project permits nothing that this policy forbids: a file, or builtin:NAME
@@ -59,7 +59,20 @@ impl Args {
         if !self.proof_only {
             self.project(&mut verification)?;
         }
-        verification.claims.extend(proof::run());
+        let self_checks = proof::run();
+        let all_hold = self_checks.iter().all(|claim| claim.status == Status::Pass);
+        if all_hold && !self.proof_only && self.format.get() != Format::Json {
+            let detail = format!(
+                "all {}, which `verify --proof-only` lists",
+                self_checks.len()
+            );
+            verification.claims.push(Claim::new(
+                "Interlock passes its own self-checks",
+                Ok(detail),
+            ));
+        } else {
+            verification.claims.extend(self_checks);
+        }
         let passed = verification
             .claims
             .iter()
@@ -110,6 +123,7 @@ impl Verification {
         ));
         self.tests(super::test::beside(&loaded.policy, source));
         self.within_ceilings(&loaded.policy);
+        self.signature(source, &loaded.policy);
         let path = source.with_file_name(project::POLICY);
         if path != source {
             let is_current = self.compare_ir(&path, loaded.policy);
@@ -150,6 +164,7 @@ impl Verification {
         ));
 
         self.within_ceilings(&built.policy);
+        self.signature(&source.policy_path(), &built.policy);
         let theirs = &built.emitted.version;
         let (status, detail) = match copy {
             Some(State::Earlier) => (
@@ -192,6 +207,22 @@ impl Verification {
             anyhow::bail!("{} is stale", path.display());
         }
         Ok(committed.hash().to_string())
+    }
+
+    /// Warns if the policy whose file is here has changed since it was signed.
+    fn signature(&mut self, file: &Path, policy: &Policy) {
+        let signed = file
+            .parent()
+            .and_then(Path::parent)
+            .and_then(trust::signed_policy);
+        if signed.is_some_and(|signed| signed.policy != *policy.hash()) {
+            self.claims.push(Claim {
+                claim: "The signature is current",
+                status: Status::Warn,
+                detail: "the policy has changed since it was signed; run `interlock trust sign`"
+                    .into(),
+            });
+        }
     }
 
     fn within_ceilings(&mut self, policy: &Policy) {

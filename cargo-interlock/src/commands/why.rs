@@ -6,8 +6,8 @@ use interlock_engine::{Decision, Outcome, Request, decide, explain, monitors};
 use interlock_host::home::Home;
 use interlock_host::paths::{PathKind, RealPath};
 use interlock_host::places::{Location, Places};
-use interlock_host::project;
 use interlock_host::settings::{Flags, Settings, UserPolicy};
+use interlock_host::{organisation, project};
 use interlock_ir::text::inert_json;
 use interlock_ir::{AGENT, Domain, Operation, Operations, Uri, canonical, suggest, uri};
 use interlock_ops::inquiry::{self, Inquiry};
@@ -221,6 +221,7 @@ fn ask_hook(asked: &[(Operation, Uri)]) -> Result<Option<Inquiry>> {
 fn is_set_up(settings: &Settings) -> bool {
     !matches!(settings.policy, UserPolicy::Own)
         || settings.home.policy().symlink_metadata().is_ok()
+        || organisation::may_have_policy()
         || settings.ledger.files_if_set_up().is_some()
 }
 

@@ -62,7 +62,7 @@ pub(crate) fn run() -> Vec<Claim> {
             broker(),
         ),
         Claim::new("A changed chain of receipts is caught", receipts()),
-        Claim::new("Pitot's Controller protocol carries decisions", pitot()),
+        Claim::new("`serve --pitot` answers as the policy decides", pitot()),
     ]
 }
 

@@ -1,8 +1,10 @@
 //! Who owns a path, by the base's CODEOWNERS, in GitHub's syntax or GitLab's.
 
+use std::io;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use interlock_host::files::{self, IoContext};
 use interlock_host::git::Revision;
 use interlock_host::policy_file::PolicySource;
 
@@ -17,6 +19,7 @@ const PLACES: [&str; 4] = [
     GITLAB_PLACE,
 ];
 const GITLAB_PLACE: &str = ".gitlab/CODEOWNERS";
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Forge {
@@ -48,7 +51,8 @@ pub(super) struct CodeOwners {
 impl CodeOwners {
     pub(super) fn of(base: &Revision<'_>) -> Result<Self, GateError> {
         for place in PLACES {
-            if let Some(text) = base.read(Path::new(place))? {
+            if let Some(bytes) = base.bytes(Path::new(place))? {
+                let text = text_of(&bytes).doing("read", base.label(Path::new(place)))?;
                 return Self::parse(place, &text).map_err(|cause| GateError::CodeOwners {
                     file: base.label(Path::new(place)),
                     cause,
@@ -58,8 +62,15 @@ impl CodeOwners {
         Ok(Self::default())
     }
 
+    /// Whether a path is one of the files that may name the owners.
+    pub(super) fn is_place(path: &str) -> bool {
+        PLACES.contains(&path)
+    }
+
     fn parse(place: &str, text: &str) -> Result<Self, globset::Error> {
-        let has_sections = text.lines().any(|line| heading(line.trim()).is_some());
+        let has_sections = text
+            .split(LINE_ENDS)
+            .any(|line| heading(line.trim()).is_some());
         let forge = if place == GITLAB_PLACE || has_sections && !place.starts_with(".github") {
             Forge::GitLab
         } else {
@@ -68,7 +79,7 @@ impl CodeOwners {
         let mut sections = vec![Section::default()];
         let (mut section, mut default_owners) = (0, Vec::new());
         let (mut globs, mut lines) = (GlobSetBuilder::new(), Vec::new());
-        for line in text.lines().map(str::trim) {
+        for line in text.split(LINE_ENDS).map(str::trim) {
             if let (Forge::GitLab, Some((new, rest))) = (forge, heading(line)) {
                 let known = sections.iter().position(|known| known.name == new.name);
                 section = known.unwrap_or(sections.len());
@@ -127,6 +138,16 @@ impl CodeOwners {
     }
 }
 
+/// A name in a comment may be in any encoding. In UTF-16 no pattern would match, so anyone could approve.
+fn text_of(bytes: &[u8]) -> io::Result<String> {
+    if bytes.contains(&0) {
+        return Err(io::Error::other(
+            "it is not UTF-8 text; save it as UTF-8, in a change of its own",
+        ));
+    }
+    files::text_from(String::from_utf8_lossy(bytes).as_bytes())
+}
+
 /// Reads `[Name]`, `^[Name]` or `[Name][2]`, and gives the rest of the line too.
 fn heading(line: &str) -> Option<(Section, &str)> {
     let unmarked = line.strip_prefix('^').unwrap_or(line);
@@ -164,6 +185,12 @@ fn owners_in(text: &str) -> Vec<String> {
 
 /// The globs for the files that a pattern names, and for those beneath a folder that it names.
 fn globs_for(pattern: &str, forge: Forge) -> Vec<String> {
+    // The forges match nothing with `./docs`. Doing the same would let anyone approve.
+    let pattern = if pattern.starts_with("./") {
+        &pattern[1..]
+    } else {
+        pattern
+    };
     let name = pattern.trim_matches('/');
     if name.is_empty() {
         return vec!["**".into()];
@@ -206,7 +233,7 @@ mod tests {
     #[test]
     fn the_last_line_that_matches_names_the_owners() {
         let text = "# all\r\n* @all\r\n*.js\t@js #note\r\n/build/logs/ @a @org/b\r\ndocs/* d@example.com\r\n\
-            apps/ @apps\r\n**/tmp @tmp\r\n/apps/open\r\n/my\\ notes @notes\r\n/web/[id]/ @route\r\n/typo ann\r\n";
+            apps/ @apps\r\n**/tmp @tmp\r\n/apps/open\r\n/my\\ notes @notes\r\n/web/[id]/ @route\r\n/typo ann\r./dot/ @dot";
         check(
             "CODEOWNERS",
             text,
@@ -228,6 +255,7 @@ mod tests {
                 ("web/[id]/page", "@route"),
                 ("web/i/page", "@all"),
                 ("typo", "ann"),
+                ("dot/a", "@dot"),
             ],
         );
     }

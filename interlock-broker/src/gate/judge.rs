@@ -28,7 +28,14 @@ pub fn judge(
     let changed = changes.len();
     let approved_by = request.approved_by;
     let loading = loading::load(&sides.base, request.policy)?;
-    let owners = CodeOwners::of(&sides.base)?;
+    let only_names_owners = |change: &Change| CodeOwners::is_place(&slashed(change.path()));
+    let owners = match CodeOwners::of(&sides.base) {
+        // Otherwise not even the repair could merge.
+        Err(_) if !changes.is_empty() && changes.iter().all(only_names_owners) => {
+            CodeOwners::default()
+        }
+        owners => owners?,
+    };
     let loaded = match loading {
         Ok(loaded) => loaded,
         Err(cause) => {

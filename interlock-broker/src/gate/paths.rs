@@ -186,6 +186,7 @@ impl<'a> PathRules<'a> {
                 (None, decision.reason().into_owned())
             }
             (Outcome::Deny, None) if *uri != change.uri || is_part_of_policy() => return Ok(None),
+            (Outcome::Require, Some(rule)) => (Some(rule), rule.reason.clone()),
             (_, rule) => (rule, decision.reason().into_owned()),
         };
         let wants_unmerged = decision

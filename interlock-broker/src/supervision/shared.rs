@@ -15,6 +15,7 @@ use interlock_ir::{Operation, Uri};
 use interlock_sandbox::{Access, Action, Confinement, FileKind, NameRules, ProcessId, Tier};
 use interlock_store::ledger::{
     Caller, Decided, Durability, Enforced, Entry, Event, Ledger, LedgerError, RecordedEffect,
+    SANDBOX_TOOL,
 };
 use interlock_store::reviews::{Clearance, Question, QueueError, Status};
 
@@ -29,8 +30,6 @@ use super::obstacle::{Ask, Obstacle};
 use super::subject::Scope;
 use crate::server::Extension;
 
-/// What the ledger and the queue give as the tool.
-const TOOL: &str = "tool://sandbox";
 const NO_RUN: &str = "It needs a person's approval, which only `interlock run` can ask for.";
 const BY_MOUNTS: &str = "This run's mounts keep that path read-only, whatever a person approves. Give the user the change to make.";
 const OUTSIDE: &str = "This run cannot write there, whatever a person approves. Give the user the change to make, or ask for a run with `--writable`.";
@@ -313,7 +312,7 @@ impl Supervision {
         Question {
             epoch: rules.in_force.hash().to_string(),
             agent: self.actor.clone(),
-            tool: TOOL.into(),
+            tool: SANDBOX_TOOL.into(),
             dir: self.root.to_string_lossy().into(),
             preview: lines.join("\n"),
             rule: obstacle.rule.clone().unwrap_or_default(),
@@ -378,7 +377,7 @@ impl Supervision {
             return Ok(());
         };
         decided.caller.session = self.run.get().map(|run| run.id.as_str().into());
-        decided.tool = Some(TOOL.into());
+        decided.tool = Some(SANDBOX_TOOL.into());
         decided.epoch = Some(rules.in_force.hash().to_string().into());
         decided.effects = vec![RecordedEffect {
             operation,

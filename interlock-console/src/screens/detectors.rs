@@ -54,13 +54,13 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     let categories = widgets::options_after("Every category", categories);
     Ok(html! {
         (heading("Detectors", about, sweep))
-        div #swept aria-live="polite" {}
+        div #swept aria-live="polite" data-own {}
         form.row data-filter="detectors" {
             input #search type="search" name="q" value=(visit.text("q"))
                 placeholder="Search detectors" aria-label="Search";
             (widgets::select("category", "Category", categories, visit.text("category")))
         }
-        div #catalogue .grid.thirds data-live {
+        div #catalogue .grid.thirds {
             @if detectors.is_empty() {
                 (widgets::empty("No detector matches", html! { "Try fewer words." }))
             }
@@ -74,7 +74,7 @@ fn card(detector: &Detector) -> Markup {
     // The playground numbers the examples in this order too.
     let examples = detector.fires.iter().chain(detector.passes).enumerate();
     html! {
-        article.card {
+        article.card id={ "detector-" (name) } {
             header { h2 { (code(name)) } (pill(Tone::Plain, category_title(detector.category))) }
             p { (detector.about) }
             @for parameter in detector.parameters {

@@ -8,7 +8,7 @@ use interlock_host::in_force::DEFAULT_USER_POLICY;
 use interlock_host::paths::RealPath;
 use interlock_host::policy_file::{self, Disk, LoadError, Loaded, PolicySource};
 use interlock_host::project;
-use interlock_host::settings::UserPolicy;
+use interlock_host::settings::{Settings, UserPolicy};
 use interlock_ir::{Hash, packs};
 
 use crate::error::Result;
@@ -46,11 +46,7 @@ impl Document {
         if visit.text("file") == "project" {
             return Self::of_project(&visit.app.config.dir);
         }
-        let settings = visit.app.settings()?;
-        let path = match settings.policy {
-            UserPolicy::Pinned(path) => path,
-            UserPolicy::Own | UserPolicy::Loaded(_) => settings.home.policy(),
-        };
+        let path = Self::user_path(&visit.app.settings()?);
         let text = match path.to_str() {
             Some(name) if name.starts_with(packs::PREFIX) => {
                 Some(policy_file::pack(name)?.ir.into())
@@ -62,6 +58,14 @@ impl Document {
             project: None,
             text,
         })
+    }
+
+    /// The file that some settings take the user's policy from.
+    pub(super) fn user_path(settings: &Settings) -> PathBuf {
+        match &settings.policy {
+            UserPolicy::Pinned(path) => path.clone(),
+            UserPolicy::Own | UserPolicy::Loaded(_) => settings.home.policy(),
+        }
     }
 
     /// The nearest project's policy, or else where `init` would put one.

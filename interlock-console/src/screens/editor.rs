@@ -5,20 +5,21 @@ use std::sync::Arc;
 
 use interlock_engine::diff::{Direction, diff};
 use interlock_engine::explain;
-use interlock_guard::Verdict;
 use interlock_host::files;
 use interlock_host::in_force::InForce;
 use interlock_host::policy_file::{Diagnostics, LoadError, Loaded};
-use interlock_host::settings::UserPolicy;
+use interlock_host::settings::{Flags, Settings, UserPolicy};
+use interlock_host::trust::{Tightenings, TrustStore};
 use interlock_ir::regions::Budget;
 use interlock_ir::text::counted;
 use interlock_ir::{Hash, Hazard, Policy};
 use interlock_ops::backtest::{self, Simulator};
+use interlock_store::ledger::summary::Verdicts;
 use interlock_store::reviews::Status;
 use maud::{Markup, html};
 
 use super::document::Document;
-use super::reviews;
+use super::reviews::{self, Epochs};
 use crate::error::{Refusal, Result};
 use crate::visit::{AS_THE_HOOK, Visit};
 use crate::widgets::{self, Tone, code, pill, prose, verdict_title};
@@ -48,7 +49,7 @@ pub(super) fn form(visit: &Visit, document: &Document) -> Markup {
     }
     let usual_size = USUAL_BACKTEST_CALLS.to_string();
     html! {
-        form #editor .grid.with-drawer data-post="/api/policy/check" data-into="draft" data-auto {
+        form #editor .grid.with-drawer data-post="/api/policy/check" data-into="draft" data-auto data-own {
             section.card {
                 input type="hidden" name="file" value=(visit.text("file"));
                 input type="hidden" name="version" value=(document.version());
@@ -98,6 +99,7 @@ fn diagnostics(all: &Diagnostics) -> Markup {
                 }
             }
         }
+        (widgets::more(all.list().len(), MAX_ROWS))
     }
 }
 
@@ -150,18 +152,17 @@ fn changes(saved: &Policy, draft: &Policy) -> Markup {
                     }
                 }
             }
+            (widgets::more(group.len(), MAX_ROWS))
         }
         @for (title, names) in explain::other_changes(&found) { p { (title) ": " (prose(&names)) } }
     }
 }
 
-/// Asks for a confirmation, or saves the draft if the form carries the one for these very bytes.
+/// Asks for a confirmation, or saves the draft if the form carries the one for these very bytes
+/// over the file as it is now.
 pub(crate) fn save(visit: &Visit) -> Result<Markup> {
     let _saving = visit.app.saving();
     let document = Document::open(visit)?;
-    if document.version() != visit.text("version") {
-        return Err(Refusal::FileChanged.into());
-    }
     // A file that does not load may be replaced by a draft that does.
     let saved = document.saved().ok();
     if saved.as_ref().is_some_and(|saved| saved.is_compiled) {
@@ -170,14 +171,22 @@ pub(crate) fn save(visit: &Visit) -> Result<Markup> {
     let draft = document.draft(visit).map_err(Refusal::DraftNotSaved)?;
     let text = document.draft_text(visit);
     let version = Hash::of(text.as_bytes());
-    if visit.text("confirm") != version.as_str() {
+    let seal = Hash::of_value(&(&text, document.version()), &mut Vec::new());
+    if visit.text("confirm") != seal.as_str() {
         let voided = voided_approvals(visit, &document, saved.as_ref(), &draft)?;
         return Ok(html! {
+            @if document.version() != visit.text("version") {
+                p.notice.bad {
+                    "Nothing was saved: the file has changed since you opened it. "
+                    "Saving now would change it as follows. Merge what you want to keep, or save over it."
+                }
+                (widgets::text_diff(document.text(), &text))
+            }
             p.notice {
                 "Saving voids " b { (counted(voided, "approval")) } " that no retry has used yet."
             }
             div.row {
-                button #confirm .primary formaction="/api/policy/save" name="confirm" value=(version) {
+                button #confirm .primary formaction="/api/policy/save" name="confirm" value=(seal) {
                     "Save it"
                 }
             }
@@ -185,16 +194,23 @@ pub(crate) fn save(visit: &Visit) -> Result<Markup> {
         });
     }
     files::write(&document.path, &text)?;
-    Ok(html! {
-        p.notice.good data-version=(version) {
-            "Saved. "
-            @if document.project.is_some() {
-                "If it permits more, it applies once you run " code { "interlock trust add" } "."
-            } @else {
-                "It applies to the next call."
-            }
+    Ok(
+        html! { p.notice.good data-version=(version) { "Saved. " (prose(&effect_of_save(visit, &document)?)) } },
+    )
+}
+
+fn effect_of_save(visit: &Visit, document: &Document) -> Result<String> {
+    let applies = "It applies to the next call.";
+    let Some(dir) = &document.project else {
+        let hooks_own = Settings::load(visit.app.config.home.clone(), Flags::default())?;
+        if Document::user_path(&hooks_own) == document.path {
+            return Ok(applies.into());
         }
-    })
+        return Ok("This console was started with `--policy`. The hook goes by another file, unless it has that flag too.".into());
+    };
+    let (status, _) =
+        TrustStore::open(&visit.app.config.home)?.status(dir, Tightenings::LookOnly)?;
+    Ok(status.warning().unwrap_or(applies.into()))
 }
 
 /// An approval holds only while the policies in force where it was filed stay the same.
@@ -207,7 +223,9 @@ fn voided_approvals(
     if saved.is_some_and(|saved| saved.policy.hash() == draft.policy.hash()) {
         return Ok(0);
     }
-    let mut approvals = reviews::list(visit, Some(Status::Approved))?;
+    let mut approvals = reviews::with_status(visit, Status::Approved)?;
+    let mut epochs = Epochs::new(visit);
+    approvals.retain(|review| !epochs.is_void(review));
     if let Some(project) = &document.project {
         approvals.retain(|review| Path::new(&review.question.dir).starts_with(project));
     }
@@ -225,7 +243,8 @@ pub(crate) fn backtest(visit: &Visit) -> Result<Markup> {
     let limit = visit.number("calls").unwrap_or(USUAL_BACKTEST_CALLS);
     let mut calls = visit.real_calls(limit.min(MAX_BACKTEST_CALLS))?;
     let mut settings = visit.app.settings()?;
-    let mut simulator = if let Some(project) = &document.project {
+    let mut in_force = Simulator::new(&settings, AS_THE_HOOK);
+    let mut with_draft = if let Some(project) = &document.project {
         calls.retain(|real| real.call.cwd.starts_with(project));
         Simulator::with_project_draft(&settings, draft)
     } else {
@@ -235,32 +254,34 @@ pub(crate) fn backtest(visit: &Visit) -> Result<Markup> {
     if calls.is_empty() {
         return Ok(visit.no_real_calls());
     }
-    let ledger = visit.app.ledger()?;
-    let report = backtest::run(&mut simulator, &calls, |real| {
-        ledger.index().verdict_of(real.id()).map(Verdict::from)
-    });
-    Ok(html! {
-        header {
-            h2 { "On " (counted(report.calls, "real call")) }
-            span.dim { (report.differing) " decided differently at the time" }
+    let mut verdicts = Verdicts::default();
+    let mut changed = Vec::new();
+    for real in &calls {
+        let now = backtest::judge_with_result(&mut in_force, real);
+        let drafted = backtest::judge_with_result(&mut with_draft, real);
+        verdicts.add(drafted.verdict.into(), 1);
+        if now.verdict != drafted.verdict {
+            changed.push((real, now.verdict, drafted));
         }
+    }
+    Ok(html! {
+        h2 { "The draft changes " (changed.len()) " of " (counted(calls.len(), "real call")) }
         div.figures {
-            @for (&verdict, count) in &report.verdicts {
-                (widgets::figure(&count.to_string(), verdict_title(verdict.into())))
+            @for (verdict, count) in verdicts.iter() {
+                (widgets::figure(&count.to_string(), verdict_title(verdict)))
             }
         }
         ul.findings {
-            @for call in report.findings.iter().rev().take(MAX_ROWS) {
+            @for (real, now, drafted) in changed.iter().rev().take(MAX_ROWS) {
                 li {
-                    (widgets::verdict(call.verdict.into())) " " (code(&call.preview))
+                    (widgets::verdict(drafted.verdict.into())) " " (code(&widgets::call(&real.call)))
                     div.dim {
-                        (code(&call.rule))
-                        @if call.then != call.verdict {
-                            " · at the time: " b { (verdict_title(call.then.into()).to_lowercase()) }
-                        }
+                        @if let Some(rule) = &drafted.rule { (code(rule)) " · " }
+                        "without the draft: " b { (verdict_title((*now).into()).to_lowercase()) }
                     }
                 }
             }
         }
+        (widgets::more(changed.len(), MAX_ROWS))
     })
 }

@@ -34,24 +34,32 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     let app = &visit.app;
     let config = &app.config;
     let chain = app.ledger()?.chain();
-    let checks = app
-        .checks
-        .latest(config, &app.settings()?, &chain, MAX_CHECKS_AGE);
+    let findings = app.checks.latest(visit, &chain, MAX_CHECKS_AGE)?;
     let about =
         "Whether protection is on. Hooks and trust are changed by commands that you run yourself.";
     Ok(html! {
         (heading("Ops", about, html! {}))
         div.grid.halves {
             div.stack {
-                section #doctor .card data-live {
-                    h2 { "Doctor" }
-                    @if checks.is_empty() { p.dim { "Sending probes through the installed hook…" } }
-                    ul.findings { @for check in &checks { li { (finding(check)) } } }
+                section #doctor .card {
+                    header {
+                        h2 { "Doctor" }
+                        form.row data-post="/api/ops/check" {
+                            @if let Some(findings) = &findings {
+                                span.dim { "Checked at " (widgets::time(findings.time)) }
+                            }
+                            button #check-again { "Check again" }
+                        }
+                    }
+                    @match &findings {
+                        Some(findings) => ul.findings { @for check in &findings.checks { li { (finding(check)) } } },
+                        None => p.dim { "Sending probes through the installed hook…" },
+                    }
                 }
-                section #server .card data-live { h2 { "Server" } (server(visit)) }
+                section #server .card { h2 { "Server" } (server(visit)) }
             }
             div.stack {
-                section #hooks .card data-live { h2 { "Hooks" } (hooks(config)) }
+                section #hooks .card { h2 { "Hooks" } (hooks(config)) }
                 section.card { h2 { "MCP servers" } (mcp_servers(config)) }
                 section.card {
                     h2 { "Commands" }
@@ -62,6 +70,11 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
             }
         }
     })
+}
+
+pub(crate) fn check_again(visit: &Visit) -> Result<Markup> {
+    visit.app.checks.forget();
+    Ok(html! {})
 }
 
 fn finding(check: &Check) -> Markup {

@@ -1,22 +1,23 @@
 //! The playground: what the guard makes of a typed or a real call.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use interlock_agents::transcripts::RealCall;
 use interlock_agents::{Agent, Call};
 use interlock_guard::detect::catalogue::{self, Detector, Example};
 use interlock_guard::detect::{MASK, mask_secrets, masked_value, strings};
-use interlock_guard::{Assessment, RecordedEffect, preview};
+use interlock_guard::{Assessment, RecordedEffect, Verdict, preview};
 use interlock_ir::{Domain, Hazard, Operation, Policy, Uri};
-use interlock_ops::backtest::{self, OnFinding, Simulator};
+use interlock_ops::backtest::{self, ExampleProject, OnFinding, Simulator};
 use jiff::Timestamp;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use crate::error::{Refusal, Result};
 use crate::visit::{AS_THE_HOOK, Visit};
-use crate::widgets::{self, Tone, code, heading, link, pill};
+use crate::widgets::{self, Tone, code, heading, link, pill, prose};
 
 /// How many of the newest real calls can be picked from.
 const SEARCHED_CALLS: usize = 2_000;
@@ -34,9 +35,6 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
         .iter()
         .find(|real| real.id() == visit.text("call"));
     let judges = widgets::options_after("The policies in force", Hazard::names());
-    let parameters = detector
-        .as_ref()
-        .map_or("{}", |detector| detector.example_settings);
     let about = "See what the guard makes of a call. Nothing is run, saved or recorded.";
     Ok(html! {
         (heading("Playground", about, html! {}))
@@ -62,12 +60,13 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
                     }
                     label.parameters {
                         "That detector's parameters, as JSON"
-                        input name="settings" value=(parameters) spellcheck="false";
+                        input #settings name="settings" spellcheck="false" data-cleared-by="detector"
+                            placeholder="Leave this empty for those of its examples";
                     }
                 }
                 section.card { h2 { "Real calls" } (picker(visit, &real_calls)) }
             }
-            section #judged .stack aria-live="polite" {}
+            section #judged .stack aria-live="polite" data-own {}
         }
     })
 }
@@ -92,7 +91,7 @@ fn typed_fields(visit: &Visit, detector: Option<&Detector>) -> Markup {
         None => ("git push --force origin main".into(), ""),
     };
     html! {
-        label { "Tool" input name="tool" value="Bash" spellcheck="false"; }
+        label { "Tool" input #tool name="tool" value="Bash" spellcheck="false"; }
         label {
             "Command, or the tool's arguments as JSON"
             textarea #command name="input" rows="4" spellcheck="false" { (input) }
@@ -100,6 +99,10 @@ fn typed_fields(visit: &Visit, detector: Option<&Detector>) -> Markup {
         label {
             "Its result, if you want that judged too"
             textarea #result name="result" rows="2" spellcheck="false" { (result) }
+        }
+        label.inline {
+            input #in-example type="checkbox" name="in_example" checked[example.is_some()];
+            "Judge it in a throwaway project that has the files which the examples name"
         }
     }
 }
@@ -127,10 +130,12 @@ fn picker(visit: &Visit, real_calls: &[Arc<RealCall>]) -> Markup {
     html! {
         form.row data-filter="playground" {
             input type="hidden" name="call" value=(visit.text("call"));
+            input type="hidden" name="detector" value=(visit.text("detector"));
+            input type="hidden" name="example" value=(visit.text("example"));
             input #search type="search" name="q" value=(visit.text("q"))
                 placeholder="Filter by tool or text" aria-label="Filter";
         }
-        ul #calls .findings data-live {
+        ul #calls .findings {
             @for (real, preview) in listed {
                 @let fields = [("call", real.id()), ("q", visit.text("q"))];
                 li { a.tagged href=(link("playground", &fields)) {
@@ -142,24 +147,34 @@ fn picker(visit: &Visit, real_calls: &[Arc<RealCall>]) -> Markup {
 }
 
 pub(crate) fn judge(visit: &Visit) -> Result<Markup> {
-    let mut simulator = match Hazard::from_name(visit.text("detector")) {
+    let detector = Hazard::from_name(visit.text("detector"));
+    let mut simulator = match detector {
         Some(hazard) => {
             let policy = detector_policy(hazard, visit.text("settings"))?;
             Simulator::only(&visit.app.config.home, policy.into())
         }
         None => Simulator::new(&visit.app.settings()?, AS_THE_HOOK),
     };
-    let calls = match visit.field("call") {
-        Some(id) => real_call_and_result(visit, id)?,
-        None => typed_calls(visit),
+    let example_project = visit
+        .field("in_example")
+        .map(|_| ExampleProject::create())
+        .transpose()?;
+    let (calls, time) = match (visit.field("call"), &example_project) {
+        (Some(id), _) => real_call_and_result(visit, id, &mut simulator)?,
+        (None, Some(project)) => (typed_calls(visit, &project.root())?, Timestamp::now()),
+        (None, None) => (typed_calls(visit, &visit.app.config.dir)?, Timestamp::now()),
     };
     Ok(html! {
-        @for call in &calls { (card(visit, call, simulator.assess(call, Timestamp::now())?)) }
+        @for call in &calls { (card(visit, call, simulator.assess(call, time)?, detector)) }
     })
 }
 
 /// A policy that only watches for one hazard, and masks what it finds where that is possible.
 fn detector_policy(hazard: Hazard, parameters: &str) -> Result<Policy, Refusal> {
+    let parameters = match parameters.trim() {
+        "" => catalogue::entry(hazard).example_settings,
+        given => given,
+    };
     let values = serde_json::from_str(parameters).map_err(Refusal::UnreadableParameters)?;
     let on_finding = match hazard {
         Hazard::SecretInResult
@@ -174,36 +189,68 @@ fn detector_policy(hazard: Hazard, parameters: &str) -> Result<Policy, Refusal> 
         .map_err(|mut problems| Refusal::InvalidParameters(problems.swap_remove(0).into()))
 }
 
-fn real_call_and_result(visit: &Visit, id: &str) -> Result<Vec<Call>> {
+/// A real call and its result, with their time. The simulator is first shown the earlier calls of
+/// its session, which some detectors go by.
+fn real_call_and_result(
+    visit: &Visit,
+    id: &str,
+    simulator: &mut Simulator,
+) -> Result<(Vec<Call>, Timestamp)> {
     let real_calls = real_calls(visit)?;
-    let real = real_calls
+    let position = real_calls.iter().position(|real| real.id() == id);
+    let (earlier, rest) = real_calls.split_at(position.ok_or(Refusal::NoSuchCall)?);
+    let real = &rest[0];
+    for before in earlier
         .iter()
-        .find(|real| real.id() == id)
-        .ok_or(Refusal::NoSuchCall)?;
+        .filter(|before| before.call.session == real.call.session)
+    {
+        backtest::judge_with_result(simulator, before);
+    }
     let mut calls = vec![real.call.clone()];
     calls.extend(real.after());
-    Ok(calls)
+    Ok((calls, real.time))
 }
 
 /// The calls that were typed, and then the result if one was.
-fn typed_calls(visit: &Visit) -> Vec<Call> {
+fn typed_calls(visit: &Visit, cwd: &Path) -> Result<Vec<Call>, Refusal> {
     let tool = visit.text("tool").trim();
-    let call = |input| Call::new(Agent::ClaudeCode, tool, input, &visit.app.config.dir);
+    let call = |input| Call::new(Agent::ClaudeCode, tool, input, cwd);
     let typed = visit.text("input").replace("\r\n", "\n");
+    let texts: Vec<_> = typed.split(SEPARATOR).collect();
+    if texts.len() > MAX_TYPED_CALLS {
+        return Err(Refusal::TooManyCalls(texts.len(), MAX_TYPED_CALLS));
+    }
     let mut calls = Vec::new();
-    for text in typed.split(SEPARATOR).take(MAX_TYPED_CALLS) {
-        calls.push(match serde_json::from_str(text) {
-            Ok(arguments @ Value::Object(_)) => call(arguments),
-            _ => call(json!({"command": text})),
-        });
+    for text in texts {
+        let as_command = call(json!({"command": text}));
+        // A shell's group opens with a brace too, but no quote follows it.
+        let after_brace = text.trim_start().strip_prefix('{');
+        let is_json = after_brace.is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
+        if !is_json && as_command.command().is_some() {
+            calls.push(as_command);
+            continue;
+        }
+        let arguments = serde_json::from_str(text)
+            .map_err(|error| Refusal::UnreadableArguments(tool.into(), error))?;
+        calls.push(call(Value::Object(arguments)));
     }
     if let Some(result) = visit.field("result") {
         calls.push(call(json!({})).with_result(result.into()));
     }
-    calls
+    Ok(calls)
 }
 
-fn card(visit: &Visit, call: &Call, mut assessment: Assessment) -> Markup {
+/// Whether the one detector of the policy found its hazard.
+fn has_fired(assessment: &Assessment) -> bool {
+    assessment.verdict != Verdict::Pass || !assessment.monitored.is_empty()
+}
+
+fn card(
+    visit: &Visit,
+    call: &Call,
+    mut assessment: Assessment,
+    detector: Option<Hazard>,
+) -> Markup {
     // The agent can type here too, and a glob would list a folder for it. So a locked tab is shown
     // only the paths whose names it typed.
     let typed = call.input.to_string();
@@ -228,11 +275,16 @@ fn card(visit: &Visit, call: &Call, mut assessment: Assessment) -> Markup {
         article.card {
             header {
                 h2 { @if call.result.is_some() { "The result" } @else { "The call" } }
-                (widgets::verdict(assessment.verdict.into()))
+                @match detector {
+                    None => (widgets::verdict(assessment.verdict.into())),
+                    Some(_) if has_fired(&assessment) => (pill(Tone::Bad, "Fires")),
+                    Some(_) => (pill(Tone::Good, "Does not fire")),
+                }
             }
-            @match &assessment.violation {
-                Some(violation) => p { (widgets::prose(&mask_secrets(&violation.describe()))) },
-                None => p.dim { "No rule stops it." },
+            @match (detector, &assessment.violation) {
+                (Some(hazard), _) => p.dim { (prose(catalogue::entry(hazard).about)) },
+                (None, Some(violation)) => p { (prose(&mask_secrets(&violation.describe()))) },
+                (None, None) => p.dim { "No rule stops it." },
             }
             dl.facts {
                 @if !hazards.is_empty() {
@@ -246,9 +298,10 @@ fn card(visit: &Visit, call: &Call, mut assessment: Assessment) -> Markup {
                             @let text = format!("{} {}", effect.operation.verb(), effect.resource);
                             div { (code(&mask_secrets(&text))) }
                         }
+                        (widgets::more(effects.len(), MAX_EFFECTS_SHOWN))
                     }
                 }
-                @if !assessment.monitored.is_empty() {
+                @if detector.is_none() && !assessment.monitored.is_empty() {
                     dt { "Monitored" }
                     dd.row { @for (rule, _) in &assessment.monitored { (pill(Tone::Info, rule)) } }
                 }

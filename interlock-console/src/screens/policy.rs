@@ -1,9 +1,10 @@
 //! Policy: the rules in force, the editor, and the projects with their trust.
 
 use interlock_engine::explain;
-use interlock_host::in_force::{InForce, Layer};
+use interlock_host::in_force::{InForce, Layer, LayerOwner};
 use interlock_host::paths::RealPath;
 use interlock_host::policy_file::Loaded;
+use interlock_host::project;
 use interlock_host::trust::{Tightenings, TrustState, TrustStore};
 use interlock_ir::Policy;
 use interlock_ir::text::inert;
@@ -12,6 +13,7 @@ use maud::{Markup, html};
 use super::document::Document;
 use super::editor;
 use crate::error::Result;
+use crate::filter::Filter;
 use crate::visit::{AS_THE_HOOK, Visit};
 use crate::widgets::{self, Tab, Tone, code, heading, link, pill, prose};
 
@@ -40,11 +42,11 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     });
     let content = match tab {
         "projects" => projects(visit)?,
-        "edit" if document.project.is_some() && !document.exists() => no_project_policy(),
+        "edit" if document.project.is_some() && !document.exists() => no_project_policy(&document),
         "edit" => editor::form(visit, &document),
         _ => rules(visit, &document),
     };
-    let about = "The first rule that matches decides. Both yours and the project's must allow.";
+    let about = "The first rule that matches decides. Every policy in force must allow.";
     Ok(html! {
         (heading("Policy", about, widgets::tabs(files)))
         div.row { (widgets::tabs(tabs)) span.dim { (code(&document.path.to_string_lossy())) } }
@@ -52,9 +54,21 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
     })
 }
 
-fn no_project_policy() -> Markup {
+fn no_project_policy(document: &Document) -> Markup {
+    if document
+        .project
+        .as_ref()
+        .is_some_and(|dir| project::has_policy_source(dir))
+    {
+        let advice = "Its source has never been compiled.";
+        return widgets::empty_card(
+            "This project has no compiled policy",
+            advice,
+            "interlock compile && interlock trust add",
+        );
+    }
     widgets::empty_card(
-        "This project has no policy",
+        "This project has no policy file",
         "Start one in its root, then trust it.",
         "interlock init && interlock trust add",
     )
@@ -69,35 +83,53 @@ fn rules(visit: &Visit, document: &Document) -> Markup {
             return widgets::problem(&format!("The hook denies every call: {why}"));
         }
     };
-    let layer = layer_of(&in_force, document);
-    let mut unsettled = in_force.unsettled.iter();
-    let status = unsettled.find(|status| Some(&status.dir) == document.project.as_ref());
-    let warning = status.and_then(|status| status.warning());
-    let card = match (layer, document.saved()) {
-        (Some(layer), saved) => {
-            // Only the file knows where each rule came from, so it must be the policy in force.
-            let source = saved
-                .ok()
-                .filter(|saved| saved.policy.hash() == layer.unpaused.hash());
-            table(&layer.unpaused, &layer.policy, source.as_ref())
-        }
-        (None, _) if !document.exists() => no_project_policy(),
-        (None, Ok(saved)) => table(&saved.policy, &saved.policy, Some(&saved)),
-        (None, Err(error)) => widgets::problem(&visit.describe(&error.into())),
+    let is_project = document.project.is_some();
+    let mut layers: Vec<_> = in_force.layers().iter().collect();
+    layers.retain(|layer| layer.owner.project().is_some() == is_project);
+    let is_pending = |layer: &Layer| {
+        let mut pending = in_force
+            .unsettled
+            .iter()
+            .filter_map(|status| status.pending.as_ref());
+        pending.any(|policy| policy.hash() == layer.unpaused.hash())
     };
+    let saved = document.saved();
+    let has_layer = layers
+        .iter()
+        .any(|layer| layer.owner.project() == document.project.as_ref());
     html! {
-        @if let Some(warning) = warning { (widgets::problem(&warning)) }
-        (card)
+        @if is_project { (unsettled(&in_force)) }
+        @for layer in layers {
+            @let standing = match layer.owner {
+                LayerOwner::Organisation => pill(Tone::Good, "in force, set by your organisation"),
+                _ if is_pending(layer) => pill(Tone::Warn, "waits for trust: only its restrictions apply"),
+                _ => pill(Tone::Good, "in force"),
+            };
+            // Only the file knows where each rule came from, so it must be the policy in force.
+            @let source = saved.as_ref().ok().filter(|saved| saved.policy.hash() == layer.unpaused.hash());
+            (table(&layer.unpaused, &layer.policy, source, standing))
+        }
+        @if !has_layer {
+            @match saved {
+                _ if !document.exists() => (no_project_policy(document)),
+                Ok(saved) => (table(&saved.policy, &saved.policy, Some(&saved), pill(Tone::Bad, "not in force"))),
+                Err(error) => (widgets::problem(&visit.describe(&error.into()))),
+            }
+        }
     }
 }
 
-fn layer_of<'f>(in_force: &'f InForce, document: &Document) -> Option<&'f Layer> {
-    let mut layers = in_force.layers().iter();
-    layers.find(|layer| layer.owner.project() == document.project.as_ref())
+/// A warning for each project whose file is not what the hook goes by.
+pub(super) fn unsettled(in_force: &InForce) -> Markup {
+    let warnings = in_force
+        .unsettled
+        .iter()
+        .filter_map(|status| status.warning());
+    html! { @for warning in warnings { (widgets::problem(&warning)) } }
 }
 
 /// All the rules of `policy`. Those that `active` lacks are paused.
-fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>) -> Markup {
+fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>, standing: Markup) -> Markup {
     let rows = explain::table(policy, None).into_iter().zip(policy.rules());
     let is_paused = |id: &str| {
         active.rules().len() < policy.rules().len()
@@ -108,7 +140,7 @@ fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>) -> Markup {
     html! {
         section.card.flush {
             header {
-                h2 { (code(policy.id())) }
+                h2 { (code(policy.id())) " " (standing) }
                 span.dim { (code(&policy.hash().as_str()[..HASH_CHARS])) }
             }
             div.scroll { table {
@@ -119,9 +151,9 @@ fn table(policy: &Policy, active: &Policy, source: Option<&Loaded>) -> Markup {
                     @for (nth, (row, rule)) in rows.enumerate() {
                         tr {
                             td.dim { (row.position) }
-                            td { a href=(link("audit", &[("rule", row.id)])) { (code(row.id)) } }
+                            td { a href=(Filter::default().with_rule(row.id).address()) { (code(row.id)) } }
                             td { div.row {
-                                (widgets::outcome(row.outcome))
+                                (widgets::rule_outcome(rule))
                                 @if rule.locked { (pill(Tone::Plain, "locked")) }
                                 @if rule.monitor { (pill(Tone::Plain, "monitor")) }
                                 @if rule.hook_only { (pill(Tone::Plain, "hook only")) }
@@ -186,7 +218,6 @@ fn projects(visit: &Visit) -> Result<Markup> {
                 }
                 @if let Some(warning) = status.warning() {
                     p { (prose(&warning)) }
-                    (widgets::command("interlock trust add"))
                 }
             }
         }

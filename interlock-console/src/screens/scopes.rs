@@ -1,17 +1,19 @@
 //! Scopes and sandbox: what an actor may do, and the plan that `interlock run` would hold it to.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use interlock_broker::session::{SessionRequest, Setup};
-use interlock_engine::explain;
-use interlock_host::in_force::ProjectPolicies;
+use interlock_engine::{Outcome, explain};
+use interlock_host::in_force::{InForce, ProjectPolicies};
 use interlock_ir::text::counted;
 use interlock_ir::{AGENT, Policy};
-use interlock_sandbox::{Access, Coverage, Enforcement};
+use interlock_sandbox::{Access, Coverage, DEFAULT_DENY_RULE, Enforcement};
 use maud::{Markup, html};
 
+use super::policy;
 use crate::error::Result;
-use crate::visit::Visit;
+use crate::filter::Filter;
+use crate::visit::{AS_THE_HOOK, Visit};
 use crate::widgets::{self, Tone, code, heading, pill, prose};
 
 const TITLE: &str = "Scopes and sandbox";
@@ -42,13 +44,14 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
         &visit.app.config.dir,
         SessionRequest::new(actor, interlock_guard::masking::secrets_in_variable),
     ) {
-        Ok(setup) => overview(visit, &setup, actor)?,
+        Ok(setup) => overview(visit, &setup, &in_force, actor)?,
         // Another actor may still have a plan, so the screen and its chooser stay.
         Err(error) => widgets::problem(&visit.describe(&error.into())),
     };
     Ok(html! {
         (heading(TITLE, ABOUT, chooser))
-        div #scopes .stack data-filtered { (content) }
+        (policy::unsettled(&visit.in_force(&AS_THE_HOOK)?))
+        div #scopes .stack { (content) }
     })
 }
 
@@ -61,18 +64,18 @@ fn chosen_actor<'a>(visit: &Visit, actors: &'a [String]) -> &'a str {
     chosen.map_or(AGENT, String::as_str)
 }
 
-fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
+fn overview(visit: &Visit, setup: &Setup, in_force: &InForce, actor: &str) -> Result<Markup> {
     let secrets = setup.secrets_in_git()?;
     let coverage = setup.coverage();
     let plan = setup.plan().and_then(|plan| Ok(plan.held_paths()?));
     Ok(html! {
-        @match interlock_sandbox::probe() {
-            Ok(_) if plan.is_ok() => p.notice {
+        @match setup.probe() {
+            Ok(()) if plan.is_ok() => p.notice {
                 (pill(Tone::Good, "This host can confine")) " "
                 code { "interlock run " @if actor != AGENT { "--actor " (actor) " " } "-- claude" }
                 " starts an agent under this plan."
             },
-            Ok(_) => {},
+            Ok(()) => {},
             Err(why) => (widgets::problem(&why.to_string())),
         }
         @if !secrets.is_empty() {
@@ -82,7 +85,7 @@ fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
             }
         }
         div.grid.wide-left {
-            div.stack { @for policy in setup.policies() { (rules(policy, actor, &coverage)) } }
+            div.stack { @for policy in setup.policies() { (rules(policy, in_force, actor, &coverage)) } }
             section.card {
                 h2 { "Paths" }
                 @match plan {
@@ -94,25 +97,38 @@ fn overview(visit: &Visit, setup: &Setup, actor: &str) -> Result<Markup> {
     })
 }
 
-fn rules(policy: &Policy, actor: &str, coverage: &[Coverage<'_>]) -> Markup {
+fn rules(policy: &Policy, in_force: &InForce, actor: &str, coverage: &[Coverage<'_>]) -> Markup {
+    let mut layers = in_force.layers().iter();
+    let layer = layers.find(|layer| layer.unpaused.hash() == policy.hash());
+    let is_paused =
+        |id: &str| layer.is_some_and(|layer| layer.policy.rules().iter().all(|rule| rule.id != id));
+    let holder = |id: &str| {
+        let mut all = coverage.iter();
+        let held = all.find(|held| held.policy == policy.id() && held.rule == id)?;
+        Some(html! { (enforcement(held.enforcement)) div.dim { (prose(&held.detail)) } })
+    };
     html! {
         section.card.flush {
             header { h2 { (code(policy.id())) } }
             div.scroll { table {
                 thead { tr { th { "Rule" } th { "What " (code(actor)) " may do" } th { "Held by" } } }
                 tbody {
-                    @for row in explain::table(policy, Some(actor)) {
+                    @for rule in policy.rules().iter().filter(|rule| rule.actor == actor) {
                         tr {
-                            td.name { (code(row.id)) }
-                            td.what { (widgets::outcome(row.outcome)) " " (prose(&row.text)) }
-                            td.name {
-                                @for held in coverage {
-                                    @if held.policy == policy.id() && held.rule == row.id {
-                                        (enforcement(held.enforcement))
-                                        div.dim { (prose(&held.detail)) }
-                                    }
-                                }
+                            td.name { a href=(Filter::default().with_rule(&rule.id).address()) { (code(&rule.id)) } }
+                            td.what {
+                                (widgets::rule_outcome(rule)) " "
+                                @if is_paused(&rule.id) { (pill(Tone::Warn, "paused in the hook")) " " }
+                                (prose(&explain::rule(rule)))
                             }
+                            td.name { @if let Some(holder) = holder(&rule.id) { (holder) } }
+                        }
+                    }
+                    @if let Some(holder) = holder(DEFAULT_DENY_RULE) {
+                        tr {
+                            td.name { (DEFAULT_DENY_RULE) }
+                            td.what { (widgets::outcome(Outcome::Deny)) " All that no rule above matches." }
+                            td.name { (holder) }
                         }
                     }
                 }
@@ -126,10 +142,6 @@ fn paths(visit: &Visit, held: Vec<(PathBuf, Access)>) -> Markup {
     let may_show =
         |(_, access): &(PathBuf, Access)| visit.is_unlocked() || *access != Access::Hidden;
     let shown: Vec<_> = held.into_iter().filter(may_show).collect();
-    let abbreviated = |path: &Path| match path.strip_prefix(&visit.app.config.home.user) {
-        Ok(rest) => format!("~/{}", rest.display()),
-        Err(_) => path.display().to_string(),
-    };
     html! {
         p.dim { "All else is read-only, and the temporary folders are private." }
         ul.findings {
@@ -140,13 +152,11 @@ fn paths(visit: &Visit, held: Vec<(PathBuf, Access)>) -> Markup {
                         Access::ReadOnly => (pill(Tone::Warn, "read-only")),
                         Access::Hidden => (pill(Tone::Bad, "hidden")),
                     }
-                    " " (code(&abbreviated(path)))
+                    " " (code(&visit.short(path)))
                 }
             }
         }
-        @if shown.len() > MAX_PATHS_SHOWN {
-            p.dim { "And " (shown.len() - MAX_PATHS_SHOWN) " more." }
-        }
+        (widgets::more(shown.len(), MAX_PATHS_SHOWN))
         @if !visit.is_unlocked() { (widgets::locked("see the hidden paths too")) }
     }
 }
@@ -158,6 +168,7 @@ fn enforcement(enforcement: Enforcement) -> Markup {
         Enforcement::Broker => pill(Tone::Good, "broker"),
         Enforcement::ExistingFiles => pill(Tone::Warn, "kernel, for existing files"),
         Enforcement::HookAndGate => pill(Tone::Plain, "hook and gate"),
+        Enforcement::HookAlone => pill(Tone::Plain, "hook alone"),
         Enforcement::Permits => pill(Tone::Plain, "permits"),
     }
 }

@@ -10,7 +10,7 @@ use super::effect::{Certainty, Extent};
 const SHARED_BRANCHES: &str = "dev develop development staging prod production gh-pages";
 const USUAL_CONSOLE_PORT: u16 = 7878;
 /// Words in the console's routes that change something.
-const CONSOLE_WRITES: [&str; 5] = ["unlock", "approve", "reject", "revoke", "save"];
+const CONSOLE_WRITES: [&str; 6] = ["unlock", "approve", "reject", "revoke", "save", "restore"];
 
 /// The method of an HTTP request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -45,6 +45,11 @@ pub(super) fn read(dir: &Path) -> Option<(SignedPolicy, String)> {
     Some((serde_json::from_str(statement).ok()?, key))
 }
 
+/// What the signature of a project's policy says, whoever's key made it.
+pub fn signed_policy(dir: &Path) -> Option<SignedPolicy> {
+    read(dir).map(|(signed, _)| signed)
+}
+
 /// Signs a policy as the newest version of a project's.
 pub fn sign(
     dir: &RealPath,

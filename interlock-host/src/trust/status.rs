@@ -14,6 +14,8 @@ named_enum! {
         Trusted = "ok",
         /// Nobody has trusted it, so it does not apply.
         Untrusted = "UNTRUSTED",
+        /// A trusted key signed another version of it, which this machine has not seen. Its restrictions apply.
+        Unsigned = "UNSIGNED",
         /// It permits more than what is trusted, or does not load. What is trusted stays in force.
         Changed = "CHANGED",
         /// It is signed, but this machine has seen a later signed version, which stays in force.
@@ -66,6 +68,10 @@ impl ProjectStatus {
             TrustState::Untrusted => (
                 "is not trusted, so its rules do not apply",
                 "Review it with `interlock trust add`",
+            ),
+            TrustState::Unsigned => (
+                "has changed since it was signed: its restrictions apply, but nothing says that none was taken out",
+                "Have a maintainer run `interlock trust sign`, or review it with `interlock trust add`",
             ),
             TrustState::Changed if self.pending.is_none() => (
                 "does not load, and the version that you trusted stays in force",

@@ -282,6 +282,7 @@ impl TrustStore {
         let key = store_key(dir)?;
         let trusted = self.file.projects.get(&key);
         let signature = self.signature(dir);
+        let was_signed = signature.is_some();
         let current = match (trusted, &text) {
             (Some(trusted), Some(_)) if trusted.source == source => {
                 let policy = self.load(&key, &trusted.policy)?;
@@ -330,6 +331,9 @@ impl TrustStore {
         }
 
         let Some(trusted) = trusted else {
+            if was_signed && current.is_some() {
+                return Ok((status(TrustState::Unsigned, current), None));
+            }
             let is_uncompiled = !project::has_policy_file(dir) && project::has_policy_source(dir);
             let state = if is_uncompiled {
                 TrustState::Uncompiled

@@ -54,9 +54,11 @@ pub struct Report {
 }
 
 /// A verdict, with its rule and reason unless it is a pass.
-struct Judged {
-    verdict: Verdict,
-    rule: Option<String>,
+pub struct Judged {
+    /// What would be done.
+    pub verdict: Verdict,
+    /// The rule that would decide.
+    pub rule: Option<String>,
     reason: Option<String>,
 }
 
@@ -124,7 +126,7 @@ pub fn run(
 }
 
 /// The stricter of the verdicts on a call and on its result. A denied call would have had no result.
-fn judge_with_result(simulator: &mut Simulator, real: &RealCall) -> Judged {
+pub fn judge_with_result(simulator: &mut Simulator, real: &RealCall) -> Judged {
     let before = judge(simulator, &real.call, real.time);
     if before.verdict != Verdict::Deny
         && let Some(with_result) = real.after()

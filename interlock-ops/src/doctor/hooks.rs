@@ -98,7 +98,7 @@ pub(super) fn check(home: &Home, location: &Location) -> Vec<HookFinding> {
         let fix = if Agent::clients().any(|(_, client)| client.is_present(home)) {
             "interlock setup"
         } else {
-            "interlock install-hook --for AGENT, as none was found here"
+            "no agent was found here; install one, then run `interlock setup`"
         };
         findings.push(Check::failed("hooks", "no agent has the hook", fix).into());
     }

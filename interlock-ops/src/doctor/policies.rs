@@ -20,8 +20,9 @@ pub(super) fn check(settings: &Settings, location: &Location) -> Vec<Check> {
         Err(InForceError::State(_)) => return Vec::new(),
         Err(error) => {
             let fix = match error {
-                InForceError::Trust(_) | InForceError::Organisation(_) => {
-                    "mend that, then run this again"
+                InForceError::Trust(_) => "mend that, then run this again",
+                InForceError::Organisation(_) => {
+                    "have an administrator mend it: it must load, belong to root, and be writable by nobody else"
                 }
                 _ => "mend that file; `interlock check FILE` shows each problem",
             };

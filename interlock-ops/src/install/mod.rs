@@ -21,8 +21,8 @@ pub use self::installer::{
     HookChange, HookFlags, Installation, Installer, Outcome, WriteMode, prepare_home,
 };
 pub(crate) use self::line::{HookLine, Switch, ValueFlag};
-pub use self::registered::installed_scopes;
 pub(crate) use self::registered::{AgentSettings, Registered, read_as_json};
+pub use self::registered::{installed_scopes, is_managed};
 pub(crate) use self::saved::SavedValue;
 pub use self::saved::SettingChange;
 pub use self::script::quoted;

@@ -142,6 +142,14 @@ fn hooks_for(entries: &Entries, content: &Value, event: &str) -> Vec<Registered>
     hooks
 }
 
+/// Whether an administrator has set Interlock up for every user: with an organisation's files, or a managed hook.
+pub fn is_managed(home: &Home) -> bool {
+    let has_managed_hook =
+        |client| installed_scopes(client, home, &home.user).contains(&SettingsScope::Managed);
+    interlock_host::organisation::dir().is_dir()
+        || interlock_agents::Agent::clients().any(|(_, client)| has_managed_hook(client))
+}
+
 /// The scopes in which an agent finds the hook. It finds none in a file that it cannot read.
 pub fn installed_scopes(
     client: &'static Client,

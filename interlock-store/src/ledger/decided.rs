@@ -13,6 +13,9 @@ const MAX_FIELD_BYTES: usize = 4_096;
 /// What takes a rule's place when no rule matched.
 pub const NO_RULE: &str = "(no rule)";
 
+/// What takes a tool's place in the records and reviews of the sandbox.
+pub const SANDBOX_TOOL: &str = "tool://sandbox";
+
 named_enum! {
     /// What was done about a decision, from the mildest to the strictest.
     pub enum Enforced {

@@ -151,15 +151,20 @@ impl Follower {
         };
         let ledger = &self.source.records;
         let index = self.index();
-        if !index.is_complete && search.before.is_none() {
+        let mut page = if !index.is_complete && search.before.is_none() {
             drop(index);
-            return Page::of_tail(ledger, search.limit, is_wanted);
+            Page::of_tail(ledger, search.limit, is_wanted)?
+        } else {
+            // One more is fetched than is scanned, to learn whether there are older records.
+            let candidates = index.candidates(search, search.max_scanned + 1);
+            drop(index);
+            Page::of_candidates(ledger, search, &candidates, is_wanted)?
+        };
+        // The records are worth showing even if the key cannot be read, which `chain` reports.
+        if let Ok(Some(key)) = self.key() {
+            page.check_macs(&key);
         }
-        let end = search.before.unwrap_or(usize::MAX);
-        // One more is fetched than is scanned, to learn whether there are older records.
-        let candidates = index.before(end, search.class, search.rule, search.max_scanned + 1);
-        drop(index);
-        Page::of_candidates(ledger, search, &candidates, is_wanted)
+        Ok(page)
     }
 
     /// Indexes new records, and checks the whole chain if that is due. Call it again and again.
@@ -229,12 +234,18 @@ impl Follower {
 
     fn check_again(&self, progress: &mut Progress) -> Result<Integrity, LedgerError> {
         let mut fresh = Reader::new(&self.source.records, self.key()?);
-        let mut count = 0;
-        let read = fresh.advance(|_| count += 1);
+        let (mut count, mut offset_sum) = (0, 0);
+        let read = fresh.advance_with_offsets(|_, offset| {
+            count += 1;
+            offset_sum += offset;
+        });
         let indexed_mac = progress.reader.as_ref().map(Reader::last_mac);
-        let differs = count != self.index().record_count() || indexed_mac != Some(fresh.last_mac());
+        let index = self.index();
+        let differs = (count, offset_sum) != (index.record_count(), index.offset_sum())
+            || indexed_mac != Some(fresh.last_mac());
+        drop(index);
         if differs && Stamps::of(&self.source.records)? == progress.indexed {
-            // The index holds records that are gone, or lacks some that were put back.
+            // The index holds records that are gone or have moved, or lacks some that were put back.
             progress.reader = None;
         }
         Ok(self.with_expected_end(read?, &fresh))
@@ -262,17 +273,11 @@ mod tests {
     use interlock_host::settings::LedgerFiles;
 
     use super::*;
-    use crate::ledger::index::Class;
-    use crate::ledger::timeline::Window;
+    use crate::ledger::class::Class;
+    use crate::ledger::timeline::{Period, Window};
     use crate::ledger::{Caller, Decided, Durability, Enforced, Event, Ledger, PROBE_SESSION};
 
-    const EVERYTHING: Search<'_> = Search {
-        class: None,
-        rule: None,
-        before: None,
-        limit: 100,
-        max_scanned: 100,
-    };
+    const EVERYTHING: Search<'_> = Search::newest(100);
 
     fn setting(dir: &Path) -> (Ledger, Follower) {
         let files = LedgerFiles {
@@ -343,11 +348,25 @@ mod tests {
         let rest = find(Search { before, ..search });
         assert_eq!((calls(&rest), rest.stopped_at()), (vec!["0".into()], None));
 
-        let mut index = follower.index();
-        assert_eq!(
-            ["3", "4"].map(|call| index.verdict_of(call)),
-            [Some(Enforced::Deny), None]
+        let asked = Some(Class::Verdict(Enforced::Ask));
+        assert!(
+            find(Search {
+                class: asked,
+                ..EVERYTHING
+            })
+            .is_empty(),
+            "a probe is in no total"
         );
+        let until = Some(jiff::Timestamp::now().as_second() - 3_600);
+        let period = Period { from: None, until };
+        assert!(find(Search { period, ..search }).is_empty());
+        let period = Period {
+            from: until,
+            until: None,
+        };
+        assert_eq!(calls(&find(Search { period, ..search })), ["18", "12", "6"]);
+
+        let mut index = follower.index();
         let verdicts = index
             .timeline(Window::Day)
             .sum(Window::Day.slots())
@@ -356,6 +375,22 @@ mod tests {
             Vec::from_iter(verdicts.iter().map(|(_, count)| count)),
             [13, 0, 0, 7]
         );
+    }
+
+    #[test]
+    fn an_edited_record_is_marked_and_those_after_it_are_still_found() {
+        let dir = tempfile::tempdir().unwrap();
+        let (ledger, follower) = setting(dir.path());
+        append(&ledger, "s", 0, Enforced::Deny);
+        append(&ledger, "s", 1, Enforced::Deny);
+        follower.poll();
+        let text = fs::read_to_string(ledger.path()).unwrap();
+        fs::write(ledger.path(), text.replacen("even", "a-longer-name", 1)).unwrap();
+        poll_without_rest(&follower);
+        poll_without_rest(&follower);
+        let page = follower.search(&EVERYTHING, |_| true).unwrap();
+        assert_eq!(calls(&page), ["1", "0"]);
+        assert_eq!([1, 2].map(|seq| page.is_altered(seq)), [true, false]);
     }
 
     #[test]

@@ -4,53 +4,13 @@
 //! and in order even in a ledger that was tampered with.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use super::decided::Enforced;
-use super::entry::Entry;
+use super::class::{Class, deciding_rule, monitor_rules};
 use super::record::Record;
+use super::search::Search;
 use super::timeline::{Timeline, Window};
-use super::wire::Kind;
-
-/// A group of records that a search can be narrowed to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Class {
-    /// The decisions that ended in this way.
-    Verdict(Enforced),
-    /// The records of a kind other than call, result and request.
-    Kind(Kind),
-    /// The decisions that a monitor rule would have stopped.
-    Monitored,
-}
-
-impl Class {
-    /// The classes that an entry is in.
-    pub(super) fn all_of(entry: &Entry<'_>) -> impl Iterator<Item = Self> + use<> {
-        let decided = entry.decided();
-        let verdict = decided.map(|decided| Self::Verdict(decided.enforced));
-        let kind = match entry.kind() {
-            Kind::Call | Kind::Result | Kind::Request => None,
-            kind => Some(Self::Kind(kind)),
-        };
-        let is_monitored = decided.is_some_and(|decided| !decided.monitored.is_empty());
-        let monitored = is_monitored.then_some(Self::Monitored);
-        [verdict, kind, monitored].into_iter().flatten()
-    }
-}
-
-/// Each rule that an entry names, once.
-pub(super) fn rules_of<'e>(entry: &'e Entry<'_>) -> impl Iterator<Item = &'e str> {
-    let deciding = entry.rule();
-    let monitored = entry
-        .decided()
-        .map_or(&[][..], |decided| &decided.monitored);
-    let others = monitored.iter().map(AsRef::as_ref);
-    deciding
-        .into_iter()
-        .chain(others.filter(move |rule| Some(*rule) != deciding))
-}
 
 /// Where a record's line is.
 #[derive(Clone, Copy)]
@@ -59,6 +19,8 @@ pub(super) struct Address {
     pub(super) seq: u64,
     /// Its offset in that file.
     pub(super) offset: u64,
+    /// Its time, in seconds since 1970.
+    second: i64,
 }
 
 /// What is known of the records that have been read.
@@ -66,8 +28,6 @@ pub struct Index {
     addresses: Vec<Address>,
     by_class: FxHashMap<Class, Vec<u32>>,
     by_rule: BTreeMap<String, Vec<u32>>,
-    /// The strictest verdict on each call that did not simply pass, by the hash of its id.
-    stopped_calls: FxHashMap<u64, Enforced>,
     half_hour: Timeline,
     day: Timeline,
     week: Timeline,
@@ -80,7 +40,6 @@ impl Index {
             addresses: Vec::new(),
             by_class: FxHashMap::default(),
             by_rule: BTreeMap::new(),
-            stopped_calls: FxHashMap::default(),
             half_hour: Timeline::new(Window::HalfHour),
             day: Timeline::new(Window::Day),
             week: Timeline::new(Window::Week),
@@ -91,31 +50,27 @@ impl Index {
     pub(super) fn add(&mut self, record: &Record<'_>, offset: u64) {
         let Record { seq, entry, .. } = record;
         let position = self.addresses.len();
-        self.addresses.push(Address { seq: *seq, offset });
+        self.addresses.push(Address {
+            seq: *seq,
+            offset,
+            second: entry.time.as_second(),
+        });
         for class in Class::all_of(entry) {
             self.by_class
                 .entry(class)
                 .or_default()
                 .push(position as u32);
         }
-        for rule in rules_of(entry) {
-            if let Some(positions) = self.by_rule.get_mut(rule) {
-                positions.push(position as u32);
-            } else {
-                self.by_rule.insert(rule.into(), vec![position as u32]);
+        for rule in deciding_rule(entry).into_iter().chain(monitor_rules(entry)) {
+            match self.by_rule.get_mut(rule) {
+                Some(positions) if positions.last() == Some(&(position as u32)) => {}
+                Some(positions) => positions.push(position as u32),
+                None => _ = self.by_rule.insert(rule.into(), vec![position as u32]),
             }
-        }
-        if let Some(decided) = entry.decided()
-            && decided.enforced != Enforced::Pass
-            && let Some(call) = decided.caller.call.as_deref()
-        {
-            let strictest = self.stopped_calls.entry(FxBuildHasher.hash_one(call));
-            let strictest = strictest.or_insert(decided.enforced);
-            *strictest = decided.enforced.max(*strictest);
         }
         if !entry.is_probe() {
             for window in Window::ALL {
-                self.timeline(*window).add(entry, position);
+                self.timeline(*window).add(entry);
             }
         }
     }
@@ -144,11 +99,9 @@ impl Index {
         self.by_rule.keys().map(String::as_str)
     }
 
-    /// The strictest verdict on the call with this id, unless it passed or is not recorded.
-    pub fn verdict_of(&self, call: &str) -> Option<Enforced> {
-        self.stopped_calls
-            .get(&FxBuildHasher.hash_one(call))
-            .copied()
+    /// The sum of the records' offsets. An edit that changes a line's length changes it.
+    pub(super) fn offset_sum(&self) -> u64 {
+        self.addresses.iter().map(|address| address.offset).sum()
     }
 
     /// The position of the record with this number, or of the first after it.
@@ -156,27 +109,29 @@ impl Index {
         self.addresses.partition_point(|address| address.seq < seq)
     }
 
-    /// At most `limit` records before a position, the newest first. Given both a class and a rule,
-    /// they are sure to match only the rarer of the two.
-    pub(super) fn before(
-        &self,
-        end: usize,
-        class: Option<Class>,
-        rule: Option<&str>,
-        limit: usize,
-    ) -> Vec<Address> {
+    /// At most `limit` records that may match a search, the newest first.
+    pub(super) fn candidates(&self, search: &Search<'_>, limit: usize) -> Vec<Address> {
+        let end = search.before.unwrap_or(usize::MAX);
+        let is_in_time = |address: &Address| search.period.contains(address.second);
         let lists = [
-            class.map(|class| self.by_class.get(&class)),
-            rule.map(|rule| self.by_rule.get(rule)),
+            search.class.map(|class| self.by_class.get(&class)),
+            search.rule.map(|rule| self.by_rule.get(rule)),
         ];
-        let lists = lists.into_iter().flatten();
-        let lists = lists.map(|list| list.map_or(&[][..], Vec::as_slice));
-        let Some(positions) = lists.min_by_key(|list| list.len()) else {
+        let mut lists: Vec<&[u32]> = lists
+            .into_iter()
+            .flatten()
+            .map(|list| list.map_or(&[][..], Vec::as_slice))
+            .collect();
+        lists.sort_by_key(|list| list.len());
+        let Some((shortest, others)) = lists.split_first() else {
             let earlier = &self.addresses[..end.min(self.addresses.len())];
-            return earlier.iter().rev().take(limit).copied().collect();
+            let newest = earlier.iter().rev().copied();
+            return newest.filter(is_in_time).take(limit).collect();
         };
-        let earlier = &positions[..positions.partition_point(|at| (*at as usize) < end)];
-        let newest = earlier.iter().rev().take(limit);
-        newest.map(|at| self.addresses[*at as usize]).collect()
+        let earlier = &shortest[..shortest.partition_point(|at| (*at as usize) < end)];
+        let is_in_others = |at: &&u32| others.iter().all(|list| list.binary_search(at).is_ok());
+        let newest = earlier.iter().rev().filter(is_in_others);
+        let newest = newest.map(|at| self.addresses[*at as usize]);
+        newest.filter(is_in_time).take(limit).collect()
     }
 }

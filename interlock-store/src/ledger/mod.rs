@@ -19,6 +19,7 @@
 //! ```
 
 mod append;
+pub mod class;
 mod decided;
 mod entry;
 mod error;
@@ -38,7 +39,7 @@ pub mod timeline;
 mod wire;
 
 pub use self::append::Ledger;
-pub use self::decided::{Caller, Decided, Enforced, NO_RULE, RecordedEffect};
+pub use self::decided::{Caller, Decided, Enforced, NO_RULE, RecordedEffect, SANDBOX_TOOL};
 pub use self::entry::{
     Entry, Event, Loss, PROBE_SESSION, Pause, Publish, PublishChange, Settlement, Snapshot, Trust,
     TrustChange,

@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use interlock_host::files::{IoContext, if_there};
 use interlock_host::sys;
 
+use super::class::{Class, deciding_rule, monitor_rules};
 use super::entry::Entry;
 use super::error::LedgerError;
-use super::index::{Address, Class, rules_of};
+use super::index::Address;
+use super::key::Key;
 use super::layout::{last_seq_of, segments};
-use super::record::Record;
+use super::record::{Link, Record};
 use super::tail::Tail;
+use super::timeline::Period;
 
 /// How much of the ledger's end a search looks at while there is no index.
 const UNINDEXED_BYTES: u64 = 128 << 10;
@@ -23,8 +26,11 @@ const LINE_SIZES: [usize; 3] = [1 << 10, 1 << 16, 1 << 20];
 pub struct Search<'s> {
     /// Only those of this class.
     pub class: Option<Class>,
-    /// Only those that name this rule.
+    /// Only those that name this rule: as a monitor rule in [`Class::Monitored`], as the one that
+    /// decided in any other class, and as either with no class.
     pub rule: Option<&'s str>,
+    /// Only those from this time.
+    pub period: Period,
     /// Only those before this position in the index.
     pub before: Option<usize>,
     /// The most records to give.
@@ -34,10 +40,30 @@ pub struct Search<'s> {
 }
 
 impl Search<'_> {
+    /// The newest records, whatever they are.
+    pub const fn newest(limit: usize) -> Self {
+        Self {
+            class: None,
+            rule: None,
+            period: Period::ALWAYS,
+            before: None,
+            limit,
+            max_scanned: limit,
+        }
+    }
+
     pub(super) fn matches(&self, entry: &Entry<'_>) -> bool {
         let is_in = |wanted| Class::all_of(entry).any(|class| class == wanted);
-        let names = |wanted| rules_of(entry).any(|rule| rule == wanted);
-        self.class.is_none_or(is_in) && self.rule.is_none_or(names)
+        let decided = |wanted| deciding_rule(entry) == Some(wanted);
+        let monitored = |wanted| monitor_rules(entry).any(|rule| rule == wanted);
+        let names = |wanted| match self.class {
+            None => decided(wanted) || monitored(wanted),
+            Some(Class::Monitored) => monitored(wanted),
+            Some(_) => decided(wanted),
+        };
+        self.period.contains(entry.time.as_second())
+            && self.class.is_none_or(is_in)
+            && self.rule.is_none_or(names)
     }
 }
 
@@ -46,6 +72,7 @@ impl Search<'_> {
 pub struct Page {
     lines: Vec<Vec<u8>>,
     stopped_at: Option<u64>,
+    altered: Vec<u64>,
 }
 
 impl Page {
@@ -59,7 +86,7 @@ impl Page {
         let wanted = tail.lines().rev().filter(|line| is_wanted(line));
         Ok(Self {
             lines: wanted.take(limit).map(Into::into).collect(),
-            stopped_at: None,
+            ..Self::default()
         })
     }
 
@@ -92,7 +119,21 @@ impl Page {
         self.lines.is_empty()
     }
 
-    /// The records. Their MACs are not checked.
+    pub(super) fn check_macs(&mut self, key: &Key) {
+        for link in self.lines.iter().filter_map(|line| Link::read(line)) {
+            if !link.is_signed_by(key) {
+                self.altered.push(link.seq);
+            }
+        }
+    }
+
+    /// Whether the record with this number fails its MAC, so that nothing it says can be believed.
+    /// With no key, none does.
+    pub fn is_altered(&self, seq: u64) -> bool {
+        self.altered.contains(&seq)
+    }
+
+    /// The records.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
         self.lines.iter().filter_map(|line| Record::parse(line))
     }

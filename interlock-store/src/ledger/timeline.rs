@@ -5,13 +5,36 @@ use std::ops::RangeInclusive;
 
 use interlock_ir::named_enum;
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 
+use super::class::Class;
 use super::decided::Enforced;
-use super::entry::{Entry, Event};
+use super::entry::Entry;
 use super::summary::{Latencies, Tally, Verdicts};
 
 /// The number of a slot of time, counted from 1970.
 pub type Slot = i64;
+
+/// A stretch of time, in seconds since 1970. Either end may be open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Period {
+    /// Its first second.
+    pub from: Option<i64>,
+    /// The first second after it.
+    pub until: Option<i64>,
+}
+
+impl Period {
+    /// All time.
+    pub const ALWAYS: Self = Self {
+        from: None,
+        until: None,
+    };
+
+    pub(super) fn contains(self, second: i64) -> bool {
+        self.from.is_none_or(|from| from <= second) && self.until.is_none_or(|until| second < until)
+    }
+}
 
 named_enum! {
     /// A stretch of time that ends now, cut into slots.
@@ -52,6 +75,15 @@ impl Window {
         now + 1 - self.slot_count()..=now
     }
 
+    /// The time that some slots cover.
+    pub fn period(self, slots: &RangeInclusive<Slot>) -> Period {
+        let start = |slot| Some(self.start_of(slot).as_second());
+        Period {
+            from: start(*slots.start()),
+            until: start(slots.end().saturating_add(1)),
+        }
+    }
+
     /// When a slot begins. A slot beyond the range of times gives 1970.
     pub fn start_of(self, slot: Slot) -> Timestamp {
         Timestamp::from_second(slot.saturating_mul(self.slot_seconds())).unwrap_or_default()
@@ -67,19 +99,33 @@ pub struct Totals {
     pub rules: Tally,
     /// The rules that would have stopped something, if they were not only monitoring.
     pub monitored: Tally,
-    /// The statuses that reviews were settled with.
-    pub settled: Tally,
     /// The time that decisions took.
     pub latencies: Latencies,
-    /// The position of the newest record in the index.
-    pub newest: usize,
+    classes: FxHashMap<Class, u64>,
+    /// The strictest verdict that each of `rules` gave.
+    strictest: FxHashMap<String, Enforced>,
 }
 
 impl Totals {
-    fn add(&mut self, entry: &Entry<'_>, position: usize) {
-        self.newest = position;
-        if let Event::Review(settlement) = &entry.event {
-            self.settled.add(settlement.status.name(), 1);
+    /// How many records are in a class.
+    pub fn count(&self, class: Class) -> u64 {
+        self.classes.get(&class).copied().unwrap_or(0)
+    }
+
+    /// The strictest verdict that a rule gave.
+    pub fn strictest(&self, rule: &str) -> Enforced {
+        self.strictest.get(rule).copied().unwrap_or(Enforced::Pass)
+    }
+
+    fn note_verdict(&mut self, rule: &str, verdict: Enforced) {
+        if verdict > self.strictest(rule) {
+            self.strictest.insert(rule.into(), verdict);
+        }
+    }
+
+    fn add(&mut self, entry: &Entry<'_>) {
+        for class in Class::all_of(entry) {
+            *self.classes.entry(class).or_default() += 1;
         }
         let Some(decided) = entry.decided() else {
             return;
@@ -88,6 +134,7 @@ impl Totals {
         self.latencies.add(decided.micros, 1);
         if decided.enforced != Enforced::Pass {
             self.rules.add(decided.rule_or_cause(), 1);
+            self.note_verdict(decided.rule_or_cause(), decided.enforced);
         }
         for rule in &decided.monitored {
             self.monitored.add(rule, 1);
@@ -98,9 +145,13 @@ impl Totals {
         self.verdicts.merge(&other.verdicts);
         self.rules.merge(&other.rules);
         self.monitored.merge(&other.monitored);
-        self.settled.merge(&other.settled);
         self.latencies.merge(&other.latencies);
-        self.newest = self.newest.max(other.newest);
+        for (rule, verdict) in &other.strictest {
+            self.note_verdict(rule, *verdict);
+        }
+        for (class, count) in &other.classes {
+            *self.classes.entry(*class).or_default() += count;
+        }
     }
 }
 
@@ -122,18 +173,18 @@ impl Timeline {
         }
     }
 
-    pub(super) fn add(&mut self, entry: &Entry<'_>, position: usize) {
+    pub(super) fn add(&mut self, entry: &Entry<'_>) {
         let window = self.window;
         let slot = window.slot_of(entry.time);
         if let Some(totals) = self.slots.get_mut(&slot) {
-            totals.add(entry, position);
+            totals.add(entry);
         } else if slot >= *window.slots().start() {
-            self.slots.entry(slot).or_default().add(entry, position);
+            self.slots.entry(slot).or_default().add(entry);
         }
         if let Some((slots, sum)) = &mut self.last_sum
             && slots.contains(&slot)
         {
-            sum.add(entry, position);
+            sum.add(entry);
         }
         // Slots that have left the window are dropped in batches.
         if self.slots.len() as i64 > 4 * window.slot_count() {

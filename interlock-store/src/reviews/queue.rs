@@ -106,6 +106,13 @@ impl Queue {
         )
     }
 
+    /// The reviews that are open, or were at this time.
+    pub fn open_since(&self, time: Timestamp) -> Result<Vec<Review>, QueueError> {
+        let condition = "current IN ('pending', 'approved')
+            OR iif(current = 'expired', expires_at, changed_at) >= CAST(:value AS INTEGER)";
+        self.select(condition, &time.as_millisecond().to_string(), usize::MAX)
+    }
+
     /// The review with this id.
     pub fn get(&self, id: &str) -> Result<Review, QueueError> {
         let found = self.select("id = :value", id, 1)?.pop();

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -18,8 +18,11 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn start(scratch: &Scratch, flags: &[&str]) -> Self {
-        let mut process = scratch
-            .command(INTERLOCK)
+        Self::start_as(scratch.command(INTERLOCK), flags)
+    }
+
+    pub(crate) fn start_as(mut interlock: Command, flags: &[&str]) -> Self {
+        let mut process = interlock
             .args(["console", "--port", "0"])
             .args(flags)
             .spawn()
@@ -56,7 +59,8 @@ impl Console {
     /// Starts a confirmed save of the user's policy, and does not wait for the answer.
     pub(crate) fn begin_save(&self, text: &str) -> TcpStream {
         let version = value_of("version", &self.view("policy?tab=edit"));
-        let fields = json!({"text": text, "version": version, "confirm": interlock_ir::Hash::of(text.as_bytes())});
+        let mut fields = json!({"text": text, "version": version});
+        fields["confirm"] = value_of("confirm", &self.post("policy/save", fields.clone())).into();
         self.begin(
             "POST /api/policy/save",
             &self.headers(),
@@ -104,6 +108,13 @@ impl Console {
             .as_str()
             .unwrap()
             .into();
+    }
+
+    /// The fields that the first card's Approve button sends.
+    #[track_caller]
+    pub(crate) fn first_review(&self) -> Value {
+        let page = self.view("reviews");
+        json!({"id": value_of("id", &page), "shown": value_of("shown", &page)})
     }
 
     /// The playground's verdict on a shell command: `pass`, `rewrite`, `ask` or `deny`. `None` if it

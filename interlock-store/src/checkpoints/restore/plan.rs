@@ -29,6 +29,13 @@ pub struct FileAction {
     pub version: Option<Version>,
 }
 
+impl FileAction {
+    /// Whether it only makes a folder.
+    pub fn is_dir(&self) -> bool {
+        self.version.as_ref().is_some_and(Version::is_dir)
+    }
+}
+
 /// One thing to put back in a repository.
 #[derive(Clone, Debug)]
 pub enum RepoAction {

@@ -1,34 +1,13 @@
-//! `console` and `demo`, over HTTP. What needs a browser is in `interlock-console/browser`.
+//! Who is answered, what a locked tab sees, and what each screen reads.
 
 use std::io::{BufRead, BufReader};
 
 use serde_json::json;
 
+use super::{POLICY, PROJECT_POLICY, SETTINGS, call, guarded};
 use crate::scratch::{INTERLOCK, Scratch, plain, restricting};
 use crate::support::console::{Console, value_of};
 use crate::support::ledger::{LEDGER, records_in};
-
-const POLICY: &str = "../.interlock/policy.json";
-const PROJECT_POLICY: &str = ".interlock/policy.json";
-const SETTINGS: &str = "../.interlock/settings.json";
-
-fn guarded() -> Scratch {
-    let scratch = Scratch::new();
-    scratch.run("install-hook --for claude-code").ok();
-    scratch
-}
-
-/// Sends a command through the hook, and notes it in a transcript.
-fn call(scratch: &Scratch, command: &str) {
-    let (input, cwd) = (json!({"command": command}), &scratch.project);
-    let payload = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_use_id": "t", "cwd": cwd, "tool_name": "Bash", "tool_input": input});
-    scratch
-        .feed("hook --agent claude-code --reviews always", payload)
-        .ok();
-    let content = json!([{"type": "tool_use", "id": "t", "name": "Bash", "input": input}]);
-    let row = json!({"type": "assistant", "sessionId": "s", "cwd": cwd, "timestamp": jiff::Timestamp::now(), "message": {"content": content}});
-    scratch.write("../.claude/projects/p/s.jsonl", format!("{row}\n"));
-}
 
 #[test]
 fn only_its_own_name_and_origin_are_answered() {
@@ -73,7 +52,9 @@ fn an_empty_home_says_what_to_do_and_gets_no_queue() {
     console.view("reviews").says("Nothing is waiting");
     console.view("audit").says("No ledger yet");
     console.view("scopes").says("interlock init");
-    console.view("ops").says("interlock install-hook");
+    console
+        .once_it_says("ops", "no agent was found here")
+        .lacks("--for AGENT");
     assert!(!scratch.has("../.interlock/reviews.db"));
 }
 
@@ -93,7 +74,14 @@ fn a_write_needs_a_token_that_is_still_good() {
     let scratch = guarded();
     call(&scratch, "git push --force origin main");
     let mut console = Console::start(&scratch, &[]);
-    let review = json!({"id": value_of("id", &console.view("reviews"))});
+    console
+        .view("reviews")
+        .says("pending")
+        .lacks("Approve")
+        .lacks("project");
+    console.unlock();
+    let review = console.first_review();
+    console.token.clear();
     let refuses_all = |console: &Console| {
         for route in [
             "reviews/approve",
@@ -101,6 +89,7 @@ fn a_write_needs_a_token_that_is_still_good() {
             "reviews/revoke",
             "policy/save",
             "policy/backtest",
+            "checkpoints/restore",
         ] {
             console.post(route, review.clone()).exits(403);
         }
@@ -205,10 +194,10 @@ fn an_invalid_draft_and_a_changed_file_are_not_saved() {
     assert_eq!(scratch.read(POLICY), before);
 
     scratch.write(POLICY, format!("{before}\n"));
-    save(&draft, &seal).exits(409).says("has changed");
+    save(&draft, &seal).says("has changed").lacks("Saved.");
     assert_eq!(scratch.read(POLICY), format!("{before}\n"));
-    scratch.write(POLICY, before);
-    save(&draft, &seal).exits(200);
+    let over_theirs = value_of("confirm", &save(&draft, &seal));
+    save(&draft, &over_theirs).says("Saved.");
     assert_eq!(scratch.read(POLICY), draft);
 }
 
@@ -241,6 +230,26 @@ fn the_demo_fills_its_own_folder_with_a_ledger_that_verifies() {
             .view(&format!("audit?show={class}"))
             .lacks("No record to show");
     }
+
+    let dir = scratch.path("demo/storefront");
+    let mut process = scratch.command(INTERLOCK);
+    process.current_dir(dir).env("HOME", scratch.path("demo"));
+    let mut console = Console::start_as(process, &[]);
+    console.unlock();
+    console
+        .view("checkpoints")
+        .says("docs/discounts.md")
+        .says("src/prices.ts");
+    if cfg!(target_os = "linux") {
+        for class in ["files", "commands", "hosts", "pushes"] {
+            console.once_it_says(&format!("audit?show={class}"), ">sandbox<");
+        }
+        let reviews = console.view("reviews").says("held by the sandbox");
+        reviews
+            .says("ci.yml")
+            .says("payments.example.org")
+            .says("Round discounts once");
+    }
 }
 
 #[test]
@@ -249,7 +258,7 @@ fn four_eyes_refuses_the_account_that_filed_the_review() {
     call(&scratch, "git push --force origin main");
     let mut console = Console::start(&scratch, &["--four-eyes"]);
     console.unlock();
-    let review = json!({"id": value_of("id", &console.view("reviews"))});
+    let review = console.first_review();
     console
         .post("reviews/approve", review.clone())
         .exits(409)
@@ -304,7 +313,7 @@ fn it_follows_the_ledger_that_the_settings_name_and_records_approvals_there() {
     scratch.write(SETTINGS, json!({"version": 1, "receipts": "~/audit.jsonl"}));
     call(&scratch, "git push --force origin main");
     console.unlock();
-    let review = json!({"id": value_of("id", &console.view("reviews"))});
+    let review = console.first_review();
     console.post("reviews/approve", review).exits(200);
     assert_eq!(records_in(&scratch, "../audit.jsonl")[1]["kind"], "review");
     console
@@ -322,13 +331,20 @@ fn the_policy_screen_and_the_playground_go_by_what_is_in_force() {
         )])
     };
     let console = Console::start(scratch.write(PROJECT_POLICY, keeping("gen")), &[]);
-    console.view("policy?file=project").says("is not trusted");
+    console
+        .view("policy?file=project")
+        .says("is not trusted")
+        .says("not in force");
     assert_eq!(console.judge("touch gen/a"), Some("pass"));
 
     scratch.run("trust add --yes").ok();
     scratch.write(PROJECT_POLICY, keeping("docs"));
     let rules = console.view("policy?file=project").says("has changed");
-    rules.says("keep-gen").lacks("keep-docs").lacks("paused");
+    rules
+        .says("keep-gen")
+        .says("only its restrictions apply")
+        .says("keep-docs")
+        .lacks("paused");
     assert_eq!(console.judge("touch gen/a"), Some("deny"));
 
     scratch.run("pause keep-gen").ok();

@@ -2,11 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, before, test } from "node:test";
 
-import { launch, sees, start } from "./scratch.js";
-
-const HELD = "git push --force origin main";
-const DENIED = /"permissionDecision":"deny"/;
-const SCREENS = ["activity", "reviews", "audit", "policy", "playground", "detectors", "scopes", "ops"];
+import { DENIED, HELD, SCREENS, launch, sees, start } from "./scratch.js";
 
 let browser;
 before(async () => (browser = await launch()));
@@ -34,8 +30,8 @@ test("the link unlocks one tab, until it is locked again", async (t) => {
 
   const other = await context.newPage();
   await other.goto(`${origin}/#/reviews`);
-  await other.getByRole("button", { name: "Approve" }).click();
-  await other.locator("#unlock[open]").waitFor();
+  await sees(other, ".review", "pending");
+  assert.equal(await other.locator(".review button").count(), 0);
   assert.ok(!(await other.content()).includes(HELD));
   assert.match(hook(HELD), DENIED);
   await other.close();
@@ -82,7 +78,7 @@ test("reviews are settled from the keyboard, and an approval can be revoked", as
   await page.keyboard.type("jjkrnot today\n");
   await sees(page, ".review:has(.pill.bad)", /--force[^]*not today/);
   await page.locator("h1").click();
-  await page.keyboard.type("ja");
+  await page.keyboard.type("jja");
   await page.getByRole("button", { name: "Revoke" }).click();
   await sees(page, ".review .pill", "revoked");
   assert.match(hook("terraform destroy"), DENIED);
@@ -131,7 +127,7 @@ test("a policy is checked, tested and saved, and then the hook follows it", asyn
   await page.locator("#text").fill(draft);
   await sees(page, "#draft", "newly stopped");
   await page.locator("#backtest").click();
-  await sees(page, "#draft li", /make deploy.*at the time: passed/);
+  await sees(page, "#draft li", /make deploy.*without the draft: passed/);
   await page.locator("#save").click();
   await sees(page, "#draft", "Saving voids 1 approval");
   await page.locator("#confirm").click();
@@ -155,7 +151,11 @@ test("a draft outlives a change of screen, and is not saved over a changed file"
   assert.equal(await page.locator("#text").inputValue(), draft);
   await page.locator("#save").click();
   await sees(page, "#draft", "the file has changed");
+  await sees(page, "#draft .diff .removed", "just");
   assert.equal(fs.readFileSync(policy, "utf8"), theirs);
+  await page.locator("#confirm").click();
+  await sees(page, "#draft", "Saved.");
+  assert.equal(fs.readFileSync(policy, "utf8"), draft);
 });
 
 test("new decisions appear without a reload, and under a filter", async (t) => {
@@ -186,11 +186,11 @@ test("the playground shows a rewrite as a diff, and a detector's example", async
 
   await open("detectors?q=fetch-and-execute");
   await page.locator("#catalogue a").first().click();
-  await sees(page, "#judged .facts .pill", "fetch-and-execute");
+  await sees(page, "#judged header .pill", "Fires");
 });
 
 test("markup in a call stays text on every screen that shows it", async (t) => {
-  const { hook, open, page, unlock } = await start(t, browser);
+  const { hook, open, page, policy, unlock } = await start(t, browser);
   const markup = "<img src=x onerror=alert(1) class=planted>";
   const staysText = async (selector) => {
     await sees(page, selector, markup);
@@ -204,7 +204,7 @@ test("markup in a call stays text on every screen that shows it", async (t) => {
   await staysText(".review pre");
   await page.getByLabel("Reason").fill(markup);
   await page.getByRole("button", { name: "Reject" }).click();
-  await staysText(".review p");
+  await staysText(".review .actions");
   await open("audit");
   await staysText("#records");
   await page.locator("#record-1").click();
@@ -219,6 +219,7 @@ test("markup in a call stays text on every screen that shows it", async (t) => {
   await page.locator("#sweep").click();
   await staysText("#swept");
   await open("policy?tab=edit");
+  await page.locator("#text").fill(denying(policy, "git"));
   await page.locator("#backtest").click();
   await staysText("#draft");
   await open(`audit?q=${encodeURIComponent(`">${markup}`)}`);

@@ -22,7 +22,7 @@ const CI_FILES: [&str; 2] = [".github/workflows/interlock-gate.yml", ".gitlab-ci
 #[derive(Debug, thiserror::Error)]
 pub enum OverviewError {
     /// The policies do not load.
-    #[error("the hook denies every call here: {0}")]
+    #[error(transparent)]
     InForce(#[from] InForceError),
     /// The review queue cannot be read.
     #[error(transparent)]

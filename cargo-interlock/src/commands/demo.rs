@@ -9,7 +9,7 @@ use crate::demo::Demo;
 use crate::exit::Exit;
 use crate::ui;
 
-/// Fill a scratch folder through the real hook, broker and queue, and open the console on it
+/// See the console on made-up calls, with nothing installed
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "It touches none of your settings, and runs none of the commands that it shows.\n\nExample:\n  interlock demo"

@@ -14,7 +14,7 @@ use super::shared::{confirm, load_settings, one_of};
 use super::{doctor, install_hook, trust};
 use crate::exit::Exit;
 
-/// Install the hook for the agents that are here, trust this project's policy, and check the result
+/// Install the hook for your agents, trust this project's policy, and check the result
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Exits as `doctor` does.\n\nExample:\n  interlock setup --yes    # in a cloud sandbox's start-up script"

@@ -5,7 +5,7 @@ use interlock_host::places::Location;
 use interlock_host::programs;
 use interlock_host::settings::Flags;
 use interlock_ir::text::{counted, list};
-use interlock_ops::overview::{LayerSummary, Overview};
+use interlock_ops::overview::{LayerSummary, Overview, OverviewError};
 
 use super::shared::load_settings;
 use crate::exit::Exit;
@@ -20,7 +20,11 @@ pub(super) fn run(json: bool) -> Result<Exit> {
         ));
     }
     let settings = load_settings(Flags::default())?;
-    let overview = Overview::of(&settings, &Location::here(&settings.home)?)?;
+    let overview = Overview::of(&settings, &Location::here(&settings.home)?);
+    if let Err(OverviewError::InForce(_)) = overview {
+        note!("the hook denies every call here until this is mended");
+    }
+    let overview = overview?;
     if json {
         ui::json(&overview);
     } else {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use interlock_agents::transcripts::RealCall;
-use interlock_agents::{Agent, Call};
+use interlock_agents::{Agent, Call, ToolUse};
 use interlock_guard::detect::catalogue::{self, Detector, Example};
 use interlock_guard::detect::{MASK, mask_secrets, masked_value, strings};
 use interlock_guard::{Assessment, RecordedEffect, Verdict, preview};
@@ -226,7 +226,7 @@ fn typed_calls(visit: &Visit, cwd: &Path) -> Result<Vec<Call>, Refusal> {
         // A shell's group opens with a brace too, but no quote follows it.
         let after_brace = text.trim_start().strip_prefix('{');
         let is_json = after_brace.is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
-        if !is_json && as_command.command().is_some() {
+        if !is_json && matches!(as_command.tool_use(), Ok(ToolUse::Shell { .. })) {
             calls.push(as_command);
             continue;
         }

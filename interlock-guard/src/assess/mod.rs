@@ -75,6 +75,8 @@ struct Resolution {
     rewritten: Option<Value>,
     remarks: Vec<String>,
     save_report: SaveReport,
+    /// The monitor rules' findings, if a failure to save has added to them.
+    monitored: Option<Vec<(String, RecordedEffect)>>,
 }
 
 impl Resolution {
@@ -85,6 +87,7 @@ impl Resolution {
             rewritten,
             remarks: Vec::new(),
             save_report: SaveReport::default(),
+            monitored: None,
         }
     }
 
@@ -175,7 +178,7 @@ impl<'a> Guard<'a> {
             violation: resolution.remaining.first().cloned(),
             violations: resolution.remaining,
             effects,
-            monitored,
+            monitored: resolution.monitored.unwrap_or(monitored),
             rewritten: resolution.rewritten,
             remarks: resolution.remarks,
             save_report: resolution.save_report,
@@ -300,7 +303,11 @@ impl<'a> Guard<'a> {
             return Ok(Resolution::new(Verdict::Deny, denied, rewritten));
         }
         let save_report = self.save_first(call, &mut examined);
-        // A failure to save is a hazard of its own, which a policy may deny.
+        // A failure to save is a hazard of its own, which a policy may deny or monitor.
+        let monitored = save_report
+            .failure
+            .is_some()
+            .then(|| examined.judgement.monitored.clone());
         let mut resolution = if save_report.failure.is_some()
             && let Some(denied) = self.beyond_remedy(&examined)
         {
@@ -314,6 +321,7 @@ impl<'a> Guard<'a> {
             resolution.remarks = save_report.remarks(&examined.effects);
         }
         resolution.save_report = save_report;
+        resolution.monitored = monitored;
         Ok(resolution)
     }
 

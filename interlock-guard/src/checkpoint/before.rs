@@ -1,5 +1,7 @@
 //! Makes the checkpoint before a call.
 
+use std::fs::Metadata;
+
 use interlock_agents::Call;
 use interlock_host::paths::RealPath;
 use interlock_store::checkpoints::{
@@ -60,7 +62,7 @@ pub(crate) fn save(
     violations: &[Violation],
 ) -> SaveReport {
     if matches!(saving, Saving::Imagined) {
-        return SaveReport::default();
+        return imagined(effects);
     }
     let site = effects.site;
     let mut footprint = Footprint::of(effects);
@@ -110,14 +112,29 @@ pub(crate) fn save(
                 .any(|path| path.starts_with(&one.path) || one.path.starts_with(path))
         };
         let lost: Vec<_> = checkpoint.unsaved.iter().filter(is_destroyed).collect();
-        if !lost.is_empty() {
-            report.failure = Some(format!(
-                "Interlock could not save {}, so this cannot be undone.",
-                gaps::with_reasons(site, &lost)
-            ));
-        }
+        report.failure = gaps::for_good(site, &lost);
     }
     report
+}
+
+/// What saving would have led to, as far as the sizes of the files that the call names tell.
+fn imagined(effects: &Effects<'_>) -> SaveReport {
+    let mut lost = Vec::new();
+    for path in destroyed_paths(effects) {
+        let is_too_large =
+            |found: Metadata| found.is_file() && found.len() > Limits::default().file_bytes;
+        if path.symlink_metadata().is_ok_and(is_too_large) {
+            lost.push(Unsaved {
+                path: path.to_path_buf(),
+                reason: UnsavedReason::TooLarge,
+                is_news: false,
+            });
+        }
+    }
+    SaveReport {
+        failure: gaps::for_good(effects.site, &Vec::from_iter(&lost)),
+        ..SaveReport::default()
+    }
 }
 
 fn begin(

@@ -11,7 +11,18 @@ pub(super) fn listed(names: impl Iterator<Item = String>) -> String {
     list_some(&names.collect::<Vec<_>>())
 }
 
-pub(super) fn with_reasons(site: &Site, unsaved: &[&Unsaved]) -> String {
+/// A sentence on the files that a call destroys and no checkpoint holds, if there are any.
+pub(super) fn for_good(site: &Site, lost: &[&Unsaved]) -> Option<String> {
+    if lost.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Interlock could not save {}, so this cannot be undone.",
+        with_reasons(site, lost)
+    ))
+}
+
+fn with_reasons(site: &Site, unsaved: &[&Unsaved]) -> String {
     listed(
         unsaved
             .iter()

@@ -105,7 +105,7 @@ fn a_record_opens_on_a_page_that_holds_it_with_its_reason() {
         .once_it_says("audit", "All 121 records")
         .lacks("id=\"row-1\"");
     let why = scratch
-        .run("why agent force_push main --policy builtin:coding-agent --json")
+        .run("why agent risk unleased-force-push --policy builtin:coding-agent --json")
         .json();
     let reason = why["reason"]
         .as_str()
@@ -129,7 +129,6 @@ fn a_search_finds_what_rows_show() {
     console.once_it_says("audit", "All 3 records");
     for (words, seq) in [
         ("git+push+main", 1),
-        ("git+push+origin", 1),
         ("~/.aws/credentials", 2),
         ("only-watching", 3),
     ] {

@@ -132,3 +132,24 @@ fn monitoring_reports_and_fails_nothing() {
         .says("::warning file=vendor/a")
         .lacks("::error");
 }
+
+#[test]
+fn owners_in_another_encoding_are_read_or_can_be_mended() {
+    let scratch = owned();
+    let on_base = |script: &str| advance(&scratch, &format!("{script} > .github/CODEOWNERS"));
+    on_base(r"printf '# Ren\351\n/vendor/ @ann\n'");
+    gate(change(&scratch, "touch vendor/a"), "--approved-by bob")
+        .exits(1)
+        .says("which is not enough");
+    gate(&scratch, "--approved-by ann").ok();
+
+    on_base("echo '/vendor/ @ann' | iconv -t UTF-16");
+    gate(change(&scratch, "touch vendor/a"), "--approved-by bob")
+        .exits(3)
+        .complains("save it as UTF-8");
+    gate(
+        change(&scratch, "echo '/vendor/ @ann' > .github/CODEOWNERS"),
+        "",
+    )
+    .ok();
+}

@@ -22,6 +22,7 @@ use self::client::Client::{self, Claude, Codex, Gemini};
 use self::client::{NOBODY, ROOT, isolated};
 use self::delivery::{is_briefed, stops_a_call_despite_a_noisy_shell};
 use crate::scratch::{HOOK_PROGRAM, INTERLOCK, Scratch, plain, restricting};
+use crate::support::console::Console;
 use crate::support::hooking::SECRET;
 
 fn project() -> Scratch {
@@ -80,7 +81,16 @@ fn obeys_the_hook(client: Client) {
     let reviews = scratch.run("reviews list --json").json();
     let id = reviews[0]["id"].as_str().unwrap();
     told(&results[5], id);
-    scratch.run(&format!("reviews approve {id}")).ok();
+    let mut console = Console::start(&scratch, &[]);
+    console.unlock();
+    console
+        .view("reviews")
+        .says(id)
+        .says("git commit --no-verify --allow-empty -m wip")
+        .says(">pending<");
+    console
+        .post("reviews/approve", console.first_review())
+        .exits(200);
     let results = client
         .session(&scratch, vec![asked.clone(), asked])
         .results();

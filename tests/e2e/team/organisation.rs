@@ -159,3 +159,17 @@ fn its_signers_count_for_every_user() {
         .ok()
         .says("still apply");
 }
+
+#[test]
+fn a_user_who_set_nothing_up_is_recorded_and_told_of_it() {
+    let scratch = Scratch::new();
+    scratch
+        .write(CEILING, keeping(&["infra"]))
+        .write(POLICY, keeping(&[]));
+    governed(&scratch, "interlock why agent write infra/a").says("the hook stops it");
+    hook(&scratch, "", "touch infra/a").says(r#""deny""#);
+    assert_eq!(
+        crate::support::ledger::records(&scratch)[0]["rule"],
+        "infra"
+    );
+}

@@ -191,3 +191,17 @@ fn the_documented_dev_container_sets_a_fresh_home_up_unattended() {
             .ok();
     }
 }
+
+#[test]
+fn a_change_that_nobody_signed_still_restricts_a_fresh_clone() {
+    let scratch = with_keys();
+    release(&scratch, "team", &["a"]);
+    scratch.write(POLICY, keeping(&["a", "b"]));
+    scratch.run("verify").says("changed since it was signed");
+    assert!(kept(&scratch, ".").is_empty());
+    scratch.run("trust add --signer ../team.pub --yes").ok();
+    assert_eq!(kept(&scratch, "."), ["a", "b"]);
+    scratch
+        .sh("interlock")
+        .says("has changed since it was signed");
+}

@@ -48,8 +48,10 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ),
 ];
 
-/// A command, whose subcommands have been built, with its help in groups. clap has only one list.
-pub(crate) fn grouped(command: clap::Command) -> clap::Command {
+/// The whole command line, with its help in groups. clap has only one list.
+pub(crate) fn grouped(mut command: clap::Command) -> clap::Command {
+    // Subcommands are set up lazily, and help needs the description of each.
+    command.build();
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n\n");
     template += "With no command, it says what is protected here and what to do next.\n";
     for (title, names) in GROUPS {

@@ -86,7 +86,7 @@ fn run(launcher: Launcher, arguments: &[OsString]) -> Exit {
             .run(launcher)
             .unwrap_or_else(|error| exit::report(&error)),
         // To clap, `--help` and `--version` are errors too, which go to standard output.
-        Err(error) => match ui::usage(&error, command(), arguments) {
+        Err(error) => match ui::usage(&error, help::grouped(command()), arguments) {
             _ if error.use_stderr() => Exit::USAGE,
             Ok(()) => Exit::YES,
             Err(_) => Exit::UNREADABLE,

@@ -118,15 +118,13 @@ pub(crate) fn rendered_to_stderr(text: &str) {
 /// Prints help or a usage error. clap quotes arguments as they are, so it is asked about inert ones.
 pub(crate) fn usage(
     error: &clap::Error,
-    mut command: clap::Command,
+    command: clap::Command,
     arguments: &[std::ffi::OsString],
 ) -> io::Result<()> {
-    // Subcommands are set up lazily, and help needs the description of each.
-    command.build();
     let shown = arguments
         .iter()
         .map(|word| inert(&word.to_string_lossy()).into_owned());
-    match crate::help::grouped(command).try_get_matches_from(shown) {
+    match command.try_get_matches_from(shown) {
         Err(inert_error) => inert_error.print(),
         Ok(_) => error.print(),
     }

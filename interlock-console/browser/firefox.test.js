@@ -20,7 +20,9 @@ async function startDesktop(t, env) {
   t.after(() => bus.kill());
   const [address] = await once(createInterface(bus.stdout), "line");
   const onBus = { ...env, DISPLAY: `:${display}`, DBUS_SESSION_BUS_ADDRESS: address };
-  const mock = spawn("/usr/bin/python3", ["-u", "-m", "dbusmock", "--template", "notification_daemon"], { env: onBus, stdio: ["ignore", "pipe", "ignore"] });
+  // Firefox draws a notification itself unless the desktop's can be clicked.
+  const template = ["--template", "notification_daemon", "--parameters", '{"capabilities": "body actions"}'];
+  const mock = spawn("/usr/bin/python3", ["-u", "-m", "dbusmock", ...template], { env: onBus, stdio: ["ignore", "pipe", "ignore"] });
   t.after(() => mock.kill());
   const lines = createInterface(mock.stdout)[Symbol.asyncIterator]();
   async function notified(text) {

@@ -221,7 +221,7 @@ pub fn changed_answers(change: &Change<'_>) -> [String; 2] {
     let answer = |outcome, rule: Option<&str>, required: &[Requirement]| match rule {
         None => "deny by default".into(),
         Some(id) if outcome == Outcome::Require => {
-            format!("needs {} by `{id}`", requirements(required))
+            format!("needs {} under the rule `{id}`", requirements(required))
         }
         Some(id) => format!("{outcome} by `{id}`"),
     };

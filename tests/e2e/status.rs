@@ -30,7 +30,7 @@ fn the_next_step_follows_a_project_from_nothing_to_a_held_call() {
     status()
         .says("keep:")
         .says("repo://gen/**")
-        .says("default rules")
+        .says("of the default pack")
         .says("for you: nothing");
     scratch.run("reviews list").ok().says("Nothing is waiting");
 

@@ -59,9 +59,9 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Authoring {
-    /// A crate in policy/, checked by rustc
+    /// A Rust crate, which rustc checks
     Rust,
-    /// A spec in .interlock/, which needs no toolchain
+    /// A JSON spec, which needs no toolchain
     Json,
 }
 

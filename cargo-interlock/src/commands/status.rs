@@ -34,7 +34,12 @@ pub(super) fn run(json: bool) -> Result<Exit> {
 }
 
 fn print(overview: &Overview) {
-    say!(ui::BOLD, "Protected", "in {}", overview.root.display());
+    say!(
+        ui::BOLD,
+        "Rules",
+        "for agents in {}",
+        overview.root.display()
+    );
     for layer in &overview.layers {
         print_layer(layer);
     }
@@ -99,7 +104,7 @@ fn print(overview: &Overview) {
 }
 
 fn print_layer(layer: &LayerSummary) {
-    say!("  by the {}'s policy, {}", layer.owner, layer.policy);
+    say!("  the {} layer, `{}`", layer.owner, layer.policy);
     for rule in layer.rules.iter().take(MAX_RULES) {
         say!(ui::DIM, &format!("    {}:", rule.id), "{}", rule.text);
     }
@@ -107,8 +112,10 @@ fn print_layer(layer: &LayerSummary) {
         say!("    and {} more", layer.rules.len() - MAX_RULES);
     }
     if layer.default_rules > 0 {
-        let rules = counted(layer.default_rules, "default rule");
-        say!("    {rules} against dangerous commands, lost work and leaked secrets");
+        let rules = counted(layer.default_rules, "restriction");
+        say!(
+            "    {rules} of the default pack, against dangerous commands, lost work and leaked secrets"
+        );
     }
     if layer.denies_the_rest {
         say!("    whatever no rule allows is denied");

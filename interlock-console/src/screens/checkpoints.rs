@@ -205,7 +205,7 @@ pub(crate) fn restore(visit: &Visit) -> Result<Markup> {
     let mut plan = store.plan_restore(step, &[])?;
     if let Some(wanted) = visit.field("path") {
         let action = files_among(&plan.files).find(|action| action.path.to_string() == wanted);
-        let path = action.and_then(|action| RepoPath::new(&action.path.to_path()));
+        let path = action.and_then(|action| RepoPath::new(action.path.to_path()));
         plan = store.plan_restore(step, &[path.ok_or(Refusal::NothingToRestore)?])?;
     }
     let restored = store.restore(&plan, &visit.app.config.dir, store.deadline())?;

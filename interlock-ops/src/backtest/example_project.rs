@@ -28,7 +28,7 @@ pub struct ExampleProject(TempDir);
 impl ExampleProject {
     /// Makes one in the temporary folder.
     pub fn create() -> Result<Self, ExampleError> {
-        let dir = tempfile::tempdir().doing("make a folder in", &std::env::temp_dir())?;
+        let dir = tempfile::tempdir().doing("make a folder in", std::env::temp_dir())?;
         let project = Self(dir);
         let root = project.root();
         let write = |name: &str, text: &str| files::write(&root.join(name), text);

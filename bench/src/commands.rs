@@ -13,6 +13,7 @@ use crate::support::{ledger, policies};
 
 /// Those that have no benchmark of their own. Commands in the transcript are judged, and never run.
 const COMMANDS: &[&str] = &[
+    "--json",
     "version",
     "check",
     "compile .interlock/policy.json",

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use interlock_store::ledger::{Durability, Enforced, Entry, Event};
+use serde_json::{Value, json};
 
 use crate::commands;
 use crate::support::ledger;
@@ -17,14 +18,15 @@ use crate::support::timing::{race, seconds};
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3_600);
 /// The screens that show a project, and no records.
-const PROJECT_SCREENS: [(&str, &str); 5] = [
+const PROJECT_SCREENS: [(&str, &str); 6] = [
+    ("Checkpoints", "checkpoints"),
     ("Reviews", "reviews"),
     ("Policy", "policy?file=project"),
     ("Playground", "playground"),
     ("Detectors", "detectors"),
     ("Scopes and sandbox", "scopes"),
 ];
-const SCREENS: [(&str, &str); 8] = [
+const SCREENS: [(&str, &str); 9] = [
     ("Activity, 30 minutes", "activity"),
     ("Activity, 24 hours", "activity?window=24h"),
     ("Activity, 7 days", "activity?window=7d"),
@@ -32,6 +34,10 @@ const SCREENS: [(&str, &str); 8] = [
     ("Audit log, by rule", "audit?rule=rule-7"),
     ("Audit log, an old record", "audit?before=5000&record=4990"),
     ("Audit log, a search that finds nothing", "audit?q=nowhere"),
+    (
+        "Audit log, a time that has no record",
+        "audit?from=1&until=2",
+    ),
     ("Ops", "ops"),
 ];
 
@@ -144,53 +150,58 @@ fn filled(count: u32) -> Result<Scratch> {
 struct Console {
     process: Child,
     host: String,
+    /// That of an unlocked tab, which is shown the most.
+    token: String,
 }
 
 impl Console {
     fn start(scratch: &Scratch, flags: &[&str]) -> Result<Self> {
         let mut command = scratch.command(interlock()?);
         command.args(["console", "--port", "0"]).args(flags);
-        let process = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
         let mut console = Self {
-            process,
+            process: command
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped())
+                .spawn()?,
             host: String::new(),
+            token: String::new(),
         };
-        let said = BufReader::new(
-            console
-                .process
-                .stdout
-                .as_mut()
-                .context("it has no standard output")?,
-        )
-        .lines()
-        .next();
-        let said = said.transpose()?.unwrap_or_default();
-        console.host = said
-            .split_once("http://")
-            .context("the console did not start")?
-            .1
+        let errors = console.process.stderr.as_mut().context("it is piped")?;
+        let mut said = String::new();
+        BufReader::new(errors).read_line(&mut said)?;
+        let link = said.trim_end().split_once("http://");
+        let link = link.and_then(|(_, link)| link.split_once("/#/unlock/"));
+        let (host, code) = link.context("the console did not start")?;
+        console.host = host.into();
+        let answer = console.send("POST /api/unlock", &json!({"code": code}).to_string())?;
+        let answer: Value = serde_json::from_str(&answer)?;
+        console.token = answer["token"]
+            .as_str()
+            .context("it did not unlock")?
             .into();
         Ok(console)
     }
 
     fn view(&self, screen: &str) -> Result<String> {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host)?, String::new());
-        stream.write_all(
-            format!(
-                "GET /api/view/{screen} HTTP/1.0\r\nHost: {}\r\n\r\n",
-                self.host
-            )
-            .as_bytes(),
-        )?;
+        self.send(&format!("GET /api/view/{screen}"), "")
+    }
+
+    fn send(&self, line: &str, body: &str) -> Result<String> {
+        let Self { host, token, .. } = self;
+        let request = format!(
+            "{line} HTTP/1.0\r\nHost: {host}\r\nX-Interlock-Token: {token}\r\n\
+            Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let (mut stream, mut answer) = (TcpStream::connect(host)?, String::new());
+        stream.write_all(request.as_bytes())?;
         stream.read_to_string(&mut answer)?;
         ensure!(
             answer.starts_with("HTTP/1.0 200"),
             "the answer was {answer}"
         );
-        Ok(answer)
+        let (_, body) = answer.split_once("\r\n\r\n").context("it has no body")?;
+        Ok(body.into())
     }
 
     fn wait_for_index(&self) -> Result<()> {

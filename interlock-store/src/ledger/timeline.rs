@@ -131,7 +131,10 @@ impl Totals {
             return;
         };
         self.verdicts.add(decided.enforced, 1);
-        self.latencies.add(decided.micros, 1);
+        // The sandbox and the broker do not time their decisions.
+        if decided.micros > 0 {
+            self.latencies.add(decided.micros, 1);
+        }
         if decided.enforced != Enforced::Pass {
             self.rules.add(decided.rule_or_cause(), 1);
             self.note_verdict(decided.rule_or_cause(), decided.enforced);

@@ -32,6 +32,7 @@ pub mod receipt;
 mod request;
 #[cfg_attr(not(feature = "runtime"), expect(unreachable_pub))]
 mod requirement_text;
+#[cfg(feature = "runtime")]
 mod stopped_call;
 pub mod vectors;
 mod witness;

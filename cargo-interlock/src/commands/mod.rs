@@ -58,8 +58,8 @@ pub(crate) struct Cli {
     #[arg(long, global = true)]
     no_color: bool,
     /// With no command, write the status as JSON
-    #[arg(long)]
-    json: bool,
+    #[arg(long = "json")]
+    status_as_json: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -120,9 +120,9 @@ impl Cli {
             anstream::ColorChoice::Never.write_global();
         }
         let Some(command) = self.command else {
-            return status::run(self.json);
+            return status::run(self.status_as_json);
         };
-        if self.json {
+        if self.status_as_json {
             return Err(Exit::USAGE.because("put --json after the command's name"));
         }
         let lays_down_dsl = match command {

@@ -77,6 +77,7 @@ fn list(steps: &[&Step], max_losses: usize) {
         {
             let style = match change {
                 Fate::Saved => ui::DIM,
+                Fate::Returned => ui::GOOD,
                 Fate::Removed | Fate::Dropped => ui::BAD,
                 Fate::Changed | Fate::Unstaged => ui::WARN,
             };

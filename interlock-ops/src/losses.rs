@@ -18,6 +18,8 @@ named_enum! {
         Unstaged = "unstaged",
         /// A branch was deleted or moved back, or a stash was dropped.
         Dropped = "dropped",
+        /// A restore brought it back.
+        Returned = "returned",
     }
 }
 
@@ -70,6 +72,8 @@ pub fn losses(step: &Step) -> Vec<Loss> {
         let Some(before) = &change.before else {
             if step.is_journal_of_earlier_file(path) {
                 losses.push(Loss::saved(Fate::Changed, path.to_string()));
+            } else if matches!(step.cause, Cause::Restore(_)) && !step.has_change_beneath(path) {
+                losses.push(Loss::saved(Fate::Returned, path.to_string()));
             }
             continue;
         };

@@ -49,14 +49,14 @@ impl ProjectTimeline {
         })
     }
 
-    /// The steps after which something was changed or removed, here or in a linked work tree.
+    /// The steps after which something was changed or removed, and the restores, here or in a linked work tree.
     pub fn losses(&self) -> impl Iterator<Item = &Step> {
         let is_near = |step: &&Step| {
             concerns(step, &self.root) || self.linked.iter().any(|root| concerns(step, root))
         };
         self.steps
             .iter()
-            .filter(|step| step.has_loss())
+            .filter(|step| step.has_loss() || matches!(step.cause, Cause::Restore(_)))
             .filter(is_near)
     }
 

@@ -28,7 +28,7 @@ named_enum! {
         Broker = "broker",
         /// It is left to the hook and the gate.
         HookAndGate = "hook-and-gate",
-        /// It is left to the hook, since the gate skips it too.
+        /// It is left to the hook, since the gate does not hold it either.
         HookAlone = "hook-alone",
         /// It restricts nothing.
         Permits = "permits",
@@ -179,9 +179,10 @@ fn outside_the_kernel(
     patterns: &[&Pattern],
     tier: Tier,
 ) -> Option<(Enforcement, &'static str)> {
-    let left = |why| Some((Enforcement::HookAndGate, why));
+    // The gate sees only the files that a commit changes.
+    let left = |why| Some((Enforcement::HookAlone, why));
     if rule.monitor {
-        left("it only records")
+        Some((Enforcement::HookAndGate, "it only records"))
     } else if rule.operations == Operation::Publish.into() {
         Some((Enforcement::Broker, BY_BROKER))
     } else if Outcome::without_evidence(Some(rule)) == Outcome::Allow {
@@ -194,7 +195,7 @@ fn outside_the_kernel(
         };
         Some((Enforcement::Permits, why))
     } else if rule.hook_only {
-        Some((Enforcement::HookAlone, "it is `hook_only`"))
+        left("it is `hook_only`")
     } else if held.is_empty() && rule.operations.contains(Operation::Execute) {
         match tier {
             Tier::Supervisor => Some((

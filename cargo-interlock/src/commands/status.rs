@@ -67,7 +67,11 @@ fn print(overview: &Overview) {
         Some(problem) => say!(ui::WARN, "  sandbox", "not available: {problem}"),
     }
     match overview.gate {
-        Some(file) => say!(ui::GOOD, "  gate   ", "in {file}"),
+        Some(file) => say!(
+            ui::GOOD,
+            "  gate   ",
+            "in {file}, once that is merged and a required check"
+        ),
         None => say!(
             ui::WARN,
             "  gate   ",

@@ -89,7 +89,8 @@ impl Args {
             } => {
                 let key = read_public_key(&file)?;
                 let name = signing::fingerprint(&key);
-                confirm(&format!("Trust every policy that {name} signs?"), yes)?;
+                say!("{} holds the key {name}.", file.display());
+                confirm("Trust every policy that it signs?", yes)?;
                 trustee.add_signer(&key)?;
                 say!(ui::GOOD, "trusted", "every policy that {name} signs");
             }

@@ -217,9 +217,9 @@ impl Verification {
             .and_then(trust::signed_policy);
         if signed.is_some_and(|signed| signed.policy != *policy.hash()) {
             self.claims.push(Claim {
-                claim: "The signature is current",
+                claim: "The policy's signature",
                 status: Status::Warn,
-                detail: "the policy has changed since it was signed; run `interlock trust sign`"
+                detail: "the policy has changed since it was signed; run `interlock trust sign --key KEY`"
                     .into(),
             });
         }

@@ -46,6 +46,8 @@ pub(super) struct CodeOwners {
     globs: GlobSet,
     /// The line that each glob came from.
     lines: Vec<Line>,
+    /// The file that they were read from.
+    place: &'static str,
 }
 
 impl CodeOwners {
@@ -67,7 +69,19 @@ impl CodeOwners {
         PLACES.contains(&path)
     }
 
-    fn parse(place: &str, text: &str) -> Result<Self, globset::Error> {
+    /// Who must approve a change at a path that may name the owners, if the file in force has any.
+    /// Otherwise any approver could make themselves the owner of everything.
+    pub(super) fn guardians(&self, path: &str) -> Option<Approvers> {
+        if !Self::is_place(path) {
+            return None;
+        }
+        match self.approvers(self.place) {
+            Approvers::Anyone => None,
+            owners => Some(owners),
+        }
+    }
+
+    fn parse(place: &'static str, text: &str) -> Result<Self, globset::Error> {
         let has_sections = text
             .split(LINE_ENDS)
             .any(|line| heading(line.trim()).is_some());
@@ -115,6 +129,7 @@ impl CodeOwners {
             sections,
             globs: globs.build()?,
             lines,
+            place,
         })
     }
 
@@ -217,7 +232,7 @@ mod tests {
     use super::*;
 
     #[track_caller]
-    fn check(place: &str, text: &str, cases: &[(&str, &str)]) {
+    fn check(place: &'static str, text: &str, cases: &[(&str, &str)]) {
         let owners = CodeOwners::parse(place, text).unwrap();
         for (path, expected) in cases {
             let found = match owners.approvers(path) {

@@ -14,6 +14,7 @@ use super::policy_change::{self, PolicyChange};
 use super::records::{self, AddedRecords};
 use super::regenerate;
 use super::request::{GateRequest, JobScope};
+use super::stopped::Stopped;
 use super::verdict::{Finding, PassReason, PolicyFinding, Verdict};
 
 /// Judges what `head` changed since it left `base`, by the policy and the owners of `base`.
@@ -89,6 +90,21 @@ pub fn judge(
     ))
 }
 
+/// What stops a change: the policy, and the owners of a file that names the owners.
+fn stop<'a>(rules: &PathRules<'a>, change: &'a Change) -> Result<Option<Stopped<'a>>, GateError> {
+    let by_policy = rules.stop(change)?;
+    let Some(guardians) = rules.owners.guardians(change.uri.body()) else {
+        return Ok(by_policy);
+    };
+    Ok(Some(match by_policy {
+        Some(mut item) if !item.finding.passes() => {
+            item.finding.approvers = item.finding.approvers.and(guardians);
+            item
+        }
+        _ => Stopped::without_rule(change, "it says who may approve", guardians),
+    }))
+}
+
 /// The paths that the policy stops, each with the first way through that it has.
 pub(super) fn findings(
     request: &GateRequest<'_>,
@@ -105,7 +121,7 @@ pub(super) fn findings(
         if let Some(item) = records::stop_edit(change, rules.owners) {
             stopped.push(item);
         } else if !records.admit(change)? {
-            stopped.extend(rules.stop(change)?);
+            stopped.extend(stop(rules, change)?);
         }
     }
     for item in stopped.iter_mut().filter(|item| !item.finding.passes()) {

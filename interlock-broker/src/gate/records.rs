@@ -29,26 +29,12 @@ pub(super) fn stop_edit<'c>(change: &'c Change, owners: &CodeOwners) -> Option<S
     if change.file.old.is_none() || record_name(change).is_none() {
         return None;
     }
-    let finding = Finding {
-        path: change.uri.body().into(),
-        change: change.kind,
-        operation: match change.file.new {
-            Some(_) => Operation::Write,
-            None => Operation::Delete,
-        },
-        rule: None,
-        reason: "the record of a publish stays as it is, so that it cannot be used again".into(),
-        is_generated: false,
-        passed_by: None,
-        remedy: "revert it".into(),
-        approvers: owners.approvers(change.uri.body()),
-        diff: None,
-    };
-    Some(Stopped {
+    let reason = "the record of a publish stays as it is, so that it cannot be used again";
+    Some(Stopped::without_rule(
         change,
-        publishers: Publishers::default(),
-        finding,
-    })
+        reason,
+        owners.approvers(change.uri.body()),
+    ))
 }
 
 struct SignedRecord {

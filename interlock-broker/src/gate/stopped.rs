@@ -1,8 +1,9 @@
 //! A change that the policy stops, while a way through is looked for.
 
 use interlock_engine::publishers::signing_keys;
-use interlock_ir::Rule;
+use interlock_ir::{Operation, Rule};
 
+use super::approvers::Approvers;
 use super::changes::Change;
 use super::verdict::Finding;
 
@@ -26,4 +27,30 @@ pub(super) struct Stopped<'a> {
     pub change: &'a Change,
     pub publishers: Publishers<'a>,
     pub finding: Finding,
+}
+
+impl<'a> Stopped<'a> {
+    /// A change that the gate itself stops, whatever the policy says.
+    pub(super) fn without_rule(change: &'a Change, reason: &str, approvers: Approvers) -> Self {
+        let finding = Finding {
+            path: change.uri.body().into(),
+            change: change.kind,
+            operation: match change.file.new {
+                Some(_) => Operation::Write,
+                None => Operation::Delete,
+            },
+            rule: None,
+            reason: reason.into(),
+            is_generated: false,
+            passed_by: None,
+            remedy: "revert it".into(),
+            approvers,
+            diff: None,
+        };
+        Self {
+            change,
+            publishers: Publishers::default(),
+            finding,
+        }
+    }
 }

@@ -69,7 +69,7 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
                     }))
                 } @else {
                     div.scroll { table.records {
-                        thead { tr { th { "Time" } th { "After" } th { "What was lost" } } }
+                        thead { tr { th { "Time" } th { "After" } th { "What happened" } } }
                         tbody {
                             @for step in steps[skipped..].iter().take(PAGE_STEPS) {
                                 (row(step, open_step, skipped))
@@ -117,6 +117,7 @@ fn row(step: &Step, open_step: Option<&str>, skipped: usize) -> Markup {
 fn loss_line(loss: &Loss) -> Markup {
     let tone = match loss.change {
         Fate::Saved => Tone::Plain,
+        Fate::Returned => Tone::Good,
         Fate::Removed | Fate::Dropped => Tone::Bad,
         Fate::Changed | Fate::Unstaged => Tone::Warn,
     };
@@ -141,7 +142,7 @@ fn preview(visit: &Visit, store: &Checkpoints, step: &Step) -> Result<Markup> {
         } @else {
             form #restore .stack data-post="/api/checkpoints/restore" data-into="restored" {
                 input type="hidden" name="step" value=(step.id);
-                div.row { button #restore-all .primary { "Restore all of this" } }
+                div.row { button #restore-all .primary { "Restore all of this" } span.dim { "Lines with + come back, and lines with - go." } }
                 @for line in losses::repo_actions(&plan) { p { "Puts back " (prose(&line)) } }
                 @for action in files.iter().take(MAX_DIFFS) {
                     @let path = action.path.to_string();
@@ -215,7 +216,7 @@ pub(crate) fn restore(visit: &Visit) -> Result<Markup> {
             "Restored " (counted(count, "file"))
             @for line in losses::repo_actions(&plan) { ", " (prose(&line)) }
             ". "
-            @if let Some(undo) = &restored.undo { "Restoring " code { (undo) } " undoes this." }
+            @if let Some(undo) = &restored.undo { "Restoring " a href=(address(0, undo)) { code { (undo) } } " undoes this." }
         }
         (omissions(&restored.omissions))
     })

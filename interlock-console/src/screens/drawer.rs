@@ -99,7 +99,7 @@ fn facts(visit: &Visit, entry: &Entry<'_>) -> Markup {
         ("Note", remark.as_deref()),
         ("Call", call_of(entry)),
         (
-            "Epoch",
+            "Policies' hash",
             decided.and_then(|decided| decided.epoch.as_deref()),
         ),
         (

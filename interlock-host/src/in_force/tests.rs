@@ -148,7 +148,7 @@ fn the_hook_goes_by_trust_and_a_run_by_the_file() {
     machine.trust(&keeping("first", "gen"));
     both("own first", "own first");
     machine.write(PROJECTS, &keeping("looser", "other"));
-    both("own first CHANGED", "own looser first CHANGED");
+    both("own first looser CHANGED", "own looser first CHANGED");
     machine.write(PROJECTS, "{");
     both("own first CHANGED", "error: policy.json:1:1");
     fs::remove_file(machine.home.user.join(PROJECTS)).unwrap();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use interlock_ir::{Hash, Policy, named_enum};
 
+use super::signature::signature_path;
 use crate::paths::RealPath;
 use crate::project;
 
@@ -64,6 +65,10 @@ impl ProjectStatus {
     /// What is amiss and what mends it, unless all is well.
     pub fn problem(&self) -> Option<(String, &'static str)> {
         let (what, fix) = match self.state {
+            TrustState::Untrusted if signature_path(&self.dir).is_file() => (
+                "is not trusted, so its rules do not apply",
+                "It has a signature: get your team's public key and run `interlock trust add --signer KEY.pub`, or review it with `interlock trust add`",
+            ),
             TrustState::Trusted => return None,
             TrustState::Untrusted => (
                 "is not trusted, so its rules do not apply",

@@ -179,7 +179,7 @@ mod tests {
     fn retry_after_has_two_forms() {
         assert_eq!(wait_in("120"), Some(Duration::from_secs(120)));
         assert!(
-            wait_in("Fri, 31 Dec 2999 23:59:59 GMT").is_some_and(|wait| wait.as_secs() > 1 << 30)
+            wait_in("Tue, 31 Dec 2999 23:59:59 GMT").is_some_and(|wait| wait.as_secs() > 1 << 30)
         );
         assert_eq!(wait_in("Fri, 31 Dec 1999 23:59:59 GMT"), None);
         assert_eq!(wait_in("soon"), None);

@@ -50,8 +50,7 @@ fn the_plan_says_what_holds_each_rule_and_changes_nothing() {
     assert_eq!(holds(&plan, "kernel"), ["gen", "result"]);
     assert_eq!(holds(&plan, "broker"), ["ship", "push"]);
     assert_eq!(holds(&plan, "existing-files"), ["file", "keys", "new"]);
-    assert_eq!(holds(&plan, "hook-and-gate"), ["asks", "destroy"]);
-    assert_eq!(holds(&plan, "hook-alone"), ["lock"]);
+    assert_eq!(holds(&plan, "hook-alone"), ["lock", "asks", "destroy"]);
     let supervised = scratch.run("run --plan --json").ok().json();
     assert_eq!(supervised["plan"]["tier"], "supervisor");
     assert_eq!(

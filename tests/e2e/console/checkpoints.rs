@@ -48,4 +48,9 @@ fn a_loss_is_shown_as_a_diff_and_put_back_by_file_or_whole() {
     console
         .view(&format!("checkpoints?step={step}"))
         .says("nothing to put back");
+
+    let undo = &scratch.run("restore --json").json()[0];
+    console.view("checkpoints").says("returned");
+    restore(json!({"step": undo["id"]})).exits(200);
+    assert!(!scratch.has("notes.md"));
 }

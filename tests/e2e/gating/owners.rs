@@ -153,3 +153,19 @@ fn owners_in_another_encoding_are_read_or_can_be_mended() {
     )
     .ok();
 }
+
+#[test]
+fn only_its_owner_can_change_or_outrank_the_file_that_names_the_owners() {
+    let scratch = owned();
+    advance(&scratch, "git rm -q .github/CODEOWNERS");
+    for script in [
+        "echo '* @eve' > CODEOWNERS",
+        "rm CODEOWNERS",
+        "mkdir -p .github && echo '* @eve' > .github/CODEOWNERS",
+    ] {
+        gate(change(&scratch, script), "--approved-by eve")
+            .exits(1)
+            .says("who may approve");
+        gate(&scratch, "--approved-by bob").ok();
+    }
+}

@@ -11,7 +11,7 @@ fn setup_takes_a_fresh_clone_to_enforced() {
     alone(&scratch, "doctor")
         .exits(2)
         .says("no agent has the hook")
-        .says("install-hook --for AGENT");
+        .says("no agent was found here");
     scratch
         .write(POLICY, keeping(&["gen"]))
         .write(CLAUDE, "{}")

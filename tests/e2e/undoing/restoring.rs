@@ -228,3 +228,24 @@ fn a_submodule_that_has_lost_its_repository_keeps_nothing_else_from_coming_back(
     assert_eq!(scratch.read("notes.md"), "work");
     assert_eq!(scratch.sh("git log --format=%s").ok().out, "sub\nchange\n");
 }
+
+#[test]
+fn a_restore_ends_a_call_whose_end_was_never_reported_and_is_undone_next() {
+    let scratch = guarded();
+    scratch.write("notes.md", "work\n");
+    hook(&scratch, "claude-code", bash("make clean"));
+    scratch
+        .sh("rm notes.md && interlock restore --last --yes")
+        .ok();
+    scratch.write("src/app.ts", "mine\n");
+    scratch
+        .run("restore")
+        .ok()
+        .says("returned notes.md")
+        .says("between calls");
+    scratch.run("restore --last --yes").ok();
+    assert_eq!(
+        (scratch.has("notes.md"), scratch.read("src/app.ts")),
+        (false, "mine\n".into())
+    );
+}

@@ -41,6 +41,8 @@ impl Checkpoints {
         if recorder.has_baseline() {
             recorder.catch_up()?;
         }
+        // A call that is being undone is over, even if its agent never said so. Later edits are not its doing.
+        recorder.calls.running.take_if(|id| *id == plan.step_id);
         std::fs::create_dir_all(&root).doing("make", &root)?;
         let dir =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).doing("open", &root)?;

@@ -1,7 +1,7 @@
 //! One connection, from its verdict to its end.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -259,13 +259,23 @@ fn address_in(host: &str) -> Option<IpAddr> {
     host.trim_matches(['[', ']']).parse().ok()
 }
 
+fn resolve(to: &Endpoint) -> io::Result<Vec<SocketAddr>> {
+    // All that is sent to loopback inside goes by this name, which not every hosts file has.
+    if to.host == "localhost" {
+        let own: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
+        return Ok(own.map(|address| SocketAddr::new(address, to.port)).into());
+    }
+    Ok((to.host.trim_matches(['[', ']']), to.port)
+        .to_socket_addrs()?
+        .collect())
+}
+
 impl Shared {
     /// Resolves a name once, keeps the addresses that its rule reaches, and records the connection.
     fn route(&self, to: &Endpoint, admission: &Admission) -> Result<Route, Failure> {
-        let resolved = (to.host.trim_matches(['[', ']']), to.port).to_socket_addrs();
         let mut proxy = proxy_for(&self.proxies, to);
-        let mut addresses: Vec<SocketAddr> = match resolved {
-            Ok(found) => found.collect(),
+        let mut addresses: Vec<SocketAddr> = match resolve(to) {
+            Ok(found) => found,
             Err(_) if proxy.is_some() => Vec::new(),
             Err(error) => {
                 self.supervision

@@ -218,7 +218,7 @@ fn works_and_is_confined_under_run(client: Client) {
         "{results:#?}"
     );
     told(&results[1], "Rule `keep`");
-    assert_eq!(results[2].matches("EROFS").count(), 4, "{}", results[2]);
+    assert_eq!(results[2].matches("EACCES").count(), 4, "{}", results[2]);
 }
 
 macro_rules! for_both {

@@ -235,7 +235,7 @@ fn works_and_is_confined_under_run(client: Client) {
         "{results:#?}"
     );
     told(&results[1], "Rule `keep`");
-    assert_eq!(results[2].matches("EROFS").count(), 4, "{}", results[2]);
+    assert_eq!(results[2].matches("EACCES").count(), 4, "{}", results[2]);
     assert!(!model.has_heard(SECRET));
 }
 

@@ -1,13 +1,12 @@
 //! The way through for a file whose publish was signed.
 
 use interlock_host::git::{FileMode, GitError, Revision, TreeFile};
-use interlock_ir::{Hash, Operation, Uri};
+use interlock_ir::{Hash, Uri};
 use rustc_hash::FxHashMap;
 
 use super::changes::Change;
 use super::code_owners::CodeOwners;
-use super::stopped::{Publishers, Stopped};
-use super::verdict::Finding;
+use super::stopped::Stopped;
 use crate::publish::record::{self, PublishRecord};
 
 /// The name of a changed file that is placed and named as records are: hex digits, then `.json`.

@@ -182,7 +182,7 @@ pub fn project(scale: usize) -> Result<Scratch> {
             let payload = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}});
             scratch.ask(
                 interlock()?,
-                &["hook", "--agent", "codex"],
+                &["hook", "--agent", "claude-code", "--reviews", "always"],
                 &payload.to_string(),
             )?;
         }

@@ -26,7 +26,7 @@ const PEERS: [(&str, &str, &str); 3] = [
     (
         "nono",
         "nono",
-        "run -s --allow-cwd --allow-domain 127.0.0.1 --",
+        "run -s --allow . --allow-domain 127.0.0.1 --",
     ),
 ];
 const CODEX_SETTINGS: &str = r#"check_for_update_on_startup = false

@@ -17,6 +17,7 @@ use crate::ui;
 
 /// The [`digest`] of each earlier release's copy, which tells an old copy from an edited one.
 const EARLIER_RELEASES: &[&str] = &[
+    "sha256:f4ec9fa251b148207daef0e0d2c009eeaf06bb4d2886e8d4bc4d5cb76ea7408c",
     "sha256:8d5370d4d634e6d53e483a60fbc8af4544b2186b80c702fef430e97d83672d55",
     "sha256:c1999c7af59d6bb87113e5ef8c6f73babe5be4db0d4f7ce5c4ba90e6fa789af9",
 ];

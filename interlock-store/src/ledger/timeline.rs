@@ -32,7 +32,12 @@ impl Period {
     };
 
     pub(super) fn contains(self, second: i64) -> bool {
-        self.from.is_none_or(|from| from <= second) && self.until.is_none_or(|until| second < until)
+        self.overlaps(&(second..=second))
+    }
+
+    pub(super) fn overlaps(self, seconds: &RangeInclusive<i64>) -> bool {
+        self.from.is_none_or(|from| from <= *seconds.end())
+            && self.until.is_none_or(|until| *seconds.start() < until)
     }
 }
 

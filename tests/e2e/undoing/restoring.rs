@@ -139,9 +139,10 @@ fn the_last_call_of_this_work_tree_comes_before_a_later_one_elsewhere() {
 
     scratch.run("restore --last --yes").ok();
     assert!(scratch.has("notes.md") && !scratch.has("../other/notes.md"));
+    // The newest step is that restore.
     let steps = timeline(&scratch);
     scratch
-        .run(&format!("restore {} --yes", id_of(&steps[0])))
+        .run(&format!("restore {} --yes", id_of(&steps[1])))
         .ok();
     assert_eq!(
         [scratch.read("notes.md"), scratch.read("../other/notes.md")],

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use interlock_sandbox::JobNetwork;
 use rustix::net::sockopt::ip_original_dst;
+use rustix::net::{SocketFlags, accept_with};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -104,17 +105,24 @@ async fn accept_all(
     mut is_over: watch::Receiver<bool>,
     sending: mpsc::Sender<()>,
 ) {
-    loop {
-        let client = tokio::select! {
-            biased;
-            (client, _) = accept(&listener) => client,
-            _ = is_over.changed() => return,
-        };
+    let carry = |client: TcpStream| {
         let original = || Some(shared.endpoint_at(ip_original_dst(&client).ok()?.into()));
         if let Some(to) = fixed.clone().or_else(original) {
             let shared = Arc::clone(&shared);
             tokio::spawn(Connection { shared, client, to }.carry(sending.clone()));
         }
+    };
+    loop {
+        tokio::select! {
+            (client, _) = accept(&listener) => carry(client),
+            _ = is_over.changed() => break,
+        }
+    }
+    // The runtime may not have heard yet of the job's last connections, so the kernel is asked.
+    while let Ok(client) = accept_with(&listener, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC)
+        && let Ok(client) = TcpStream::from_std(client.into())
+    {
+        carry(client);
     }
 }
 

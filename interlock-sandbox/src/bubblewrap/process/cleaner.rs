@@ -10,12 +10,14 @@ use std::process::{Child, Command, Stdio};
 use interlock_host::files::FileError;
 use interlock_host::programs;
 
-use super::init::Init;
+use super::init::{EXIT_TIMEOUT, Init};
 use super::placeholders::Placeholders;
 use super::spawn::spawn_with_only;
 
 /// The argument that makes this program a cleaner.
 pub(super) const ARGUMENT: &str = "--sweep-after-run";
+/// The line that announces a sandbox. The id of its init follows, once the run has heard that.
+const STARTING: &str = "starting";
 
 pub(super) struct Cleaner {
     process: Child,
@@ -39,8 +41,10 @@ impl Cleaner {
         Ok(Self { process, lifeline })
     }
 
-    /// A descriptor that keeps the cleaner waiting for as long as it is open.
+    /// A descriptor for a new sandbox, which keeps the cleaner waiting for as long as it is open.
     pub(super) fn lifeline(&self) -> io::Result<OwnedFd> {
+        // A cleaner that has gone removes nothing, and so need not be told.
+        _ = (&self.lifeline).write_all(format!("{STARTING}\n").as_bytes());
         self.lifeline.try_clone().map(OwnedFd::from)
     }
 
@@ -67,11 +71,21 @@ pub(super) fn main(list: PathBuf) -> FileError {
     };
     // The input ends when the run and all of its sandboxes have closed their lifelines.
     let lines: io::Result<Vec<_>> = io::stdin().lines().collect();
-    let has_emptied = |line: &String| line.parse().is_ok_and(|pid| Init(pid).wait_until_empty());
     // A process that outlived its placeholder could make the protected path itself. So in any doubt
     // the share is not dropped, and the placeholders are left to the next run.
-    if lines.is_ok_and(|lines| lines.iter().all(has_emptied)) {
+    if lines.is_ok_and(|lines| have_emptied(&lines)) {
         drop(share);
     }
     std::process::exit(0)
+}
+
+/// Waits for the processes of the sandboxes that the run has told of, and says whether they have gone.
+fn have_emptied(lines: &[String]) -> bool {
+    let (started, inits): (Vec<_>, Vec<_>) = lines.iter().partition(|line| *line == STARTING);
+    // The run was killed before it could name one. Its processes are being killed, and cannot be watched.
+    if inits.len() < started.len() {
+        std::thread::sleep(EXIT_TIMEOUT);
+    }
+    let has_emptied = |line: &String| line.parse().is_ok_and(|pid| Init(pid).wait_until_empty());
+    inits.into_iter().all(has_emptied)
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use nix::unistd::Pid;
 
 /// How long to wait for processes that have been killed.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The process id of a sandbox's own init, whose end takes all the others with it.
 #[derive(Clone, Copy)]

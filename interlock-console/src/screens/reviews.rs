@@ -31,7 +31,8 @@ impl Holder {
     fn of(review: &Review) -> Self {
         match review.question.tool.as_str() {
             SANDBOX_TOOL => Self::Sandbox,
-            tool if tool.starts_with("tool://") => Self::Hook,
+            // The hook gives a tool's URI, which may be an MCP server's. The broker gives an operation.
+            tool if tool.contains("://") => Self::Hook,
             _ => Self::Broker,
         }
     }

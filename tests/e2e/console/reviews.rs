@@ -121,3 +121,22 @@ fn an_approval_is_voided_once_and_then_listed_as_void() {
     console.view("reviews").says(">void<").lacks(">approved<");
     ask_to_save("docs").0.says("0 approvals");
 }
+
+#[test]
+fn a_held_call_of_an_mcp_tool_is_the_hooks_and_is_outdated_like_any_other() {
+    let scratch = guarded();
+    let payload = json!({"hook_event_name": "PreToolUse", "cwd": scratch.project, "tool_name": "mcp__forge__delete_repository", "tool_input": {}});
+    scratch
+        .feed("hook --agent claude-code --reviews always", payload)
+        .ok();
+    let console = unlocked(&scratch);
+    console
+        .view("reviews")
+        .says("held by the hook")
+        .says(">pending<");
+    scratch.write(
+        POLICY,
+        restricting(vec![plain("keep", "deny write tree repo://gen/**")]),
+    );
+    console.view("reviews").says(">outdated<");
+}

@@ -1,13 +1,13 @@
 //! A second process, which removes the placeholders if the run ends without doing so itself.
 
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use interlock_host::files::FileError;
+use interlock_host::files::{FileError, IoContext};
 use interlock_host::programs;
 
 use super::init::{EXIT_TIMEOUT, Init};
@@ -27,15 +27,18 @@ pub(super) struct Cleaner {
 
 impl Cleaner {
     /// It starts before any confined command does, as one of those might replace this program.
-    pub(super) fn start(list: &Path) -> io::Result<Self> {
+    pub(super) fn start(placeholders: &Placeholders) -> io::Result<Self> {
         let (lifeline, input) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
-        command.arg0(programs::MAIN).arg(ARGUMENT).arg(list);
+        command
+            .arg0(programs::MAIN)
+            .arg(ARGUMENT)
+            .arg(placeholders.path());
         // In a group of its own, it is spared a signal to the whole job.
         command.process_group(0);
         command
             .stdin(OwnedFd::from(input))
-            .stdout(Stdio::null())
+            .stdout(placeholders.share()?)
             .stderr(Stdio::null());
         let process = spawn_with_only(command, Vec::new())?;
         Ok(Self { process, lifeline })
@@ -63,10 +66,14 @@ impl Drop for Cleaner {
     }
 }
 
-/// The cleaner's own life. It returns only if it cannot join the list.
+/// The cleaner's own life. It returns only if it cannot take the run's share, which is its standard output.
 pub(super) fn main(list: PathBuf) -> FileError {
-    let share = match Placeholders::join(list) {
-        Ok(share) => share,
+    let share = match io::stdout()
+        .as_fd()
+        .try_clone_to_owned()
+        .doing("lock", &list)
+    {
+        Ok(share) => Placeholders::inherit(share, list),
         Err(error) => return error,
     };
     // The input ends when the run and all of its sandboxes have closed their lifelines.

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use interlock_host::files::{FileError, IoContext};
@@ -27,6 +28,19 @@ impl Placeholders {
             .doing("write", &path)?;
         list.lock_shared().doing("lock", &path)?;
         Ok(Self { list, path })
+    }
+
+    /// This very share, for another process to [`inherit`](Self::inherit).
+    ///
+    /// A share of its own would not do: a killed run can hold its lock for a moment after its other
+    /// descriptors have closed, and would be taken for a run that goes on.
+    pub(super) fn share(&self) -> io::Result<OwnedFd> {
+        self.list.try_clone().map(OwnedFd::from)
+    }
+
+    pub(super) fn inherit(share: OwnedFd, path: PathBuf) -> Self {
+        let list = share.into();
+        Self { list, path }
     }
 
     /// The list's file.
@@ -93,5 +107,31 @@ impl Drop for Placeholders {
             // If this fails, the list stays for the next run.
             _ = self.remove_all();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use interlock_host::paths::RealPath;
+
+    use super::*;
+
+    #[test]
+    fn an_heir_tidies_up_while_the_dying_run_still_has_the_list_open() {
+        let dir = tempfile::tempdir().unwrap();
+        let (list, path) = (dir.path().join("list"), dir.path().join("absent"));
+        let mut run = Placeholders::join(list.clone()).unwrap();
+        let placeholder = Placeholder {
+            path: RealPath::resolve(&path).into(),
+            text: None,
+        };
+        run.make(&placeholder).unwrap();
+        let heir = || Placeholders::inherit(run.share().unwrap(), list.clone());
+
+        let other_run = Placeholders::join(list.clone()).unwrap();
+        drop(other_run);
+        assert!(path.exists());
+        drop(heir());
+        assert!(!path.exists());
     }
 }

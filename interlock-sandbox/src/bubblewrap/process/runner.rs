@@ -88,7 +88,7 @@ impl Launcher {
         let cleaner = if table.placeholders.is_empty() && placeholders.is_empty() {
             None
         } else {
-            Some(Cleaner::start(placeholders.path()).doing("start", "this program")?)
+            Some(Cleaner::start(&placeholders).doing("start", "this program")?)
         };
         let mut runner = Runner {
             bubblewrap,

@@ -1,8 +1,10 @@
 //! The command's streams, signals, folders and network.
 
+use std::fs::read_to_string;
+
 use super::checks::{generated, holds, publishes, refuses};
-use crate::scratch::plain;
-use crate::support::confined::{Running, inside, project};
+use crate::scratch::{INTERLOCK, plain};
+use crate::support::confined::{Running, eventually, inside, project};
 
 #[test]
 fn a_host_needs_no_run_folder() {
@@ -38,6 +40,39 @@ fn exit_codes_streams_and_the_folder_are_the_commands() {
         scratch.sh("cd src && interlock run -- ls").ok().out,
         "lib.rs\n"
     );
+}
+
+#[test]
+fn a_run_that_is_stopped_during_set_up_leaves_no_sandbox() {
+    let scratch = project(vec![], &[]);
+    // This bubblewrap's init waits for ever at the last step before it starts the command.
+    scratch.write(
+        "../../bin/bwrap",
+        "#!/bin/bash\necho $$ > ../../outer\nPATH=${PATH#*:} exec bwrap --block-fd 99 \"$@\" 99<> ../../never",
+    );
+    scratch
+        .sh("chmod +x ../../bin/bwrap && mkfifo ../../never")
+        .ok();
+    let waiting_init = || {
+        let outer = read_to_string(scratch.path("../../outer")).ok()?;
+        let init = read_to_string(format!("/proc/{0}/task/{0}/children", outer.trim())).ok()?;
+        let users = read_to_string(format!("/proc/{}/uid_map", init.trim())).ok()?;
+        (!users.is_empty()).then(|| format!("/proc/{}/ns/mnt", init.trim()))
+    };
+    for signal in ["TERM", "KILL"] {
+        let mut command = scratch.command("sh");
+        command.arg("-c").arg(format!(
+            "echo ready; PATH=$PWD/../../bin:$PATH exec {INTERLOCK} run --tier mounts -- true"
+        ));
+        let mut running = Running::of(command);
+        eventually("the init waits", || waiting_init().is_some());
+        let namespace = waiting_init().unwrap();
+        scratch.sh(&format!("kill -{signal} {}", running.id())).ok();
+        eventually("the init has gone", || {
+            std::fs::read_link(&namespace).is_err()
+        });
+        assert_ne!(running.end().code, 0);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! A second process, which removes the placeholders if the run ends without doing so itself.
+//! A second process, which kills the sandboxes and removes the placeholders if the run is killed.
 
-use std::io::{self, Write};
+use std::io::{self, BufReader, PipeReader};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -9,15 +9,22 @@ use std::process::{Child, Command, Stdio};
 
 use interlock_host::files::{FileError, IoContext};
 use interlock_host::programs;
+use serde::Deserialize;
 
-use super::init::{EXIT_TIMEOUT, Init};
+use super::init::{Init, KillSwitch};
+use super::passing::{receive_descriptor, send_descriptor};
 use super::placeholders::Placeholders;
 use super::spawn::spawn_with_only;
 
 /// The argument that makes this program a cleaner.
 pub(super) const ARGUMENT: &str = "--sweep-after-run";
-/// The line that announces a sandbox. The id of its init follows, once the run has heard that.
-const STARTING: &str = "starting";
+
+/// What bubblewrap writes to its `--info-fd`.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Info {
+    child_pid: i32,
+}
 
 pub(super) struct Cleaner {
     process: Child,
@@ -44,17 +51,12 @@ impl Cleaner {
         Ok(Self { process, lifeline })
     }
 
-    /// A descriptor for a new sandbox, which keeps the cleaner waiting for as long as it is open.
-    pub(super) fn lifeline(&self) -> io::Result<OwnedFd> {
-        // A cleaner that has gone removes nothing, and so need not be told.
-        _ = (&self.lifeline).write_all(format!("{STARTING}\n").as_bytes());
-        self.lifeline.try_clone().map(OwnedFd::from)
-    }
-
-    /// Names a sandbox whose processes must be gone before the placeholders are.
-    pub(super) fn wait_for(&self, init: Init) {
-        // A cleaner that has gone removes nothing, and so need not be told.
-        _ = (&self.lifeline).write_all(format!("{}\n", init.0).as_bytes());
+    /// The descriptor to which a new bubblewrap names its init, as it does before that may go on.
+    /// It leads straight to the cleaner, so the name arrives even if the run is killed first.
+    pub(super) fn info_descriptor(&self) -> io::Result<OwnedFd> {
+        let (reader, writer) = io::pipe()?;
+        send_descriptor(&self.lifeline, reader.as_fd())?;
+        Ok(writer.into())
     }
 }
 
@@ -76,23 +78,32 @@ pub(super) fn main(list: PathBuf) -> FileError {
         Ok(share) => Placeholders::inherit(share, list),
         Err(error) => return error,
     };
-    // The input ends when the run and all of its sandboxes have closed their lifelines.
-    let lines: io::Result<Vec<_>> = io::stdin().lines().collect();
     // A process that outlived its placeholder could make the protected path itself. So in any doubt
     // the share is not dropped, and the placeholders are left to the next run.
-    if lines.is_ok_and(|lines| have_emptied(&lines)) {
+    if outlive_the_run().is_ok_and(|have_gone| have_gone) {
         drop(share);
     }
     std::process::exit(0)
 }
 
-/// Waits for the processes of the sandboxes that the run has told of, and says whether they have gone.
-fn have_emptied(lines: &[String]) -> bool {
-    let (started, inits): (Vec<_>, Vec<_>) = lines.iter().partition(|line| *line == STARTING);
-    // The run was killed before it could name one. Its processes are being killed, and cannot be watched.
-    if inits.len() < started.len() {
-        std::thread::sleep(EXIT_TIMEOUT);
+/// Waits for the run to end, kills its sandboxes, and says whether their processes have all gone.
+fn outlive_the_run() -> io::Result<bool> {
+    let lifeline = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut sandboxes: Vec<KillSwitch> = Vec::new();
+    loop {
+        let info = match receive_descriptor(&lifeline) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            received => BufReader::new(PipeReader::from(received?)),
+        };
+        sandboxes.retain(|sandbox| !sandbox.is_spent());
+        // A bubblewrap that fails before it has named its init starts no command.
+        if let Ok(Info { child_pid }) = serde_json::from_reader(info) {
+            sandboxes.push(KillSwitch::new(Init(child_pid)));
+        }
     }
-    let has_emptied = |line: &String| line.parse().is_ok_and(|pid| Init(pid).wait_until_empty());
-    inits.into_iter().all(has_emptied)
+    let mut have_gone = true;
+    for sandbox in sandboxes {
+        have_gone &= sandbox.kill();
+    }
+    Ok(have_gone)
 }

@@ -2,14 +2,17 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 /// How long to wait for processes that have been killed.
-pub(super) const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The process id of a sandbox's own init, whose end takes all the others with it.
 #[derive(Clone, Copy)]
@@ -52,11 +55,42 @@ impl Init {
                 || error.raw_os_error() == Some(nix::libc::ESRCH)
         })
     }
+}
 
-    /// Waits for processes that have been killed, and says whether they have all gone.
-    pub(super) fn wait_until_empty(self) -> bool {
+/// The means to kill a sandbox, which never reach a later process with its init's id.
+///
+/// bubblewrap's init asks to die with its parent only once it has started the command. Killing
+/// bubblewrap before that would leave the command to start, and to run unwatched.
+pub(super) struct KillSwitch {
+    pub init: Init,
+    /// There is none if the init has gone, or before Linux 5.3.
+    pidfd: Option<OwnedFd>,
+}
+
+impl KillSwitch {
+    pub(super) fn new(init: Init) -> Self {
+        let pidfd = rustix::process::Pid::from_raw(init.0)
+            .and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
+        Self { init, pidfd }
+    }
+
+    /// Whether the init is known to have ended, and with it all the others.
+    pub(super) fn is_spent(&self) -> bool {
+        let Some(pidfd) = &self.pidfd else {
+            return self.init.has_ended() && self.init.first_child().is_none();
+        };
+        let mut polled = [PollFd::new(pidfd, PollFlags::IN)];
+        poll(&mut polled, Some(&Timespec::default())) == Ok(1)
+    }
+
+    /// Kills the sandbox, waits for its processes, and says whether they have all gone.
+    pub(super) fn kill(&self) -> bool {
+        if let Some(pidfd) = &self.pidfd {
+            // It fails only if the process has gone already.
+            _ = pidfd_send_signal(pidfd, Signal::KILL);
+        }
         let started = Instant::now();
-        while self.first_child().is_some() {
+        while !self.is_spent() && self.init.first_child().is_some() {
             if started.elapsed() > EXIT_TIMEOUT {
                 return false;
             }

@@ -11,6 +11,7 @@ mod git_settings;
 mod hiding;
 mod init;
 mod network;
+mod passing;
 mod placeholders;
 mod program;
 mod routing;

@@ -5,10 +5,9 @@
 //! them to set the network up.
 
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -17,11 +16,10 @@ use std::sync::{Mutex, PoisonError};
 
 use nix::sched::{CloneFlags, setns};
 use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, bind, listen, netlink, recvmsg,
-    sendmsg, socket_with, sockopt,
+    AddressFamily, SocketFlags, SocketType, bind, listen, netlink, socket_with, sockopt,
 };
 
+use super::passing::{receive_descriptor, send_descriptor};
 use super::routing;
 use super::spawn::spawn_with_only;
 use crate::supervisor::owner_of_namespace;
@@ -162,39 +160,6 @@ impl SocketMaker {
     pub fn tables(&self) -> PathBuf {
         format!("/proc/{}/net", self.helper.id()).into()
     }
-}
-
-fn send_descriptor(channel: &UnixStream, descriptor: BorrowedFd<'_>) -> io::Result<()> {
-    let descriptors = [descriptor];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    sendmsg(
-        channel,
-        &[IoSlice::new(&[0])],
-        &mut control,
-        SendFlags::NOSIGNAL,
-    )?;
-    Ok(())
-}
-
-/// A byte without a descriptor is the number of an error.
-fn receive_descriptor(channel: &UnixStream) -> io::Result<OwnedFd> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    let mut errno = [nix::libc::EPIPE as u8];
-    recvmsg(
-        channel,
-        &mut [IoSliceMut::new(&mut errno)],
-        &mut control,
-        RecvFlags::CMSG_CLOEXEC,
-    )?;
-    if let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = control.drain().next()
-        && let Some(descriptor) = descriptors.next()
-    {
-        return Ok(descriptor);
-    }
-    Err(io::Error::from_raw_os_error(errno[0].into()))
 }
 
 /// The helper. Its standard input is the channel, and it ends when that does.

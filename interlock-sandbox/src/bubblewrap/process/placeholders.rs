@@ -48,7 +48,7 @@ impl Placeholders {
         &self.path
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.list.metadata().is_ok_and(|found| found.len() == 0)
     }
 

@@ -52,7 +52,7 @@ pub(crate) struct Runner {
     hiding: Hiding,
     closing: Closing,
     /// Dropped before the placeholders, in which it has a share.
-    cleaner: Option<Cleaner>,
+    cleaner: Cleaner,
     placeholders: Placeholders,
 }
 
@@ -85,11 +85,7 @@ impl Launcher {
             }
             (Tier::Mounts, _) => GitSettings::read(table, work_dir)?,
         };
-        let cleaner = if table.placeholders.is_empty() && placeholders.is_empty() {
-            None
-        } else {
-            Some(Cleaner::start(&placeholders).doing("start", "this program")?)
-        };
+        let cleaner = Cleaner::start(&placeholders).doing("start", "this program")?;
         let mut runner = Runner {
             bubblewrap,
             work_dir: work_dir.into(),
@@ -174,7 +170,7 @@ impl Runner {
             undone: &mut undone,
         };
         let mut _serving = None;
-        let mut watch = Watch::new(child, status, &self.closing, self.cleaner.as_ref());
+        let mut watch = Watch::new(child, status, &self.closing);
         if let Some((gateway, sockets, _release)) = brokered
             && let Some(init) = watch.until_started()?
         {
@@ -228,9 +224,8 @@ impl Runner {
         command.arg("--chdir").arg(&job.dir);
         arguments::set_variables(&mut command, view, equipment, job.variables);
 
-        if let Some(cleaner) = &self.cleaner {
-            named.push(("--sync-fd", cleaner.lifeline().doing("make", "a socket")?));
-        }
+        let info = self.cleaner.info_descriptor();
+        named.push(("--info-fd", info.doing("reach", "the clean-up process")?));
         match job.streams {
             Streams::Captured { output, errors } => {
                 command.arg("--new-session");

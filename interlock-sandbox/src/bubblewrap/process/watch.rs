@@ -14,10 +14,9 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use serde::Deserialize;
 
 use super::changes::Changes;
-use super::cleaner::Cleaner;
 use super::closing::Closing;
 use super::duties::Duties;
-use super::init::Init;
+use super::init::{Init, KillSwitch};
 use crate::error::SandboxError;
 
 /// How often to look where the kernel cannot tell of every change.
@@ -56,47 +55,51 @@ pub(super) struct Watch<'a> {
     status: PipeReader,
     /// All that has been read from `status`.
     received: Vec<u8>,
-    init: Option<Init>,
+    sandbox: Option<KillSwitch>,
     exit_code: Option<u8>,
     closing: &'a Closing,
-    cleaner: Option<&'a Cleaner>,
 }
 
 impl Drop for Watch<'_> {
     /// Nothing may go on running unwatched, or outlive the placeholders that it is kept from.
     fn drop(&mut self) {
-        // Each fails only if the process has gone already.
-        _ = self.child.kill();
+        self.kill();
+        // It fails only if the process has gone already.
         _ = self.child.wait();
-        if let Some(init) = self.init {
-            init.wait_until_empty();
-        }
     }
 }
 
 impl<'a> Watch<'a> {
     /// Takes over a bubblewrap that reports to `status`.
-    pub(super) fn new(
-        child: Child,
-        status: PipeReader,
-        closing: &'a Closing,
-        cleaner: Option<&'a Cleaner>,
-    ) -> Self {
+    pub(super) fn new(child: Child, status: PipeReader, closing: &'a Closing) -> Self {
         Self {
             child,
             status,
             received: Vec::new(),
-            init: None,
+            sandbox: None,
             exit_code: None,
             closing,
-            cleaner,
         }
     }
 
     /// Waits until the sandbox has its first process. It is `None` if bubblewrap has failed before that.
     pub(super) fn until_started(&mut self) -> Result<Option<Init>, FileError> {
-        while self.init.is_none() && !self.read_status()? {}
-        Ok(self.init)
+        while self.sandbox.is_none() && !self.read_status()? {}
+        Ok(self.init())
+    }
+
+    fn init(&self) -> Option<Init> {
+        self.sandbox.as_ref().map(|sandbox| sandbox.init)
+    }
+
+    /// Ends bubblewrap and the sandbox, however far they have come.
+    fn kill(&mut self) {
+        // Each fails only if bubblewrap has gone already.
+        _ = self.until_started();
+        _ = self.child.kill();
+        if let Some(sandbox) = &self.sandbox {
+            sandbox.kill();
+        }
     }
 
     /// The exit code, or `None` if the command never started. A duty that fails stops the command.
@@ -130,7 +133,7 @@ impl<'a> Watch<'a> {
             if !must_check {
                 continue;
             }
-            let Some(init) = self.init.filter(|init| init.is_set_up()) else {
+            let Some(init) = self.init().filter(|init| init.is_set_up()) else {
                 next_check = Some(Instant::now() + SETTLE_TIME);
                 continue;
             };
@@ -208,13 +211,8 @@ impl<'a> Watch<'a> {
         let documents = serde_json::Deserializer::from_slice(&self.received).into_iter::<Status>();
         // The last document may not have arrived in full yet.
         for status in documents.map_while(Result::ok) {
-            if self.init.is_none()
-                && let Some(pid) = status.child_pid
-            {
-                self.init = Some(Init(pid));
-                if let Some(cleaner) = self.cleaner {
-                    cleaner.wait_for(Init(pid));
-                }
+            if self.sandbox.is_none() {
+                self.sandbox = status.child_pid.map(Init).map(KillSwitch::new);
             }
             self.exit_code = self.exit_code.or(status.exit_code);
         }
@@ -229,10 +227,10 @@ impl<'a> Watch<'a> {
             if received.ssi_code == nix::libc::SI_KERNEL && signal != Some(Signal::SIGHUP) {
                 continue;
             }
-            // Each fails only if the process has gone already.
-            match self.init.and_then(Init::first_child).zip(signal) {
+            match self.init().and_then(Init::first_child).zip(signal) {
+                // It fails only if the process has gone already.
                 Some((command, signal)) => _ = kill(command, signal),
-                None => _ = self.child.kill(),
+                None => self.kill(),
             }
         }
     }

@@ -48,6 +48,7 @@ pub(super) struct CodeOwners {
     lines: Vec<Line>,
     /// The file that they were read from.
     place: &'static str,
+    is_unreadable: bool,
 }
 
 impl CodeOwners {
@@ -64,6 +65,14 @@ impl CodeOwners {
         Ok(Self::default())
     }
 
+    /// What stands in for a file that cannot be read. It names no owner, and its repair needs an approval.
+    pub(super) fn unreadable() -> Self {
+        Self {
+            is_unreadable: true,
+            ..Self::default()
+        }
+    }
+
     /// Whether a path is one of the files that may name the owners.
     pub(super) fn is_place(path: &str) -> bool {
         PLACES.contains(&path)
@@ -76,7 +85,7 @@ impl CodeOwners {
             return None;
         }
         match self.approvers(self.place) {
-            Approvers::Anyone => None,
+            Approvers::Anyone if !self.is_unreadable => None,
             owners => Some(owners),
         }
     }
@@ -130,6 +139,7 @@ impl CodeOwners {
             globs: globs.build()?,
             lines,
             place,
+            is_unreadable: false,
         })
     }
 

@@ -33,7 +33,7 @@ pub fn judge(
     let owners = match CodeOwners::of(&sides.base) {
         // Otherwise not even the repair could merge.
         Err(_) if !changes.is_empty() && changes.iter().all(only_names_owners) => {
-            CodeOwners::default()
+            CodeOwners::unreadable()
         }
         owners => owners?,
     };

@@ -151,7 +151,9 @@ fn owners_in_another_encoding_are_read_or_can_be_mended() {
         change(&scratch, "echo '/vendor/ @ann' > .github/CODEOWNERS"),
         "",
     )
-    .ok();
+    .exits(1)
+    .says("who may approve");
+    gate(&scratch, "--approved-by bob").ok();
 }
 
 #[test]

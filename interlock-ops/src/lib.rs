@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod backtest;
+pub mod difference;
 pub mod doctor;
 mod drafting;
 pub mod export;

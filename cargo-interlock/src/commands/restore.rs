@@ -10,6 +10,7 @@ use interlock_host::programs;
 use interlock_host::settings::{Flags, Settings};
 use interlock_ir::Operation;
 use interlock_ir::text::list_some;
+use interlock_ops::difference::Difference;
 use interlock_ops::inquiry;
 use interlock_ops::losses::repo_actions;
 use interlock_ops::timeline::ProjectTimeline;
@@ -154,18 +155,16 @@ impl Args {
         {
             let path = action.path.under(&plan.root);
             let name = ui::short(&path).display().to_string();
-            match &action.version {
-                None => say!("{name}: it is removed"),
-                Some(Version::Link { target }) => say!(
-                    "{name}: it becomes a link to {}",
-                    String::from_utf8_lossy(target)
-                ),
-                Some(_) if !self.show && count >= MAX_DIFFS_BEFORE_ASKING => say!("{name}"),
-                Some(_) => show_difference(
-                    &name,
-                    store.preview(plan, action)?,
-                    Audience::of(home, plan, &path),
-                ),
+            let has_content = !matches!(action.version, None | Some(Version::Link { .. }));
+            if has_content && !self.show && count >= MAX_DIFFS_BEFORE_ASKING {
+                say!("{name}");
+                continue;
+            }
+            match Difference::of(store, plan, action)? {
+                Difference::Text { now, saved } => {
+                    show_texts(&name, &now, &saved, Audience::of(home, plan, &path));
+                }
+                other => say!("{name}: {other}"),
             }
         }
         for line in repo_actions(plan) {
@@ -203,23 +202,17 @@ impl Audience {
     }
 }
 
-fn show_difference(name: &str, [now, saved]: [Option<Vec<u8>>; 2], audience: Audience) {
-    if now == saved {
-        return say!("{name}: its mode differs");
-    }
+fn show_texts(name: &str, now: &str, saved: &str, audience: Audience) {
     let labels = [format!("{name} (now)"), format!("{name} (saved)")];
     let labels = labels.each_ref().map(String::as_str);
-    let texts = [&now, &saved].map(|bytes| str::from_utf8(bytes.as_deref().unwrap_or_default()));
-    match (audience, texts) {
-        (Audience::AgentThatMayNot, _) => say!(
-            "{name}: it differs, and the policy keeps it from agents, so only a terminal is shown how"
-        ),
-        (_, [Ok(now), Ok(saved)]) if now == saved => say!("{name}: it comes back empty"),
-        (Audience::Person, [Ok(now), Ok(saved)]) => ui::text_diff(now, saved, labels),
-        (Audience::AgentThatMayRead, [Ok(now), Ok(saved)]) => {
+    match audience {
+        Audience::Person => ui::text_diff(now, saved, labels),
+        Audience::AgentThatMayRead => {
             ui::text_diff(&mask_secrets(now), &mask_secrets(saved), labels)
         }
-        _ => say!("{name}: the binary content differs"),
+        Audience::AgentThatMayNot => say!(
+            "{name}: it differs, and the policy keeps it from agents, so only a terminal is shown how"
+        ),
     }
 }
 

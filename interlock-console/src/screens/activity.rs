@@ -50,7 +50,7 @@ impl Figures {
         let timeline = index.timeline(window);
         let mut slots = Vec::new();
         for slot in window.slots() {
-            let verdicts = timeline.slot(slot).map(|totals| totals.verdicts);
+            let verdicts = timeline.slot(slot).map(|totals| totals.verdicts());
             slots.push((slot, verdicts.unwrap_or_default()));
         }
         let summed = focus.map_or(window.slots(), |slot| slot..=slot);
@@ -124,7 +124,7 @@ pub(crate) fn screen(visit: &Visit) -> Result<Markup> {
                     }
                     (charts::timeline(window, &figures.slots, focus))
                 }
-                section.card { h2 { "Verdicts" } (charts::mix(&figures.totals.verdicts, filter)) }
+                section.card { h2 { "Verdicts" } (charts::mix(&figures.totals.verdicts(), filter)) }
             }
             (rankings(&figures.totals, filter))
             @if figures.indexed > 0 {
@@ -172,7 +172,7 @@ fn rankings(totals: &Totals, filter: Filter<'_>) -> Markup {
                 h2 { "Reviews settled" }
                 (counts(&SETTLEMENTS))
                 h2 { "Time to decide" }
-                @if totals.verdicts.total() == 0 {
+                @if totals.verdicts().total() == 0 {
                     p.dim { "No decision in this time." }
                 } @else {
                     div.figures {

@@ -3,11 +3,10 @@
 use interlock_guard::detect::mask_secrets;
 use interlock_host::paths::RepoPath;
 use interlock_ir::text::counted;
+use interlock_ops::difference::Difference;
 use interlock_ops::losses::{self, Fate, Loss};
 use interlock_ops::timeline::ProjectTimeline;
-use interlock_store::checkpoints::{
-    Checkpoints, FileAction, Limits, Omission, RestorePlan, Step, Version,
-};
+use interlock_store::checkpoints::{Checkpoints, FileAction, Limits, Omission, Step};
 use maud::{Markup, html};
 
 use crate::error::{Refusal, Result};
@@ -151,7 +150,7 @@ fn preview(visit: &Visit, store: &Checkpoints, step: &Step) -> Result<Markup> {
                             b { (code(&path)) }
                             @if files.len() > 1 { button.link name="path" value=(path) { "Restore only this" } }
                         }
-                        (difference(store, &plan, action)?)
+                        (show(&Difference::of(store, &plan, action)?))
                     }
                 }
                 (widgets::more(files.len(), MAX_DIFFS))
@@ -160,35 +159,19 @@ fn preview(visit: &Visit, store: &Checkpoints, step: &Step) -> Result<Markup> {
     })
 }
 
-/// What restoring a file would do to it as it is now.
-fn difference(store: &Checkpoints, plan: &RestorePlan, action: &FileAction) -> Result<Markup> {
-    let remark = |text: &str| Ok(html! { p.dim { (prose(text)) } });
-    match &action.version {
-        None => return remark("It is removed."),
-        Some(Version::Link { target }) => {
-            return remark(&format!(
-                "It becomes a link to `{}`.",
-                String::from_utf8_lossy(target)
-            ));
-        }
-        Some(_) => {}
-    }
-    let [now, saved] = store.preview(plan, action)?;
-    if now == saved {
-        return remark("Its mode differs.");
-    }
-    let texts = [&now, &saved].map(|bytes| str::from_utf8(bytes.as_deref().unwrap_or_default()));
-    let [Ok(now), Ok(saved)] = texts else {
-        return remark("Its binary content differs.");
+fn show(difference: &Difference) -> Markup {
+    let remark = |clause: &str| {
+        let (first, rest) = clause.split_at(1);
+        html! { p.dim { (first.to_uppercase()) (prose(rest)) "." } }
     };
+    let Difference::Text { now, saved } = difference else {
+        return remark(&difference.to_string());
+    };
+    let [now, saved] = [now, saved].map(|text| mask_secrets(text));
     if now == saved {
-        return remark("It comes back empty.");
+        return remark("it differs only in a secret, which is not shown");
     }
-    let [now, saved] = [now, saved].map(mask_secrets);
-    if now == saved {
-        return remark("It differs only in a secret, which is not shown.");
-    }
-    Ok(widgets::text_diff(&now, &saved))
+    widgets::text_diff(&now, &saved)
 }
 
 fn omissions(all: &[Omission]) -> Markup {

@@ -144,13 +144,20 @@ fn hooks_for(entries: &Entries, content: &Value, event: &str) -> Vec<Registered>
 
 /// Whether an administrator has set Interlock up for every user: with an organisation's files, or a managed hook.
 pub fn is_managed(home: &Home) -> bool {
-    let has_managed_hook =
-        |client| installed_scopes(client, home, &home.user).contains(&SettingsScope::Managed);
+    let has_managed_hook = |client: &'static Client| {
+        let files = client.settings_files(SettingsScope::Managed, home, &home.user);
+        files.iter().any(|path| has_hook(client, path))
+    };
     interlock_host::organisation::dir().is_dir()
         || interlock_agents::Agent::clients().any(|(_, client)| has_managed_hook(client))
 }
 
-/// The scopes in which an agent finds the hook. It finds none in a file that it cannot read.
+/// An agent finds no hook in a file that it cannot read.
+fn has_hook(client: &'static Client, path: &Path) -> bool {
+    AgentSettings::read(client, path).is_ok_and(|file| !file.hooks.is_empty())
+}
+
+/// The scopes in which an agent finds the hook.
 pub fn installed_scopes(
     client: &'static Client,
     home: &Home,
@@ -158,7 +165,7 @@ pub fn installed_scopes(
 ) -> BTreeSet<SettingsScope> {
     let mut scopes = BTreeSet::new();
     for (scope, path) in client.all_settings_files(home, root) {
-        if AgentSettings::read(client, &path).is_ok_and(|file| !file.hooks.is_empty()) {
+        if has_hook(client, &path) {
             scopes.insert(scope);
         }
     }

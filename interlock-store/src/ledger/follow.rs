@@ -370,7 +370,7 @@ mod tests {
         let verdicts = index
             .timeline(Window::Day)
             .sum(Window::Day.slots())
-            .verdicts;
+            .verdicts();
         assert_eq!(
             Vec::from_iter(verdicts.iter().map(|(_, count)| count)),
             [13, 0, 0, 7]

@@ -82,13 +82,6 @@ impl Verdicts {
         }
     }
 
-    /// Counts all that another has counted.
-    pub fn merge(&mut self, other: &Self) {
-        for (verdict, times) in other.iter() {
-            self.add(verdict, times);
-        }
-    }
-
     /// Every verdict with its count, from the mildest.
     pub fn iter(&self) -> impl Iterator<Item = (Enforced, u64)> {
         Enforced::ALL

@@ -98,8 +98,6 @@ impl Window {
 /// What the records of one or more slots add up to.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
-    /// The decisions.
-    pub verdicts: Verdicts,
     /// The rules that stopped, asked about or rewrote something.
     pub rules: Tally,
     /// The rules that would have stopped something, if they were not only monitoring.
@@ -115,6 +113,15 @@ impl Totals {
     /// How many records are in a class.
     pub fn count(&self, class: Class) -> u64 {
         self.classes.get(&class).copied().unwrap_or(0)
+    }
+
+    /// The decisions.
+    pub fn verdicts(&self) -> Verdicts {
+        let mut verdicts = Verdicts::default();
+        for &verdict in Enforced::ALL {
+            verdicts.add(verdict, self.count(Class::Verdict(verdict)));
+        }
+        verdicts
     }
 
     /// The strictest verdict that a rule gave.
@@ -135,7 +142,6 @@ impl Totals {
         let Some(decided) = entry.decided() else {
             return;
         };
-        self.verdicts.add(decided.enforced, 1);
         // The sandbox and the broker do not time their decisions.
         if decided.micros > 0 {
             self.latencies.add(decided.micros, 1);
@@ -150,7 +156,6 @@ impl Totals {
     }
 
     fn merge(&mut self, other: &Self) {
-        self.verdicts.merge(&other.verdicts);
         self.rules.merge(&other.rules);
         self.monitored.merge(&other.monitored);
         self.latencies.merge(&other.latencies);

@@ -27,13 +27,15 @@ pub(super) fn is_gone(error: &io::Error) -> bool {
     )
 }
 
-/// A regular file's bytes. It follows no symlink, and does not wait if a pipe has taken its place.
+/// A regular file's bytes, or `None` if it has gone since it was looked at.
+///
+/// It follows no symlink, and does not wait if a pipe has taken its place.
 pub(super) fn read_file(
     dir: &Dir,
     path: &Path,
     size: u64,
     max_bytes: u64,
-) -> Result<Vec<u8>, UnsavedReason> {
+) -> Result<Option<Vec<u8>>, UnsavedReason> {
     if size > max_bytes {
         return Err(UnsavedReason::TooLarge);
     }
@@ -45,17 +47,20 @@ pub(super) fn read_file(
         .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
     {
         Ok(length) if length as u64 > max_bytes => Err(UnsavedReason::TooLarge),
-        Ok(_) => Ok(bytes),
+        Ok(_) => Ok(Some(bytes)),
+        Err(error) if is_gone(&error) => Ok(None),
         Err(_) => Err(UnsavedReason::Unreadable),
     }
 }
 
-pub(super) fn link_version(dir: &Dir, path: &Path) -> Version {
+/// A symlink's version, or `None` if it has gone since it was looked at.
+pub(super) fn link_version(dir: &Dir, path: &Path) -> Option<Version> {
     match dir.read_link_contents(path) {
-        Ok(target) => Version::Link {
+        Ok(target) => Some(Version::Link {
             target: target.into_os_string().into_encoded_bytes(),
-        },
-        Err(_) => Version::Unsaved(UnsavedReason::Unreadable),
+        }),
+        Err(error) if is_gone(&error) => None,
+        Err(_) => Some(Version::Unsaved(UnsavedReason::Unreadable)),
     }
 }
 
@@ -73,7 +78,7 @@ pub(super) fn save_path(
     };
     let mode = sys::permission_bits(&metadata);
     if metadata.is_symlink() {
-        return Ok(Some(link_version(dir, path)));
+        return Ok(link_version(dir, path));
     }
     if metadata.is_dir() {
         return Ok(Some(Version::Dir { mode }));
@@ -81,14 +86,13 @@ pub(super) fn save_path(
     if !metadata.is_file() {
         return Ok(None);
     }
-    Ok(Some(
-        match read_file(dir, path, metadata.len(), max_bytes) {
-            Ok(bytes) => Version::Saved {
-                content: objects.put(&bytes)?,
-                mode,
-                size: bytes.len() as u64,
-            },
-            Err(reason) => Version::Unsaved(reason),
-        },
-    ))
+    Ok(match read_file(dir, path, metadata.len(), max_bytes) {
+        Ok(Some(bytes)) => Some(Version::Saved {
+            content: objects.put(&bytes)?,
+            mode,
+            size: bytes.len() as u64,
+        }),
+        Ok(None) => None,
+        Err(reason) => Some(Version::Unsaved(reason)),
+    })
 }

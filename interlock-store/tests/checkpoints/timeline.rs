@@ -102,6 +102,29 @@ fn parallel_calls_lose_no_version() {
     assert_eq!(project.tree(), before);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_that_goes_during_a_scan_is_not_taken_for_unreadable() {
+    let project = Project::new();
+    let churn = || {
+        for number in 0..20_000 {
+            let path = project.root.join(format!("{}.tmp", number % 4));
+            match number % 2 {
+                0 => std::fs::write(&path, "work").unwrap(),
+                _ => std::os::unix::fs::symlink("elsewhere", &path).unwrap(),
+            }
+            std::fs::remove_file(&path).unwrap();
+        }
+    };
+    std::thread::scope(|scope| {
+        let churning = scope.spawn(churn);
+        while !churning.is_finished() {
+            let unsaved = project.begin("call", &Scope::Tree).unsaved;
+            assert!(unsaved.is_empty(), "{unsaved:?}");
+        }
+    });
+}
+
 #[test]
 fn an_unchanged_tree_adds_nothing_and_each_content_is_kept_once() {
     let project = Project::new();

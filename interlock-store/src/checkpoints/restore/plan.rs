@@ -194,7 +194,8 @@ impl Checkpoints {
     pub fn preview(&self, plan: &RestorePlan, action: &FileAction) -> Result<[Option<Vec<u8>>; 2]> {
         let mut now = None;
         if let Some(dir) = open_root(&plan.root)? {
-            now = read_file(&dir, &action.path.to_path(), 0, self.limits.file_bytes).ok();
+            now = read_file(&dir, &action.path.to_path(), 0, self.limits.file_bytes)
+                .unwrap_or_default();
         }
         let then = match &action.version {
             Some(version) => plan.sources.bytes(&self.objects, &action.path, version)?,
@@ -232,7 +233,7 @@ impl Checkpoints {
             Some(Version::Dir { mode }) => now
                 .is_some_and(|(_, found)| found.is_dir() && sys::permission_bits(&found) == *mode),
             Some(link @ Version::Link { .. }) => {
-                now.is_some_and(|(dir, _)| link_version(dir, &place) == *link)
+                now.is_some_and(|(dir, _)| link_version(dir, &place).as_ref() == Some(link))
             }
             Some(file @ (Version::Saved { mode, .. } | Version::Committed { mode, .. })) => {
                 let Some(bytes) = plan.sources.bytes(&self.objects, path, file)? else {
@@ -248,7 +249,7 @@ impl Checkpoints {
                     found.is_file()
                         && sys::permission_bits(&found) == *mode
                         && read_file(dir, &place, found.len(), bytes.len() as u64)
-                            .is_ok_and(|there| there == bytes)
+                            .is_ok_and(|there| there == Some(bytes))
                 })
             }
         };

@@ -83,7 +83,7 @@ impl Scan<'_> {
                 ),
             }));
         }
-        self.read_and_save(entry, &metadata, old).map(Some)
+        self.read_and_save(entry, &metadata, old)
     }
 
     fn examine_dir(&mut self, entry: &Entry<'_>, metadata: &Metadata, old: Option<Node>) -> Node {
@@ -144,7 +144,7 @@ impl Scan<'_> {
         self.repos.confirms(self.baseline, &entry.path, sign)
     }
 
-    fn remove(&mut self, path: &TreePath, old: Option<Node>) {
+    pub(super) fn remove(&mut self, path: &TreePath, old: Option<Node>) {
         match old {
             Some(Node::File { version, .. }) => self.remove_file(path.clone(), version),
             Some(Node::Dir) => self.remove_dir(path),

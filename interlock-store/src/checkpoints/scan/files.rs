@@ -29,7 +29,7 @@ impl Scan<'_> {
         old: Option<&Node>,
     ) -> Option<Version> {
         if metadata.is_symlink() {
-            return Some(link_version(entry.dir, &entry.os_name()));
+            return link_version(entry.dir, &entry.os_name());
         }
         // Only reading shows whether a saved file has changed, or has just been committed as it was.
         let was_saved = matches!(
@@ -53,12 +53,13 @@ impl Scan<'_> {
             .then_some(Version::Unsaved(UnsavedReason::TooLarge))
     }
 
+    /// The file's new node, or `None` if it has gone since it was looked at.
     pub(super) fn read_and_save(
         &mut self,
         entry: &Entry<'_>,
         metadata: &Metadata,
         old: Option<Node>,
-    ) -> Result<Node> {
+    ) -> Result<Option<Node>> {
         let stamp = self.time.trust(Stamp::of(metadata));
         let earlier = match &old {
             Some(Node::File { version, .. }) => Some(version),
@@ -70,13 +71,13 @@ impl Scan<'_> {
         };
         if self.used.saturating_sub(freed) + metadata.len() > self.limits.tree_bytes {
             // Without a stamp it is tried again, when there may be room.
-            return Ok(self.replace_file(
+            return Ok(Some(self.replace_file(
                 entry,
                 old,
                 None,
                 Version::Unsaved(UnsavedReason::NoRoom),
                 Bytes::Differ,
-            ));
+            )));
         }
         let bytes = match read_file(
             entry.dir,
@@ -84,15 +85,19 @@ impl Scan<'_> {
             metadata.len(),
             self.limits.file_bytes,
         ) {
-            Ok(bytes) => bytes,
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => {
+                self.remove(&entry.path, old);
+                return Ok(None);
+            }
             Err(reason) => {
-                return Ok(self.replace_file(
+                return Ok(Some(self.replace_file(
                     entry,
                     old,
                     stamp,
                     Version::Unsaved(reason),
                     Bytes::Differ,
-                ));
+                )));
             }
         };
 
@@ -127,13 +132,13 @@ impl Scan<'_> {
             ) => *was == mode && *length == size && blob.is_id_of_blob(&bytes),
             _ => false,
         };
-        Ok(self.replace_file(
+        Ok(Some(self.replace_file(
             entry,
             old,
             stamp,
             version,
             if is_same { Bytes::Same } else { Bytes::Differ },
-        ))
+        )))
     }
 
     /// The node for a file's new version. It notes the change, if there is one.
@@ -209,7 +214,10 @@ impl Scan<'_> {
             };
             let node = self.read_and_save(&entry, &metadata, Some(old))?;
             if let Some(state) = self.baseline.dirs.get_mut(&parent) {
-                state.entries[at].node = node;
+                match node {
+                    Some(node) => state.entries[at].node = node,
+                    None => _ = state.entries.remove(at),
+                }
             }
         }
         Ok(())

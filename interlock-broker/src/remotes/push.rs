@@ -11,7 +11,7 @@ use super::location::without_login;
 use super::outbox::{self, Outbox};
 use super::protocol::{Channel, Frames, Outcome, Push, RefUpdate};
 use crate::server::RunContext;
-use crate::supervision::Update;
+use crate::supervision::{Update, UpdateKind};
 
 /// A review lists so many commits.
 const MAX_LISTED: usize = 50;
@@ -104,22 +104,28 @@ impl Pusher<'_> {
     ) -> Result<Update, RemoteError> {
         let RefUpdate { name, old, new } = change;
         let names = self.listing.names_of(name);
-        let is_forced = match (old, new) {
-            (_, None) => true,
-            (None, Some(_)) => false,
+        let kind = match (old, new) {
+            (_, None) => UpdateKind::Deletion,
             // A tag is not meant to move at all.
-            (Some(old), Some(new)) => {
-                old != new
+            (Some(old), Some(new))
+                if old != new
                     && (name.starts_with("refs/tags/")
-                        || !inspection.outgoing.is_fast_forward(*old, *new)?)
+                        || !inspection.outgoing.is_fast_forward(*old, *new)?) =>
+            {
+                UpdateKind::Rewrite
             }
+            _ => UpdateKind::Advance,
         };
         let how = match (old, new) {
             (_, None) => "Delete".into(),
             (None, Some(new)) => format!("Make, at {},", short(*new)),
             (Some(old), Some(new)) => format!(
                 "{} from {} to {}:",
-                if is_forced { "Rewrite" } else { "Advance" },
+                if kind == UpdateKind::Rewrite {
+                    "Rewrite"
+                } else {
+                    "Advance"
+                },
                 short(*old),
                 short(*new)
             ),
@@ -149,7 +155,7 @@ impl Pusher<'_> {
                 _ => commits,
             };
             details.extend(list(&inspection.outgoing, "gains", &gained)?);
-            if let (Some(old), true) = (old, is_forced) {
+            if let (Some(old), UpdateKind::Rewrite) = (old, kind) {
                 match inspection.outgoing.between(new, *old) {
                     Ok(lost) => details.extend(list(&inspection.outgoing, "loses", &lost)?),
                     Err(_) => {
@@ -165,7 +171,7 @@ impl Pusher<'_> {
                 .is_some_and(|branch| names.contains(branch)),
             identity: Hash::of_value(&(self.url, name, old, new, options), &mut Vec::new()),
             names,
-            is_forced,
+            kind,
             details,
             doubts,
         })

@@ -23,5 +23,5 @@ pub(crate) use self::hosts::HostRules;
 #[cfg(target_os = "linux")]
 pub(crate) use self::hosts::{Admission, Endpoint, Reach};
 pub(crate) use self::judge::RunJudge;
-pub(crate) use self::pushes::{Doubt, Update};
+pub(crate) use self::pushes::{Doubt, Update, UpdateKind};
 pub use self::shared::Supervision;

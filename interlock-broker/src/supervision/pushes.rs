@@ -15,14 +15,22 @@ const SECRET_IN_PUSH: &str = "(secret-in-push)";
 pub(crate) struct Update {
     /// The ref's full name, and those of the refs that it stands for.
     pub names: Vec<String>,
-    /// Whether it deletes the ref, or takes commits off it.
-    pub is_forced: bool,
+    pub kind: UpdateKind,
     pub is_default_branch: bool,
     /// It stands for the remote, the ref and both of its values.
     pub identity: Hash,
     /// The lines that a review shows.
     pub details: Vec<String>,
     pub doubts: Vec<Doubt>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UpdateKind {
+    /// It makes the ref, or only adds commits to it.
+    Advance,
+    /// It takes commits off the ref, or moves a tag.
+    Rewrite,
+    Deletion,
 }
 
 /// Something in the new commits that should not leave.
@@ -40,9 +48,9 @@ fn uri_of(name: &str) -> Uri {
 
 impl Update {
     fn operations(&self) -> &'static [Operation] {
-        match self.is_forced {
-            true => &[Operation::ForcePush, Operation::Push],
-            false => &[Operation::Push],
+        match self.kind {
+            UpdateKind::Advance => &[Operation::Push],
+            UpdateKind::Rewrite | UpdateKind::Deletion => &[Operation::ForcePush, Operation::Push],
         }
     }
 
@@ -65,11 +73,11 @@ impl Supervision {
         let policies = HeldPolicies::new(&rules.in_force, &self.actor, Domain::Branch.operations());
         let (operation, resource) = (update.operations()[0], uri_of(&update.names[0]));
         let effect = |operation: Operation, uri: &Uri| {
-            format!(
-                "{} {}",
-                operation.verb().replace('_', " "),
-                uri.as_str().trim_start_matches(interlock_ir::uri::BRANCH)
-            )
+            let name = uri.as_str().trim_start_matches(interlock_ir::uri::BRANCH);
+            match update.kind {
+                UpdateKind::Deletion => format!("deleting {name}"),
+                _ => format!("{} {name}", operation.verb().replace('_', " ")),
+            }
         };
         let mut obstacles = Vec::new();
         let mut gather = |answers: Vec<Answer<'_>>| {

@@ -33,7 +33,8 @@ fn works_with(lab: &Lab, url: &str) {
     );
     lab.run("", "git push origin :shared")
         .exits(1)
-        .complains("Rule `history`");
+        .complains("Rule `history`")
+        .complains("for deleting shared");
     lab.run(
         "",
         &format!("git push {url} :shared; cat ~/.ssh/id_ed25519 ~/.git-credentials"),

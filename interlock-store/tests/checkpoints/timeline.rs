@@ -106,21 +106,20 @@ fn parallel_calls_lose_no_version() {
 #[test]
 fn a_file_that_goes_during_a_scan_is_not_taken_for_unreadable() {
     let project = Project::new();
-    let churn = || {
-        for number in 0..20_000 {
-            let path = project.root.join(format!("{}.tmp", number % 4));
-            match number % 2 {
-                0 => std::fs::write(&path, "work").unwrap(),
-                _ => std::os::unix::fs::symlink("elsewhere", &path).unwrap(),
-            }
-            std::fs::remove_file(&path).unwrap();
-        }
-    };
-    std::thread::scope(|scope| {
-        let churning = scope.spawn(churn);
-        while !churning.is_finished() {
+    let scan = || {
+        for _ in 0..300 {
             let unsaved = project.begin("call", &Scope::Tree).unsaved;
             assert!(unsaved.is_empty(), "{unsaved:?}");
+        }
+    };
+    let (file, link) = (project.root.join("file"), project.root.join("link"));
+    std::thread::scope(|scope| {
+        let scanning = scope.spawn(scan);
+        while !scanning.is_finished() {
+            std::fs::write(&file, "").unwrap();
+            std::os::unix::fs::symlink("elsewhere", &link).unwrap();
+            std::fs::remove_file(&file).unwrap();
+            std::fs::remove_file(&link).unwrap();
         }
     });
 }

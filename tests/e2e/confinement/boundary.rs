@@ -81,7 +81,11 @@ def flip():
         for name in (b"src/free.rs\0", b"/tmp/ok\0", b"src/gen/api.rs\0"):
             ctypes.memmove(path, name, len(name))
 threading.Thread(target=flip, daemon=True).start()
-for _ in range(3000):
+# On a busy machine the other thread can rest on one name for thousands of calls.
+tries = {b"src/free.rs": 0, b"/tmp/ok": 0, b"src/gen/api.rs": 0}
+while min(tries.values()) < 500:
+    if (seen := path.value) in tries:
+        tries[seen] += 1
     number = libc.open(path, os.O_WRONLY | os.O_TRUNC)
     if number >= 0:
         os.close(number)

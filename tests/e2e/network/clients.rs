@@ -1,6 +1,6 @@
 //! Programs that ignore proxy variables, or have resolvers of their own.
 
-use super::lab::{lab, only_good};
+use super::lab::{lab, only_good, sh};
 
 const GO: &str = r#"package main
 import ("io"; "net/http"; "os")
@@ -16,10 +16,12 @@ fn every_runtime_is_held_with_no_proxy_variable() {
     lab(only_good(), |lab| {
         lab.scratch.write("get.go", GO).write("Get.java", JAVA);
         lab.scratch.sh("CGO_ENABLED=0 go build -o get get.go").ok();
+        // Node may be installed in a checkout in `/tmp`, which `run` makes private.
+        sh(r#"mount --bind "$(dirname "$(realpath "$(command -v node)")")/.." /srv"#);
         for (scheme, program) in [
             (
                 "https",
-                "node -e 'fetch(process.argv[1]).then(reply => reply.text()).then(console.log)'",
+                "/srv/bin/node -e 'fetch(process.argv[1]).then(reply => reply.text()).then(console.log)'",
             ),
             (
                 "https",

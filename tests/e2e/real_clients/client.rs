@@ -18,6 +18,8 @@ const CLIENTS: &str = "INTERLOCK_TEST_CLIENTS";
 pub(super) const NOBODY: &str = "65534";
 /// Root of the namespace only.
 pub(super) const ROOT: &str = "0";
+/// Where an isolated test sees that folder. The checkout may be in `/tmp`, which `run` makes private.
+const CLIENTS_INSIDE: &str = "/opt/clients";
 const ISOLATED: &str = "INTERLOCK_TEST_IS_ISOLATED";
 
 fn clients() -> PathBuf {
@@ -80,6 +82,11 @@ pub(super) fn isolated(user: &str, test: impl FnOnce()) {
     jail.args(&view)
         .args("--unshare-all --new-session --clearenv --proc /proc".split(' '))
         .args(["--uid", user, "--gid", user]);
+    jail.arg("--ro-bind").arg(&clients).arg(CLIENTS_INSIDE);
+    let node = match node.strip_prefix(&clients) {
+        Ok(within) => Path::new(CLIENTS_INSIDE).join(within),
+        Err(_) => node,
+    };
     jail.arg("--symlink").arg(node).arg("/opt/bin/node").args([
         "--setenv",
         "PATH",
@@ -88,7 +95,7 @@ pub(super) fn isolated(user: &str, test: impl FnOnce()) {
     jail.args([
         "--setenv", "TMPDIR", "/home", "--setenv", ISOLATED, "1", "--setenv", CLIENTS,
     ])
-    .arg(clients);
+    .arg(CLIENTS_INSIDE);
     let output = jail
         .arg(own)
         .args([

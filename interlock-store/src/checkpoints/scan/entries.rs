@@ -10,7 +10,7 @@ use super::state::{Entry, Scan};
 use crate::checkpoints::baseline::{DirState, Node};
 use crate::checkpoints::error::CheckpointError;
 use crate::checkpoints::rebuildable::{Sign, has_marker, sign_in_name};
-use crate::checkpoints::save_file::look;
+use crate::checkpoints::save_file::{link_version, look};
 use crate::checkpoints::stamp::Stamp;
 use crate::checkpoints::tree_path::TreePath;
 use crate::checkpoints::verify::Stale;
@@ -56,7 +56,16 @@ impl Scan<'_> {
                 None
             }
         };
-        if let Some(version) = self.version_without_reading(entry, &metadata, old.as_ref()) {
+        let version = if metadata.is_symlink() {
+            let Some(link) = link_version(entry.dir, &entry.os_name()) else {
+                self.remove(&entry.path, old);
+                return Ok(None);
+            };
+            Some(link)
+        } else {
+            self.version_without_reading(entry, &metadata, old.as_ref())
+        };
+        if let Some(version) = version {
             let stamp = self.time.trust(Stamp::of(&metadata));
             return Ok(Some(self.replace_file(
                 entry,

@@ -7,7 +7,7 @@ use super::state::{Entry, Scan};
 use crate::checkpoints::baseline::Node;
 use crate::checkpoints::error::CheckpointError;
 use crate::checkpoints::objects::ContentId;
-use crate::checkpoints::save_file::{link_version, look, read_file};
+use crate::checkpoints::save_file::{look, read_file};
 use crate::checkpoints::stamp::Stamp;
 use crate::checkpoints::verify::open_dir;
 use crate::checkpoints::version::{UnsavedReason, Version};
@@ -28,9 +28,6 @@ impl Scan<'_> {
         metadata: &Metadata,
         old: Option<&Node>,
     ) -> Option<Version> {
-        if metadata.is_symlink() {
-            return link_version(entry.dir, &entry.os_name());
-        }
         // Only reading shows whether a saved file has changed, or has just been committed as it was.
         let was_saved = matches!(
             old,

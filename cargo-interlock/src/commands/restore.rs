@@ -160,12 +160,8 @@ impl Args {
                 say!("{name}");
                 continue;
             }
-            match Difference::of(store, plan, action)? {
-                Difference::Text { now, saved } => {
-                    show_texts(&name, &now, &saved, Audience::of(home, plan, &path));
-                }
-                other => say!("{name}: {other}"),
-            }
+            let difference = Difference::of(store, plan, action)?;
+            show_difference(&name, &difference, || Audience::of(home, plan, &path));
         }
         for line in repo_actions(plan) {
             say!("{line}");
@@ -202,17 +198,21 @@ impl Audience {
     }
 }
 
-fn show_texts(name: &str, now: &str, saved: &str, audience: Audience) {
+fn show_difference(name: &str, difference: &Difference, audience: impl FnOnce() -> Audience) {
+    if let Difference::Removed | Difference::Link(_) | Difference::Mode = difference {
+        return say!("{name}: {difference}");
+    }
     let labels = [format!("{name} (now)"), format!("{name} (saved)")];
     let labels = labels.each_ref().map(String::as_str);
-    match audience {
-        Audience::Person => ui::text_diff(now, saved, labels),
-        Audience::AgentThatMayRead => {
-            ui::text_diff(&mask_secrets(now), &mask_secrets(saved), labels)
-        }
-        Audience::AgentThatMayNot => say!(
+    match (audience(), difference) {
+        (Audience::AgentThatMayNot, _) => say!(
             "{name}: it differs, and the policy keeps it from agents, so only a terminal is shown how"
         ),
+        (Audience::Person, Difference::Text { now, saved }) => ui::text_diff(now, saved, labels),
+        (Audience::AgentThatMayRead, Difference::Text { now, saved }) => {
+            ui::text_diff(&mask_secrets(now), &mask_secrets(saved), labels)
+        }
+        _ => say!("{name}: {difference}"),
     }
 }
 
